@@ -1,0 +1,108 @@
+//! The pinned releases in `registry/releases.toml`.
+
+use std::fs;
+use std::path::Path;
+
+use indexmap::IndexMap;
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::problem::{Lines, Place, Problems, Result};
+
+/// A git tag of KhronosGroup/OpenCL-Docs, and the digest of its `xml/cl.xml`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pin {
+    pub tag: String,
+    pub sha256: String,
+}
+
+/// Every pinned release, oldest first.
+#[derive(Clone, Debug)]
+pub struct Pins {
+    file: Place,
+    default: Pin,
+    releases: Vec<Pin>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PinFile {
+    default: Spanned<String>,
+    releases: IndexMap<String, Spanned<String>>,
+}
+
+impl Pins {
+    /// Reads the pins of the repository at `root`.
+    pub fn load(root: &Path) -> Result<Self> {
+        let path = root.join("registry/releases.toml");
+        let file = Place::file(&path);
+        let text = fs::read_to_string(&path).map_err(|error| {
+            file.problem(format!("cannot read the pins: {error}"), "restore the file from git")
+        })?;
+        Self::parse(file, &text)
+    }
+
+    pub(super) fn parse(file: Place, text: &str) -> Result<Self> {
+        let lines = Lines::new(file.clone(), text);
+        let parsed: PinFile = toml::from_str(text).map_err(|error| {
+            let place = error.span().map_or_else(|| file.clone(), |span| lines.place(span.start));
+            let layout = "write the file in this form:\n\
+                          default = \"TAG\"\n[releases]\n\"TAG\" = \"SHA-256\"";
+            place.problem(error.message(), layout)
+        })?;
+
+        let mut problems = Problems::default();
+        let mut releases = Vec::new();
+        for (tag, digest) in parsed.releases {
+            let place = lines.place(digest.span().start);
+            let sha256 = digest.into_inner().to_ascii_lowercase();
+            if !is_tag(&tag) {
+                problems.push(place.problem(
+                    format!("`{tag}` is not a release tag"),
+                    "start with a letter or digit, and go on with those, `.`, `-` and `_`",
+                ));
+            }
+            if sha256.len() != 64 || !sha256.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+                problems.push(place.problem(
+                    format!("the digest of {tag} is not 64 hexadecimal digits"),
+                    "paste what `sha256sum cl.xml` prints",
+                ));
+            }
+            releases.push(Pin { tag, sha256 });
+        }
+
+        let wanted = parsed.default.get_ref();
+        let Some(default) = releases.iter().find(|pin| pin.tag == *wanted).cloned() else {
+            problems.push(lines.place(parsed.default.span().start).problem(
+                format!("the default release `{wanted}` is not pinned"),
+                "add it under [releases], or name a tag that is there",
+            ));
+            return Err(problems);
+        };
+        problems.or(Self { file, default, releases })
+    }
+
+    /// The release that `generated/` is made from.
+    pub fn default_release(&self) -> &Pin {
+        &self.default
+    }
+
+    pub fn find(&self, tag: &str) -> Result<&Pin> {
+        self.releases.iter().find(|pin| pin.tag == tag).ok_or_else(|| {
+            let tags: Vec<&str> = self.releases.iter().map(|pin| pin.tag.as_str()).collect();
+            let remedy = format!("use `--registry FILE`, or one of {}", tags.join(", "));
+            self.file.problem(format!("the release `{tag}` is not pinned"), remedy).into()
+        })
+    }
+
+    /// Some releases left cl.xml as it was. Among those the default wins, then the newest.
+    pub fn with_digest(&self, sha256: &str) -> Option<&Pin> {
+        self.releases.iter().chain([&self.default]).rfind(|pin| pin.sha256 == sha256)
+    }
+}
+
+/// A tag becomes one component of a path and of a URL.
+fn is_tag(tag: &str) -> bool {
+    tag.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && tag.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '-' | '_'))
+}
