@@ -3,3 +3,5 @@
 pub mod output;
 pub mod problem;
 pub mod source;
+pub mod test;
+pub mod workspace;

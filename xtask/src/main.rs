@@ -1,1 +1,28 @@
-fn main() {}
+//! The command line of `cargo xtask`.
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use xtask::problem::Result;
+
+/// clforge's generator and task runner
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask")]
+enum Task {
+    /// Install the missing system packages, and run every test
+    Test(xtask::test::Options),
+}
+
+fn run(task: Task) -> Result<ExitCode> {
+    let root = xtask::workspace::root()?;
+    match task {
+        Task::Test(options) => xtask::test::run(&root, &options),
+    }
+}
+
+fn main() -> ExitCode {
+    run(Task::parse()).unwrap_or_else(|problems| {
+        eprint!("{problems}");
+        ExitCode::FAILURE
+    })
+}

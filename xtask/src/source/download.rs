@@ -13,6 +13,12 @@ const STEPS_PER_TRANSFER: u32 = 12;
 /// Gives up when any one step takes longer than `patience`.
 pub(super) fn download(url: &str, patience: Duration) -> io::Result<Vec<u8>> {
     let uri: Uri = url.parse().map_err(io::Error::other)?;
+    // ring compiles much sooner than ureq's own choice. This fails only if it was done before.
+    #[allow(
+        deprecated,
+        reason = "a public file with a pinned digest needs no post-quantum secrecy"
+    )]
+    let _ = rustls::crypto::ring::default_provider().install_default();
     let agent: Agent = Agent::config_builder()
         .proxy(if is_loopback(&uri) { None } else { Proxy::try_from_env() })
         .timeout_resolve(Some(patience))

@@ -254,6 +254,20 @@ fn a_server_that_stalls_before_or_during_its_answer_times_out() {
 }
 
 #[test]
+fn an_https_address_starts_a_tls_handshake() {
+    const HANDSHAKE_RECORD: u8 = 22;
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut machine = Machine::new();
+    machine.sources.base_url = Some(format!("https://{}", listener.local_addr().unwrap()));
+    let server = thread::spawn(move || {
+        let mut first = [0];
+        listener.accept()?.0.read_exact(&mut first).map(|()| first)
+    });
+    assert_says(machine.unavailable(), &["downloading https://127.0.0.1"]);
+    assert_eq!(server.join().unwrap().unwrap(), [HANDSHAKE_RECORD]);
+}
+
+#[test]
 fn only_loopback_hosts_bypass_the_proxy() {
     let bypasses = |url: &str| is_loopback(&url.parse().unwrap());
     assert!(
