@@ -1,7 +1,16 @@
 //! The generator and the task runner behind `cargo xtask`. `docs/architecture.md` is the map.
 
+pub mod c;
+pub mod emit;
+pub mod generate;
+pub mod model;
+pub mod names;
 pub mod output;
+pub mod overlay;
 pub mod problem;
+pub mod registry;
+pub mod resolve;
+pub mod schema;
 pub mod source;
 pub mod test;
 pub mod workspace;

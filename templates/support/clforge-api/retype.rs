@@ -1,0 +1,148 @@
+//! Gives a value the types of the built-in schema. It may come from a trace with an older schema,
+//! or from serde, where only the schema tells a name from a string.
+
+use std::borrow::Cow;
+
+use crate::schema::{Content, Element, Id, Part, Primitive, SCHEMA, Shape};
+use crate::{Bytes, Constant, Value};
+
+type Typed = Option<Value<'static>>;
+
+/// The fields of a struct or the arguments of a call, in the schema's order.
+pub fn siblings<'v, 's: 'v>(
+    shapes: impl Iterator<Item = (&'static str, Shape)>,
+    find: impl Fn(&str) -> Option<&'v Value<'s>>,
+) -> Option<Vec<Value<'static>>> {
+    let shapes: Vec<_> = shapes.collect();
+    let one = |(name, expected): (&str, Shape)| {
+        let selector = expected.selector().map(|by| shapes[by]);
+        let selector = selector.and_then(|(name, expected)| shape(find(name)?, expected, None));
+        shape(find(name)?, expected, selector.as_ref())
+    };
+    shapes.iter().copied().map(one).collect()
+}
+
+pub fn shape(value: &Value, shape: Shape, selector: Option<&Value>) -> Typed {
+    let expected = match shape {
+        Shape::Value(of) => return element(value, of),
+        _ if !shape.is_followed() && !matches!(shape, Shape::InlineText(_)) => {
+            return element(value, Element::Address);
+        }
+        Shape::One(of) => Some(Content::One(of)),
+        Shape::Array(of, _) => Some(Content::List(of)),
+        Shape::Text | Shape::InlineText(_) => Some(Content::Text),
+        Shape::Texts { .. } => Some(Content::Texts),
+        Shape::Bytes(_) => Some(Content::Bytes),
+        Shape::Blobs { .. } => Some(Content::Blobs(0)),
+        Shape::Properties(id) => Some(Content::Properties(id)),
+        Shape::Selected { part, .. } => selector?.selects(part),
+        _ => match (value, selector) {
+            (Value::List(items), Some(Value::List(tags))) if items.len() <= tags.len() => {
+                let item = |(item, tag): (_, &Value)| pointee(item, tag.selects(Part::Value));
+                return items.iter().zip(tags).map(item).collect::<Option<_>>().map(Value::List);
+            }
+            _ => None,
+        },
+    };
+    pointee(value, expected)
+}
+
+fn pointee(value: &Value, expected: Option<Content>) -> Typed {
+    match value {
+        Value::Null => Some(Value::Null),
+        Value::Unread(address) => Some(Value::Unread(*address)),
+        Value::Undecoded(bytes) => Some(Value::Undecoded(bytes.clone())),
+        _ => content(value, expected?),
+    }
+}
+
+pub fn content(value: &Value, expected: Content) -> Typed {
+    let list = |item: &dyn Fn(&Value) -> Typed| match value {
+        Value::List(items) => items.iter().map(item).collect::<Option<_>>().map(Value::List),
+        _ => None,
+    };
+    match expected {
+        Content::One(of) => element(value, of),
+        Content::Fixed(Element::Number(Primitive::U8), _) | Content::Bytes | Content::Opaque => {
+            unhex(value).map(Value::Bytes)
+        }
+        Content::List(of) | Content::Fixed(of, _) | Content::Terminated(of, _) => {
+            list(&|item| element(item, of))
+        }
+        Content::Text => match value {
+            Value::Text(text) => Some(Value::Text(text.clone())),
+            _ => None,
+        },
+        Content::Texts => list(&|item| pointee(item, Some(Content::Text))),
+        Content::Blobs(_) => list(&|item| pointee(item, Some(Content::Bytes))),
+        Content::Properties(id) => properties(value, id),
+    }
+}
+
+fn properties(value: &Value, id: Id) -> Typed {
+    let keys = &SCHEMA.groups[id as usize];
+    let entry = |key: u64, value: &Value| {
+        let typed = keys.content(key, Part::Value).filter(|content| *content != Content::Opaque);
+        let typed = typed.and_then(|expected| content(value, expected));
+        Some((Constant::new(keys, key), typed.or(value.bits().map(Value::Unsigned))?))
+    };
+    let entries: Option<Vec<_>> = match value {
+        Value::Properties(old) => old.iter().map(|(key, value)| entry(key.bits(), value)).collect(),
+        Value::Struct(old) => {
+            old.iter().map(|(key, value)| entry(keys.parse(key)?, value)).collect()
+        }
+        _ => None,
+    };
+    entries.map(Value::Properties)
+}
+
+pub fn element(value: &Value, expected: Element) -> Typed {
+    Some(match expected {
+        Element::Number(Primitive::F32 | Primitive::F64) => Value::Float(match *value {
+            Value::Float(number) => number,
+            Value::Unsigned(number) => number as f64,
+            Value::Signed(number) => number as f64,
+            _ => text(value)?.parse().ok()?,
+        }),
+        Element::Number(number) if number.is_signed() => {
+            Value::Signed(fitted(value, number)? as i64)
+        }
+        Element::Number(number) => Value::Unsigned(fitted(value, number)?),
+        Element::Group(id) => {
+            let group = &SCHEMA.groups[id as usize];
+            let bits = fitted(value, group.primitive).or_else(|| group.parse(text(value)?))?;
+            Value::Constant(Constant::new(group, bits))
+        }
+        Element::Handle(_) => Value::Handle(address(value)?),
+        Element::Address => Value::Address(address(value)?),
+        Element::Struct(id) => {
+            let fields = &SCHEMA.structs[id as usize].fields;
+            let shapes = fields.iter().map(|field| (&*field.name, field.shape));
+            let names = fields.iter().map(|field| Cow::Borrowed(&*field.name));
+            Value::Struct(names.zip(siblings(shapes, |name| value.get(name))?).collect())
+        }
+    })
+}
+
+fn fitted(value: &Value, primitive: Primitive) -> Option<u64> {
+    value.bits().filter(|bits| primitive.extend(*bits, 8) == *bits)
+}
+
+fn text<'v>(value: &'v Value) -> Option<&'v str> {
+    if let Value::Text(text) = value { str::from_utf8(text.as_bytes()).ok() } else { None }
+}
+
+pub fn address(value: &Value) -> Option<u64> {
+    let written = || u64::from_str_radix(text(value)?.strip_prefix("0x")?, 16).ok();
+    if *value == Value::Null { Some(0) } else { value.bits().or_else(written) }
+}
+
+pub fn unhex(value: &Value) -> Option<Bytes> {
+    if let Value::Bytes(bytes) = value {
+        return Some(bytes.clone());
+    }
+    let (pairs, []) = text(value)?.as_bytes().as_chunks() else { return None };
+    let digit = |digit: u8| char::from(digit).to_digit(16);
+    let byte = |&[high, low]: &[u8; 2]| Some((digit(high)? << 4 | digit(low)?) as u8);
+    Some(Bytes::from(&*pairs.iter().map(byte).collect::<Option<Vec<u8>>>()?))
+}

@@ -1,0 +1,100 @@
+//! A newtype for each group, with a constant or a typed key for each member.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::types;
+use crate::emit::docs;
+use crate::emit::package::Sources;
+use crate::emit::rust::{self, Modules, doc, gate, ident};
+use crate::model::{Content, Group, GroupKind, Member, Model};
+
+pub fn emit(model: &Model, sources: &mut Sources) {
+    let mut modules = Modules::default();
+    for (name, group) in &model.groups {
+        let module = match group.kind {
+            GroupKind::Info => format!("{}_info", group.origin.vendor()),
+            _ => group.origin.vendor(),
+        };
+        modules.push(module, newtype(model, name, group));
+    }
+    let prelude = quote!(
+        use clforge_sys as sys;
+        use crate::*;
+    );
+    modules.write(
+        sources,
+        "groups",
+        "Enums, flags and the names of queries and properties",
+        prelude,
+    );
+}
+
+fn newtype(model: &Model, c_name: &str, group: &Group) -> TokenStream {
+    let (what, behaviour) = match group.kind {
+        GroupKind::Enum => ("A value", "enumeration"),
+        GroupKind::Bool => ("A truth value", "boolean"),
+        GroupKind::Flags => ("Flags", "flags"),
+        GroupKind::Version => ("A version", "version"),
+        GroupKind::Info => ("A name", "info_names"),
+        GroupKind::Properties => ("A key", "property_keys"),
+    };
+    let declared = if group.c_type == c_name { "" } else { ", which C passes as a plain integer" };
+    let available = docs::availability(model, &group.origin);
+    let about = doc(&format!("{what} of `{c_name}`{declared}. {available}"));
+    let (name, id, behaviour) = (types::group(model, c_name), ident(c_name), ident(behaviour));
+    let (raw, gate) = (rust::primitive(group.primitive), gate(&group.origin));
+    let ordered = (group.kind == GroupKind::Version).then(|| quote!(, PartialOrd, Ord));
+
+    let members = group.members.iter().map(|member| constant(model, group, member));
+    let members = (!group.members.is_empty()).then(|| {
+        let spelled_as_in_c = |member: &Member| member.short.contains(char::is_lowercase);
+        let style = group.members.iter().any(spelled_as_in_c);
+        let style = style.then(|| quote!(#[allow(non_upper_case_globals)]));
+        quote!(#gate #style impl #name { #(#members)* })
+    });
+    quote! {
+        #about
+        #gate
+        #[doc(alias = #c_name)]
+        #[derive(Clone, Copy, Default, PartialEq, Eq, Hash #ordered)]
+        #[repr(transparent)]
+        pub struct #name(#raw);
+
+        #members
+
+        #gate
+        #behaviour!(#name, #raw, #id);
+    }
+}
+
+fn constant(model: &Model, group: &Group, member: &Member) -> TokenStream {
+    let (c_name, declared) = (&member.name, &model.constants[&member.name]);
+    let mut about = format!("`{c_name}`. {}", docs::availability(model, &declared.origin));
+    match (group.kind, &member.payload) {
+        (GroupKind::Info, Some(_)) | (_, None) => {}
+        (_, Some(payload)) => {
+            about.extend(payload.c_type.iter().map(|c_type| format!(" Takes `{c_type}`.")))
+        }
+    }
+    let (about, short, source) = (doc(&about), ident(&member.short), ident(c_name));
+    let gate = gate(&declared.origin).filter(|_| !group.origin.experimental);
+    let cast = (model.primitive(&declared.c_type) != Some(group.primitive)).then(|| quote!(as _));
+    let value = quote!(Self(sys::#source #cast));
+
+    let definition = match member.content().filter(|_| group.kind == GroupKind::Info) {
+        Some(content) => {
+            let value_type = types::content(model, content);
+            let input = member.input.iter().map(|input| match &input.content {
+                Content::List(of) => {
+                    let of = types::element(model, of);
+                    quote!([#of])
+                }
+                other => types::content(model, other),
+            });
+            quote!(Key<Self, #value_type #(, #input)*> = Key::new(#value))
+        }
+        None => quote!(Self = #value),
+    };
+    quote!(#about #gate #[doc(alias = #c_name)] pub const #short: #definition;)
+}

@@ -1,0 +1,127 @@
+//! Handles as plain addresses, and structs with typed fields.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::types;
+use crate::emit::docs;
+use crate::emit::package::Sources;
+use crate::emit::rust::{decimal, doc, gate, ident};
+use crate::model::{Element, Field, Model, Origin, Shape};
+use crate::names;
+
+pub fn emit(model: &Model, sources: &mut Sources) {
+    let handles = model.handles().map(|(c_name, handle)| {
+        let about =
+            format!("The address of a `{c_name}`. {}", docs::availability(model, &handle.origin));
+        let (about, gate) = (doc(&about), gate(&handle.origin));
+        let (name, id) = (ident(&names::handle_name(c_name)), ident(c_name));
+        quote! {
+            #about
+            #gate
+            #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+            pub struct #name(pub u64);
+
+            #gate
+            handle!(#name, #id);
+        }
+    });
+    sources.add(
+        "handle",
+        "OpenCL's objects as plain addresses, which own nothing.",
+        quote!(#(#handles)*),
+    );
+
+    let structs =
+        model.structs().map(|(name, origin, fields)| structure(model, name, origin, fields));
+    let code = quote! {
+        #![allow(unused_imports, reason = "what is used depends on the registry")]
+        use std::mem::offset_of;
+        use clforge_sys as sys;
+        use crate::*;
+        #(#structs)*
+    };
+    sources.add(
+        "structs",
+        "OpenCL's structs, with typed fields and copies of what they point to.",
+        code,
+    );
+}
+
+/// Whether the struct's bytes are all of it, with no pointer to follow.
+fn is_flat(model: &Model, fields: &[Field], texts: bool) -> bool {
+    fields.iter().all(|field| match &field.shape {
+        Shape::Value(Element::Struct(inner)) => is_flat(model, model.fields(inner), texts),
+        Shape::InlineText { .. } => texts,
+        shape => matches!(shape, Shape::Value(_) | Shape::Memory { .. } | Shape::Opaque { .. }),
+    })
+}
+
+/// Whether `clforge-api` can turn the struct back into C's.
+pub fn is_plain(model: &Model, name: &str) -> bool {
+    is_flat(model, model.fields(name), false)
+}
+
+fn structure(model: &Model, c_name: &str, origin: &Origin, fields: &[Field]) -> TokenStream {
+    let about = doc(&format!("`{c_name}`. {}", docs::availability(model, origin)));
+    let (name, id, gate) = (ident(&names::type_name(c_name)), ident(c_name), gate(origin));
+    let field_names: Vec<_> = fields.iter().map(|field| ident(&field.name)).collect();
+    let declared = fields.iter().zip(&field_names).map(|(field, name)| {
+        let (about, aliases) = (doc(&format!("`{} {}`", field.c_type, field.name)), &field.aliases);
+        let owned = types::owned(model, &field.shape);
+        quote!(#about #(#[doc(alias = #aliases)])* pub #name: #owned,)
+    });
+    let (flat, plain) = (is_flat(model, fields, true), is_plain(model, c_name));
+    let derives = [flat.then(|| quote!(, Eq, Hash)), plain.then(|| quote!(, Copy))];
+
+    let reader = flat.then(|| {
+        let reads = fields.iter().zip(&field_names).map(|(field, name)| {
+            let bytes = quote!(bytes[offset_of!(sys::#id, #name)..]);
+            match field.shape {
+                Shape::InlineText { capacity } => {
+                    let capacity = decimal(capacity);
+                    quote!(#name: Text::until_nul(&#bytes[..#capacity]).into_string_lossy())
+                }
+                _ => quote!(#name: Fixed::read(&#bytes)),
+            }
+        });
+        quote! {
+            #gate
+            impl Fixed for #name {
+                const SIZE: usize = size_of::<sys::#id>();
+                #[inline]
+                fn read(bytes: &[u8]) -> Self { Self { #(#reads),* } }
+            }
+        }
+    });
+    let writer = plain.then(|| {
+        let writes = fields.iter().zip(&field_names).map(|(field, name)| match field.shape {
+            Shape::Value(Element::Number(_)) => quote!(#name: self.#name),
+            Shape::Value(Element::Address) | Shape::Memory { .. } | Shape::Opaque { .. } => {
+                quote!(#name: std::ptr::with_exposed_provenance_mut(self.#name.0 as usize))
+            }
+            _ => quote!(#name: self.#name.raw()),
+        });
+        quote! {
+            #gate
+            impl #name {
+                /// The struct as C has it.
+                #[inline]
+                pub fn raw(self) -> sys::#id { sys::#id { #(#writes),* } }
+            }
+        }
+    });
+    quote! {
+        #about
+        #gate
+        #[doc(alias = #c_name)]
+        #[derive(Clone, Debug, Default, PartialEq #(#derives)*)]
+        pub struct #name { #(#declared)* }
+
+        #writer
+        #reader
+
+        #gate
+        structure!(#name, #id, [#(#field_names),*]);
+    }
+}

@@ -1,0 +1,58 @@
+//! Commands and their parameters.
+
+use serde::{Deserialize, Serialize};
+
+use super::{CType, Direction, Lifetime, Origin, Ownership, Role, STATUS, Shape, is_default};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Command {
+    pub origin: Origin,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub role: Option<Role>,
+    /// Its name is `return`.
+    pub result: Param,
+    pub params: Vec<Param>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Param {
+    pub name: String,
+    pub c_type: CType,
+    pub shape: Shape,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub direction: Direction,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub ownership: Ownership,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub lifetime: Lifetime,
+    /// A correct program may pass null. An array may always be null when its length is 0.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub nullable: bool,
+}
+
+impl Command {
+    pub fn param(&self, name: &str) -> Option<&Param> {
+        self.params.iter().find(|param| param.name == name)
+    }
+
+    pub fn returns_status(&self) -> bool {
+        self.result.shape.group() == Some(STATUS)
+    }
+
+    /// The parameter that receives the error code of a command that returns something else.
+    pub fn status_param(&self) -> Option<&Param> {
+        let one = |param: &&Param| matches!(param.shape, Shape::One(_));
+        self.params.iter().filter(one).find(|param| param.shape.group() == Some(STATUS))
+    }
+
+    /// The parameter that receives the event of an enqueued command.
+    pub fn event_param(&self) -> Option<&Param> {
+        let out = |param: &&Param| param.direction == Direction::Out;
+        self.params.iter().filter(out).find(|param| param.shape.handle() == Some("cl_event"))
+    }
+
+    /// The parameter that makes the call wait for the command, which ends [`Lifetime::Event`].
+    pub fn blocking_param(&self) -> Option<&Param> {
+        self.params.iter().find(|param| param.name.starts_with("blocking"))
+    }
+}

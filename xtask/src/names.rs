@@ -1,0 +1,97 @@
+//! The Rust names of C things. Each depends on its own item alone, so a new release renames nothing.
+
+use heck::{ToSnakeCase, ToUpperCamelCase};
+
+use crate::model::{GroupKind, Origin};
+
+/// Words whose capitals do not show where they start and end.
+const IRREGULAR_WORDS: [&str; 7] = ["IDs", "GLsync", "D3D10", "D3D11", "DX9", "2D", "3D"];
+
+/// `cl_image_format` gives `ImageFormat`.
+pub fn type_name(c_name: &str) -> String {
+    c_name.strip_prefix("cl_").unwrap_or(c_name).to_upper_camel_case()
+}
+
+/// `cl_platform_id` gives `Platform`.
+pub fn handle_name(c_name: &str) -> String {
+    type_name(c_name.strip_suffix("_id").unwrap_or(c_name))
+}
+
+/// A value of a property group is one key, so `cl_mem_properties` gives `MemProperty`.
+pub fn group_name(c_name: &str, kind: GroupKind) -> String {
+    match kind {
+        GroupKind::Properties => type_name(&c_name.replace("_properties", "_property")),
+        _ => type_name(c_name),
+    }
+}
+
+/// `clCreateProgramWithILKHR` gives `create_program_with_il_khr`.
+pub fn function_name(command: &str, origin: &Origin) -> String {
+    let mut name = command.strip_prefix("cl").unwrap_or(command).to_owned();
+    let vendor = origin.vendor();
+    if name.to_ascii_lowercase().ends_with(&vendor) {
+        name.replace_range(name.len() - vendor.len().., &format!("_{vendor}"));
+    }
+    for word in IRREGULAR_WORDS {
+        name = name.replace(word, &format!("_{}_", word.to_ascii_lowercase()));
+    }
+    name.to_snake_case()
+}
+
+/// `clGetDeviceIDs` gives `GetDeviceIds`.
+pub fn record_name(command: &str, origin: &Origin) -> String {
+    function_name(command, origin).to_upper_camel_case()
+}
+
+/// Drops `prefix`, or else the leading words that the group's name has too: in `cl_mem_object_type`,
+/// `CL_MEM_OBJECT_BUFFER` gives `BUFFER`.
+pub fn member_name(constant: &str, group: &str, prefix: Option<&str>) -> String {
+    let starts_name = |rest: &&str| rest.starts_with(|c: char| c.is_ascii_alphabetic());
+    let mut rest = constant;
+    if let Some(short) = prefix.and_then(|prefix| rest.strip_prefix(prefix)).filter(starts_name) {
+        return short.to_owned();
+    }
+    let mut group_words = group.split('_');
+    while let Some((word, tail)) = rest.split_once('_').filter(|(_, tail)| starts_name(tail)) {
+        let only_vendor_is_left = group.rsplit('_').next() == Some(&tail.to_ascii_lowercase());
+        if only_vendor_is_left || !group_words.any(|known| known.eq_ignore_ascii_case(word)) {
+            break;
+        }
+        rest = tail;
+    }
+    rest.to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commands_split_into_words() {
+        for (command, provider, expected) in [
+            ("clGetDeviceIDs", "CL_VERSION_1_0", "get_device_ids"),
+            ("clEnqueueNDRangeKernel", "CL_VERSION_1_0", "enqueue_nd_range_kernel"),
+            ("clCreateProgramWithILKHR", "cl_khr_il_program", "create_program_with_il_khr"),
+            ("clCreateFromD3D10Texture2DKHR", "cl_khr_d3d10", "create_from_d3d10_texture_2d_khr"),
+            ("clSetContentSizeBufferPoCL", "cl_pocl_content_size", "set_content_size_buffer_pocl"),
+        ] {
+            let origin = Origin { providers: vec![provider.to_owned()], ..Origin::default() };
+            assert_eq!(function_name(command, &origin), expected);
+        }
+    }
+
+    #[test]
+    fn members_lose_what_their_group_says() {
+        for (constant, group, prefix, expected) in [
+            ("CL_MEM_OBJECT_BUFFER", "cl_mem_object_type", None, "BUFFER"),
+            ("CL_DRIVER_VERSION", "cl_device_info", None, "DRIVER_VERSION"),
+            ("CL_DEVICE_DEVICE_ENQUEUE", "cl_device_info", None, "DEVICE_ENQUEUE"),
+            ("CL_DEVICE_TYPE", "cl_device_type", None, "TYPE"),
+            ("CL_IMPORT_TYPE_ARM", "cl_import_type_arm", None, "TYPE_ARM"),
+            ("CL_ME_MB_TYPE_8x8", "cl_me_mb_type", None, "TYPE_8x8"),
+            ("CL_ADDRESS_CLAMP", "cl_addressing_mode", Some("CL_ADDRESS_"), "CLAMP"),
+        ] {
+            assert_eq!(member_name(constant, group, prefix), expected);
+        }
+    }
+}

@@ -1,0 +1,125 @@
+//! What one overlay entry can say. `docs/overlay.md` explains the fields.
+
+use std::fmt;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::{Deserialize, Deserializer, de};
+
+use crate::model::{CType, Direction, GroupKind, Length, Lifetime, Ownership, Part, Space};
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TypeFacts {
+    /// What another API's type is.
+    #[serde(rename = "type")]
+    pub c_type: Option<CType>,
+    /// A typedef that holds quantities, not constants.
+    #[serde(default)]
+    pub number: bool,
+    /// The widths of the vector types that `cl_platform.h` makes of it.
+    #[serde(default)]
+    pub lanes: Vec<u32>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GroupFacts {
+    pub kind: Option<GroupKind>,
+    /// Makes a group that has no typedef.
+    #[serde(rename = "type")]
+    pub c_type: Option<String>,
+    #[serde(default)]
+    pub labels: Vec<String>,
+    #[serde(default)]
+    pub members: Vec<String>,
+    #[serde(default)]
+    pub includes: Vec<String>,
+    #[serde(default)]
+    pub except: Vec<String>,
+    pub prefix: Option<String>,
+    pub why: Option<String>,
+}
+
+/// A bare string stands for `{ type = "..." }`.
+#[derive(Debug, Default, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub struct PayloadFacts {
+    #[serde(rename = "type")]
+    pub c_type: Option<CType>,
+    #[serde(rename = "as")]
+    pub holds: Option<CType>,
+    #[serde(default)]
+    pub list: bool,
+    pub input: Option<CType>,
+    pub end: Option<String>,
+    pub sizes: Option<String>,
+    pub opaque: Option<String>,
+    pub misfiled: Option<String>,
+    pub why: Option<String>,
+}
+
+impl<'de> Deserialize<'de> for PayloadFacts {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct TypeOrTable;
+
+        impl<'de> de::Visitor<'de> for TypeOrTable {
+            type Value = PayloadFacts;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a C type in quotes, or a table")
+            }
+
+            fn visit_str<E: de::Error>(self, text: &str) -> Result<Self::Value, E> {
+                let c_type = Some(text.parse().map_err(E::custom)?);
+                Ok(PayloadFacts { c_type, ..PayloadFacts::default() })
+            }
+
+            fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Self::Value, A::Error> {
+                PayloadFacts::deserialize(MapAccessDeserializer::new(map))
+            }
+        }
+
+        deserializer.deserialize_any(TypeOrTable)
+    }
+}
+
+/// Rules, conventions and exceptions each say a part of this.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ParamFacts {
+    #[serde(rename = "as")]
+    pub holds: Option<String>,
+    pub length: Option<Length>,
+    pub lengths: Option<String>,
+    pub selected_by: Option<String>,
+    pub part: Option<Part>,
+    pub memory: Option<Space>,
+    pub opaque: Option<String>,
+    pub direction: Option<Direction>,
+    pub ownership: Option<Ownership>,
+    pub lifetime: Option<Lifetime>,
+    pub nullable: Option<bool>,
+    pub repeats: Option<bool>,
+    pub why: Option<String>,
+}
+
+impl ParamFacts {
+    /// Takes from `weaker` what these facts leave open.
+    pub fn or(self, weaker: Self) -> Self {
+        Self {
+            holds: self.holds.or(weaker.holds),
+            length: self.length.or(weaker.length),
+            lengths: self.lengths.or(weaker.lengths),
+            selected_by: self.selected_by.or(weaker.selected_by),
+            part: self.part.or(weaker.part),
+            memory: self.memory.or(weaker.memory),
+            opaque: self.opaque.or(weaker.opaque),
+            direction: self.direction.or(weaker.direction),
+            ownership: self.ownership.or(weaker.ownership),
+            lifetime: self.lifetime.or(weaker.lifetime),
+            nullable: self.nullable.or(weaker.nullable),
+            repeats: self.repeats.or(weaker.repeats),
+            why: self.why.or(weaker.why),
+        }
+    }
+}

@@ -1,0 +1,95 @@
+//! cl.xml as Khronos wrote it, with its C text parsed. Nothing is added or judged here.
+
+mod grammar;
+mod read;
+mod xml;
+
+use indexmap::IndexMap;
+
+use crate::c::{CType, Declaration, Expression};
+use crate::problem::{Place, Result};
+use crate::source::Xml;
+
+#[derive(Debug, Default)]
+pub struct Registry {
+    pub types: IndexMap<String, Type>,
+    /// Both `<enum>` elements and object-like macros.
+    pub constants: IndexMap<String, Constant>,
+    pub macros: IndexMap<String, Macro>,
+    pub blocks: Vec<Block>,
+    pub commands: IndexMap<String, Command>,
+    /// Versions of OpenCL, and extensions.
+    pub providers: IndexMap<String, Provider>,
+}
+
+impl Registry {
+    pub fn read(xml: &Xml) -> Result<Self> {
+        let root = xml::parse(&Place::file(&xml.path), &xml.bytes)?;
+        grammar::check(&root)?;
+        read::registry(&root)
+    }
+}
+
+#[derive(Debug)]
+pub struct Type {
+    pub place: Place,
+    pub definition: Definition,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Definition {
+    /// It comes from another API's header.
+    Foreign,
+    Typedef(CType),
+    /// A member with several declarations is an anonymous union.
+    Struct(Vec<Vec<Declaration>>),
+}
+
+#[derive(Debug)]
+pub struct Constant {
+    pub place: Place,
+    pub value: Expression,
+}
+
+#[derive(Debug)]
+pub struct Macro {
+    pub place: Place,
+    pub params: Vec<String>,
+    pub body: Expression,
+}
+
+/// An `<enums>` element.
+#[derive(Debug)]
+pub struct Block {
+    pub place: Place,
+    pub name: String,
+    pub bitmask: bool,
+    /// A range hands out numbers to a vendor, and says nothing of what they mean.
+    pub range: bool,
+    pub constants: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct Command {
+    pub place: Place,
+    pub returns: CType,
+    pub params: Vec<(Declaration, Place)>,
+}
+
+#[derive(Debug)]
+pub struct Provider {
+    pub place: Place,
+    /// The number of a version of OpenCL. An extension has none.
+    pub version: Option<String>,
+    pub revision: Option<String>,
+    pub experimental: bool,
+    pub requires: Vec<Require>,
+}
+
+#[derive(Debug)]
+pub struct Require {
+    /// Free text, which often names the type that the constants belong to.
+    pub label: String,
+    /// Types, constants, macros and commands. C has one name space for them all.
+    pub names: Vec<(String, Place)>,
+}

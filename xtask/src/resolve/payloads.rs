@@ -1,0 +1,128 @@
+//! The type of the value that goes with each info name, property key and tag.
+
+use super::Resolver;
+use crate::c::{CType, Parsed};
+use crate::model::{Content, Element, GroupKind, Payload};
+use crate::overlay::{Entry, PayloadFacts, Table};
+
+impl<'a> Resolver<'a> {
+    pub(super) fn payload_table(&self, group: &str) -> Option<&'a Table<PayloadFacts>> {
+        match self.model.groups.get(group)?.kind {
+            GroupKind::Info => self.overlay.info.get(group),
+            GroupKind::Properties => self.overlay.properties.get(group),
+            _ => self.overlay.tags.get(group),
+        }
+    }
+
+    /// A group's own entry, or that of a group whose members it includes.
+    pub(super) fn payload_entry(&self, group: &str, name: &str) -> Option<&'a Entry<PayloadFacts>> {
+        let included = self.overlay.groups.get(group).into_iter().flat_map(|e| &e.facts.includes);
+        let mut groups = [group].into_iter().chain(included.map(String::as_str));
+        groups.find_map(|group| self.payload_table(group)?.get(name))
+    }
+
+    pub(super) fn payloads(&mut self) {
+        for index in 0..self.model.groups.len() {
+            let (group, declared) = self.model.groups.get_index(index).expect("it is in range");
+            let (group, kind, mut members) =
+                (group.clone(), declared.kind, declared.members.clone());
+            for member in &mut members {
+                let Some(Entry { facts, place, .. }) = self.payload_entry(&group, &member.name)
+                else {
+                    self.report_untyped(&group, kind, &member.name);
+                    continue;
+                };
+                let mut types = facts.c_type.iter().chain(&facts.input);
+                if !types.all(|c_type| self.check_defined(c_type, place)) {
+                    continue;
+                }
+                let input = facts.input.as_ref().map(|input| {
+                    let facts = PayloadFacts { c_type: Some(input.clone()), ..Default::default() };
+                    self.payload(&facts, kind)
+                });
+                let both =
+                    self.payload(facts, kind).and_then(|value| Ok((value, input.transpose()?)));
+                match both {
+                    Ok((value, input)) => (member.payload, member.input) = (Some(value), input),
+                    Err(cause) => self.problems.push(place.problem(
+                        format!("the entry for {} cannot be used: {cause}", member.name),
+                        "correct it; docs/overlay.md describes its fields",
+                    )),
+                }
+            }
+            self.model.groups[index].members = members;
+        }
+    }
+
+    fn report_untyped(&mut self, group: &str, kind: GroupKind, name: &str) {
+        let section = match kind {
+            GroupKind::Info => "info",
+            GroupKind::Properties => "properties",
+            _ => return,
+        };
+        self.problems.push(self.registry.constants[name].place.problem(
+            format!("the value of {name} in {group} has no type"),
+            format!(
+                "add its type from the specification to registry/overlay/{section}.toml:\n\
+                 [{section}.{group}]\n{name} = \"TYPE\""
+            ),
+        ));
+    }
+
+    fn payload(&self, facts: &PayloadFacts, kind: GroupKind) -> Parsed<Payload> {
+        let content = match (&facts.c_type, &facts.opaque) {
+            (Some(c_type), None) => self.content(c_type, facts)?,
+            (None, Some(why)) => Content::Opaque { why: why.clone() },
+            _ => return Err("it needs exactly one of `type` and `opaque`".to_owned()),
+        };
+        let fits_slots = match &content {
+            Content::One(of) | Content::Terminated { of, .. } => !matches!(of, Element::Struct(_)),
+            other => matches!(other, Content::Opaque { .. }),
+        };
+        match (kind, &content) {
+            (GroupKind::Properties, _) if !fits_slots => {
+                Err("a property's value is one slot, or a run of slots with an `end`".to_owned())
+            }
+            (GroupKind::Info | GroupKind::Enum, Content::Terminated { .. }) => {
+                Err("only a property's value has an `end`".to_owned())
+            }
+            _ => Ok(Payload { c_type: facts.c_type.clone(), content }),
+        }
+    }
+
+    fn content(&self, c_type: &CType, facts: &PayloadFacts) -> Parsed<Content> {
+        let CType::Array { of: item, length } = c_type else {
+            let group = facts.holds.as_ref().and_then(CType::name);
+            return Ok(Content::One(self.element(c_type, group)?));
+        };
+        let exact = match &facts.holds {
+            Some(CType::Array { of, .. }) => of,
+            Some(_) => return Err("`as` must be an array too".to_owned()),
+            None => item,
+        };
+        let constant = |name: &String| match self.registry.constants.contains_key(name) {
+            true => Ok(name.clone()),
+            false => Err(format!("`{name}` is not a constant")),
+        };
+        if let Some(sizes) = &facts.sizes {
+            return Ok(Content::Blobs { sizes: constant(sizes)? });
+        }
+        let group = exact.name().filter(|name| self.model.groups.contains_key(*name));
+        let of =
+            if group.is_some() { self.element(item, group) } else { self.element(exact, None) }?;
+        Ok(match (length, &facts.end) {
+            (Some(length), _) => Content::Fixed { of, count: self.array_length(length)? },
+            (None, Some(end)) => Content::Terminated { of, end: constant(end)? },
+            _ if facts.list => match group {
+                Some(keys) if self.model.groups[keys].kind == GroupKind::Properties => {
+                    Content::Properties(keys.to_owned())
+                }
+                _ => return Err(format!("`{item}` is not the type of a property list")),
+            },
+            _ if exact.is("char") => Content::Text,
+            _ if exact.is("cl_uchar") => Content::Bytes,
+            _ if exact.pointee().is_some_and(|target| target.is("char")) => Content::Texts,
+            _ => Content::List(of),
+        })
+    }
+}

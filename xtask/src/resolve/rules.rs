@@ -1,0 +1,182 @@
+//! What a signature says about its parameters, by the conventions that Khronos follows.
+
+use super::Resolver;
+use crate::c::{CType, Declaration};
+use crate::model::{
+    Direction, GroupKind, Length, Lifetime, Ownership, Role, STATUS, Space, TypeKind,
+};
+use crate::overlay::ParamFacts;
+use crate::problem::Place;
+
+/// A command's result is classified as a last parameter of this name.
+pub const RETURN: &str = "return";
+
+/// The parameters of a command or a callback, or the fields of a struct.
+pub struct Signature<'a> {
+    pub owner: &'a str,
+    pub role: Option<Role>,
+    pub slots: Vec<Slot<'a>>,
+}
+
+pub struct Slot<'a> {
+    pub name: String,
+    pub c_type: &'a CType,
+    pub place: &'a Place,
+}
+
+impl<'a> Signature<'a> {
+    pub fn new(
+        owner: &'a str,
+        role: Option<Role>,
+        declared: impl Iterator<Item = (&'a Declaration, &'a Place)>,
+    ) -> Self {
+        let slot = |(index, (declaration, place)): (usize, (&'a Declaration, _))| Slot {
+            name: declaration.name.clone().unwrap_or_else(|| format!("arg{index}")),
+            c_type: &declaration.c_type,
+            place,
+        };
+        Self { owner, role, slots: declared.enumerate().map(slot).collect() }
+    }
+
+    pub fn find(&self, name: &str) -> Option<&Slot<'a>> {
+        self.slots.iter().find(|slot| slot.name == name)
+    }
+
+    fn enqueues(&self) -> bool {
+        self.find("event").is_some_and(|slot| slot.c_type.pointee().is_some())
+    }
+
+    fn records(&self) -> bool {
+        self.find("sync_point").is_some()
+    }
+}
+
+impl Resolver<'_> {
+    /// An exception beats a convention for the name, which beats the rules.
+    pub(super) fn facts(&self, signature: &Signature, index: usize) -> ParamFacts {
+        let slot = &signature.slots[index];
+        let exceptions = self.overlay.params.get(signature.owner);
+        let entries = [exceptions, Some(&self.overlay.conventions)];
+        let entries = entries.into_iter().filter_map(|table| table?.get(&slot.name));
+        let entries = entries.map(|entry| entry.facts.clone());
+        // `event` is an output where it is a pointer, and just an object elsewhere.
+        let entries =
+            entries.filter(|facts| facts.length.is_none() || slot.c_type.pointee().is_some());
+        let mut facts = entries.reduce(ParamFacts::or).unwrap_or_default();
+        let by_neighbours = by_neighbours(signature, index);
+        // A block with a size of its own, such as a fill pattern, is not what the role is about.
+        if is_untyped_pointer(slot.c_type) && by_neighbours.length.is_none() {
+            facts = facts.or(by_role(signature, slot));
+        }
+        facts = facts.or(by_neighbours).or(self.by_type(signature, slot));
+        if facts.memory.is_some() {
+            facts = facts.or(for_memory(signature));
+        }
+        facts
+    }
+
+    fn by_type(&self, signature: &Signature, slot: &Slot) -> ParamFacts {
+        let mut facts = ParamFacts::default();
+        let target = slot.c_type.pointee().unwrap_or(slot.c_type).name().unwrap_or_default();
+        let output = matches!(slot.c_type, CType::Pointer { constant: false, .. });
+        let kind = self.model.types.get(target).map(|found| &found.kind);
+
+        if self.model.groups.get(target).is_some_and(|group| group.kind == GroupKind::Properties) {
+            facts.nullable = Some(true);
+        }
+        if matches!(kind, Some(TypeKind::Struct(_))) {
+            facts.length = (!output).then_some(Length::Fixed(1));
+        }
+        if matches!(kind, Some(TypeKind::Handle { .. })) {
+            let makes = signature.owner.starts_with("clCreate") || target == "cl_event";
+            if slot.name == RETURN || (output && makes) {
+                facts.ownership = Some(Ownership::Created);
+            } else if signature.role == Some(Role::Release) {
+                facts.ownership = Some(Ownership::Consumed);
+            }
+            // A command buffer already has its queues.
+            facts.nullable = (signature.records() && target == "cl_command_queue").then_some(true);
+        }
+        if slot.name == RETURN && slot.c_type.is("cl_int") {
+            facts.holds = Some(STATUS.to_owned());
+        }
+        if let CType::FunctionPointer { .. } = slot.c_type {
+            let brief = signature.enqueues() || signature.role == Some(Role::Build);
+            facts.lifetime = Some(if brief { Lifetime::Event } else { Lifetime::Object });
+            facts.nullable = Some(!signature.owner.starts_with("clSet"));
+        }
+        facts
+    }
+}
+
+fn is_untyped_pointer(c_type: &CType) -> bool {
+    c_type.pointee().is_some_and(|target| target.is("void"))
+}
+
+/// What the `void*` of a command with a role points to.
+fn by_role(signature: &Signature, slot: &Slot) -> ParamFacts {
+    let (space, ownership) = match signature.role {
+        _ if slot.name == "user_data" => return ParamFacts::default(),
+        Some(Role::Read | Role::Write) => (Space::Host, None),
+        Some(Role::Map) => (Space::Mapped, Some(Ownership::Created)),
+        Some(Role::Unmap) => (Space::Mapped, Some(Ownership::Consumed)),
+        Some(Role::SharedAlloc) => (Space::Shared, Some(Ownership::Created)),
+        Some(Role::SharedFree) => (Space::Shared, Some(Ownership::Consumed)),
+        Some(Role::SharedCopy) => (Space::Any, None),
+        Some(Role::SharedFill | Role::SharedMap | Role::SharedUnmap | Role::KernelArgPointer) => {
+            (Space::Shared, None)
+        }
+        _ => return ParamFacts::default(),
+    };
+    let moves_data =
+        matches!(signature.role, Some(Role::Read | Role::SharedCopy | Role::SharedFill));
+    let direction = (!moves_data).then_some(Direction::In);
+    let kept = signature.role == Some(Role::KernelArgPointer);
+    let lifetime = kept.then_some(Lifetime::Object);
+    ParamFacts { memory: Some(space), ownership, direction, lifetime, ..ParamFacts::default() }
+}
+
+/// Memory is `size` bytes long, and in use for as long as the command is.
+fn for_memory(signature: &Signature) -> ParamFacts {
+    let lifetime = match (signature.enqueues(), signature.records()) {
+        (true, _) => Lifetime::Event,
+        (_, true) => Lifetime::Object,
+        _ => Lifetime::Call,
+    };
+    let length = signature.find("size").map(|size| Length::Param(size.name.clone()));
+    ParamFacts { length, lifetime: Some(lifetime), ..ParamFacts::default() }
+}
+
+/// `num_things, things` and `thing_size, thing`, each perhaps followed by a returned count.
+fn by_neighbours(signature: &Signature, index: usize) -> ParamFacts {
+    let slot = &signature.slots[index];
+    let CType::Pointer { constant, .. } = slot.c_type else { return ParamFacts::default() };
+    let is_returned_count = |slot: &Slot| {
+        let named = slot.name.starts_with("num_") || slot.name.ends_with("_size_ret");
+        named && slot.c_type.pointee().is_some()
+    };
+    let optional_output =
+        |length| ParamFacts { length: Some(length), nullable: Some(true), ..ParamFacts::default() };
+    if is_returned_count(slot) {
+        return optional_output(Length::Fixed(1));
+    }
+
+    let before = index.checked_sub(1).map(|before| &signature.slots[before]);
+    let before = before.filter(|before| before.c_type.pointee().is_none());
+    let count = if is_untyped_pointer(slot.c_type) {
+        let same_stem = |size: &&Slot| {
+            size.name.ends_with("_size")
+                && size.name.split('_').next() == slot.name.split('_').next()
+        };
+        signature.find(&format!("{}_size", slot.name)).or(before.filter(same_stem))
+    } else {
+        before.filter(|count| count.name.starts_with("num_") || count.name == "count")
+    };
+    let Some(capacity) = count.map(|count| count.name.clone()) else {
+        return ParamFacts::default();
+    };
+    match signature.slots.get(index + 1).filter(|after| !constant && is_returned_count(after)) {
+        Some(after) => optional_output(Length::Returned { capacity, count: after.name.clone() }),
+        None => ParamFacts { length: Some(Length::Param(capacity)), ..ParamFacts::default() },
+    }
+}
