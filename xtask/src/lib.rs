@@ -13,4 +13,5 @@ pub mod resolve;
 pub mod schema;
 pub mod source;
 pub mod test;
+pub mod text;
 pub mod workspace;

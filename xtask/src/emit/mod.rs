@@ -1,10 +1,12 @@
 //! One emitter for each output. Each reads only the model, and none names a command.
 
 mod api;
+mod coverage;
 mod docs;
 mod package;
 mod rust;
 mod sys;
+mod thapi;
 
 use std::path::Path;
 use std::{panic, thread};
@@ -14,7 +16,7 @@ use crate::output::{Files, MARKER};
 use crate::problem::Result;
 
 const EMITTERS: &[fn(&Model) -> Files] =
-    &[sys::emit, api::emit, api::emit_records, api::emit_schema];
+    &[sys::emit, api::emit, api::emit_records, api::emit_schema, thapi::emit, coverage::emit];
 
 /// Everything under `generated/` but the model's own file, for the repository at `root`.
 pub fn all(model: &Model, root: &Path) -> Result<Files> {
