@@ -1,5 +1,6 @@
 //! Runs the current test again in a child process, since a loader reads its environment only once.
 
+use std::path::Path;
 use std::{env, thread};
 
 use crate::{Driver, Environment, Output, artifact, require, run_unchecked, skip};
@@ -44,6 +45,17 @@ pub fn on_driver(driver: Driver, body: impl FnOnce()) {
 #[track_caller]
 pub fn on_each_driver(body: impl FnOnce(Driver)) {
     on_drivers(&Driver::ALL, body);
+}
+
+/// Runs `body` in a process that sees only the mock driver, whose library it gets. The call should
+/// be the whole test.
+#[track_caller]
+pub fn on_mock(body: impl FnOnce(&Path)) {
+    let library = artifact::cdylib("clforge-mock-icd");
+    if is_child() {
+        return body(&library);
+    }
+    rerun(&Environment::with_drivers(&[library]));
 }
 
 #[track_caller]

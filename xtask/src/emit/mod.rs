@@ -3,6 +3,7 @@
 mod api;
 mod coverage;
 mod docs;
+mod mock;
 mod package;
 mod rust;
 mod sys;
@@ -15,8 +16,15 @@ use crate::model::Model;
 use crate::output::{Files, MARKER};
 use crate::problem::Result;
 
-const EMITTERS: &[fn(&Model) -> Files] =
-    &[sys::emit, api::emit, api::emit_records, api::emit_schema, thapi::emit, coverage::emit];
+const EMITTERS: &[fn(&Model) -> Files] = &[
+    sys::emit,
+    api::emit,
+    api::emit_records,
+    api::emit_schema,
+    mock::emit,
+    thapi::emit,
+    coverage::emit,
+];
 
 /// Everything under `generated/` but the model's own file, for the repository at `root`.
 pub fn all(model: &Model, root: &Path) -> Result<Files> {
