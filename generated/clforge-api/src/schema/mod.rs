@@ -37,6 +37,10 @@ pub static SCHEMA: Schema = Schema {
     callbacks: Borrowed(&[]),
 };
 
+/// [`SCHEMA`] as a trace stores it.
+#[cfg(feature = "records")]
+pub static JSON: &str = include_str!("../../schema.json");
+
 impl Command {
     pub fn position(&self, param: &str) -> Option<usize> {
         self.params.iter().position(|known| known.name == param)

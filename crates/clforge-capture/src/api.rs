@@ -1,0 +1,125 @@
+//! The generated tables, and how a call finds the function that it was meant for.
+//!
+//! One command can have several functions behind it: one for each loader in the process, and one for each
+//! platform that has the extension. So each has several entry points, and a route ties one to each function.
+
+use std::ffi::{CStr, c_void};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, Ordering};
+
+use crate::attach;
+use crate::process::Process;
+
+/// The route of the functions that the library exports under OpenCL's own names.
+pub const STAND_IN: usize = 0;
+
+pub struct Api {
+    /// In the order of the schema.
+    pub commands: &'static [Command],
+    pub routes: &'static [Routes<8>],
+    /// The command in each slot of the dispatch table.
+    pub dispatch: &'static [u16],
+    pub schema: &'static [u8],
+}
+
+pub struct Command {
+    pub name: &'static CStr,
+    /// By route. A command that only loaders call has none.
+    pub entries: &'static [*const c_void],
+    /// Set if the signature depends on the revision of an extension.
+    pub revision: Option<Revision>,
+}
+
+/// The revisions of an experimental extension that have the registry's signatures.
+pub struct Revision {
+    pub extension: &'static str,
+    pub oldest: [u32; 3],
+    pub newest: [u32; 3],
+}
+
+/// A command's callback parameter. A route for each of the program's functions leaves `user_data` untouched, so
+/// nothing has to be allocated, or freed when the driver is done.
+pub struct Callback {
+    pub command: u16,
+    pub entries: [*const c_void; 64],
+}
+
+// SAFETY: the pointers are those of functions.
+unsafe impl Sync for Command {}
+// SAFETY: as above.
+unsafe impl Sync for Callback {}
+
+/// The function behind each entry point. A route never changes once it is set.
+pub struct Routes<const N: usize>([AtomicPtr<c_void>; N]);
+
+impl<const N: usize> Routes<N> {
+    pub const fn unset() -> Self {
+        Self([const { AtomicPtr::new(null_mut()) }; N])
+    }
+
+    /// # Safety
+    /// `F` must be the type of the functions behind these routes.
+    #[inline(always)]
+    pub unsafe fn get<F: Copy>(&self, route: usize) -> Option<F> {
+        const { assert!(size_of::<F>() == size_of::<*mut c_void>()) };
+        let function = self.0[route % N].load(Ordering::Acquire);
+        // SAFETY: the caller vouches for the type.
+        (!function.is_null()).then(|| unsafe { std::mem::transmute_copy(&function) })
+    }
+
+    pub(crate) fn set(&self, route: usize, function: *mut c_void) {
+        self.0[route].store(function, Ordering::Release);
+    }
+
+    /// The route to `function`, from `first` on, which is made if there is still room.
+    pub(crate) fn claim(&self, first: usize, function: *mut c_void) -> Option<usize> {
+        (first..N).find(|&route| {
+            let claim = self.0[route].compare_exchange(
+                null_mut(),
+                function,
+                Ordering::AcqRel,
+                Ordering::Acquire,
+            );
+            claim.err().is_none_or(|taken| taken == function)
+        })
+    }
+}
+
+impl Api {
+    /// The function that a call through `route` is meant for. The real loader may lack it.
+    ///
+    /// # Safety
+    /// `F` must be the command's type.
+    #[inline(always)]
+    pub unsafe fn next<F: Copy>(&'static self, command: u16, route: usize) -> Option<F> {
+        let routes = &self.routes[usize::from(command)];
+        // SAFETY: the caller vouches for the type.
+        unsafe {
+            routes.get(route).or_else(|| {
+                attach::stand_in::resolve(self, command);
+                routes.get(route)
+            })
+        }
+    }
+
+    /// An entry point that records calls and passes them to `function`, or else `function` itself.
+    pub(crate) fn wrap(&'static self, command: usize, function: *mut c_void) -> *mut c_void {
+        match self.routes[command].claim(STAND_IN + 1, function) {
+            Some(route) => {
+                self.commands[command].entries.get(route).map_or(function, |entry| entry.cast_mut())
+            }
+            None => {
+                let name = self.name(command);
+                let notice = format!(
+                    "some calls of {name} were not recorded: too many libraries provide it"
+                );
+                Process::current(self).notice(notice);
+                function
+            }
+        }
+    }
+
+    pub(crate) fn name(&self, command: usize) -> &'static str {
+        self.commands[command].name.to_str().unwrap_or_default()
+    }
+}

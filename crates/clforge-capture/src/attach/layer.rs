@@ -1,0 +1,75 @@
+//! The `cl_loader_layers` interface.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+use clforge_sys::{
+    CL_INVALID_VALUE, CL_LAYER_API_VERSION, CL_LAYER_API_VERSION_100, CL_LAYER_NAME, CL_SUCCESS,
+};
+
+use super::{SLOTS, Table, set_loader};
+use crate::{Api, Query, settings, timing};
+
+/// Answers `clGetLayerInfo`.
+///
+/// # Safety
+/// The pointers must be null or valid.
+pub unsafe fn info(name: u32, size: usize, value: *mut c_void, size_ret: *mut usize) -> i32 {
+    let version = CL_LAYER_API_VERSION_100.to_ne_bytes();
+    let answer: &[u8] = match name {
+        CL_LAYER_API_VERSION => &version,
+        CL_LAYER_NAME => b"clforge\0",
+        _ => return CL_INVALID_VALUE,
+    };
+    // SAFETY: the caller vouches for the pointers.
+    unsafe { Query { name, size, value, size_ret }.answer(answer) }
+}
+
+/// Answers both of the init functions. Each loader in the process gets a table of its own.
+///
+/// # Safety
+/// `target` must be null or have `entries` slots, and the other pointers must be null or valid.
+pub unsafe fn init(
+    api: &'static Api,
+    entries: u32,
+    target: *const *mut c_void,
+    entries_ret: *mut u32,
+    table_ret: *mut *const *mut c_void,
+) -> i32 {
+    if target.is_null() || entries_ret.is_null() || table_ret.is_null() {
+        return CL_INVALID_VALUE;
+    }
+    let entries = SLOTS.min(entries as usize);
+    let mut below: Table = [null_mut(); SLOTS];
+    // SAFETY: the caller vouches for the length.
+    below[..entries].copy_from_slice(unsafe { std::slice::from_raw_parts(target, entries) });
+    if settings::is_on(settings::DEVICE_TIMING) {
+        keep_loaded(below[0]);
+    }
+    set_loader(below);
+
+    let mut ours = Box::new(below);
+    for (slot, &command) in ours.iter_mut().zip(api.dispatch).filter(|(slot, _)| !slot.is_null()) {
+        *slot = api.wrap(command.into(), *slot);
+    }
+    // SAFETY: the caller vouches for the pointers.
+    unsafe { (*entries_ret, *table_ret) = (entries as u32, Box::leak(ours).as_ptr()) };
+    CL_SUCCESS
+}
+
+/// Answers `clDeinitLayer`, after which the loader unloads its drivers.
+pub fn deinit() -> i32 {
+    timing::finish();
+    CL_SUCCESS
+}
+
+/// Device times are collected up to the exit, even if the program closes the loader before.
+fn keep_loaded(function: *mut c_void) {
+    let mut found = std::mem::MaybeUninit::uninit();
+    // SAFETY: `found` is read only once it has been filled in, and nothing new is loaded.
+    unsafe {
+        if libc::dladdr(function, found.as_mut_ptr()) != 0 {
+            libc::dlopen(found.assume_init().dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
+        }
+    }
+}

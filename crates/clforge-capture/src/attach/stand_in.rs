@@ -1,0 +1,129 @@
+//! Standing in for `libOpenCL.so.1`, for loaders that have no layers.
+
+use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use clforge_trace::write::Undisturbed;
+
+use super::search::Needs;
+use super::{MARK, SLOTS, audit, is_loader_name, set_loader};
+use crate::process::Process;
+use crate::{Api, STAND_IN, settings, warn};
+
+/// Finds the real loader's functions at the first call. It takes no lock, since another thread may hold the
+/// dynamic linker's and be waiting to call OpenCL; threads that race here find the same things.
+#[cold]
+#[inline(never)]
+pub fn resolve(api: &'static Api, wanted: u16) {
+    static RESOLVED: AtomicBool = AtomicBool::new(false);
+    let _undisturbed = Undisturbed::new();
+    if !RESOLVED.load(Ordering::Acquire) {
+        let loader = open_loader().map(|loader| take_functions(api, loader));
+        if let (Err(problem), false) = (loader, RESOLVED.swap(true, Ordering::AcqRel)) {
+            warn(format_args!("{problem}"));
+        }
+    }
+    // SAFETY: the function is not called.
+    if unsafe { api.routes[usize::from(wanted)].get::<*mut c_void>(STAND_IN) }.is_none() {
+        let name = api.name(wanted.into());
+        Process::current(api)
+            .notice(format!("calls of {name} failed unrecorded: no real loader has it"));
+    }
+}
+
+fn take_functions(api: &Api, loader: *mut c_void) {
+    let mut table = [null_mut(); SLOTS];
+    for (slot, &command) in table.iter_mut().zip(api.dispatch) {
+        *slot = symbol(loader, api.commands[usize::from(command)].name);
+    }
+    set_loader(table);
+    for (function, &command) in table.into_iter().zip(api.dispatch) {
+        api.routes[usize::from(command)].set(STAND_IN, function);
+    }
+}
+
+fn open_loader() -> Result<*mut c_void, String> {
+    let remedy = format!("set {} to the path of the real libOpenCL.so.1", settings::LOADER);
+    let path = match settings::variable(settings::LOADER) {
+        Some(path) => PathBuf::from(path),
+        None => match open(audit::DISPLACED) {
+            Ok(loader) => return Ok(loader),
+            Err(_) => programs_loader()
+                .ok_or(format!("there is no OpenCL loader; install one, or {remedy}"))?,
+        },
+    };
+    let absolute = std::path::absolute(&path).unwrap_or_default();
+    let spelled =
+        CString::new([b"/.", absolute.as_os_str().as_bytes()].concat()).unwrap_or_default();
+    open(&spelled)
+        .map_err(|cause| format!("cannot use {path:?} as the OpenCL loader: {cause}; {remedy}"))
+}
+
+fn open(name: &CStr) -> Result<*mut c_void, String> {
+    // SAFETY: the name is a C string, and so is the error after a failure.
+    let loader = unsafe {
+        let loader = libc::dlopen(name.as_ptr(), libc::RTLD_LAZY | libc::RTLD_LOCAL);
+        if loader.is_null() {
+            let error = CStr::from_ptr(libc::dlerror()).to_string_lossy();
+            return Err(error
+                .split_once(": ")
+                .map_or(&*error, |(_, cause)| cause)
+                .escape_debug()
+                .to_string());
+        }
+        loader
+    };
+    if !symbol(loader, MARK).is_null() {
+        return Err("it is the tracer itself".to_owned());
+    }
+    if symbol(loader, c"clGetPlatformIDs").is_null() {
+        return Err("it has no OpenCL functions".to_owned());
+    }
+    Ok(loader)
+}
+
+fn symbol(library: *mut c_void, name: &CStr) -> *mut c_void {
+    // SAFETY: the library is open. The error is cleared, so that the program does not find it.
+    unsafe {
+        let found = libc::dlsym(library, name.as_ptr());
+        libc::dlerror();
+        found
+    }
+}
+
+/// A loader that is loaded already, such as a wheel's renamed copy, or else the one that the program would get.
+fn programs_loader() -> Option<PathBuf> {
+    let objects = loaded_objects();
+    let is_loaded_loader = |path: &&PathBuf| {
+        is_loader_name(path.as_os_str().as_bytes())
+            && CString::new(path.as_os_str().as_bytes()).is_ok_and(|path| open(&path).is_ok())
+    };
+    if let Some(loader) = objects.iter().find(is_loaded_loader) {
+        return Some(loader.clone());
+    }
+    let executable = Needs::of(Path::new("/proc/self/exe"));
+    let linked = || objects.iter().map(|object| Needs::of(object)).find(|needs| needs.links_loader);
+    if executable.links_loader { executable } else { linked().unwrap_or(executable) }.loader()
+}
+
+fn loaded_objects() -> Vec<PathBuf> {
+    unsafe extern "C" fn add(
+        object: *mut libc::dl_phdr_info,
+        _: usize,
+        paths: *mut c_void,
+    ) -> c_int {
+        // SAFETY: the linker passes a valid object, and `paths` is the vector below.
+        unsafe {
+            let name = CStr::from_ptr((*object).dlpi_name).to_bytes();
+            (*paths.cast::<Vec<PathBuf>>()).push(OsStr::from_bytes(name).into());
+        }
+        0
+    }
+    let mut paths = Vec::new();
+    // SAFETY: `add` takes the vector that it is given.
+    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut paths).cast()) };
+    paths
+}

@@ -1,0 +1,112 @@
+//! Functions that a program looks up by name. Calls of those pass neither a layer nor the stand-in.
+
+use std::ffi::{CStr, c_char, c_void};
+use std::ptr::null_mut;
+
+use clforge_sys::{
+    CL_DEVICE_EXTENSIONS_WITH_VERSION, CL_DEVICE_TYPE_ALL, CL_SUCCESS, cl_device_id,
+    cl_name_version, cl_platform_id,
+};
+
+use crate::label::read_list;
+use crate::{Call, Revision, attach};
+
+impl Call {
+    /// Gives what the program should get for `function`, which the driver found under `name`.
+    ///
+    /// # Safety
+    /// If there is a function, the platform must be null or valid, and the name a C string.
+    pub unsafe fn wrap_extension(
+        &mut self,
+        platform: cl_platform_id,
+        name: *const c_char,
+        function: *mut c_void,
+    ) -> *mut c_void {
+        if function.is_null() || name.is_null() {
+            return function;
+        }
+        let process = self.process();
+        // SAFETY: the caller vouches for it.
+        let name = unsafe { CStr::from_ptr(name) };
+        let untouched = |why: &str| {
+            process.notice(format!(
+                "calls of {} were not decoded or recorded: {why}",
+                name.to_string_lossy()
+            ));
+            function
+        };
+        let Some(command) = process.api.commands.iter().position(|command| command.name == name)
+        else {
+            return untouched("the registry that this tracer was generated from lacks it");
+        };
+        if let Some(known) = &process.api.commands[command].revision {
+            // SAFETY: the caller vouches for the platform.
+            let found = unsafe { revisions(platform, known.extension) }.unwrap_or_default();
+            if let Some(why) = mismatch(known, &found) {
+                return untouched(&why);
+            }
+        }
+        process.api.wrap(command, function)
+    }
+}
+
+/// An entry point with the wrong signature would garble the arguments, so only a known revision is trusted.
+fn mismatch(known: &Revision, found: &[[u32; 3]]) -> Option<String> {
+    let dotted = |[major, minor, patch]: [u32; 3]| format!("{major}.{minor}.{patch}");
+    let driver =
+        match found.iter().find(|revision| !(known.oldest..=known.newest).contains(revision)) {
+            Some(&other) => format!("has {} {}", known.extension, dotted(other)),
+            None if found.is_empty() => format!("states no revision of {}", known.extension),
+            None => return None,
+        };
+    Some(format!(
+        "the driver {driver}, and this tracer has the signatures of {}",
+        dotted(known.newest)
+    ))
+}
+
+/// The revisions of an extension on the devices of a platform, or of all platforms.
+unsafe fn revisions(platform: cl_platform_id, extension: &str) -> Option<Vec<[u32; 3]>> {
+    let loader = attach::loader()?;
+    let (list_platforms, list_devices) = (loader.clGetPlatformIDs?, loader.clGetDeviceIDs?);
+    let query = loader.clGetDeviceInfo?;
+    // SAFETY: the caller vouches for the platform, the other handles are the loader's, and the buffers have the
+    // sizes given.
+    unsafe {
+        let platforms = if platform.is_null() {
+            handles(|room, list, count| list_platforms(room, list, count))
+        } else {
+            vec![platform]
+        };
+        let devices = platforms.into_iter().flat_map(|platform| -> Vec<cl_device_id> {
+            handles(|room, list, count| {
+                list_devices(platform, CL_DEVICE_TYPE_ALL, room, list, count)
+            })
+        });
+        let extensions = devices.filter_map(|device| {
+            read_list(|size, value, size_ret| {
+                query(device, CL_DEVICE_EXTENSIONS_WITH_VERSION, size, value, size_ret)
+            })
+        });
+        let is_wanted = |entry: &cl_name_version| {
+            entry
+                .name
+                .iter()
+                .map(|&letter| letter as u8)
+                .take_while(|&letter| letter != 0)
+                .eq(extension.bytes())
+        };
+        let unpack = |packed: u32| [packed >> 22, packed >> 12 & 0x3ff, packed & 0xfff];
+        Some(extensions.flatten().filter(is_wanted).map(|entry| unpack(entry.version)).collect())
+    }
+}
+
+fn handles<T>(list: impl Fn(u32, *mut *mut T, *mut u32) -> i32) -> Vec<*mut T> {
+    let mut count = 0;
+    list(0, null_mut(), &mut count);
+    let mut handles = vec![null_mut(); count as usize];
+    if count == 0 || list(count, handles.as_mut_ptr(), null_mut()) != CL_SUCCESS {
+        handles.clear();
+    }
+    handles
+}

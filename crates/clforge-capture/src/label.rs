@@ -1,0 +1,69 @@
+//! Names for kernels. They are recorded whatever the filter, since every launch is shown with one.
+
+use std::ptr::null_mut;
+
+use clforge_sys::{CL_KERNEL_FUNCTION_NAME, CL_SUCCESS, cl_kernel};
+use clforge_trace::format::tag;
+
+use crate::{Call, attach};
+
+impl Call {
+    /// Labels the kernels that a call has put into an array.
+    ///
+    /// # Safety
+    /// The call must have succeeded.
+    pub unsafe fn label_kernels(
+        &mut self,
+        kernels: *const cl_kernel,
+        capacity: u32,
+        count: *const u32,
+    ) {
+        let count = if kernels.is_null() { 0 } else { self.read(count).unwrap_or(0).min(capacity) };
+        for index in 0..count as usize {
+            if let Some(kernel) = self.read(kernels.wrapping_add(index)) {
+                // SAFETY: the driver has just made it.
+                unsafe { self.label_kernel(kernel) };
+            }
+        }
+    }
+
+    /// # Safety
+    /// The kernel must be null or valid.
+    pub unsafe fn label_kernel(&mut self, kernel: cl_kernel) {
+        if kernel.is_null() || self.thread().stream.is_none() {
+            return;
+        }
+        // SAFETY: the caller vouches for the kernel.
+        let name = unsafe { function_name(kernel) }.unwrap_or_default();
+        let returned = self.recorded.then_some(self.returned);
+        if let Some(stream) = &mut self.thread().stream {
+            let ticks = returned.unwrap_or_else(|| stream.ticks());
+            let mut record = stream.record(tag::LABEL);
+            record.integer(kernel.addr() as u64);
+            record.bytes(name.split(|&byte| byte == 0).next().unwrap_or_default());
+            record.commit(ticks);
+        }
+    }
+}
+
+unsafe fn function_name(kernel: cl_kernel) -> Option<Vec<u8>> {
+    let query = attach::loader()?.clGetKernelInfo?;
+    // SAFETY: the caller vouches for the kernel, and the buffer has the size given.
+    read_list(|size, value, size_ret| unsafe {
+        query(kernel, CL_KERNEL_FUNCTION_NAME, size, value, size_ret)
+    })
+}
+
+/// The answer to a query whose length is not known. `T` must be plain C data.
+pub(crate) fn read_list<T: Copy>(
+    query: impl Fn(usize, *mut std::ffi::c_void, *mut usize) -> i32,
+) -> Option<Vec<T>> {
+    let mut size = 0;
+    if query(0, null_mut(), &mut size) != CL_SUCCESS || size > 1 << 20 {
+        return None;
+    }
+    // SAFETY: zero bytes are valid plain C data.
+    let mut items: Vec<T> = vec![unsafe { std::mem::zeroed() }; size / size_of::<T>()];
+    (query(size_of_val(&items[..]), items.as_mut_ptr().cast(), null_mut()) == CL_SUCCESS)
+        .then_some(items)
+}

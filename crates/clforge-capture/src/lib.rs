@@ -1,0 +1,35 @@
+//! The tracer's run time. `clforge-tracer` is generated on top of it, and `clforge record` shares its settings.
+//!
+//! It runs inside other people's programs, so it never changes what they see: not a result, not `errno`, not a
+//! signal handler. It follows no pointer that it has not shown to be readable, and holds no lock while a driver
+//! or a callback runs.
+
+mod api;
+pub mod attach;
+mod call;
+mod encode;
+mod extension;
+mod label;
+mod memory;
+mod process;
+pub mod settings;
+mod thread;
+mod timing;
+
+pub use api::{Api, Callback, Command, Revision, Routes, STAND_IN};
+pub use call::Call;
+pub use encode::Encoder;
+pub use timing::Query;
+
+/// Tells the user on standard error, which the program may have closed or filled.
+fn warn(message: std::fmt::Arguments) {
+    let _undisturbed = clforge_trace::write::Undisturbed::new();
+    let line = format!("clforge: {message}\n");
+    // SAFETY: the buffer is readable.
+    unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
+}
+
+/// A poisoned lock must not take the program down.
+fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+}

@@ -1,0 +1,144 @@
+//! Tells whether the program's memory can be read, without a signal handler that the program could see or replace.
+//!
+//! The thread's own stack needs no check. Elsewhere the kernel is asked, once for each page and read. Its answer
+//! is remembered only for the executable and the `brk` heap, where `free` never unmaps a page below the break.
+
+use std::ops::Range;
+
+/// No system has smaller pages.
+const PAGE: usize = 4096;
+/// No string or block is followed further than this.
+pub const MAX_BYTES: usize = 1 << 30;
+
+pub struct Memory {
+    stack: Range<usize>,
+    executable_start: usize,
+    /// Page numbers, each in the place that its low bits choose.
+    seen: [usize; 64],
+}
+
+impl Memory {
+    pub fn of_this_thread() -> Self {
+        // SAFETY: a query without side effects.
+        let executable_start = unsafe { libc::getauxval(libc::AT_PHDR) } as usize;
+        Self { stack: stack().unwrap_or(0..0), executable_start, seen: [usize::MAX; 64] }
+    }
+
+    #[inline(always)]
+    pub fn is_readable(&mut self, start: usize, length: usize) -> bool {
+        // Only the part above this frame is known to be mapped, and a fibre may run on another stack.
+        let frame = std::mem::MaybeUninit::<u8>::uninit();
+        let frame = frame.as_ptr().addr();
+        let on_stack = self.stack.start <= frame && frame <= start;
+        (on_stack && start.saturating_add(length) <= self.stack.end)
+            || self.check_pages(start, length)
+    }
+
+    #[inline(never)]
+    fn check_pages(&mut self, start: usize, length: usize) -> bool {
+        let Some(last) = length.checked_sub(1) else { return true };
+        let Some(last) = start.checked_add(last) else { return false };
+        // SAFETY: an increment of zero only reads the break.
+        let lasting = self.executable_start..unsafe { libc::sbrk(0) }.addr();
+        let lasts = lasting.contains(&start) && lasting.contains(&last);
+        (start / PAGE..last / PAGE + 1).all(|page| {
+            let seen = &mut self.seen[page % 64];
+            let readable = (lasts && *seen == page) || probe(page * PAGE);
+            if readable && lasts {
+                *seen = page;
+            }
+            readable
+        })
+    }
+
+    #[inline(always)]
+    pub fn read<T: Copy>(&mut self, place: *const T) -> Option<T> {
+        // SAFETY: it is readable, and only C's plain data is read.
+        self.is_readable(place.addr(), size_of::<T>()).then(|| unsafe { place.read_unaligned() })
+    }
+
+    /// The length of the C string at `text`, if all of it can be read.
+    pub fn text_length(&mut self, text: *const u8) -> Option<usize> {
+        let mut length = 0;
+        while length < MAX_BYTES {
+            let piece = text.wrapping_add(length);
+            let room = PAGE - piece.addr() % PAGE;
+            if !self.is_readable(piece.addr(), 1) {
+                return None;
+            }
+            // SAFETY: the rest of the page is as readable as its first byte.
+            let found = unsafe { libc::strnlen(piece.cast(), room) };
+            length += found;
+            if found < room {
+                return Some(length);
+            }
+        }
+        None
+    }
+}
+
+fn stack() -> Option<Range<usize>> {
+    let mut attributes = std::mem::MaybeUninit::uninit();
+    let (mut start, mut length) = (std::ptr::null_mut(), 0);
+    // SAFETY: the attributes are used only once they have been filled in.
+    unsafe {
+        if libc::pthread_getattr_np(libc::pthread_self(), attributes.as_mut_ptr()) != 0 {
+            return None;
+        }
+        libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut length);
+        libc::pthread_attr_destroy(attributes.as_mut_ptr());
+    }
+    Some(start.addr()..start.addr() + length)
+}
+
+/// The cheapest system call that reads user memory: it fetches the new signal mask first, and only then finds
+/// that the operation is unknown, so the error tells the two cases apart and nothing changes.
+fn probe(page: usize) -> bool {
+    const NO_SUCH_OPERATION: libc::c_long = -1;
+    const MASK_BYTES: usize = 8;
+    // SAFETY: the call changes nothing, and `errno` is this thread's.
+    unsafe {
+        let errno = libc::__errno_location();
+        let before = *errno;
+        let result =
+            libc::syscall(libc::SYS_rt_sigprocmask, NO_SUCH_OPERATION, page, 0_usize, MASK_BYTES);
+        errno.replace(before) == libc::EINVAL && result == -1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn follows_the_mappings_as_they_change() {
+        let mut memory = Memory::of_this_thread();
+        let (access, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: the test touches only the pages that it maps.
+        unsafe {
+            let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            let start =
+                libc::mmap(std::ptr::null_mut(), 2 * page, access, flags, -1, 0).cast::<u8>();
+            start.write_bytes(b'x', page + 5);
+            assert_eq!(memory.text_length(start.add(1)), Some(page + 4));
+            libc::mprotect(start.add(page).cast(), page, libc::PROT_NONE);
+            assert_eq!(memory.text_length(start.add(1)), None);
+            assert!(memory.is_readable(start.addr(), page));
+            assert!(!memory.is_readable(start.addr() + 1, page));
+        }
+    }
+
+    #[test]
+    fn refuses_wild_ranges() {
+        let mut memory = Memory::of_this_thread();
+        let local = 7_u64;
+        assert_eq!(memory.read(&local), Some(7));
+        let stack = (&raw const local).addr();
+        for (start, length) in
+            [(0, 1), (8, 8), (usize::MAX - 3, 8), (stack, usize::MAX), (1 << 62, 1)]
+        {
+            assert!(!memory.is_readable(start, length), "{start:#x} + {length}");
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! What the threads of a process share. A forked child starts afresh, with a file of its own.
+
+use std::collections::BTreeSet;
+use std::fs::{self, DirBuilder};
+use std::io;
+use std::os::unix::ffi::OsStringExt;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
+use std::sync::{Mutex, OnceLock};
+
+use clforge_trace::format::{self, DEVICE_STREAM};
+use clforge_trace::write::{Clock, Stream, TraceFile, Undisturbed};
+
+use crate::settings::{self, Filter};
+use crate::timing::Timing;
+use crate::{Api, lock, thread, warn};
+
+/// Never freed, since calls can come at any point of the program's exit.
+static CURRENT: AtomicPtr<OnceLock<Process>> = AtomicPtr::new(null_mut());
+
+pub struct Process {
+    pub api: &'static Api,
+    /// By command. All are false if there is no file.
+    pub recorded: Box<[bool]>,
+    pub timing: Option<Timing>,
+    file: Option<&'static TraceFile>,
+    streams: AtomicU32,
+    notices: Mutex<BTreeSet<String>>,
+}
+
+impl Process {
+    pub fn current(api: &'static Api) -> &'static Self {
+        if CURRENT.load(Ordering::Acquire).is_null() {
+            let fresh = Box::into_raw(Box::default());
+            // A thread that loses this race leaks one empty cell.
+            let _ =
+                CURRENT.compare_exchange(null_mut(), fresh, Ordering::AcqRel, Ordering::Acquire);
+        }
+        // SAFETY: it was set just now or before, and is never freed.
+        unsafe { &*CURRENT.load(Ordering::Acquire) }.get_or_init(|| Self::start(api))
+    }
+
+    pub fn started() -> Option<&'static Self> {
+        // SAFETY: it is null, or never freed.
+        unsafe { CURRENT.load(Ordering::Acquire).as_ref() }?.get()
+    }
+
+    fn start(api: &'static Api) -> Self {
+        let _undisturbed = Undisturbed::new();
+        static HOOKED: AtomicBool = AtomicBool::new(false);
+        if !HOOKED.swap(true, Ordering::Relaxed) {
+            // SAFETY: the library is never unloaded, so the handlers stay valid.
+            unsafe {
+                libc::pthread_atfork(None, None, Some(in_forked_child));
+                libc::atexit(at_exit);
+            }
+        }
+        let file = open(api).map(|file| &*Box::leak(Box::new(file)));
+        let filter = Filter::from_environment();
+        let recorded = (0..api.commands.len())
+            .map(|command| file.is_some() && filter.admits(api.name(command)));
+        Self {
+            api,
+            recorded: recorded.collect(),
+            timing: file.filter(|_| settings::is_on(settings::DEVICE_TIMING)).map(Timing::new),
+            file,
+            streams: AtomicU32::new(DEVICE_STREAM + 1),
+            notices: Mutex::default(),
+        }
+    }
+
+    pub fn new_stream(&self) -> Option<Stream<'static>> {
+        // SAFETY: a query without side effects. Older C libraries have no function for it.
+        let tid = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
+        Some(Stream::new(self.file?, self.streams.fetch_add(1, Ordering::Relaxed), tid))
+    }
+
+    /// Says in the trace, once, what it lacks.
+    pub fn notice(&self, text: String) {
+        if let Some(file) = self.file
+            && lock(&self.notices).insert(text.clone())
+        {
+            file.notice(&text);
+        }
+    }
+}
+
+fn open(api: &Api) -> Option<TraceFile> {
+    let Some(folder) = settings::variable(settings::FOLDER) else {
+        warn(format_args!(
+            "nothing is recorded: set {} to a folder for the trace",
+            settings::FOLDER
+        ));
+        return None;
+    };
+    let folder = Path::new(&folder);
+    let explain = |error: &io::Error| {
+        let remedy = "choose a folder that can be written and has room";
+        warn(format_args!(
+            "nothing is recorded: cannot start a trace in {folder:?}: {error}; {remedy}"
+        ));
+    };
+    create(api, folder).inspect_err(explain).ok()
+}
+
+fn create(api: &Api, folder: &Path) -> io::Result<TraceFile> {
+    let folder = std::path::absolute(folder)?;
+    DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+
+    let line = |path| fs::read(path).unwrap_or_default().trim_ascii_end().to_vec();
+    let (host, pid) = (host_name(), std::process::id());
+    let safe = |&byte: &u8| {
+        if byte.is_ascii_alphanumeric() || byte == b'-' { char::from(byte) } else { '_' }
+    };
+    let rank = settings::rank();
+    let stem =
+        format!("{}{}-{pid}", format::rank_prefix(rank), host.iter().map(safe).collect::<String>());
+    let mut facts = vec![
+        ("tracer", env!("CARGO_PKG_VERSION").into()),
+        ("host", host),
+        ("boot", line("/proc/sys/kernel/random/boot_id")),
+        ("pid", pid.to_string().into()),
+        ("parent", std::os::unix::process::parent_id().to_string().into()),
+        ("pointer_bytes", size_of::<usize>().to_string().into()),
+    ];
+    facts.extend(rank.map(|rank| ("rank", rank.to_string().into())));
+    for (key, name) in [("include", settings::INCLUDE), ("exclude", settings::EXCLUDE)] {
+        facts.extend(settings::variable(name).map(|patterns| (key, patterns.into_vec())));
+    }
+    let command_line = fs::read("/proc/self/cmdline").unwrap_or_default();
+    let words = command_line.strip_suffix(b"\0").unwrap_or(&command_line).split(|&byte| byte == 0);
+    facts.extend(words.map(|word| ("arg", word.to_vec())));
+
+    let monotonic = settings::variable(settings::CLOCK).is_some_and(|clock| clock == "monotonic");
+    let clock = if monotonic { Clock::Monotonic } else { Clock::best() };
+    TraceFile::create(&folder, &stem, &facts, api.schema, clock, |path, error| {
+        warn(format_args!(
+            "cannot write {path:?}: {error}; the program goes on, but later calls are only counted"
+        ));
+    })
+}
+
+fn host_name() -> Vec<u8> {
+    let mut name = [0_u8; 256];
+    // SAFETY: the buffer has the size given.
+    unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len()) };
+    name.into_iter().take_while(|&byte| byte != 0).collect()
+}
+
+/// The parent's slots are still mapped here, and its locks may be held, so all of its state is left behind.
+extern "C" fn in_forked_child() {
+    CURRENT.store(null_mut(), Ordering::Release);
+    thread::abandon();
+}
+
+/// Only adds a checksum: the records are safe without it, and so are those of handlers that run later.
+extern "C" fn at_exit() {
+    thread::flush();
+}

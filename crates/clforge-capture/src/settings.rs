@@ -1,0 +1,90 @@
+//! The environment variables that steer the tracer. `docs/tracing.md` lists them for users.
+
+use std::ffi::{CString, OsString};
+
+/// The folder for the trace. Without it nothing is recorded.
+pub const FOLDER: &str = "CLFORGE_TRACE_DIR";
+/// Patterns with commas between them.
+pub const INCLUDE: &str = "CLFORGE_INCLUDE";
+pub const EXCLUDE: &str = "CLFORGE_EXCLUDE";
+pub const DEVICE_TIMING: &str = "CLFORGE_DEVICE_TIMING";
+/// The loader that the stand-in passes calls to.
+pub const LOADER: &str = "CLFORGE_LOADER";
+/// `monotonic` turns the cycle counter off.
+pub const CLOCK: &str = "CLFORGE_CLOCK";
+
+/// An empty variable counts as unset.
+pub fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+pub(crate) fn is_on(name: &str) -> bool {
+    variable(name).is_some_and(|value| value != "0")
+}
+
+/// This process's rank, as Open MPI, MPICH, PMIx or Slurm's `srun` gives it.
+pub fn rank() -> Option<u32> {
+    // A batch script has SLURM_PROCID too, without being a task of a step.
+    let slurm = variable("SLURM_STEP_ID").map(|_| "SLURM_PROCID");
+    let names = ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"].into_iter().chain(slurm);
+    names.filter_map(variable).find_map(|rank| rank.to_str()?.parse().ok())
+}
+
+/// Chooses commands by shell patterns.
+#[derive(Debug, Default)]
+pub struct Filter {
+    include: Vec<String>,
+    exclude: Vec<String>,
+}
+
+impl Filter {
+    /// Each is a list of patterns with commas between them.
+    pub fn new(include: &str, exclude: &str) -> Self {
+        let split = |list: &str| {
+            list.split(',')
+                .map(str::trim)
+                .filter(|pattern| !pattern.is_empty())
+                .map(str::to_owned)
+                .collect()
+        };
+        Self { include: split(include), exclude: split(exclude) }
+    }
+
+    pub(crate) fn from_environment() -> Self {
+        let [include, exclude] = [INCLUDE, EXCLUDE].map(|name| variable(name).unwrap_or_default());
+        Self::new(&include.to_string_lossy(), &exclude.to_string_lossy())
+    }
+
+    pub fn admits(&self, name: &str) -> bool {
+        let any = |patterns: &[String]| patterns.iter().any(|pattern| matches(pattern, name));
+        (self.include.is_empty() || any(&self.include)) && !any(&self.exclude)
+    }
+
+    /// A pattern that matches none of `names`, and so is likely misspelt.
+    pub fn idle_pattern<'a>(&self, names: impl Iterator<Item = &'a str> + Clone) -> Option<&str> {
+        let mut patterns = self.include.iter().chain(&self.exclude).map(String::as_str);
+        patterns.find(|pattern| !names.clone().any(|name| matches(pattern, name)))
+    }
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let (Ok(pattern), Ok(name)) = (CString::new(pattern), CString::new(name)) else { return false };
+    // SAFETY: both are C strings.
+    unsafe { libc::fnmatch(pattern.as_ptr(), name.as_ptr(), 0) == 0 }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn exclusion_wins_over_inclusion() {
+        let filter = Filter::new("clEnqueue*, clF[il]*", "*Read*");
+        let names =
+            ["clEnqueueTask", "clEnqueueReadBuffer", "clFinish", "clFlush", "clRetainEvent"];
+        assert_eq!(names.map(|name| filter.admits(name)), [true, false, true, true, false]);
+        assert_eq!(filter.idle_pattern(names.into_iter()), None);
+        assert_eq!(filter.idle_pattern(names[..2].iter().copied()), Some("clF[il]*"));
+        assert!(Filter::new("", " ,").admits("clFinish"));
+    }
+}

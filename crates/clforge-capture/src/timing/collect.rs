@@ -1,0 +1,174 @@
+//! Reads the times of ended commands, and puts them on the host's clock.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ptr::{null_mut, with_exposed_provenance_mut};
+
+use clforge_sys::{
+    CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END,
+    CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_SUBMIT,
+    CL_SUCCESS, cl_event,
+};
+use clforge_trace::format::{DEVICE_STREAM, tag};
+use clforge_trace::write::{Stream, TraceFile};
+
+use super::{Pending, Timing};
+use crate::{attach, lock};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    /// Up to the first command of each queue that has not ended.
+    Oldest,
+    All,
+}
+
+/// Queued, submit, start and end on the device's clock, or why there are none.
+type Profile = Result<[u64; 4], i32>;
+
+impl Timing {
+    #[inline(never)]
+    pub(super) fn collect(&self, extent: Extent) {
+        let mut from = 0;
+        loop {
+            let queues = lock(&self.queues);
+            let Some((&queue, _)) =
+                queues.range(from..).find(|(_, queue)| !queue.pending.is_empty())
+            else {
+                return;
+            };
+            drop(queues);
+            self.collect_queue(queue, extent);
+            from = queue + 1;
+        }
+    }
+
+    /// The events are taken out of the table while the driver is asked, since its callbacks may need the lock.
+    pub(super) fn collect_queue(&self, address: usize, extent: Extent) {
+        let Some((device, mut pending)) = lock(&self.queues).get_mut(&address).map(|queue| {
+            queue.since_poll = 0;
+            (queue.device, std::mem::take(&mut queue.pending))
+        }) else {
+            return;
+        };
+        let mut running = VecDeque::new();
+        let mut ended = Vec::with_capacity(pending.len().min(super::POLL_EVERY));
+        while let Some(&command) = pending.front() {
+            // SAFETY: the tracer holds a reference to the event.
+            match unsafe { take_profile(with_exposed_provenance_mut(command.event)) } {
+                Some(profile) => ended.push((command, profile)),
+                None if extent == Extent::All => running.push_back(command),
+                None => break,
+            }
+            pending.pop_front();
+        }
+        pending.append(&mut running);
+        if !ended.is_empty() {
+            lock(&self.times).write(address, device, &ended);
+        }
+        let mut queues = lock(&self.queues);
+        let queue = queues.entry(address).or_default();
+        queue.stuck =
+            if extent == Extent::All { pending.len() } else { queue.stuck.min(pending.len()) };
+        pending.append(&mut queue.pending);
+        queue.pending = pending;
+    }
+}
+
+/// If the command has ended, this releases its event.
+///
+/// # Safety
+/// The caller must hold a reference to the event.
+unsafe fn take_profile(event: cl_event) -> Option<Profile> {
+    let loader = attach::loader()?;
+    let (event_info, profiling_info) = (loader.clGetEventInfo?, loader.clGetEventProfilingInfo?);
+    let release = loader.clReleaseEvent?;
+    let mut status = CL_COMPLETE;
+    // SAFETY: the caller vouches for the event, and the buffers have the sizes given.
+    unsafe {
+        event_info(
+            event,
+            CL_EVENT_COMMAND_EXECUTION_STATUS,
+            4,
+            (&raw mut status).cast(),
+            null_mut(),
+        );
+        if status > CL_COMPLETE {
+            return None;
+        }
+        let names = [
+            CL_PROFILING_COMMAND_QUEUED,
+            CL_PROFILING_COMMAND_SUBMIT,
+            CL_PROFILING_COMMAND_START,
+            CL_PROFILING_COMMAND_END,
+        ];
+        let times = names.map(|name| {
+            let mut time = 0_u64;
+            if status == CL_SUCCESS {
+                status = profiling_info(event, name, 8, (&raw mut time).cast(), null_mut());
+            }
+            time
+        });
+        release(event);
+        Some(if status == CL_SUCCESS { Ok(times) } else { Err(status) })
+    }
+}
+
+/// The stream of device times, which all threads share.
+pub struct Times {
+    file: &'static TraceFile,
+    stream: Stream<'static>,
+    /// Host time less device time, by device.
+    offsets: BTreeMap<usize, i64>,
+}
+
+impl Times {
+    pub fn new(file: &'static TraceFile) -> Self {
+        Self { file, stream: Stream::new(file, DEVICE_STREAM, 0), offsets: BTreeMap::new() }
+    }
+
+    pub fn flush(&mut self) {
+        self.stream.flush();
+    }
+
+    fn write(&mut self, queue: usize, device: usize, ended: &[(Pending, Profile)]) {
+        let to_monotonic = self.file.converter();
+        let offset = self.offsets.entry(device).or_insert(i64::MIN);
+        for (command, profile) in ended {
+            let mut record = self.stream.record(tag::DEVICE);
+            record.integer(command.serial);
+            record.integer(queue as u64);
+            record.signed(profile.err().unwrap_or(CL_SUCCESS).into());
+            if let Ok([queued, submit, start, end]) = *profile {
+                // Some drivers leave the first two at zero.
+                let [queued, submit] =
+                    [queued, submit].map(|time| if time == 0 { start } else { time });
+                *offset = align(*offset, queued, command.enqueued.map(&to_monotonic));
+                record.integer(queued.wrapping_add_signed(*offset));
+                for time in [submit, start, end] {
+                    record.signed(time.wrapping_sub(queued) as i64);
+                }
+                record.integer(queued);
+            }
+            record.commit(0);
+        }
+    }
+}
+
+/// A command is queued while its enqueue runs, which bounds the offset between the clocks. Moving it no further
+/// than those bounds demand follows drift and keeps the commands of a device in order, and needs no
+/// `clGetDeviceAndHostTimer`, which most drivers lack.
+fn align(offset: i64, queued: u64, enqueue: [u64; 2]) -> i64 {
+    let [earliest, latest] = enqueue.map(|time| time.wrapping_sub(queued) as i64);
+    offset.min(latest).max(earliest)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_offset_moves_only_when_it_must() {
+        let first = super::align(i64::MIN, 5_000, [100, 200]);
+        assert_eq!(first, -4_900);
+        assert_eq!(super::align(first, 6_000, [1_050, 1_150]), first);
+        assert_eq!(super::align(first, 6_000, [1_120, 1_150]), -4_880);
+        assert_eq!(super::align(first, 6_000, [1_000, 1_060]), -4_940);
+    }
+}

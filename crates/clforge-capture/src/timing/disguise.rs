@@ -1,0 +1,234 @@
+//! Turns profiling on for every queue, and keeps the program from noticing that or the events that the tracer holds.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+use clforge_sys::{
+    CL_CONTEXT_REFERENCE_COUNT, CL_EVENT_REFERENCE_COUNT, CL_INVALID_VALUE,
+    CL_KERNEL_REFERENCE_COUNT, CL_MEM_REFERENCE_COUNT, CL_PROFILING_INFO_NOT_AVAILABLE,
+    CL_PROGRAM_REFERENCE_COUNT, CL_QUEUE_ON_DEVICE, CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES,
+    CL_QUEUE_PROPERTIES_ARRAY, CL_QUEUE_REFERENCE_COUNT, CL_SUCCESS, cl_command_queue,
+    cl_device_id, cl_event,
+};
+
+use super::{Extent, Timing, queue_of};
+use crate::encode::list_length;
+use crate::{Call, lock};
+
+/// The arguments that every info query has.
+#[derive(Clone, Copy)]
+pub struct Query {
+    pub name: u32,
+    pub size: usize,
+    pub value: *mut c_void,
+    pub size_ret: *mut usize,
+}
+
+impl Query {
+    /// # Safety
+    /// The pointers must be null or valid.
+    pub(crate) unsafe fn answer(self, bytes: &[u8]) -> i32 {
+        if !self.value.is_null() && self.size < bytes.len() {
+            return CL_INVALID_VALUE;
+        }
+        // SAFETY: the caller vouches for the pointers, and there is room.
+        unsafe {
+            if !self.value.is_null() {
+                self.value.cast::<u8>().copy_from(bytes.as_ptr(), bytes.len());
+            }
+            if !self.size_ret.is_null() {
+                self.size_ret.write_unaligned(bytes.len());
+            }
+        }
+        CL_SUCCESS
+    }
+
+    /// Changes the answer of a query that gave `status`.
+    unsafe fn amend<T>(self, status: i32, change: impl FnOnce(T) -> T) {
+        let value = self.value.cast::<T>();
+        if status == CL_SUCCESS && !value.is_null() && self.size >= size_of::<T>() {
+            // SAFETY: the driver has just written there.
+            unsafe { value.write_unaligned(change(value.read_unaligned())) };
+        }
+    }
+}
+
+/// Whether profiling has to be added to a queue with these flags.
+fn lacks_profiling(flags: u64) -> bool {
+    flags & (CL_QUEUE_PROFILING_ENABLE | CL_QUEUE_ON_DEVICE) == 0
+}
+
+impl Timing {
+    /// Tries the tracer's version of a queue first. If that fails, the program's own gives the right error.
+    fn create<P>(
+        &self,
+        device: cl_device_id,
+        [original, profiled]: [Option<P>; 2],
+        asked: Option<Vec<u64>>,
+        create: impl Fn(P) -> cl_command_queue,
+    ) -> cl_command_queue {
+        let profiled = profiled.map(&create).filter(|queue| !queue.is_null());
+        let queue = profiled.or_else(|| original.map(create)).unwrap_or(null_mut());
+        let mut queues = lock(&self.queues);
+        let facts = queues.entry(queue.addr()).or_default();
+        (facts.device, facts.hides_profiling) = (device.addr(), profiled.is_some());
+        facts.asked = profiled.and(asked);
+        queue
+    }
+
+    fn hides_profiling(&self, queue: cl_command_queue) -> bool {
+        lock(&self.queues).get(&queue.addr()).is_some_and(|queue| queue.hides_profiling)
+    }
+}
+
+impl Call {
+    pub fn create_queue(
+        &mut self,
+        device: cl_device_id,
+        flags: u64,
+        create: impl Fn(u64) -> cl_command_queue,
+    ) -> cl_command_queue {
+        let Some(timing) = &self.process().timing else { return create(flags) };
+        let profiled = lacks_profiling(flags).then_some(flags | CL_QUEUE_PROFILING_ENABLE);
+        timing.create(device, [Some(flags), profiled], None, create)
+    }
+
+    pub fn create_queue_from_list(
+        &mut self,
+        device: cl_device_id,
+        list: *const u64,
+        create: impl Fn(*const u64) -> cl_command_queue,
+    ) -> cl_command_queue {
+        let Some(timing) = &self.process().timing else { return create(list) };
+        let length = if list.is_null() { Some(0) } else { list_length(self.memory(), list, &[]) };
+        let asked: Option<Vec<u64>> = length.and_then(|length| {
+            (0..length).map(|slot| self.read(list.wrapping_add(slot))).collect()
+        });
+        let profiled = asked.as_deref().and_then(with_profiling);
+        timing.create(device, [Some(list), profiled.as_deref().map(<[u64]>::as_ptr)], asked, create)
+    }
+
+    /// For OpenCL 1.0's way of changing a queue. `set` takes the flags to change.
+    ///
+    /// # Safety
+    /// `old` must be the pointer that `set` passes on.
+    pub unsafe fn set_queue_properties(
+        &mut self,
+        queue: cl_command_queue,
+        (flags, enable, old): (u64, u32, *mut u64),
+        set: impl FnOnce(u64) -> i32,
+    ) -> i32 {
+        let Some(timing) = &self.process().timing else { return set(flags) };
+        let hidden = timing.hides_profiling(queue);
+        let status = set(if enable == 0 { flags & !CL_QUEUE_PROFILING_ENABLE } else { flags });
+        if hidden {
+            let old = Query { name: 0, size: 8, value: old.cast(), size_ret: null_mut() };
+            // SAFETY: the caller vouches for the pointer.
+            unsafe { old.amend(status, |flags: u64| flags & !CL_QUEUE_PROFILING_ENABLE) };
+        }
+        if status == CL_SUCCESS && flags & CL_QUEUE_PROFILING_ENABLE != 0 {
+            lock(&timing.queues).entry(queue.addr()).or_default().hides_profiling = enable == 0;
+        }
+        status
+    }
+
+    /// An event that the tracer still holds may keep other objects alive, so their counts are asked for without.
+    #[inline(always)]
+    pub fn before_query(&mut self, name: u32) {
+        if let CL_CONTEXT_REFERENCE_COUNT
+        | CL_QUEUE_REFERENCE_COUNT
+        | CL_MEM_REFERENCE_COUNT
+        | CL_PROGRAM_REFERENCE_COUNT
+        | CL_KERNEL_REFERENCE_COUNT
+        | CL_EVENT_REFERENCE_COUNT = name
+        {
+            self.collect(Extent::All);
+        }
+    }
+
+    /// # Safety
+    /// `ask` must pass a query about `queue` to the driver.
+    pub unsafe fn query_queue(
+        &mut self,
+        queue: cl_command_queue,
+        query: Query,
+        ask: impl Fn(Query) -> i32,
+    ) -> i32 {
+        let Some(timing) =
+            self.process().timing.as_ref().filter(|timing| timing.hides_profiling(queue))
+        else {
+            return ask(query);
+        };
+        let asked = lock(&timing.queues).get(&queue.addr()).and_then(|queue| queue.asked.clone());
+        // SAFETY: the driver would have written to the same places.
+        unsafe {
+            if let (CL_QUEUE_PROPERTIES_ARRAY, Some(asked)) = (query.name, asked)
+                && ask(Query { size: 0, value: null_mut(), size_ret: &mut 0, ..query })
+                    == CL_SUCCESS
+            {
+                return query
+                    .answer(&asked.iter().flat_map(|slot| slot.to_ne_bytes()).collect::<Vec<_>>());
+            }
+            let status = ask(query);
+            if query.name == CL_QUEUE_PROPERTIES {
+                query.amend(status, |flags: u64| flags & !CL_QUEUE_PROFILING_ENABLE);
+            }
+            status
+        }
+    }
+
+    /// # Safety
+    /// `ask` must pass a query about `event` to the driver.
+    #[inline(always)]
+    pub unsafe fn query_event(
+        &mut self,
+        event: cl_event,
+        query: Query,
+        ask: impl Fn(Query) -> i32,
+    ) -> i32 {
+        let status = ask(query);
+        if let (CL_EVENT_REFERENCE_COUNT, Some(timing)) = (query.name, &self.process().timing) {
+            let queues = lock(&timing.queues);
+            if queues
+                .values()
+                .flat_map(|queue| &queue.pending)
+                .any(|command| command.event == event.addr())
+            {
+                // SAFETY: the caller vouches that the driver has answered there.
+                unsafe { query.amend(status, |count: u32| count.saturating_sub(1)) };
+            }
+        }
+        status
+    }
+
+    /// # Safety
+    /// `ask` must pass a query about `event` to the driver, which looks at the event as this does.
+    pub unsafe fn query_profile(
+        &mut self,
+        event: cl_event,
+        query: Query,
+        ask: impl Fn(Query) -> i32,
+    ) -> i32 {
+        match &self.process().timing {
+            // SAFETY: the caller vouches for the event.
+            Some(timing)
+                if !event.is_null() && timing.hides_profiling(unsafe { queue_of(event) }) =>
+            {
+                CL_PROFILING_INFO_NOT_AVAILABLE
+            }
+            _ => ask(query),
+        }
+    }
+}
+
+/// A queue's property list with profiling added, unless it has that or cannot.
+fn with_profiling(list: &[u64]) -> Option<Vec<u64>> {
+    let mut list = if list.is_empty() { vec![0] } else { list.to_vec() };
+    let key = u64::from(CL_QUEUE_PROPERTIES);
+    match list.chunks_exact_mut(2).find(|pair| pair[0] == key) {
+        Some(pair) if lacks_profiling(pair[1]) => pair[1] |= CL_QUEUE_PROFILING_ENABLE,
+        Some(_) => return None,
+        None => drop(list.splice(..0, [key, CL_QUEUE_PROFILING_ENABLE])),
+    }
+    Some(list)
+}

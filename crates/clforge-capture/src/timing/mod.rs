@@ -1,0 +1,200 @@
+//! Device times. Each enqueued command gets an event that the tracer holds until the command has ended.
+//!
+//! Events are polled when the program waits, and now and then as they pile up. Completion callbacks would need no
+//! polling, but some drivers make them slow or deliver them late, and some never for a failed command.
+
+mod collect;
+mod disguise;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ptr::null_mut;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+
+use clforge_sys::{CL_EVENT_COMMAND_QUEUE, CL_SUCCESS, cl_command_queue, cl_event};
+use clforge_trace::format::{note, tag};
+use clforge_trace::write::TraceFile;
+
+use self::collect::{Extent, Times};
+pub use self::disguise::Query;
+use crate::process::Process;
+use crate::{Call, attach, lock};
+
+/// A queue is polled once for this many commands.
+const POLL_EVERY: usize = 64;
+
+pub struct Timing {
+    /// By address. A new queue at an old address takes over the entry.
+    queues: Mutex<BTreeMap<usize, Queue>>,
+    times: Mutex<Times>,
+    serial: AtomicU64,
+    /// The loader has been shut down, so the driver must not be called again.
+    finished: AtomicBool,
+}
+
+#[derive(Default)]
+struct Queue {
+    device: usize,
+    /// Profiling is on, and the program did not ask for it.
+    hides_profiling: bool,
+    /// The program's property list, if the driver got another.
+    asked: Option<Vec<u64>>,
+    pending: VecDeque<Pending>,
+    since_poll: usize,
+    /// How many were still pending when all were last polled.
+    stuck: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Pending {
+    event: usize,
+    serial: u64,
+    /// The ticks at which its enqueue began and returned.
+    enqueued: [u64; 2],
+}
+
+impl Timing {
+    pub fn new(file: &'static TraceFile) -> Self {
+        Self {
+            queues: Mutex::default(),
+            times: Mutex::new(Times::new(file)),
+            serial: AtomicU64::new(0),
+            finished: AtomicBool::new(false),
+        }
+    }
+}
+
+impl Call {
+    #[inline(always)]
+    fn timing(&mut self) -> Option<&'static Timing> {
+        self.process().timing.as_ref().filter(|timing| !timing.finished.load(Ordering::Relaxed))
+    }
+
+    /// Where the driver should put the event: in `spare`, if the tracer wants one and the program does not.
+    #[inline(always)]
+    pub fn event_place(&mut self, event: *mut cl_event, spare: *mut cl_event) -> *mut cl_event {
+        if event.is_null() && self.recorded && self.timing().is_some() { spare } else { event }
+    }
+
+    /// Follows the command of an enqueue that succeeded. `asked` is the program's place for the event, and `place`
+    /// is where it went. The queue is null if the command has no parameter for one.
+    ///
+    /// # Safety
+    /// The event at `place`, if that is not null, must be valid.
+    #[inline(always)]
+    pub unsafe fn time(
+        &mut self,
+        queue: cl_command_queue,
+        asked: *mut cl_event,
+        place: *mut cl_event,
+    ) {
+        if self.recorded
+            && !place.is_null()
+            && let Some(timing) = self.timing()
+        {
+            // SAFETY: the caller vouches for the event.
+            unsafe { self.follow(timing, queue, place, !asked.is_null()) };
+        }
+    }
+
+    #[inline(never)]
+    unsafe fn follow(
+        &mut self,
+        timing: &Timing,
+        queue: cl_command_queue,
+        place: *mut cl_event,
+        shared: bool,
+    ) {
+        let Some(event) = self.read(place).filter(|event| !event.is_null()) else { return };
+        let Some(retain) = attach::loader().and_then(|loader| loader.clRetainEvent) else { return };
+        // SAFETY: the caller vouches for the event.
+        if shared && unsafe { retain(event) } != CL_SUCCESS {
+            return;
+        }
+        let serial = timing.serial.fetch_add(1, Ordering::Relaxed);
+        if serial == 0 {
+            // Registered this late, it runs before the handlers with which the driver shuts down.
+            // SAFETY: the library is never unloaded.
+            unsafe { libc::atexit(at_exit) };
+        }
+        if let Some(stream) = &mut self.thread().stream {
+            let mut record = stream.record(tag::NOTE);
+            record.integer(note::TIMED);
+            record.integer(serial);
+            record.commit(0);
+        }
+        // SAFETY: as above.
+        let queue = if queue.is_null() { unsafe { queue_of(event) } } else { queue }.addr();
+        let enqueued = [self.started, self.returned];
+        let extent = {
+            let mut queues = lock(&timing.queues);
+            let queue = queues.entry(queue).or_default();
+            queue.pending.push_back(Pending { event: event.expose_provenance(), serial, enqueued });
+            queue.since_poll += 1;
+            // Commands behind one that never ends would pile up on an out-of-order queue.
+            let piling_up = queue.pending.len() >= 2 * queue.stuck + 64 * POLL_EVERY;
+            (queue.since_poll >= POLL_EVERY).then_some(if piling_up {
+                Extent::All
+            } else {
+                Extent::Oldest
+            })
+        };
+        if let Some(extent) = extent.filter(|_| !self.thread().in_callback) {
+            timing.collect_queue(queue, extent);
+        }
+    }
+
+    /// Takes the times of commands that have ended, and lets go of their events. It is due after the program has
+    /// waited, and before it releases an object that those events would keep alive.
+    #[inline(always)]
+    pub fn collect_times(&mut self) {
+        self.collect(Extent::Oldest);
+    }
+
+    #[inline(always)]
+    fn collect(&mut self, extent: Extent) {
+        // A driver may hold an event's lock while it runs a callback.
+        if let Some(timing) = self.timing()
+            && !self.thread().in_callback
+        {
+            timing.collect(extent);
+        }
+    }
+}
+
+/// # Safety
+/// The event must be valid.
+unsafe fn queue_of(event: cl_event) -> cl_command_queue {
+    let mut queue: cl_command_queue = null_mut();
+    if let Some(query) = attach::loader().and_then(|loader| loader.clGetEventInfo) {
+        // SAFETY: the caller vouches for the event, and the buffer has the size given.
+        unsafe {
+            query(
+                event,
+                CL_EVENT_COMMAND_QUEUE,
+                size_of_val(&queue),
+                (&raw mut queue).cast(),
+                null_mut(),
+            )
+        };
+    }
+    queue
+}
+
+/// Exit handlers that run later may still wait for commands, so timing goes on.
+extern "C" fn at_exit() {
+    if let Some(mut call) = Process::started().and_then(|process| Call::unrecorded(process.api))
+        && let Some(timing) = call.timing()
+    {
+        call.collect(Extent::All);
+        lock(&timing.times).flush();
+    }
+}
+
+/// Collects for the last time.
+pub fn finish() {
+    at_exit();
+    if let Some(timing) = Process::started().and_then(|process| process.timing.as_ref()) {
+        timing.finished.store(true, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,169 @@
+//! The layout of a trace file, shared by the writer and the reader. `docs/trace-format.md` describes it.
+
+use bytemuck::{Pod, Zeroable};
+
+const _: () = assert!(cfg!(target_endian = "little"), "traces are little-endian");
+
+pub const VERSION: u32 = 1;
+pub const FILE_MAGIC: [u8; 8] = *b"\x89CLFORGE";
+pub const BLOCK_MAGIC: [u8; 4] = *b"CLFB";
+/// The extension of a process's file.
+pub const PROCESS_EXTENSION: &str = "clt";
+/// The extension of the file with which `clforge record` claims a folder.
+pub const RUN_EXTENSION: &str = "run";
+
+/// What the names of a rank's files start with, so that it can find them without opening the others.
+pub fn rank_prefix(rank: Option<u32>) -> String {
+    rank.map_or_else(String::new, |rank| format!("rank{rank}."))
+}
+
+/// The start of a file. The writer keeps it mapped, so it is current when the process dies.
+#[derive(Clone, Copy, Debug)]
+#[repr(C)]
+pub struct Prologue {
+    pub magic: [u8; 8],
+    pub version: u32,
+    /// The checksum of the schema block's payload: equal schemas are parsed once.
+    pub schema_crc: u32,
+    /// Where the last whole block ends, as [`seal`] packs it.
+    pub end: u64,
+    /// Calls that were made after writing had failed.
+    pub lost_calls: u64,
+    /// The `errno` of the write that failed, or zero.
+    pub failure: u32,
+    pub reserved: [u32; 7],
+}
+
+/// Packs a file offset with a check of its own, so that one store updates both.
+pub fn seal(offset: u64) -> u64 {
+    offset | u64::from(crc32fast::hash(&offset.to_le_bytes()) as u16) << 48
+}
+
+pub fn unseal(sealed: u64) -> Option<u64> {
+    let offset = sealed & ((1 << 48) - 1);
+    (seal(offset) == sealed).then_some(offset)
+}
+
+/// Kinds of block. A reader skips those that it does not know.
+pub mod block {
+    /// `key=value` entries, each ended by a NUL.
+    pub const PROCESS: u16 = 1;
+    pub const SCHEMA: u16 = 2;
+    /// Records of one stream.
+    pub const RECORDS: u16 = 3;
+    /// A mapped buffer: a header without checksums, then the records not yet written as a block.
+    pub const SLOT: u16 = 4;
+    /// A sentence for whoever reads the trace.
+    pub const NOTICE: u16 = 5;
+}
+
+/// Flags of a block of records.
+pub mod flag {
+    /// The first record ends one that began in the block before.
+    pub const CONTINUES: u16 = 1;
+    /// Writing failed after this block, so its open calls may well have returned.
+    pub const STOPPED: u16 = 2;
+}
+
+/// One instant on two clocks.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(C)]
+pub struct Anchor {
+    pub ticks: u64,
+    pub monotonic_ns: u64,
+}
+
+impl Anchor {
+    /// Tells a whole anchor from one that a dying process had half replaced.
+    pub fn check(self) -> u64 {
+        !(self.ticks ^ self.monotonic_ns.rotate_left(32))
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+#[repr(C)]
+pub struct BlockHeader {
+    pub magic: [u8; 4],
+    pub kind: u16,
+    pub flags: u16,
+    /// Bytes of payload. Zeroes follow, up to a multiple of eight.
+    pub length: u32,
+    pub payload_crc: u32,
+    pub stream: u32,
+    pub tid: u32,
+    /// The block's place in its stream, from zero.
+    pub sequence: u32,
+    pub header_crc: u32,
+    /// What the first record's time counts from.
+    pub base_ticks: u64,
+    pub anchor: Anchor,
+    pub anchor_check: u64,
+}
+
+pub const PROLOGUE_BYTES: usize = size_of::<Prologue>();
+pub const HEADER_BYTES: usize = size_of::<BlockHeader>();
+const _: () = assert!(PROLOGUE_BYTES == 64 && HEADER_BYTES == 64);
+
+// SAFETY: integers only, and their sizes add up to the 64 bytes asserted above.
+unsafe impl Zeroable for Prologue {}
+// SAFETY: as above.
+unsafe impl Pod for Prologue {}
+// SAFETY: as above.
+unsafe impl Zeroable for BlockHeader {}
+// SAFETY: as above.
+unsafe impl Pod for BlockHeader {}
+
+impl BlockHeader {
+    pub fn checksum(mut self) -> u32 {
+        self.header_crc = 0;
+        crc32fast::hash(bytemuck::bytes_of(&self))
+    }
+
+    /// The block's size in the file, with header and padding.
+    pub fn extent(&self) -> u64 {
+        HEADER_BYTES as u64 + u64::from(self.length).next_multiple_of(8)
+    }
+}
+
+/// The stream that holds device times. Threads have the numbers after it.
+pub const DEVICE_STREAM: u32 = 0;
+
+/// A record starts with a `u32`: its tag in this many low bits, and its body's length above them.
+pub const TAG_BITS: u32 = 12;
+
+/// Tags of records. A reader skips those that it does not know.
+pub mod tag {
+    /// The first bytes of the next record's body, when that did not fit its block.
+    pub const PART: u32 = 1;
+    /// The innermost open call or callback returned.
+    pub const LEAVE: u32 = 2;
+    /// A callback began.
+    pub const CALLBACK: u32 = 3;
+    /// An object's name.
+    pub const LABEL: u32 = 4;
+    /// More about the call of the next `LEAVE`, `CALLBACK` or call record.
+    pub const NOTE: u32 = 5;
+    /// A command's times on its device.
+    pub const DEVICE: u32 = 6;
+    /// A call began. The command's index in the schema is added.
+    pub const CALL: u32 = 64;
+}
+
+/// Kinds of note.
+pub mod note {
+    /// The serial number under which the device stream has this command's times.
+    pub const TIMED: u64 = 1;
+}
+
+/// What a run of pointed-to bytes starts with.
+pub mod run {
+    pub const NULL: u64 = 0;
+    /// The memory was not read, since the call did not fill it. The address follows.
+    pub const UNREAD: u64 = 1;
+    /// The memory could not be read, or its length is absurd. The address follows.
+    pub const UNREADABLE: u64 = 2;
+    /// A run that holds pointers follows, then a count, then that many addresses, each with its run.
+    pub const NESTED: u64 = 3;
+    /// The number of bytes that follow is added.
+    pub const BYTES: u64 = 4;
+}

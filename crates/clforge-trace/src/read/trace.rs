@@ -1,0 +1,160 @@
+//! A folder of process files, on one time scale.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use super::index::Index;
+use super::schemas::Schemas;
+use super::source::Source;
+use super::{Call, Calls, Error, ErrorKind, NoRecord, Process, Warning};
+use crate::format::{PROCESS_EXTENSION, RUN_EXTENSION, rank_prefix};
+
+/// A recorded run. All of its times are nanoseconds since [`Trace::started`].
+#[derive(Debug, Default)]
+pub struct Trace {
+    pub(super) processes: Vec<Process>,
+    /// Files that gave nothing but warnings.
+    unreadable: Vec<Source>,
+    pub(super) schemas: Schemas,
+    /// Wall time less monotonic time, for each boot of each host.
+    epochs: HashMap<String, u64>,
+    /// Since 1970.
+    started_ns: Option<u64>,
+}
+
+impl Trace {
+    /// Opens the folder that `clforge record` wrote, or one file of it. The program may have been killed, or may
+    /// still be running. Damage is no error: see [`Trace::warnings`].
+    pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
+        Self::open_rank(path.as_ref(), None)
+    }
+
+    /// Opens only the files of one rank, if one is given.
+    #[doc(hidden)]
+    pub fn open_rank(path: &Path, rank: Option<u32>) -> Result<Self, Error> {
+        let (files, is_claimed) = list(path, rank)?;
+        let mut trace = Self::default();
+        let (mut found, mut is_trace, mut refusal) = (Vec::new(), is_claimed, None);
+        for file in files {
+            let (source, mut index) = (Source::new(file), Index::default());
+            match index.scan(&source) {
+                Ok(()) => is_trace |= index.prologue.is_some() || index.has_blocks(),
+                Err(ErrorKind::Io(error)) => {
+                    source.warn(None, format!("cannot read it: {error}"));
+                    refusal = Some(Error::new(&source.path, ErrorKind::Io(error)));
+                }
+                Err(kind) => return Err(Error::new(&source.path, kind)),
+            }
+            match trace.schemas.of(&index, &source) {
+                Some(dictionary) => found.push(Process::new(source, index, dictionary)),
+                None => {
+                    source.warn(None, "the file is left out, since no call in it can be read");
+                    trace.unreadable.push(source);
+                }
+            }
+        }
+        if let Some(refusal) = refusal.filter(|_| found.is_empty()) {
+            return Err(refusal);
+        }
+        if !is_trace {
+            return Err(Error::new(path, ErrorKind::NotATrace));
+        }
+        trace.add(found);
+        Ok(trace)
+    }
+
+    /// Processes of one host share its monotonic clock, and so are aligned exactly. Hosts are aligned by their
+    /// wall clocks.
+    pub(super) fn add(&mut self, processes: Vec<Process>) {
+        let mut placed: Vec<_> =
+            processes.into_iter().map(|process| (self.epoch(&process), process)).collect();
+        let start = |(epoch, process): &(Option<u64>, Process)| {
+            Some(epoch.as_ref()?.saturating_add(process.timeline.first_monotonic_ns()))
+        };
+        placed.sort_by_key(|placed| start(placed).unwrap_or(u64::MAX));
+        self.started_ns = self.started_ns.or_else(|| start(placed.first()?));
+        for (epoch, mut process) in placed {
+            process.timeline.shift = match (epoch, self.started_ns) {
+                (Some(epoch), Some(started)) => epoch.wrapping_sub(started) as i64,
+                // Its facts are damaged, so it is taken to start with the trace.
+                _ => process.timeline.first_monotonic_ns().wrapping_neg() as i64,
+            };
+            process.position = self.processes.len();
+            self.processes.push(process);
+        }
+    }
+
+    fn epoch(&mut self, process: &Process) -> Option<u64> {
+        let own = process.number("epoch_ns")?;
+        let shared = *self
+            .epochs
+            .entry(process.fact("boot").unwrap_or(process.host()).to_owned())
+            .or_insert(own);
+        // A container may have a monotonic clock of its own.
+        Some(if shared.abs_diff(own) < 1_000_000_000 { shared } else { own })
+    }
+
+    /// The processes that called OpenCL, in the order of their first calls.
+    pub fn processes(&self) -> &[Process] {
+        &self.processes
+    }
+
+    /// When the first process began to record. An empty trace has no time.
+    pub fn started(&self) -> Option<SystemTime> {
+        SystemTime::UNIX_EPOCH.checked_add(Duration::from_nanos(self.started_ns?))
+    }
+
+    /// The time of the last record. This reads the last block of each thread.
+    pub fn duration_ns(&self) -> u64 {
+        self.processes.iter().filter_map(Process::end_ns).max().unwrap_or(0)
+    }
+
+    /// The calls and callbacks of all threads and processes, by the time at which they began.
+    pub fn calls(&self) -> Calls<'_> {
+        Calls::new(&self.processes)
+    }
+
+    /// The calls in the same order, as record structs. Callbacks have none, and are left out.
+    pub fn records(&self) -> impl Iterator<Item = Result<Call, NoRecord>> {
+        let mut calls = self.calls();
+        std::iter::from_fn(move || {
+            loop {
+                if let Some(call) = Some(calls.next()?).filter(|call| !call.is_callback()) {
+                    return Some(Call::try_from(&call.decode()));
+                }
+            }
+        })
+    }
+
+    /// What the trace lacks. Damage within a block is found when the block is read, so ask after reading.
+    pub fn warnings(&self) -> Vec<Warning> {
+        let sources = self.processes.iter().map(|process| &process.source).chain(&self.unreadable);
+        sources.flat_map(|source| source.warnings().clone()).collect()
+    }
+}
+
+/// The process files at `path`, and whether `clforge record` has claimed it.
+pub(super) fn list(path: &Path, rank: Option<u32>) -> Result<(Vec<PathBuf>, bool), Error> {
+    let failed = |error| Error::new(path, ErrorKind::Io(error));
+    let found = fs::metadata(path).map_err(failed)?;
+    if !found.is_dir() {
+        return Ok((Vec::from_iter(found.is_file().then(|| path.to_owned())), false));
+    }
+    let (prefix, mut files, mut is_claimed) = (rank_prefix(rank), Vec::new(), false);
+    for entry in fs::read_dir(path).map_err(failed)? {
+        let file = entry.map_err(failed)?.path();
+        let name = file.file_name().unwrap_or_default().as_encoded_bytes();
+        // macOS puts a hidden companion beside each file that it copies.
+        if name.starts_with(prefix.as_bytes()) && !name.starts_with(b".") {
+            let extension = file.extension().unwrap_or_default();
+            is_claimed |= extension == RUN_EXTENSION;
+            if extension.eq_ignore_ascii_case(PROCESS_EXTENSION) && file.is_file() {
+                files.push(file);
+            }
+        }
+    }
+    files.sort();
+    Ok((files, is_claimed))
+}

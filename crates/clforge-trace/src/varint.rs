@@ -1,0 +1,68 @@
+//! Integers of one to nine bytes. The first byte's trailing zeroes count the bytes after it, so neither
+//! writing nor reading needs a loop.
+
+pub const MAX_BYTES: usize = 9;
+
+/// Writes `value` at the start of `room` and gives its length. The rest of `room` is scratch.
+#[inline(always)]
+pub fn encode(value: u64, room: &mut [u8; MAX_BYTES]) -> usize {
+    if value >> 56 != 0 {
+        room[0] = 0;
+        room[1..].copy_from_slice(&value.to_le_bytes());
+        return MAX_BYTES;
+    }
+    // Multiplying by 37/256 divides by seven throughout 0..56.
+    let extra = ((value | 1).ilog2() * 37) >> 8;
+    room[..8].copy_from_slice(&((value << 1 | 1) << extra).to_le_bytes());
+    extra as usize + 1
+}
+
+/// Takes an integer from the front of `bytes`.
+#[inline]
+pub fn take(bytes: &mut &[u8]) -> Option<u64> {
+    let length = bytes.first()?.trailing_zeros() as usize + 1;
+    let (head, rest) = bytes.split_at_checked(length)?;
+    let value = if length == MAX_BYTES {
+        u64::from_le_bytes(*head.last_chunk()?)
+    } else {
+        let word = bytes.first_chunk().copied().unwrap_or_else(|| {
+            let mut word = [0; 8];
+            word[..length].copy_from_slice(head);
+            word
+        });
+        u64::from_le_bytes(word) << (64 - 8 * length) >> (64 - 7 * length)
+    };
+    *bytes = rest;
+    Some(value)
+}
+
+/// Makes numbers near zero small, whatever their sign.
+#[inline(always)]
+pub fn zigzag(value: i64) -> u64 {
+    (value << 1 ^ value >> 63) as u64
+}
+
+#[inline]
+pub fn unzigzag(value: u64) -> i64 {
+    (value >> 1) as i64 ^ -((value & 1) as i64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_width_comes_back_in_the_fewest_bytes() {
+        for bits in 1..=64_usize {
+            for value in [1 << (bits - 1), u64::MAX >> (64 - bits)] {
+                let mut room = [0xff; MAX_BYTES];
+                let length = encode(value, &mut room);
+                assert_eq!(length, bits.div_ceil(7).min(MAX_BYTES));
+                assert_eq!(take(&mut &room[..length]), Some(value));
+                assert_eq!(take(&mut &room[..]), Some(value));
+                assert_eq!(take(&mut &room[..length - 1]), None);
+                assert_eq!(unzigzag(zigzag(value as i64)), value as i64);
+            }
+        }
+    }
+}

@@ -1,0 +1,295 @@
+//! The file of one process: its blocks, its pool of slots, and what happens when writing fails.
+
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::mem::ManuallyDrop;
+use std::os::fd::{AsRawFd, FromRawFd};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use super::clock::{Clock, nanoseconds};
+use super::slot::{Mapping, SLOT_BYTES, Slot};
+use crate::format::{
+    self, Anchor, BlockHeader, HEADER_BYTES, PROCESS_EXTENSION, PROLOGUE_BYTES, Prologue, block,
+};
+
+pub struct TraceFile {
+    path: PathBuf,
+    clock: Clock,
+    first_anchor: Anchor,
+    prologue: Mapping,
+    on_failure: fn(&Path, &io::Error),
+    tail: Mutex<Tail>,
+}
+
+/// Blocks are appended under one lock, so a file has no holes.
+struct Tail {
+    /// Closed only while it is still the trace: the program may have closed the number and reused it.
+    file: ManuallyDrop<File>,
+    identity: (u64, u64),
+    end: u64,
+    spare_slots: Vec<Slot>,
+}
+
+impl TraceFile {
+    /// Makes `STEM.clt` in `folder`, or `STEM-2.clt` and so on if that exists. `on_failure` is called once, if a
+    /// later write fails.
+    pub fn create(
+        folder: &Path,
+        stem: &str,
+        facts: &[(&str, Vec<u8>)],
+        schema: &[u8],
+        clock: Clock,
+        on_failure: fn(&Path, &io::Error),
+    ) -> io::Result<Self> {
+        let first_anchor = clock.anchor();
+        let epoch =
+            nanoseconds(libc::CLOCK_REALTIME).saturating_sub(nanoseconds(libc::CLOCK_MONOTONIC));
+        let (path, file) = create_new(folder, stem)?;
+        let identity = identity(&file)?;
+        let file = ManuallyDrop::new(out_of_the_way(file));
+        let mut tail = Tail { file, identity, end: 0, spare_slots: Vec::new() };
+        let prologue = Prologue {
+            magic: format::FILE_MAGIC,
+            version: format::VERSION,
+            schema_crc: crc32fast::hash(schema),
+            end: format::seal(PROLOGUE_BYTES as u64),
+            ..bytemuck::Zeroable::zeroed()
+        };
+        tail.append(&path, bytemuck::bytes_of(&prologue), &[])?;
+        let prologue = Mapping::new(&tail.file, 0, PROLOGUE_BYTES)?;
+        let trace =
+            Self { path, clock, first_anchor, prologue, on_failure, tail: Mutex::new(tail) };
+
+        let mut entries = format!("epoch_ns={epoch}\0").into_bytes();
+        for (key, value) in facts {
+            entries.extend([key.as_bytes(), b"=", value, b"\0"].concat());
+        }
+        for (kind, payload, anchor) in
+            [(block::PROCESS, &entries[..], first_anchor), (block::SCHEMA, schema, clock.anchor())]
+        {
+            let header = BlockHeader { kind, anchor, ..BlockHeader::default() };
+            trace.append(&mut trace.tail(), header, payload).inspect_err(|error| {
+                trace.note_failure(error);
+            })?;
+        }
+        Ok(trace)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn clock(&self) -> Clock {
+        self.clock
+    }
+
+    /// Gives a function from recent ticks to `CLOCK_MONOTONIC`.
+    pub fn converter(&self) -> impl Fn(u64) -> u64 + use<> {
+        let (first, now) = (self.first_anchor, self.clock.anchor());
+        let rate = now.monotonic_ns.saturating_sub(first.monotonic_ns) as f64
+            / now.ticks.saturating_sub(first.ticks).max(1) as f64;
+        move |ticks| {
+            now.monotonic_ns.saturating_sub((now.ticks.saturating_sub(ticks) as f64 * rate) as u64)
+        }
+    }
+
+    /// Stores a sentence that readers show as a warning.
+    pub fn notice(&self, text: &str) {
+        self.write_block(
+            BlockHeader { kind: block::NOTICE, ..BlockHeader::default() },
+            text.as_bytes(),
+        );
+    }
+
+    /// Whether the block was written.
+    pub fn write_block(&self, header: BlockHeader, payload: &[u8]) -> bool {
+        let header = BlockHeader { anchor: self.clock.anchor(), ..header };
+        self.attempt(|tail| self.append(tail, header, payload)).is_some()
+    }
+
+    pub(super) fn take_slot(&self) -> Option<Slot> {
+        self.attempt(|tail| {
+            if let Some(slot) = tail.spare_slots.pop() {
+                return Ok(slot);
+            }
+            let offset = tail.end + HEADER_BYTES as u64;
+            let header = BlockHeader {
+                kind: block::SLOT,
+                anchor: self.clock.anchor(),
+                ..Default::default()
+            };
+            self.append(tail, header, &vec![0; SLOT_BYTES])?;
+            Mapping::new(&tail.file, offset, SLOT_BYTES).map(Slot)
+        })
+    }
+
+    pub(super) fn return_slot(&self, slot: Slot) {
+        self.tail().spare_slots.push(slot);
+    }
+
+    pub fn count_lost_call(&self) {
+        // SAFETY: the mapping holds an aligned prologue, whose fields are only changed atomically.
+        unsafe { AtomicU64::from_ptr(&raw mut (*self.mapped()).lost_calls) }
+            .fetch_add(1, Ordering::Relaxed);
+    }
+
+    fn mapped(&self) -> *mut Prologue {
+        self.prologue.start.cast()
+    }
+
+    fn failure(&self) -> &AtomicU32 {
+        // SAFETY: as in `count_lost_call`.
+        unsafe { AtomicU32::from_ptr(&raw mut (*self.mapped()).failure) }
+    }
+
+    /// Whether this is the first failure.
+    fn note_failure(&self, error: &io::Error) -> bool {
+        let code = error.raw_os_error().unwrap_or(libc::EIO) as u32;
+        self.failure().compare_exchange(0, code, Ordering::Relaxed, Ordering::Relaxed).is_ok()
+    }
+
+    fn tail(&self) -> MutexGuard<'_, Tail> {
+        self.tail.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// After one failure nothing more is tried, so each stream is whole up to its end.
+    fn attempt<T>(&self, write: impl FnOnce(&mut Tail) -> io::Result<T>) -> Option<T> {
+        if self.failure().load(Ordering::Relaxed) != 0 {
+            return None;
+        }
+        let _undisturbed = Undisturbed::new();
+        let result = write(&mut self.tail());
+        result
+            .inspect_err(|error| {
+                if self.note_failure(error) {
+                    (self.on_failure)(&self.path, error);
+                }
+            })
+            .ok()
+    }
+
+    fn append(&self, tail: &mut Tail, mut header: BlockHeader, payload: &[u8]) -> io::Result<()> {
+        header.magic = format::BLOCK_MAGIC;
+        header.length =
+            payload.len().try_into().map_err(|_| io::Error::from_raw_os_error(libc::EFBIG))?;
+        header.payload_crc = crc32fast::hash(payload);
+        header.anchor_check = header.anchor.check();
+        header.header_crc = header.checksum();
+        tail.append(&self.path, bytemuck::bytes_of(&header), payload)?;
+        // SAFETY: as in `count_lost_call`.
+        let end = unsafe { AtomicU64::from_ptr(&raw mut (*self.mapped()).end) };
+        end.store(format::seal(tail.end), Ordering::Release);
+        Ok(())
+    }
+}
+
+impl Tail {
+    fn is_open(&self) -> bool {
+        identity(&self.file).is_ok_and(|identity| identity == self.identity)
+    }
+
+    fn append(&mut self, path: &Path, header: &[u8], payload: &[u8]) -> io::Result<()> {
+        if !self.is_open() {
+            let file = OpenOptions::new().read(true).write(true).open(path)?;
+            if identity(&file)? != self.identity {
+                return Err(io::Error::from_raw_os_error(libc::ESTALE));
+            }
+            self.file = ManuallyDrop::new(out_of_the_way(file));
+        }
+        let padding = &[0; 8][..payload.len().wrapping_neg() % 8];
+        let parts = [header, payload, padding].map(io::IoSlice::new);
+        let length = header.len() + payload.len() + padding.len();
+        // Writing past this limit would raise SIGXFSZ and end the program.
+        if self.end + length as u64 > file_size_limit() {
+            return Err(io::Error::from_raw_os_error(libc::EFBIG));
+        }
+        let (fd, offset) = (self.file.as_raw_fd(), self.end as libc::off_t);
+        // SAFETY: `IoSlice` has the layout of `iovec`.
+        let written =
+            unsafe { libc::pwritev(fd, parts.as_ptr().cast(), parts.len() as i32, offset) };
+        if written != length as isize {
+            // Rare: go on through signals and short writes, or learn the cause.
+            self.file.write_all_at(&[header, payload, padding].concat(), self.end)?;
+        }
+        self.end += length as u64;
+        Ok(())
+    }
+}
+
+impl Drop for Tail {
+    fn drop(&mut self) {
+        if self.is_open() {
+            // SAFETY: the file is not used again.
+            unsafe { ManuallyDrop::drop(&mut self.file) };
+        }
+    }
+}
+
+fn create_new(folder: &Path, stem: &str) -> io::Result<(PathBuf, File)> {
+    let mut path = folder.join(format!("{stem}.{PROCESS_EXTENSION}"));
+    let mut number = 1;
+    loop {
+        match OpenOptions::new().read(true).write(true).create_new(true).mode(0o600).open(&path) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => number += 1,
+            result => return result.map(|file| (path, file)),
+        }
+        path = folder.join(format!("{stem}-{number}.{PROCESS_EXTENSION}"));
+    }
+}
+
+/// Moves to a high descriptor, so that the program's own get the numbers that they would get untraced.
+fn out_of_the_way(file: File) -> File {
+    // SAFETY: `file` is open.
+    match unsafe { libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, 200) } {
+        -1 => file,
+        // SAFETY: the new descriptor has no other owner.
+        fd => unsafe { File::from_raw_fd(fd) },
+    }
+}
+
+fn identity(file: &File) -> io::Result<(u64, u64)> {
+    file.metadata().map(|metadata| (metadata.dev(), metadata.ino()))
+}
+
+fn file_size_limit() -> u64 {
+    let mut limit = libc::rlimit64 { rlim_cur: u64::MAX, rlim_max: u64::MAX };
+    // SAFETY: `limit` is writable.
+    unsafe { libc::getrlimit64(libc::RLIMIT_FSIZE, &mut limit) };
+    limit.rlim_cur
+}
+
+unsafe extern "C" {
+    fn pthread_setcancelstate(state: libc::c_int, previous: *mut libc::c_int) -> libc::c_int;
+}
+
+/// While it lives, the tracer's system calls neither change the thread's `errno` nor act on its cancellation.
+pub struct Undisturbed {
+    errno: libc::c_int,
+    cancel_state: libc::c_int,
+}
+
+impl Undisturbed {
+    #[allow(clippy::new_without_default, reason = "it has an effect")]
+    pub fn new() -> Self {
+        const PTHREAD_CANCEL_DISABLE: libc::c_int = 1;
+        let mut cancel_state = 0;
+        // SAFETY: both touch only this thread's state.
+        unsafe {
+            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel_state);
+            Self { errno: *libc::__errno_location(), cancel_state }
+        }
+    }
+}
+
+impl Drop for Undisturbed {
+    fn drop(&mut self) {
+        // SAFETY: as in `new`.
+        unsafe {
+            pthread_setcancelstate(self.cancel_state, &mut 0);
+            *libc::__errno_location() = self.errno;
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Mapped parts of the file.
+
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use std::sync::atomic::{AtomicU32, Ordering, fence};
+
+use crate::format::{Anchor, BlockHeader, HEADER_BYTES};
+
+/// Small enough to stay in the cache, large enough that the system calls which empty it do not count.
+pub(super) const SLOT_BYTES: usize = 128 << 10;
+
+pub(super) struct Mapping {
+    pages: *mut libc::c_void,
+    length: usize,
+    pub start: *mut u8,
+}
+
+// SAFETY: a mapping belongs to no thread.
+unsafe impl Send for Mapping {}
+// SAFETY: sharing it gives only a raw pointer.
+unsafe impl Sync for Mapping {}
+
+impl Mapping {
+    /// The range must have been written already: a store to a hole raises SIGBUS when the disk is full.
+    pub fn new(file: &File, offset: u64, length: usize) -> io::Result<Self> {
+        // SAFETY: a query without side effects.
+        let lead = offset % unsafe { libc::sysconf(libc::_SC_PAGESIZE) } as u64;
+        let length = length + lead as usize;
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let (fd, offset) = (file.as_raw_fd(), (offset - lead) as libc::off_t);
+        // SAFETY: the kernel chooses the address, so nothing is replaced.
+        let pages = unsafe {
+            libc::mmap(std::ptr::null_mut(), length, access, libc::MAP_SHARED, fd, offset)
+        };
+        if pages == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        Ok(Self { pages, length, start: pages.cast::<u8>().wrapping_add(lead as usize) })
+    }
+}
+
+impl Drop for Mapping {
+    fn drop(&mut self) {
+        // SAFETY: the pages were mapped by `new`, and pointers into them do not outlive `self`.
+        unsafe { libc::munmap(self.pages, self.length) };
+    }
+}
+
+/// A block header and room for records. Its length is stored last, so whatever it covers is whole.
+pub(super) struct Slot(pub Mapping);
+
+impl Slot {
+    fn place(&self) -> *mut BlockHeader {
+        self.0.start.cast()
+    }
+
+    pub fn header(&self) -> BlockHeader {
+        // SAFETY: the mapping starts with a header, at a multiple of eight.
+        unsafe { self.place().read() }
+    }
+
+    pub fn length(&self) -> &AtomicU32 {
+        // SAFETY: as in `header`.
+        unsafe { AtomicU32::from_ptr(&raw mut (*self.place()).length) }
+    }
+
+    pub fn room(&self) -> std::ops::Range<*mut u8> {
+        self.0.start.wrapping_add(HEADER_BYTES)..self.0.start.wrapping_add(SLOT_BYTES)
+    }
+
+    pub fn records(&self) -> &[u8] {
+        let length = (self.header().length as usize).min(SLOT_BYTES - HEADER_BYTES);
+        // SAFETY: the range lies within the mapping.
+        unsafe { std::slice::from_raw_parts(self.room().start, length) }
+    }
+
+    /// Empties the slot first, so that the old records are never seen under the new header.
+    pub fn reset(&mut self, header: BlockHeader) {
+        self.length().store(0, Ordering::Relaxed);
+        fence(Ordering::Release);
+        // SAFETY: as in `header`.
+        unsafe { self.place().write_volatile(header) };
+        fence(Ordering::Release);
+    }
+
+    pub fn add_flag(&mut self, flag: u16) {
+        // SAFETY: as in `header`.
+        unsafe { (*self.place()).flags |= flag };
+    }
+
+    pub fn set_anchor(&mut self, anchor: Anchor) {
+        // SAFETY: as in `header`.
+        unsafe {
+            ((*self.place()).anchor, (*self.place()).anchor_check) = (anchor, anchor.check())
+        };
+    }
+}

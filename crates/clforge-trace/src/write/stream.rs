@@ -1,0 +1,269 @@
+//! One thread's records. The common path takes no lock, allocates nothing and makes no system call.
+
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use super::clock::Clock;
+use super::file::TraceFile;
+use super::slot::Slot;
+use crate::format::{BlockHeader, TAG_BITS, block, flag, run, tag};
+use crate::varint;
+
+/// There are always this many writable bytes after a cursor that is below the limit: room for one short item
+/// and the time stamp that ends a record.
+const SLACK: usize = 96;
+/// The longest run that counts as a short item.
+const SHORT_RUN: usize = 64;
+/// A call starts in a fresh slot unless this much is free, so that few are split between blocks.
+const HEADROOM: usize = 256;
+/// About 10 ms. A killed process leaves an anchor at most this much older than its last record.
+const ANCHOR_TICKS: u64 = 1 << 25;
+
+pub struct Stream<'a> {
+    /// Where the next record starts.
+    cursor: *mut u8,
+    /// Null while there is no slot, which sends every write down the slow path.
+    limit: *mut u8,
+    first_record: *mut u8,
+    /// Where the length of the finished records is published.
+    length: *const AtomicU32,
+    last_ticks: u64,
+    next_anchor: u64,
+    clock: Clock,
+    file: &'a TraceFile,
+    slot: Option<Slot>,
+    /// The header of the block that is being filled.
+    header: BlockHeader,
+    /// Takes the writes once the file has failed, so that encoders need no error path.
+    sink: Vec<u32>,
+}
+
+// SAFETY: the pointers lead into the slot and the sink, which the stream owns.
+unsafe impl Send for Stream<'_> {}
+
+impl<'a> Stream<'a> {
+    /// Takes no room in the file until its first record.
+    pub fn new(file: &'a TraceFile, stream: u32, tid: u32) -> Self {
+        Self {
+            cursor: null_mut(),
+            limit: null_mut(),
+            first_record: null_mut(),
+            length: std::ptr::null(),
+            last_ticks: 0,
+            next_anchor: 0,
+            clock: file.clock(),
+            file,
+            slot: None,
+            header: BlockHeader { kind: block::RECORDS, stream, tid, ..BlockHeader::default() },
+            sink: Vec::new(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn ticks(&self) -> u64 {
+        self.clock.ticks()
+    }
+
+    /// Starts a record, which counts only once it is committed.
+    #[inline(always)]
+    pub fn record(&mut self, tag: u32) -> Record<'_, 'a> {
+        let headroom = if tag >= tag::CALL { HEADROOM } else { 8 };
+        if self.cursor.addr() + headroom >= self.limit.addr() {
+            self.make_room(tag, 0);
+        }
+        Record { cursor: self.cursor.wrapping_add(4), tag, stream: self }
+    }
+
+    /// Writes the records out with a checksum and gives the slot to the next thread. The stream can go on.
+    pub fn flush(&mut self) {
+        if self.write_out() {
+            if let Some(mut slot) = self.slot.take() {
+                slot.reset(BlockHeader::default());
+                self.file.return_slot(slot);
+            }
+            self.limit = null_mut();
+        }
+    }
+
+    /// Whether the slot may be used again.
+    fn write_out(&mut self) -> bool {
+        let Some(slot) = &self.slot else { return self.sink.is_empty() };
+        if slot.records().is_empty() {
+            return true;
+        }
+        let written = self.file.write_block(self.header, slot.records());
+        self.header.sequence += u32::from(written);
+        written
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn make_room(&mut self, tag: u32, flags: u16) {
+        if self.write_out() {
+            self.slot = self.slot.take().or_else(|| self.file.take_slot());
+            if let Some(slot) = &mut self.slot {
+                if self.header.sequence == 0 {
+                    self.last_ticks = self.clock.ticks();
+                }
+                self.header = BlockHeader { flags, base_ticks: self.last_ticks, ..self.header };
+                slot.reset(self.header);
+                self.length = slot.length();
+                self.limit = slot.room().end.wrapping_sub(SLACK);
+                self.first_record = slot.room().start;
+                self.cursor = self.first_record;
+                return;
+            }
+        }
+        // The slot keeps what it holds, and stays readable.
+        if let Some(mut slot) = self.slot.take() {
+            slot.add_flag(flag::STOPPED);
+        }
+        if tag >= tag::CALL {
+            self.file.count_lost_call();
+        }
+        self.sink.resize(HEADROOM, 0);
+        self.length = self.sink.as_mut_ptr().cast();
+        self.limit = null_mut();
+        self.first_record = self.length.wrapping_add(1).cast_mut().cast();
+        self.cursor = self.first_record;
+    }
+
+    /// Ends the slot in the middle of a record, and gives the place where the record goes on.
+    #[cold]
+    #[inline(never)]
+    fn split(&mut self, tag: u32, cursor: *mut u8) -> *mut u8 {
+        if self.slot.is_some() {
+            self.finish(tag::PART, cursor, 0);
+            self.make_room(tag, flag::CONTINUES);
+        }
+        self.cursor.wrapping_add(4)
+    }
+
+    #[inline(always)]
+    fn finish(&mut self, tag: u32, end_of_body: *mut u8, elapsed: u64) {
+        let body = (end_of_body.addr() - self.cursor.addr() - 4) as u32;
+        // SAFETY: the record lies in the slot or the sink, and `SLACK` leaves room for its time stamp.
+        unsafe {
+            self.cursor.cast::<u32>().write_unaligned(body << TAG_BITS | tag);
+            self.cursor = end_of_body.add(varint::encode(elapsed, &mut *end_of_body.cast()));
+            (*self.length)
+                .store((self.cursor.addr() - self.first_record.addr()) as u32, Ordering::Release);
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn renew_anchor(&mut self) {
+        self.next_anchor = self.last_ticks.saturating_add(ANCHOR_TICKS);
+        if let Some(slot) = &mut self.slot {
+            slot.set_anchor(self.clock.anchor());
+        }
+    }
+}
+
+/// A record that is being written. It has no length limit.
+#[must_use = "a record counts only once it is committed"]
+pub struct Record<'s, 'a> {
+    stream: &'s mut Stream<'a>,
+    cursor: *mut u8,
+    tag: u32,
+}
+
+impl Record<'_, '_> {
+    #[inline(always)]
+    fn make_room(&mut self) {
+        if self.cursor >= self.stream.limit {
+            self.cursor = self.stream.split(self.tag, self.cursor);
+        }
+    }
+
+    #[inline(always)]
+    pub fn integer(&mut self, value: u64) {
+        self.make_room();
+        // SAFETY: there are `SLACK` bytes at the cursor.
+        self.cursor = unsafe { self.cursor.add(varint::encode(value, &mut *self.cursor.cast())) };
+    }
+
+    #[inline(always)]
+    pub fn signed(&mut self, value: i64) {
+        self.integer(varint::zigzag(value));
+    }
+
+    #[inline(always)]
+    pub fn bytes(&mut self, bytes: &[u8]) {
+        // SAFETY: a slice is readable.
+        unsafe { self.run(bytes.as_ptr(), bytes.len()) }
+    }
+
+    /// Writes a run of bytes that may be uninitialised, or changing.
+    ///
+    /// # Safety
+    /// `length` bytes at `source` must be readable.
+    #[inline(always)]
+    pub unsafe fn run(&mut self, source: *const u8, length: usize) {
+        self.integer(run::BYTES + length as u64);
+        // SAFETY: the caller vouches for the source, and `SLACK` has room for a short run after its length.
+        unsafe {
+            match length {
+                // The usual sizes need no call of `memcpy`.
+                4 => self.cursor.copy_from_nonoverlapping(source, 4),
+                8 => self.cursor.copy_from_nonoverlapping(source, 8),
+                0..=SHORT_RUN => self.cursor.copy_from_nonoverlapping(source, length),
+                _ => {
+                    self.cursor = long_run(self.stream, self.tag, self.cursor, source, length);
+                    return;
+                }
+            }
+            self.cursor = self.cursor.add(length);
+        }
+    }
+
+    /// Commits the record, stamped with the present time, which it gives.
+    #[inline(always)]
+    pub fn commit_now(self) -> u64 {
+        let ticks = self.stream.ticks();
+        self.commit(ticks);
+        ticks
+    }
+
+    /// Commits the record. One with a time earlier than the last gets the last's.
+    #[inline(always)]
+    pub fn commit(self, ticks: u64) {
+        let Self { stream, cursor, tag } = self;
+        let ticks = ticks.max(stream.last_ticks);
+        stream.finish(tag, cursor, ticks - stream.last_ticks);
+        stream.last_ticks = ticks;
+        if ticks >= stream.next_anchor {
+            stream.renew_anchor();
+        }
+    }
+}
+
+/// Takes the record's fields by value, so that they stay in registers on the common path.
+///
+/// # Safety
+/// `length` bytes at `source` must be readable.
+#[inline(never)]
+unsafe fn long_run(
+    stream: &mut Stream,
+    tag: u32,
+    mut cursor: *mut u8,
+    mut source: *const u8,
+    mut length: usize,
+) -> *mut u8 {
+    while length > 0 {
+        if cursor >= stream.limit {
+            cursor = stream.split(tag, cursor);
+        }
+        if stream.slot.is_none() {
+            break;
+        }
+        let piece = length.min(stream.limit.addr() - cursor.addr());
+        // SAFETY: the piece ends within the source and at the limit or before.
+        unsafe {
+            cursor.copy_from_nonoverlapping(source, piece);
+            (cursor, source, length) = (cursor.add(piece), source.add(piece), length - piece);
+        }
+    }
+    cursor
+}
