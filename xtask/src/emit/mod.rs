@@ -8,6 +8,7 @@ mod package;
 mod rust;
 mod sys;
 mod thapi;
+mod tracer;
 
 use std::path::Path;
 use std::{panic, thread};
@@ -24,6 +25,7 @@ const EMITTERS: &[fn(&Model) -> Files] = &[
     mock::emit,
     thapi::emit,
     coverage::emit,
+    tracer::emit,
 ];
 
 /// Everything under `generated/` but the model's own file, for the repository at `root`.

@@ -1,0 +1,71 @@
+//! The functions that drivers get in place of a program's callbacks.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use super::encode::Scope;
+use super::entry::Entry;
+use super::{signature, variable};
+use crate::emit::rust::{decimal, doc, ident};
+use crate::model::{Param, Shape};
+
+impl Entry<'_> {
+    /// The position, the name and the parameters of each callback.
+    fn callbacks(&self) -> impl Iterator<Item = (usize, &str, &[Param])> {
+        self.command.params.iter().enumerate().filter_map(|(position, param)| match &param.shape {
+            Shape::Callback { params, .. } => Some((position, &*param.name, &params[..])),
+            _ => None,
+        })
+    }
+
+    /// The generic entry point, the function behind it, its table, and its routes.
+    fn callback_names(&self, param: &str) -> [Ident; 4] {
+        let name = format!("{}_{param}", self.function_name());
+        let upper = name.to_ascii_uppercase();
+        [name.clone(), format!("{name}_via"), upper.clone(), format!("{upper}_ROUTES")]
+            .map(|name| ident(&name))
+    }
+
+    pub fn wrap_callbacks(&self) -> impl Iterator<Item = TokenStream> {
+        self.callbacks().map(|(_, name, _)| {
+            let ([.., table, routes], function) = (self.callback_names(name), variable(name));
+            quote!(let #function = call.wrap_callback(&#table, &#routes, #function);)
+        })
+    }
+
+    pub fn callback_functions(&self) -> impl Iterator<Item = TokenStream> {
+        self.callbacks().map(|(position, name, params)| {
+            let [entry, via, table, routes] = self.callback_names(name);
+            let (args, types) = signature(params);
+            let scope = Scope::of(self.model, params);
+            let inputs = params.iter().map(|param| scope.input(param));
+            let (index, position) = (&self.index, decimal(position as u64));
+            let about = doc(&format!("`{name}` of `{}`.", self.name));
+            quote! {
+                static #table: Callback = Callback { command: #index, entries: callback_entries!(#entry) };
+                static #routes: Routes<64> = Routes::unset();
+
+                #about
+                unsafe extern "system-unwind" fn #entry<const ROUTE: usize>(#(#args: #types),*) {
+                    #via(#(#args,)* ROUTE)
+                }
+
+                #[inline(never)]
+                unsafe fn #via(#(#args: #types,)* route: usize) {
+                    type Next = unsafe extern "system-unwind" fn(#(#types),*);
+                    let Some(next) = #routes.get::<Next>(route) else { return };
+                    let Some(mut call) = Call::begin_callback(&API, &#table) else { return next(#(#args),*) };
+                    if let Some(mut record) = call.callback_inputs(&#table, #position) {
+                        #(#inputs)*
+                        record.commit();
+                    }
+                    next(#(#args),*);
+                    call.returned();
+                    if let Some(record) = call.outputs(CL_SUCCESS) {
+                        record.commit();
+                    }
+                }
+            }
+        })
+    }
+}

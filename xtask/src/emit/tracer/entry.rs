@@ -1,0 +1,323 @@
+//! The entry points of one command: record the inputs, pass the call on, record the outputs.
+
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::quote;
+
+use super::encode::{Scope, is_output};
+use super::{signature, variable};
+use crate::emit::rust::{self, doc, ident};
+use crate::model::{Command, Element, Length, Model, Param, Role, Shape};
+use crate::names;
+
+pub struct Entry<'m> {
+    pub model: &'m Model,
+    pub name: &'m str,
+    pub command: &'m Command,
+    pub index: Literal,
+}
+
+/// What a role adds to the straight line.
+#[derive(Default)]
+struct Hooks {
+    before: TokenStream,
+    /// Replaces the plain call.
+    around: Option<TokenStream>,
+    after: TokenStream,
+    /// Runs when the call has been recorded.
+    last: TokenStream,
+}
+
+impl Entry<'_> {
+    pub fn function_name(&self) -> String {
+        names::function_name(self.name, &self.command.origin)
+    }
+
+    pub fn functions(&self) -> TokenStream {
+        let name = self.function_name();
+        let (entry, via) = (ident(&name), ident(&format!("{name}_via")));
+        let (args, types) = signature(&self.command.params);
+        let returns = rust::return_type(&self.command.result.c_type, &quote!());
+        let export = self.model.dispatch.iter().any(|slot| slot == self.name).then(|| {
+            let c_name = ident(self.name);
+            quote! {
+                #[unsafe(no_mangle)]
+                unsafe extern "system-unwind" fn #c_name(#(#args: #types),*) #returns {
+                    #via(#(#args,)* STAND_IN)
+                }
+            }
+        });
+        let (about, index) = (doc(&format!("`{}`", self.name)), &self.index);
+        let (absent, body, callbacks) = (self.absent(), self.body(), self.callback_functions());
+        quote! {
+            #about
+            pub unsafe extern "system-unwind" fn #entry<const ROUTE: usize>(#(#args: #types),*) #returns {
+                #via(#(#args,)* ROUTE)
+            }
+
+            #export
+
+            #[inline(never)]
+            unsafe fn #via(#(#args: #types,)* route: usize) #returns {
+                type Next = unsafe extern "system-unwind" fn(#(#types),*) #returns;
+                let Some(next) = API.next::<Next>(#index, route) else { #absent };
+                let Some(mut call) = Call::begin(&API, #index) else { return next(#(#args),*) };
+                #body
+            }
+
+            #(#callbacks)*
+        }
+    }
+
+    fn returns_value(&self) -> bool {
+        self.command.result.shape != Shape::Void
+    }
+
+    /// What a program gets if the real loader lacks the command.
+    fn absent(&self) -> TokenStream {
+        let status = match self.command.role {
+            Some(Role::Platforms) => quote!(CL_PLATFORM_NOT_FOUND_KHR),
+            _ => quote!(CL_INVALID_OPERATION),
+        };
+        let report = self.command.status_param().map(|param| {
+            let place = variable(&param.name);
+            quote!(if !#place.is_null() { #place.write(#status); })
+        });
+        let result = match (self.command.returns_status(), self.returns_value()) {
+            (true, _) => Some(status),
+            (false, true) => Some(quote!(std::mem::zeroed())),
+            (false, false) => None,
+        };
+        quote!(#report return #result;)
+    }
+
+    fn body(&self) -> TokenStream {
+        let (command, index) = (self.command, &self.index);
+        let scope = Scope::of(self.model, &command.params);
+        let inputs = command.params.iter().map(|param| scope.input(param));
+        let (counts, callbacks) = (self.spare_counts(), self.wrap_callbacks());
+        let (status_place, code) = self.status();
+        let (event_place, time) = self.timing().unzip();
+        let Hooks { before, around, after, last } = self.hooks(&scope);
+        let passed = command.params.iter().map(|param| self.passed(param));
+        let pass_on = around.unwrap_or_else(|| quote!(next(#(#passed),*)));
+        let (bind, give) =
+            self.returns_value().then(|| (quote!(let returned =), quote!(returned))).unzip();
+        let blocked = command.blocking_param().map(|param| {
+            let blocking = variable(&param.name);
+            quote!(if #blocking != CL_FALSE { call.collect_times(); })
+        });
+
+        let result =
+            (!command.returns_status()).then(|| scope.whole(&command.result, &quote!(returned)));
+        let outputs = command.params.iter().filter(|param| is_output(param)).map(|param| {
+            let place = variable(&param.name);
+            if command.status_param() == Some(param) {
+                quote!(record.status(#place);)
+            } else {
+                scope.whole(param, &quote!(#place))
+            }
+        });
+        let (inputs, outputs) = (quote!(#(#inputs)*), quote!(#result #(#outputs)*));
+        let [record_inputs, record_outputs] =
+            [(quote!(inputs(#index)), inputs), (quote!(outputs(code)), outputs)].map(
+                |(start, values)| {
+                    let mutable = (!values.is_empty()).then(|| quote!(mut));
+                    quote!(if let Some(#mutable record) = call.#start { #values record.commit(); })
+                },
+            );
+        quote! {
+            #before
+            #record_inputs
+            #(#counts)* #(#callbacks)* #status_place #event_place
+            #bind #pass_on;
+            call.returned();
+            let code = #code;
+            #time #after
+            #record_outputs
+            #blocked #last
+            #give
+        }
+    }
+
+    /// What the driver gets for a parameter.
+    fn passed(&self, param: &Param) -> Ident {
+        if self.command.status_param() == Some(param) {
+            ident("status_place")
+        } else if self.timed_event() == Some(param) {
+            ident("event_place")
+        } else {
+            variable(&param.name)
+        }
+    }
+
+    /// The record needs the length of an output even if the program does not. With no output either, null stays
+    /// null, since that is an error.
+    fn spare_counts(&self) -> impl Iterator<Item = TokenStream> {
+        let mut outputs: Vec<(&String, Vec<Ident>)> = Vec::new();
+        for param in &self.command.params {
+            if let Some(Length::Returned { count, .. }) = param.shape.length() {
+                match outputs.iter_mut().find(|(known, _)| *known == count) {
+                    Some((_, sharing)) => sharing.push(variable(&param.name)),
+                    None => outputs.push((count, vec![variable(&param.name)])),
+                }
+            }
+        }
+        outputs.into_iter().map(|(count, outputs)| {
+            let (spare, count) = (ident(&format!("spare_{count}")), variable(count));
+            quote! {
+                let mut #spare = 0;
+                let #count = if #count.is_null() #(&& !#outputs.is_null())* { &raw mut #spare } else { #count };
+            }
+        })
+    }
+
+    /// The statements before the call, and the expression for its status after it.
+    fn status(&self) -> (Option<TokenStream>, TokenStream) {
+        let Some(param) = self.command.status_param() else {
+            return (
+                None,
+                if self.command.returns_status() { quote!(returned) } else { quote!(CL_SUCCESS) },
+            );
+        };
+        let asked = variable(&param.name);
+        let place = quote! {
+            let mut spare_status = CL_SUCCESS;
+            let status_place = if #asked.is_null() { &raw mut spare_status } else { #asked };
+        };
+        (Some(place), quote!(call.read(status_place).unwrap_or(CL_SUCCESS)))
+    }
+
+    fn timed_event(&self) -> Option<&Param> {
+        self.command.event_param().filter(|param| matches!(param.shape, Shape::One(_)))
+    }
+
+    /// The argument that is one handle of this type, or else null.
+    fn handle(&self, name: &str) -> TokenStream {
+        let wanted = Shape::Value(Element::Handle(name.to_owned()));
+        self.find(|shape| *shape == wanted).map_or(quote!(null_mut()), |param| quote!(#param))
+    }
+
+    fn find(&self, wanted: impl Fn(&Shape) -> bool) -> Option<Ident> {
+        self.command
+            .params
+            .iter()
+            .find(|param| wanted(&param.shape))
+            .map(|param| variable(&param.name))
+    }
+
+    fn timing(&self) -> Option<(TokenStream, TokenStream)> {
+        let param = self.timed_event()?;
+        let (event, queue) = (variable(&param.name), self.handle("cl_command_queue"));
+        let place = match param.nullable {
+            true => {
+                quote!(let mut spare_event = null_mut(); let event_place = call.event_place(#event, &raw mut spare_event);)
+            }
+            false => quote!(let event_place = #event;),
+        };
+        Some((place, quote!(if code == CL_SUCCESS { call.time(#queue, #event, event_place); })))
+    }
+
+    fn hooks(&self, scope: &Scope) -> Hooks {
+        let passed: Vec<_> = self.command.params.iter().map(|param| self.passed(param)).collect();
+        let pass_on = quote!(next(#(#passed),*));
+        let mut hooks = Hooks::default();
+        let Some(role) = self.command.role else { return hooks };
+        match role {
+            Role::ExtensionLookup => {
+                let (platform, name) =
+                    (self.handle("cl_platform_id"), self.find(|shape| *shape == Shape::Text));
+                hooks.after =
+                    quote!(let returned = call.wrap_extension(#platform, #name, returned););
+            }
+            Role::CreateKernel | Role::CloneKernel => hooks.after = self.label(),
+            Role::CreateQueue => {
+                let (method, properties) =
+                    match self.find(|shape| matches!(shape, Shape::Properties(_))) {
+                        Some(list) => (quote!(create_queue_from_list), Some(list)),
+                        None => (
+                            quote!(create_queue),
+                            self.find(|shape| matches!(shape, Shape::Value(Element::Group(_)))),
+                        ),
+                    };
+                let device = self.handle("cl_device_id");
+                hooks.around =
+                    Some(quote!(call.#method(#device, #properties, |#properties| #pass_on)));
+            }
+            Role::SetQueueProperties => {
+                if let [queue, flags, enable, old] = &passed[..] {
+                    hooks.around = Some(
+                        quote!(call.set_queue_properties(#queue, (#flags, #enable, #old), |#flags| #pass_on)),
+                    );
+                }
+            }
+            Role::Query => return self.query_hooks(scope, &pass_on).unwrap_or_default(),
+            Role::Wait => hooks.last = quote!(call.collect_times();),
+            // An event keeps no other event alive, and programs release one for each command.
+            Role::Release if self.find(|shape| shape.handle() == Some("cl_event")).is_none() => {
+                hooks.before = quote!(call.collect_times(););
+            }
+            Role::Release
+            | Role::Retain
+            | Role::Platforms
+            | Role::Loader
+            | Role::LoadCode
+            | Role::Build => {}
+            Role::KernelArg
+            | Role::KernelArgPointer
+            | Role::KernelExecInfo
+            | Role::Launch
+            | Role::NativeLaunch => {}
+            Role::Read | Role::Write | Role::Copy | Role::Fill | Role::Map | Role::Unmap => {}
+            Role::SharedAlloc | Role::SharedFree | Role::SharedCopy | Role::SharedFill => {}
+            Role::SharedMap | Role::SharedUnmap => {}
+        }
+        hooks
+    }
+
+    fn label(&self) -> TokenStream {
+        let many = self.command.params.iter().find_map(|param| match param.shape.length()? {
+            Length::Returned { capacity, count } => {
+                Some([&param.name, capacity, count].map(|name| variable(name)))
+            }
+            _ => None,
+        });
+        match many {
+            Some([kernels, capacity, count]) => {
+                quote!(if code == CL_SUCCESS { call.label_kernels(#kernels, #capacity, #count); })
+            }
+            None => quote!(call.label_kernel(returned);),
+        }
+    }
+
+    /// The queries whose answers device timing would change.
+    fn query_hooks(&self, scope: &Scope, pass_on: &TokenStream) -> Option<Hooks> {
+        let (value, by, capacity, count) =
+            self.command.params.iter().find_map(|param| match &param.shape {
+                Shape::Selected {
+                    by, size: Some(Length::Returned { capacity, count }), ..
+                } => Some((&param.name, by, capacity, count)),
+                _ => None,
+            })?;
+        let group = scope.group_of(by)?;
+        let [object, name, size, value, size_ret] =
+            [&self.command.params[0].name, by, capacity, value, count].map(|name| variable(name));
+        let counts_references =
+            self.model.groups[group].members.iter().any(|member| member.short == "REFERENCE_COUNT");
+        let method = match group {
+            "cl_command_queue_info" => Some(quote!(query_queue)),
+            "cl_event_info" => Some(quote!(query_event)),
+            "cl_profiling_info" => Some(quote!(query_profile)),
+            _ => None,
+        };
+        let query = quote!(Query { name: #name, size: #size, value: #value, size_ret: #size_ret });
+        Some(Hooks {
+            before: if counts_references {
+                quote!(call.before_query(#name);)
+            } else {
+                TokenStream::new()
+            },
+            around: method.map(|method| quote!(call.#method(#object, #query, |#query| #pass_on))),
+            ..Hooks::default()
+        })
+    }
+}

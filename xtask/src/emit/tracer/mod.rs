@@ -1,0 +1,165 @@
+//! `clforge-tracer`: an entry point for each command, made of calls into `clforge-capture`.
+
+mod callback;
+mod encode;
+mod entry;
+
+use std::ffi::CString;
+
+use askama::Template;
+use proc_macro2::{Ident, Literal, TokenStream};
+use quote::quote;
+
+use super::package::{Package, Sources};
+use super::rust::{self, Modules, decimal, ident};
+use crate::model::{Command, Model, Param, Role};
+use crate::names;
+use crate::output::Files;
+
+const PACKAGE: Package = Package {
+    name: "clforge-tracer",
+    description: "Records every OpenCL call, as a loader's layer or as a stand-in for the loader",
+    extra: &[
+        r#"build = "src/link.rs""#,
+        "",
+        "[lib]",
+        r#"crate-type = ["cdylib"]"#,
+        "doctest = false",
+        "test = false",
+    ],
+    features: &[],
+    siblings: &[],
+    dependencies: &[
+        r#"clforge-capture = { path = "../../crates/clforge-capture" }"#,
+        r#"clforge-sys = { path = "../clforge-sys", features = ["experimental"] }"#,
+    ],
+};
+
+const DOC: &str = "\
+The tracer that `clforge record` loads into a program. `docs/tracing.md` says how to use it alone.
+
+Each function is unsafe on the terms of the OpenCL command that it stands for: it passes its arguments on, and
+follows a pointer only through an `Encoder`, which checks it first.";
+
+#[derive(Template)]
+#[template(path = "versions.map.askama", escape = "none")]
+struct VersionScript {
+    header: String,
+    versions: Vec<[u32; 2]>,
+}
+
+pub fn emit(model: &Model) -> Files {
+    let mut sources = Sources::new(model, PACKAGE.name);
+    let root = quote! {
+        #![allow(non_snake_case, clippy::too_many_arguments, reason = "the signatures are C's")]
+        #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, reason = "see above")]
+        #![allow(clippy::unnecessary_cast, reason = "widths differ between systems")]
+
+        #[macro_use]
+        #[allow(unused_macros, reason = "a registry may have no callback")]
+        mod entries;
+
+        mod commands;
+        mod hooks;
+        mod table;
+
+        use self::table::API;
+    };
+    sources.add("lib", DOC, root);
+
+    let mut modules = Modules::default();
+    for (index, (name, command)) in
+        model.commands.iter().enumerate().filter(|(_, (_, command))| is_traced(command))
+    {
+        let entry = entry::Entry { model, name, command, index: decimal(index as u64) };
+        modules.push(module(command), entry.functions());
+    }
+    let prelude = quote! {
+        use std::ffi::{c_char, c_void};
+        use std::ptr::null_mut;
+        use clforge_capture::{Call, Callback, Query, Routes, STAND_IN};
+        use clforge_sys::*;
+        use crate::API;
+    };
+    modules.write(&mut sources, "commands", "Entry points", prelude);
+    sources.add("table", "Every command, in the order of the schema.", table(model));
+
+    let versions = model.providers.values().filter_map(|provider| provider.version).collect();
+    let script = VersionScript { header: super::header(model), versions };
+    sources.files.insert(format!("{}/versions.map", PACKAGE.name), script.to_string());
+    sources.files.extend([PACKAGE.manifest(model)]);
+    sources.files
+}
+
+fn is_traced(command: &Command) -> bool {
+    command.role != Some(Role::Loader)
+}
+
+/// An extension's commands go with its vendor, and the core's with the object that they act on.
+fn module(command: &Command) -> String {
+    let object =
+        command.params.first().and_then(|param| param.shape.handle()).unwrap_or("cl_platform_id");
+    match command.origin.vendor() {
+        vendor if vendor == "core" => {
+            format!("core_{}", object.trim_start_matches("cl_").trim_end_matches("_id"))
+        }
+        vendor => vendor,
+    }
+}
+
+fn table(model: &Model) -> TokenStream {
+    let commands = model.commands.iter().map(|(name, command)| {
+        let function = ident(&names::function_name(name, &command.origin));
+        let entries =
+            if is_traced(command) { quote!(command_entries!(#function)) } else { quote!(&[]) };
+        let name =
+            Literal::c_string(&CString::new(name.as_str()).expect("an identifier has no NUL"));
+        let revision =
+            revision(model, command).map_or(quote!(None), |revision| quote!(Some(#revision)));
+        quote!(Command { name: #name, entries: #entries, revision: #revision })
+    });
+    let slots = model.dispatch.iter().filter_map(|name| model.commands.get_index_of(name));
+    let slots = slots.map(|index| decimal(index as u64));
+    let count = decimal(model.commands.len() as u64);
+    quote! {
+        use clforge_capture::{Api, Command, Routes};
+        use crate::commands::*;
+
+        pub static API: Api = Api {
+            commands: &COMMANDS,
+            routes: &ROUTES,
+            dispatch: &[#(#slots),*],
+            schema: include_bytes!("../../clforge-api/schema.json"),
+        };
+
+        static ROUTES: [Routes<8>; #count] = [const { Routes::unset() }; #count];
+
+        static COMMANDS: [Command; #count] = [#(#commands),*];
+    }
+}
+
+/// Only an experimental extension may change a signature.
+fn revision(model: &Model, command: &Command) -> Option<TokenStream> {
+    let extension = command.origin.providers.first().filter(|_| command.origin.experimental)?;
+    let provider = &model.providers[extension];
+    let newest = provider.revision?;
+    let [oldest, newest] = [newest, newest].map(|revision| revision.map(decimal));
+    Some(
+        quote!(clforge_capture::Revision { extension: #extension, oldest: [#(#oldest),*], newest: [#(#newest),*] }),
+    )
+}
+
+/// A parameter's name in an entry point, apart from that function's own variables.
+fn variable(name: &str) -> Ident {
+    const TAKEN: [&str; 8] =
+        ["call", "code", "index", "item", "next", "record", "returned", "route"];
+    if TAKEN.contains(&name) { ident(&format!("{name}_")) } else { ident(name) }
+}
+
+/// The variable and the type of each parameter.
+fn signature(params: &[Param]) -> (Vec<Ident>, Vec<TokenStream>) {
+    params
+        .iter()
+        .map(|param| (variable(&param.name), rust::c_type(&param.c_type, &quote!())))
+        .unzip()
+}
