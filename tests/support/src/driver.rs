@@ -78,7 +78,8 @@ impl Environment {
         let libraries: Vec<&Path> = libraries.iter().map(AsRef::as_ref).collect();
         let vendors = vendors_folder(&libraries).expect("cannot write an .icd file");
         Self::default()
-            .with("OCL_ICD_VENDORS", vendors)
+            // NVIDIA's loader puts no slash between this and a file's name.
+            .with("OCL_ICD_VENDORS", vendors.join(""))
             .without("OCL_ICD_FILENAMES")
             .without("OPENCL_LAYERS")
     }

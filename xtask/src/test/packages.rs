@@ -16,6 +16,9 @@ pub(super) const EVERYWHERE: &[Package] = &[
 
 /// Installed in CI, where no test may be skipped. Elsewhere the tests use them if they are there.
 pub(super) const CI_ONLY: &[Package] = &[
+    ("clblast-tests", "CLBlast's test programs"),
+    ("clinfo", "clinfo"),
+    ("clpeak", "clpeak"),
     ("mesa-opencl-icd", "rusticl, Mesa's OpenCL driver"),
     ("oclgrind", "Oclgrind, an OpenCL simulator"),
 ];

@@ -1,0 +1,47 @@
+//! Builds the tracer library, which the program embeds: `cargo install` installs nothing but programs, and
+//! stable Cargo cannot depend on another package's shared library.
+
+use std::hash::{DefaultHasher, Hasher};
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+fn main() {
+    let variable = |name| env::var(name).unwrap_or_else(|_| panic!("Cargo did not set {name}"));
+    let (target, build) = (variable("TARGET"), PathBuf::from(variable("OUT_DIR")).join("build"));
+    let (profile, folder) =
+        if variable("PROFILE") == "release" { ("tracer", "tracer") } else { ("dev", "debug") };
+
+    let mut cargo = Command::new(variable("CARGO"));
+    cargo.args([
+        "build",
+        "--locked",
+        "--package=clforge-tracer",
+        "--profile",
+        profile,
+        "--target",
+        &target,
+    ]);
+    cargo.arg("--target-dir").arg(&build).env("CARGO_BUILD_BUILD_DIR", &build);
+    // Clippy sets the wrapper, and lints the tracer in its own right.
+    cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env("CARGO_PROFILE_DEV_DEBUG", "false");
+    assert!(
+        cargo.status().expect("cannot run Cargo").success(),
+        "the tracer library did not build"
+    );
+
+    let library = build.join(target).join(folder).join("libclforge_tracer.so");
+    let mut digest = DefaultHasher::new();
+    digest.write(&fs::read(&library).expect("cannot read the tracer library"));
+    println!("cargo::rustc-env=CLFORGE_TRACER_LIBRARY={}", library.display());
+    println!("cargo::rustc-env=CLFORGE_TRACER_DIGEST={:016x}", digest.finish());
+    for source in [
+        "crates/clforge-capture",
+        "crates/clforge-trace/src",
+        "generated",
+        "Cargo.toml",
+        "Cargo.lock",
+    ] {
+        println!("cargo::rerun-if-changed=../../{source}");
+    }
+}

@@ -1,0 +1,100 @@
+//! `clforge print`: the calls of a trace, one a line.
+
+mod json;
+mod live;
+mod text;
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clforge_api::schema::{SCHEMA, Schema};
+use clforge_trace::{Execution, RawCall, Trace};
+
+pub use self::live::Live;
+use crate::filter::Patterns;
+use crate::report;
+
+/// Lines are written in batches of about this size.
+const BATCH_BYTES: usize = 64 << 10;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The folder that `clforge record` wrote
+    #[arg(value_name = "DIR")]
+    trace: PathBuf,
+    /// Show the host, process and thread of each call
+    #[arg(short, long)]
+    context: bool,
+    /// The form of the lines
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Show only the calls that failed or never returned
+    #[arg(long)]
+    errors: bool,
+    #[command(flatten)]
+    patterns: Patterns,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// For people
+    #[default]
+    Text,
+    /// A JSON object for each call
+    Jsonl,
+}
+
+pub fn command_names(schema: &Schema) -> impl Iterator<Item = &str> + Clone {
+    schema.commands.iter().map(|command| &*command.name)
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let trace = Trace::open(&options.trace)?;
+    let schemas = trace.processes().iter().map(|process| process.schema());
+    let filter =
+        options.patterns.filter(schemas.clone().chain([&SCHEMA]).flat_map(command_names))?;
+    let chosen: Vec<Vec<bool>> = schemas
+        .map(|schema| command_names(schema).map(|name| filter.admits(name)).collect())
+        .collect();
+
+    let mut text = text::Printer::new(options.context, text::wants_colour(&io::stdout()));
+    let mut json = json::Printer::default();
+    let mut batch = Vec::with_capacity(2 * BATCH_BYTES);
+    if options.format == Format::Text {
+        text.span(&trace, &mut batch)?;
+    }
+    let (mut calls, mut is_empty) = (trace.calls(), true);
+    while let Some(call) = calls.next() {
+        is_empty = false;
+        if !chosen[call.process().position()][call.command_index()]
+            || (options.errors && !went_wrong(&call))
+        {
+            continue;
+        }
+        match options.format {
+            Format::Text => text.line(&call, &mut batch)?,
+            Format::Jsonl => json.line(&call, &mut batch)?,
+        }
+        if batch.len() >= BATCH_BYTES {
+            write(&mut batch)?;
+        }
+    }
+    write(&mut batch)?;
+    report::warnings(&trace);
+    if is_empty {
+        report::warning(format_args!("{} holds no calls", options.trace.display()));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn went_wrong(call: &RawCall) -> bool {
+    call.status() != Some(0) || matches!(call.execution(), Some(Execution::Failed(_)))
+}
+
+fn write(batch: &mut Vec<u8>) -> Result<()> {
+    io::stdout().write_all(batch).context("cannot write the output")?;
+    batch.clear();
+    Ok(())
+}

@@ -1,0 +1,147 @@
+//! Lines for people.
+
+use std::io::{self, Write};
+
+use anstream::stream::RawStream;
+use anstream::{AutoStream, ColorChoice};
+use anstyle::{AnsiColor, Style};
+use clforge_api::Status;
+use clforge_trace::{Execution, Outcome, Printable, RawCall, Trace};
+
+const QUIET: Style = Style::new().dimmed();
+const NAME: Style = Style::new().bold();
+const WRONG: Style = AnsiColor::Red.on_default().bold();
+const REMARK: Style = AnsiColor::Cyan.on_default();
+
+/// At a terminal, unless `NO_COLOR` or `CLICOLOR_FORCE` says otherwise.
+pub fn wants_colour(stream: &impl RawStream) -> bool {
+    AutoStream::choice(stream) != ColorChoice::Never
+}
+
+pub struct Printer {
+    shows_context: bool,
+    has_colour: bool,
+    /// The process and thread of the last line, and how they were shown.
+    context: (Option<(usize, u32)>, String),
+}
+
+impl Printer {
+    pub fn new(shows_context: bool, has_colour: bool) -> Self {
+        Self { shows_context, has_colour, context: (None, String::new()) }
+    }
+
+    fn styled(
+        &self,
+        style: Style,
+        out: &mut Vec<u8>,
+        write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        if !self.has_colour {
+            return write(out);
+        }
+        style.write_to(out)?;
+        write(out)?;
+        style.write_reset_to(out)
+    }
+
+    /// The first line, which gives the times of the others their meaning.
+    pub fn span(&self, trace: &Trace, out: &mut Vec<u8>) -> io::Result<()> {
+        let Some(start) = trace.started().and_then(|start| jiff::Timestamp::try_from(start).ok())
+        else {
+            return writeln!(out, "The trace spans no time");
+        };
+        let duration = std::time::Duration::from_nanos(trace.duration_ns());
+        let end = start.checked_add(duration).unwrap_or(start);
+        writeln!(
+            out,
+            "The trace spans {:.6} s, from {start:.6} to {end:.6}",
+            duration.as_secs_f64()
+        )
+    }
+
+    pub fn line(&mut self, call: &RawCall, out: &mut Vec<u8>) -> io::Result<()> {
+        let has_colour = self.has_colour;
+        self.start_of_line(call, out)?;
+        let mut decoded = call.decode();
+        // The remark below says it better than "did not return".
+        if call.outcome() == Outcome::Unknown {
+            decoded.end_ns = Some(call.start_ns());
+        }
+        let start = out.len();
+        write!(out, "{decoded}")?;
+        if has_colour {
+            let style = if call.status() == Some(0) { NAME } else { WRONG };
+            let name = start..start + call.name().len();
+            out.splice(name, format!("{style}{}{style:#}", call.name()).into_bytes());
+        }
+        self.remarks(call, out)?;
+        out.push(b'\n');
+        Ok(())
+    }
+
+    fn start_of_line(&mut self, call: &RawCall, out: &mut Vec<u8>) -> io::Result<()> {
+        let (process, tid) = (call.process(), call.tid());
+        if self.shows_context
+            && self.context.0.replace((process.position(), tid)) != Some((process.position(), tid))
+        {
+            let rank = process.rank().map(|rank| format!(" rank {rank}")).unwrap_or_default();
+            self.context.1 =
+                format!("{}{rank} {}/{tid} ", Printable(process.host()), process.pid());
+        }
+        self.styled(QUIET, out, |out| {
+            decimal::<9>(call.start_ns(), 3, out);
+            match call.duration_ns() {
+                Some(duration) => {
+                    out.push(b' ');
+                    decimal::<3>(duration, 7, out);
+                    out.extend_from_slice(b" us ");
+                }
+                None => out.extend_from_slice(b"              - "),
+            }
+            out.write_all(self.context.1.as_bytes())
+        })?;
+        out.resize(out.len() + 2 * call.depth().min(16) as usize, b' ');
+        Ok(())
+    }
+
+    fn remarks(&self, call: &RawCall, out: &mut Vec<u8>) -> io::Result<()> {
+        let mut remark =
+            |text: std::fmt::Arguments| self.styled(REMARK, out, |out| write!(out, " [{text}]"));
+        if let Some(kernel) = call.launched_kernel() {
+            remark(format_args!("kernel {}", Printable(kernel)))?;
+        }
+        if call.outcome() == Outcome::Unknown {
+            remark(format_args!("its end is missing from the trace"))?;
+        }
+        match call.execution() {
+            Some(Execution::Timed(times)) => {
+                let [queued, submit, start, end] =
+                    [times.queued_ns, times.submit_ns, times.start_ns, times.end_ns].map(|time| {
+                        format!("{}.{:09}", time / 1_000_000_000, time % 1_000_000_000)
+                    });
+                let ran = times.end_ns.saturating_sub(times.start_ns) as f64 / 1e3;
+                remark(format_args!(
+                    "device {ran:.3} us: queued {queued}, submit {submit}, start {start}, end {end}"
+                ))
+            }
+            Some(Execution::Failed(status)) => {
+                remark(format_args!("device: {}", Status::from_raw(status)))
+            }
+            Some(_) => remark(format_args!("device: not seen to end")),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Writes `number` with its last `DECIMALS` digits after the point, and at least `width` places before it.
+fn decimal<const DECIMALS: u32>(number: u64, width: usize, out: &mut Vec<u8>) {
+    let unit = 10_u64.pow(DECIMALS);
+    let mut digits = itoa::Buffer::new();
+    let whole = digits.format(number / unit);
+    out.resize(out.len() + width.saturating_sub(whole.len()), b' ');
+    out.extend_from_slice(whole.as_bytes());
+    // The unit's leading 1 keeps the zeroes, and then makes way for the point.
+    let point = out.len();
+    out.extend_from_slice(digits.format(unit + number % unit).as_bytes());
+    out[point] = b'.';
+}

@@ -1,0 +1,92 @@
+//! Chooses how the tracer gets into the program.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use clforge_capture::attach::search::{Needs, supports_layers};
+use clforge_capture::settings::variable;
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Attach {
+    /// As a layer, and preloaded too if the program's loader has no layers
+    #[default]
+    Auto,
+    /// As a layer of the OpenCL loader, which CUDA's loader ignores
+    Layer,
+    /// Preloaded, as a stand-in for libOpenCL.so.1
+    Preload,
+    /// As a stand-in that the dynamic linker loads for any loader, even one opened by its full path
+    Audit,
+}
+
+pub struct Plan {
+    attach: Attach,
+    /// The program's loader, if it is known to ignore layers.
+    deaf_loader: Option<PathBuf>,
+}
+
+impl Plan {
+    pub fn new(attach: Attach, program: &Path) -> Self {
+        let loader =
+            matches!(attach, Attach::Auto | Attach::Layer).then(|| Needs::of(program).loader());
+        Self { attach, deaf_loader: loader.flatten().filter(|loader| !supports_layers(loader)) }
+    }
+
+    /// A layer disturbs least, so `auto` adds the stand-in only where it is needed. If both see a call, the
+    /// outer one records it.
+    pub fn apply(&self, library: &Path, command: &mut Command) {
+        let mut extend = |name, entry: &Path, first| {
+            command.env(name, extended(name, entry.as_os_str(), first));
+        };
+        if matches!(self.attach, Attach::Auto | Attach::Layer) {
+            // ocl-icd 2.3.1 cuts this variable after its first entry, and child processes inherit that.
+            extend("OPENCL_LAYERS", library, true);
+        }
+        if self.attach == Attach::Preload
+            || (self.attach == Attach::Auto && self.deaf_loader.is_some())
+        {
+            // Sanitizers' run times insist on being first.
+            extend("LD_PRELOAD", library, false);
+            // This catches `dlopen("libOpenCL.so")`.
+            extend("LD_LIBRARY_PATH", library.parent().unwrap_or(library), true);
+        }
+        if self.attach == Attach::Audit {
+            extend("LD_AUDIT", library, false);
+        }
+    }
+
+    /// The likely causes of an empty trace, with their remedies.
+    pub fn why_nothing(&self) -> String {
+        let cause = match (self.attach, &self.deaf_loader) {
+            (Attach::Layer, Some(loader)) => {
+                return format!(
+                    "the loader {} ignores layers; use --attach auto",
+                    loader.display()
+                );
+            }
+            (Attach::Auto | Attach::Layer, None) => {
+                "its loader ignores layers or found no driver; try --attach audit"
+            }
+            (Attach::Auto | Attach::Preload, _) => {
+                "it opens its loader by a full path; try --attach audit"
+            }
+            (Attach::Audit, _) => {
+                "it has a loader linked in or opens a driver itself; try --attach layer"
+            }
+        };
+        format!(
+            "either the program made none, or {cause}. No mode reaches a set-user-ID program, \
+             or one that is started with a cleared environment"
+        )
+    }
+}
+
+/// The list in the variable `name`, with `entry` in it once.
+fn extended(name: &str, entry: &OsStr, first: bool) -> OsString {
+    let Some(list) = variable(name) else { return entry.to_owned() };
+    if std::env::split_paths(&list).any(|other| other == entry) {
+        return list;
+    }
+    if first { [entry, &list] } else { [&list, entry] }.join(OsStr::new(":"))
+}

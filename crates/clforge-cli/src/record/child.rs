@@ -1,0 +1,142 @@
+//! Runs the program as if the launcher were not in between: signals reach it, and its end becomes the launcher's.
+
+use std::ffi::{OsStr, c_int};
+use std::io;
+use std::mem::zeroed;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitCode, ExitStatus};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use crate::report;
+
+/// Those that stop a process are left alone, so that job control acts on both.
+const FORWARDED: [c_int; 9] = [
+    libc::SIGHUP,
+    libc::SIGINT,
+    libc::SIGQUIT,
+    libc::SIGABRT,
+    libc::SIGUSR1,
+    libc::SIGUSR2,
+    libc::SIGALRM,
+    libc::SIGTERM,
+    libc::SIGWINCH,
+];
+
+/// Rust's run time ignores SIGPIPE before `main`, so what the launcher inherited is noted earlier still.
+static INHERITED_SIGPIPE: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
+
+#[used]
+#[unsafe(link_section = ".init_array")]
+static NOTE_SIGPIPE: extern "C" fn() = {
+    extern "C" fn note() {
+        // SAFETY: the action is only read.
+        unsafe {
+            let mut action: libc::sigaction = zeroed();
+            libc::sigaction(libc::SIGPIPE, std::ptr::null(), &mut action);
+            INHERITED_SIGPIPE.store(action.sa_sigaction, Ordering::Relaxed);
+        }
+    }
+    note
+};
+
+/// The file that `execvp` would run.
+pub fn find(name: &OsStr) -> io::Result<PathBuf> {
+    if name.as_encoded_bytes().contains(&b'/') {
+        return Path::new(name).metadata().map(|_| name.into());
+    }
+    let folders = std::env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into());
+    let can_run = |path: &PathBuf| {
+        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+    };
+    let found = std::env::split_paths(&folders).map(|folder| folder.join(name)).find(can_run);
+    found.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "it is not on the PATH"))
+}
+
+/// Exits as a shell would.
+pub fn cannot_run(name: &OsStr, error: &io::Error) -> ExitCode {
+    let (code, remedy) = match error.kind() {
+        io::ErrorKind::NotFound => (127, "give its path, such as ./program"),
+        _ => (126, "check that it is a program and may be executed"),
+    };
+    report::error(format_args!("cannot run {}: {error}; {remedy}", name.display()));
+    ExitCode::from(code)
+}
+
+pub struct Running {
+    child: Child,
+    awaited: libc::sigset_t,
+}
+
+pub fn start(mut command: Command) -> io::Result<Running> {
+    // SAFETY: the sets are initialised before use, and the closure makes only async-signal-safe calls.
+    unsafe {
+        let (mut awaited, mut inherited_mask) = (zeroed(), zeroed());
+        libc::sigemptyset(&mut awaited);
+        for signal in
+            FORWARDED.into_iter().chain([libc::SIGCHLD]).chain(libc::SIGRTMIN()..=libc::SIGRTMAX())
+        {
+            libc::sigaddset(&mut awaited, signal);
+        }
+        libc::sigprocmask(libc::SIG_BLOCK, &awaited, &mut inherited_mask);
+        let inherited_sigchld = libc::signal(libc::SIGCHLD, libc::SIG_DFL);
+        command.pre_exec(move || {
+            libc::signal(libc::SIGCHLD, inherited_sigchld);
+            libc::signal(libc::SIGPIPE, INHERITED_SIGPIPE.load(Ordering::Relaxed));
+            libc::sigprocmask(libc::SIG_SETMASK, &inherited_mask, null_mut());
+            // SIGKILL cannot be forwarded, but it can be passed on.
+            libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
+            Ok(())
+        });
+        Ok(Running { child: command.spawn()?, awaited })
+    }
+}
+
+impl Running {
+    /// Calls `meanwhile`, if there is one, every few milliseconds.
+    pub fn wait(mut self, mut meanwhile: Option<impl FnMut()>) -> io::Result<ExitStatus> {
+        let pause = libc::timespec { tv_sec: 0, tv_nsec: 10_000_000 };
+        let timeout = if meanwhile.is_some() { &raw const pause } else { std::ptr::null() };
+        let pid = self.child.id() as libc::pid_t;
+        loop {
+            if let Some(status) = self.child.try_wait()? {
+                return Ok(status);
+            }
+            // SAFETY: the pointers are valid, and the child has not been reaped, so the pid is still its own.
+            unsafe {
+                let mut info: libc::siginfo_t = zeroed();
+                let signal = libc::sigtimedwait(&self.awaited, &mut info, timeout);
+                // What the terminal sends, or the program to its own group, has reached the program already.
+                let from_outside = info.si_code <= libc::SI_USER && info.si_pid() != pid;
+                let hung_up = signal == libc::SIGHUP && libc::getsid(0) == libc::getpid();
+                if signal > 0 && signal != libc::SIGCHLD && (from_outside || hung_up) {
+                    libc::kill(pid, signal);
+                }
+            }
+            if let Some(meanwhile) = &mut meanwhile {
+                meanwhile();
+            }
+        }
+    }
+}
+
+/// Dies of the program's signal, if it died of one.
+pub fn exit_like(status: ExitStatus) -> ExitCode {
+    let Some(signal) = status.signal() else {
+        return ExitCode::from(status.code().unwrap_or(1) as u8);
+    };
+    // SAFETY: the set is initialised before use.
+    unsafe {
+        // The launcher's core would replace the program's.
+        libc::prctl(libc::PR_SET_DUMPABLE, 0);
+        libc::signal(signal, libc::SIG_DFL);
+        let mut only = zeroed();
+        libc::sigemptyset(&mut only);
+        libc::sigaddset(&mut only, signal);
+        libc::sigprocmask(libc::SIG_UNBLOCK, &only, null_mut());
+        libc::raise(signal);
+    }
+    ExitCode::from(128 + signal as u8)
+}

@@ -1,0 +1,130 @@
+//! `clforge record`: runs a program with the tracer attached.
+
+mod attach;
+mod child;
+mod folder;
+mod library;
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+
+use anyhow::{Context, Result};
+use clforge_capture::settings;
+use clforge_trace::Trace;
+
+use self::attach::{Attach, Plan};
+use crate::filter::Patterns;
+use crate::print::Live;
+use crate::report;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The folder for the trace [default: PROGRAM.trace, or PROGRAM-2.trace if that exists]
+    #[arg(short, long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    /// How the tracer gets into the program
+    #[arg(long, value_enum, default_value_t)]
+    attach: Attach,
+    /// Also record when each enqueued command was queued, submitted, started and ended
+    #[arg(long)]
+    device_timing: bool,
+    #[command(flatten)]
+    patterns: Patterns,
+    /// Print the calls on standard error as they happen
+    #[arg(long)]
+    live: bool,
+    /// Say nothing but warnings when the program has ended
+    #[arg(short, long)]
+    quiet: bool,
+    /// Print the path of the tracer library, for use without this launcher, and exit
+    #[arg(long, exclusive = true)]
+    print_library: bool,
+    /// The program and its arguments
+    #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
+    command: Vec<OsString>,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    if options.print_library {
+        io::Write::write_all(
+            &mut io::stdout(),
+            format!("{}\n", library::install()?.display()).as_bytes(),
+        )?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    options.patterns.filter(crate::print::command_names(&clforge_api::schema::SCHEMA))?;
+    let name = &options.command[0];
+    let program = match child::find(name) {
+        Ok(program) => program,
+        Err(error) => return Ok(child::cannot_run(name, &error)),
+    };
+    let plan = Plan::new(options.attach, &program);
+    let library = library::install()?;
+    let rank = settings::rank();
+    let claim = folder::claim(options.output.as_deref(), &options.command, rank)?;
+
+    let mut command = Command::new(name);
+    command.args(&options.command[1..]);
+    plan.apply(&library, &mut command);
+    configure(options, &claim.folder, &mut command)?;
+    let running = match child::start(command) {
+        Ok(running) => running,
+        Err(error) => {
+            claim.withdraw();
+            return Ok(child::cannot_run(name, &error));
+        }
+    };
+    let mut live = options.live.then(|| Live::new(&claim.folder, rank));
+    let status = running.wait(live.as_mut().map(|live| || live.show_new_calls()))?;
+    if let Some(live) = live {
+        live.finish();
+    }
+    conclude(options, &plan, &claim.folder, rank);
+    Ok(child::exit_like(status))
+}
+
+/// Sets every variable, so that none is left over from a `clforge record` further out.
+fn configure(options: &Options, folder: &Path, command: &mut Command) -> Result<()> {
+    command.env(
+        settings::FOLDER,
+        std::path::absolute(folder).context("cannot tell the current folder")?,
+    );
+    for (name, value) in [
+        (settings::INCLUDE, options.patterns.include.join(",")),
+        (settings::EXCLUDE, options.patterns.exclude.join(",")),
+        (settings::DEVICE_TIMING, if options.device_timing { "1" } else { "" }.to_owned()),
+    ] {
+        match value.is_empty() {
+            true => command.env_remove(name),
+            false => command.env(name, value),
+        };
+    }
+    Ok(())
+}
+
+/// Nothing here may change the exit status, which is the program's.
+fn conclude(options: &Options, plan: &Plan, folder: &Path, rank: Option<u32>) {
+    let trace = match Trace::open_rank(folder, rank) {
+        Ok(trace) => trace,
+        Err(error) => return report::warning(error),
+    };
+    let warnings = trace.warnings();
+    warnings.iter().for_each(report::warning);
+    let is_filtered = !(options.patterns.include.is_empty() && options.patterns.exclude.is_empty());
+    if trace.calls().next().is_some() {
+        if !options.quiet && rank.is_none_or(|rank| rank == 0) {
+            report::note(format_args!(
+                "recorded {0}; `clforge print {0}` shows it",
+                folder.display()
+            ));
+        }
+    } else if trace.processes().is_empty() && warnings.is_empty() {
+        report::warning(format_args!("no OpenCL call was recorded: {}", plan.why_nothing()));
+    } else if is_filtered {
+        report::warning(
+            "no OpenCL call was recorded: --include and --exclude left out all that were made",
+        );
+    }
+}

@@ -1,0 +1,180 @@
+//! What `clforge record` does around the program.
+
+use std::fs;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+
+use clforge_test_support::{require, run, run_unchecked};
+
+use crate::harness::{Bench, CLFORGE, assert_has};
+
+#[test]
+fn streams_arguments_and_exit_status_pass_through() {
+    let bench = require!(Bench::on_toy());
+    let mut command = bench.launcher(&[]);
+    command.args(["sh", "-c", "cat; echo \"$0|$1\"; echo err >&2; exit 42", "--live", "a b"]);
+    let mut child = command
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child.stdin.take().unwrap().write_all(b"in\xff\n").unwrap();
+    let output = child.wait_with_output().unwrap();
+    assert_eq!(
+        (output.status.code(), &output.stdout[..]),
+        (Some(42), &b"in\xff\n--live|a b\n"[..])
+    );
+    assert!(output.stderr.starts_with(b"err\n"));
+}
+
+#[test]
+fn the_program_inherits_the_signal_state_that_the_launcher_had() {
+    let bench = require!(Bench::on_toy());
+    for traps in ["true", "trap '' PIPE INT"] {
+        let _ = fs::remove_dir_all(bench.trace());
+        let state = |prefix: &str| {
+            let script =
+                format!("{traps}; exec {prefix} grep -E '^Sig(Blk|Ign)' /proc/self/status");
+            run(bench.command("sh").args(["-c", &script, CLFORGE])).stdout
+        };
+        assert_eq!(state("\"$0\" record -o trace --"), state(""));
+    }
+}
+
+#[test]
+fn signals_reach_the_program() {
+    let bench = require!(Bench::on_toy());
+    for (signal, expected) in [
+        (libc::SIGTERM, (Some(7), None)),
+        (libc::SIGUSR1, (None, Some(libc::SIGUSR1))),
+        (libc::SIGKILL, (None, Some(libc::SIGKILL))),
+    ] {
+        let mut command = bench.launcher(&[]);
+        command.args([
+            "sh",
+            "-c",
+            "trap 'exit 7' TERM; echo ready; while true; do sleep 0.02; done",
+        ]);
+        let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut output = child.stdout.take().unwrap();
+        output.read_exact(&mut [0; 6]).unwrap();
+        // SAFETY: it is the test's own child.
+        unsafe { libc::kill(child.id() as i32, signal) };
+        let status = child.wait().unwrap();
+        assert_eq!((status.code(), status.signal()), expected);
+        assert_eq!(output.read(&mut [0]).unwrap(), 0, "the program has ended too");
+    }
+}
+
+#[test]
+fn a_trace_is_private_and_never_overwritten() {
+    let bench = require!(Bench::on_toy());
+    let record = |options: &[&str]| {
+        run_unchecked(
+            bench
+                .command(CLFORGE)
+                .arg("record")
+                .args(options)
+                .arg(bench.program.path())
+                .args(["count", "3"]),
+        )
+    };
+    assert_has(&record(&["-o", "trace"]).stderr, &["`clforge print trace`"]);
+    let entries = fs::read_dir(bench.trace()).unwrap().map(|entry| entry.unwrap().path());
+    assert!(
+        entries
+            .chain([bench.trace()])
+            .all(|path| fs::metadata(path).unwrap().permissions().mode() & 0o77 == 0)
+    );
+
+    let refused = record(&["-o", "trace"]);
+    assert_eq!((refused.status.code(), &*refused.stdout), (Some(2), ""));
+    assert_has(&refused.stderr, &["trace already holds a trace", "-o"]);
+    bench.assert_numbered(3);
+    assert_has(&record(&[]).stderr, &["program.trace"]);
+    assert_has(&record(&[]).stderr, &["program-2.trace"]);
+    assert_has(
+        &record(&["-o", "vendors/0.icd/below"]).stderr,
+        &["cannot put a trace in vendors/0.icd/below"],
+    );
+}
+
+#[test]
+fn ranks_share_a_folder_but_not_a_place_in_it() {
+    let bench = require!(Bench::on_toy());
+    let record = |rank: &str| {
+        let mut command = bench.command(CLFORGE);
+        command.env("PMI_RANK", rank).args(["record", "-o", "trace"]).arg(bench.program.path());
+        run_unchecked(command.args(["count", "1"])).status.success()
+    };
+    assert_eq!(["1", "10", "1"].map(record), [true, true, false]);
+    let ranks: Vec<_> =
+        bench.calls("clSetKernelArg").iter().map(|call| call["rank"].as_u64()).collect();
+    assert_eq!(ranks, [Some(1), Some(10)]);
+}
+
+#[test]
+fn a_run_without_calls_says_why_and_leaves_a_valid_trace() {
+    let bench = require!(Bench::on_toy());
+    assert_has(
+        &run(bench.launcher(&[]).arg("true")).stderr,
+        &["no OpenCL call was recorded", "try --attach audit"],
+    );
+    let printed = bench.print(&["--format", "jsonl"]);
+    assert_eq!((&*printed.stdout, printed.stderr.contains("holds no calls")), ("", true));
+    assert_has(&bench.record(&["--include", "clFlush"], &["count", "1"]).stderr, &["left out all"]);
+}
+
+#[test]
+fn what_cannot_be_run_leaves_nothing_behind() {
+    let bench = require!(Bench::on_toy());
+    for (options, program, code, cause) in [
+        (&[][..], "no-such-program", 127, "no-such-program: it is not on the PATH"),
+        (&[], "vendors/0.icd", 126, "Permission denied"),
+        (&["--exclude", "Finish"], "true", 2, "\"Finish\" matches no OpenCL command"),
+    ] {
+        let output = run_unchecked(bench.launcher(options).arg(program));
+        assert_eq!((output.status.code(), bench.trace().exists()), (Some(code), false));
+        assert_has(&output.stderr, &[cause]);
+    }
+}
+
+#[test]
+fn the_library_is_unpacked_only_where_it_is_safe_and_loadable() {
+    let mut bench = require!(Bench::on_toy());
+    fs::create_dir_all(bench.path("open/clforge")).unwrap();
+    fs::set_permissions(bench.path("open/clforge"), fs::Permissions::from_mode(0o777)).unwrap();
+    for cache in ["open", "with space", "vendors/0.icd"] {
+        let (cache, temporary) = (bench.path(cache), bench.path("temporary"));
+        bench = bench.with("XDG_CACHE_HOME", cache).with("TMPDIR", &temporary);
+        assert!(
+            run(bench.command(CLFORGE).args(["record", "--print-library"]))
+                .stdout
+                .starts_with(temporary.to_str().unwrap())
+        );
+    }
+    bench.record(&["--attach", "preload"], &["count", "3"]);
+    bench.assert_numbered(3);
+}
+
+#[test]
+fn live_calls_appear_while_the_program_runs_and_each_once() {
+    let bench = require!(Bench::on_toy());
+    let mut command = bench.launcher(&["--live"]);
+    command.arg(bench.program.path()).arg("wait_for_input");
+    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let mut lines = lines.filter(|line| !line.ends_with("did not return yet"));
+    assert_eq!(lines.by_ref().take_while(|line| !line.contains("clFinish(")).count(), 10_007);
+    drop(child.stdin.take());
+    let values = lines.map(|line| {
+        u64::from_str_radix(&line.split_once("arg_value=<").unwrap().1[..16], 16).unwrap()
+    });
+    assert!(values.map(u64::swap_bytes).eq(10_000..20_000));
+    assert!(child.wait().unwrap().success());
+    let died = bench.record_unchecked(&["--live"], &["die", "9"]).stderr;
+    assert!(died.ends_with("did not return\n"), "{:?}", died.lines().last());
+}

@@ -1,0 +1,10 @@
+//! `clforge record` and `clforge print`, from the outside.
+
+mod arguments;
+mod attach;
+mod harness;
+mod launcher;
+mod lifetime;
+mod printing;
+mod programs_in_use;
+mod timing;

@@ -1,0 +1,194 @@
+/* Threads, processes and ways to die, on the toy driver. */
+
+SCENARIO(count) {
+    open_kernel();
+    numbered_calls(0, atol(arguments[2]));
+    puts("done");
+}
+
+static void *many_calls(void *index) {
+    numbered_calls((long)index * 20000, 20000);
+    return NULL;
+}
+
+SCENARIO(eight_threads) {
+    open_kernel();
+    in_threads(8, many_calls);
+}
+
+static void *one_call(void *unused) {
+    static _Atomic cl_ulong next;
+    numbered_calls(next++, 1);
+    return NULL;
+}
+
+static long peak_kilobytes(void) {
+    long peak = 0;
+    char line[200];
+    FILE *status = fopen("/proc/self/status", "r");
+    while (fgets(line, sizeof line, status)) sscanf(line, "VmHWM: %ld", &peak);
+    fclose(status);
+    return peak;
+}
+
+SCENARIO(short_threads) {
+    open_kernel();
+    long before = peak_kilobytes();
+    for (int round = 0; round < 2500; round++) in_threads(4, one_call);
+    printf("%ld", peak_kilobytes() - before);
+}
+
+SCENARIO(long_run) {
+    open_kernel();
+    long before = peak_kilobytes();
+    numbered_calls(1L << 60, 1000000);
+    printf("%ld", peak_kilobytes() - before);
+}
+
+/* Each process prints its pid and the first of its ten numbers. */
+static void ten_calls(long first) {
+    printf("%d %ld\n", getpid(), first);
+    numbered_calls(first, 10);
+}
+
+SCENARIO(ten) {
+    open_kernel();
+    ten_calls(atol(arguments[2]));
+}
+
+SCENARIO(processes) {
+    char command[4200];
+    int status;
+    open_kernel();
+    ten_calls(0);
+    if (!fork()) ten_calls(10), exit(0);
+    CHECK(wait(&status) > 0 && status == 0);
+    snprintf(command, sizeof command, "cd / && '%s' ten 20", arguments[0]);
+    CHECK(system(command) == 0);
+    ten_calls(30);
+    execl(arguments[0], arguments[0], "ten", "40", NULL);
+    CHECK(!"exec");
+}
+
+static void *calls_then_sleep(void *ready) {
+    numbered_calls(10000, 100);
+    pthread_barrier_wait(ready);
+    for (;;) pause();
+}
+
+SCENARIO(die) {
+    pthread_t other;
+    pthread_barrier_t ready;
+    cl_ulong last = 0x1122334455667788;
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    open_kernel();
+    numbered_calls(0, 10000);
+    pthread_barrier_init(&ready, NULL, 2);
+    pthread_create(&other, NULL, calls_then_sleep, &ready);
+    pthread_barrier_wait(&ready);
+    clSetKernelArg(kernel, atoi(arguments[2]), sizeof last, &last);
+}
+
+/* Tells how many calls have returned, through a file that outlives it. */
+SCENARIO(until_killed) {
+    int file = open(arguments[2], O_RDWR);
+    volatile cl_ulong *done = mmap(NULL, 8, PROT_WRITE, MAP_SHARED, file, 0);
+    open_kernel();
+    for (;; ++*done) numbered_calls(*done, 1);
+}
+
+static void at_exit(void) { numbered_calls(2, 1); }
+__attribute__((destructor)) static void at_unload(void) {
+    if (!strcmp(arguments[1], "late_calls")) numbered_calls(3, 1);
+}
+static void at_thread_end(void *unused) { numbered_calls(1, 1); }
+static void *with_destructor(void *unused) {
+    pthread_key_t key;
+    numbered_calls(0, 1);
+    pthread_key_create(&key, at_thread_end);
+    pthread_setspecific(key, "");
+    return NULL;
+}
+
+SCENARIO(late_calls) {
+    atexit(at_exit);
+    open_kernel();
+    in_threads(1, with_destructor);
+}
+
+/* As a daemon does. Its own files then take every number that the tracer might have had. */
+SCENARIO(close_everything) {
+    open_kernel();
+    for (int number = 3; number < 300; number++) close(number);
+    int own = open(arguments[2], O_RDWR | O_CREAT, 0600);
+    for (int number = 4; number < 300; number++) dup2(own, number);
+    numbered_calls(0, 20000);
+    SHOW(lseek(own, 0, SEEK_END));
+}
+
+SCENARIO(errno_and_descriptors) {
+    open_kernel();
+    SHOW(dup(0));
+    cl_ulong *elsewhere = mmap(NULL, 8, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    errno = EDOM;
+    for (int call = 0; call < 20000; call++) clSetKernelArg(kernel, 0, 8, elsewhere);
+    SHOW(errno);
+}
+
+/* Goes on when the test has seen its calls. */
+SCENARIO(wait_for_input) {
+    open_kernel();
+    numbered_calls(0, 10000);
+    OK(clFinish(queue));
+    getchar();
+    numbered_calls(10000, 10000);
+}
+
+SCENARIO(one_extension_twice) {
+    cl_platform_id platforms[2];
+    OK(clGetPlatformIDs(2, platforms, NULL));
+    cl_int (*free_on[2])(cl_context, void *);
+    for (int index = 0; index < 2; index++)
+        free_on[index] = clGetExtensionFunctionAddressForPlatform(platforms[index], "clMemFreeINTEL");
+    for (long call = 0; call < 4; call++) SHOW(free_on[call % 2](NULL, (void *)(call + 1)));
+}
+
+SCENARIO(look_up) {
+    open_queue();
+    cl_int (*function)(void *) = clGetExtensionFunctionAddressForPlatform(platform, arguments[2]);
+    CHECK(function);
+    SHOW(function(device));
+}
+
+SCENARIO(gl) {
+    open_queue();
+    SHOW(clGetGLObjectInfo((cl_mem)context, NULL, NULL));
+}
+
+SCENARIO(platforms) {
+    cl_uint count = 0;
+    cl_int status = 0;
+    SHOW(clGetPlatformIDs(0, NULL, &count));
+    SHOW(clCreateFromGLBuffer(NULL, 0, 0, &status));
+    SHOW(status);
+}
+
+SCENARIO(big_source) {
+    size_t length = 3000000;
+    char *text = calloc(length + 1, 1);
+    for (size_t index = 0; index < length; index++) text[index] = 'a' + index % 23;
+    open_queue();
+    const char *strings[] = {text, "cut here, not there", "\033[2J\"\\\n\xff"};
+    CHECK(clCreateProgramWithSource(context, 3, strings, (size_t[]){0, 8, 0}, NULL));
+    OK(clFinish(queue));
+}
+
+SCENARIO(one_variable) {
+    cl_event event;
+    open_queue();
+    OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &event));
+    printf("%p\n", (void *)event);
+    OK(clEnqueueMarkerWithWaitList(queue, 1, &event, &event));
+    printf("%p\n", (void *)event);
+    OK(clFinish(queue));
+}

@@ -1,0 +1,99 @@
+/* What a program can see of device timing, on a real driver. */
+
+static cl_mem buffer;
+static const cl_int pattern = 7;
+
+static cl_event fill(cl_command_queue on, cl_event *after, int wants_event) {
+    cl_event event = NULL;
+    if (!buffer) CHECK(buffer = clCreateBuffer(context, 0, 1 << 16, NULL, NULL));
+    OK(clEnqueueFillBuffer(on, buffer, &pattern, 4, 0, 1 << 16, after != NULL, after, wants_event ? &event : NULL));
+    return event;
+}
+
+static cl_uint references(cl_int (*query)(), void *object, cl_uint name) {
+    cl_uint count;
+    OK(query(object, name, sizeof count, &count, NULL));
+    return count;
+}
+
+/* The driver's threads let go of an ended command a moment after the program can go on. */
+static void settle(cl_command_queue on) {
+    OK(clFinish(on));
+    usleep(100000);
+}
+
+static void describe(cl_command_queue which) {
+    cl_ulong flags, list[8] = {0}, time = 1;
+    size_t size = 99;
+    OK(clGetCommandQueueInfo(which, CL_QUEUE_PROPERTIES, sizeof flags, &flags, NULL));
+    SHOW(flags);
+    SHOW(clGetCommandQueueInfo(which, CL_QUEUE_PROPERTIES_ARRAY, sizeof list, list, &size));
+    printf("%zu: %lx %lx %lx\n", size, list[0], list[1], list[2]);
+
+    cl_event gate = clCreateUserEvent(context, NULL), event = fill(which, &gate, 1);
+    SHOW(references(clGetEventInfo, event, CL_EVENT_REFERENCE_COUNT));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    fill(which, &event, 0);
+    settle(which);
+    SHOW(references(clGetEventInfo, event, CL_EVENT_REFERENCE_COUNT));
+    SHOW(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof time, &time, NULL));
+    SHOW(time == 1);
+    OK(clReleaseEvent(event));
+    OK(clReleaseEvent(gate));
+    SHOW(references(clGetCommandQueueInfo, which, CL_QUEUE_REFERENCE_COUNT));
+    SHOW(references(clGetMemObjectInfo, buffer, CL_MEM_REFERENCE_COUNT));
+    OK(clReleaseCommandQueue(which));
+    SHOW(references(clGetContextInfo, context, CL_CONTEXT_REFERENCE_COUNT));
+}
+
+SCENARIO(questions) {
+    cl_int status;
+    open_queue();
+    describe(queue);
+    describe(clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, NULL));
+    describe(clCreateCommandQueueWithProperties(context, device, NULL, NULL));
+    describe(clCreateCommandQueueWithProperties(context, device, (cl_ulong[]){CL_QUEUE_PROPERTIES, 0, 0}, NULL));
+    SHOW((clCreateCommandQueueWithProperties(context, device, (cl_ulong[]){0x9999, 0, 0}, &status), status));
+}
+
+static void *enqueue_and_release(void *unused) {
+    for (int round = 0; round < 300; round++) {
+        cl_event event = fill(queue, NULL, round % 2);
+        if (event) OK(clReleaseEvent(event));
+        if (round % 100 == 0) OK(clFinish(queue));
+    }
+    return NULL;
+}
+
+SCENARIO(many_threads) {
+    open_queue();
+    fill(queue, NULL, 0);
+    in_threads(8, enqueue_and_release);
+    settle(queue);
+    /* Each event that is left keeps its queue alive. */
+    SHOW(references(clGetCommandQueueInfo, queue, CL_QUEUE_REFERENCE_COUNT));
+}
+
+SCENARIO(own_profile) {
+    open_queue();
+    queue = clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, NULL);
+    for (int round = 0; round < 5; round++) {
+        cl_ulong start, end;
+        cl_event event = fill(queue, NULL, 1);
+        OK(clWaitForEvents(1, &event));
+        OK(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, 8, &start, NULL));
+        OK(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, 8, &end, NULL));
+        printf("%lu\n", end - start);
+    }
+}
+
+/* One command ends unobserved before the exit, and one never starts. */
+SCENARIO(no_wait) {
+    cl_int status;
+    open_queue();
+    cl_event event = fill(queue, NULL, 1), gate = clCreateUserEvent(context, NULL);
+    OK(clFlush(queue));
+    do OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, &status, NULL));
+    while (status != CL_COMPLETE && !usleep(1000));
+    fill(queue, &gate, 0);
+}

@@ -1,0 +1,82 @@
+//! `--device-timing`.
+
+use clforge_test_support::{Driver, require};
+use serde_json::{Value, json};
+
+use crate::harness::{ARGUMENTS, Bench, TIMING, assert_has, compile_library};
+
+fn times(call: &Value) -> [u64; 4] {
+    ["queued_ns", "submit_ns", "start_ns", "end_ns"]
+        .map(|name| call["device"][name].as_u64().unwrap())
+}
+
+#[test]
+fn times_agree_with_the_programs_own_and_lie_on_the_hosts_clock() {
+    let bench = require!(Bench::on(Driver::Pocl, TIMING));
+    let printed = bench.record(&["--device-timing"], &["own_profile"]).stdout;
+    let (fills, waits) = (bench.calls("clEnqueueFillBuffer"), bench.calls("clWaitForEvents"));
+    assert_eq!(fills.len(), 5);
+    // The clocks are read apart, so their conversion may be off by a little.
+    let span = |call: &Value| {
+        let start = call["start_ns"].as_u64().unwrap();
+        start - 5_000..start + call["duration_ns"].as_u64().unwrap() + 5_000
+    };
+    for ((fill, wait), own) in fills.iter().zip(&waits).zip(printed.lines()) {
+        let times @ [queued, _, start, end] = times(fill);
+        assert_eq!((end - start).to_string(), own);
+        assert!(
+            times.is_sorted() && span(fill).contains(&queued) && end < span(wait).end,
+            "{fill}\n{wait}"
+        );
+    }
+}
+
+#[test]
+fn commands_without_events_on_queues_without_profiling_are_timed() {
+    [Driver::Pocl, Driver::Pocl7, Driver::Intel].into_iter().for_each(|driver| {
+        let bench = require!(Bench::on(driver, ARGUMENTS));
+        bench.record_unchanged(&["--device-timing"], &["twice"]);
+        let calls = bench.calls("clEnqueue*");
+        assert!(calls.len() == 2 && calls.iter().all(|call| call["args"]["event"].is_null()));
+        assert!(times(&calls[0])[3] <= times(&calls[1])[2] + 50_000, "{calls:?}");
+        assert_has(&bench.lines("clEnqueueND*")[0], &["[kernel twice] [device ", " us: queued "]);
+        assert_has(&bench.lines("clCreateCommandQueue")[0], &["properties=0,"]);
+    });
+}
+
+#[test]
+fn the_program_cannot_tell() {
+    [Driver::Pocl, Driver::Pocl7].into_iter().for_each(|driver| {
+        let bench = require!(Bench::on(driver, TIMING));
+        let printed = bench.record_unchanged(&["--device-timing"], &["questions"]).stdout;
+        assert_has(&printed, &["&time, NULL) = -7", "&time, NULL) = 0"]);
+        let fills = bench.calls("clEnqueueFillBuffer");
+        assert!(
+            fills.len() == 8 && fills.iter().all(|fill| fill["device"]["status"] == "CL_SUCCESS"),
+            "{fills:?}"
+        );
+    });
+}
+
+#[test]
+fn retains_and_releases_from_many_threads_balance() {
+    let counter = require!(compile_library(include_str!("programs/counting_layer.c"), &[]));
+    let bench = require!(Bench::on(Driver::Pocl, TIMING)).with("OPENCL_LAYERS", counter.path());
+    let untraced = bench.untraced(&["many_threads"]).stdout;
+    let traced =
+        bench.record(&["--device-timing", "--attach", "preload"], &["many_threads"]).stdout;
+    assert_has(&untraced, &["made 1200, held 0"]);
+    assert_eq!(traced, untraced.replace("made 1200", "made 2401"));
+    let fills = bench.calls("clEnqueueFillBuffer");
+    assert!(fills.len() == 2401 && fills.iter().all(|fill| times(fill).is_sorted()));
+}
+
+#[test]
+fn the_exit_collects_what_has_ended_and_waits_for_nothing() {
+    let bench = require!(Bench::on(Driver::Pocl, TIMING));
+    bench.record(&["--device-timing"], &["no_wait"]);
+    let statuses: Vec<_> =
+        bench.calls("clEnqueueFill*").iter().map(|fill| fill["device"]["status"].clone()).collect();
+    assert_eq!(statuses, [json!("CL_SUCCESS"), json!(null)]);
+    assert_has(&bench.lines("clEnqueueFill*")[1], &["[device: not seen to end]"]);
+}
