@@ -1,5 +1,6 @@
 //! The generator and the task runner behind `cargo xtask`. `docs/architecture.md` is the map.
 
+pub mod bench;
 pub mod c;
 pub mod emit;
 pub mod generate;

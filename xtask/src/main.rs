@@ -9,6 +9,8 @@ use xtask::problem::Result;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    /// Measure the release build, and print one table
+    Bench(xtask::bench::Options),
     /// Generate the crates and models under generated/ from Khronos' registry
     Gen(xtask::generate::Options),
     /// Install the missing system packages, and run every test
@@ -18,6 +20,7 @@ enum Task {
 fn run(task: Task) -> Result<ExitCode> {
     let root = xtask::workspace::root()?;
     match task {
+        Task::Bench(options) => xtask::bench::run(&root, &options),
         Task::Gen(options) => xtask::generate::run(&root, &options),
         Task::Test(options) => xtask::test::run(&root, &options),
     }

@@ -1,0 +1,146 @@
+//! `cargo xtask bench`: one table from one run. A part of the product adds its rows as a [`Section`].
+
+mod reading;
+mod table;
+mod tracer;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+use std::time::Instant;
+use std::{env, fs};
+
+use tempfile::TempDir;
+
+use self::table::Table;
+use crate::problem::{Place, Result};
+use crate::workspace;
+
+type Section = fn(&Bench, &mut Table) -> Result<()>;
+
+const SECTIONS: &[(&str, Section)] =
+    &[("calls", tracer::calls), ("start-up", tracer::start_up), ("reading", reading::run)];
+
+#[derive(Debug, clap::Args)]
+pub struct Options {
+    /// Another tracer to measure, as a name and the words that go before the program (may be repeated)
+    #[arg(long, value_name = "NAME=COMMAND-PREFIX", value_parser = parse_peer)]
+    peer: Vec<(String, String)>,
+
+    /// Keep the best of this many runs
+    #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+
+    /// Run only these sections
+    #[arg(value_parser = clap::builder::PossibleValuesParser::new(SECTIONS.iter().map(|(name, _)| name)))]
+    sections: Vec<String>,
+}
+
+fn parse_peer(text: &str) -> std::result::Result<(String, String), &'static str> {
+    let parts =
+        text.split_once('=').filter(|(name, prefix)| !name.is_empty() && !prefix.is_empty());
+    let (name, prefix) = parts.ok_or("write it like 'cliloader=cliloader --call-logging'")?;
+    Ok((name.to_owned(), prefix.to_owned()))
+}
+
+pub fn run(root: &Path, options: &Options) -> Result<ExitCode> {
+    let bench = Bench::prepare(root, options)?;
+    let mut table = Table::default();
+    for (name, section) in SECTIONS {
+        if options.sections.is_empty() || options.sections.iter().any(|chosen| chosen == name) {
+            eprintln!("measuring {name}");
+            section(&bench, &mut table)?;
+        }
+    }
+    print!("{table}");
+    Ok(ExitCode::SUCCESS)
+}
+
+/// What the sections share.
+struct Bench<'a> {
+    options: &'a Options,
+    /// The release build of the `clforge` program.
+    clforge: PathBuf,
+    /// The program in `calls.c`.
+    calls: PathBuf,
+    scratch: TempDir,
+}
+
+impl<'a> Bench<'a> {
+    fn prepare(root: &Path, options: &'a Options) -> Result<Self> {
+        let target = root.join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()));
+        let mut cargo = workspace::cargo(root);
+        cargo.args(["build", "--release", "--package=clforge-cli", "--target-dir"]).arg(&target);
+        output(cargo.stderr(Stdio::inherit()))?;
+        // Not the system's temporary folder, which may be in memory where a user's trace is not.
+        let scratch = TempDir::with_prefix_in("bench", &target).map_err(|error| {
+            Place::file(&target)
+                .problem(format!("cannot make a folder: {error}"), "make room there")
+        })?;
+        let calls = scratch.path().join("calls");
+        let bench = Self { options, clforge: target.join("release/clforge"), calls, scratch };
+        bench.compile(&root.join("xtask/src/bench/calls.c"), &["-pthread", "-lOpenCL"])?;
+        bench.compile(&root.join("xtask/src/bench/pass_through.c"), &["-shared", "-fPIC"])?;
+        Ok(bench)
+    }
+
+    /// The result is named after the source, in the scratch folder.
+    fn compile(&self, source: &Path, flags: &[&str]) -> Result<()> {
+        let mut compiler = self.command(env::var_os("CC").unwrap_or("cc".into()));
+        compiler.arg("-O2").arg(source).arg("-o").args(source.file_stem()).args(flags);
+        output(&mut compiler).map(drop)
+    }
+
+    fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.scratch.path());
+        command
+    }
+
+    /// `clforge record`, up to its `--`. It replaces the trace at [`Self::trace`].
+    fn record(&self, options: &[&str]) -> Command {
+        let _ = fs::remove_dir_all(self.trace());
+        let mut command = self.command(&self.clforge);
+        command.args(["record", "--quiet", "-o"]).arg(self.trace()).args(options).arg("--");
+        command
+    }
+
+    fn trace(&self) -> PathBuf {
+        self.scratch.path().join("trace")
+    }
+
+    /// The least result for each case. The cases take turns, so that a noisy moment does not favour one.
+    fn best<T>(&self, cases: &[T], measure: impl Fn(&T) -> Result<f64>) -> Result<Vec<f64>> {
+        let mut best = vec![f64::INFINITY; cases.len()];
+        for _ in 0..self.options.runs {
+            for (best, case) in best.iter_mut().zip(cases) {
+                *best = best.min(measure(case)?);
+            }
+        }
+        Ok(best)
+    }
+}
+
+/// What the command prints, if it succeeds.
+fn output(command: &mut Command) -> Result<String> {
+    let remedy =
+        "the benchmarks need a C compiler and an OpenCL driver, which `cargo xtask test` installs";
+    let place = Place::file(command.get_program());
+    let output = command
+        .output()
+        .map_err(|error| place.problem(format!("cannot run it: {error}"), remedy))?;
+    if !output.status.success() {
+        let said = String::from_utf8_lossy(&output.stderr);
+        return Err(place
+            .problem(format!("it ended with {}: {said:.500}", output.status), remedy)
+            .into());
+    }
+    Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+/// How long the command takes, with its output thrown away.
+fn seconds(command: &mut Command) -> Result<f64> {
+    let start = Instant::now();
+    output(command.stdout(Stdio::null()))?;
+    Ok(start.elapsed().as_secs_f64())
+}
