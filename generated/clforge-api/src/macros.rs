@@ -288,6 +288,15 @@ macro_rules! handle {
             }
         }
 
+        impl crate::Fixed for Option<$type> {
+            const SIZE: usize = size_of::<usize>();
+
+            #[inline]
+            fn read(bytes: &[u8]) -> Self {
+                Some(<$type as crate::Fixed>::read(bytes)).filter(|handle| handle.0 != 0)
+            }
+        }
+
         impl crate::convert::Convert for $type {
             fn to_value(&self) -> crate::Value<'static> {
                 crate::Value::Handle(self.0)

@@ -9,6 +9,9 @@ pub struct Command {
     pub origin: Origin,
     #[serde(default, skip_serializing_if = "is_default")]
     pub role: Option<Role>,
+    /// What a caller must see to, beyond what the parameters show.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hazard: Option<String>,
     /// Its name is `return`.
     pub result: Param,
     pub params: Vec<Param>,

@@ -34,6 +34,9 @@ pub struct Payload {
     #[serde(default, skip_serializing_if = "is_default")]
     pub c_type: Option<CType>,
     pub content: Content,
+    /// A handle that may be null.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub nullable: bool,
 }
 
 /// How to read a block. In a property list each element fills one slot, however narrow it is.

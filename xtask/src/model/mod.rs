@@ -42,6 +42,12 @@ pub struct Provider {
     /// Major, minor and patch of an extension.
     #[serde(default, skip_serializing_if = "is_default")]
     pub revision: Option<[u32; 3]>,
+    /// The oldest revision whose commands have today's signatures, if that is not `revision`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub compatible_since: Option<[u32; 3]>,
+    /// The name that devices report, if it is not the extension's own.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub reported_as: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub experimental: bool,
 }
@@ -72,6 +78,9 @@ pub enum TypeKind {
     /// A pointer to the incomplete struct `tag`, which stands for an OpenCL object.
     Handle {
         tag: String,
+        /// Two threads may not change the object at once.
+        #[serde(default, skip_serializing_if = "is_default")]
+        exclusive: bool,
     },
     /// Another API's type, of which only pointers are passed.
     Incomplete,

@@ -19,6 +19,17 @@ pub struct TypeFacts {
     /// The widths of the vector types that `cl_platform.h` makes of it.
     #[serde(default)]
     pub lanes: Vec<u32>,
+    /// A handle that two threads may not change at once.
+    #[serde(default)]
+    pub exclusive: bool,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExtensionFacts {
+    pub compatible_since: Option<[u32; 3]>,
+    pub reported_as: Option<String>,
+    pub why: String,
 }
 
 #[derive(Debug, Deserialize)]
@@ -50,6 +61,8 @@ pub struct PayloadFacts {
     pub holds: Option<CType>,
     #[serde(default)]
     pub list: bool,
+    #[serde(default)]
+    pub nullable: bool,
     pub input: Option<CType>,
     pub end: Option<String>,
     pub sizes: Option<String>,

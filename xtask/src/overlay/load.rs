@@ -8,7 +8,9 @@ use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::{Entry, GroupFacts, Overlay, ParamFacts, PayloadFacts, Table, Tables, TypeFacts};
+use super::{
+    Entry, ExtensionFacts, GroupFacts, Overlay, ParamFacts, PayloadFacts, Table, Tables, TypeFacts,
+};
 use crate::model::Role;
 use crate::problem::{Lines, Place, Problems, Result};
 use crate::source::sha256;
@@ -28,6 +30,8 @@ struct File {
     conventions: Entries<ParamFacts>,
     params: IndexMap<String, Entries<ParamFacts>>,
     roles: IndexMap<Role, Vec<Spanned<String>>>,
+    hazards: Entries<String>,
+    extensions: Entries<ExtensionFacts>,
     dispatch: Vec<Spanned<String>>,
 }
 
@@ -80,6 +84,8 @@ impl Overlay {
         merger.tables(&mut self.tags, parsed.tags);
         merger.table(&mut self.conventions, parsed.conventions);
         merger.tables(&mut self.params, parsed.params);
+        merger.table(&mut self.hazards, parsed.hazards);
+        merger.table(&mut self.extensions, parsed.extensions);
         for (role, commands) in parsed.roles {
             merger.table(&mut self.roles, commands.into_iter().map(|command| (command, role)));
         }

@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use indexmap::IndexMap;
 
-pub use self::facts::{GroupFacts, ParamFacts, PayloadFacts, TypeFacts};
+pub use self::facts::{ExtensionFacts, GroupFacts, ParamFacts, PayloadFacts, TypeFacts};
 use crate::model::Role;
 use crate::problem::{Place, Problems};
 
@@ -30,6 +30,9 @@ pub struct Overlay {
     /// Exceptions, by command or struct.
     pub params: Tables<ParamFacts>,
     pub roles: Table<Role>,
+    /// What a caller must see to, where a command's signature does not show it.
+    pub hazards: Table<String>,
+    pub extensions: Table<ExtensionFacts>,
     pub dispatch: Table<()>,
 }
 
@@ -84,6 +87,8 @@ impl Overlay {
         self.groups.report_unused(&mut problems);
         self.conventions.report_unused(&mut problems);
         self.roles.report_unused(&mut problems);
+        self.hazards.report_unused(&mut problems);
+        self.extensions.report_unused(&mut problems);
         self.dispatch.report_unused(&mut problems);
         self.params.values().for_each(|table| table.report_unused(&mut problems));
         for table in [&self.info, &self.properties, &self.tags].into_iter().flat_map(Tables::values)

@@ -29,7 +29,9 @@ impl Resolver<'_> {
                     "list it in the <require> of its <extension>",
                 ));
             }
-            self.model.commands.insert(name.clone(), Command { origin, role, result, params });
+            let hazard = self.overlay.hazards.get(name).map(|entry| entry.facts.clone());
+            let command = Command { origin, role, hazard, result, params };
+            self.model.commands.insert(name.clone(), command);
         }
         self.dispatch();
     }

@@ -17,7 +17,15 @@ impl Resolver<'_> {
                     "use only letters, digits and `_` in the name",
                 )),
                 (Ok(version), Ok(revision)) => {
-                    let provider = Provider { version, revision, experimental: raw.experimental };
+                    let facts = self.overlay.extensions.get(name).map(|entry| &entry.facts);
+                    let since = facts.and_then(|facts| facts.compatible_since);
+                    let provider = Provider {
+                        version,
+                        revision,
+                        compatible_since: since.filter(|since| Some(*since) < revision),
+                        reported_as: facts.and_then(|facts| facts.reported_as.clone()),
+                        experimental: raw.experimental,
+                    };
                     self.model.providers.insert(name.clone(), provider);
                 }
                 (Err(cause), _) | (_, Err(cause)) => self.problems.push(

@@ -80,13 +80,16 @@ impl<'a> Resolver<'a> {
             other => matches!(other, Content::Opaque { .. }),
         };
         match (kind, &content) {
+            _ if facts.nullable && !matches!(content, Content::One(Element::Handle(_))) => {
+                Err("only a handle is `nullable`".to_owned())
+            }
             (GroupKind::Properties, _) if !fits_slots => {
                 Err("a property's value is one slot, or a run of slots with an `end`".to_owned())
             }
             (GroupKind::Info | GroupKind::Enum, Content::Terminated { .. }) => {
                 Err("only a property's value has an `end`".to_owned())
             }
-            _ => Ok(Payload { c_type: facts.c_type.clone(), content }),
+            _ => Ok(Payload { c_type: facts.c_type.clone(), content, nullable: facts.nullable }),
         }
     }
 

@@ -21,7 +21,9 @@ impl<'a> Resolver<'a> {
             let kind = match &raw.definition {
                 Definition::Struct(_) => TypeKind::Struct(Vec::new()),
                 Definition::Typedef(_) if name == DISPATCH_TABLE => TypeKind::Dispatch,
-                Definition::Typedef(target) => typedef(target),
+                Definition::Typedef(target) => {
+                    typedef(target, entry.is_some_and(|entry| entry.facts.exclusive))
+                }
                 Definition::Foreign => match entry.and_then(|entry| entry.facts.c_type.clone()) {
                     Some(target) => TypeKind::Alias(target),
                     None => TypeKind::Incomplete,
@@ -123,12 +125,12 @@ impl<'a> Resolver<'a> {
     }
 }
 
-fn typedef(target: &CType) -> TypeKind {
+fn typedef(target: &CType, exclusive: bool) -> TypeKind {
     fn tag(c_type: &CType) -> Option<&str> {
         c_type.name()?.strip_prefix("struct ")
     }
     match target.pointee().and_then(tag) {
-        Some(tag) if tag.starts_with("_cl_") => TypeKind::Handle { tag: tag.to_owned() },
+        Some(tag) if tag.starts_with("_cl_") => TypeKind::Handle { tag: tag.to_owned(), exclusive },
         Some(_) => {
             TypeKind::Alias(CType::Pointer { to: Box::new(CType::named("void")), constant: false })
         }

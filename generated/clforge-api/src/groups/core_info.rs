@@ -498,7 +498,7 @@ impl DeviceInfo {
 
     /// `CL_DEVICE_PARENT_DEVICE`. From OpenCL 1.2.
     #[doc(alias = "CL_DEVICE_PARENT_DEVICE")]
-    pub const PARENT_DEVICE: Key<Self, handle::Device> = Key::new(
+    pub const PARENT_DEVICE: Key<Self, Option<handle::Device>> = Key::new(
         Self(sys::CL_DEVICE_PARENT_DEVICE),
     );
 
@@ -1081,7 +1081,7 @@ impl DeviceInfo {
 
     /// `CL_DEVICE_PARENT_DEVICE_EXT`. From `cl_ext_device_fission`.
     #[doc(alias = "CL_DEVICE_PARENT_DEVICE_EXT")]
-    pub const PARENT_DEVICE_EXT: Key<Self, handle::Device> = Key::new(
+    pub const PARENT_DEVICE_EXT: Key<Self, Option<handle::Device>> = Key::new(
         Self(sys::CL_DEVICE_PARENT_DEVICE_EXT),
     );
 
@@ -1615,7 +1615,7 @@ impl CommandQueueInfo {
 
     /// `CL_QUEUE_DEVICE_DEFAULT`. From OpenCL 2.1.
     #[doc(alias = "CL_QUEUE_DEVICE_DEFAULT")]
-    pub const DEVICE_DEFAULT: Key<Self, handle::CommandQueue> = Key::new(
+    pub const DEVICE_DEFAULT: Key<Self, Option<handle::CommandQueue>> = Key::new(
         Self(sys::CL_QUEUE_DEVICE_DEFAULT),
     );
 
@@ -1675,7 +1675,7 @@ impl MemInfo {
 
     /// `CL_MEM_ASSOCIATED_MEMOBJECT`. From OpenCL 1.1.
     #[doc(alias = "CL_MEM_ASSOCIATED_MEMOBJECT")]
-    pub const ASSOCIATED_MEMOBJECT: Key<Self, handle::Mem> = Key::new(
+    pub const ASSOCIATED_MEMOBJECT: Key<Self, Option<handle::Mem>> = Key::new(
         Self(sys::CL_MEM_ASSOCIATED_MEMOBJECT),
     );
 
@@ -1795,7 +1795,9 @@ impl ImageInfo {
 
     /// `CL_IMAGE_BUFFER`. From OpenCL 1.2; deprecated in 2.0.
     #[doc(alias = "CL_IMAGE_BUFFER")]
-    pub const BUFFER: Key<Self, handle::Mem> = Key::new(Self(sys::CL_IMAGE_BUFFER));
+    pub const BUFFER: Key<Self, Option<handle::Mem>> = Key::new(
+        Self(sys::CL_IMAGE_BUFFER),
+    );
 
     /// `CL_IMAGE_NUM_MIP_LEVELS`. From OpenCL 1.2.
     #[doc(alias = "CL_IMAGE_NUM_MIP_LEVELS")]
@@ -2275,7 +2277,7 @@ pub struct EventInfo(u32);
 impl EventInfo {
     /// `CL_EVENT_COMMAND_QUEUE`. From OpenCL 1.0.
     #[doc(alias = "CL_EVENT_COMMAND_QUEUE")]
-    pub const COMMAND_QUEUE: Key<Self, handle::CommandQueue> = Key::new(
+    pub const COMMAND_QUEUE: Key<Self, Option<handle::CommandQueue>> = Key::new(
         Self(sys::CL_EVENT_COMMAND_QUEUE),
     );
 

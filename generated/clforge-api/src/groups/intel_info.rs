@@ -77,7 +77,7 @@ impl MemInfoIntel {
 
     /// `CL_MEM_ALLOC_DEVICE_INTEL`. From `cl_intel_unified_shared_memory`.
     #[doc(alias = "CL_MEM_ALLOC_DEVICE_INTEL")]
-    pub const ALLOC_DEVICE_INTEL: Key<Self, handle::Device> = Key::new(
+    pub const ALLOC_DEVICE_INTEL: Key<Self, Option<handle::Device>> = Key::new(
         Self(sys::CL_MEM_ALLOC_DEVICE_INTEL),
     );
 }

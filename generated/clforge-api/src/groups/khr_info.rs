@@ -166,7 +166,7 @@ pub struct MutableCommandInfoKhr(u32);
 impl MutableCommandInfoKhr {
     /// `CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR`. From `cl_khr_command_buffer_mutable_dispatch` (experimental).
     #[doc(alias = "CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR")]
-    pub const COMMAND_QUEUE_KHR: Key<Self, handle::CommandQueue> = Key::new(
+    pub const COMMAND_QUEUE_KHR: Key<Self, Option<handle::CommandQueue>> = Key::new(
         Self(sys::CL_MUTABLE_COMMAND_COMMAND_QUEUE_KHR),
     );
 
@@ -184,7 +184,7 @@ impl MutableCommandInfoKhr {
 
     /// `CL_MUTABLE_DISPATCH_KERNEL_KHR`. From `cl_khr_command_buffer_mutable_dispatch` (experimental).
     #[doc(alias = "CL_MUTABLE_DISPATCH_KERNEL_KHR")]
-    pub const DISPATCH_KERNEL_KHR: Key<Self, handle::Kernel> = Key::new(
+    pub const DISPATCH_KERNEL_KHR: Key<Self, Option<handle::Kernel>> = Key::new(
         Self(sys::CL_MUTABLE_DISPATCH_KERNEL_KHR),
     );
 
@@ -267,7 +267,7 @@ impl SvmPointerInfoKhr {
 
     /// `CL_SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR`. From `cl_khr_unified_svm` (experimental).
     #[doc(alias = "CL_SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR")]
-    pub const ASSOCIATED_DEVICE_HANDLE_KHR: Key<Self, handle::Device> = Key::new(
+    pub const ASSOCIATED_DEVICE_HANDLE_KHR: Key<Self, Option<handle::Device>> = Key::new(
         Self(sys::CL_SVM_INFO_ASSOCIATED_DEVICE_HANDLE_KHR),
     );
 }

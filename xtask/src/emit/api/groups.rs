@@ -84,7 +84,10 @@ fn constant(model: &Model, group: &Group, member: &Member) -> TokenStream {
 
     let definition = match member.content().filter(|_| group.kind == GroupKind::Info) {
         Some(content) => {
-            let value_type = types::content(model, content);
+            let mut value_type = types::content(model, content);
+            if member.payload.as_ref().is_some_and(|payload| payload.nullable) {
+                value_type = quote!(Option<#value_type>);
+            }
             let input = member.input.iter().map(|input| match &input.content {
                 Content::List(of) => {
                     let of = types::element(model, of);

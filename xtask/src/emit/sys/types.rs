@@ -38,7 +38,7 @@ fn declaration(model: &Model, c_name: &str, Type { kind, origin }: &Type) -> Tok
             let target = rust::c_type(target, &quote!());
             quote!(#about #gate pub type #name = #target;)
         }
-        TypeKind::Handle { tag } => {
+        TypeKind::Handle { tag, .. } => {
             let object = opaque(ident(tag), &format!("The object behind a [`{c_name}`]."));
             let tag = ident(tag);
             quote!(#about #gate pub type #name = *mut #tag; #object)
