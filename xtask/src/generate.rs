@@ -4,15 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::emit;
 use crate::model::file::{self, Source};
 use crate::model::{Content, GroupKind, Model};
-use crate::output::{self, Changes, Files};
-use crate::overlay::Overlay;
-use crate::problem::{Place, Problem, Problems, Result};
-use crate::registry::Registry;
-use crate::resolve::resolve;
-use crate::source::{self, Found, Pin, Pins, Xml};
+use crate::output::{self, Changes};
+use crate::overlay::{self, Additions, Overlay};
+use crate::pipeline::{self, Inputs};
+use crate::problem::{Place, Printable, Problem, Problems, Result};
+use crate::source::{self, Found, Pin, Pins};
 
 #[derive(Debug, Default, clap::Args)]
 pub struct Options {
@@ -35,11 +33,18 @@ pub struct Options {
     /// Never download cl.xml
     #[arg(long)]
     pub offline: bool,
+
+    /// Treat unknown pointers as addresses and untyped values as bytes, and list them
+    #[arg(long)]
+    pub allow_opaque: bool,
+
+    #[command(flatten)]
+    pub additions: Additions,
 }
 
 pub fn run(root: &Path, options: &Options) -> Result<ExitCode> {
     let (source, model) = model(root, options)?;
-    let files = files(root, &source, &model)?;
+    let files = pipeline::files(root, &source, &model)?;
     let out = options.out.clone().unwrap_or_else(|| root.join("generated"));
     let changes =
         if options.check { output::check(&out, &files) } else { output::write(&out, &files) }?;
@@ -57,19 +62,10 @@ pub fn run(root: &Path, options: &Options) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Every file that belongs under `generated/`.
-pub fn files(root: &Path, source: &Source, model: &Model) -> Result<Files> {
-    let (files, yaml) = std::thread::scope(|scope| {
-        let yaml = scope.spawn(|| file::write(&emit::header(model), source, model));
-        (emit::all(model, root), yaml.join().expect("the model is plain data"))
-    });
-    Ok(files?.into_iter().chain([(file::PATH.to_owned(), yaml)]).collect())
-}
-
 /// The model that `options` asks for, and what it was made from.
 pub fn model(root: &Path, options: &Options) -> Result<(Source, Model)> {
     let pins = Pins::load(root)?;
-    let overlay = Overlay::load(&root.join("registry/overlay"))?;
+    let overlay = Overlay::new(&overlay::read(root, &options.additions)?)?;
     let (xml, pin) = match (&options.registry, &options.release) {
         (Some(path), _) => (source::read_file(path)?, None),
         (None, tag) => {
@@ -83,31 +79,17 @@ pub fn model(root: &Path, options: &Options) -> Result<(Source, Model)> {
             }
         }
     };
-    let registry_sha256 = source::sha256(&xml.bytes);
-    let release = pin.or(pins.with_digest(&registry_sha256)).map(|pin| pin.tag.clone());
-    let strict = registry_sha256 == pins.default_release().sha256;
-    let model = resolved(&xml, &overlay, strict)?;
-    Ok((Source { release, registry_sha256, overlay_sha256: overlay.digest }, model))
-}
-
-/// The overlay serves every release, so only the default one must use all of it.
-fn resolved(xml: &Xml, overlay: &Overlay, strict: bool) -> Result<Model> {
-    let registry = Registry::read(xml)?;
-    if registry.commands.is_empty() || registry.providers.values().all(|it| it.version.is_none()) {
-        let cause = "this registry has no commands, or no version of OpenCL";
-        let remedy = "give a whole xml/cl.xml of KhronosGroup/OpenCL-Docs";
-        return Err(Place::file(&xml.path).problem(cause, remedy).into());
+    let allow_opaque = options.allow_opaque;
+    let inputs = Inputs { xml: &xml, pin, pins: &pins, overlay: &overlay, allow_opaque };
+    let (source, resolved) = inputs.resolve()?;
+    for gap in &resolved.opaque {
+        eprintln!("opaque: {}: {}", gap.place, Printable(&gap.cause));
     }
-    let mut problems = Problems::default();
-    let model = problems.note(resolve(&registry, overlay));
-    if strict && overlay.was_consulted() {
-        problems.0.extend(overlay.unused().0);
-    }
-    problems.or(model.unwrap_or_default())
+    Ok((source, resolved.model))
 }
 
 fn in_ci() -> bool {
-    std::env::var_os("CI").is_some_and(|value| !value.is_empty())
+    std::env::var_os("CI").is_some_and(|value| !["", "0", "false"].iter().any(|no| value == *no))
 }
 
 /// The model in the repository stands in for cl.xml, if it was made from the same facts.
@@ -146,7 +128,7 @@ fn committed(
     Err(refuse(place.problem(cause, "get cl.xml, as the next message says").into()))
 }
 
-fn summary(source: &Source, model: &Model) -> String {
+pub fn summary(source: &Source, model: &Model) -> String {
     let [major, minor] = model.version();
     let release = source.release.as_deref().unwrap_or("an unpinned registry");
     let queries = model.groups.values().filter(|group| group.kind == GroupKind::Info);

@@ -8,6 +8,7 @@ pub mod model;
 pub mod names;
 pub mod output;
 pub mod overlay;
+pub mod pipeline;
 pub mod problem;
 pub mod registry;
 pub mod resolve;

@@ -46,7 +46,9 @@ pub fn record_name(command: &str, origin: &Origin) -> String {
 /// Drops `prefix`, or else the leading words that the group's name has too: in `cl_mem_object_type`,
 /// `CL_MEM_OBJECT_BUFFER` gives `BUFFER`.
 pub fn member_name(constant: &str, group: &str, prefix: Option<&str>) -> String {
-    let starts_name = |rest: &&str| rest.starts_with(|c: char| c.is_ascii_alphabetic());
+    // A name without a capital could be that of a method.
+    let starts_name =
+        |rest: &&str| rest.starts_with(char::is_alphabetic) && rest.contains(char::is_uppercase);
     let mut rest = constant;
     if let Some(short) = prefix.and_then(|prefix| rest.strip_prefix(prefix)).filter(starts_name) {
         return short.to_owned();

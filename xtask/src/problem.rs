@@ -114,7 +114,7 @@ impl fmt::Display for Problems {
 impl std::error::Error for Problems {}
 
 /// Escapes control characters, since messages quote their input.
-struct Printable<'a>(&'a str);
+pub struct Printable<'a>(pub &'a str);
 
 impl fmt::Display for Printable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -4,12 +4,16 @@
 
 /// From OpenCL 3.0.
 pub const fn CL_VERSION_MAJOR(version: u32) -> u32 {
-    version >> (crate::CL_VERSION_MINOR_BITS + crate::CL_VERSION_PATCH_BITS)
+    u32::wrapping_shr(
+        version,
+        u32::wrapping_add(crate::CL_VERSION_MINOR_BITS, crate::CL_VERSION_PATCH_BITS),
+    )
 }
 
 /// From OpenCL 3.0.
 pub const fn CL_VERSION_MINOR(version: u32) -> u32 {
-    (version >> crate::CL_VERSION_PATCH_BITS) & crate::CL_VERSION_MINOR_MASK
+    u32::wrapping_shr(version, crate::CL_VERSION_PATCH_BITS)
+        & crate::CL_VERSION_MINOR_MASK
 }
 
 /// From OpenCL 3.0.
@@ -19,20 +23,31 @@ pub const fn CL_VERSION_PATCH(version: u32) -> u32 {
 
 /// From OpenCL 3.0.
 pub const fn CL_MAKE_VERSION(major: u32, minor: u32, patch: u32) -> u32 {
-    (((major & crate::CL_VERSION_MAJOR_MASK)
-        << (crate::CL_VERSION_MINOR_BITS + crate::CL_VERSION_PATCH_BITS))
-        | ((minor & crate::CL_VERSION_MINOR_MASK) << crate::CL_VERSION_PATCH_BITS))
-        | (patch & crate::CL_VERSION_PATCH_MASK)
+    (u32::wrapping_shl(
+        major & crate::CL_VERSION_MAJOR_MASK,
+        u32::wrapping_add(crate::CL_VERSION_MINOR_BITS, crate::CL_VERSION_PATCH_BITS),
+    )
+        | u32::wrapping_shl(
+            minor & crate::CL_VERSION_MINOR_MASK,
+            crate::CL_VERSION_PATCH_BITS,
+        )) | (patch & crate::CL_VERSION_PATCH_MASK)
 }
 
 /// From `cl_khr_extended_versioning`.
 pub const fn CL_VERSION_MAJOR_KHR(version: u32) -> u32 {
-    version >> (crate::CL_VERSION_MINOR_BITS_KHR + crate::CL_VERSION_PATCH_BITS_KHR)
+    u32::wrapping_shr(
+        version,
+        u32::wrapping_add(
+            crate::CL_VERSION_MINOR_BITS_KHR,
+            crate::CL_VERSION_PATCH_BITS_KHR,
+        ),
+    )
 }
 
 /// From `cl_khr_extended_versioning`.
 pub const fn CL_VERSION_MINOR_KHR(version: u32) -> u32 {
-    (version >> crate::CL_VERSION_PATCH_BITS_KHR) & crate::CL_VERSION_MINOR_MASK_KHR
+    u32::wrapping_shr(version, crate::CL_VERSION_PATCH_BITS_KHR)
+        & crate::CL_VERSION_MINOR_MASK_KHR
 }
 
 /// From `cl_khr_extended_versioning`.
@@ -42,9 +57,15 @@ pub const fn CL_VERSION_PATCH_KHR(version: u32) -> u32 {
 
 /// From `cl_khr_extended_versioning`.
 pub const fn CL_MAKE_VERSION_KHR(major: u32, minor: u32, patch: u32) -> u32 {
-    (((major & crate::CL_VERSION_MAJOR_MASK_KHR)
-        << (crate::CL_VERSION_MINOR_BITS_KHR + crate::CL_VERSION_PATCH_BITS_KHR))
-        | ((minor & crate::CL_VERSION_MINOR_MASK_KHR)
-            << crate::CL_VERSION_PATCH_BITS_KHR))
-        | (patch & crate::CL_VERSION_PATCH_MASK_KHR)
+    (u32::wrapping_shl(
+        major & crate::CL_VERSION_MAJOR_MASK_KHR,
+        u32::wrapping_add(
+            crate::CL_VERSION_MINOR_BITS_KHR,
+            crate::CL_VERSION_PATCH_BITS_KHR,
+        ),
+    )
+        | u32::wrapping_shl(
+            minor & crate::CL_VERSION_MINOR_MASK_KHR,
+            crate::CL_VERSION_PATCH_BITS_KHR,
+        )) | (patch & crate::CL_VERSION_PATCH_MASK_KHR)
 }

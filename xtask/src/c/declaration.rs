@@ -101,9 +101,12 @@ impl Declaration {
     }
 }
 
-/// The members of `union { ... }`.
+/// The members of `union { ... }`, which old releases mark as an extension of GCC.
 pub fn parse_union(text: &str) -> Parsed<Vec<Declaration>> {
     Tokens::parse(text, |tokens| {
+        if tokens.peek() == Some("#") {
+            tokens.expect("# ifdef __GNUC__ __extension__ # endif")?;
+        }
         tokens.expect("union {")?;
         let mut members = Vec::new();
         while members.is_empty() || !tokens.take("}") {

@@ -57,6 +57,16 @@ pub fn gate(origin: &Origin) -> Option<TokenStream> {
     origin.experimental.then(|| quote!(#[cfg(feature = "experimental")]))
 }
 
+/// Marks an item that Khronos has renamed or removed.
+pub fn deprecation(origin: &Origin) -> Option<TokenStream> {
+    origin.retired.as_ref().map(|note| quote!(#[deprecated = #note]))
+}
+
+/// Keeps rustdoc's search working with C's names.
+pub fn alias(c_name: &str, rust_name: &Ident) -> Option<TokenStream> {
+    (rust_name != c_name).then(|| quote!(#[doc(alias = #c_name)]))
+}
+
 pub fn primitive(primitive: Primitive) -> Ident {
     ident(primitive.rust_name())
 }
@@ -77,15 +87,8 @@ pub fn c_type(spelled: &CType, path: &TokenStream) -> TokenStream {
             let to = c_type(to, path);
             if *constant { quote!(*const #to) } else { quote!(*mut #to) }
         }
-        CType::Array { of, length } => {
-            let (of, length) = (c_type(of, path), length.as_deref().unwrap_or("0"));
-            match length.parse::<Literal>() {
-                Ok(length) => quote!([#of; #length]),
-                Err(_) => {
-                    let length = ident(length);
-                    quote!([#of; #path #length])
-                }
-            }
+        CType::Array { .. } => {
+            unreachable!("only a field is an array, and its shape has the length")
         }
         CType::FunctionPointer { returns, params } => {
             let params = params.iter().map(|param| (param.name.as_deref(), &param.c_type));

@@ -63,6 +63,9 @@ pub struct Origin {
     /// Only experimental extensions have it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub experimental: bool,
+    /// For an item that is only kept for the programs that use it, what became of it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub retired: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -192,8 +195,15 @@ impl Origin {
 
 /// "core" for a version, else the tag in an extension's name, such as "khr" or "intel".
 pub fn vendor(provider: &str) -> String {
-    let tag = provider.split('_').nth(1).filter(|tag| tag.starts_with(char::is_alphabetic));
-    if provider.starts_with("CL_") { "core" } else { tag.unwrap_or("other") }.to_ascii_lowercase()
+    /// It names modules, and these words already mean something in one.
+    const TAKEN: [&str; 9] =
+        ["crate", "handle", "mod", "self", "std", "super", "sys", "vectors", "core"];
+    let tag = provider.split('_').nth(1).unwrap_or_default().to_ascii_lowercase();
+    match tag.starts_with(char::is_alphabetic) && !TAKEN.contains(&tag.as_str()) {
+        _ if provider.starts_with("CL_") => "core".to_owned(),
+        true => tag,
+        false => "other".to_owned(),
+    }
 }
 
 impl Value {

@@ -7,6 +7,27 @@ use serde::{Deserialize, Deserializer, de};
 
 use crate::model::{CType, Direction, GroupKind, Length, Lifetime, Ownership, Part, Space};
 
+/// Prose that ends up in generated comments and tables, so it is made one line.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Reason(pub String);
+
+impl TryFrom<String> for Reason {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        // rustc refuses a comment that changes the direction of writing.
+        let unfit = |c: char| {
+            c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+        };
+        match text.split_whitespace().collect::<Vec<_>>().join(" ") {
+            line if line.is_empty() => Err("a reason may not be empty"),
+            line if line.contains(unfit) => Err("a reason may not hold control characters"),
+            line => Ok(Self(line)),
+        }
+    }
+}
+
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TypeFacts {
@@ -48,7 +69,7 @@ pub struct GroupFacts {
     #[serde(default)]
     pub except: Vec<String>,
     pub prefix: Option<String>,
-    pub why: Option<String>,
+    pub why: Option<Reason>,
 }
 
 /// A bare string stands for `{ type = "..." }`.
@@ -66,9 +87,11 @@ pub struct PayloadFacts {
     pub input: Option<CType>,
     pub end: Option<String>,
     pub sizes: Option<String>,
-    pub opaque: Option<String>,
-    pub misfiled: Option<String>,
-    pub why: Option<String>,
+    pub opaque: Option<Reason>,
+    /// What the specification says, where it is wrong.
+    pub spec: Option<String>,
+    pub misfiled: Option<Reason>,
+    pub why: Option<Reason>,
 }
 
 impl<'de> Deserialize<'de> for PayloadFacts {
@@ -107,13 +130,13 @@ pub struct ParamFacts {
     pub selected_by: Option<String>,
     pub part: Option<Part>,
     pub memory: Option<Space>,
-    pub opaque: Option<String>,
+    pub opaque: Option<Reason>,
     pub direction: Option<Direction>,
     pub ownership: Option<Ownership>,
     pub lifetime: Option<Lifetime>,
     pub nullable: Option<bool>,
     pub repeats: Option<bool>,
-    pub why: Option<String>,
+    pub why: Option<Reason>,
 }
 
 impl ParamFacts {

@@ -1,27 +1,25 @@
-//! Reads and merges the overlay's files.
+//! Merges the overlay's files.
 
 use std::cell::Cell;
-use std::path::{Path, PathBuf};
-use std::{fs, io};
 
 use indexmap::IndexMap;
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::{
-    Entry, ExtensionFacts, GroupFacts, Overlay, ParamFacts, PayloadFacts, Table, Tables, TypeFacts,
+    Entry, ExtensionFacts, File, GroupFacts, Overlay, Owner, ParamFacts, PayloadFacts, Reason,
+    Table, Tables, TypeFacts,
 };
 use crate::model::Role;
 use crate::problem::{Lines, Place, Problems, Result};
-use crate::source::sha256;
-
-const MAX_FILE_MIB: u64 = 4;
+use crate::source::{Xml, decode, sha256};
 
 type Entries<T> = IndexMap<Spanned<String>, T>;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct File {
+struct Sections {
+    former: bool,
     types: Entries<TypeFacts>,
     groups: Entries<GroupFacts>,
     info: IndexMap<String, Entries<PayloadFacts>>,
@@ -30,45 +28,45 @@ struct File {
     conventions: Entries<ParamFacts>,
     params: IndexMap<String, Entries<ParamFacts>>,
     roles: IndexMap<Role, Vec<Spanned<String>>>,
-    hazards: Entries<String>,
+    hazards: Entries<Reason>,
     extensions: Entries<ExtensionFacts>,
     dispatch: Vec<Spanned<String>>,
 }
 
 impl Overlay {
-    /// Reads the `.toml` files of `folder`, in the order of their names.
-    pub fn load(folder: &Path) -> Result<Self> {
-        let paths = toml_files(folder).map_err(|error| {
-            let cause = format!("cannot read the overlay: {error}");
-            Place::file(folder).problem(cause, "restore the folder from git")
-        })?;
+    pub fn new(files: &[File]) -> Result<Self> {
         let mut overlay = Self::default();
         let mut problems = Problems::default();
-        for path in paths {
-            let file = Place::file(&path);
-            let text = read_text(&path).map_err(|error| {
-                let remedy = format!("save it as UTF-8 text of at most {MAX_FILE_MIB} MiB");
-                file.problem(format!("cannot read this overlay file: {error}"), remedy)
-            });
-            if let Some(text) = problems.note(text) {
+        for file in files {
+            let text = decode(&file.bytes).replace("\r\n", "\n");
+            overlay.digest = sha256(format!("{}{text}", overlay.digest).as_bytes());
+            if file.is_fragment {
+                overlay.fragments.push(Xml { path: file.path.clone(), bytes: file.bytes.clone() });
+            } else {
                 problems.note(overlay.add(file, &text));
             }
         }
         problems.or(overlay)
     }
 
-    /// Adds the facts of one file.
-    pub fn add(&mut self, file: Place, text: &str) -> Result<()> {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
-        self.digest = sha256(format!("{}{text}", self.digest).as_bytes());
-
-        let lines = Lines::new(file.clone(), &text);
-        let parsed: File = toml::from_str(&text).map_err(|error| {
-            let place = error.span().map_or(file, |span| lines.place(span.start));
+    fn add(&mut self, file: &File, text: &str) -> Result<()> {
+        let lines = Lines::new(Place::file(&file.path), text);
+        if let Some(offset) = text.find(char::REPLACEMENT_CHARACTER) {
+            let cause = "this line is neither UTF-8 nor UTF-16";
+            return Err(lines.place(offset).problem(cause, "save the file as UTF-8").into());
+        }
+        let parsed: Sections = toml::from_str(text).map_err(|error| {
+            let place = lines.place(error.span().map_or(0, |span| span.start));
             place.problem(error.message(), "correct the entry; docs/overlay.md describes each kind")
         })?;
 
-        let mut merger = Merger { lines, problems: Problems::default() };
+        let owner = match (file.from_vendor, parsed.former) {
+            (_, true) => Owner::Former,
+            (true, _) => Owner::Vendor,
+            _ => Owner::Project,
+        };
+        let mut merger =
+            Merger { lines, owner, from_vendor: file.from_vendor, problems: Problems::default() };
         for (name, facts) in parsed.params.values().flatten() {
             if facts.why.is_none() && facts.opaque.is_none() {
                 merger.problems.push(merger.lines.place(name.span().start).problem(
@@ -96,10 +94,13 @@ impl Overlay {
 
 struct Merger {
     lines: Lines,
+    owner: Owner,
+    from_vendor: bool,
     problems: Problems,
 }
 
 impl Merger {
+    /// A vendor's entry replaces one of the project's. Any other repetition is a mistake.
     fn table<T>(
         &mut self,
         table: &mut Table<T>,
@@ -107,11 +108,15 @@ impl Merger {
     ) {
         for (name, facts) in new {
             let place = self.lines.place(name.span().start);
-            if let Some(first) = table.0.get(name.get_ref()) {
-                let cause = format!("`{name}` already has an entry at {}", first.place);
-                self.problems.push(place.problem(cause, "keep one of the two"));
-            } else {
-                table.0.insert(name.into_inner(), Entry { facts, place, used: Cell::new(false) });
+            match table.0.get(name.get_ref()) {
+                Some(first) if !self.from_vendor || first.owner == Owner::Vendor => {
+                    let cause = format!("`{name}` already has an entry at {}", first.place);
+                    self.problems.push(place.problem(cause, "keep one of the two"));
+                }
+                _ => {
+                    let entry = Entry { facts, place, owner: self.owner, used: Cell::new(false) };
+                    table.0.insert(name.into_inner(), entry);
+                }
             }
         }
     }
@@ -121,25 +126,4 @@ impl Merger {
             self.table(tables.entry(name).or_default(), entries);
         }
     }
-}
-
-/// Hidden files are what editors and file managers leave behind.
-fn toml_files(folder: &Path) -> io::Result<Vec<PathBuf>> {
-    let mut paths = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        let name = entry?.file_name();
-        let spelled = name.to_string_lossy().to_ascii_lowercase();
-        if spelled.ends_with(".toml") && !spelled.starts_with('.') {
-            paths.push(folder.join(name));
-        }
-    }
-    paths.sort();
-    Ok(paths)
-}
-
-fn read_text(path: &Path) -> io::Result<String> {
-    if fs::metadata(path)?.len() > MAX_FILE_MIB << 20 {
-        return Err(io::ErrorKind::FileTooLarge.into());
-    }
-    fs::read_to_string(path)
 }

@@ -1,15 +1,18 @@
 //! The facts that cl.xml lacks, read from `registry/overlay/*.toml`.
 
 mod facts;
+mod files;
 mod load;
 
 use std::cell::Cell;
 
 use indexmap::IndexMap;
 
-pub use self::facts::{ExtensionFacts, GroupFacts, ParamFacts, PayloadFacts, TypeFacts};
+pub use self::facts::{ExtensionFacts, GroupFacts, ParamFacts, PayloadFacts, Reason, TypeFacts};
+pub use self::files::{Additions, FOLDER, File, read};
 use crate::model::Role;
-use crate::problem::{Place, Problems};
+use crate::problem::Place;
+use crate::source::Xml;
 
 /// The names under `[section.NAME]`, by NAME.
 pub type Tables<T> = IndexMap<String, Table<T>>;
@@ -19,6 +22,8 @@ pub type Tables<T> = IndexMap<String, Table<T>>;
 pub struct Overlay {
     /// Changes when any file does.
     pub digest: String,
+    /// Registries to merge into cl.xml.
+    pub fragments: Vec<Xml>,
     pub types: Table<TypeFacts>,
     pub groups: Table<GroupFacts>,
     pub info: Tables<PayloadFacts>,
@@ -31,7 +36,7 @@ pub struct Overlay {
     pub params: Tables<ParamFacts>,
     pub roles: Table<Role>,
     /// What a caller must see to, where a command's signature does not show it.
-    pub hazards: Table<String>,
+    pub hazards: Table<Reason>,
     pub extensions: Table<ExtensionFacts>,
     pub dispatch: Table<()>,
 }
@@ -44,8 +49,22 @@ pub struct Table<T>(IndexMap<String, Entry<T>>);
 pub struct Entry<T> {
     pub facts: T,
     pub place: Place,
+    pub owner: Owner,
     used: Cell<bool>,
 }
+
+/// Who wrote an entry, which tells when it is a mistake that nothing uses it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    /// The default release must use it.
+    Project,
+    /// It must always be used.
+    Vendor,
+    /// It is kept for older releases.
+    Former,
+}
+
+pub type Unused<'a> = (&'a str, &'a Place, Owner);
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
@@ -64,37 +83,25 @@ impl<T> Table<T> {
         self.0.iter()
     }
 
-    fn report_unused(&self, problems: &mut Problems) {
-        for (name, entry) in self.iter().filter(|(_, entry)| !entry.used.get()) {
-            problems.push(entry.place.problem(
-                format!("`{name}` matches nothing in the registry"),
-                "correct its spelling and that of its table, or remove the entry",
-            ));
-        }
+    fn unused(&self) -> impl Iterator<Item = Unused<'_>> {
+        let unused = self.iter().filter(|(_, entry)| !entry.used.get());
+        unused.map(|(name, entry)| (name.as_str(), &entry.place, entry.owner))
     }
 }
 
 impl Overlay {
-    /// Whether resolving got as far as the commands, so that an unused entry is a mistake.
-    pub fn was_consulted(&self) -> bool {
-        self.dispatch.iter().any(|(_, entry)| entry.used.get())
-    }
-
-    /// Entries that resolving never asked for.
-    pub fn unused(&self) -> Problems {
-        let mut problems = Problems::default();
-        self.types.report_unused(&mut problems);
-        self.groups.report_unused(&mut problems);
-        self.conventions.report_unused(&mut problems);
-        self.roles.report_unused(&mut problems);
-        self.hazards.report_unused(&mut problems);
-        self.extensions.report_unused(&mut problems);
-        self.dispatch.report_unused(&mut problems);
-        self.params.values().for_each(|table| table.report_unused(&mut problems));
-        for table in [&self.info, &self.properties, &self.tags].into_iter().flat_map(Tables::values)
-        {
-            table.report_unused(&mut problems);
-        }
-        problems
+    /// The entries that resolving never asked for.
+    pub fn unused(&self) -> Vec<Unused<'_>> {
+        let payloads =
+            [&self.info, &self.properties, &self.tags].into_iter().flat_map(Tables::values);
+        (self.types.unused().chain(self.groups.unused()))
+            .chain(self.conventions.unused())
+            .chain(self.roles.unused())
+            .chain(self.hazards.unused())
+            .chain(self.extensions.unused())
+            .chain(self.dispatch.unused())
+            .chain(self.params.values().flat_map(Table::unused))
+            .chain(payloads.flat_map(Table::unused))
+            .collect()
     }
 }

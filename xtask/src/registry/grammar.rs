@@ -3,6 +3,7 @@
 
 use super::xml::Element;
 use crate::problem::{Problem, Problems, Result};
+use crate::source::is_tag;
 
 /// Parent, element, and its attributes apart from `comment`.
 const GRAMMAR: &[(&str, &str, &[&str])] = &[
@@ -66,6 +67,11 @@ fn check_is_opencl(root: &Element) -> std::result::Result<(), Problem> {
     if root.name != "registry" {
         let cause = format!("the document is a <{}>, not a <registry>", root.name);
         return Err(root.place.problem(cause, remedy));
+    }
+    if root.attribute("retired_by").is_some_and(|release| !is_tag(release)) {
+        return Err(root
+            .place
+            .problem("`retired_by` is not a release tag", "write it like v3.1.1"));
     }
     let features = root.children.iter().filter(|child| child.name == "feature");
     for (feature, api) in features.filter_map(|feature| Some((feature, feature.attribute("api")?)))

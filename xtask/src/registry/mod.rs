@@ -1,11 +1,17 @@
 //! cl.xml as Khronos wrote it, with its C text parsed. Nothing is added or judged here.
 
+mod evaluate;
 mod grammar;
+mod merge;
 mod read;
 mod xml;
 
+use std::collections::HashMap;
+
 use indexmap::IndexMap;
 
+pub use self::evaluate::MAX_TYPE_DEPTH;
+pub use self::merge::is_renaming;
 use crate::c::{CType, Declaration, Expression};
 use crate::problem::{Place, Result};
 use crate::source::Xml;
@@ -20,6 +26,10 @@ pub struct Registry {
     pub commands: IndexMap<String, Command>,
     /// Versions of OpenCL, and extensions.
     pub providers: IndexMap<String, Provider>,
+    /// In a fragment of what Khronos has taken away, the release that did so.
+    pub retired_by: Option<String>,
+    /// The items that such fragments have brought back, each with that release.
+    pub retired: HashMap<String, String>,
 }
 
 impl Registry {
@@ -74,6 +84,12 @@ pub struct Command {
     pub place: Place,
     pub returns: CType,
     pub params: Vec<(Declaration, Place)>,
+}
+
+impl Command {
+    pub fn declarations(&self) -> impl Iterator<Item = &Declaration> {
+        self.params.iter().map(|(declaration, _)| declaration)
+    }
 }
 
 #[derive(Debug)]

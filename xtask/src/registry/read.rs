@@ -10,7 +10,8 @@ use crate::problem::{Place, Problem, Problems, Result};
 type Step<T = ()> = std::result::Result<T, Problem>;
 
 pub fn registry(root: &Element) -> Result<Registry> {
-    let mut registry = Registry::default();
+    let retired_by = root.attribute("retired_by").map(str::to_owned);
+    let mut registry = Registry { retired_by, ..Registry::default() };
     let mut problems = Problems::default();
     for section in &root.children {
         for element in section.children.iter().filter(|child| child.name != "comment") {
@@ -75,8 +76,9 @@ impl Registry {
             }
         };
         let value = parse(element, &text, Expression::parse)?;
-        // Old releases repeat a few constants.
-        if self.constants.get(name).is_some_and(|known| known.value == value) {
+        // Old releases repeat a few constants, and hold a number for later under a made-up name.
+        let repeated = self.constants.get(name).is_some_and(|known| known.value == value);
+        if repeated || name.starts_with("Reserved for ") {
             return Ok(());
         }
         insert(&mut self.constants, name.to_owned(), element, Constant { place, value })

@@ -7,6 +7,7 @@ use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use crate::problem::{Lines, Place, Problem};
+use crate::source::decode;
 
 /// Khronos' registry nests five deep and gives no element more than eight attributes.
 const MAX_DEPTH: usize = 32;
@@ -34,8 +35,8 @@ impl Element {
 }
 
 pub fn parse(file: &Place, bytes: &[u8]) -> Result<Element, Problem> {
-    let text = decode(bytes);
-    let text = text.trim_start_matches('\u{feff}');
+    // Every fact in a registry is ASCII, so a lossy reading of other encodings loses only prose.
+    let text = &*decode(bytes);
     let lines = Lines::new(file.clone(), text);
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
@@ -128,15 +129,4 @@ fn entity(reference: &BytesRef) -> Result<Cow<'static, str>, String> {
     let name = reference.xml10_content();
     let known = resolve_predefined_entity(&name).map(Cow::from);
     known.ok_or_else(|| format!("`&{name};` is not one of XML's own entities"))
-}
-
-/// Every fact in a registry is ASCII, so a lossy reading of other encodings loses only prose.
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let unit = match bytes {
-        [0xff, 0xfe, ..] | [(1..), 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, (1..), ..] => u16::from_be_bytes,
-        _ => return String::from_utf8_lossy(bytes),
-    };
-    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16_lossy(&units).into()
 }

@@ -1,69 +1,194 @@
-//! Refuses names that would collide in the generated code.
+//! Refuses names that the generated code could not use, or that would collide there.
 
 use std::collections::HashMap;
 
 use super::Resolver;
-use crate::c::is_identifier;
+use crate::c::{Primitive, is_identifier};
+use crate::model::{Param, Shape, TypeKind};
 use crate::names;
 use crate::problem::{Place, Problems};
 
+/// What the generated crates and Rust's prelude define beside the registry's names.
+const TAKEN: &str = "API Address AnyCall Box Bytes CStr Call Callback Clone Constant Copy Debug \
+    DecodeError Default Eq Err Extension Fixed From FromBytes Group Hash Id Into Iterator Key \
+    LoadError NoRecord None Ok Option Ord ParseError PartialEq PartialOrd Pointer PropertyList Query \
+    Result Routes STAND_IN Self Send Sized Some String Sync Text TryFrom Value Vec";
+
+const RENAME: &str = "rename it";
+const RENAME_MEMBER: &str = "rename it, or give its group a `prefix`, as docs/overlay.md explains";
+
 impl Resolver<'_> {
-    pub(super) fn check_collisions(&mut self) {
-        let (registry, model) = (self.registry, &self.model);
-        let mut space = NameSpace { problems: &mut self.problems, owners: HashMap::new() };
-
-        let types = registry.types.iter().map(|(name, raw)| (name, &raw.place));
+    /// Names in C's usual styles keep clear of Rust's keywords, primitives and variables.
+    pub(super) fn check_styles(&mut self) {
+        let registry = self.registry;
+        let mut check = |name: &str, place: &Place, fits: bool, style: &str| {
+            if !is_identifier(name) || !fits {
+                let remedy = format!("use letters, digits and `_`, and start with {style}");
+                self.problems
+                    .push(place.problem(format!("the name `{name}` cannot be used"), remedy));
+            }
+        };
+        let capital = |name: &str| name.starts_with(|c: char| c.is_ascii_uppercase());
+        for (name, raw) in &registry.types {
+            check(name, &raw.place, name.starts_with("cl_") || capital(name), "`cl_` or a capital");
+        }
         let constants = registry.constants.iter().map(|(name, raw)| (name, &raw.place));
-        let macros = registry.macros.iter().map(|(name, raw)| (name, &raw.place));
-        for (name, place) in types.chain(constants).chain(macros) {
-            space.claim(name.clone(), name, place);
+        for (name, place) in
+            constants.chain(registry.macros.iter().map(|(name, raw)| (name, &raw.place)))
+        {
+            check(name, place, capital(name), "a capital");
         }
-
-        space.owners.clear();
-        for (name, command) in &model.commands {
-            let place = &registry.commands[name].place;
-            space.claim(names::record_name(name, &command.origin), name, place);
+        for (name, raw) in &registry.commands {
+            check(
+                name,
+                &raw.place,
+                name.strip_prefix("cl").is_some_and(capital),
+                "`cl` and a capital",
+            );
         }
-
-        space.owners.clear();
-        for (name, ..) in model.structs() {
-            space.claim(names::type_name(name), name, &registry.types[name].place);
-        }
-        for (name, _) in model.handles() {
-            space.claim(names::handle_name(name), name, &registry.types[name].place);
-        }
-        for (name, group) in &model.groups {
-            let typedef = registry.types.get(name).map(|raw| &raw.place);
-            let place =
-                typedef.unwrap_or_else(|| &registry.constants[&group.members[0].name].place);
-            space.claim(names::group_name(name, group.kind), name, place);
-        }
-
-        for group in model.groups.values() {
-            space.owners.clear();
-            for member in &group.members {
-                let place = &registry.constants[&member.name].place;
-                space.claim(member.short.clone(), &member.name, place);
+        for (name, raw) in &registry.providers {
+            match raw.version {
+                Some(_) => check(name, &raw.place, name.starts_with("CL_"), "`CL_`"),
+                None => check(
+                    name,
+                    &raw.place,
+                    name.contains('_') && name.starts_with('c') && !name.starts_with("c_"),
+                    "`cl_`",
+                ),
             }
         }
+        for (name, entry) in self.overlay.groups.iter() {
+            check(name, &entry.place, name.starts_with("cl_"), "`cl_`");
+        }
+    }
+
+    pub(super) fn check_collisions(&mut self) {
+        let (registry, model) = (self.registry, &self.model);
+        let mut problems = Problems::default();
+        let group_place =
+            |name: &str| match (registry.types.get(name), model.groups[name].members.first()) {
+                (None, Some(member)) => &registry.constants[&member.name].place,
+                _ => &registry.types[name].place,
+            };
+
+        let mut c = NameSpace::reserved();
+        for (name, raw) in &registry.types {
+            c.claim(name, name, &raw.place, &mut problems);
+            if let TypeKind::Handle { tag, .. } = &model.types[name].kind {
+                c.claim(tag, name, &raw.place, &mut problems);
+            }
+        }
+        for (name, declared) in &model.types {
+            if let TypeKind::Vector { of, .. } = &declared.kind {
+                c.claim(name, of, &registry.types[of].place, &mut problems);
+            }
+        }
+        for (name, raw) in &registry.constants {
+            c.claim(name, name, &raw.place, &mut problems);
+        }
+        for (name, raw) in &registry.macros {
+            c.claim(name, name, &raw.place, &mut problems);
+        }
+        for (name, raw) in &registry.commands {
+            c.claim(name, name, &raw.place, &mut problems);
+            c.claim(&format!("{name}_fn"), name, &raw.place, &mut problems);
+        }
+        for (name, group) in model.groups.iter().filter(|(name, group)| group.c_type != **name) {
+            c.claim(
+                name,
+                &format!("a group of {}", group.c_type),
+                group_place(name),
+                &mut problems,
+            );
+        }
+
+        let (mut types, mut handles) = (NameSpace::reserved(), NameSpace::reserved());
+        for (name, command) in &model.commands {
+            let place = &registry.commands[name].place;
+            types.claim(&names::record_name(name, &command.origin), name, place, &mut problems);
+            c.check_params(&command.params, place, &mut problems);
+        }
+        for (name, _, fields) in model.structs() {
+            let place = &registry.types[name].place;
+            types.claim(&names::type_name(name), name, place, &mut problems);
+            let fields =
+                fields.iter().flat_map(|field| [&field.name].into_iter().chain(&field.aliases));
+            c.check_variables(fields, place, &mut problems);
+        }
+        for raw in registry.macros.values() {
+            c.check_variables(&raw.params, &raw.place, &mut problems);
+        }
+        for (name, _) in model.handles() {
+            handles.claim(
+                &names::handle_name(name),
+                name,
+                &registry.types[name].place,
+                &mut problems,
+            );
+        }
+        for (name, group) in &model.groups {
+            types.claim(
+                &names::group_name(name, group.kind),
+                name,
+                group_place(name),
+                &mut problems,
+            );
+            let mut members = NameSpace { owners: HashMap::new(), remedy: RENAME_MEMBER };
+            for member in &group.members {
+                let place = &registry.constants[&member.name].place;
+                members.claim(&member.short, &member.name, place, &mut problems);
+            }
+        }
+        self.problems.0.extend(problems.0);
     }
 }
 
-struct NameSpace<'a> {
-    problems: &'a mut Problems,
-    owners: HashMap<String, &'a str>,
+struct NameSpace {
+    /// What each Rust name stands for.
+    owners: HashMap<String, String>,
+    remedy: &'static str,
 }
 
-impl<'a> NameSpace<'a> {
-    fn claim(&mut self, rust_name: String, c_name: &'a str, place: &Place) {
-        let remedy = "rename it; for a constant, a `prefix` on its group in \
-                      registry/overlay/groups.toml also serves";
-        if !is_identifier(&rust_name) {
-            let cause = format!("`{c_name}` would be `{rust_name}` in Rust, which is not a name");
-            self.problems.push(place.problem(cause, remedy));
-        } else if let Some(other) = self.owners.insert(rust_name.clone(), c_name) {
-            let cause = format!("{other} and {c_name} would both be `{rust_name}` in Rust");
-            self.problems.push(place.problem(cause, remedy));
+impl NameSpace {
+    fn reserved() -> Self {
+        let taken = TAKEN.split_whitespace().map(|name| (name.into(), "a part of clforge".into()));
+        Self { owners: taken.collect(), remedy: RENAME }
+    }
+
+    fn claim(&mut self, rust_name: &str, c_name: &str, place: &Place, problems: &mut Problems) {
+        let cause = if !is_identifier(rust_name) {
+            format!("{c_name} would be `{rust_name}` in Rust, which is not a name")
+        } else if let Some(other) = self.owners.insert(rust_name.to_owned(), c_name.to_owned()) {
+            format!("{other} and {c_name} would both be `{rust_name}` in Rust")
+        } else {
+            return;
+        };
+        problems.push(place.problem(cause, self.remedy));
+    }
+
+    fn check_params(&self, params: &[Param], place: &Place, problems: &mut Problems) {
+        self.check_variables(params.iter().map(|param| &param.name), place, problems);
+        for param in params {
+            if let Shape::Callback { params, .. } = &param.shape {
+                self.check_params(params, place, problems);
+            }
+        }
+    }
+
+    /// Emitters step around a word of their own by adding `_`, so that must not tell two apart.
+    fn check_variables<'a>(
+        &self,
+        names: impl IntoIterator<Item = &'a String>,
+        place: &Place,
+        problems: &mut Problems,
+    ) {
+        let mut variables = Self { owners: HashMap::new(), remedy: RENAME };
+        for name in names {
+            if self.owners.contains_key(name) || Primitive::from_c(name).is_some() {
+                let cause = format!("`{name}` names both a parameter or field and something else");
+                problems.push(place.problem(cause, RENAME));
+            }
+            variables.claim(name.trim_end_matches('_'), name, place, problems);
         }
     }
 }

@@ -3,77 +3,24 @@
 use std::collections::HashMap;
 
 use super::Resolver;
-use crate::c::{CType, Expression, Number, Parsed, Primitive, Scope, is_identifier};
-use crate::model::{Constant, Content, GroupKind, Macro, Model, Value};
-use crate::registry::{Definition, Registry};
-
-const MAX_REFERENCE_DEPTH: usize = 8;
-const MAX_ARRAY_LENGTH: i128 = 1 << 16;
+use crate::c::{CType, Expression, Number, Parsed, Primitive, Scope};
+use crate::model::{Constant, Content, GroupKind, Macro, Member, Model, Value};
+use crate::registry::Definition;
 
 /// What constants without a group are typed as, where the registry has these.
 const SCALARS: [&str; 6] = ["cl_int", "cl_uint", "cl_long", "cl_ulong", "cl_float", "cl_double"];
 
-struct Evaluator<'a> {
-    registry: &'a Registry,
-    model: &'a Model,
-    pointer_bits: u32,
-    known: HashMap<String, Parsed<Number>>,
-    depth: usize,
-}
-
-impl Scope for Evaluator<'_> {
-    fn pointer_bits(&self) -> u32 {
-        self.pointer_bits
-    }
-
-    fn primitive(&self, type_name: &str) -> Option<Primitive> {
-        self.model.primitive(type_name)
-    }
-
-    fn constant(&mut self, name: &str) -> Parsed<Number> {
-        if let Some(known) = self.known.get(name) {
-            return known.clone();
-        }
-        let raw = self.registry.constants.get(name).ok_or(format!("`{name}` is not defined"))?;
-        if self.depth == MAX_REFERENCE_DEPTH {
-            return Err(format!(
-                "it uses itself, or a chain of over {MAX_REFERENCE_DEPTH} constants"
-            ));
-        }
-        self.depth += 1;
-        let number = raw.value.evaluate(self);
-        self.depth -= 1;
-        self.known.insert(name.to_owned(), number.clone());
-        number
-    }
-}
-
 impl Resolver<'_> {
-    fn evaluator(&self, pointer_bits: u32) -> Evaluator<'_> {
-        let (registry, model) = (self.registry, &self.model);
-        Evaluator { registry, model, pointer_bits, known: HashMap::new(), depth: 0 }
-    }
-
-    pub(super) fn array_length(&self, text: &str) -> Parsed<u32> {
-        match Expression::parse(text)?.evaluate(&mut self.evaluator(64))? {
-            Number::Integer(length @ 1..=MAX_ARRAY_LENGTH, _) => Ok(length as u32),
-            _ => Err(format!("the array length `{text}` is not from 1 to {MAX_ARRAY_LENGTH}")),
-        }
-    }
-
     pub(super) fn constants(&mut self) {
         let types = self.types_by_use();
-        let (mut narrow, mut wide) = (self.evaluator(32), self.evaluator(64));
+        let (mut narrow, mut wide) = (self.registry.evaluator(32), self.registry.evaluator(64));
         let mut resolve = |name: &String, expression: &Expression| {
-            if !is_identifier(name) {
-                return Err("its name is not a C identifier".to_owned());
-            }
             let (narrow, wide) = (narrow.constant(name)?, wide.constant(name)?);
             let borrowed = expression.names().into_iter().find_map(|other| types.get(other));
             let c_type = types.get(name.as_str()).or(borrowed).cloned();
             let c_type = c_type.unwrap_or_else(|| self.natural_type(wide.primitive()));
             let primitive = self.model.primitive(&c_type).unwrap_or(wide.primitive());
-            Ok(Constant {
+            Ok::<_, String>(Constant {
                 value: value(narrow, wide, primitive)?,
                 c_type,
                 origin: self.origin(name),
@@ -86,11 +33,32 @@ impl Resolver<'_> {
                 Ok(constant) => _ = self.model.constants.insert(name.clone(), constant),
                 Err(cause) => self.problems.push(raw.place.problem(
                     format!("the constant `{name}` cannot be used: {cause}"),
-                    "correct its name or its value",
+                    "correct its value",
                 )),
             }
         }
         self.macros();
+    }
+
+    /// Tells the users of a constant that Khronos renamed what to write instead.
+    pub(super) fn name_successors(&mut self) {
+        let Model { groups, constants, .. } = &mut self.model;
+        for group in groups.values() {
+            let bits = |member: &Member| constants.get(&member.name)?.value.bits();
+            let (retired, current): (Vec<_>, Vec<_>) =
+                group.members.iter().partition(|it| self.registry.retired.contains_key(&it.name));
+            let current: HashMap<_, _> =
+                current.into_iter().rev().map(|it| (bits(it), &it.name)).collect();
+            let pairs =
+                retired.into_iter().filter_map(|it| Some((&it.name, *current.get(&bits(it))?)));
+            for (old, new) in pairs.collect::<Vec<_>>() {
+                if let Some(constant) = constants.get_mut(old) {
+                    let release = &self.registry.retired[old];
+                    constant.origin.retired =
+                        Some(format!("Khronos replaced it with {new} in {release}"));
+                }
+            }
+        }
     }
 
     /// C leaves constants untyped. Here each gets the type that saves most users a cast.

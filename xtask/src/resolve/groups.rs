@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use indexmap::{IndexMap, IndexSet};
 
 use super::Resolver;
-use crate::model::{Group, GroupKind, Member, Origin, TypeKind};
+use super::unused::stem;
+use crate::model::{Group, GroupKind, Member, Origin, Primitive, STATUS, TypeKind};
 use crate::names::member_name;
 use crate::overlay::GroupFacts;
 use crate::problem::Place;
@@ -33,7 +34,11 @@ impl<'a> Resolver<'a> {
         for (name, constants) in members {
             let mut constants: Vec<&str> = constants.into_iter().collect();
             constants.sort_by_key(|constant| {
-                (self.rank(constant), self.registry.constants.get_index_of(*constant))
+                (
+                    self.registry.retired.contains_key(*constant),
+                    self.rank(constant),
+                    self.registry.constants.get_index_of(*constant),
+                )
             });
             let prefix = self.group_facts(&name).and_then(|facts| facts.prefix.as_deref());
             let member = |constant: &&str| Member {
@@ -49,6 +54,22 @@ impl<'a> Resolver<'a> {
             if let Some(first) = first.filter(|_| group.c_type != name) {
                 group.origin = Origin { experimental, deprecated: None, ..first };
             }
+        }
+        self.check_status();
+    }
+
+    /// Every record holds one of these.
+    fn check_status(&mut self) {
+        let status = self.model.groups.get_mut(STATUS);
+        if let Some(group) =
+            status.filter(|it| (it.kind, it.primitive) == (GroupKind::Enum, Primitive::I32))
+        {
+            group.origin.experimental = false;
+        } else if let Some(command) = self.registry.commands.values().next() {
+            self.problems.push(Place { line: None, ..command.place.clone() }.problem(
+                format!("there is no group {STATUS} of error codes that are cl_int"),
+                "list CL_SUCCESS under <require comment=\"Error codes\">, and keep the overlay's entry",
+            ));
         }
     }
 
@@ -96,6 +117,11 @@ impl<'a> Resolver<'a> {
             return self.problems.push(place.problem(cause, "base it on one, such as cl_uint"));
         };
         let kind = self.group_facts(name).and_then(|facts| facts.kind).unwrap_or(usual);
+        if matches!(kind, GroupKind::Bool | GroupKind::Version) && primitive != Primitive::U32 {
+            let place = self.overlay.groups.get(name).map_or(place, |entry| &entry.place);
+            let cause = format!("{name} is not a cl_uint, as truth values and versions are");
+            self.problems.push(place.problem(cause, "give it another `kind`"));
+        }
         let (c_type, origin) = (c_type.to_owned(), self.origin(name));
         let group = Group { kind, c_type, primitive, origin, members: Vec::new() };
         self.model.groups.insert(name.to_owned(), group);
@@ -115,8 +141,7 @@ impl<'a> Resolver<'a> {
         let mut members: Members = names.map(|name| (name.clone(), IndexSet::new())).collect();
         let mut give = |label: &str, constants: Vec<&'a str>| {
             let words = label.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
-            let claimed =
-                claims.get(label).or(claims.get(label.split('.').next().unwrap_or(label)));
+            let claimed = claims.get(label).or(claims.get(stem(label)));
             for group in words.chain(claimed.into_iter().flatten().copied()) {
                 members.get_mut(group).into_iter().for_each(|known| known.extend(&constants));
             }
@@ -168,9 +193,15 @@ impl<'a> Resolver<'a> {
         let taken: HashSet<&str> = members.values().flatten().copied().collect();
         for block in self.registry.blocks.iter().filter(|block| !block.range) {
             let name = block.name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-            let constants: IndexSet<&str> = block.constants.iter().map(String::as_str).collect();
+            let defined =
+                block.constants.iter().filter(|it| self.registry.constants.contains_key(*it));
+            let constants: IndexSet<&str> = defined.map(String::as_str).collect();
             let free = !constants.is_empty() && !constants.iter().any(|name| taken.contains(name));
-            if name.starts_with("cl_") && free && !self.model.types.contains_key(&name) {
+            if name.starts_with("cl_")
+                && free
+                && !self.model.types.contains_key(&name)
+                && !members.contains_key(&name)
+            {
                 let kind = if block.bitmask { GroupKind::Flags } else { GroupKind::Enum };
                 self.declare(&name, "cl_uint", kind, &block.place);
                 if self.model.groups.contains_key(&name) {

@@ -1,5 +1,6 @@
 //! Joins the registry and the overlay into the model, and reports every fact that is missing.
 
+mod checks;
 mod collisions;
 mod commands;
 mod constants;
@@ -9,22 +10,48 @@ mod payloads;
 mod rules;
 mod shapes;
 mod types;
+mod unused;
 
 use std::collections::HashMap;
 
 use crate::model::{Model, Origin};
 use crate::overlay::Overlay;
-use crate::problem::{Problems, Result};
+use crate::problem::{Problem, Problems, Result};
 use crate::registry::Registry;
 
-pub fn resolve(registry: &Registry, overlay: &Overlay) -> Result<Model> {
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Mode {
+    /// An entry of the project's overlay that nothing uses is a mistake.
+    pub uses_all: bool,
+    /// A missing fact makes its subject opaque, and stops nothing.
+    pub allow_opaque: bool,
+}
+
+#[derive(Debug)]
+pub struct Resolved {
+    pub model: Model,
+    /// The missing facts that [`Mode::allow_opaque`] let pass.
+    pub opaque: Vec<Problem>,
+}
+
+/// Why something is opaque that nobody has declared so.
+const NO_FACT: &str = "The overlay does not describe it.";
+
+/// How every remedy starts whose further lines can be pasted as they are.
+pub const PASTE: &str =
+    "fill this in, and add it to a new file in registry/overlay (see docs/overlay.md):";
+
+pub fn resolve(registry: &Registry, overlay: &Overlay, mode: Mode) -> Result<Resolved> {
     let mut resolver = Resolver {
         registry,
         overlay,
+        mode,
+        gaps: Problems::default(),
         origins: HashMap::new(),
         model: Model::default(),
         problems: Problems::default(),
     };
+    resolver.check_styles();
     resolver.providers();
     resolver.types();
     // What follows walks through types and builds on names, so those must be sound first.
@@ -33,16 +60,27 @@ pub fn resolve(registry: &Registry, overlay: &Overlay) -> Result<Model> {
     resolver.groups();
     resolver.payloads();
     resolver.constants();
+    resolver.name_successors();
     resolver.structs();
     resolver.commands();
     resolver.spread_origins();
     resolver.check_collisions();
-    resolver.problems.or(resolver.model)
+    resolver.check_unused();
+
+    let Resolver { model, mut problems, gaps: Problems(mut opaque), .. } = resolver;
+    if !mode.allow_opaque {
+        problems.0.append(&mut opaque);
+    }
+    opaque.sort();
+    problems.or(Resolved { model, opaque })
 }
 
 struct Resolver<'a> {
     registry: &'a Registry,
     overlay: &'a Overlay,
+    mode: Mode,
+    /// Facts that are missing, as against wrong.
+    gaps: Problems,
     origins: HashMap<&'a str, Origin>,
     model: Model,
     problems: Problems,

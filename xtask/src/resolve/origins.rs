@@ -3,8 +3,9 @@
 use std::collections::HashSet;
 
 use super::Resolver;
-use crate::c::is_identifier;
-use crate::model::{Origin, Provider, TypeKind, vendor};
+use crate::model::{
+    CType, Content, Element, Model, Origin, Param, Provider, Shape, TypeKind, vendor,
+};
 
 impl Resolver<'_> {
     pub(super) fn providers(&mut self) {
@@ -12,10 +13,6 @@ impl Resolver<'_> {
             let version = raw.version.as_deref().map(numbers::<2>).transpose();
             let revision = raw.revision.as_deref().map(numbers::<3>).transpose();
             match (version, revision) {
-                _ if !is_identifier(name) => self.problems.push(raw.place.problem(
-                    format!("`{name}` is not a C identifier"),
-                    "use only letters, digits and `_` in the name",
-                )),
                 (Ok(version), Ok(revision)) => {
                     let facts = self.overlay.extensions.get(name).map(|entry| &entry.facts);
                     let since = facts.and_then(|facts| facts.compatible_since);
@@ -55,7 +52,9 @@ impl Resolver<'_> {
     }
 
     pub(super) fn origin(&self, name: &str) -> Origin {
-        self.origins.get(name).cloned().unwrap_or_default()
+        let release = self.registry.retired.get(name);
+        let retired = release.map(|release| format!("Khronos removed it in {release}"));
+        Origin { retired, ..self.origins.get(name).cloned().unwrap_or_default() }
     }
 
     /// Puts what the core has first, and what nothing provides last.
@@ -64,58 +63,97 @@ impl Resolver<'_> {
         first.and_then(|provider| self.model.providers.get_index_of(provider)).unwrap_or(usize::MAX)
     }
 
-    /// A type that nothing requires comes with its first user, and a type that anything stable
-    /// uses is stable.
+    /// A type that nothing requires comes with its first user, and whatever a stable item uses
+    /// is stable.
     pub(super) fn spread_origins(&mut self) {
         let model = &self.model;
-        let mut uses: Vec<(String, Origin)> = Vec::new();
+        let mut uses: Vec<(Vec<&str>, Origin)> = Vec::new();
         for command in model.commands.values() {
-            for param in command.params.iter().chain([&command.result]) {
-                let names = param.c_type.mentions().into_iter().chain(param.shape.group());
-                uses.extend(names.map(|name| (name.to_owned(), command.origin.clone())));
-            }
+            let params = command.params.iter().chain([&command.result]);
+            uses.push((params.flat_map(param_uses).collect(), command.origin.clone()));
         }
-        for group in model.groups.values() {
-            for member in &group.members {
-                let mut origin = self.origin(&member.name);
-                origin.experimental |= group.origin.experimental;
-                let types = member.payload.iter().filter_map(|payload| payload.c_type.as_ref());
-                let names = types.flat_map(|c_type| c_type.mentions());
-                uses.extend(names.map(|name| (name.to_owned(), origin.clone())));
-            }
+        for (name, declared) in &model.macros {
+            uses.push((self.registry.macros[name].body.names(), declared.origin.clone()));
         }
-        uses.extend(
-            model.constants.values().map(|used| (used.c_type.clone(), used.origin.clone())),
-        );
-        uses.extend(model.types.iter().map(|(name, used)| (name.clone(), used.origin.clone())));
+        let named = model.groups.iter().map(|(name, it)| (name, &it.origin));
+        let named = named.chain(model.constants.iter().map(|(name, it)| (name, &it.origin)));
+        let named = named.chain(model.types.iter().map(|(name, it)| (name, &it.origin)));
+        uses.extend(named.map(|(name, origin)| (vec![name.as_str()], origin.clone())));
+        let owned = |names: Vec<&str>| names.into_iter().map(str::to_owned).collect::<Vec<_>>();
+        let uses: Vec<_> = uses.into_iter().map(|(names, user)| (owned(names), user)).collect();
 
         let mut visited = HashSet::new();
-        for (name, user) in uses {
-            self.adopt(&name, &user, &mut visited);
+        for (names, user) in uses {
+            let mut pending: Vec<_> = names.into_iter().map(|name| (name, user.clone())).collect();
+            while let Some((name, user)) = pending.pop() {
+                if visited.insert((name.clone(), user.experimental, user.providers.is_empty())) {
+                    adopt(&mut self.model, &name, &user);
+                    pending.extend(parts(&self.model, &name, &user));
+                }
+            }
         }
     }
+}
 
-    fn adopt(&mut self, name: &str, user: &Origin, visited: &mut HashSet<(String, bool)>) {
-        let Some(used) = self.model.types.get_mut(name) else { return };
-        if user.providers.is_empty() || !visited.insert((name.to_owned(), user.experimental)) {
-            return;
-        }
+fn adopt(model: &mut Model, name: &str, user: &Origin) {
+    if let Some(used) = model.types.get_mut(name) {
         if used.origin.providers.is_empty() {
-            used.origin = Origin { deprecated: None, ..user.clone() };
+            used.origin.providers.clone_from(&user.providers);
+            used.origin.experimental = user.experimental;
         }
         used.origin.experimental &= user.experimental;
-        if let Some(group) = self.model.groups.get_mut(name) {
+        if let Some(group) = model.groups.get_mut(name) {
             group.origin = used.origin.clone();
         }
-        let parts = match &used.kind {
-            TypeKind::Alias(target) => target.mentions(),
-            TypeKind::Struct(fields) => fields.iter().flat_map(|f| f.c_type.mentions()).collect(),
-            _ => Vec::new(),
-        };
-        for part in parts.into_iter().map(str::to_owned).collect::<Vec<_>>() {
-            self.adopt(&part, user, visited);
+    } else if let Some(group) = model.groups.get_mut(name) {
+        group.origin.experimental &= user.experimental;
+    } else if let Some(constant) = model.constants.get_mut(name) {
+        constant.origin.experimental &= user.experimental;
+    }
+}
+
+/// What the item `name` is made of, each with the origin of what uses it.
+fn parts(model: &Model, name: &str, user: &Origin) -> Vec<(String, Origin)> {
+    let mut names: Vec<&str> = match model.types.get(name).map(|used| &used.kind) {
+        Some(TypeKind::Alias(target)) => target.mentions(),
+        Some(TypeKind::Vector { of, .. }) => vec![of],
+        Some(TypeKind::Struct(fields)) => {
+            fields.iter().flat_map(|it| uses(&it.c_type, &it.shape)).collect()
+        }
+        _ => Vec::new(),
+    };
+    names.extend(model.constants.get(name).map(|constant| constant.c_type.as_str()));
+    let mut parts: Vec<_> = names.into_iter().map(|name| (name.to_owned(), user.clone())).collect();
+
+    for member in model.groups.get(name).iter().flat_map(|group| &group.members) {
+        let Some(constant) = model.constants.get(&member.name) else { continue };
+        let experimental = constant.origin.experimental || user.experimental;
+        for payload in member.payload.iter().chain(&member.input) {
+            let group = match (&payload.content, payload.content.element()) {
+                (Content::Properties(group), _) | (_, Some(Element::Group(group))) => {
+                    Some(&**group)
+                }
+                _ => None,
+            };
+            let names = payload.c_type.iter().flat_map(CType::mentions).chain(group);
+            let origin = Origin { experimental, ..constant.origin.clone() };
+            parts.extend(names.map(|name| (name.to_owned(), origin.clone())));
         }
     }
+    parts
+}
+
+fn param_uses(param: &Param) -> Vec<&str> {
+    uses(&param.c_type, &param.shape)
+}
+
+fn uses<'a>(c_type: &'a CType, shape: &'a Shape) -> Vec<&'a str> {
+    let mut names = c_type.mentions();
+    names.extend(shape.group());
+    if let Shape::Callback { params, .. } = shape {
+        names.extend(params.iter().flat_map(param_uses));
+    }
+    names
 }
 
 fn numbers<const N: usize>(text: &str) -> Result<[u32; N], String> {

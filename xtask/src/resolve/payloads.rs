@@ -1,6 +1,6 @@
 //! The type of the value that goes with each info name, property key and tag.
 
-use super::Resolver;
+use super::{NO_FACT, PASTE, Resolver};
 use crate::c::{CType, Parsed};
 use crate::model::{Content, Element, GroupKind, Payload};
 use crate::overlay::{Entry, PayloadFacts, Table};
@@ -27,13 +27,23 @@ impl<'a> Resolver<'a> {
             let (group, kind, mut members) =
                 (group.clone(), declared.kind, declared.members.clone());
             for member in &mut members {
+                let opaque = Payload {
+                    c_type: None,
+                    content: Content::Opaque { why: NO_FACT.to_owned() },
+                    nullable: false,
+                };
                 let Some(Entry { facts, place, .. }) = self.payload_entry(&group, &member.name)
                 else {
-                    self.report_untyped(&group, kind, &member.name);
+                    member.payload =
+                        self.report_untyped(&group, kind, &member.name).map(|()| opaque);
                     continue;
                 };
-                let mut types = facts.c_type.iter().chain(&facts.input);
-                if !types.all(|c_type| self.check_defined(c_type, place)) {
+                // An older release may have the name without its type.
+                if let Some(problem) =
+                    facts.c_type.iter().chain(&facts.input).find_map(|it| self.undefined(it, place))
+                {
+                    self.gaps.push(problem);
+                    member.payload = Some(opaque);
                     continue;
                 }
                 let input = facts.input.as_ref().map(|input| {
@@ -54,25 +64,24 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    fn report_untyped(&mut self, group: &str, kind: GroupKind, name: &str) {
+    /// Gives nothing for the kinds of group whose members need no value.
+    fn report_untyped(&mut self, group: &str, kind: GroupKind, name: &str) -> Option<()> {
         let section = match kind {
             GroupKind::Info => "info",
             GroupKind::Properties => "properties",
-            _ => return,
+            _ => return None,
         };
-        self.problems.push(self.registry.constants[name].place.problem(
+        self.gaps.push(self.registry.constants[name].place.problem(
             format!("the value of {name} in {group} has no type"),
-            format!(
-                "add its type from the specification to registry/overlay/{section}.toml:\n\
-                 [{section}.{group}]\n{name} = \"TYPE\""
-            ),
+            format!("{PASTE}\n{section}.{group}.{name} = \"TYPE\""),
         ));
+        Some(())
     }
 
     fn payload(&self, facts: &PayloadFacts, kind: GroupKind) -> Parsed<Payload> {
         let content = match (&facts.c_type, &facts.opaque) {
             (Some(c_type), None) => self.content(c_type, facts)?,
-            (None, Some(why)) => Content::Opaque { why: why.clone() },
+            (None, Some(why)) => Content::Opaque { why: why.0.clone() },
             _ => return Err("it needs exactly one of `type` and `opaque`".to_owned()),
         };
         let fits_slots = match &content {
@@ -96,8 +105,20 @@ impl<'a> Resolver<'a> {
     fn content(&self, c_type: &CType, facts: &PayloadFacts) -> Parsed<Content> {
         let CType::Array { of: item, length } = c_type else {
             let group = facts.holds.as_ref().and_then(CType::name);
+            if facts.list
+                || facts.end.is_some()
+                || facts.sizes.is_some()
+                || (facts.holds.is_some() && group.is_none())
+            {
+                return Err(
+                    "only an array has `list`, `end`, `sizes`, or an array for `as`".to_owned()
+                );
+            }
             return Ok(Content::One(self.element(c_type, group)?));
         };
+        if facts.list && length.is_some() {
+            return Err("a property list has no fixed length".to_owned());
+        }
         let exact = match &facts.holds {
             Some(CType::Array { of, .. }) => of,
             Some(_) => return Err("`as` must be an array too".to_owned()),
@@ -114,7 +135,7 @@ impl<'a> Resolver<'a> {
         let of =
             if group.is_some() { self.element(item, group) } else { self.element(exact, None) }?;
         Ok(match (length, &facts.end) {
-            (Some(length), _) => Content::Fixed { of, count: self.array_length(length)? },
+            (Some(length), _) => Content::Fixed { of, count: self.registry.array_length(length)? },
             (None, Some(end)) => Content::Terminated { of, end: constant(end)? },
             _ if facts.list => match group {
                 Some(keys) if self.model.groups[keys].kind == GroupKind::Properties => {

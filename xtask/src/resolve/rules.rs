@@ -13,9 +13,17 @@ pub const RETURN: &str = "return";
 
 /// The parameters of a command or a callback, or the fields of a struct.
 pub struct Signature<'a> {
+    pub kind: Kind,
     pub owner: &'a str,
     pub role: Option<Role>,
     pub slots: Vec<Slot<'a>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Command,
+    Callback,
+    Struct,
 }
 
 pub struct Slot<'a> {
@@ -26,6 +34,7 @@ pub struct Slot<'a> {
 
 impl<'a> Signature<'a> {
     pub fn new(
+        kind: Kind,
         owner: &'a str,
         role: Option<Role>,
         declared: impl Iterator<Item = (&'a Declaration, &'a Place)>,
@@ -35,7 +44,7 @@ impl<'a> Signature<'a> {
             c_type: &declaration.c_type,
             place,
         };
-        Self { owner, role, slots: declared.enumerate().map(slot).collect() }
+        Self { kind, owner, role, slots: declared.enumerate().map(slot).collect() }
     }
 
     pub fn find(&self, name: &str) -> Option<&Slot<'a>> {

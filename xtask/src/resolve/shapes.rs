@@ -1,7 +1,7 @@
 //! Gives each parameter its shape, from its C type and the facts about it.
 
-use super::Resolver;
-use super::rules::{RETURN, Signature, Slot};
+use super::rules::{Kind, RETURN, Signature, Slot};
+use super::{NO_FACT, PASTE, Resolver, checks};
 use crate::c::{CType, Declaration, Parsed};
 use crate::model::{Direction, Element, GroupKind, Length, Param, Primitive, Shape, TypeKind};
 use crate::overlay::ParamFacts;
@@ -19,16 +19,20 @@ impl Resolver<'_> {
             self.problems.push(extra.place.problem(cause, "pass them in a struct"));
             return Vec::new();
         }
-        let params: Vec<Param> =
+        let mut params: Vec<Param> =
             (0..signature.slots.len()).map(|index| self.param(signature, index)).collect();
-        for (index, (param, slot)) in params.iter().zip(&signature.slots).enumerate() {
-            let checked = match params[..index].iter().any(|other| other.name == param.name) {
-                true => Err("another has the same name".to_owned()),
-                false => self.check_references(&param.shape, &params),
-            };
-            if let Err(cause) = checked {
-                self.report(signature, slot, &cause);
-            }
+        // One that is given up may take along those that need it.
+        let mut given_up = vec![false; params.len()];
+        while let Some((index, cause)) =
+            (0..params.len()).filter(|index| !given_up[*index]).find_map(|index| {
+                Some((index, checks::check(signature.kind, &params[index], &params).err()?))
+            })
+        {
+            let slot = &signature.slots[index];
+            params[index].shape = self.give_up(signature, slot, &cause);
+            params[index].direction =
+                if slot.name == RETURN { Direction::Out } else { Direction::In };
+            given_up[index] = true;
         }
         params
     }
@@ -36,14 +40,14 @@ impl Resolver<'_> {
     fn param(&mut self, signature: &Signature, index: usize) -> Param {
         let slot = &signature.slots[index];
         let facts = self.facts(signature, index);
-        let shape = match self.check_defined(slot.c_type, slot.place) {
-            true => self.shape(signature, slot, &facts),
-            false => Ok(Shape::Void),
+        let shape = match self.undefined(slot.c_type, slot.place) {
+            None => self.shape(signature, slot, &facts),
+            Some(problem) => {
+                self.problems.push(problem);
+                Ok(Shape::Void)
+            }
         };
-        let shape = shape.unwrap_or_else(|cause| {
-            self.report(signature, slot, &cause);
-            Shape::Void
-        });
+        let shape = shape.unwrap_or_else(|cause| self.give_up(signature, slot, &cause));
         let written = match shape {
             Shape::Opaque { .. } => matches!(facts.length, Some(Length::Returned { .. })),
             Shape::UserData | Shape::Texts { .. } | Shape::Blobs { .. } => false,
@@ -51,6 +55,7 @@ impl Resolver<'_> {
         };
         let direction = match facts.direction {
             _ if slot.name == RETURN => Direction::Out,
+            _ if signature.kind == Kind::Callback => Direction::In,
             Some(direction) => direction,
             None if written => Direction::Out,
             None => Direction::In,
@@ -66,16 +71,33 @@ impl Resolver<'_> {
         }
     }
 
-    fn report(&mut self, signature: &Signature, slot: &Slot, cause: &str) {
+    /// Reports a parameter that is not understood, and gives the shape to go on with.
+    fn give_up(&mut self, signature: &Signature, slot: &Slot, cause: &str) -> Shape {
         let (owner, name) = (signature.owner, &slot.name);
-        let exception = self.overlay.params.get(owner).and_then(|table| table.get(name));
-        self.problems.push(exception.map_or(slot.place, |entry| &entry.place).problem(
-            format!("`{} {name}` of {owner} is not understood: {cause}", slot.c_type),
-            format!(
-                "describe it in registry/overlay/params.toml, as docs/overlay.md explains:\n\
-                 [params.\"{owner}\"]\n{name} = {{ length = \"PARAMETER\", why = \"...\" }}"
-            ),
-        ));
+        let cause = format!("`{} {name}` of {owner} is not understood: {cause}", slot.c_type);
+        match (self.overlay.params.get(owner).and_then(|table| table.get(name)), slot.c_type) {
+            (Some(exception), _) => {
+                let remedy = "correct the entry; docs/overlay.md describes its fields";
+                self.problems.push(exception.place.problem(cause, remedy));
+            }
+            (None, CType::Pointer { to, constant }) => {
+                let facts = match (to.is("void"), constant) {
+                    (true, _) => r#"opaque = "WHAT IT POINTS TO""#,
+                    (_, true) => r#"length = "PARAMETER", why = "REASON""#,
+                    (_, false) => r#"length = 1, why = "REASON""#,
+                };
+                let table =
+                    if owner.contains('.') { format!("\"{owner}\"") } else { owner.to_owned() };
+                let remedy = format!("{PASTE}\nparams.{table}.{name} = {{ {facts} }}");
+                self.gaps.push(slot.place.problem(cause, remedy));
+            }
+            (None, _) => {
+                let remedy = "correct the declaration; another API's type needs an entry under \
+                              [types], as docs/overlay.md explains";
+                self.problems.push(slot.place.problem(cause, remedy));
+            }
+        }
+        Shape::Opaque { why: NO_FACT.to_owned() }
     }
 
     fn shape(&mut self, signature: &Signature, slot: &Slot, facts: &ParamFacts) -> Parsed<Shape> {
@@ -83,7 +105,7 @@ impl Resolver<'_> {
             CType::Named(name) if name == "void" && slot.name == RETURN => Ok(Shape::Void),
             CType::Named(_) => Ok(Shape::Value(self.element(slot.c_type, facts.holds.as_deref())?)),
             CType::Array { of, length: Some(length) } if of.is("char") => {
-                Ok(Shape::InlineText { capacity: self.array_length(length)? })
+                Ok(Shape::InlineText { capacity: self.registry.array_length(length)? })
             }
             CType::Array { .. } => {
                 Err("a struct's array must be of char, with a length".to_owned())
@@ -105,8 +127,7 @@ impl Resolver<'_> {
     ) -> Shape {
         let owner = format!("{}.{}", outer.owner, slot.name);
         let declared = declared.iter().map(|declaration| (declaration, slot.place));
-        let mut params = self.classify(&Signature::new(&owner, None, declared));
-        params.iter_mut().for_each(|param| param.direction = Direction::In);
+        let params = self.classify(&Signature::new(Kind::Callback, &owner, None, declared));
         let handed_back = params.last().filter(|last| last.shape == Shape::UserData);
         let user_data = handed_back.map(|last| last.name.clone());
         Shape::Callback { params, user_data, repeats: facts.repeats.unwrap_or_default() }
@@ -129,7 +150,7 @@ impl Resolver<'_> {
         let keys = self.model.groups.get(name).filter(|group| group.kind == GroupKind::Properties);
 
         if let Some(why) = facts.opaque.clone() {
-            return Ok(Shape::Opaque { why });
+            return Ok(Shape::Opaque { why: why.0 });
         }
         if let Some(space) = facts.memory {
             return Ok(Shape::Memory { space, length });
@@ -168,7 +189,10 @@ impl Resolver<'_> {
         let name = match c_type {
             CType::Named(name) => name,
             CType::Array { .. } => return Err(format!("`{c_type}` is an array")),
-            CType::Pointer { .. } | CType::FunctionPointer { .. } => return Ok(Element::Address),
+            CType::FunctionPointer { .. } => {
+                return Err("a callback must be spelled out in its parameter".to_owned());
+            }
+            CType::Pointer { .. } => return Ok(Element::Address),
         };
         if let Some(group) = holds {
             let base = self.model.groups.get(group).ok_or(format!("`{group}` is not a group"))?;
@@ -190,33 +214,5 @@ impl Resolver<'_> {
                 None => Err(format!("the layout of {name} is not known")),
             },
         }
-    }
-
-    /// Generated code reads whatever a shape names, so each must exist and be of the right sort.
-    fn check_references(&self, shape: &Shape, params: &[Param]) -> Parsed<()> {
-        let find = |name: &String| {
-            let found = params.iter().find(|param| param.name == *name);
-            found.map(|param| &param.shape).ok_or(format!("there is no `{name}` beside it"))
-        };
-        shape.mentions().into_iter().try_for_each(|name| find(name).map(drop))?;
-
-        let count = match (shape, shape.length()) {
-            (Shape::Texts { count, .. } | Shape::Blobs { count, .. }, _)
-            | (Shape::SelectedArray { count, .. }, _)
-            | (_, Some(Length::Param(count) | Length::Dimensions { dimensions: count }))
-            | (_, Some(Length::Returned { capacity: count, .. })) => Some(count),
-            _ => None,
-        };
-        if let Some(count) = count
-            && !matches!(find(count)?, Shape::Value(Element::Number(_)))
-        {
-            return Err(format!("`{count}` is not a number"));
-        }
-        if let Shape::Selected { by, .. } | Shape::SelectedArray { by, .. } = shape
-            && find(by)?.group().is_none()
-        {
-            return Err(format!("`{by}` does not hold the constants of a group"));
-        }
-        Ok(())
     }
 }

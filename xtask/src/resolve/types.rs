@@ -3,24 +3,25 @@
 use std::collections::HashMap;
 
 use super::Resolver;
-use super::rules::Signature;
-use crate::c::{CType, Declaration, Primitive, is_identifier};
+use super::rules::{Kind, Signature};
+use crate::c::{CType, Declaration, Primitive};
 use crate::model::{Field, Param, Type, TypeKind};
-use crate::problem::Place;
-use crate::registry::Definition;
+use crate::problem::{Place, Problem};
+use crate::registry::{Definition, MAX_TYPE_DEPTH};
 
 const DISPATCH_TABLE: &str = "cl_icd_dispatch";
-const MAX_TYPE_DEPTH: usize = 16;
+/// Layouts and encoders spell out nested structs, which could otherwise grow exponentially.
+const MAX_EXPANDED_FIELDS: usize = 4096;
 
 impl<'a> Resolver<'a> {
     /// Structs get their fields later, once groups are known.
     pub(super) fn types(&mut self) {
-        let mut depths = HashMap::new();
+        let mut measures = HashMap::new();
         for (name, raw) in &self.registry.types {
             let entry = self.overlay.types.get(name);
             let kind = match &raw.definition {
+                _ if name == DISPATCH_TABLE => TypeKind::Dispatch,
                 Definition::Struct(_) => TypeKind::Struct(Vec::new()),
-                Definition::Typedef(_) if name == DISPATCH_TABLE => TypeKind::Dispatch,
                 Definition::Typedef(target) => {
                     typedef(target, entry.is_some_and(|entry| entry.facts.exclusive))
                 }
@@ -30,46 +31,76 @@ impl<'a> Resolver<'a> {
                 },
             };
             if let TypeKind::Alias(target) = &kind {
-                self.check_defined(target, &raw.place);
+                let place =
+                    entry.filter(|it| it.facts.c_type.is_some()).map_or(&raw.place, |it| &it.place);
+                self.problems.0.extend(self.undefined(target, place));
+                if matches!(target, CType::Array { .. }) {
+                    let cause = format!("{name} is a typedef of an array");
+                    self.problems
+                        .push(place.problem(cause, "make it a struct that holds the array"));
+                }
             }
-            if !is_identifier(name) {
-                let cause = format!("the type name `{name}` is not a C identifier");
-                self.problems.push(raw.place.problem(cause, "use only letters, digits and `_`"));
-            }
-            let origin = self.origin(name);
-            self.model.types.insert(name.clone(), Type { kind, origin: origin.clone() });
-            for &lanes in entry.iter().flat_map(|entry| &entry.facts.lanes) {
-                let kind = TypeKind::Vector { of: name.clone(), lanes };
-                self.model
-                    .types
-                    .insert(format!("{name}{lanes}"), Type { kind, origin: origin.clone() });
-            }
+            self.model.types.insert(name.clone(), Type { kind, origin: self.origin(name) });
+            self.vectors(name);
         }
         for (name, raw) in &self.registry.types {
-            if self.depth(name, &mut depths, 0) > MAX_TYPE_DEPTH {
-                self.problems.push(raw.place.problem(
-                    format!("{name} contains itself, or nests over {MAX_TYPE_DEPTH} types deep"),
-                    "define it from other, simpler types",
-                ));
-            }
+            let cause = match self.measure(name, &mut measures, 0) {
+                (depth, _) if depth > MAX_TYPE_DEPTH => {
+                    format!("{name} contains itself, or nests over {MAX_TYPE_DEPTH} types deep")
+                }
+                (_, fields) if fields > MAX_EXPANDED_FIELDS => {
+                    format!("{name} has over {MAX_EXPANDED_FIELDS} fields, with those of its parts")
+                }
+                _ => continue,
+            };
+            self.problems.push(raw.place.problem(cause, "define it from other, simpler types"));
         }
     }
 
-    fn depth(&self, name: &str, known: &mut HashMap<String, usize>, above: usize) -> usize {
-        if let Some(depth) = known.get(name).copied().or((above > MAX_TYPE_DEPTH).then_some(above))
+    fn vectors(&mut self, of: &str) {
+        let Some(entry) = self.overlay.types.get(of) else { return };
+        let Type { kind, origin } = self.model.types[of].clone();
+        let is_scalar =
+            matches!(kind, TypeKind::Alias(CType::Named(it)) if Primitive::from_c(&it).is_some());
+        for &lanes in &entry.facts.lanes {
+            let name = format!("{of}{lanes}");
+            if !is_scalar || !(2..=16).contains(&lanes) || self.registry.defines(&name) {
+                let remedy =
+                    "give `lanes` from 2 to 16, to a scalar whose vectors the registry lacks";
+                self.problems
+                    .push(entry.place.problem(format!("{name} cannot be a vector"), remedy));
+                continue;
+            }
+            let kind = TypeKind::Vector { of: of.to_owned(), lanes };
+            self.model.types.insert(name, Type { kind, origin: origin.clone() });
+        }
+    }
+
+    /// How deep a type nests, and how many scalars it comes down to.
+    fn measure(
+        &self,
+        name: &str,
+        known: &mut HashMap<String, (usize, usize)>,
+        above: usize,
+    ) -> (usize, usize) {
+        if let Some(found) =
+            known.get(name).copied().or((above > MAX_TYPE_DEPTH).then_some((above, 1)))
         {
-            return depth;
+            return found;
         }
         let parts = match (self.model.types.get(name), self.members(name)) {
             (Some(Type { kind: TypeKind::Alias(target), .. }), _) => target.mentions(),
             (_, members) => members.iter().flatten().flat_map(|m| m.c_type.mentions()).collect(),
         };
         // Meeting the name again on the way down is a cycle.
-        known.insert(name.to_owned(), MAX_TYPE_DEPTH);
-        let depths = parts.into_iter().map(|part| self.depth(part, known, above + 1) + 1);
-        let depth = depths.max().unwrap_or_default();
-        known.insert(name.to_owned(), depth);
-        depth
+        known.insert(name.to_owned(), (MAX_TYPE_DEPTH, 1));
+        let (mut depth, mut fields) = (0, usize::from(parts.is_empty()));
+        for part in parts {
+            let inner = self.measure(part, known, above + 1);
+            (depth, fields) = (depth.max(inner.0 + 1), fields.saturating_add(inner.1));
+        }
+        known.insert(name.to_owned(), (depth, fields));
+        (depth, fields)
     }
 
     fn members(&self, name: &str) -> &'a [Vec<Declaration>] {
@@ -81,7 +112,10 @@ impl<'a> Resolver<'a> {
 
     pub(super) fn structs(&mut self) {
         for (name, raw) in &self.registry.types {
-            let Definition::Struct(members) = &raw.definition else { continue };
+            let (TypeKind::Struct(_), members) = (&self.model.types[name].kind, self.members(name))
+            else {
+                continue;
+            };
             let one_type = |member: &Vec<Declaration>| {
                 member.iter().all(|part| part.name.is_some() && part.c_type == member[0].c_type)
             };
@@ -95,7 +129,7 @@ impl<'a> Resolver<'a> {
                 continue;
             }
             let declared = members.iter().map(|member| (&member[0], &raw.place));
-            let params = self.classify(&Signature::new(name, None, declared));
+            let params = self.classify(&Signature::new(Kind::Struct, name, None, declared));
             let field = |(param, member): (Param, &Vec<Declaration>)| Field {
                 name: param.name,
                 aliases: member[1..].iter().filter_map(|alias| alias.name.clone()).collect(),
@@ -107,21 +141,18 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// Tells whether every name in `c_type` is a type.
-    pub(super) fn check_defined(&mut self, c_type: &CType, place: &Place) -> bool {
+    /// The problem, if a name in `c_type` is no type.
+    pub(super) fn undefined(&self, c_type: &CType, place: &Place) -> Option<Problem> {
         let defined = |name: &&str| {
             *name == "void"
                 || Primitive::from_c(name).is_some()
                 || self.registry.types.contains_key(*name)
         };
-        let Some(unknown) = c_type.mentions().into_iter().find(|name| !defined(name)) else {
-            return true;
-        };
-        self.problems.push(place.problem(
+        let unknown = c_type.mentions().into_iter().find(|name| !defined(name))?;
+        Some(place.problem(
             format!("the registry does not define the type `{unknown}`"),
             "correct the name, or add the type under <types>",
-        ));
-        false
+        ))
     }
 }
 

@@ -28,7 +28,7 @@ pub(super) fn download(url: &str, patience: Duration) -> io::Result<Vec<u8>> {
         .build()
         .into();
     let response = agent.get(uri).call().map_err(ureq::Error::into_io)?;
-    super::read_within_limit(response.into_body().into_reader())
+    super::read_within(response.into_body().into_reader(), super::SIZE_LIMIT_MIB)
 }
 
 /// A proxy would take these hosts to mean itself.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use std::{env, fs};
 
 use super::download::download;
-use super::{Pin, Xml, read_path, sha256, unreadable};
+use super::{Pin, SIZE_LIMIT_MIB, Xml, read_path, sha256, unreadable};
 use crate::problem::{Place, Problem, Result};
 
 const MIRROR_VARIABLE: &str = "CLFORGE_REGISTRY_MIRROR";
@@ -85,7 +85,7 @@ impl Sources {
 }
 
 fn read_if_present(path: &Path) -> Result<Option<Xml>> {
-    match read_path(path) {
+    match read_path(path, SIZE_LIMIT_MIB) {
         Ok(bytes) => Ok(Some(Xml { path: path.to_owned(), bytes })),
         Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
             Ok(None)

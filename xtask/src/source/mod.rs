@@ -4,6 +4,7 @@ mod download;
 mod locate;
 mod pins;
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
@@ -11,12 +12,11 @@ use std::path::{Path, PathBuf};
 use sha2::{Digest, Sha256};
 
 pub use self::locate::{Found, locate};
-pub use self::pins::{Pin, Pins};
+pub use self::pins::{Pin, Pins, is_tag};
 use crate::problem::{Place, Problem, Result};
 
 /// The largest registry that is read, about sixty times the size of Khronos' own.
 const SIZE_LIMIT_MIB: u64 = 32;
-const SIZE_LIMIT: u64 = SIZE_LIMIT_MIB << 20;
 
 /// A registry as it was stored, before any decoding.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,7 +27,7 @@ pub struct Xml {
 
 /// Reads a registry of at most 32 MiB from a file or a pipe.
 pub fn read_file(path: &Path) -> Result<Xml> {
-    let bytes = read_path(path).map_err(|error| unreadable(path, &error))?;
+    let bytes = read_path(path, SIZE_LIMIT_MIB).map_err(|error| unreadable(path, &error))?;
     Ok(Xml { path: path.to_owned(), bytes })
 }
 
@@ -36,23 +36,34 @@ pub fn sha256(bytes: &[u8]) -> String {
     Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
-fn read_path(path: &Path) -> io::Result<Vec<u8>> {
+/// UTF-8 or UTF-16, without its BOM. What is neither becomes U+FFFD.
+pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
+    let unit = match bytes {
+        [0xff, 0xfe, ..] | [(1..), 0, ..] => u16::from_le_bytes,
+        [0xfe, 0xff, ..] | [0, (1..), ..] => u16::from_be_bytes,
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => return String::from_utf8_lossy(rest),
+    };
+    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
+    String::from_utf16_lossy(units.strip_prefix(&[0xfeff]).unwrap_or(&units)).into()
+}
+
+pub fn read_path(path: &Path, limit_mib: u64) -> io::Result<Vec<u8>> {
     let file = File::open(path)?;
-    if file.metadata()?.len() > SIZE_LIMIT {
-        return Err(too_large());
+    if file.metadata()?.len() > limit_mib << 20 {
+        return Err(too_large(limit_mib));
     }
-    read_within_limit(file)
+    read_within(file, limit_mib)
 }
 
 /// Counts as it reads, since pipes, devices and servers do not tell their length truthfully.
-fn read_within_limit(reader: impl Read) -> io::Result<Vec<u8>> {
+pub fn read_within(reader: impl Read, limit_mib: u64) -> io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    let length = reader.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)?;
-    if length as u64 > SIZE_LIMIT { Err(too_large()) } else { Ok(bytes) }
+    let length = reader.take((limit_mib << 20) + 1).read_to_end(&mut bytes)?;
+    if length as u64 > limit_mib << 20 { Err(too_large(limit_mib)) } else { Ok(bytes) }
 }
 
-fn too_large() -> io::Error {
-    let cause = format!("it is larger than the limit of {SIZE_LIMIT_MIB} MiB");
+fn too_large(limit_mib: u64) -> io::Error {
+    let cause = format!("it is larger than the limit of {limit_mib} MiB");
     io::Error::new(io::ErrorKind::FileTooLarge, cause)
 }
 

@@ -21,6 +21,7 @@ pub struct Pin {
 pub struct Pins {
     file: Place,
     default: Pin,
+    oldest_described: Option<String>,
     releases: Vec<Pin>,
 }
 
@@ -28,6 +29,7 @@ pub struct Pins {
 #[serde(deny_unknown_fields)]
 struct PinFile {
     default: Spanned<String>,
+    oldest_described: Option<String>,
     releases: IndexMap<String, Spanned<String>>,
 }
 
@@ -79,12 +81,23 @@ impl Pins {
             ));
             return Err(problems);
         };
-        problems.or(Self { file, default, releases })
+        problems.or(Self { file, default, oldest_described: parsed.oldest_described, releases })
     }
 
     /// The release that `generated/` is made from.
     pub fn default_release(&self) -> &Pin {
         &self.default
+    }
+
+    /// The first release for which the overlay has every fact.
+    pub fn oldest_described(&self) -> Option<&str> {
+        self.oldest_described.as_deref()
+    }
+
+    /// Whether both are pinned, and `tag` came out first.
+    pub fn is_older(&self, tag: &str, other: &str) -> bool {
+        let position = |tag| self.releases.iter().position(|pin| pin.tag == tag);
+        position(tag).zip(position(other)).is_some_and(|(first, second)| first < second)
     }
 
     pub fn find(&self, tag: &str) -> Result<&Pin> {
@@ -102,7 +115,7 @@ impl Pins {
 }
 
 /// A tag becomes one component of a path and of a URL.
-fn is_tag(tag: &str) -> bool {
+pub fn is_tag(tag: &str) -> bool {
     tag.starts_with(|c: char| c.is_ascii_alphanumeric())
         && tag.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '.' | '-' | '_'))
 }

@@ -9,6 +9,7 @@ use super::download::is_loopback;
 use super::locate::Sources;
 use super::*;
 
+const SIZE_LIMIT: u64 = SIZE_LIMIT_MIB << 20;
 const REGISTRY: &str = "<registry>\n</registry>\n";
 
 #[track_caller]

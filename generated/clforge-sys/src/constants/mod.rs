@@ -16,6 +16,7 @@ mod nv;
 mod other;
 mod qcom;
 
+use std::ffi::c_char;
 use crate::*;
 
 pub use self::amd::*;

@@ -346,7 +346,7 @@ pub struct cl_name_version {
     pub version: cl_version,
 
     /// `char[CL_NAME_VERSION_MAX_NAME_SIZE] name`
-    pub name: [c_char; CL_NAME_VERSION_MAX_NAME_SIZE],
+    pub name: [c_char; 64],
 }
 
 /// From OpenCL 3.1.

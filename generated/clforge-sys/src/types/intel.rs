@@ -113,7 +113,7 @@ pub struct cl_queue_family_properties_intel {
     pub count: cl_uint,
 
     /// `char[CL_QUEUE_FAMILY_MAX_NAME_SIZE_INTEL] name`
-    pub name: [c_char; CL_QUEUE_FAMILY_MAX_NAME_SIZE_INTEL],
+    pub name: [c_char; 64],
 }
 
 /// From `cl_intel_kernel_allocations_info`.

@@ -264,7 +264,7 @@ pub struct cl_name_version_khr {
     pub version: cl_version_khr,
 
     /// `char[CL_NAME_VERSION_MAX_NAME_SIZE_KHR] name`
-    pub name: [c_char; CL_NAME_VERSION_MAX_NAME_SIZE_KHR],
+    pub name: [c_char; 64],
 }
 
 /// From `cl_khr_pci_bus_info`.

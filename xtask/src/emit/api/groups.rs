@@ -53,10 +53,12 @@ fn newtype(model: &Model, c_name: &str, group: &Group) -> TokenStream {
         let style = style.then(|| quote!(#[allow(non_upper_case_globals)]));
         quote!(#gate #style impl #name { #(#members)* })
     });
+    let (alias, deprecation) = (rust::alias(c_name, &name), rust::deprecation(&group.origin));
     quote! {
         #about
         #gate
-        #[doc(alias = #c_name)]
+        #alias
+        #deprecation
         #[derive(Clone, Copy, Default, PartialEq, Eq, Hash #ordered)]
         #[repr(transparent)]
         pub struct #name(#raw);
@@ -99,5 +101,6 @@ fn constant(model: &Model, group: &Group, member: &Member) -> TokenStream {
         }
         None => quote!(Self = #value),
     };
-    quote!(#about #gate #[doc(alias = #c_name)] pub const #short: #definition;)
+    let (alias, deprecation) = (rust::alias(c_name, &short), rust::deprecation(&declared.origin));
+    quote!(#about #gate #alias #deprecation pub const #short: #definition;)
 }

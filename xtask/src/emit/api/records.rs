@@ -6,7 +6,7 @@ use quote::quote;
 use super::types;
 use crate::emit::docs;
 use crate::emit::package::Sources;
-use crate::emit::rust::{Modules, doc, gate, ident};
+use crate::emit::rust::{Modules, deprecation, doc, gate, ident};
 use crate::model::{Command, Direction, Model, Param, Shape};
 use crate::names;
 
@@ -81,10 +81,12 @@ fn record(model: &Model, c_name: &str, command: &Command) -> TokenStream {
     let has_result = !command.returns_status() && command.result.shape != Shape::Void;
     let result = has_result.then(|| types::owned(model, &command.result.shape)).into_iter();
     let result_name = has_result.then(|| quote!(, result));
+    let deprecation = deprecation(&command.origin);
     quote! {
         #about
         #gate
         #style
+        #deprecation
         #[doc(alias = #c_name)]
         #[derive(Clone, Debug, Default, PartialEq)]
         #[non_exhaustive]

@@ -6,7 +6,7 @@ use quote::quote;
 use super::types;
 use crate::emit::docs;
 use crate::emit::package::Sources;
-use crate::emit::rust::{decimal, doc, gate, ident};
+use crate::emit::rust::{alias, decimal, deprecation, doc, gate, ident};
 use crate::model::{Element, Field, Model, Origin, Shape};
 use crate::names;
 
@@ -57,6 +57,13 @@ fn is_flat(model: &Model, fields: &[Field], texts: bool) -> bool {
     })
 }
 
+fn has_float(model: &Model, fields: &[Field]) -> bool {
+    fields.iter().any(|field| match &field.shape {
+        Shape::Value(Element::Struct(inner)) => has_float(model, model.fields(inner)),
+        shape => matches!(shape, Shape::Value(Element::Number(number)) if number.is_float()),
+    })
+}
+
 /// Whether `clforge-api` can turn the struct back into C's.
 pub fn is_plain(model: &Model, name: &str) -> bool {
     is_flat(model, model.fields(name), false)
@@ -72,7 +79,10 @@ fn structure(model: &Model, c_name: &str, origin: &Origin, fields: &[Field]) -> 
         quote!(#about #(#[doc(alias = #aliases)])* pub #name: #owned,)
     });
     let (flat, plain) = (is_flat(model, fields, true), is_plain(model, c_name));
-    let derives = [flat.then(|| quote!(, Eq, Hash)), plain.then(|| quote!(, Copy))];
+    let derives = [
+        (flat && !has_float(model, fields)).then(|| quote!(, Eq, Hash)),
+        plain.then(|| quote!(, Copy)),
+    ];
 
     let reader = flat.then(|| {
         let reads = fields.iter().zip(&field_names).map(|(field, name)| {
@@ -111,10 +121,12 @@ fn structure(model: &Model, c_name: &str, origin: &Origin, fields: &[Field]) -> 
             }
         }
     });
+    let (alias, deprecation) = (alias(c_name, &name), deprecation(origin));
     quote! {
         #about
         #gate
-        #[doc(alias = #c_name)]
+        #alias
+        #deprecation
         #[derive(Clone, Debug, Default, PartialEq #(#derives)*)]
         pub struct #name { #(#declared)* }
 

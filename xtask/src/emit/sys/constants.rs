@@ -15,12 +15,12 @@ pub fn emit(model: &Model, sources: &mut Sources) {
         let about = doc(&docs::availability(model, &constant.origin));
         let (name, gate) = (ident(name), gate(&constant.origin));
         let c_type = rust::c_type(&CType::named(&constant.c_type), &quote!());
-        let value = value(model, constant);
+        let (value, deprecation) = (value(model, constant), rust::deprecation(&constant.origin));
         let exact = matches!(constant.value, Value::Float(_))
             .then(|| quote!(#[allow(clippy::approx_constant)]));
         modules.push(
             constant.origin.vendor(),
-            quote!(#about #gate #exact pub const #name: #c_type = #value;),
+            quote!(#about #gate #deprecation #exact pub const #name: #c_type = #value;),
         );
     }
     let subject = "Constants, each of the type that it is most often passed as";
@@ -29,6 +29,7 @@ pub fn emit(model: &Model, sources: &mut Sources) {
         "constants",
         subject,
         quote!(
+            use std::ffi::c_char;
             use crate::*;
         ),
     );
@@ -39,7 +40,8 @@ pub fn emit(model: &Model, sources: &mut Sources) {
         let params = declared.params.iter().map(|param| ident(param));
         let body = Expression::parse(&declared.body).expect("resolving has read it");
         let body = arithmetic(&body, &declared.params);
-        quote!(#about #gate pub const fn #name(#(#params: u32),*) -> u32 { #body })
+        let deprecation = rust::deprecation(&declared.origin);
+        quote!(#about #gate #deprecation pub const fn #name(#(#params: u32),*) -> u32 { #body })
     });
     sources.add("macros", "C's function-like macros.", quote!(#(#macros)*));
 }
@@ -68,7 +70,11 @@ fn value(model: &Model, constant: &Constant) -> TokenStream {
 fn arithmetic(expression: &Expression, params: &[String]) -> TokenStream {
     let operand = |inner: &Expression| {
         let code = arithmetic(inner, params);
-        if matches!(inner, Expression::Binary(..)) { quote!((#code)) } else { code }
+        if matches!(inner, Expression::Binary(_, "&" | "|" | "^", _)) {
+            quote!((#code))
+        } else {
+            code
+        }
     };
     match expression {
         Expression::Name(name) if params.contains(name) => ident(name).into_token_stream(),
@@ -77,10 +83,22 @@ fn arithmetic(expression: &Expression, params: &[String]) -> TokenStream {
             quote!(crate::#name)
         }
         Expression::Literal(Number::Integer(value, _)) => number(*value as u64).into_token_stream(),
-        Expression::Binary(left, operator, right) => {
+        Expression::Binary(left, operator @ ("&" | "|" | "^"), right) => {
             let operator: TokenStream = operator.parse().expect("Rust has C's binary operators");
             let (left, right) = (operand(left), operand(right));
             quote!(#left #operator #right)
+        }
+        // C's unsigned arithmetic wraps, where Rust's operators panic or do not compile.
+        Expression::Binary(left, operator, right) => {
+            let method = ident(match *operator {
+                "+" => "wrapping_add",
+                "-" => "wrapping_sub",
+                "<<" => "wrapping_shl",
+                ">>" => "wrapping_shr",
+                _ => "wrapping_mul",
+            });
+            let (left, right) = (arithmetic(left, params), arithmetic(right, params));
+            quote!(u32::#method(#left, #right))
         }
         other => unreachable!("resolving refuses `{other}` in a macro"),
     }

@@ -17,8 +17,11 @@ pub fn emit(model: &Model, sources: &mut Sources) {
         let params = command.params.iter().map(|param| (Some(&*param.name), &param.c_type));
         let function = rust::function_type(params, &command.result.c_type, &quote!());
         let (about, gate) = (doc(&docs::command(model, name)), gate(&command.origin));
-        let name = function_type(name);
-        modules.push(command.origin.vendor(), quote!(#about #gate pub type #name = #function;));
+        let (name, deprecation) = (function_type(name), rust::deprecation(&command.origin));
+        modules.push(
+            command.origin.vendor(),
+            quote!(#about #gate #deprecation pub type #name = #function;),
+        );
     }
     let prelude = quote!(
         use std::ffi::{c_char, c_void};
@@ -41,7 +44,8 @@ fn c_string(text: &str) -> Literal {
 fn field(model: &Model, command: &str) -> TokenStream {
     let (about, name, function) =
         (doc(&docs::command(model, command)), ident(command), function_type(command));
-    quote!(#about pub #name: Option<crate::#function>,)
+    let deprecation = rust::deprecation(&model.commands[command].origin);
+    quote!(#about #deprecation pub #name: Option<crate::#function>,)
 }
 
 fn dispatch(model: &Model) -> TokenStream {

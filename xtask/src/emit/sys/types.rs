@@ -6,7 +6,7 @@ use quote::quote;
 use crate::emit::docs;
 use crate::emit::package::Sources;
 use crate::emit::rust::{self, Modules, decimal, doc, gate, ident};
-use crate::model::{Field, Model, Type, TypeKind};
+use crate::model::{Field, Model, Shape, Type, TypeKind};
 
 pub fn emit(model: &Model, sources: &mut Sources) {
     let mut modules = Modules::default();
@@ -26,7 +26,8 @@ pub fn emit(model: &Model, sources: &mut Sources) {
 }
 
 fn declaration(model: &Model, c_name: &str, Type { kind, origin }: &Type) -> TokenStream {
-    let (name, gate) = (ident(c_name), gate(origin));
+    let (name, gate, deprecation) = (ident(c_name), gate(origin), rust::deprecation(origin));
+    let gate = quote!(#gate #deprecation);
     let available = docs::availability(model, origin);
     let opaque = |name, about: &str| {
         let about = doc(about);
@@ -57,6 +58,7 @@ fn declaration(model: &Model, c_name: &str, Type { kind, origin }: &Type) -> Tok
             let (of, align, stored) = (ident(of), decimal(stored * lane_bytes), decimal(stored));
             quote! {
                 #about
+                #gate
                 #[derive(Clone, Copy, Debug, Default, PartialEq)]
                 #[repr(C, align(#align))]
                 pub struct #name(pub [#of; #stored]);
@@ -71,6 +73,13 @@ fn field(field: &Field) -> TokenStream {
     let mut about = format!("`{} {}`", field.c_type, field.name);
     field.aliases.iter().for_each(|alias| about += &format!(", also named `{alias}`"));
     let (about, aliases) = (doc(&about), &field.aliases);
-    let (name, c_type) = (ident(&field.name), rust::c_type(&field.c_type, &quote!()));
+    let name = ident(&field.name);
+    let c_type = match field.shape {
+        Shape::InlineText { capacity } => {
+            let capacity = decimal(capacity);
+            quote!([c_char; #capacity])
+        }
+        _ => rust::c_type(&field.c_type, &quote!()),
+    };
     quote!(#about #(#[doc(alias = #aliases)])* pub #name: #c_type,)
 }

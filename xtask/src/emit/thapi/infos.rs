@@ -55,7 +55,7 @@ fn by_provider(model: &Model, group: &Group) -> IndexMap<Yaml, Vec<Info>> {
     providers
 }
 
-fn describe(Payload { c_type, content }: &Payload) -> Type {
+fn describe(Payload { c_type, content, .. }: &Payload) -> Type {
     let (item, array) = match (c_type, content) {
         (None, _) | (_, Content::Bytes) => (&CType::named("cl_uchar"), true),
         (Some(CType::Array { of, .. }), _) => (&**of, true),
