@@ -2,7 +2,7 @@
 
 use heck::{ToSnakeCase, ToUpperCamelCase};
 
-use crate::model::{GroupKind, Origin};
+use crate::model::{GroupKind, Home, Model, Origin, Role};
 
 /// Words whose capitals do not show where they start and end.
 const IRREGULAR_WORDS: [&str; 7] = ["IDs", "GLsync", "D3D10", "D3D11", "DX9", "2D", "3D"];
@@ -36,6 +36,29 @@ pub fn function_name(command: &str, origin: &Origin) -> String {
         name = name.replace(word, &format!("_{}_", word.to_ascii_lowercase()));
     }
     name.to_snake_case()
+}
+
+/// `clGetDeviceIDs` gives `device_ids`. A query also drops the name of its object, as the command
+/// that releases the object spells it: `clGetMemObjectInfo` gives `info`.
+pub fn method_name(model: &Model, command: &str, home: Home) -> String {
+    let declared = &model.commands[command];
+    let name = function_name(command, &declared.origin);
+    let Some(rest) = name.strip_prefix("get_").filter(|rest| rest.starts_with(char::is_alphabetic))
+    else {
+        return name;
+    };
+    let Some(handle) = home.handle().filter(|_| declared.role == Some(Role::Query)) else {
+        return rest.to_owned();
+    };
+    let noun = match model.counter(handle, Role::Release) {
+        Some((release, counter)) => {
+            let spelled = function_name(release, &counter.origin);
+            let spelled = spelled.trim_start_matches("release_");
+            spelled.trim_end_matches(&format!("_{}", counter.origin.vendor())).to_owned()
+        }
+        None => handle_name(handle).to_snake_case(),
+    };
+    rest.strip_prefix(&format!("{noun}_")).unwrap_or(rest).to_owned()
 }
 
 /// `clGetDeviceIDs` gives `GetDeviceIds`.

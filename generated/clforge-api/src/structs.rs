@@ -30,6 +30,15 @@ impl Dx9SurfaceInfoKhr {
             ),
         }
     }
+
+    /// Copies the struct as C has it.
+    #[inline]
+    pub fn from_raw(raw: sys::cl_dx9_surface_info_khr) -> Self {
+        Self {
+            resource: Address(raw.resource.expose_provenance() as u64),
+            shared_handle: Address(raw.shared_handle.expose_provenance() as u64),
+        }
+    }
 }
 
 impl Fixed for Dx9SurfaceInfoKhr {
@@ -76,6 +85,17 @@ impl MotionEstimationDescIntel {
             subpixel_mode: self.subpixel_mode.raw(),
             sad_adjust_mode: self.sad_adjust_mode.raw(),
             search_path_type: self.search_path_type.raw(),
+        }
+    }
+
+    /// Copies the struct as C has it.
+    #[inline]
+    pub fn from_raw(raw: sys::cl_motion_estimation_desc_intel) -> Self {
+        Self {
+            mb_block_type: MeMbTypeIntel::from_raw(raw.mb_block_type),
+            subpixel_mode: MeSubpixelModeIntel::from_raw(raw.subpixel_mode),
+            sad_adjust_mode: MeSadAdjustModeIntel::from_raw(raw.sad_adjust_mode),
+            search_path_type: MeSearchPathIntel::from_raw(raw.search_path_type),
         }
     }
 }
@@ -131,6 +151,15 @@ impl MemExtHostPtr {
             host_cache_policy: self.host_cache_policy.raw(),
         }
     }
+
+    /// Copies the struct as C has it.
+    #[inline]
+    pub fn from_raw(raw: sys::cl_mem_ext_host_ptr) -> Self {
+        Self {
+            allocation_type: AllocationTypeQcom::from_raw(raw.allocation_type),
+            host_cache_policy: HostCachePolicyQcom::from_raw(raw.host_cache_policy),
+        }
+    }
 }
 
 impl Fixed for MemExtHostPtr {
@@ -175,6 +204,16 @@ impl MemIonHostPtr {
             ion_hostptr: std::ptr::with_exposed_provenance_mut(
                 self.ion_hostptr.0 as usize,
             ),
+        }
+    }
+
+    /// Copies the struct as C has it.
+    #[inline]
+    pub fn from_raw(raw: sys::cl_mem_ion_host_ptr) -> Self {
+        Self {
+            ext_host_ptr: MemExtHostPtr::from_raw(raw.ext_host_ptr),
+            ion_filedesc: raw.ion_filedesc,
+            ion_hostptr: Address(raw.ion_hostptr.expose_provenance() as u64),
         }
     }
 }
@@ -222,6 +261,15 @@ impl MemAndroidNativeBufferHostPtr {
             anb_ptr: std::ptr::with_exposed_provenance_mut(self.anb_ptr.0 as usize),
         }
     }
+
+    /// Copies the struct as C has it.
+    #[inline]
+    pub fn from_raw(raw: sys::cl_mem_android_native_buffer_host_ptr) -> Self {
+        Self {
+            ext_host_ptr: MemExtHostPtr::from_raw(raw.ext_host_ptr),
+            anb_ptr: Address(raw.anb_ptr.expose_provenance() as u64),
+        }
+    }
 }
 
 impl Fixed for MemAndroidNativeBufferHostPtr {
@@ -265,6 +313,15 @@ impl ImageFormat {
         sys::cl_image_format {
             image_channel_order: self.image_channel_order.raw(),
             image_channel_data_type: self.image_channel_data_type.raw(),
+        }
+    }
+
+    /// Copies the struct as C has it.
+    #[inline]
+    pub fn from_raw(raw: sys::cl_image_format) -> Self {
+        Self {
+            image_channel_order: ChannelOrder::from_raw(raw.image_channel_order),
+            image_channel_data_type: ChannelType::from_raw(raw.image_channel_data_type),
         }
     }
 }
@@ -340,6 +397,23 @@ impl ImageDesc {
             buffer: self.buffer.raw(),
         }
     }
+
+    /// Copies the struct as C has it.
+    #[inline]
+    pub fn from_raw(raw: sys::cl_image_desc) -> Self {
+        Self {
+            image_type: MemObjectType::from_raw(raw.image_type),
+            image_width: raw.image_width,
+            image_height: raw.image_height,
+            image_depth: raw.image_depth,
+            image_array_size: raw.image_array_size,
+            image_row_pitch: raw.image_row_pitch,
+            image_slice_pitch: raw.image_slice_pitch,
+            num_mip_levels: raw.num_mip_levels,
+            num_samples: raw.num_samples,
+            buffer: handle::Mem::from_raw(raw.buffer),
+        }
+    }
 }
 
 impl Fixed for ImageDesc {
@@ -404,6 +478,15 @@ impl BufferRegion {
         sys::cl_buffer_region {
             origin: self.origin,
             size: self.size,
+        }
+    }
+
+    /// Copies the struct as C has it.
+    #[inline]
+    pub fn from_raw(raw: sys::cl_buffer_region) -> Self {
+        Self {
+            origin: raw.origin,
+            size: raw.size,
         }
     }
 }
@@ -504,6 +587,17 @@ impl DevicePciBusInfoKhr {
             pci_bus: self.pci_bus,
             pci_device: self.pci_device,
             pci_function: self.pci_function,
+        }
+    }
+
+    /// Copies the struct as C has it.
+    #[inline]
+    pub fn from_raw(raw: sys::cl_device_pci_bus_info_khr) -> Self {
+        Self {
+            pci_domain: raw.pci_domain,
+            pci_bus: raw.pci_bus,
+            pci_device: raw.pci_device,
+            pci_function: raw.pci_function,
         }
     }
 }
@@ -610,6 +704,17 @@ impl KernelAllocationInfoIntel {
             arg_index: self.arg_index,
         }
     }
+
+    /// Copies the struct as C has it.
+    #[inline]
+    pub fn from_raw(raw: sys::cl_kernel_allocation_info_intel) -> Self {
+        Self {
+            base: Address(raw.base.expose_provenance() as u64),
+            size: raw.size,
+            r#type: UnifiedSharedMemoryTypeIntel::from_raw(raw.r#type),
+            arg_index: raw.arg_index,
+        }
+    }
 }
 
 impl Fixed for KernelAllocationInfoIntel {
@@ -679,6 +784,29 @@ impl DeviceIntegerDotProductAccelerationProperties {
             accumulating_saturating_mixed_signedness_accelerated: self
                 .accumulating_saturating_mixed_signedness_accelerated
                 .raw(),
+        }
+    }
+
+    /// Copies the struct as C has it.
+    #[inline]
+    pub fn from_raw(
+        raw: sys::cl_device_integer_dot_product_acceleration_properties,
+    ) -> Self {
+        Self {
+            signed_accelerated: Bool::from_raw(raw.signed_accelerated),
+            unsigned_accelerated: Bool::from_raw(raw.unsigned_accelerated),
+            mixed_signedness_accelerated: Bool::from_raw(
+                raw.mixed_signedness_accelerated,
+            ),
+            accumulating_saturating_signed_accelerated: Bool::from_raw(
+                raw.accumulating_saturating_signed_accelerated,
+            ),
+            accumulating_saturating_unsigned_accelerated: Bool::from_raw(
+                raw.accumulating_saturating_unsigned_accelerated,
+            ),
+            accumulating_saturating_mixed_signedness_accelerated: Bool::from_raw(
+                raw.accumulating_saturating_mixed_signedness_accelerated,
+            ),
         }
     }
 }
@@ -780,6 +908,29 @@ impl DeviceIntegerDotProductAccelerationPropertiesKhr {
             accumulating_saturating_mixed_signedness_accelerated: self
                 .accumulating_saturating_mixed_signedness_accelerated
                 .raw(),
+        }
+    }
+
+    /// Copies the struct as C has it.
+    #[inline]
+    pub fn from_raw(
+        raw: sys::cl_device_integer_dot_product_acceleration_properties_khr,
+    ) -> Self {
+        Self {
+            signed_accelerated: Bool::from_raw(raw.signed_accelerated),
+            unsigned_accelerated: Bool::from_raw(raw.unsigned_accelerated),
+            mixed_signedness_accelerated: Bool::from_raw(
+                raw.mixed_signedness_accelerated,
+            ),
+            accumulating_saturating_signed_accelerated: Bool::from_raw(
+                raw.accumulating_saturating_signed_accelerated,
+            ),
+            accumulating_saturating_unsigned_accelerated: Bool::from_raw(
+                raw.accumulating_saturating_unsigned_accelerated,
+            ),
+            accumulating_saturating_mixed_signedness_accelerated: Bool::from_raw(
+                raw.accumulating_saturating_mixed_signedness_accelerated,
+            ),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use askama::Template;
 
+use super::safe::Wrapper;
 use super::{docs, header};
 use crate::model::{
     Command, Content, Direction, GroupKind, Length, Member, Model, Origin, Param, Shape, Space,
@@ -9,12 +10,16 @@ use crate::model::{
 use crate::output::Files;
 use crate::text::markdown;
 
+const METHODS: [&str; 3] = ["safe", "unsafe", "none"];
+
 #[derive(Template)]
 #[template(path = "coverage.md.askama", escape = "none")]
 struct Page<'m> {
     header: String,
     totals: Vec<Total>,
-    commands: Vec<Row<'m>>,
+    /// Each with its method in the wrapper: safe, unsafe or none.
+    commands: Vec<(Row<'m>, &'static str)>,
+    methods: [usize; 3],
     sections: [Section<'m>; 2],
 }
 
@@ -40,20 +45,24 @@ struct Row<'m> {
 pub fn emit(model: &Model) -> Files {
     let mut commands: Vec<_> = model.commands.iter().collect();
     commands.sort_by_key(|(_, it)| model.providers.get_index_of(&it.origin.providers[0]));
-    let commands: Vec<_> = commands.iter().map(|(name, it)| command(model, name, it)).collect();
+    let wrapper = Wrapper::new(model);
+    let method = |command| METHODS[wrapper.is_safe(command).map_or(2, |safe| usize::from(!safe))];
+    let commands: Vec<_> =
+        commands.iter().map(|(name, it)| (command(model, name, it), method(it))).collect();
+    let methods = METHODS.map(|kind| commands.iter().filter(|(_, it)| *it == kind).count());
     let sections = [("Info names", GroupKind::Info), ("Property keys", GroupKind::Properties)];
     let sections = sections.map(|(title, kind)| Section { title, groups: groups(model, kind) });
 
     let params = model.commands.values().flat_map(|command| &command.params);
     let mut totals = vec![
-        total("Commands", commands.iter().map(|row| !row.opaque.is_empty())),
+        total("Commands", commands.iter().map(|(row, _)| !row.opaque.is_empty())),
         total("Parameters", params.map(|param| matches!(param.shape, Shape::Opaque { .. }))),
     ];
     for Section { title, groups } in &sections {
         let rows = groups.iter().flat_map(|(_, rows)| rows);
         totals.push(total(title, rows.map(|row| !row.opaque.is_empty())));
     }
-    let page = Page { header: header(model), totals, commands, sections };
+    let page = Page { header: header(model), totals, commands, methods, sections };
     Files::from([("coverage.md".to_owned(), page.to_string())])
 }
 

@@ -6,6 +6,7 @@ mod docs;
 mod mock;
 mod package;
 mod rust;
+mod safe;
 mod sys;
 mod thapi;
 mod tracer;
@@ -22,6 +23,7 @@ const EMITTERS: &[fn(&Model) -> Files] = &[
     api::emit,
     api::emit_records,
     api::emit_schema,
+    safe::emit,
     mock::emit,
     thapi::emit,
     coverage::emit,

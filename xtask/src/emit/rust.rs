@@ -130,8 +130,8 @@ impl Modules {
         let names: Vec<Ident> = self.0.keys().map(|name| ident(name)).collect();
         let parent = quote! {
             #![allow(unused_imports, reason = "what is used depends on registry and features")]
-            #(mod #names;)*
             #prelude
+            #(mod #names;)*
             #(pub use self::#names::*;)*
         };
         sources.add(&format!("{folder}/mod"), &format!("{subject}."), parent);

@@ -6,6 +6,7 @@ mod command;
 pub mod file;
 mod group;
 mod layout;
+mod methods;
 mod shape;
 
 use indexmap::IndexMap;
@@ -13,6 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::command::{Command, Param};
 pub use self::group::{Content, Group, Member, Payload};
+pub use self::methods::Home;
 pub use self::shape::{Element, Length, Shape};
 pub use crate::c::CType;
 pub use crate::schema::{Direction, GroupKind, Lifetime, Ownership, Part, Primitive, Role, Space};

@@ -4,6 +4,9 @@
 
 #![allow(unused_imports, reason = "what is used depends on registry and features")]
 
+use clforge_sys as sys;
+use crate::*;
+
 mod arm;
 mod arm_info;
 mod core;
@@ -20,9 +23,6 @@ mod loader_info;
 mod other;
 mod qcom;
 mod qcom_info;
-
-use clforge_sys as sys;
-use crate::*;
 
 pub use self::arm::*;
 pub use self::arm_info::*;

@@ -4,6 +4,9 @@
 
 #![allow(unused_imports, reason = "what is used depends on registry and features")]
 
+use std::ffi::c_char;
+use crate::*;
+
 mod amd;
 mod arm;
 mod core;
@@ -15,9 +18,6 @@ mod loader;
 mod nv;
 mod other;
 mod qcom;
-
-use std::ffi::c_char;
-use crate::*;
 
 pub use self::amd::*;
 pub use self::arm::*;

@@ -4,6 +4,9 @@
 
 #![allow(unused_imports, reason = "what is used depends on registry and features")]
 
+use std::ffi::{c_char, c_void};
+use crate::*;
+
 mod apple;
 mod arm;
 mod core;
@@ -14,9 +17,6 @@ mod khr;
 mod loader;
 mod pocl;
 mod qcom;
-
-use std::ffi::{c_char, c_void};
-use crate::*;
 
 pub use self::apple::*;
 pub use self::arm::*;

@@ -4,6 +4,9 @@
 
 #![allow(unused_imports, reason = "what is used depends on registry and features")]
 
+use std::ffi::{c_char, c_void};
+use crate::*;
+
 mod arm;
 mod core;
 mod ext;
@@ -14,9 +17,6 @@ mod loader;
 mod other;
 mod qcom;
 mod vectors;
-
-use std::ffi::{c_char, c_void};
-use crate::*;
 
 pub use self::arm::*;
 pub use self::core::*;

@@ -4,6 +4,12 @@
 
 #![allow(unused_imports, reason = "what is used depends on registry and features")]
 
+use std::ffi::{c_char, c_void};
+use std::ptr::null_mut;
+use clforge_capture::{Call, Callback, Query, Routes, STAND_IN};
+use clforge_sys::*;
+use crate::API;
+
 mod apple;
 mod arm;
 mod core_command_queue;
@@ -22,12 +28,6 @@ mod khr;
 mod loader;
 mod pocl;
 mod qcom;
-
-use std::ffi::{c_char, c_void};
-use std::ptr::null_mut;
-use clforge_capture::{Call, Callback, Query, Routes, STAND_IN};
-use clforge_sys::*;
-use crate::API;
 
 pub use self::apple::*;
 pub use self::arm::*;

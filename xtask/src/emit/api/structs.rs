@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::types;
+use super::types::{self, has_float, is_flat, is_plain};
 use crate::emit::docs;
 use crate::emit::package::Sources;
 use crate::emit::rust::{alias, decimal, deprecation, doc, gate, ident};
@@ -46,27 +46,6 @@ pub fn emit(model: &Model, sources: &mut Sources) {
         "OpenCL's structs, with typed fields and copies of what they point to.",
         code,
     );
-}
-
-/// Whether the struct's bytes are all of it, with no pointer to follow.
-fn is_flat(model: &Model, fields: &[Field], texts: bool) -> bool {
-    fields.iter().all(|field| match &field.shape {
-        Shape::Value(Element::Struct(inner)) => is_flat(model, model.fields(inner), texts),
-        Shape::InlineText { .. } => texts,
-        shape => matches!(shape, Shape::Value(_) | Shape::Memory { .. } | Shape::Opaque { .. }),
-    })
-}
-
-fn has_float(model: &Model, fields: &[Field]) -> bool {
-    fields.iter().any(|field| match &field.shape {
-        Shape::Value(Element::Struct(inner)) => has_float(model, model.fields(inner)),
-        shape => matches!(shape, Shape::Value(Element::Number(number)) if number.is_float()),
-    })
-}
-
-/// Whether `clforge-api` can turn the struct back into C's.
-pub fn is_plain(model: &Model, name: &str) -> bool {
-    is_flat(model, model.fields(name), false)
 }
 
 fn structure(model: &Model, c_name: &str, origin: &Origin, fields: &[Field]) -> TokenStream {
@@ -112,12 +91,24 @@ fn structure(model: &Model, c_name: &str, origin: &Origin, fields: &[Field]) -> 
             }
             _ => quote!(#name: self.#name.raw()),
         });
+        let reads = fields.iter().zip(&field_names).map(|(field, name)| match &field.shape {
+            Shape::Value(Element::Number(_)) => quote!(#name: raw.#name),
+            Shape::Value(of) if *of != Element::Address => {
+                let of = types::element(model, of);
+                quote!(#name: #of::from_raw(raw.#name))
+            }
+            _ => quote!(#name: Address(raw.#name.expose_provenance() as u64)),
+        });
         quote! {
             #gate
             impl #name {
                 /// The struct as C has it.
                 #[inline]
                 pub fn raw(self) -> sys::#id { sys::#id { #(#writes),* } }
+
+                /// Copies the struct as C has it.
+                #[inline]
+                pub fn from_raw(raw: sys::#id) -> Self { Self { #(#reads),* } }
             }
         }
     });

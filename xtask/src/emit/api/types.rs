@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
 
 use crate::emit::rust::{self, decimal, ident};
-use crate::model::{Content, Element, GroupKind, Model, Shape};
+use crate::model::{Content, Element, Field, GroupKind, Model, Shape};
 use crate::names;
 
 pub fn group(model: &Model, name: &str) -> Ident {
@@ -75,4 +75,25 @@ pub fn owned(model: &Model, shape: &Shape) -> TokenStream {
         Shape::Properties(keys) => content(model, &Content::Properties(keys.clone())),
     };
     quote!(Pointer<#target>)
+}
+
+/// Whether the struct's bytes are all of it, with no pointer to follow.
+pub fn is_flat(model: &Model, fields: &[Field], texts: bool) -> bool {
+    fields.iter().all(|field| match &field.shape {
+        Shape::Value(Element::Struct(inner)) => is_flat(model, model.fields(inner), texts),
+        Shape::InlineText { .. } => texts,
+        shape => matches!(shape, Shape::Value(_) | Shape::Memory { .. } | Shape::Opaque { .. }),
+    })
+}
+
+pub fn has_float(model: &Model, fields: &[Field]) -> bool {
+    fields.iter().any(|field| match &field.shape {
+        Shape::Value(Element::Struct(inner)) => has_float(model, model.fields(inner)),
+        shape => matches!(shape, Shape::Value(Element::Number(number)) if number.is_float()),
+    })
+}
+
+/// Whether `clforge-api` can turn the struct back into C's.
+pub fn is_plain(model: &Model, name: &str) -> bool {
+    is_flat(model, model.fields(name), false)
 }

@@ -4,6 +4,8 @@
 
 #![allow(unused_imports, reason = "what is used depends on registry and features")]
 
+use crate::*;
+
 mod apple;
 mod arm;
 mod core;
@@ -15,8 +17,6 @@ mod khr;
 mod loader;
 mod pocl;
 mod qcom;
-
-use crate::*;
 
 pub use self::apple::*;
 pub use self::arm::*;

@@ -1,0 +1,233 @@
+//! What each parameter adds to a method, by its shape. A shape that no rule here fits is passed as
+//! C has it, and `hazards.rs` then makes the method `unsafe`.
+
+use heck::ToSnakeCase;
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use super::Wrapper;
+use super::method::is_checked_memory;
+use crate::emit::rust::{self, ident};
+use crate::model::{
+    Command, Direction, Element, Home, Length, Lifetime, Param, Primitive, Role, Shape,
+};
+
+/// The names that generated bodies use for themselves.
+const RESERVED: [&str; 10] = [
+    "call",
+    "function",
+    "result",
+    "name",
+    "wait",
+    "items",
+    "first",
+    "padded",
+    "failed",
+    "trampoline",
+];
+
+pub fn local(param: &Param) -> Ident {
+    let name = param.name.to_snake_case();
+    ident(&if name.is_empty() || RESERVED.contains(&name.as_str()) { name + "_arg" } else { name })
+}
+
+/// A command that is called more than once, through a closure with these parameters.
+pub enum Protocol {
+    Query { params: Vec<Ident>, has_input: bool },
+    List { params: Vec<Ident>, convert: TokenStream },
+}
+
+#[derive(Default)]
+pub struct Parts {
+    pub type_params: Vec<TokenStream>,
+    pub inputs: Vec<(Ident, TokenStream)>,
+    pub before: Vec<TokenStream>,
+    pub args: Vec<TokenStream>,
+    /// Runs after success.
+    pub after: Vec<TokenStream>,
+    /// Each value with its type.
+    pub outputs: Vec<(TokenStream, TokenStream)>,
+    pub protocol: Option<Protocol>,
+    pub notes: Vec<String>,
+}
+
+impl Parts {
+    pub fn generics(&self) -> Option<TokenStream> {
+        let params = &self.type_params;
+        (!params.is_empty()).then(|| quote!(<#(#params),*>))
+    }
+
+    pub fn output_type(&self) -> TokenStream {
+        let types = self.outputs.iter().map(|(_, declared)| declared);
+        if self.outputs.len() == 1 { quote!(#(#types)*) } else { quote!((#(#types),*)) }
+    }
+
+    pub fn input(&mut self, param: &Param, declared: TokenStream) {
+        self.inputs.push((local(param), declared));
+    }
+}
+
+pub struct Arguments<'a> {
+    pub wrapper: &'a Wrapper<'a>,
+    pub command: &'a Command,
+    pub home: Home<'a>,
+}
+
+impl Arguments<'_> {
+    pub fn parts(&self) -> Parts {
+        let mut parts = Parts::default();
+        self.check_sizes(&mut parts);
+        if self.command.role == Some(Role::Build) && self.command.returns_status() {
+            parts.before.push(quote!(let _building = Arc::new(Building::start(call));));
+        }
+        for param in &self.command.params {
+            let arg = match self.hidden(param, &mut parts) {
+                Some(arg) => arg,
+                None if param.direction == Direction::Out => self.output(param, &mut parts),
+                None => self.input(param, &mut parts),
+            };
+            parts.args.push(arg);
+        }
+        parts
+    }
+
+    pub fn named(&self, name: &str) -> Ident {
+        self.command.param(name).map_or_else(|| ident(name), local)
+    }
+
+    pub fn wait_list(&self) -> Option<&Param> {
+        let event = self.command.event_param().filter(|event| event.nullable)?;
+        self.command.params.iter().find(|param| {
+            param.direction == Direction::In
+                && matches!(param.shape, Shape::Array { length: Length::Param(_), .. })
+                && param.shape.handle() == event.shape.handle()
+        })
+    }
+
+    /// The parameter that a slice's length stands for.
+    pub fn count_of<'p>(&self, param: &'p Param) -> Option<&'p String> {
+        match &param.shape {
+            Shape::Memory { length: Some(Length::Param(size)), .. } if is_checked_memory(param) => {
+                Some(size)
+            }
+            _ if param.direction != Direction::In || param.lifetime != Lifetime::Call => None,
+            Shape::Texts { count, .. } | Shape::Blobs { count, .. } => Some(count),
+            Shape::SelectedArray { count, .. } => Some(count),
+            Shape::Array { length, .. } | Shape::Bytes { length } => match length {
+                Length::Param(count) | Length::Dimensions { dimensions: count } => Some(count),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    fn is_lengths(&self, param: &Param) -> bool {
+        self.command.params.iter().any(|other| {
+            matches!(&other.shape, Shape::Texts { lengths: Some(name), .. } | Shape::Blobs { lengths: name, .. }
+                if *name == param.name)
+        })
+    }
+
+    /// A parameter that the method works out for itself.
+    fn hidden(&self, param: &Param, parts: &mut Parts) -> Option<TokenStream> {
+        let name = local(param);
+        if matches!(self.home, Home::Receiver(_, receiver) if receiver.name == param.name) {
+            return Some(quote!(self.raw()));
+        }
+        if self.is_lengths(param) {
+            return Some(quote!(first(&#name)));
+        }
+        let params = || self.command.params.iter();
+        let counted = params().filter(|other| self.count_of(other) == Some(&param.name));
+        let mut counted: Vec<&Param> = counted.filter(|slice| !self.is_lengths(slice)).collect();
+        counted.sort_by_key(|slice| self.is_optional(slice));
+        if let Some((main, others)) = counted.split_first() {
+            let main = match (local(main), self.is_optional(main)) {
+                _ if self.wait_list() == Some(main) => quote!(wait.events().len()),
+                (slice, true) => quote!(#slice.map_or(0, <[_]>::len)),
+                (slice, false) => quote!(#slice.len()),
+            };
+            let others = others.iter().map(|other| match (local(other), self.is_optional(other)) {
+                (slice, true) => quote!(#slice.map(<[_]>::len)),
+                (slice, false) => quote!(Some(#slice.len())),
+            });
+            parts.before.push(quote!(let #name = call.count(#main, &[#(#others),*])?;));
+            return Some(quote!(#name));
+        }
+        params().find_map(|other| match (&other.shape, other.shape.length()) {
+            (Shape::Callback { user_data: Some(data), .. }, _) if *data == param.name => {
+                let ticket = local(other);
+                Some(quote!(#ticket.user_data()))
+            }
+            (Shape::Selected { by, .. }, _) if *by == param.name => Some(match self.answer() {
+                Some(_) => quote!(#name as _),
+                None => quote!(#name.raw()),
+            }),
+            (_, Some(Length::Returned { capacity, count }))
+                if [capacity, count].contains(&&param.name) =>
+            {
+                Some(quote!(#name))
+            }
+            (Shape::Selected { .. }, Some(Length::Param(size))) if *size == param.name => {
+                Some(quote!(#name as _))
+            }
+            _ => None,
+        })
+    }
+
+    fn answer(&self) -> Option<&Param> {
+        let answers = |param: &&Param| {
+            matches!(param.shape, Shape::Selected { size: Some(Length::Returned { .. }), .. })
+        };
+        self.command.params.iter().find(answers)
+    }
+
+    /// An empty slice already stands for null, unless it goes with others.
+    pub fn is_optional(&self, param: &Param) -> bool {
+        param.nullable && !matches!(param.shape, Shape::Memory { .. })
+    }
+
+    fn check_sizes(&self, parts: &mut Parts) {
+        let is_size = |param: &&Param| {
+            param.shape == Shape::Value(Element::Number(Primitive::Usize))
+                && !self.command.params.iter().any(|other| {
+                    !matches!(other.shape, Shape::Memory { .. })
+                        && other.shape.mentions().contains(&&param.name)
+                        || self.count_of(other) == Some(&param.name)
+                })
+        };
+        let corner =
+            Shape::Array { of: Element::Number(Primitive::Usize), length: Length::Fixed(3) };
+        let is_corner = |param: &&Param| {
+            param.shape == corner && !param.nullable && param.direction == Direction::In
+        };
+        let sizes: Vec<Ident> = self.command.params.iter().filter(is_size).map(local).collect();
+        let corners: Vec<Ident> = self.command.params.iter().filter(is_corner).map(local).collect();
+        if !sizes.is_empty() || !corners.is_empty() {
+            parts.before.push(quote!(call.sizes(&[#(#sizes),*], &[#(#corners),*])?;));
+        }
+        // Before any of the names below is shadowed.
+        for param in self.command.params.iter().filter(|param| is_checked_memory(param)) {
+            if let Some(Length::Region { origin, region, row_pitch, slice_pitch, image }) =
+                param.shape.length()
+            {
+                let origin = origin.as_ref().map(|name| self.named(name));
+                let origin = origin.map_or(quote!([0; 3]), |name| quote!(#name));
+                let image = image.as_ref().map(|name| self.named(name));
+                let image = image.map_or(quote!(None), |name| quote!(Some(#name)));
+                let [region, row, slice] =
+                    [region, row_pitch, slice_pitch].map(|name| self.named(name));
+                let memory = local(param);
+                parts.before.push(
+                    quote!(call.region(#memory.len(), #origin, #region, [#row, #slice], #image)?;),
+                );
+            }
+        }
+    }
+
+    pub fn raw(&self, param: &Param, parts: &mut Parts) -> TokenStream {
+        parts.input(param, rust::c_type(&param.c_type, &quote!(sys::)));
+        let name = local(param);
+        quote!(#name)
+    }
+}

@@ -1,0 +1,137 @@
+//! Parameters that the driver writes, which become the method's result.
+
+use proc_macro2::{Ident, TokenStream};
+use quote::quote;
+
+use super::argument::{Arguments, Parts, Protocol, local};
+use super::method::is_checked_memory;
+use crate::emit::api::types;
+use crate::emit::rust::{comment, ident};
+use crate::model::{Element, Length, Ownership, Param, Part, Shape};
+
+impl Arguments<'_> {
+    pub fn output(&self, param: &Param, parts: &mut Parts) -> TokenStream {
+        let name = local(param);
+        if self.wait_list().is_some() && self.command.event_param() == Some(param) {
+            let safety = comment("SAFETY: the command has made the event for this caller.");
+            parts.before.push(quote!(let mut #name = ptr::null_mut();));
+            parts
+                .after
+                .push(quote!(#safety let #name = unsafe { events::output::<W>(call, #name) }?;));
+            parts.outputs.push((quote!(#name), quote!(W::Output)));
+            return quote!(events::place::<W>(&mut #name));
+        }
+        match &param.shape {
+            Shape::Memory { .. } if is_checked_memory(param) => self.slice_of_memory(param, parts),
+            Shape::Selected { by, size: Some(Length::Returned { capacity, count }), .. } => {
+                let selector = self.command.param(by).and_then(|selector| selector.shape.group());
+                let group = selector.map(|group| types::group(self.wrapper.model, group));
+                let is_input = |other: &Param| {
+                    matches!(other.shape, Shape::Selected { part: Part::Input, .. })
+                };
+                let has_input = self.command.params.iter().any(is_input);
+                parts.type_params.push(quote!(N: InfoName<#group>));
+                parts.inputs.insert(
+                    parts.inputs.len() - usize::from(has_input).min(parts.inputs.len()),
+                    (ident("name"), quote!(N)),
+                );
+                parts.outputs.push((quote!(), quote!(N::Output)));
+                let params =
+                    vec![self.named(by), self.named(capacity), name.clone(), self.named(count)];
+                parts.protocol = Some(Protocol::Query { params, has_input });
+                quote!(#name)
+            }
+            Shape::Array { of, length: Length::Returned { capacity, count } } => {
+                let (declared, convert) = self.each(param, of, quote!(items));
+                parts.outputs.push((quote!(), quote!(Vec<#declared>)));
+                let params = vec![self.named(capacity), name.clone(), self.named(count)];
+                parts.protocol = Some(Protocol::List { params, convert });
+                quote!(#name)
+            }
+            Shape::Array {
+                of,
+                length: Length::Param(count) | Length::Dimensions { dimensions: count },
+            } if !matches!(of, Element::Struct(_)) => {
+                let (count, (declared, convert)) =
+                    (self.named(count), self.each(param, of, quote!(#name)));
+                parts
+                    .before
+                    .push(quote!(let mut #name = call.room(#count as usize, Default::default())?;));
+                if !matches!(of, Element::Number(_)) {
+                    parts.after.push(
+                        quote!(let #name: Result<Vec<_>> = { #convert }; let #name = #name?;),
+                    );
+                }
+                parts.outputs.push((quote!(#name), quote!(Vec<#declared>)));
+                quote!(if #name.is_empty() { ptr::null_mut() } else { #name.as_mut_ptr() })
+            }
+            Shape::One(Element::Handle(handle))
+                if param.nullable && !self.wrapper.is_owned(handle) =>
+            {
+                let declared = self.wrapper.handle(handle);
+                parts.input(param, quote!(Option<&mut #declared>));
+                parts.before.push(quote!(let mut #name = (#name, ptr::null_mut());));
+                parts.after.push(
+                    quote!(if let Some(place) = #name.0 { *place = #declared::from_raw(#name.1); }),
+                );
+                quote!(if #name.0.is_some() { &raw mut #name.1 } else { ptr::null_mut() })
+            }
+            Shape::One(of) if !matches!(of, Element::Struct(_)) => {
+                parts.before.push(quote!(let mut #name = Default::default();));
+                if self.command.status_param() != Some(param) {
+                    let (declared, value, safety) = self.owned(param, of, &name);
+                    if let Some(safety) = safety {
+                        parts.after.push(quote!(#safety let #name = #value?;));
+                        parts.outputs.push((quote!(#name), declared));
+                    } else {
+                        parts.outputs.push((value, declared));
+                    }
+                }
+                quote!(&mut #name)
+            }
+            _ => self.raw(param, parts),
+        }
+    }
+
+    /// The type that an output gets, and how. One that comes with a comment is a `Result`.
+    fn owned(
+        &self,
+        param: &Param,
+        of: &Element,
+        raw: &Ident,
+    ) -> (TokenStream, TokenStream, Option<TokenStream>) {
+        let declared = types::element(self.wrapper.model, of);
+        match of {
+            Element::Handle(handle) if self.wrapper.is_owned(handle) => {
+                let (take, why) = match param.ownership {
+                    Ownership::Created => (
+                        quote!(created),
+                        "SAFETY: the command has made the object for this caller.",
+                    ),
+                    _ => (quote!(named), "SAFETY: the command has just named the object."),
+                };
+                (
+                    self.wrapper.handle(handle),
+                    quote!(unsafe { call.#take(#raw) }),
+                    Some(comment(why)),
+                )
+            }
+            Element::Number(_) => (declared, quote!(#raw), None),
+            Element::Address => (quote!(*mut c_void), quote!(#raw as *mut c_void), None),
+            _ => (declared.clone(), quote!(#declared::from_raw(#raw)), None),
+        }
+    }
+
+    /// Turns a list of C's items into a `Result` of owned ones.
+    fn each(&self, param: &Param, of: &Element, list: TokenStream) -> (TokenStream, TokenStream) {
+        match self.owned(param, of, &ident("raw")) {
+            (declared, ..) if matches!(of, Element::Number(_)) => (declared, quote!(Ok(#list))),
+            (declared, value, Some(safety)) => {
+                (declared, quote!(#safety #list.into_iter().map(|raw| #value).collect()))
+            }
+            (declared, ..) => {
+                (declared.clone(), quote!(Ok(#list.into_iter().map(#declared::from_raw).collect())))
+            }
+        }
+    }
+}
