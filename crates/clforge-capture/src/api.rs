@@ -5,10 +5,12 @@
 
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use crate::attach;
 use crate::process::Process;
+use crate::settings::{self, Filter};
 
 /// The route of the functions that the library exports under OpenCL's own names.
 pub const STAND_IN: usize = 0;
@@ -26,6 +28,8 @@ pub struct Command {
     pub name: &'static CStr,
     /// By route. A command that only loaders call has none.
     pub entries: &'static [*const c_void],
+    /// While device timing is off, the tracer needs no sight of its calls unless it records them.
+    pub is_plain: bool,
     /// Set if the signature depends on the revision of an extension.
     pub revision: Option<Revision>,
 }
@@ -104,6 +108,13 @@ impl Api {
 
     /// An entry point that records calls and passes them to `function`, or else `function` itself.
     pub(crate) fn wrap(&'static self, command: usize, function: *mut c_void) -> *mut c_void {
+        static FILTER: LazyLock<Filter> = LazyLock::new(Filter::from_environment);
+        if self.commands[command].is_plain
+            && !FILTER.admits(self.name(command))
+            && !settings::is_on(settings::DEVICE_TIMING)
+        {
+            return function;
+        }
         match self.routes[command].claim(STAND_IN + 1, function) {
             Some(route) => {
                 self.commands[command].entries.get(route).map_or(function, |entry| entry.cast_mut())

@@ -6,13 +6,31 @@ pub const MAX_BYTES: usize = 9;
 /// Writes `value` at the start of `room` and gives its length. The rest of `room` is scratch.
 #[inline(always)]
 pub fn encode(value: u64, room: &mut [u8; MAX_BYTES]) -> usize {
+    // Each place in a record tends to keep its size, so these branches are predicted.
+    if value < 1 << 7 {
+        room[0] = (value << 1 | 1) as u8;
+        return 1;
+    }
+    if value < 1 << 14 {
+        room[..2].copy_from_slice(&((value << 2 | 2) as u16).to_le_bytes());
+        return 2;
+    }
+    // Where heaps, stacks and libraries lie.
+    if (1 << 42..1 << 49).contains(&value) {
+        room[..8].copy_from_slice(&(value << 7 | 1 << 6).to_le_bytes());
+        return 7;
+    }
+    encode_any(value, room)
+}
+
+#[inline(never)]
+fn encode_any(value: u64, room: &mut [u8; MAX_BYTES]) -> usize {
     if value >> 56 != 0 {
         room[0] = 0;
         room[1..].copy_from_slice(&value.to_le_bytes());
         return MAX_BYTES;
     }
-    // Multiplying by 37/256 divides by seven throughout 0..56.
-    let extra = ((value | 1).ilog2() * 37) >> 8;
+    let extra = (value | 1).ilog2() / 7;
     room[..8].copy_from_slice(&((value << 1 | 1) << extra).to_le_bytes());
     extra as usize + 1
 }

@@ -127,17 +127,43 @@ impl fmt::Display for Bytes {
 
 pub(crate) struct Hex<'a>(pub &'a [u8]);
 
+/// Gives `then` the digits of up to 32 bytes. Printing a trace is mostly this, so it makes one string of them.
+#[inline]
+fn with_digits<R>(bytes: &[u8], then: impl FnOnce(&mut [u8]) -> R) -> R {
+    let mut digits = [[0; 2]; 32];
+    for (pair, byte) in digits.iter_mut().zip(bytes) {
+        *pair = [byte >> 4, byte & 15].map(|nibble| b"0123456789abcdef"[usize::from(nibble)]);
+    }
+    then(digits[..bytes.len()].as_flattened_mut())
+}
+
 impl fmt::Display for Hex<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let digit = |nibble: u8| char::from(b"0123456789abcdef"[usize::from(nibble)]);
-        let mut digits = self.0.iter().flat_map(|byte| [digit(byte >> 4), digit(byte & 15)]);
-        digits.try_for_each(|digit| f.write_char(digit))
+        // SAFETY: digits are ASCII.
+        let mut write = |digits: &mut [u8]| f.write_str(unsafe { str::from_utf8_unchecked(digits) });
+        self.0.chunks(32).try_for_each(|bytes| with_digits(bytes, &mut write))
+    }
+}
+
+impl Address {
+    #[inline]
+    pub(crate) fn with_text<R>(self, then: impl FnOnce(&str) -> R) -> R {
+        if self.0 == 0 {
+            return then("NULL");
+        }
+        // A ninth byte makes room for the prefix.
+        with_digits(&u128::from(self.0).to_be_bytes()[7..], |digits| {
+            let text = &mut digits[self.0.leading_zeros() as usize / 4..];
+            text[1] = b'x';
+            // SAFETY: digits are ASCII.
+            then(unsafe { str::from_utf8_unchecked(text) })
+        })
     }
 }
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0 == 0 { f.write_str("NULL") } else { write!(f, "{:#x}", self.0) }
+        self.with_text(|text| f.write_str(text))
     }
 }
 

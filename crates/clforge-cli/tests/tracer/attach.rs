@@ -7,16 +7,10 @@ use clforge_capture::attach::search::Needs;
 use clforge_test_support::{c_compiler, require, run};
 use serde_json::json;
 
-use crate::harness::{
-    Bench, CLFORGE, LIFETIME, MODES, assert_has, compile, compile_library, nvidia_loader,
-};
+use crate::harness::{Bench, LIFETIME, MODES, assert_has, compile, compile_library, nvidia_loader};
 
 fn system_loader() -> PathBuf {
     Needs::default().loader().unwrap()
-}
-
-fn library(bench: &Bench) -> PathBuf {
-    run(bench.command(CLFORGE).args(["record", "--print-library"])).stdout.trim().into()
 }
 
 /// The seven calls of `open_kernel`, and ten more.
@@ -30,7 +24,7 @@ fn assert_each_call_once(bench: &Bench, mode: &str) {
 fn every_mode_records_each_call_once() {
     let bench = require!(Bench::on_toy());
     MODES.iter().for_each(|mode| assert_each_call_once(&bench, mode));
-    let layer = library(&bench);
+    let layer = bench.library();
     assert_each_call_once(&bench.with("OPENCL_LAYERS", layer), "preload");
 }
 
@@ -84,7 +78,7 @@ fn a_loader_that_is_opened_at_run_time_stays_the_one_in_use() {
 #[test]
 fn the_library_works_without_the_launcher() {
     let bench = require!(Bench::on_toy());
-    let library = library(&bench);
+    let library = bench.library();
     for variable in ["OPENCL_LAYERS", "LD_PRELOAD", "LD_AUDIT"] {
         let mut program = bench.command(bench.program.path());
         program
@@ -101,10 +95,10 @@ fn the_library_works_without_the_launcher() {
 fn a_wrong_path_to_the_real_loader_gets_a_clear_message() {
     let mut bench = require!(Bench::on_toy());
     let copy = bench.path("copy.so");
-    fs::copy(library(&bench), &copy).unwrap();
+    fs::copy(bench.library(), &copy).unwrap();
     for (path, cause) in [
         (bench.path("gone.so"), "No such file"),
-        (library(&bench), "the tracer itself"),
+        (bench.library(), "the tracer itself"),
         (copy, "the tracer itself"),
     ] {
         bench = bench.with("CLFORGE_LOADER", &path);
@@ -165,7 +159,7 @@ fn an_unknown_extension_or_revision_works_untouched_and_the_trace_says_so() {
         assert_has(&bench.print(&[]).stderr, &[name, "not decoded", cause]);
         assert!(bench.calls("clFinalize*").is_empty());
     }
-    let bench = require!(Bench::on_toys(&["CL_MAKE_VERSION(0,9,8)"]));
+    let bench = require!(Bench::on_toys(&["CL_MAKE_VERSION(0,9,6)"]));
     assert_eq!(bench.record_unchanged(&[], &["look_up", "clFinalizeCommandBufferKHR"]).stderr, "");
     assert_eq!(bench.calls("clFinalize*")[0]["status"], json!("CL_DEVICE_NOT_FOUND"));
 }

@@ -101,6 +101,11 @@ impl Bench {
         command
     }
 
+    /// The tracer library, for use without the launcher.
+    pub fn library(&self) -> PathBuf {
+        run(self.command(CLFORGE).args(["record", "--print-library"])).stdout.trim().into()
+    }
+
     pub fn trace(&self) -> PathBuf {
         self.path("trace")
     }

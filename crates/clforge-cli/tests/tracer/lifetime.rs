@@ -79,13 +79,13 @@ fn a_crash_inside_the_driver_leaves_every_call_and_the_one_in_flight() {
 #[test]
 fn a_kill_at_any_moment_leaves_every_call_that_returned() {
     let bench = require!(Bench::on_toy());
-    let library = run(bench.command(CLFORGE).args(["record", "--print-library"])).stdout;
+    let library = bench.library();
     let done = || u64::from_ne_bytes(fs::read(bench.path("done")).unwrap().try_into().unwrap());
     for round in 0..20 {
         fs::write(bench.path("done"), [0; 8]).unwrap();
         let _ = fs::remove_dir_all(bench.trace());
         let mut program = bench.command(bench.program.path());
-        program.env("OPENCL_LAYERS", library.trim()).env("CLFORGE_TRACE_DIR", bench.trace());
+        program.env("OPENCL_LAYERS", &library).env("CLFORGE_TRACE_DIR", bench.trace());
         let mut child = program.args(["until_killed", "done"]).spawn().unwrap();
         while done() <= round * 1000 && child.try_wait().unwrap().is_none() {
             std::thread::sleep(Duration::from_micros(200));

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod attach;
+mod every_command;
 mod harness;
 mod launcher;
 mod lifetime;

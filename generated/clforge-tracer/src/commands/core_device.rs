@@ -68,7 +68,6 @@ unsafe fn get_device_info_via(
             param_value_size_ret,
         )
     };
-    call.before_query(param_name);
     if let Some(mut record) = call.inputs(123) {
         record.value(device as u64);
         record.value(param_name as u64);

@@ -101,13 +101,16 @@ impl fmt::Display for AnyCall<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(self.name())?;
         value::pairs(f, ["(", ")"], self.named_args())?;
-        match (&self.result, self.status) {
-            _ if self.end_ns.is_none() => f.write_str(" did not return"),
-            (Some(result), Some(status)) => write!(f, " = {result} {status}"),
-            (Some(result), None) => write!(f, " = {result}"),
-            (None, Some(status)) => write!(f, " = {status}"),
-            (None, None) => Ok(()),
+        if self.end_ns.is_none() {
+            return f.write_str(" did not return");
         }
+        let status = self.status.map(Value::Constant);
+        [" = ", " "].into_iter().zip(self.result.iter().chain(&status)).try_for_each(
+            |(lead, value)| {
+                f.write_str(lead)?;
+                value.fmt(f)
+            },
+        )
     }
 }
 

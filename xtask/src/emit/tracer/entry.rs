@@ -302,7 +302,8 @@ impl Entry<'_> {
         let [object, name, size, value, size_ret] =
             [&self.command.params[0].name, by, capacity, value, count].map(|name| variable(name));
         let counts_references =
-            self.model.groups[group].members.iter().any(|member| member.short == "REFERENCE_COUNT");
+            self.model.groups[group].members.iter().any(|member| member.short == "REFERENCE_COUNT")
+                && !group.starts_with("cl_device");
         let method = match group {
             "cl_command_queue_info" => Some(quote!(query_queue)),
             "cl_event_info" => Some(quote!(query_event)),

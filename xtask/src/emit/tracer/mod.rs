@@ -116,7 +116,8 @@ fn table(model: &Model) -> TokenStream {
             Literal::c_string(&CString::new(name.as_str()).expect("an identifier has no NUL"));
         let revision =
             revision(model, command).map_or(quote!(None), |revision| quote!(Some(#revision)));
-        quote!(Command { name: #name, entries: #entries, revision: #revision })
+        let is_plain = is_plain(command);
+        quote!(Command { name: #name, entries: #entries, is_plain: #is_plain, revision: #revision })
     });
     let slots = model.dispatch.iter().filter_map(|name| model.commands.get_index_of(name));
     let slots = slots.map(|index| decimal(index as u64));
@@ -138,12 +139,41 @@ fn table(model: &Model) -> TokenStream {
     }
 }
 
+/// Whether a filter can drop the command's entry point altogether: it makes nothing that the tracer must
+/// know of, and is no place for a loader or a driver to call OpenCL itself. These are the frequent ones.
+fn is_plain(command: &Command) -> bool {
+    use Role::{
+        Copy, Fill, KernelArg, KernelArgPointer, Launch, Map, Query, Read, Release, Retain, Unmap,
+        Wait, Write,
+    };
+    matches!(
+        command.role,
+        Some(
+            Retain
+                | Release
+                | Query
+                | Wait
+                | KernelArg
+                | KernelArgPointer
+                | Launch
+                | Read
+                | Write
+                | Copy
+                | Fill
+                | Map
+                | Unmap
+        )
+    )
+}
+
 /// Only an experimental extension may change a signature.
 fn revision(model: &Model, command: &Command) -> Option<TokenStream> {
     let extension = command.origin.providers.first().filter(|_| command.origin.experimental)?;
     let provider = &model.providers[extension];
     let newest = provider.revision?;
-    let [oldest, newest] = [newest, newest].map(|revision| revision.map(decimal));
+    let extension = provider.reported_as.as_ref().unwrap_or(extension);
+    let [oldest, newest] =
+        [provider.compatible_since.unwrap_or(newest), newest].map(|revision| revision.map(decimal));
     Some(
         quote!(clforge_capture::Revision { extension: #extension, oldest: [#(#oldest),*], newest: [#(#newest),*] }),
     )
