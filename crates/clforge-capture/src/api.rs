@@ -90,18 +90,23 @@ impl<const N: usize> Routes<N> {
 }
 
 impl Api {
-    /// The function that a call through `route` is meant for. The real loader may lack it.
+    /// The function that a call through `route` is meant for. The real loader may lack it. `object` is the
+    /// call's first argument if that is a handle, and otherwise null.
     ///
     /// # Safety
     /// `F` must be the command's type.
     #[inline(always)]
-    pub unsafe fn next<F: Copy>(&'static self, command: u16, route: usize) -> Option<F> {
+    pub unsafe fn next<F: Copy>(
+        &'static self,
+        command: u16,
+        route: usize,
+        object: *const c_void,
+    ) -> Option<F> {
         let routes = &self.routes[usize::from(command)];
         // SAFETY: the caller vouches for the type.
         unsafe {
             routes.get(route).or_else(|| {
-                attach::stand_in::resolve(self, command);
-                routes.get(route)
+                Some(std::mem::transmute_copy(&attach::stand_in::resolve(self, command, object)?))
             })
         }
     }

@@ -68,16 +68,11 @@ fn mismatch(known: &Revision, found: &[[u32; 3]]) -> Option<String> {
 /// The revisions of an extension on the devices of a platform, or of all platforms.
 unsafe fn revisions(platform: cl_platform_id, extension: &str) -> Option<Vec<[u32; 3]>> {
     let loader = attach::loader()?;
-    let (list_platforms, list_devices) = (loader.clGetPlatformIDs?, loader.clGetDeviceIDs?);
-    let query = loader.clGetDeviceInfo?;
+    let (list_devices, query) = (loader.clGetDeviceIDs?, loader.clGetDeviceInfo?);
+    let platforms = if platform.is_null() { platforms() } else { vec![platform] };
     // SAFETY: the caller vouches for the platform, the other handles are the loader's, and the buffers have the
     // sizes given.
     unsafe {
-        let platforms = if platform.is_null() {
-            handles(|room, list, count| list_platforms(room, list, count))
-        } else {
-            vec![platform]
-        };
         let devices = platforms.into_iter().flat_map(|platform| -> Vec<cl_device_id> {
             handles(|room, list, count| {
                 list_devices(platform, CL_DEVICE_TYPE_ALL, room, list, count)
@@ -99,6 +94,14 @@ unsafe fn revisions(platform: cl_platform_id, extension: &str) -> Option<Vec<[u3
         let unpack = |packed: u32| [packed >> 22, packed >> 12 & 0x3ff, packed & 0xfff];
         Some(extensions.flatten().filter(is_wanted).map(|entry| unpack(entry.version)).collect())
     }
+}
+
+pub(crate) fn platforms() -> Vec<cl_platform_id> {
+    let Some(query) = attach::loader().and_then(|loader| loader.clGetPlatformIDs) else {
+        return Vec::new();
+    };
+    // SAFETY: the list has the room given.
+    handles(|room, list, count| unsafe { query(room, list, count) })
 }
 
 fn handles<T>(list: impl Fn(u32, *mut *mut T, *mut u32) -> i32) -> Vec<*mut T> {

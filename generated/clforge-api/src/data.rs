@@ -140,7 +140,8 @@ fn with_digits<R>(bytes: &[u8], then: impl FnOnce(&mut [u8]) -> R) -> R {
 impl fmt::Display for Hex<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // SAFETY: digits are ASCII.
-        let mut write = |digits: &mut [u8]| f.write_str(unsafe { str::from_utf8_unchecked(digits) });
+        let mut write =
+            |digits: &mut [u8]| f.write_str(unsafe { str::from_utf8_unchecked(digits) });
         self.0.chunks(32).try_for_each(|bytes| with_digits(bytes, &mut write))
     }
 }

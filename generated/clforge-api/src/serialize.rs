@@ -27,7 +27,9 @@ impl Serialize for Value<'_> {
             Self::Float(number) if number.is_finite() => out.serialize_f64(*number),
             Self::Float(number) => out.collect_str(number),
             Self::Constant(constant) => constant.serialize(out),
-            Self::Handle(address) | Self::Address(address) => Address(*address).with_text(|text| out.serialize_str(text)),
+            Self::Handle(address) | Self::Address(address) => {
+                Address(*address).with_text(|text| out.serialize_str(text))
+            }
             Self::Text(text) => match str::from_utf8(text.as_bytes()) {
                 Ok(text) => out.serialize_str(text),
                 Err(_) => {

@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::sync::OnceLock;
 
-use super::{is_loader_name, search};
+use super::{is_loader_name, object_of, search};
 use crate::settings;
 
 /// The stand-in opens this name to get the loader whose place it took.
@@ -30,15 +30,9 @@ pub unsafe fn search(name: *const c_char) -> *const c_char {
     if !is_loader || asked.to_bytes().starts_with(b"/./") || !search::is_native_library(path) {
         return name;
     }
-    let mut own = std::mem::MaybeUninit::uninit();
-    // SAFETY: `own` is read only once it has been filled in.
-    unsafe {
-        if libc::dladdr(search as *const _, own.as_mut_ptr()) == 0 {
-            return name;
-        }
-        if settings::variable(settings::LOADER).is_none() {
-            DISPLACED_PATH.get_or_init(|| asked.to_owned());
-        }
-        own.assume_init().dli_fname
+    let Some(own) = object_of(search as *const _) else { return name };
+    if settings::variable(settings::LOADER).is_none() {
+        DISPLACED_PATH.get_or_init(|| asked.to_owned());
     }
+    own
 }

@@ -7,7 +7,7 @@ use clforge_sys::{
     CL_INVALID_VALUE, CL_LAYER_API_VERSION, CL_LAYER_API_VERSION_100, CL_LAYER_NAME, CL_SUCCESS,
 };
 
-use super::{SLOTS, Table, set_loader};
+use super::{SLOTS, Table, object_of, set_loader};
 use crate::{Api, Query, settings, timing};
 
 /// Answers `clGetLayerInfo`.
@@ -65,11 +65,8 @@ pub fn deinit() -> i32 {
 
 /// Device times are collected up to the exit, even if the program closes the loader before.
 fn keep_loaded(function: *mut c_void) {
-    let mut found = std::mem::MaybeUninit::uninit();
-    // SAFETY: `found` is read only once it has been filled in, and nothing new is loaded.
-    unsafe {
-        if libc::dladdr(function, found.as_mut_ptr()) != 0 {
-            libc::dlopen(found.assume_init().dli_fname, libc::RTLD_LAZY | libc::RTLD_NOLOAD);
-        }
+    if let Some(path) = object_of(function) {
+        // SAFETY: the path is a C string, and nothing new is loaded.
+        unsafe { libc::dlopen(path, libc::RTLD_LAZY | libc::RTLD_NOLOAD) };
     }
 }

@@ -6,7 +6,7 @@ pub mod layer;
 pub mod search;
 pub(crate) mod stand_in;
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
@@ -29,6 +29,15 @@ pub(crate) fn loader() -> Option<&'static cl_icd_dispatch> {
 
 fn set_loader(table: Table) {
     LOADER.store(Box::into_raw(Box::new(table)), Ordering::Release);
+}
+
+/// The path of the loaded object that holds `function`, as the dynamic linker keeps it.
+fn object_of(function: *const c_void) -> Option<*const c_char> {
+    let mut found = std::mem::MaybeUninit::uninit();
+    // SAFETY: `found` is read only once it has been filled in.
+    unsafe {
+        (libc::dladdr(function, found.as_mut_ptr()) != 0).then(|| found.assume_init().dli_fname)
+    }
 }
 
 /// Whether a file's name is that of an OpenCL loader, or of a wheel's renamed copy of one.

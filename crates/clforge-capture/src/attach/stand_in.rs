@@ -9,15 +9,16 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use clforge_trace::write::Undisturbed;
 
 use super::search::Needs;
-use super::{MARK, SLOTS, audit, is_loader_name, set_loader};
+use super::{MARK, SLOTS, audit, is_loader_name, object_of, set_loader};
+use crate::extension::platforms;
 use crate::process::Process;
-use crate::{Api, STAND_IN, settings, warn};
+use crate::{Api, Call, STAND_IN, settings, warn};
 
 /// Finds the real loader's functions at the first call. It takes no lock, since another thread may hold the
 /// dynamic linker's and be waiting to call OpenCL; threads that race here find the same things.
 #[cold]
 #[inline(never)]
-pub fn resolve(api: &'static Api, wanted: u16) {
+pub fn resolve(api: &'static Api, wanted: u16, object: *const c_void) -> Option<*mut c_void> {
     static RESOLVED: AtomicBool = AtomicBool::new(false);
     let _undisturbed = Undisturbed::new();
     if !RESOLVED.load(Ordering::Acquire) {
@@ -27,11 +28,34 @@ pub fn resolve(api: &'static Api, wanted: u16) {
         }
     }
     // SAFETY: the function is not called.
-    if unsafe { api.routes[usize::from(wanted)].get::<*mut c_void>(STAND_IN) }.is_none() {
+    let found = unsafe { api.routes[usize::from(wanted)].get(STAND_IN) };
+    let found = found.or_else(|| from_driver(api, wanted, object));
+    if found.is_none() {
         let name = api.name(wanted.into());
         Process::current(api)
             .notice(format!("calls of {name} failed unrecorded: no real loader has it"));
     }
+    found
+}
+
+/// The stand-in has more symbols than some loaders. Untraced, a program would have missed this one and asked its
+/// object's platform for it, so the stand-in does that.
+fn from_driver(api: &'static Api, command: u16, object: *const c_void) -> Option<*mut c_void> {
+    let mut call = Call::unrecorded(api)?;
+    let look_up = super::loader()?.clGetExtensionFunctionAddressForPlatform?;
+    let name = api.commands[usize::from(command)].name.as_ptr();
+    // All of a platform's objects start with the same pointer to its dispatch table.
+    let mut table_of = |object: *const c_void| call.read(object.cast::<usize>());
+    let table = table_of(object);
+    let mut found = platforms()
+        .into_iter()
+        .filter(|platform| object.is_null() || table_of(platform.cast()) == table)
+        // SAFETY: the platform is the loader's, and the name is a C string.
+        .map(|platform| unsafe { look_up(platform, name) });
+    let first = found.next().filter(|function| !function.is_null())?;
+    // A driver's own reference to the symbol may have been bound to the stand-in.
+    let is_own = object_of(first) == object_of(resolve as *const c_void);
+    (!is_own && found.all(|function| function == first)).then_some(first)
 }
 
 fn take_functions(api: &Api, loader: *mut c_void) {

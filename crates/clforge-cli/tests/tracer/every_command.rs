@@ -61,17 +61,7 @@ fn every_command_comes_back_with_the_values_that_went_in() {
         let (callbacks, calls): (Vec<_>, Vec<_>) =
             bench.calls("*").into_iter().skip(1).partition(|call| call["callback"] == true);
 
-        // A loader passes its layers only the slots that it knows, and answers for itself.
-        let unseen = |call: &&Value| {
-            attach == "OPENCL_LAYERS" && call["name"] == "clGetKernelSuggestedLocalWorkSize"
-        };
-        let sent: Vec<_> = sent
-            .iter()
-            .filter(|call| !unseen(call) || calls.iter().any(|seen| seen["name"] == call["name"]))
-            .collect();
-        for (sent, recorded) in
-            sent.iter().copied().zip(&calls).chain(invoked.iter().zip(&callbacks))
-        {
+        for (sent, recorded) in sent.iter().zip(&calls).chain(invoked.iter().zip(&callbacks)) {
             assert_eq!(values(recorded), values(sent), "{attach}");
         }
         assert_eq!((calls.len(), callbacks.len()), (sent.len(), invoked.len()));

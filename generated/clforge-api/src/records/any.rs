@@ -107,10 +107,12 @@ impl fmt::Display for AnyCall<'_> {
             return f.write_str(" did not return");
         }
         let status = self.status.map(Value::Constant);
-        [" = ", " "].into_iter().zip(self.result.iter().chain(&status)).try_for_each(|(lead, value)| {
-            f.write_str(lead)?;
-            value.fmt(f)
-        })
+        [" = ", " "].into_iter().zip(self.result.iter().chain(&status)).try_for_each(
+            |(lead, value)| {
+                f.write_str(lead)?;
+                value.fmt(f)
+            },
+        )
     }
 }
 

@@ -30,7 +30,7 @@ unsafe fn log_messages_to_system_log_apple_via(
         usize,
         *mut c_void,
     );
-    let Some(next) = API.next::<Next>(24, route) else {
+    let Some(next) = API.next::<Next>(24, route, null_mut()) else {
         return;
     };
     let Some(mut call) = Call::begin(&API, 24) else {
@@ -75,7 +75,7 @@ unsafe fn log_messages_to_stdout_apple_via(
         usize,
         *mut c_void,
     );
-    let Some(next) = API.next::<Next>(25, route) else {
+    let Some(next) = API.next::<Next>(25, route, null_mut()) else {
         return;
     };
     let Some(mut call) = Call::begin(&API, 25) else {
@@ -120,7 +120,7 @@ unsafe fn log_messages_to_stderr_apple_via(
         usize,
         *mut c_void,
     );
-    let Some(next) = API.next::<Next>(26, route) else {
+    let Some(next) = API.next::<Next>(26, route, null_mut()) else {
         return;
     };
     let Some(mut call) = Call::begin(&API, 26) else {
@@ -166,7 +166,7 @@ unsafe fn set_mem_object_destructor_apple_via(
         Option<unsafe extern "system" fn(memobj: cl_mem, user_data: *mut c_void)>,
         *mut c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(153, route) else {
+    let Some(next) = API.next::<Next>(153, route, memobj.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 153) else {

@@ -34,7 +34,7 @@ unsafe fn import_memory_arm_via(
         usize,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(53, route) else {
+    let Some(next) = API.next::<Next>(53, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -93,7 +93,7 @@ unsafe fn svm_alloc_arm_via(
         usize,
         cl_uint,
     ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(54, route) else {
+    let Some(next) = API.next::<Next>(54, route, context.cast()) else {
         return std::mem::zeroed();
     };
     let Some(mut call) = Call::begin(&API, 54) else {
@@ -127,7 +127,7 @@ pub unsafe extern "system-unwind" fn svm_free_arm<const ROUTE: usize>(
 #[inline(never)]
 unsafe fn svm_free_arm_via(context: cl_context, svm_pointer: *mut c_void, route: usize) {
     type Next = unsafe extern "system-unwind" fn(cl_context, *mut c_void);
-    let Some(next) = API.next::<Next>(55, route) else {
+    let Some(next) = API.next::<Next>(55, route, context.cast()) else {
         return;
     };
     let Some(mut call) = Call::begin(&API, 55) else {
@@ -213,7 +213,7 @@ unsafe fn enqueue_svm_free_arm_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(56, route) else {
+    let Some(next) = API.next::<Next>(56, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 56) else {
@@ -373,7 +373,7 @@ unsafe fn enqueue_svm_memcpy_arm_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(57, route) else {
+    let Some(next) = API.next::<Next>(57, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 57) else {
@@ -472,7 +472,7 @@ unsafe fn enqueue_svm_mem_fill_arm_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(58, route) else {
+    let Some(next) = API.next::<Next>(58, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 58) else {
@@ -568,7 +568,7 @@ unsafe fn enqueue_svm_map_arm_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(59, route) else {
+    let Some(next) = API.next::<Next>(59, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 59) else {
@@ -655,7 +655,7 @@ unsafe fn enqueue_svm_unmap_arm_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(60, route) else {
+    let Some(next) = API.next::<Next>(60, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 60) else {
@@ -717,7 +717,7 @@ unsafe fn set_kernel_arg_svm_pointer_arm_via(
         cl_uint,
         *const c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(61, route) else {
+    let Some(next) = API.next::<Next>(61, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 61) else {
@@ -768,7 +768,7 @@ unsafe fn set_kernel_exec_info_arm_via(
         usize,
         *const c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(62, route) else {
+    let Some(next) = API.next::<Next>(62, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 62) else {

@@ -24,7 +24,7 @@ unsafe fn retain_command_queue_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
-    let Some(next) = API.next::<Next>(137, route) else {
+    let Some(next) = API.next::<Next>(137, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 137) else { return next(command_queue) };
@@ -61,7 +61,7 @@ unsafe fn release_command_queue_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
-    let Some(next) = API.next::<Next>(138, route) else {
+    let Some(next) = API.next::<Next>(138, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 138) else { return next(command_queue) };
@@ -131,7 +131,7 @@ unsafe fn get_command_queue_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(139, route) else {
+    let Some(next) = API.next::<Next>(139, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 139) else {
@@ -255,7 +255,7 @@ unsafe fn get_kernel_suggested_local_work_size_via(
         *const usize,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(187, route) else {
+    let Some(next) = API.next::<Next>(187, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 187) else {
@@ -309,7 +309,7 @@ unsafe extern "system-unwind" fn clFlush(command_queue: cl_command_queue) -> cl_
 #[inline(never)]
 unsafe fn flush_via(command_queue: cl_command_queue, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
-    let Some(next) = API.next::<Next>(196, route) else {
+    let Some(next) = API.next::<Next>(196, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 196) else { return next(command_queue) };
@@ -341,7 +341,7 @@ unsafe extern "system-unwind" fn clFinish(command_queue: cl_command_queue) -> cl
 #[inline(never)]
 unsafe fn finish_via(command_queue: cl_command_queue, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
-    let Some(next) = API.next::<Next>(197, route) else {
+    let Some(next) = API.next::<Next>(197, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 197) else { return next(command_queue) };
@@ -435,7 +435,7 @@ unsafe fn enqueue_read_buffer_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(198, route) else {
+    let Some(next) = API.next::<Next>(198, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 198) else {
@@ -597,7 +597,7 @@ unsafe fn enqueue_read_buffer_rect_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(199, route) else {
+    let Some(next) = API.next::<Next>(199, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 199) else {
@@ -744,7 +744,7 @@ unsafe fn enqueue_write_buffer_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(200, route) else {
+    let Some(next) = API.next::<Next>(200, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 200) else {
@@ -906,7 +906,7 @@ unsafe fn enqueue_write_buffer_rect_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(201, route) else {
+    let Some(next) = API.next::<Next>(201, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 201) else {
@@ -1053,7 +1053,7 @@ unsafe fn enqueue_fill_buffer_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(202, route) else {
+    let Some(next) = API.next::<Next>(202, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 202) else {
@@ -1182,7 +1182,7 @@ unsafe fn enqueue_copy_buffer_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(203, route) else {
+    let Some(next) = API.next::<Next>(203, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 203) else {
@@ -1335,7 +1335,7 @@ unsafe fn enqueue_copy_buffer_rect_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(204, route) else {
+    let Some(next) = API.next::<Next>(204, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 204) else {
@@ -1488,7 +1488,7 @@ unsafe fn enqueue_read_image_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(205, route) else {
+    let Some(next) = API.next::<Next>(205, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 205) else {
@@ -1638,7 +1638,7 @@ unsafe fn enqueue_write_image_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(206, route) else {
+    let Some(next) = API.next::<Next>(206, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 206) else {
@@ -1770,7 +1770,7 @@ unsafe fn enqueue_fill_image_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(207, route) else {
+    let Some(next) = API.next::<Next>(207, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 207) else {
@@ -1897,7 +1897,7 @@ unsafe fn enqueue_copy_image_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(208, route) else {
+    let Some(next) = API.next::<Next>(208, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 208) else {
@@ -2026,7 +2026,7 @@ unsafe fn enqueue_copy_image_to_buffer_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(209, route) else {
+    let Some(next) = API.next::<Next>(209, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 209) else {
@@ -2155,7 +2155,7 @@ unsafe fn enqueue_copy_buffer_to_image_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(210, route) else {
+    let Some(next) = API.next::<Next>(210, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 210) else {
@@ -2290,7 +2290,7 @@ unsafe fn enqueue_map_buffer_via(
         *mut cl_event,
         *mut cl_int,
     ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(211, route) else {
+    let Some(next) = API.next::<Next>(211, route, command_queue.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -2454,7 +2454,7 @@ unsafe fn enqueue_map_image_via(
         *mut cl_event,
         *mut cl_int,
     ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(212, route) else {
+    let Some(next) = API.next::<Next>(212, route, command_queue.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -2590,7 +2590,7 @@ unsafe fn enqueue_unmap_mem_object_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(213, route) else {
+    let Some(next) = API.next::<Next>(213, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 213) else {
@@ -2698,7 +2698,7 @@ unsafe fn enqueue_migrate_mem_objects_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(214, route) else {
+    let Some(next) = API.next::<Next>(214, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 214) else {
@@ -2821,7 +2821,7 @@ unsafe fn enqueue_nd_range_kernel_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(215, route) else {
+    let Some(next) = API.next::<Next>(215, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 215) else {
@@ -2956,7 +2956,7 @@ unsafe fn enqueue_native_kernel_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(216, route) else {
+    let Some(next) = API.next::<Next>(216, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 216) else {
@@ -3097,7 +3097,7 @@ unsafe fn enqueue_marker_with_wait_list_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(217, route) else {
+    let Some(next) = API.next::<Next>(217, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 217) else {
@@ -3176,7 +3176,7 @@ unsafe fn enqueue_barrier_with_wait_list_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(218, route) else {
+    let Some(next) = API.next::<Next>(218, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 218) else {
@@ -3307,7 +3307,7 @@ unsafe fn enqueue_svm_free_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(219, route) else {
+    let Some(next) = API.next::<Next>(219, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 219) else {
@@ -3489,7 +3489,7 @@ unsafe fn enqueue_svm_memcpy_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(220, route) else {
+    let Some(next) = API.next::<Next>(220, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 220) else {
@@ -3612,7 +3612,7 @@ unsafe fn enqueue_svm_mem_fill_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(221, route) else {
+    let Some(next) = API.next::<Next>(221, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 221) else {
@@ -3732,7 +3732,7 @@ unsafe fn enqueue_svm_map_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(222, route) else {
+    let Some(next) = API.next::<Next>(222, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 222) else {
@@ -3837,7 +3837,7 @@ unsafe fn enqueue_svm_unmap_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(223, route) else {
+    let Some(next) = API.next::<Next>(223, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 223) else {
@@ -3948,7 +3948,7 @@ unsafe fn enqueue_svm_migrate_mem_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(224, route) else {
+    let Some(next) = API.next::<Next>(224, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 224) else {
@@ -4044,7 +4044,7 @@ unsafe fn set_command_queue_property_via(
         cl_bool,
         *mut cl_command_queue_properties,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(226, route) else {
+    let Some(next) = API.next::<Next>(226, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 226) else {
@@ -4098,7 +4098,7 @@ unsafe fn enqueue_marker_via(
         cl_command_queue,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(229, route) else {
+    let Some(next) = API.next::<Next>(229, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 229) else {
@@ -4153,7 +4153,7 @@ unsafe fn enqueue_wait_for_events_via(
         cl_uint,
         *const cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(230, route) else {
+    let Some(next) = API.next::<Next>(230, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 230) else {
@@ -4191,7 +4191,7 @@ unsafe extern "system-unwind" fn clEnqueueBarrier(
 #[inline(never)]
 unsafe fn enqueue_barrier_via(command_queue: cl_command_queue, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
-    let Some(next) = API.next::<Next>(231, route) else {
+    let Some(next) = API.next::<Next>(231, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 231) else { return next(command_queue) };
@@ -4260,7 +4260,7 @@ unsafe fn enqueue_task_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(236, route) else {
+    let Some(next) = API.next::<Next>(236, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 236) else {

@@ -32,7 +32,7 @@ unsafe fn set_default_device_command_queue_via(
         cl_device_id,
         cl_command_queue,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(127, route) else {
+    let Some(next) = API.next::<Next>(127, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 127) else {
@@ -68,7 +68,7 @@ unsafe extern "system-unwind" fn clRetainContext(context: cl_context) -> cl_int 
 #[inline(never)]
 unsafe fn retain_context_via(context: cl_context, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
-    let Some(next) = API.next::<Next>(132, route) else {
+    let Some(next) = API.next::<Next>(132, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 132) else { return next(context) };
@@ -100,7 +100,7 @@ unsafe extern "system-unwind" fn clReleaseContext(context: cl_context) -> cl_int
 #[inline(never)]
 unsafe fn release_context_via(context: cl_context, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
-    let Some(next) = API.next::<Next>(133, route) else {
+    let Some(next) = API.next::<Next>(133, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 133) else { return next(context) };
@@ -170,7 +170,7 @@ unsafe fn get_context_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(134, route) else {
+    let Some(next) = API.next::<Next>(134, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 134) else {
@@ -253,7 +253,7 @@ unsafe fn set_context_destructor_callback_via(
         Option<unsafe extern "system" fn(context: cl_context, user_data: *mut c_void)>,
         *mut c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(135, route) else {
+    let Some(next) = API.next::<Next>(135, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 135) else {
@@ -369,7 +369,7 @@ unsafe fn create_command_queue_with_properties_via(
         *const cl_queue_properties,
         *mut cl_int,
     ) -> cl_command_queue;
-    let Some(next) = API.next::<Next>(136, route) else {
+    let Some(next) = API.next::<Next>(136, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -445,7 +445,7 @@ unsafe fn create_buffer_via(
         *mut c_void,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(140, route) else {
+    let Some(next) = API.next::<Next>(140, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -537,7 +537,7 @@ unsafe fn create_buffer_with_properties_via(
         *mut c_void,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(141, route) else {
+    let Some(next) = API.next::<Next>(141, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -639,7 +639,7 @@ unsafe fn create_image_via(
         *mut c_void,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(143, route) else {
+    let Some(next) = API.next::<Next>(143, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -745,7 +745,7 @@ unsafe fn create_image_with_properties_via(
         *mut c_void,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(144, route) else {
+    let Some(next) = API.next::<Next>(144, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -864,7 +864,7 @@ unsafe fn create_pipe_via(
         *const cl_pipe_properties,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(145, route) else {
+    let Some(next) = API.next::<Next>(145, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -971,7 +971,7 @@ unsafe fn get_supported_image_formats_via(
         *mut cl_image_format,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(148, route) else {
+    let Some(next) = API.next::<Next>(148, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 148) else {
@@ -1052,7 +1052,7 @@ unsafe fn svm_alloc_via(
         usize,
         cl_uint,
     ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(154, route) else {
+    let Some(next) = API.next::<Next>(154, route, context.cast()) else {
         return std::mem::zeroed();
     };
     let Some(mut call) = Call::begin(&API, 154) else {
@@ -1094,7 +1094,7 @@ unsafe extern "system-unwind" fn clSVMFree(
 #[inline(never)]
 unsafe fn svm_free_via(context: cl_context, svm_pointer: *mut c_void, route: usize) {
     type Next = unsafe extern "system-unwind" fn(cl_context, *mut c_void);
-    let Some(next) = API.next::<Next>(155, route) else {
+    let Some(next) = API.next::<Next>(155, route, context.cast()) else {
         return;
     };
     let Some(mut call) = Call::begin(&API, 155) else {
@@ -1148,7 +1148,7 @@ unsafe fn create_sampler_with_properties_via(
         *const cl_sampler_properties,
         *mut cl_int,
     ) -> cl_sampler;
-    let Some(next) = API.next::<Next>(156, route) else {
+    let Some(next) = API.next::<Next>(156, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -1225,7 +1225,7 @@ unsafe fn create_program_with_source_via(
         *const usize,
         *mut cl_int,
     ) -> cl_program;
-    let Some(next) = API.next::<Next>(160, route) else {
+    let Some(next) = API.next::<Next>(160, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -1323,7 +1323,7 @@ unsafe fn create_program_with_binary_via(
         *mut cl_int,
         *mut cl_int,
     ) -> cl_program;
-    let Some(next) = API.next::<Next>(161, route) else {
+    let Some(next) = API.next::<Next>(161, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -1430,7 +1430,7 @@ unsafe fn create_program_with_built_in_kernels_via(
         *const c_char,
         *mut cl_int,
     ) -> cl_program;
-    let Some(next) = API.next::<Next>(162, route) else {
+    let Some(next) = API.next::<Next>(162, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -1498,7 +1498,7 @@ unsafe fn create_program_with_il_via(
         usize,
         *mut cl_int,
     ) -> cl_program;
-    let Some(next) = API.next::<Next>(163, route) else {
+    let Some(next) = API.next::<Next>(163, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -1613,7 +1613,7 @@ unsafe fn link_program_via(
         *mut c_void,
         *mut cl_int,
     ) -> cl_program;
-    let Some(next) = API.next::<Next>(168, route) else {
+    let Some(next) = API.next::<Next>(168, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -1738,7 +1738,7 @@ unsafe fn create_user_event_via(
     route: usize,
 ) -> cl_event {
     type Next = unsafe extern "system-unwind" fn(cl_context, *mut cl_int) -> cl_event;
-    let Some(next) = API.next::<Next>(190, route) else {
+    let Some(next) = API.next::<Next>(190, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -1839,7 +1839,7 @@ unsafe fn create_image_2d_via(
         *mut c_void,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(227, route) else {
+    let Some(next) = API.next::<Next>(227, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -1976,7 +1976,7 @@ unsafe fn create_image_3d_via(
         *mut c_void,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(228, route) else {
+    let Some(next) = API.next::<Next>(228, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -2071,7 +2071,7 @@ unsafe fn create_command_queue_via(
         cl_command_queue_properties,
         *mut cl_int,
     ) -> cl_command_queue;
-    let Some(next) = API.next::<Next>(234, route) else {
+    let Some(next) = API.next::<Next>(234, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -2161,7 +2161,7 @@ unsafe fn create_sampler_via(
         cl_filter_mode,
         *mut cl_int,
     ) -> cl_sampler;
-    let Some(next) = API.next::<Next>(235, route) else {
+    let Some(next) = API.next::<Next>(235, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }

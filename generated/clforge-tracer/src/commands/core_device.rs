@@ -56,7 +56,7 @@ unsafe fn get_device_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(123, route) else {
+    let Some(next) = API.next::<Next>(123, route, device.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 123) else {
@@ -166,7 +166,7 @@ unsafe fn create_sub_devices_via(
         *mut cl_device_id,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(124, route) else {
+    let Some(next) = API.next::<Next>(124, route, in_device.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 124) else {
@@ -232,7 +232,7 @@ unsafe extern "system-unwind" fn clRetainDevice(device: cl_device_id) -> cl_int 
 #[inline(never)]
 unsafe fn retain_device_via(device: cl_device_id, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
-    let Some(next) = API.next::<Next>(125, route) else {
+    let Some(next) = API.next::<Next>(125, route, device.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 125) else { return next(device) };
@@ -264,7 +264,7 @@ unsafe extern "system-unwind" fn clReleaseDevice(device: cl_device_id) -> cl_int
 #[inline(never)]
 unsafe fn release_device_via(device: cl_device_id, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
-    let Some(next) = API.next::<Next>(126, route) else {
+    let Some(next) = API.next::<Next>(126, route, device.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 126) else { return next(device) };
@@ -312,7 +312,7 @@ unsafe fn get_device_and_host_timer_via(
         *mut cl_ulong,
         *mut cl_ulong,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(128, route) else {
+    let Some(next) = API.next::<Next>(128, route, device.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 128) else {
@@ -358,7 +358,7 @@ unsafe fn get_host_timer_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_device_id, *mut cl_ulong) -> cl_int;
-    let Some(next) = API.next::<Next>(129, route) else {
+    let Some(next) = API.next::<Next>(129, route, device.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 129) else {

@@ -56,7 +56,7 @@ unsafe fn get_event_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(189, route) else {
+    let Some(next) = API.next::<Next>(189, route, event.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 189) else {
@@ -129,7 +129,7 @@ unsafe extern "system-unwind" fn clRetainEvent(event: cl_event) -> cl_int {
 #[inline(never)]
 unsafe fn retain_event_via(event: cl_event, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_event) -> cl_int;
-    let Some(next) = API.next::<Next>(191, route) else {
+    let Some(next) = API.next::<Next>(191, route, event.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 191) else { return next(event) };
@@ -161,7 +161,7 @@ unsafe extern "system-unwind" fn clReleaseEvent(event: cl_event) -> cl_int {
 #[inline(never)]
 unsafe fn release_event_via(event: cl_event, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_event) -> cl_int;
-    let Some(next) = API.next::<Next>(192, route) else {
+    let Some(next) = API.next::<Next>(192, route, event.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 192) else { return next(event) };
@@ -201,7 +201,7 @@ unsafe fn set_user_event_status_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_event, cl_int) -> cl_int;
-    let Some(next) = API.next::<Next>(193, route) else {
+    let Some(next) = API.next::<Next>(193, route, event.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 193) else {
@@ -291,7 +291,7 @@ unsafe fn set_event_callback_via(
         >,
         *mut c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(194, route) else {
+    let Some(next) = API.next::<Next>(194, route, event.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 194) else {
@@ -414,7 +414,7 @@ unsafe fn get_event_profiling_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(195, route) else {
+    let Some(next) = API.next::<Next>(195, route, event.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 195) else {

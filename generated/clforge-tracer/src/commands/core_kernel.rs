@@ -27,7 +27,7 @@ unsafe fn clone_kernel_via(
     route: usize,
 ) -> cl_kernel {
     type Next = unsafe extern "system-unwind" fn(cl_kernel, *mut cl_int) -> cl_kernel;
-    let Some(next) = API.next::<Next>(176, route) else {
+    let Some(next) = API.next::<Next>(176, route, source_kernel.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -74,7 +74,7 @@ unsafe extern "system-unwind" fn clRetainKernel(kernel: cl_kernel) -> cl_int {
 #[inline(never)]
 unsafe fn retain_kernel_via(kernel: cl_kernel, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_kernel) -> cl_int;
-    let Some(next) = API.next::<Next>(177, route) else {
+    let Some(next) = API.next::<Next>(177, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 177) else { return next(kernel) };
@@ -106,7 +106,7 @@ unsafe extern "system-unwind" fn clReleaseKernel(kernel: cl_kernel) -> cl_int {
 #[inline(never)]
 unsafe fn release_kernel_via(kernel: cl_kernel, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_kernel) -> cl_int;
-    let Some(next) = API.next::<Next>(178, route) else {
+    let Some(next) = API.next::<Next>(178, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 178) else { return next(kernel) };
@@ -158,7 +158,7 @@ unsafe fn set_kernel_arg_via(
         usize,
         *const c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(179, route) else {
+    let Some(next) = API.next::<Next>(179, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 179) else {
@@ -210,7 +210,7 @@ unsafe fn set_kernel_arg_svm_pointer_via(
         cl_uint,
         *const c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(180, route) else {
+    let Some(next) = API.next::<Next>(180, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 180) else {
@@ -265,7 +265,7 @@ unsafe fn set_kernel_exec_info_via(
         usize,
         *const c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(182, route) else {
+    let Some(next) = API.next::<Next>(182, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 182) else {
@@ -339,7 +339,7 @@ unsafe fn get_kernel_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(183, route) else {
+    let Some(next) = API.next::<Next>(183, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 183) else {
@@ -444,7 +444,7 @@ unsafe fn get_kernel_arg_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(184, route) else {
+    let Some(next) = API.next::<Next>(184, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 184) else {
@@ -551,7 +551,7 @@ unsafe fn get_kernel_work_group_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(185, route) else {
+    let Some(next) = API.next::<Next>(185, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 185) else {
@@ -670,7 +670,7 @@ unsafe fn get_kernel_sub_group_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(186, route) else {
+    let Some(next) = API.next::<Next>(186, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 186) else {

@@ -56,7 +56,7 @@ unsafe fn create_sub_buffer_via(
         *const c_void,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(142, route) else {
+    let Some(next) = API.next::<Next>(142, route, buffer.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -115,7 +115,7 @@ unsafe extern "system-unwind" fn clRetainMemObject(memobj: cl_mem) -> cl_int {
 #[inline(never)]
 unsafe fn retain_mem_object_via(memobj: cl_mem, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_mem) -> cl_int;
-    let Some(next) = API.next::<Next>(146, route) else {
+    let Some(next) = API.next::<Next>(146, route, memobj.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 146) else { return next(memobj) };
@@ -147,7 +147,7 @@ unsafe extern "system-unwind" fn clReleaseMemObject(memobj: cl_mem) -> cl_int {
 #[inline(never)]
 unsafe fn release_mem_object_via(memobj: cl_mem, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_mem) -> cl_int;
-    let Some(next) = API.next::<Next>(147, route) else {
+    let Some(next) = API.next::<Next>(147, route, memobj.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 147) else { return next(memobj) };
@@ -217,7 +217,7 @@ unsafe fn get_mem_object_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(149, route) else {
+    let Some(next) = API.next::<Next>(149, route, memobj.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 149) else {
@@ -316,7 +316,7 @@ unsafe fn get_image_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(150, route) else {
+    let Some(next) = API.next::<Next>(150, route, image.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 150) else {
@@ -414,7 +414,7 @@ unsafe fn get_pipe_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(151, route) else {
+    let Some(next) = API.next::<Next>(151, route, pipe.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 151) else {
@@ -498,7 +498,7 @@ unsafe fn set_mem_object_destructor_callback_via(
         Option<unsafe extern "system" fn(memobj: cl_mem, user_data: *mut c_void)>,
         *mut c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(152, route) else {
+    let Some(next) = API.next::<Next>(152, route, memobj.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 152) else {

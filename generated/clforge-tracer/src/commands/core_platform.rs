@@ -34,7 +34,7 @@ unsafe fn get_platform_ids_via(
         *mut cl_platform_id,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(120, route) else {
+    let Some(next) = API.next::<Next>(120, route, null_mut()) else {
         return CL_PLATFORM_NOT_FOUND_KHR;
     };
     let Some(mut call) = Call::begin(&API, 120) else {
@@ -116,7 +116,7 @@ unsafe fn get_platform_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(121, route) else {
+    let Some(next) = API.next::<Next>(121, route, platform.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 121) else {
@@ -207,7 +207,7 @@ unsafe fn get_device_ids_via(
         *mut cl_device_id,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(122, route) else {
+    let Some(next) = API.next::<Next>(122, route, platform.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 122) else {
@@ -325,7 +325,7 @@ unsafe fn create_context_via(
         *mut c_void,
         *mut cl_int,
     ) -> cl_context;
-    let Some(next) = API.next::<Next>(130, route) else {
+    let Some(next) = API.next::<Next>(130, route, null_mut()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -502,7 +502,7 @@ unsafe fn create_context_from_type_via(
         *mut c_void,
         *mut cl_int,
     ) -> cl_context;
-    let Some(next) = API.next::<Next>(131, route) else {
+    let Some(next) = API.next::<Next>(131, route, null_mut()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -614,7 +614,7 @@ unsafe fn unload_platform_compiler_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_platform_id) -> cl_int;
-    let Some(next) = API.next::<Next>(171, route) else {
+    let Some(next) = API.next::<Next>(171, route, platform.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 171) else { return next(platform) };
@@ -654,7 +654,7 @@ unsafe fn wait_for_events_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_uint, *const cl_event) -> cl_int;
-    let Some(next) = API.next::<Next>(188, route) else {
+    let Some(next) = API.next::<Next>(188, route, null_mut()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 188) else {
@@ -700,7 +700,7 @@ unsafe fn get_extension_function_address_for_platform_via(
         cl_platform_id,
         *const c_char,
     ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(225, route) else {
+    let Some(next) = API.next::<Next>(225, route, platform.cast()) else {
         return std::mem::zeroed();
     };
     let Some(mut call) = Call::begin(&API, 225) else {
@@ -735,7 +735,7 @@ unsafe extern "system-unwind" fn clUnloadCompiler() -> cl_int {
 #[inline(never)]
 unsafe fn unload_compiler_via(route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn() -> cl_int;
-    let Some(next) = API.next::<Next>(232, route) else {
+    let Some(next) = API.next::<Next>(232, route, null_mut()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 232) else { return next() };
@@ -771,7 +771,7 @@ unsafe fn get_extension_function_address_via(
     route: usize,
 ) -> *mut c_void {
     type Next = unsafe extern "system-unwind" fn(*const c_char) -> *mut c_void;
-    let Some(next) = API.next::<Next>(233, route) else {
+    let Some(next) = API.next::<Next>(233, route, null_mut()) else {
         return std::mem::zeroed();
     };
     let Some(mut call) = Call::begin(&API, 233) else { return next(func_name) };

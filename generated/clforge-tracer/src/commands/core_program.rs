@@ -19,7 +19,7 @@ unsafe extern "system-unwind" fn clRetainProgram(program: cl_program) -> cl_int 
 #[inline(never)]
 unsafe fn retain_program_via(program: cl_program, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_program) -> cl_int;
-    let Some(next) = API.next::<Next>(164, route) else {
+    let Some(next) = API.next::<Next>(164, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 164) else { return next(program) };
@@ -51,7 +51,7 @@ unsafe extern "system-unwind" fn clReleaseProgram(program: cl_program) -> cl_int
 #[inline(never)]
 unsafe fn release_program_via(program: cl_program, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_program) -> cl_int;
-    let Some(next) = API.next::<Next>(165, route) else {
+    let Some(next) = API.next::<Next>(165, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 165) else { return next(program) };
@@ -133,7 +133,7 @@ unsafe fn build_program_via(
         Option<unsafe extern "system" fn(program: cl_program, user_data: *mut c_void)>,
         *mut c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(166, route) else {
+    let Some(next) = API.next::<Next>(166, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 166) else {
@@ -290,7 +290,7 @@ unsafe fn compile_program_via(
         Option<unsafe extern "system" fn(program: cl_program, user_data: *mut c_void)>,
         *mut c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(167, route) else {
+    let Some(next) = API.next::<Next>(167, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 167) else {
@@ -420,7 +420,7 @@ unsafe fn set_program_release_callback_via(
         Option<unsafe extern "system" fn(program: cl_program, user_data: *mut c_void)>,
         *mut c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(169, route) else {
+    let Some(next) = API.next::<Next>(169, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 169) else {
@@ -536,7 +536,7 @@ unsafe fn set_program_specialization_constant_via(
         usize,
         *const c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(170, route) else {
+    let Some(next) = API.next::<Next>(170, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 170) else {
@@ -610,7 +610,7 @@ unsafe fn get_program_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(172, route) else {
+    let Some(next) = API.next::<Next>(172, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 172) else {
@@ -715,7 +715,7 @@ unsafe fn get_program_build_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(173, route) else {
+    let Some(next) = API.next::<Next>(173, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 173) else {
@@ -794,7 +794,7 @@ unsafe fn create_kernel_via(
         *const c_char,
         *mut cl_int,
     ) -> cl_kernel;
-    let Some(next) = API.next::<Next>(174, route) else {
+    let Some(next) = API.next::<Next>(174, route, program.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -867,7 +867,7 @@ unsafe fn create_kernels_in_program_via(
         *mut cl_kernel,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(175, route) else {
+    let Some(next) = API.next::<Next>(175, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 175) else {

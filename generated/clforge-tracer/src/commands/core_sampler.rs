@@ -19,7 +19,7 @@ unsafe extern "system-unwind" fn clRetainSampler(sampler: cl_sampler) -> cl_int 
 #[inline(never)]
 unsafe fn retain_sampler_via(sampler: cl_sampler, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_sampler) -> cl_int;
-    let Some(next) = API.next::<Next>(157, route) else {
+    let Some(next) = API.next::<Next>(157, route, sampler.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 157) else { return next(sampler) };
@@ -51,7 +51,7 @@ unsafe extern "system-unwind" fn clReleaseSampler(sampler: cl_sampler) -> cl_int
 #[inline(never)]
 unsafe fn release_sampler_via(sampler: cl_sampler, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_sampler) -> cl_int;
-    let Some(next) = API.next::<Next>(158, route) else {
+    let Some(next) = API.next::<Next>(158, route, sampler.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 158) else { return next(sampler) };
@@ -121,7 +121,7 @@ unsafe fn get_sampler_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(159, route) else {
+    let Some(next) = API.next::<Next>(159, route, sampler.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 159) else {

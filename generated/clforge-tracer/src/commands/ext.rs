@@ -19,7 +19,7 @@ unsafe extern "system-unwind" fn clReleaseDeviceEXT(device: cl_device_id) -> cl_
 #[inline(never)]
 unsafe fn release_device_ext_via(device: cl_device_id, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
-    let Some(next) = API.next::<Next>(33, route) else {
+    let Some(next) = API.next::<Next>(33, route, device.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 33) else { return next(device) };
@@ -52,7 +52,7 @@ unsafe extern "system-unwind" fn clRetainDeviceEXT(device: cl_device_id) -> cl_i
 #[inline(never)]
 unsafe fn retain_device_ext_via(device: cl_device_id, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
-    let Some(next) = API.next::<Next>(34, route) else {
+    let Some(next) = API.next::<Next>(34, route, device.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 34) else { return next(device) };
@@ -121,7 +121,7 @@ unsafe fn create_sub_devices_ext_via(
         *mut cl_device_id,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(35, route) else {
+    let Some(next) = API.next::<Next>(35, route, in_device.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 35) else {
@@ -208,7 +208,7 @@ unsafe fn enqueue_migrate_mem_object_ext_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(36, route) else {
+    let Some(next) = API.next::<Next>(36, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 36) else {
@@ -278,7 +278,7 @@ unsafe fn set_kernel_arg_device_pointer_ext_via(
         cl_uint,
         cl_mem_device_address_ext,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(181, route) else {
+    let Some(next) = API.next::<Next>(181, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 181) else {
@@ -349,7 +349,7 @@ unsafe fn get_image_requirements_info_ext_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(249, route) else {
+    let Some(next) = API.next::<Next>(249, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 249) else {

@@ -44,7 +44,7 @@ unsafe fn enqueue_acquire_gralloc_objects_img_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(38, route) else {
+    let Some(next) = API.next::<Next>(38, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 38) else {
@@ -138,7 +138,7 @@ unsafe fn enqueue_generate_mipmap_img_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(39, route) else {
+    let Some(next) = API.next::<Next>(39, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 39) else {
@@ -231,7 +231,7 @@ unsafe fn enqueue_release_gralloc_objects_img_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(40, route) else {
+    let Some(next) = API.next::<Next>(40, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 40) else {
@@ -290,7 +290,7 @@ unsafe fn cancel_commands_img_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(*const cl_event, usize) -> cl_int;
-    let Some(next) = API.next::<Next>(250, route) else {
+    let Some(next) = API.next::<Next>(250, route, null_mut()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 250) else {

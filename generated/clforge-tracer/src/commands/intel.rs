@@ -46,7 +46,7 @@ unsafe fn get_device_ids_from_dx9_intel_via(
         *mut cl_device_id,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(16, route) else {
+    let Some(next) = API.next::<Next>(16, route, platform.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 16) else {
@@ -136,7 +136,7 @@ unsafe fn create_from_dx9_media_surface_intel_via(
         UINT,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(17, route) else {
+    let Some(next) = API.next::<Next>(17, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -211,7 +211,7 @@ unsafe fn enqueue_acquire_dx9_objects_intel_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(18, route) else {
+    let Some(next) = API.next::<Next>(18, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 18) else {
@@ -295,7 +295,7 @@ unsafe fn enqueue_release_dx9_objects_intel_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(19, route) else {
+    let Some(next) = API.next::<Next>(19, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 19) else {
@@ -373,7 +373,7 @@ unsafe fn create_accelerator_intel_via(
         *const c_void,
         *mut cl_int,
     ) -> cl_accelerator_intel;
-    let Some(next) = API.next::<Next>(63, route) else {
+    let Some(next) = API.next::<Next>(63, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -447,7 +447,7 @@ unsafe fn get_accelerator_info_intel_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(64, route) else {
+    let Some(next) = API.next::<Next>(64, route, accelerator.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 64) else {
@@ -506,7 +506,7 @@ unsafe fn retain_accelerator_intel_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_accelerator_intel) -> cl_int;
-    let Some(next) = API.next::<Next>(65, route) else {
+    let Some(next) = API.next::<Next>(65, route, accelerator.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 65) else { return next(accelerator) };
@@ -536,7 +536,7 @@ unsafe fn release_accelerator_intel_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_accelerator_intel) -> cl_int;
-    let Some(next) = API.next::<Next>(66, route) else {
+    let Some(next) = API.next::<Next>(66, route, accelerator.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 66) else { return next(accelerator) };
@@ -598,7 +598,7 @@ unsafe fn get_device_ids_from_va_api_media_adapter_intel_via(
         *mut cl_device_id,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(78, route) else {
+    let Some(next) = API.next::<Next>(78, route, platform.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 78) else {
@@ -684,7 +684,7 @@ unsafe fn create_from_va_api_media_surface_intel_via(
         cl_uint,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(79, route) else {
+    let Some(next) = API.next::<Next>(79, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -758,7 +758,7 @@ unsafe fn enqueue_acquire_va_api_media_surfaces_intel_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(80, route) else {
+    let Some(next) = API.next::<Next>(80, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 80) else {
@@ -842,7 +842,7 @@ unsafe fn enqueue_release_va_api_media_surfaces_intel_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(81, route) else {
+    let Some(next) = API.next::<Next>(81, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 81) else {
@@ -913,7 +913,7 @@ unsafe fn host_mem_alloc_intel_via(
         cl_uint,
         *mut cl_int,
     ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(82, route) else {
+    let Some(next) = API.next::<Next>(82, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -985,7 +985,7 @@ unsafe fn device_mem_alloc_intel_via(
         cl_uint,
         *mut cl_int,
     ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(83, route) else {
+    let Some(next) = API.next::<Next>(83, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -1058,7 +1058,7 @@ unsafe fn shared_mem_alloc_intel_via(
         cl_uint,
         *mut cl_int,
     ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(84, route) else {
+    let Some(next) = API.next::<Next>(84, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -1108,7 +1108,7 @@ unsafe fn mem_free_intel_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_context, *mut c_void) -> cl_int;
-    let Some(next) = API.next::<Next>(85, route) else {
+    let Some(next) = API.next::<Next>(85, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 85) else { return next(context, ptr) };
@@ -1141,7 +1141,7 @@ unsafe fn mem_blocking_free_intel_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_context, *mut c_void) -> cl_int;
-    let Some(next) = API.next::<Next>(86, route) else {
+    let Some(next) = API.next::<Next>(86, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 86) else { return next(context, ptr) };
@@ -1197,7 +1197,7 @@ unsafe fn get_mem_alloc_info_intel_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(87, route) else {
+    let Some(next) = API.next::<Next>(87, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 87) else {
@@ -1265,7 +1265,7 @@ unsafe fn set_kernel_arg_mem_pointer_intel_via(
         cl_uint,
         *const c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(88, route) else {
+    let Some(next) = API.next::<Next>(88, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 88) else {
@@ -1328,7 +1328,7 @@ unsafe fn enqueue_memset_intel_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(89, route) else {
+    let Some(next) = API.next::<Next>(89, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 89) else {
@@ -1421,7 +1421,7 @@ unsafe fn enqueue_mem_fill_intel_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(90, route) else {
+    let Some(next) = API.next::<Next>(90, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 90) else {
@@ -1517,7 +1517,7 @@ unsafe fn enqueue_memcpy_intel_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(91, route) else {
+    let Some(next) = API.next::<Next>(91, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 91) else {
@@ -1612,7 +1612,7 @@ unsafe fn enqueue_migrate_mem_intel_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(92, route) else {
+    let Some(next) = API.next::<Next>(92, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 92) else {
@@ -1701,7 +1701,7 @@ unsafe fn enqueue_mem_advise_intel_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(93, route) else {
+    let Some(next) = API.next::<Next>(93, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 93) else {
@@ -1788,7 +1788,7 @@ unsafe fn create_buffer_with_properties_intel_via(
         *mut c_void,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(94, route) else {
+    let Some(next) = API.next::<Next>(94, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -1863,7 +1863,7 @@ unsafe fn get_supported_gl_texture_formats_intel_via(
         *mut cl_GLenum,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(242, route) else {
+    let Some(next) = API.next::<Next>(242, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 242) else {
@@ -1954,7 +1954,7 @@ unsafe fn get_supported_dx9_media_surface_formats_intel_via(
         *mut D3DFORMAT,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(243, route) else {
+    let Some(next) = API.next::<Next>(243, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 243) else {
@@ -2045,7 +2045,7 @@ unsafe fn get_supported_d3d10_texture_formats_intel_via(
         *mut DXGI_FORMAT,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(244, route) else {
+    let Some(next) = API.next::<Next>(244, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 244) else {
@@ -2138,7 +2138,7 @@ unsafe fn get_supported_d3d11_texture_formats_intel_via(
         *mut DXGI_FORMAT,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(245, route) else {
+    let Some(next) = API.next::<Next>(245, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 245) else {
@@ -2234,7 +2234,7 @@ unsafe fn get_supported_va_api_media_surface_formats_intel_via(
         *mut VAImageFormat,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(246, route) else {
+    let Some(next) = API.next::<Next>(246, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 246) else {
@@ -2326,7 +2326,7 @@ unsafe fn enqueue_read_host_pipe_intel_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(247, route) else {
+    let Some(next) = API.next::<Next>(247, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 247) else {
@@ -2432,7 +2432,7 @@ unsafe fn enqueue_write_host_pipe_intel_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(248, route) else {
+    let Some(next) = API.next::<Next>(248, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 248) else {

@@ -68,7 +68,7 @@ unsafe fn get_device_ids_from_d3d10_khr_via(
         *mut cl_device_id,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(0, route) else {
+    let Some(next) = API.next::<Next>(0, route, platform.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 0) else {
@@ -152,7 +152,7 @@ unsafe fn create_from_d3d10_buffer_khr_via(
         *mut ID3D10Buffer,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(1, route) else {
+    let Some(next) = API.next::<Next>(1, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -239,7 +239,7 @@ unsafe fn create_from_d3d10_texture_2d_khr_via(
         UINT,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(2, route) else {
+    let Some(next) = API.next::<Next>(2, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -327,7 +327,7 @@ unsafe fn create_from_d3d10_texture_3d_khr_via(
         UINT,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(3, route) else {
+    let Some(next) = API.next::<Next>(3, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -421,7 +421,7 @@ unsafe fn enqueue_acquire_d3d10_objects_khr_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(4, route) else {
+    let Some(next) = API.next::<Next>(4, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 4) else {
@@ -525,7 +525,7 @@ unsafe fn enqueue_release_d3d10_objects_khr_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(5, route) else {
+    let Some(next) = API.next::<Next>(5, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 5) else {
@@ -633,7 +633,7 @@ unsafe fn get_device_ids_from_d3d11_khr_via(
         *mut cl_device_id,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(6, route) else {
+    let Some(next) = API.next::<Next>(6, route, platform.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 6) else {
@@ -717,7 +717,7 @@ unsafe fn create_from_d3d11_buffer_khr_via(
         *mut ID3D11Buffer,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(7, route) else {
+    let Some(next) = API.next::<Next>(7, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -804,7 +804,7 @@ unsafe fn create_from_d3d11_texture_2d_khr_via(
         UINT,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(8, route) else {
+    let Some(next) = API.next::<Next>(8, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -892,7 +892,7 @@ unsafe fn create_from_d3d11_texture_3d_khr_via(
         UINT,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(9, route) else {
+    let Some(next) = API.next::<Next>(9, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -986,7 +986,7 @@ unsafe fn enqueue_acquire_d3d11_objects_khr_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(10, route) else {
+    let Some(next) = API.next::<Next>(10, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 10) else {
@@ -1090,7 +1090,7 @@ unsafe fn enqueue_release_d3d11_objects_khr_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(11, route) else {
+    let Some(next) = API.next::<Next>(11, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 11) else {
@@ -1206,7 +1206,7 @@ unsafe fn get_device_ids_from_dx9_media_adapter_khr_via(
         *mut cl_device_id,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(12, route) else {
+    let Some(next) = API.next::<Next>(12, route, platform.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 12) else {
@@ -1319,7 +1319,7 @@ unsafe fn create_from_dx9_media_surface_khr_via(
         cl_uint,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(13, route) else {
+    let Some(next) = API.next::<Next>(13, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -1414,7 +1414,7 @@ unsafe fn enqueue_acquire_dx9_media_surfaces_khr_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(14, route) else {
+    let Some(next) = API.next::<Next>(14, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 14) else {
@@ -1518,7 +1518,7 @@ unsafe fn enqueue_release_dx9_media_surfaces_khr_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(15, route) else {
+    let Some(next) = API.next::<Next>(15, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 15) else {
@@ -1596,7 +1596,7 @@ unsafe fn create_event_from_egl_sync_khr_via(
         CLeglDisplayKHR,
         *mut cl_int,
     ) -> cl_event;
-    let Some(next) = API.next::<Next>(20, route) else {
+    let Some(next) = API.next::<Next>(20, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -1687,7 +1687,7 @@ unsafe fn create_from_egl_image_khr_via(
         *const cl_egl_image_properties_khr,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(21, route) else {
+    let Some(next) = API.next::<Next>(21, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -1780,7 +1780,7 @@ unsafe fn enqueue_acquire_egl_objects_khr_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(22, route) else {
+    let Some(next) = API.next::<Next>(22, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 22) else {
@@ -1882,7 +1882,7 @@ unsafe fn enqueue_release_egl_objects_khr_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(23, route) else {
+    let Some(next) = API.next::<Next>(23, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 23) else {
@@ -1950,7 +1950,7 @@ unsafe fn create_program_with_il_khr_via(
         usize,
         *mut cl_int,
     ) -> cl_program;
-    let Some(next) = API.next::<Next>(30, route) else {
+    let Some(next) = API.next::<Next>(30, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -1993,7 +1993,7 @@ pub unsafe extern "system-unwind" fn terminate_context_khr<const ROUTE: usize>(
 #[inline(never)]
 unsafe fn terminate_context_khr_via(context: cl_context, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
-    let Some(next) = API.next::<Next>(31, route) else {
+    let Some(next) = API.next::<Next>(31, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 31) else { return next(context) };
@@ -2042,7 +2042,7 @@ unsafe fn create_command_queue_with_properties_khr_via(
         *const cl_queue_properties_khr,
         *mut cl_int,
     ) -> cl_command_queue;
-    let Some(next) = API.next::<Next>(32, route) else {
+    let Some(next) = API.next::<Next>(32, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -2150,7 +2150,7 @@ unsafe fn get_kernel_sub_group_info_khr_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(41, route) else {
+    let Some(next) = API.next::<Next>(41, route, in_kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 41) else {
@@ -2245,7 +2245,7 @@ unsafe fn get_kernel_suggested_local_work_size_khr_via(
         *const usize,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(42, route) else {
+    let Some(next) = API.next::<Next>(42, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 42) else {
@@ -2307,7 +2307,7 @@ unsafe fn create_semaphore_with_properties_khr_via(
         *const cl_semaphore_properties_khr,
         *mut cl_int,
     ) -> cl_semaphore_khr;
-    let Some(next) = API.next::<Next>(43, route) else {
+    let Some(next) = API.next::<Next>(43, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -2394,7 +2394,7 @@ unsafe fn enqueue_wait_semaphores_khr_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(44, route) else {
+    let Some(next) = API.next::<Next>(44, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 44) else {
@@ -2483,7 +2483,7 @@ unsafe fn enqueue_signal_semaphores_khr_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(45, route) else {
+    let Some(next) = API.next::<Next>(45, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 45) else {
@@ -2564,7 +2564,7 @@ unsafe fn get_semaphore_info_khr_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(46, route) else {
+    let Some(next) = API.next::<Next>(46, route, sema_object.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 46) else {
@@ -2623,7 +2623,7 @@ unsafe fn release_semaphore_khr_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_semaphore_khr) -> cl_int;
-    let Some(next) = API.next::<Next>(47, route) else {
+    let Some(next) = API.next::<Next>(47, route, sema_object.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 47) else { return next(sema_object) };
@@ -2654,7 +2654,7 @@ unsafe fn retain_semaphore_khr_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_semaphore_khr) -> cl_int;
-    let Some(next) = API.next::<Next>(48, route) else {
+    let Some(next) = API.next::<Next>(48, route, sema_object.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 48) else { return next(sema_object) };
@@ -2711,7 +2711,7 @@ unsafe fn get_semaphore_handle_for_type_khr_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(49, route) else {
+    let Some(next) = API.next::<Next>(49, route, sema_object.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 49) else {
@@ -2779,7 +2779,7 @@ unsafe fn re_import_semaphore_sync_fd_khr_via(
         *mut cl_semaphore_reimport_properties_khr,
         i32,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(50, route) else {
+    let Some(next) = API.next::<Next>(50, route, sema_object.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 50) else {
@@ -2840,7 +2840,7 @@ unsafe fn enqueue_acquire_external_mem_objects_khr_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(51, route) else {
+    let Some(next) = API.next::<Next>(51, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 51) else {
@@ -2924,7 +2924,7 @@ unsafe fn enqueue_release_external_mem_objects_khr_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(52, route) else {
+    let Some(next) = API.next::<Next>(52, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 52) else {
@@ -2998,7 +2998,7 @@ unsafe fn create_event_from_glsync_khr_via(
         cl_GLsync,
         *mut cl_int,
     ) -> cl_event;
-    let Some(next) = API.next::<Next>(67, route) else {
+    let Some(next) = API.next::<Next>(67, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -3082,7 +3082,7 @@ unsafe fn get_gl_context_info_khr_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(68, route) else {
+    let Some(next) = API.next::<Next>(68, route, null_mut()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 68) else {
@@ -3162,7 +3162,7 @@ unsafe fn create_from_gl_buffer_via(
         cl_GLuint,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(69, route) else {
+    let Some(next) = API.next::<Next>(69, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -3253,7 +3253,7 @@ unsafe fn create_from_gl_texture_via(
         cl_GLuint,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(70, route) else {
+    let Some(next) = API.next::<Next>(70, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -3322,7 +3322,7 @@ unsafe fn create_from_gl_renderbuffer_via(
         cl_GLuint,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(71, route) else {
+    let Some(next) = API.next::<Next>(71, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -3385,7 +3385,7 @@ unsafe fn get_gl_object_info_via(
         *mut cl_gl_object_type,
         *mut cl_GLuint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(72, route) else {
+    let Some(next) = API.next::<Next>(72, route, memobj.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 72) else {
@@ -3460,7 +3460,7 @@ unsafe fn get_gl_texture_info_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(73, route) else {
+    let Some(next) = API.next::<Next>(73, route, memobj.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 73) else {
@@ -3564,7 +3564,7 @@ unsafe fn enqueue_acquire_gl_objects_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(74, route) else {
+    let Some(next) = API.next::<Next>(74, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 74) else {
@@ -3666,7 +3666,7 @@ unsafe fn enqueue_release_gl_objects_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(75, route) else {
+    let Some(next) = API.next::<Next>(75, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 75) else {
@@ -3768,7 +3768,7 @@ unsafe fn create_from_gl_texture_2d_via(
         cl_GLuint,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(76, route) else {
+    let Some(next) = API.next::<Next>(76, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -3861,7 +3861,7 @@ unsafe fn create_from_gl_texture_3d_via(
         cl_GLuint,
         *mut cl_int,
     ) -> cl_mem;
-    let Some(next) = API.next::<Next>(77, route) else {
+    let Some(next) = API.next::<Next>(77, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -3920,7 +3920,7 @@ unsafe fn create_command_buffer_khr_via(
         *const cl_command_buffer_properties_khr,
         *mut cl_int,
     ) -> cl_command_buffer_khr;
-    let Some(next) = API.next::<Next>(95, route) else {
+    let Some(next) = API.next::<Next>(95, route, null_mut()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -3966,7 +3966,7 @@ unsafe fn finalize_command_buffer_khr_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_command_buffer_khr) -> cl_int;
-    let Some(next) = API.next::<Next>(96, route) else {
+    let Some(next) = API.next::<Next>(96, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 96) else { return next(command_buffer) };
@@ -3996,7 +3996,7 @@ unsafe fn retain_command_buffer_khr_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_command_buffer_khr) -> cl_int;
-    let Some(next) = API.next::<Next>(97, route) else {
+    let Some(next) = API.next::<Next>(97, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 97) else { return next(command_buffer) };
@@ -4026,7 +4026,7 @@ unsafe fn release_command_buffer_khr_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_command_buffer_khr) -> cl_int;
-    let Some(next) = API.next::<Next>(98, route) else {
+    let Some(next) = API.next::<Next>(98, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 98) else { return next(command_buffer) };
@@ -4082,7 +4082,7 @@ unsafe fn enqueue_command_buffer_khr_via(
         *const cl_event,
         *mut cl_event,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(99, route) else {
+    let Some(next) = API.next::<Next>(99, route, null_mut()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 99) else {
@@ -4170,7 +4170,7 @@ unsafe fn command_barrier_with_wait_list_khr_via(
         *mut cl_sync_point_khr,
         *mut cl_mutable_command_khr,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(100, route) else {
+    let Some(next) = API.next::<Next>(100, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 100) else {
@@ -4275,7 +4275,7 @@ unsafe fn command_copy_buffer_khr_via(
         *mut cl_sync_point_khr,
         *mut cl_mutable_command_khr,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(101, route) else {
+    let Some(next) = API.next::<Next>(101, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 101) else {
@@ -4411,7 +4411,7 @@ unsafe fn command_copy_buffer_rect_khr_via(
         *mut cl_sync_point_khr,
         *mut cl_mutable_command_khr,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(102, route) else {
+    let Some(next) = API.next::<Next>(102, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 102) else {
@@ -4545,7 +4545,7 @@ unsafe fn command_copy_buffer_to_image_khr_via(
         *mut cl_sync_point_khr,
         *mut cl_mutable_command_khr,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(103, route) else {
+    let Some(next) = API.next::<Next>(103, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 103) else {
@@ -4665,7 +4665,7 @@ unsafe fn command_copy_image_khr_via(
         *mut cl_sync_point_khr,
         *mut cl_mutable_command_khr,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(104, route) else {
+    let Some(next) = API.next::<Next>(104, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 104) else {
@@ -4787,7 +4787,7 @@ unsafe fn command_copy_image_to_buffer_khr_via(
         *mut cl_sync_point_khr,
         *mut cl_mutable_command_khr,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(105, route) else {
+    let Some(next) = API.next::<Next>(105, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 105) else {
@@ -4907,7 +4907,7 @@ unsafe fn command_fill_buffer_khr_via(
         *mut cl_sync_point_khr,
         *mut cl_mutable_command_khr,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(106, route) else {
+    let Some(next) = API.next::<Next>(106, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 106) else {
@@ -5023,7 +5023,7 @@ unsafe fn command_fill_image_khr_via(
         *mut cl_sync_point_khr,
         *mut cl_mutable_command_khr,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(107, route) else {
+    let Some(next) = API.next::<Next>(107, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 107) else {
@@ -5141,7 +5141,7 @@ unsafe fn command_nd_range_kernel_khr_via(
         *mut cl_sync_point_khr,
         *mut cl_mutable_command_khr,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(108, route) else {
+    let Some(next) = API.next::<Next>(108, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 108) else {
@@ -5253,7 +5253,7 @@ unsafe fn command_svm_memcpy_khr_via(
         *mut cl_sync_point_khr,
         *mut cl_mutable_command_khr,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(109, route) else {
+    let Some(next) = API.next::<Next>(109, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 109) else {
@@ -5363,7 +5363,7 @@ unsafe fn command_svm_mem_fill_khr_via(
         *mut cl_sync_point_khr,
         *mut cl_mutable_command_khr,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(110, route) else {
+    let Some(next) = API.next::<Next>(110, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 110) else {
@@ -5452,7 +5452,7 @@ unsafe fn get_command_buffer_info_khr_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(111, route) else {
+    let Some(next) = API.next::<Next>(111, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 111) else {
@@ -5528,7 +5528,7 @@ unsafe fn update_mutable_commands_khr_via(
         *const cl_command_buffer_update_type_khr,
         *mut *const c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(112, route) else {
+    let Some(next) = API.next::<Next>(112, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 112) else {
@@ -5649,7 +5649,7 @@ unsafe fn get_mutable_command_info_khr_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(113, route) else {
+    let Some(next) = API.next::<Next>(113, route, command.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 113) else {
@@ -5741,7 +5741,7 @@ unsafe fn remap_command_buffer_khr_via(
         *mut cl_mutable_command_khr,
         *mut cl_int,
     ) -> cl_command_buffer_khr;
-    let Some(next) = API.next::<Next>(114, route) else {
+    let Some(next) = API.next::<Next>(114, route, command_buffer.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -5831,7 +5831,7 @@ unsafe fn svm_alloc_with_properties_khr_via(
         usize,
         *mut cl_int,
     ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(116, route) else {
+    let Some(next) = API.next::<Next>(116, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
@@ -5889,7 +5889,7 @@ unsafe fn svm_free_with_properties_khr_via(
         cl_svm_free_flags_khr,
         *mut c_void,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(117, route) else {
+    let Some(next) = API.next::<Next>(117, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 117) else {
@@ -5953,7 +5953,7 @@ unsafe fn get_svm_pointer_info_khr_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(118, route) else {
+    let Some(next) = API.next::<Next>(118, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 118) else {
@@ -6045,7 +6045,7 @@ unsafe fn get_svm_suggested_type_index_khr_via(
         usize,
         *mut cl_uint,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(119, route) else {
+    let Some(next) = API.next::<Next>(119, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 119) else {

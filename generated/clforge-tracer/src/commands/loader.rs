@@ -34,7 +34,7 @@ unsafe fn get_icd_loader_info_oclicd_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(241, route) else {
+    let Some(next) = API.next::<Next>(241, route, null_mut()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 241) else {

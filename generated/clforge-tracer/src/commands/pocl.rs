@@ -19,7 +19,7 @@ unsafe fn set_content_size_buffer_pocl_via(
     route: usize,
 ) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_mem, cl_mem) -> cl_int;
-    let Some(next) = API.next::<Next>(115, route) else {
+    let Some(next) = API.next::<Next>(115, route, buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 115) else {

@@ -50,7 +50,7 @@ unsafe fn get_device_image_info_qcom_via(
         *mut c_void,
         *mut usize,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(37, route) else {
+    let Some(next) = API.next::<Next>(37, route, device.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 37) else {
@@ -123,7 +123,7 @@ unsafe fn set_perf_hint_qcom_via(
         cl_context,
         cl_perf_hint_qcom,
     ) -> cl_int;
-    let Some(next) = API.next::<Next>(251, route) else {
+    let Some(next) = API.next::<Next>(251, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 251) else { return next(context, perf_hint) };

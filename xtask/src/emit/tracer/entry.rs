@@ -47,6 +47,13 @@ impl Entry<'_> {
             }
         });
         let (about, index) = (doc(&format!("`{}`", self.name)), &self.index);
+        let object = match self.command.params.first() {
+            Some(Param { name, shape: Shape::Value(Element::Handle(_)), .. }) => {
+                let handle = variable(name);
+                quote!(#handle.cast())
+            }
+            _ => quote!(null_mut()),
+        };
         let (absent, body, callbacks) = (self.absent(), self.body(), self.callback_functions());
         quote! {
             #about
@@ -59,7 +66,7 @@ impl Entry<'_> {
             #[inline(never)]
             unsafe fn #via(#(#args: #types,)* route: usize) #returns {
                 type Next = unsafe extern "system-unwind" fn(#(#types),*) #returns;
-                let Some(next) = API.next::<Next>(#index, route) else { #absent };
+                let Some(next) = API.next::<Next>(#index, route, #object) else { #absent };
                 let Some(mut call) = Call::begin(&API, #index) else { return next(#(#args),*) };
                 #body
             }
