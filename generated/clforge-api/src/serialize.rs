@@ -14,8 +14,8 @@ use serde::{Deserializer, Serialize, Serializer};
 use crate::convert::Convert;
 use crate::data::Hex;
 use crate::retype::{self, address, unhex};
-use crate::schema::{Content, GroupKind};
-use crate::{Address, Constant, Text, Value};
+use crate::schema::{Content, Element, GroupKind};
+use crate::{Address, Bytes, Constant, Text, Value};
 
 impl Serialize for Value<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
@@ -152,4 +152,26 @@ impl<'de> Visitor<'de> for AnyValue {
             map
         })
     }
+}
+
+macro_rules! as_content {
+    ($($type:ident: $content:expr, $what:literal;)*) => {$(
+        impl Serialize for $type {
+            fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+                self.to_value().serialize(out)
+            }
+        }
+
+        impl<'de> de::Deserialize<'de> for $type {
+            fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+                typed(input, $content, $what)
+            }
+        }
+    )*};
+}
+
+as_content! {
+    Address: Content::One(Element::Address), "address";
+    Bytes: Content::Bytes, "block";
+    Text: Content::Text, "string";
 }

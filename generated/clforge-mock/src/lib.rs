@@ -11,6 +11,7 @@ mod caller;
 mod control;
 mod driver;
 mod frame;
+mod lists;
 mod objects;
 mod outputs;
 mod refusal;

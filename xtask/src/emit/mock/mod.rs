@@ -2,6 +2,8 @@
 //!
 //! Only the signatures are generated. The behaviour, written by hand, follows the schema.
 
+mod lists;
+
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -50,6 +52,7 @@ pub fn emit(model: &Model) -> Files {
         mod control;
         mod driver;
         mod frame;
+        mod lists;
         mod objects;
         mod outputs;
         mod refusal;
@@ -63,6 +66,7 @@ pub fn emit(model: &Model) -> Files {
     };
     sources.add("lib", DOC, root);
     sources.add("tables", "What the mock needs beyond the schema, in its order.", tables(model));
+    sources.add("lists", "Lists of all that the bindings have.", lists::lists(model));
     sources.files.extend([MOCK.manifest(model), ICD.manifest(model)]);
     sources.files
 }

@@ -1,0 +1,69 @@
+//! The example `properties`, against clinfo.
+
+use std::collections::HashMap;
+
+use clforge_api::Version;
+use clforge_api::schema::SCHEMA;
+use clforge_test_support::{Driver, Environment, example, require, run, run_unchecked, tool};
+
+fn properties(line: &str) -> Option<(&str, &str)> {
+    let line = line.strip_prefix("[POCL/0]").unwrap_or(line).trim_start();
+    let (name, value) = line.split_once(' ').filter(|_| line.starts_with("CL_"))?;
+    Some((name, value.trim()))
+}
+
+/// Both programs' spellings become lists of numbers and words.
+fn meaning(value: &str) -> Vec<String> {
+    let value = value.replace("version=", "").replace("name=", "");
+    let words = value.split(|c: char| "[]{}\",|: ".contains(c)).filter(|word| !word.is_empty());
+    let number = |word: &str| {
+        let mut members = SCHEMA.groups.iter().flat_map(|group| group.members.iter());
+        let named = members.find(|member| member.name == word).map(|member| member.value);
+        let hex = || u64::from_str_radix(word.strip_prefix("0x")?, 16).ok();
+        named.or_else(hex).or_else(|| Some(word.parse::<Version>().ok()?.raw().into()))
+    };
+    let words = words.map(|word| number(word).map_or(word.to_owned(), |number| number.to_string()));
+    // clinfo prints nothing for no flags.
+    let mut words: Vec<_> = words.filter(|word| word != "0").collect();
+    words.sort();
+    words
+}
+
+#[test]
+fn it_prints_all_that_clinfo_does_with_the_same_values() {
+    // PoCL's memory size would follow what is free.
+    let pocl = require!(Driver::Pocl.environment()).with("POCL_MEMORY_LIMIT", "1");
+    let theirs = run(pocl.command(require!(tool("clinfo"))).arg("--raw")).stdout;
+    let ours = run(&mut pocl.command(example("clforge-test-bindings", "properties"))).stdout;
+    assert!(
+        ours.starts_with("Platform 0\n") && ours.contains("\nPlatform 0, device 0\n"),
+        "{ours}"
+    );
+    let ours: HashMap<_, _> = ours.lines().filter_map(properties).collect();
+
+    let mut compared = 0;
+    for (name, value) in theirs.lines().filter_map(properties) {
+        let Some(group) = SCHEMA.groups.iter().find(|group| {
+            ["cl_platform_info", "cl_device_info"].contains(&&*group.name)
+                && group.parse(name).is_some()
+        }) else {
+            assert!(!name.starts_with("CL_DEVICE") && !name.starts_with("CL_PLATFORM"), "{name}");
+            continue;
+        };
+        let alias = &group.member(group.parse(name).unwrap()).unwrap().name;
+        let our = ours.get(&**alias).unwrap_or_else(|| panic!("{name} is not printed"));
+        assert_eq!(meaning(our), meaning(value), "{name} is {our}, and {value} in clinfo");
+        compared += 1;
+    }
+    assert!(compared > 100, "only {compared} properties were compared");
+    assert_eq!(ours["CL_DEVICE_TYPE"], "CL_DEVICE_TYPE_CPU");
+}
+
+#[test]
+fn without_a_driver_it_says_what_to_install() {
+    let nothing = Environment::with_drivers(&[] as &[&str]);
+    let output =
+        run_unchecked(&mut nothing.command(example("clforge-test-bindings", "properties")));
+    assert_eq!(output.status.code(), Some(1));
+    assert!(output.stderr.contains("install"), "{output}");
+}
