@@ -10,12 +10,12 @@ use std::sync::{Condvar, LazyLock, Mutex, MutexGuard};
 use std::{env, ptr};
 
 use clforge_api::schema::{Command, Element, Role, SCHEMA, Shape};
+use clforge_sys::words::Word;
 
 use crate::control::{LOG_VARIABLE, Received, STEER_VARIABLE, Steer};
 use crate::frame::{Frame, STATUS};
 use crate::objects::{Due, Objects, PLATFORMS};
 use crate::refusal::Refusal;
-use crate::signature::Word;
 use crate::tables::{CALLBACKS, COMMANDS, EXTENSIONS, VERSION};
 
 /// An extension function that the registry lacks. It is an `extern "system" fn(u64) -> u64` that

@@ -26,7 +26,12 @@ mod building;
 mod call;
 mod callback;
 mod driver;
+#[cfg(feature = "dynamic")]
+#[doc(hidden)]
+pub mod dynamic;
 mod encode;
+#[cfg(feature = "dynamic")]
+mod entries;
 mod error;
 mod events;
 mod extent;

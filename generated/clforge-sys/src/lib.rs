@@ -27,6 +27,9 @@ mod library;
 mod macros;
 mod tables;
 mod types;
+#[allow(missing_docs)]
+#[doc(hidden)]
+pub mod words;
 
 pub use self::constants::*;
 pub use self::dispatch::cl_icd_dispatch;

@@ -8,11 +8,11 @@ use std::sync::Mutex;
 use clforge_api::Value;
 use clforge_api::records::AnyCall;
 use clforge_api::schema::{Command, Direction, Element, Ownership, Role, SCHEMA, Shape, Space, id};
+use clforge_sys::words::Word;
 use clforge_sys::{cl_icd_dispatch, cl_platform_id};
 
 use crate::frame::{Frame, STATUS, word};
 use crate::samples::{COUNT, Resource, Samples};
-use crate::signature::Word;
 use crate::tables::COMMANDS;
 
 static CALLBACKS: Mutex<Vec<AnyCall<'static>>> = Mutex::new(Vec::new());

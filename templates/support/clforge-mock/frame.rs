@@ -10,8 +10,7 @@ use clforge_api::schema::{
     Shape, Sibling, id,
 };
 use clforge_api::{Constant, Value};
-
-use crate::signature::Word;
+use clforge_sys::words::Word;
 
 pub const POINTER: usize = size_of::<usize>();
 pub const STATUS: Element = Element::Group(id::cl_status);

@@ -7,10 +7,10 @@ use std::{iter, mem};
 
 use clforge_api::schema::{Id, SCHEMA, id};
 use clforge_sys::cl_icd_dispatch;
+use clforge_sys::words::Word;
 
 use crate::control::Live;
 use crate::driver::function;
-use crate::signature::Word;
 
 pub const PLATFORMS: usize = 2;
 const MAX_ALLOCATION: usize = 1 << 30;

@@ -8,11 +8,12 @@ use clforge_api::schema::{
     Space, id,
 };
 use clforge_sys as sys;
+use clforge_sys::words::Word;
 
 use crate::driver::{Call, function};
 use crate::frame::{POINTER, STATUS, encode, selected, size, split};
 use crate::samples::{COUNT, Samples};
-use crate::signature::{Moment, Word};
+use crate::signature::Moment;
 use crate::tables::CALLBACKS;
 
 /// The size of the largest pixel, by which a mapped image is laid out.

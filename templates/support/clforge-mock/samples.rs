@@ -5,9 +5,9 @@ use clforge_api::schema::{
     Content, Direction, Element, GroupKind, Id, Length, Member, Ownership, Param, Part, Primitive,
     SCHEMA, Shape, Sibling, Space,
 };
+use clforge_sys::words::Word;
 
 use crate::frame::{POINTER, encode, field_size, native, selected, size, split};
-use crate::signature::Word;
 use crate::tables::CALLBACKS;
 
 /// The length of every array that has no fixed one.

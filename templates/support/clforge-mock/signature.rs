@@ -1,6 +1,6 @@
 //! Between C's functions and lists of 64-bit words, in both directions.
 
-use std::{mem, ptr};
+use clforge_sys::words::{Callable, Word};
 
 use crate::{caller, driver};
 
@@ -43,44 +43,9 @@ impl Callback {
     }
 }
 
-pub trait Signature {
+pub trait Signature: Callable {
     /// The address of a function of this type that passes its arguments to the platform `TO`.
     fn receiver<const ID: usize, const TO: usize>() -> u64;
-
-    /// # Safety
-    /// `address` is a function of this type, and `words` are valid arguments for it.
-    unsafe fn call(address: u64, words: &[u64]) -> u64;
-}
-
-pub trait Word {
-    fn from_word(word: u64) -> Self;
-    fn word(self) -> u64;
-}
-
-macro_rules! words {
-    ($(<$($generic:ident),*> $type:ty: $word:pat => $from:expr, $this:pat => $to:expr;)*) => {$(
-        impl<$($generic),*> Word for $type {
-            fn from_word($word: u64) -> Self {
-                $from
-            }
-
-            fn word(self) -> u64 {
-                let $this = self;
-                $to
-            }
-        }
-    )*};
-}
-
-words! {
-    <> (): _ => {}, () => 0;
-    <> i32: word => word as i32, this => i64::from(this) as u64;
-    <> u32: word => word as u32, this => this.into();
-    <> u64: word => word, this => this;
-    <> isize: word => word as isize, this => this as u64;
-    <> usize: word => word as usize, this => this as u64;
-    <T> *mut T: word => ptr::with_exposed_provenance_mut(word as usize), this => this.cast_const().word();
-    <T> *const T: word => ptr::with_exposed_provenance(word as usize), this => this.expose_provenance() as u64;
 }
 
 macro_rules! signatures {
@@ -101,25 +66,7 @@ macro_rules! signatures {
                     // SAFETY: the caller follows OpenCL's rules for the pointers that it passes.
                     R::from_word(unsafe { deliver(ID, TO, &[$($arg.word()),*]) })
                 }
-                Some(receive::<ID, TO, R, $($arg),*> as Self).word()
-            }
-
-            unsafe fn call(address: u64, words: &[u64]) -> u64 {
-                let &[$($arg),*] = words else { panic!("the schema has another signature") };
-                let function = Option::<Self>::from_word(address).expect("the function is null");
-                // SAFETY: the caller vouches for the function and its arguments.
-                unsafe { function($(<$arg>::from_word($arg)),*) }.word()
-            }
-        }
-
-        impl<R, $($arg),*> Word for Option<unsafe extern "system" fn($($arg),*) -> R> {
-            fn from_word(word: u64) -> Self {
-                // SAFETY: zero is `None`, and the function is unsafe to call.
-                unsafe { mem::transmute::<*const (), Self>(Word::from_word(word)) }
-            }
-
-            fn word(self) -> u64 {
-                self.map_or(0, |function| (function as *const ()).word())
+                (receive::<ID, TO, R, $($arg),*> as Self).address()
             }
         }
     };

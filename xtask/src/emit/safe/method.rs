@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::argument::{Arguments, Parts, Protocol, local};
-use super::{Wrapper, hazards};
+use super::{Wrapper, entries, hazards};
 use crate::emit::docs;
 use crate::emit::rust::{self, comment, doc, gate, ident};
 use crate::model::{
@@ -72,15 +72,8 @@ fn start(wrapper: &Wrapper, c_name: &str, command: &Command, home: Home) -> Toke
         (_, Some(list)) => quote!(Call::on_first(#list, #c_name)?),
         (_, None) => quote!(Call::on_loader(#c_name)),
     };
-    let field = ident(c_name);
-    let function = match command.origin.providers.first() {
-        Some(extension) if wrapper.model.core_since(&command.origin).is_none() => {
-            let extension = ident(extension);
-            quote!(call.extension(|all| &all.#extension, |table| table.#field)?)
-        }
-        _ => quote!(call.core(|table| table.#field)?),
-    };
-    quote!(let call = #call; let function = #function;)
+    let function = entries::lookup(wrapper.model, c_name, command);
+    quote!(let call = #call; let function = #function?;)
 }
 
 /// Makes the call, and turns what it gives into the method's result.

@@ -2,6 +2,7 @@
 
 mod argument;
 mod callback;
+mod entries;
 mod handles;
 mod hazards;
 mod input;
@@ -28,6 +29,8 @@ const PACKAGE: Package = Package {
         "# Extensions that Khronos may still change.",
         r#"experimental = ["clforge-api/experimental"]"#,
         r#"serde = ["clforge-api/serde"]"#,
+        "# For clforge's own tools.",
+        r#"dynamic = ["experimental", "clforge-api/records"]"#,
     ],
     siblings: &["clforge-api", "clforge-sys"],
     dependencies: &[],
@@ -108,7 +111,12 @@ pub fn emit(model: &Model) -> Files {
         mod call;
         mod callback;
         mod driver;
+        #[cfg(feature = "dynamic")]
+        #[doc(hidden)]
+        pub mod dynamic;
         mod encode;
+        #[cfg(feature = "dynamic")]
+        mod entries;
         mod error;
         mod events;
         mod extent;
@@ -133,6 +141,7 @@ pub fn emit(model: &Model) -> Files {
     handles::emit(&wrapper, &mut sources);
     properties::emit(&wrapper, &mut sources);
     tables::emit(&wrapper, &mut sources);
+    entries::emit(model, &mut sources);
     methods(&wrapper, &mut sources);
     sources.files.extend([PACKAGE.manifest(model)]);
     sources.files

@@ -39,7 +39,7 @@ pub fn emit(wrapper: &Wrapper, sources: &mut Sources) {
     sources.add("values", "The types that queries give, and those that tags select.", code);
 }
 
-fn version([major, minor, patch]: [u32; 3]) -> TokenStream {
+pub fn version([major, minor, patch]: [u32; 3]) -> TokenStream {
     let [major, minor, patch] = [major, minor, patch].map(decimal);
     quote!(Version::new(#major, #minor, #patch))
 }

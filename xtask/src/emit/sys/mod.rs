@@ -50,6 +50,9 @@ pub fn emit(model: &Model) -> Files {
         mod macros;
         mod tables;
         mod types;
+        #[allow(missing_docs)]
+        #[doc(hidden)]
+        pub mod words;
 
         pub use self::constants::*;
         pub use self::dispatch::cl_icd_dispatch;

@@ -1,0 +1,48 @@
+//! How each command's entry point is found, and a table of that for tools that choose at run time.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::tables::version;
+use crate::emit::package::Sources;
+use crate::emit::rust::ident;
+use crate::model::{Command, Model, Role};
+
+/// An expression that asks `call` for the command's function.
+pub fn lookup(model: &Model, c_name: &str, command: &Command) -> TokenStream {
+    let field = ident(c_name);
+    match command.origin.providers.first() {
+        Some(extension) if model.core_since(&command.origin).is_none() => {
+            let extension = ident(extension);
+            quote!(call.extension(|all| &all.#extension, |table| table.#field))
+        }
+        _ => quote!(call.core(|table| table.#field)),
+    }
+}
+
+pub fn emit(model: &Model, sources: &mut Sources) {
+    let entries = model.commands.iter().map(|(name, command)| {
+        if command.role == Some(Role::Loader) {
+            return quote!(Entry::absent(#name));
+        }
+        let nullable = command.params.iter().filter(|param| param.nullable).map(|it| &it.name);
+        let lookup = lookup(model, name, command);
+        quote!(Entry::new(#name, &[#(#nullable),*], |call| #lookup.map(Function::of)))
+    });
+    let experimental = model.extensions().filter(|(_, facts)| facts.experimental);
+    let revisions = experimental.map(|(name, facts)| {
+        let revision = version(facts.revision.unwrap_or_default());
+        quote!((#name, #revision))
+    });
+    let code = quote! {
+        use crate::Version;
+        use crate::dynamic::{Entry, Function};
+
+        /// In the order of the schema's commands.
+        pub static ENTRIES: &[Entry] = &[#(#entries),*];
+
+        /// The extensions that Khronos may still change, and their revisions in the registry.
+        pub static EXPERIMENTAL: &[(&str, Version)] = &[#(#revisions),*];
+    };
+    sources.add("entries", "Every command, for a choice at run time.", code);
+}
