@@ -13,6 +13,15 @@ macro_rules! debug_as_display {
     };
 }
 
+/// Opens a `fmt` that writes in pieces, so that a width applies to the whole and not to each piece.
+macro_rules! pad_whole {
+    ($value:expr, $f:ident) => {
+        if $f.width().is_some() {
+            return $f.pad(&$value.to_string());
+        }
+    };
+}
+
 /// Printing and serde, by way of `Value`.
 macro_rules! shown_as_value {
     ($type:ident, $element:ident, $id:ident) => {

@@ -54,7 +54,32 @@ fn pointee(value: &Value, expected: Option<Content>) -> Typed {
         Value::Null => Some(Value::Null),
         Value::Unread(address) => Some(Value::Unread(*address)),
         Value::Undecoded(bytes) => Some(Value::Undecoded(bytes.clone())),
-        _ => content(value, expected?),
+        _ => expected.map_or_else(|| Some(untyped(value)), |expected| content(value, expected)),
+    }
+}
+
+/// What can be kept of a value whose type only the other schema knows.
+fn untyped(value: &Value) -> Value<'static> {
+    let field = |name: String, value| (Cow::Owned(name), untyped(value));
+    match value {
+        Value::Null => Value::Null,
+        Value::Unread(address) => Value::Unread(*address),
+        Value::Unsigned(number) => Value::Unsigned(*number),
+        Value::Signed(number) => Value::Signed(*number),
+        Value::Float(number) => Value::Float(*number),
+        Value::Constant(constant) => Value::Unsigned(constant.bits()),
+        Value::Handle(address) => Value::Handle(*address),
+        Value::Address(address) => Value::Address(*address),
+        Value::Text(text) => Value::Text(text.clone()),
+        Value::Bytes(bytes) => Value::Bytes(bytes.clone()),
+        Value::Undecoded(bytes) => Value::Undecoded(bytes.clone()),
+        Value::List(items) => Value::List(items.iter().map(untyped).collect()),
+        Value::Struct(fields) => {
+            Value::Struct(fields.iter().map(|(name, it)| field(name.to_string(), it)).collect())
+        }
+        Value::Properties(entries) => {
+            Value::Struct(entries.iter().map(|(key, it)| field(key.to_string(), it)).collect())
+        }
     }
 }
 
@@ -127,7 +152,12 @@ pub fn element(value: &Value, expected: Element) -> Typed {
 }
 
 fn fitted(value: &Value, primitive: Primitive) -> Option<u64> {
-    value.bits().filter(|bits| primitive.extend(*bits, 8) == *bits)
+    let keeps_sign = match *value {
+        Value::Signed(number) => number >= 0 || primitive.is_signed(),
+        Value::Unsigned(number) => number.cast_signed() >= 0 || !primitive.is_signed(),
+        _ => true,
+    };
+    value.bits().filter(|bits| keeps_sign && primitive.extend(*bits, 8) == *bits)
 }
 
 fn text<'v>(value: &'v Value) -> Option<&'v str> {

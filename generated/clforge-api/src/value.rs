@@ -119,12 +119,8 @@ impl Eq for Constant<'_> {}
 
 impl fmt::Display for Constant<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if f.width().is_none() {
-            return self.group.write(self.bits, f);
-        }
-        let mut text = String::new();
-        self.group.write(self.bits, &mut text)?;
-        f.pad(&text)
+        pad_whole!(self, f);
+        self.group.write(self.bits, f)
     }
 }
 
@@ -132,6 +128,9 @@ debug_as_display!(Constant<'_>);
 
 impl fmt::Display for Value<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if !matches!(self, Self::Unsigned(_) | Self::Signed(_) | Self::Float(_)) {
+            pad_whole!(self, f);
+        }
         match self {
             Self::Null => f.write_str("NULL"),
             Self::Unread(address) => write!(f, "&{address:#x}"),

@@ -92,6 +92,7 @@ impl Deref for Bytes {
 
 impl fmt::Display for Text {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        pad_whole!(self, f);
         f.write_char('"')?;
         for chunk in self.0.utf8_chunks() {
             let mut rest = chunk.valid();
@@ -108,12 +109,15 @@ impl fmt::Display for Text {
 
 /// Besides controls, the characters that break a line or turn its direction in a terminal.
 fn needs_escape(c: char) -> bool {
-    c.is_control() || matches!(c, '"' | '\\' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    c.is_control()
+        || matches!(c, '"' | '\\' | '\u{61c}' | '\u{200e}' | '\u{200f}')
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 impl fmt::Display for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         const SHOWN: usize = 64;
+        pad_whole!(self, f);
         f.write_char('<')?;
         Hex(&self[..self.len().min(SHOWN)]).fmt(f)?;
         if self.len() > SHOWN {
@@ -162,6 +166,7 @@ impl Address {
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        pad_whole!(self, f);
         self.with_text(|text| f.write_str(text))
     }
 }

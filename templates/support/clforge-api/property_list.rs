@@ -76,6 +76,7 @@ impl<G: Group> Convert for PropertyList<G> {
 
 impl<G: Group> fmt::Display for PropertyList<G> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        pad_whole!(self, f);
         crate::value::pairs(f, ["{", "}"], self.iter())
     }
 }

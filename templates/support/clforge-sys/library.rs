@@ -61,7 +61,13 @@ pub unsafe fn load_library(path: impl AsRef<OsStr>) -> Result<cl_icd_dispatch, L
     })?;
     // SAFETY: as above.
     let table = unsafe { entry_points(library) };
-    table.ok_or_else(|| LoadError(format!("{path:?} is not an OpenCL library")))
+    match table {
+        Some(table) if table.clGetPlatformIDs.is_some() => Ok(table),
+        Some(_) => Err(LoadError(format!(
+            "{path:?} is a driver, not a loader; OCL_ICD_VENDORS is what chooses drivers"
+        ))),
+        None => Err(LoadError(format!("{path:?} is not an OpenCL library"))),
+    }
 }
 
 fn find() -> Result<cl_icd_dispatch, LoadError> {
@@ -75,12 +81,26 @@ fn find() -> Result<cl_icd_dispatch, LoadError> {
     if let Some(table) = preloaded.filter(|table| table.is_implementation()) {
         return Ok(table);
     }
+    if preloaded.is_some() {
+        share_loader();
+    }
     // SAFETY: these are the names of the system's own loader.
     let mut attempts = NAMES.iter().map(|name| unsafe { load_library(name) });
     let first = attempts.next().expect("every system has a name");
     let loaded = first.or_else(|error| attempts.find_map(Result::ok).ok_or(error));
     let table = loaded.map_err(|error| LoadError(format!("{error}; {REMEDY}")))?;
     Ok(preloaded.map_or(table, |shim| shim.or(&table)))
+}
+
+/// A shim looks for the loader with `RTLD_NEXT`, which sees only the global scope.
+fn share_loader() {
+    #[cfg(unix)]
+    {
+        use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LAZY};
+        // SAFETY: these are the names of the system's own loader.
+        let open = |name| unsafe { Library::open(Some(name), RTLD_GLOBAL | RTLD_LAZY) }.ok();
+        std::mem::forget(NAMES.iter().copied().find_map(open));
+    }
 }
 
 fn already_loaded() -> Option<cl_icd_dispatch> {

@@ -101,6 +101,7 @@ fn has_result(command: &Command) -> bool {
 
 impl fmt::Display for AnyCall<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        pad_whole!(self, f);
         f.write_str(self.name())?;
         value::pairs(f, ["(", ")"], self.named_args())?;
         if self.end_ns.is_none() {

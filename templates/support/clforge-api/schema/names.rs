@@ -69,6 +69,7 @@ impl Group {
             return Some(member.value);
         }
         let value = match word.strip_prefix("0x") {
+            _ if word.contains('+') => return None,
             Some(digits) => u64::from_str_radix(digits, 16).ok()?,
             None if self.primitive.is_signed() => word.parse::<i64>().ok()?.cast_unsigned(),
             None => word.parse().ok()?,

@@ -12,7 +12,13 @@ use clforge_test_support::{Driver, on_each_driver};
 use crate::opencl::{answer, devices, platforms};
 
 /// Answers that break the specification.
-const DRIVERS_FAULTS: &[(Driver, &str)] = &[];
+const DRIVERS_FAULTS: &[(Driver, &str)] = &[
+    // Four bytes for a bitfield, which has eight.
+    (Driver::Pocl, "CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES"),
+    (Driver::Pocl7, "CL_DEVICE_DEVICE_ENQUEUE_CAPABILITIES"),
+    // One byte for an empty list.
+    (Driver::Pocl, "CL_COMMAND_BUFFER_PROPERTIES_ARRAY_KHR"),
+];
 
 struct Survey {
     driver: Driver,
@@ -59,13 +65,22 @@ fn every_answer_has_the_size_of_its_type() {
         let mut part = null_mut();
         let equally = [CL_DEVICE_PARTITION_EQUALLY, 1, 0];
         let mut parts = [null_mut(); 1024];
-        if cl!(clCreateSubDevices(device, equally.as_ptr(), 1024, parts.as_mut_ptr(), null_mut()))
-            == 0
+        let most = query!(clGetDeviceInfo(device, CL_DEVICE_PARTITION_MAX_SUB_DEVICES)).unwrap();
+        // rusticl leaves this slot empty, and the loader would call it.
+        if DeviceInfo::PARTITION_MAX_SUB_DEVICES.decode(&most).unwrap() > 1
+            && cl!(clCreateSubDevices(
+                device,
+                equally.as_ptr(),
+                1024,
+                parts.as_mut_ptr(),
+                null_mut()
+            )) == 0
         {
             part = parts[0];
             survey.ask(id::cl_device_info, |name| query!(clGetDeviceInfo(part, name)));
         }
-        assert!(!part.is_null() || driver != Driver::Pocl);
+        let has_cores = std::thread::available_parallelism().is_ok_and(|cores| cores.get() > 1);
+        assert!(!part.is_null() || driver != Driver::Pocl || !has_cores);
 
         let buffer = memory(&mut survey, context, device);
         kernels(&mut survey, context, device, queue, buffer);

@@ -27,7 +27,10 @@ fn flags_print_by_name() {
     prints(KernelArgTypeQualifier::from_raw(1), "CL_KERNEL_ARG_TYPE_CONST");
     prints(DeviceType::ALL, "CL_DEVICE_TYPE_ALL");
     prints(DeviceType::CPU | DeviceType::GPU, "CL_DEVICE_TYPE_CPU | CL_DEVICE_TYPE_GPU");
-    prints(DeviceType::from_raw(u64::MAX), "CL_DEVICE_TYPE_ALL | 0xffffffff00000000");
+    prints(
+        DeviceType::ALL | DeviceType::from_raw(1 << 60),
+        "CL_DEVICE_TYPE_ALL | 0x1000000000000000",
+    );
     prints(MemFlags::from_raw(1 | 1 << 62), "CL_MEM_READ_WRITE | 0x4000000000000000");
     prints(MemFlags::from_raw(1 << 62), "0x4000000000000000");
 }

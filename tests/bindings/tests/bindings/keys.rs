@@ -15,6 +15,11 @@ fn plain(value: Value) -> Json {
         Value::Constant(it) if it.group().kind == GroupKind::Bool => json!(it.bits() != 0),
         Value::Bytes(bytes) => json!(*bytes),
         Value::Text(text) => json!(text.to_string_lossy()),
+        Value::List(items) => items.into_iter().map(plain).collect(),
+        Value::Struct(fields) => {
+            let field = |it| if let Value::Text(_) = it { plain(it) } else { json!(it) };
+            fields.into_iter().map(|(name, it)| (name, field(it))).collect()
+        }
         other => json!(other),
     }
 }

@@ -157,7 +157,7 @@ fn a_name_that_only_one_of_the_schemas_has_keeps_its_value() {
     assert_eq!(moved.name, "CL_DEVICE_TYPE");
     moved.value = 0xffff;
     names.push(moved);
-    assert_eq!(retyped(&other, 0x1000).unwrap(), "CL_DEVICE_TYPE CL_DEVICE_TYPE_CPU");
+    assert_eq!(retyped(&other, 0x1000).unwrap(), "CL_DEVICE_TYPE <0200000000000000>");
     assert_eq!(retyped(&other, 0xffff).unwrap(), "0xffff 2");
 }
 

@@ -13,7 +13,39 @@ use self::facts::Fact;
 const PRELUDE: &str = include_str!("prelude.c");
 
 /// Where Debian 12's headers, of 2023-02-06, differ from today's registry.
-const DIFFERENCES: &[(&str, &[&str])] = &[];
+const DIFFERENCES: &[(&str, &[&str])] = &[
+    ("OpenCL 3.1 added a slot", &["cl_icd_dispatch"]),
+    (
+        "cl_khr_command_buffer 0.9.5 gave the recording commands a list of properties",
+        &[
+            "clCommandBarrierWithWaitListKHR",
+            "clCommandCopyBufferKHR",
+            "clCommandCopyBufferRectKHR",
+            "clCommandCopyBufferToImageKHR",
+            "clCommandCopyImageKHR",
+            "clCommandCopyImageToBufferKHR",
+            "clCommandFillBufferKHR",
+            "clCommandFillImageKHR",
+        ],
+    ),
+    (
+        "cl_khr_command_buffer_mutable_dispatch 0.9.2 replaced a linked list by arrays",
+        &[
+            "CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR",
+            "cl_mutable_dispatch_config_khr",
+            "clUpdateMutableCommandsKHR",
+        ],
+    ),
+    (
+        "C shifts these into the sign bit of an int; the bits are the same",
+        &[
+            "CL_AVC_ME_SKIP_BLOCK_8x8_3_BACKWARD_ENABLE_INTEL",
+            "CL_AVC_ME_SKIP_BLOCK_8x8_BACKWARD_ENABLE_INTEL",
+            "CL_AVC_ME_SKIP_BLOCK_8x8_DUAL_ENABLE_INTEL",
+        ],
+    ),
+    ("OpenGL's own pointer is untyped here", &["cl_GLsync", "clCreateEventFromGLsyncKHR"]),
+];
 
 #[test]
 fn c_agrees_on_every_type_constant_signature_and_slot() {
@@ -27,21 +59,27 @@ fn c_agrees_on_every_type_constant_signature_and_slot() {
 
     let headers = compiler.compile(PRELUDE, &[&include, "-E", "-dD"]);
     let headers = fs::read_to_string(headers.path()).unwrap();
+    // The dispatch table has a slot, and nothing else, named after some commands of Windows.
+    let is_declared =
+        |name| headers.contains(&format!("{name}(")) || headers.contains(&format!("{name} ("));
     let known: HashSet<_> = headers.split(|c: char| !c.is_alphanumeric() && c != '_').collect();
 
     let mut facts: Vec<Fact> = Vec::new();
     let mut different = BTreeSet::new();
     let mut report = String::new();
     for (kind, all, at_least) in [
-        ("constants", facts::constants(), 1),
-        ("macros", facts::macros(), 1),
-        ("types", facts::types(), 1),
-        ("structs", facts::structs(), 1),
-        ("functions", facts::functions(), 1),
-        ("slots", facts::slots(), 1),
+        ("constants", facts::constants(), 1100),
+        ("macros", facts::macros(), 48),
+        ("types", facts::types(), 600),
+        ("structs", facts::structs(), 140),
+        ("functions", facts::functions(), 290),
+        ("slots", facts::slots(), 149),
     ] {
         let (total, before) = (all.len(), facts.len());
         for fact in all.into_iter().filter(|fact| known.contains(fact.name)) {
+            if fact.expression.contains(&format!("&{}", fact.name)) && !is_declared(fact.name) {
+                continue;
+            }
             match fact.member.filter(|member| !known.contains(member)) {
                 Some(member) => {
                     report += &format!("{}: C lacks {member}\n", fact.name);
