@@ -5,7 +5,7 @@ use heck::{ToSnakeCase, ToUpperCamelCase};
 use crate::model::{GroupKind, Home, Model, Origin, Role};
 
 /// Words whose capitals do not show where they start and end.
-const IRREGULAR_WORDS: [&str; 7] = ["IDs", "GLsync", "D3D10", "D3D11", "DX9", "2D", "3D"];
+const IRREGULAR_WORDS: [&str; 6] = ["IDs", "D3D10", "D3D11", "DX9", "2D", "3D"];
 
 /// `cl_image_format` gives `ImageFormat`.
 pub fn type_name(c_name: &str) -> String {
@@ -32,6 +32,7 @@ pub fn function_name(command: &str, origin: &Origin) -> String {
     if name.to_ascii_lowercase().ends_with(&vendor) {
         name.replace_range(name.len() - vendor.len().., &format!("_{vendor}"));
     }
+    name = name.replace("GLsync", "GLSync");
     for word in IRREGULAR_WORDS {
         name = name.replace(word, &format!("_{}_", word.to_ascii_lowercase()));
     }

@@ -82,12 +82,11 @@ fn contain(run: impl FnOnce()) {
 /// # Safety
 /// `text` is null or a C string that outlives `'a`.
 pub unsafe fn text<'a>(text: *const c_char) -> Cow<'a, str> {
-    // SAFETY: the caller vouches for it.
     if text.is_null() {
-        Cow::Borrowed("")
-    } else {
-        unsafe { CStr::from_ptr(text) }.to_string_lossy()
+        return Cow::Borrowed("");
     }
+    // SAFETY: the caller vouches for it.
+    unsafe { CStr::from_ptr(text) }.to_string_lossy()
 }
 
 /// # Safety

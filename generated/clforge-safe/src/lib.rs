@@ -22,6 +22,7 @@ mod object;
 mod answer;
 #[macro_use]
 mod slots;
+mod argument;
 mod building;
 mod call;
 mod callback;
@@ -43,6 +44,7 @@ mod tables;
 mod values;
 
 pub use clforge_api::*;
+pub use self::argument::ArgValue;
 pub use self::encode::{Encode, Tagged};
 pub use self::error::{BuildLog, Error, ErrorKind, Result};
 pub use self::events::{NoEvent, WaitList};

@@ -428,7 +428,7 @@ static COMMANDS: [Command; 252] = [
     },
     Command {
         name: c"clCreateEventFromGLsyncKHR",
-        entries: command_entries!(create_event_from_glsync_khr),
+        entries: command_entries!(create_event_from_gl_sync_khr),
         is_plain: false,
         revision: None,
     },

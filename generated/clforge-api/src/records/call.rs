@@ -212,7 +212,7 @@ pub enum Call {
     ReleaseAcceleratorIntel(ReleaseAcceleratorIntel),
 
     /// `clCreateEventFromGLsyncKHR`
-    CreateEventFromGlsyncKhr(CreateEventFromGlsyncKhr),
+    CreateEventFromGlSyncKhr(CreateEventFromGlSyncKhr),
 
     /// `clGetGLContextInfoKHR`
     GetGlContextInfoKhr(GetGlContextInfoKhr),
@@ -862,7 +862,7 @@ impl Call {
             Self::GetAcceleratorInfoIntel(record) => record.to_any(),
             Self::RetainAcceleratorIntel(record) => record.to_any(),
             Self::ReleaseAcceleratorIntel(record) => record.to_any(),
-            Self::CreateEventFromGlsyncKhr(record) => record.to_any(),
+            Self::CreateEventFromGlSyncKhr(record) => record.to_any(),
             Self::GetGlContextInfoKhr(record) => record.to_any(),
             Self::CreateFromGlBuffer(record) => record.to_any(),
             Self::CreateFromGlTexture(record) => record.to_any(),
@@ -1318,8 +1318,8 @@ impl Call {
                     .map(Self::ReleaseAcceleratorIntel)
             }
             id::clCreateEventFromGLsyncKHR => {
-                CreateEventFromGlsyncKhr::from_any(call)
-                    .map(Self::CreateEventFromGlsyncKhr)
+                CreateEventFromGlSyncKhr::from_any(call)
+                    .map(Self::CreateEventFromGlSyncKhr)
             }
             id::clGetGLContextInfoKHR => {
                 GetGlContextInfoKhr::from_any(call).map(Self::GetGlContextInfoKhr)

@@ -387,7 +387,7 @@ impl Context {
     /// - `sync` must hold only addresses and handles that are valid for this command.
     #[doc(alias = "clCreateEventFromGLsyncKHR")]
     #[inline]
-    pub unsafe fn create_event_from_glsync_khr(
+    pub unsafe fn create_event_from_gl_sync_khr(
         &self,
         sync: sys::cl_GLsync,
     ) -> Result<Event> {

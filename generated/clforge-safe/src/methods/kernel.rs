@@ -56,20 +56,14 @@ impl Kernel {
     pub unsafe fn set_kernel_arg(
         &mut self,
         arg_index: u32,
-        arg_value: Option<&[u8]>,
+        arg_value: ArgValue<'_>,
     ) -> Result<()> {
         let call = Call::on(self, "clSetKernelArg");
         let function = call.core(|table| table.clSetKernelArg)?;
-        let arg_size = call.count(arg_value.map_or(0, <[_]>::len), &[])?;
+        call.peers(&arg_value)?;
+        let (arg_size, arg_value) = arg_value.raw();
         // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
-        let result = unsafe {
-            function(
-                self.raw(),
-                arg_index,
-                arg_size,
-                first(arg_value.unwrap_or_default()),
-            )
-        };
+        let result = unsafe { function(self.raw(), arg_index, arg_size, arg_value) };
         call.check(result)?;
         Ok(())
     }

@@ -2969,12 +2969,12 @@ unsafe fn enqueue_release_external_mem_objects_khr_via(
 }
 
 /// `clCreateEventFromGLsyncKHR`
-pub unsafe extern "system-unwind" fn create_event_from_glsync_khr<const ROUTE: usize>(
+pub unsafe extern "system-unwind" fn create_event_from_gl_sync_khr<const ROUTE: usize>(
     context: cl_context,
     sync: cl_GLsync,
     errcode_ret: *mut cl_int,
 ) -> cl_event {
-    create_event_from_glsync_khr_via(context, sync, errcode_ret, ROUTE)
+    create_event_from_gl_sync_khr_via(context, sync, errcode_ret, ROUTE)
 }
 
 #[unsafe(no_mangle)]
@@ -2983,11 +2983,11 @@ unsafe extern "system-unwind" fn clCreateEventFromGLsyncKHR(
     sync: cl_GLsync,
     errcode_ret: *mut cl_int,
 ) -> cl_event {
-    create_event_from_glsync_khr_via(context, sync, errcode_ret, STAND_IN)
+    create_event_from_gl_sync_khr_via(context, sync, errcode_ret, STAND_IN)
 }
 
 #[inline(never)]
-unsafe fn create_event_from_glsync_khr_via(
+unsafe fn create_event_from_gl_sync_khr_via(
     context: cl_context,
     sync: cl_GLsync,
     errcode_ret: *mut cl_int,

@@ -110,6 +110,7 @@ impl Arguments<'_> {
             Shape::Memory { length: Some(Length::Param(size)), .. } if is_checked_memory(param) => {
                 Some(size)
             }
+            _ if self.is_kernel_arg(param) => None,
             _ if param.direction != Direction::In || param.lifetime != Lifetime::Call => None,
             Shape::Texts { count, .. } | Shape::Blobs { count, .. } => Some(count),
             Shape::SelectedArray { count, .. } => Some(count),
@@ -119,6 +120,11 @@ impl Arguments<'_> {
             },
             _ => None,
         }
+    }
+
+    /// Unlike a slice, it may have a size and no bytes.
+    pub fn is_kernel_arg(&self, param: &Param) -> bool {
+        self.command.role == Some(Role::KernelArg) && matches!(param.shape, Shape::Bytes { .. })
     }
 
     fn is_lengths(&self, param: &Param) -> bool {
@@ -170,6 +176,9 @@ impl Arguments<'_> {
             }
             (Shape::Selected { .. }, Some(Length::Param(size))) if *size == param.name => {
                 Some(quote!(#name as _))
+            }
+            (_, Some(Length::Param(size))) if *size == param.name && self.is_kernel_arg(other) => {
+                Some(quote!(#name))
             }
             _ => None,
         })

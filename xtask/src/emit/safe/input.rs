@@ -54,6 +54,11 @@ impl Arguments<'_> {
                     (quote!([usize; #count]), quote!(#name.as_ptr().cast()))
                 }
             }
+            Shape::Bytes { length: Length::Param(size) } if self.is_kernel_arg(param) => {
+                let size = self.named(size);
+                parts.before.push(quote!(call.peers(&#name)?; let (#size, #name) = #name.raw();));
+                (quote!(ArgValue<'_>), quote!(#name))
+            }
             Shape::Bytes { length: Length::Color { .. } } => {
                 parts.notes.push(format!("`{name}` holds the bits of four floats or integers, as the image's format asks."));
                 parts.before.push(quote!(let #name = sys::cl_uint4(#name);));

@@ -107,6 +107,7 @@ pub fn emit(model: &Model) -> Files {
         #[macro_use]
         mod slots;
 
+        mod argument;
         mod building;
         mod call;
         mod callback;
@@ -129,6 +130,7 @@ pub fn emit(model: &Model) -> Files {
 
         pub use clforge_api::*;
 
+        pub use self::argument::ArgValue;
         pub use self::encode::{Encode, Tagged};
         pub use self::error::{BuildLog, Error, ErrorKind, Result};
         pub use self::events::{NoEvent, WaitList};

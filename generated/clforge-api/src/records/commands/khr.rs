@@ -1373,7 +1373,7 @@ record!(
 #[doc(alias = "clCreateEventFromGLsyncKHR")]
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
-pub struct CreateEventFromGlsyncKhr {
+pub struct CreateEventFromGlSyncKhr {
     /// `cl_context`
     pub context: handle::Context,
 
@@ -1397,7 +1397,7 @@ pub struct CreateEventFromGlsyncKhr {
 }
 
 record!(
-    CreateEventFromGlsyncKhr, clCreateEventFromGLsyncKHR, [context, sync, errcode_ret],
+    CreateEventFromGlSyncKhr, clCreateEventFromGLsyncKHR, [context, sync, errcode_ret],
     result
 );
 
