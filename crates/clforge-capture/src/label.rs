@@ -35,6 +35,8 @@ impl Call {
         }
         // SAFETY: the caller vouches for the kernel.
         let name = unsafe { function_name(kernel) }.unwrap_or_default();
+        // SAFETY: as above.
+        unsafe { self.describe_kernel(kernel) };
         let returned = self.recorded.then_some(self.returned);
         if let Some(stream) = &mut self.thread().stream {
             let ticks = returned.unwrap_or_else(|| stream.ticks());
@@ -58,8 +60,15 @@ unsafe fn function_name(kernel: cl_kernel) -> Option<Vec<u8>> {
 pub(crate) fn read_list<T: Copy>(
     query: impl Fn(usize, *mut std::ffi::c_void, *mut usize) -> i32,
 ) -> Option<Vec<T>> {
+    read_list_within(1 << 20, query)
+}
+
+pub(crate) fn read_list_within<T: Copy>(
+    most_bytes: usize,
+    query: impl Fn(usize, *mut std::ffi::c_void, *mut usize) -> i32,
+) -> Option<Vec<T>> {
     let mut size = 0;
-    if query(0, null_mut(), &mut size) != CL_SUCCESS || size > 1 << 20 {
+    if query(0, null_mut(), &mut size) != CL_SUCCESS || size > most_bytes {
         return None;
     }
     // SAFETY: zero bytes are valid plain C data.

@@ -6,7 +6,9 @@
 
 mod api;
 pub mod attach;
+mod backtrace;
 mod call;
+mod describe;
 mod encode;
 mod extension;
 mod label;

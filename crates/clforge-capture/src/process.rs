@@ -25,6 +25,10 @@ pub struct Process {
     /// By command. All are false if there is no file.
     pub recorded: Box<[bool]>,
     pub timing: Option<Timing>,
+    pub keeps_backtraces: bool,
+    pub keeps_binaries: bool,
+    /// Its path, which only backtraces need.
+    pub executable: Vec<u8>,
     file: Option<&'static TraceFile>,
     streams: AtomicU32,
     notices: Mutex<BTreeSet<String>>,
@@ -61,8 +65,12 @@ impl Process {
         let filter = Filter::from_environment();
         let recorded = (0..api.commands.len())
             .map(|command| file.is_some() && filter.admits(api.name(command)));
+        let keeps_backtraces = settings::is_on(settings::BACKTRACE);
         Self {
             api,
+            keeps_backtraces,
+            keeps_binaries: settings::is_on(settings::BINARIES),
+            executable: keeps_backtraces.then(crate::backtrace::executable).unwrap_or_default(),
             recorded: recorded.collect(),
             timing: file.filter(|_| settings::is_on(settings::DEVICE_TIMING)).map(Timing::new),
             file,
@@ -155,7 +163,10 @@ extern "C" fn in_forked_child() {
     thread::abandon();
 }
 
-/// Only adds a checksum: the records are safe without it, and so are those of handlers that run later.
+/// The flush only adds a checksum: the records are safe without it, and so are those of handlers that run later.
 extern "C" fn at_exit() {
+    if let Some(file) = Process::started().and_then(|process| process.file) {
+        file.note_exit();
+    }
     thread::flush();
 }

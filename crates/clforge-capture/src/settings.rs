@@ -8,6 +8,8 @@ pub const FOLDER: &str = "CLFORGE_TRACE_DIR";
 pub const INCLUDE: &str = "CLFORGE_INCLUDE";
 pub const EXCLUDE: &str = "CLFORGE_EXCLUDE";
 pub const DEVICE_TIMING: &str = "CLFORGE_DEVICE_TIMING";
+pub const BACKTRACE: &str = "CLFORGE_BACKTRACE";
+pub const BINARIES: &str = "CLFORGE_BINARIES";
 /// The loader that the stand-in passes calls to.
 pub const LOADER: &str = "CLFORGE_LOADER";
 /// `monotonic` turns the cycle counter off.

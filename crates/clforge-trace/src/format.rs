@@ -31,7 +31,9 @@ pub struct Prologue {
     pub lost_calls: u64,
     /// The `errno` of the write that failed, or zero.
     pub failure: u32,
-    pub reserved: [u32; 7],
+    /// 1 once the process has begun to run its exit handlers.
+    pub exited: u32,
+    pub reserved: [u32; 6],
 }
 
 /// Packs a file offset with a check of its own, so that one store updates both.
@@ -153,6 +155,10 @@ pub mod tag {
 pub mod note {
     /// The serial number under which the device stream has this command's times.
     pub const TIMED: u64 = 1;
+    /// A query that the tracer made: the object, the device, the info name, and a run with the answer.
+    pub const ANSWER: u64 = 2;
+    /// For each frame of the program's stack, an offset and a run with its file, empty if that is the last one's.
+    pub const BACKTRACE: u64 = 3;
 }
 
 /// What a run of pointed-to bytes starts with.

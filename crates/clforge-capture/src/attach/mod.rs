@@ -41,7 +41,7 @@ fn object_of(function: *const c_void) -> Option<*const c_char> {
 }
 
 /// Whether a file's name is that of an OpenCL loader, or of a wheel's renamed copy of one.
-fn is_loader_name(path: &[u8]) -> bool {
+pub(crate) fn is_loader_name(path: &[u8]) -> bool {
     let name = path.rsplit(|&byte| byte == b'/').next().unwrap_or(path);
     name.starts_with(b"libOpenCL.so") || name.starts_with(b"libOpenCL-")
 }

@@ -30,6 +30,12 @@ pub struct Options {
     /// Also record when each enqueued command was queued, submitted, started and ended
     #[arg(long)]
     device_timing: bool,
+    /// Also record where the program made each object and each failed call, for `clforge check`
+    #[arg(long)]
+    backtrace: bool,
+    /// Also record each built program's binaries, for `clforge dump`
+    #[arg(long)]
+    binaries: bool,
     #[command(flatten)]
     patterns: Patterns,
     /// Print the calls on standard error as they happen
@@ -91,10 +97,13 @@ fn configure(options: &Options, folder: &Path, command: &mut Command) -> Result<
         settings::FOLDER,
         std::path::absolute(folder).context("cannot tell the current folder")?,
     );
+    let switch = |is_on| if is_on { "1" } else { "" }.to_owned();
     for (name, value) in [
         (settings::INCLUDE, options.patterns.include.join(",")),
         (settings::EXCLUDE, options.patterns.exclude.join(",")),
-        (settings::DEVICE_TIMING, if options.device_timing { "1" } else { "" }.to_owned()),
+        (settings::DEVICE_TIMING, switch(options.device_timing)),
+        (settings::BACKTRACE, switch(options.backtrace)),
+        (settings::BINARIES, switch(options.binaries)),
     ] {
         match value.is_empty() {
             true => command.env_remove(name),

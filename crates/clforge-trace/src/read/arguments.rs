@@ -125,6 +125,13 @@ impl<'t, 'c> RawCall<'t, 'c> {
         self.command.params.iter().map_while(move |param| parser.next(param))
     }
 
+    /// As [`Self::arguments`], but with each output as it was passed: null, or its address.
+    #[doc(hidden)]
+    pub fn arguments_before(&self) -> impl Iterator<Item = Argument<'c>> + use<'t, 'c> {
+        let mut parser = Parser { outputs: None, ..self.parser() };
+        self.command.params.iter().map_while(move |param| parser.next(param))
+    }
+
     /// An argument, by the C name of its parameter.
     pub fn argument(&self, name: &str) -> Option<Argument<'c>> {
         self.arguments().nth(self.command.position(name)?)

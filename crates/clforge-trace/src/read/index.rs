@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use super::ErrorKind;
 use super::source::{Source, read_at};
@@ -65,6 +66,7 @@ impl Block {
 
     /// Reads the payload. If it is damaged, this warns that `what` is lost.
     pub fn read(&self, source: &Source, what: &str) -> Option<Arc<Vec<u8>>> {
+        source.bytes_read.fetch_add(self.length.into(), Ordering::Relaxed);
         if let Content::Copied(bytes) = &self.content {
             return Some(bytes.clone());
         }

@@ -35,6 +35,8 @@ pub(super) struct Item {
     /// The body of the leave record.
     pub outputs: Vec<u8>,
     pub timed: Option<u64>,
+    /// The bodies of its other notes.
+    pub notes: Vec<Vec<u8>>,
 }
 
 #[derive(Debug)]
@@ -100,6 +102,7 @@ impl Lane {
     #[inline(always)]
     fn find_end(&mut self, process: &Process) {
         self.item.timed = None;
+        self.item.notes.clear();
         self.item.outputs.clear();
         self.item.outcome = match self.cursor.take(|tag| tag == tag::LEAVE, &mut self.item.outputs)
         {
@@ -134,6 +137,8 @@ impl Lane {
                     let mut body = &self.item.outputs[..];
                     if take(&mut body) == Some(note::TIMED) {
                         self.item.timed = take(&mut body);
+                    } else {
+                        self.item.notes.push(std::mem::take(&mut self.item.outputs));
                     }
                 }
                 Step::Record(_) => {}

@@ -9,6 +9,7 @@ mod follow;
 mod index;
 mod lane;
 mod merge;
+mod notes;
 mod problem;
 mod process;
 mod schemas;
@@ -25,6 +26,8 @@ pub use self::device::{DeviceTimes, Execution};
 pub use self::follow::Follower;
 pub use self::lane::Outcome;
 pub use self::merge::Calls;
+#[doc(hidden)]
+pub use self::notes::{Answer, Frame};
 #[doc(hidden)]
 pub use self::problem::Printable;
 pub use self::problem::{Error, ErrorKind, Warning};

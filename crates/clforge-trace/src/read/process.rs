@@ -102,6 +102,17 @@ impl Process {
         self.index.prologue.map_or(0, |prologue| prologue.lost_calls)
     }
 
+    /// Whether it got as far as its exit handlers. One that was killed, that called `_exit` or `exec`, or that is
+    /// still running, did not.
+    pub fn has_exited(&self) -> bool {
+        self.index.prologue.is_some_and(|prologue| prologue.exited == 1)
+    }
+
+    /// Its share of [`Trace::warnings`](super::Trace::warnings).
+    pub fn warnings(&self) -> Vec<super::Warning> {
+        self.source.warnings().iter().cloned().collect()
+    }
+
     /// An entry of its process block, which `docs/trace-format.md` lists.
     pub fn fact(&self, key: &str) -> Option<&str> {
         self.facts.iter().find(|(known, _)| known == key).map(|(_, value)| value.as_str())

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::path::PathBuf;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::Warning;
@@ -11,13 +12,14 @@ use super::Warning;
 #[derive(Debug)]
 pub(super) struct Source {
     pub path: PathBuf,
+    pub bytes_read: AtomicU64,
     /// A set, since a place may be read more than once.
     warnings: Mutex<BTreeSet<Warning>>,
 }
 
 impl Source {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, warnings: Mutex::default() }
+        Self { path, bytes_read: AtomicU64::new(0), warnings: Mutex::default() }
     }
 
     pub fn warnings(&self) -> MutexGuard<'_, BTreeSet<Warning>> {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
 
 use super::index::Index;
@@ -126,6 +127,15 @@ impl Trace {
                 }
             }
         })
+    }
+
+    /// How many bytes of blocks have been read so far, and how many one pass over the calls reads.
+    #[doc(hidden)]
+    pub fn bytes_read(&self) -> (u64, u64) {
+        let read = self.processes.iter().map(|it| it.source.bytes_read.load(Ordering::Relaxed));
+        let streams = self.processes.iter().flat_map(|process| process.index.streams.values());
+        let blocks = streams.flat_map(|stream| stream.blocks.values());
+        (read.sum(), blocks.map(|block| u64::from(block.length)).sum())
     }
 
     /// What the trace lacks. Damage within a block is found when the block is read, so ask after reading.

@@ -136,6 +136,12 @@ impl TraceFile {
             .fetch_add(1, Ordering::Relaxed);
     }
 
+    pub fn note_exit(&self) {
+        // SAFETY: as in `count_lost_call`.
+        unsafe { AtomicU32::from_ptr(&raw mut (*self.mapped()).exited) }
+            .store(1, Ordering::Relaxed);
+    }
+
     fn mapped(&self) -> *mut Prologue {
         self.prologue.start.cast()
     }

@@ -46,6 +46,7 @@ unsafe fn log_messages_to_system_log_apple_via(
     next(errstr, private_info, cb, user_data);
     call.returned();
     let code = CL_SUCCESS;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -91,6 +92,7 @@ unsafe fn log_messages_to_stdout_apple_via(
     next(errstr, private_info, cb, user_data);
     call.returned();
     let code = CL_SUCCESS;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -136,6 +138,7 @@ unsafe fn log_messages_to_stderr_apple_via(
     next(errstr, private_info, cb, user_data);
     call.returned();
     let code = CL_SUCCESS;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -187,6 +190,7 @@ unsafe fn set_mem_object_destructor_apple_via(
     let returned = next(memobj, pfn_notify, user_data);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }

@@ -61,6 +61,7 @@ unsafe fn import_memory_arm_via(
     let returned = next(context, flags, properties, memory, size, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -109,6 +110,7 @@ unsafe fn svm_alloc_arm_via(
     let returned = next(context, flags, size, alignment);
     call.returned();
     let code = CL_SUCCESS;
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.commit();
@@ -141,6 +143,7 @@ unsafe fn svm_free_arm_via(context: cl_context, svm_pointer: *mut c_void, route:
     next(context, svm_pointer);
     call.returned();
     let code = CL_SUCCESS;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -262,6 +265,7 @@ unsafe fn enqueue_svm_free_arm_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -416,6 +420,7 @@ unsafe fn enqueue_svm_memcpy_arm_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -515,6 +520,7 @@ unsafe fn enqueue_svm_mem_fill_arm_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -611,6 +617,7 @@ unsafe fn enqueue_svm_map_arm_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -689,6 +696,7 @@ unsafe fn enqueue_svm_unmap_arm_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -732,6 +740,7 @@ unsafe fn set_kernel_arg_svm_pointer_arm_via(
     let returned = next(kernel, arg_index, arg_value);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -784,6 +793,7 @@ unsafe fn set_kernel_exec_info_arm_via(
     let returned = next(kernel, param_name, param_value_size, param_value);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }

@@ -35,6 +35,7 @@ unsafe fn retain_command_queue_via(
     let returned = next(command_queue);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -73,6 +74,7 @@ unsafe fn release_command_queue_via(
     let returned = next(command_queue);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -186,6 +188,7 @@ unsafe fn get_command_queue_info_via(
         );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -287,6 +290,7 @@ unsafe fn get_kernel_suggested_local_work_size_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(suggested_local_work_size, work_dim.min(3) as usize);
         record.commit();
@@ -320,6 +324,7 @@ unsafe fn flush_via(command_queue: cl_command_queue, route: usize) -> cl_int {
     let returned = next(command_queue);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -352,6 +357,7 @@ unsafe fn finish_via(command_queue: cl_command_queue, route: usize) -> cl_int {
     let returned = next(command_queue);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -481,6 +487,7 @@ unsafe fn enqueue_read_buffer_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -658,6 +665,7 @@ unsafe fn enqueue_read_buffer_rect_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -790,6 +798,7 @@ unsafe fn enqueue_write_buffer_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -967,6 +976,7 @@ unsafe fn enqueue_write_buffer_rect_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1099,6 +1109,7 @@ unsafe fn enqueue_fill_buffer_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1228,6 +1239,7 @@ unsafe fn enqueue_copy_buffer_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1393,6 +1405,7 @@ unsafe fn enqueue_copy_buffer_rect_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1540,6 +1553,7 @@ unsafe fn enqueue_read_image_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1690,6 +1704,7 @@ unsafe fn enqueue_write_image_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1814,6 +1829,7 @@ unsafe fn enqueue_fill_image_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1943,6 +1959,7 @@ unsafe fn enqueue_copy_image_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -2072,6 +2089,7 @@ unsafe fn enqueue_copy_image_to_buffer_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -2201,6 +2219,7 @@ unsafe fn enqueue_copy_buffer_to_image_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -2348,6 +2367,7 @@ unsafe fn enqueue_map_buffer_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.array(event, 1);
@@ -2518,6 +2538,7 @@ unsafe fn enqueue_map_image_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.array(image_row_pitch, 1);
@@ -2627,6 +2648,7 @@ unsafe fn enqueue_unmap_mem_object_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -2738,6 +2760,7 @@ unsafe fn enqueue_migrate_mem_objects_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -2867,6 +2890,7 @@ unsafe fn enqueue_nd_range_kernel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -3011,6 +3035,7 @@ unsafe fn enqueue_native_kernel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -3123,6 +3148,7 @@ unsafe fn enqueue_marker_with_wait_list_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -3202,6 +3228,7 @@ unsafe fn enqueue_barrier_with_wait_list_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -3356,6 +3383,7 @@ unsafe fn enqueue_svm_free_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -3532,6 +3560,7 @@ unsafe fn enqueue_svm_memcpy_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -3655,6 +3684,7 @@ unsafe fn enqueue_svm_mem_fill_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -3775,6 +3805,7 @@ unsafe fn enqueue_svm_map_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -3871,6 +3902,7 @@ unsafe fn enqueue_svm_unmap_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -3991,6 +4023,7 @@ unsafe fn enqueue_svm_migrate_mem_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -4065,6 +4098,7 @@ unsafe fn set_command_queue_property_via(
         );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(old_properties, 1);
         record.commit();
@@ -4116,6 +4150,7 @@ unsafe fn enqueue_marker_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -4168,6 +4203,7 @@ unsafe fn enqueue_wait_for_events_via(
     let returned = next(command_queue, num_events, event_list);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -4202,6 +4238,7 @@ unsafe fn enqueue_barrier_via(command_queue: cl_command_queue, route: usize) -> 
     let returned = next(command_queue);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -4294,6 +4331,7 @@ unsafe fn enqueue_task_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();

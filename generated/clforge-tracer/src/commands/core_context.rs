@@ -47,6 +47,7 @@ unsafe fn set_default_device_command_queue_via(
     let returned = next(context, device, command_queue);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -79,6 +80,7 @@ unsafe fn retain_context_via(context: cl_context, route: usize) -> cl_int {
     let returned = next(context);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -112,6 +114,7 @@ unsafe fn release_context_via(context: cl_context, route: usize) -> cl_int {
     let returned = next(context);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -208,6 +211,7 @@ unsafe fn get_context_info_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -274,6 +278,7 @@ unsafe fn set_context_destructor_callback_via(
     let returned = next(context, pfn_notify, user_data);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -399,6 +404,10 @@ unsafe fn create_command_queue_with_properties_via(
         );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.describe_device(device);
+    }
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -471,6 +480,7 @@ unsafe fn create_buffer_via(
     let returned = next(context, flags, size, host_ptr, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -573,6 +583,7 @@ unsafe fn create_buffer_with_properties_via(
     let returned = next(context, properties, flags, size, host_ptr, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -673,6 +684,7 @@ unsafe fn create_image_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -798,6 +810,7 @@ unsafe fn create_image_with_properties_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -905,6 +918,7 @@ unsafe fn create_pipe_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -1009,6 +1023,7 @@ unsafe fn get_supported_image_formats_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(num_entries as usize, num_image_formats);
         record.array(image_formats, filled);
@@ -1068,6 +1083,7 @@ unsafe fn svm_alloc_via(
     let returned = next(context, flags, size, alignment);
     call.returned();
     let code = CL_SUCCESS;
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.commit();
@@ -1108,6 +1124,7 @@ unsafe fn svm_free_via(context: cl_context, svm_pointer: *mut c_void, route: usi
     next(context, svm_pointer);
     call.returned();
     let code = CL_SUCCESS;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -1172,6 +1189,7 @@ unsafe fn create_sampler_with_properties_via(
     let returned = next(context, sampler_properties, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -1251,6 +1269,7 @@ unsafe fn create_program_with_source_via(
     let returned = next(context, count, strings, lengths, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -1367,6 +1386,7 @@ unsafe fn create_program_with_binary_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.array(binary_status, num_devices as usize);
@@ -1456,6 +1476,7 @@ unsafe fn create_program_with_built_in_kernels_via(
     let returned = next(context, num_devices, device_list, kernel_names, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -1523,6 +1544,7 @@ unsafe fn create_program_with_il_via(
     let returned = next(context, il, length, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -1669,6 +1691,10 @@ unsafe fn link_program_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if pfn_notify.is_none() {
+        call.describe_build(returned, code);
+    }
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -1708,6 +1734,7 @@ unsafe fn link_program_pfn_notify_via(
         record.value(user_data as u64);
         record.commit();
     }
+    call.describe_build(program, CL_SUCCESS);
     next(program, user_data);
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
@@ -1761,6 +1788,7 @@ unsafe fn create_user_event_via(
     let returned = next(context, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -1886,6 +1914,7 @@ unsafe fn create_image_2d_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -2029,6 +2058,7 @@ unsafe fn create_image_3d_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -2101,6 +2131,10 @@ unsafe fn create_command_queue_via(
         );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.describe_device(device);
+    }
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -2199,6 +2233,7 @@ unsafe fn create_sampler_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);

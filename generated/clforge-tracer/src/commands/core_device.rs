@@ -93,6 +93,7 @@ unsafe fn get_device_info_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         if param_name as u64 == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS as u64 {
@@ -208,6 +209,7 @@ unsafe fn create_sub_devices_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS || !out_devices.is_null());
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(num_devices as usize, num_devices_ret);
         record.array(out_devices, filled);
@@ -243,6 +245,7 @@ unsafe fn retain_device_via(device: cl_device_id, route: usize) -> cl_int {
     let returned = next(device);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -276,6 +279,7 @@ unsafe fn release_device_via(device: cl_device_id, route: usize) -> cl_int {
     let returned = next(device);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -327,6 +331,7 @@ unsafe fn get_device_and_host_timer_via(
     let returned = next(device, device_timestamp, host_timestamp);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(device_timestamp, 1);
         record.array(host_timestamp, 1);
@@ -372,6 +377,7 @@ unsafe fn get_host_timer_via(
     let returned = next(device, host_timestamp);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(host_timestamp, 1);
         record.commit();

@@ -105,6 +105,7 @@ unsafe fn get_event_info_via(
         );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -140,6 +141,7 @@ unsafe fn retain_event_via(event: cl_event, route: usize) -> cl_int {
     let returned = next(event);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -172,6 +174,7 @@ unsafe fn release_event_via(event: cl_event, route: usize) -> cl_int {
     let returned = next(event);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -215,6 +218,7 @@ unsafe fn set_user_event_status_via(
     let returned = next(event, execution_status);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -313,6 +317,7 @@ unsafe fn set_event_callback_via(
     let returned = next(event, command_exec_callback_type, pfn_notify, user_data);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -462,6 +467,7 @@ unsafe fn get_event_profiling_info_via(
         );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);

@@ -51,6 +51,7 @@ unsafe fn clone_kernel_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.label_kernel(returned);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -85,6 +86,7 @@ unsafe fn retain_kernel_via(kernel: cl_kernel, route: usize) -> cl_int {
     let returned = next(kernel);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -118,6 +120,7 @@ unsafe fn release_kernel_via(kernel: cl_kernel, route: usize) -> cl_int {
     let returned = next(kernel);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -174,6 +177,7 @@ unsafe fn set_kernel_arg_via(
     let returned = next(kernel, arg_index, arg_size, arg_value);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -225,6 +229,7 @@ unsafe fn set_kernel_arg_svm_pointer_via(
     let returned = next(kernel, arg_index, arg_value);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -281,6 +286,7 @@ unsafe fn set_kernel_exec_info_via(
     let returned = next(kernel, param_name, param_value_size, param_value);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -377,6 +383,7 @@ unsafe fn get_kernel_info_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -484,6 +491,7 @@ unsafe fn get_kernel_arg_info_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -591,6 +599,7 @@ unsafe fn get_kernel_work_group_info_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -716,6 +725,7 @@ unsafe fn get_kernel_sub_group_info_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);

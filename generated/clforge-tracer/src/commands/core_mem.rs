@@ -92,6 +92,7 @@ unsafe fn create_sub_buffer_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -126,6 +127,7 @@ unsafe fn retain_mem_object_via(memobj: cl_mem, route: usize) -> cl_int {
     let returned = next(memobj);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -159,6 +161,7 @@ unsafe fn release_mem_object_via(memobj: cl_mem, route: usize) -> cl_int {
     let returned = next(memobj);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -255,6 +258,7 @@ unsafe fn get_mem_object_info_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -353,6 +357,7 @@ unsafe fn get_image_info_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -451,6 +456,7 @@ unsafe fn get_pipe_info_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -519,6 +525,7 @@ unsafe fn set_mem_object_destructor_callback_via(
     let returned = next(memobj, pfn_notify, user_data);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }

@@ -55,6 +55,7 @@ unsafe fn get_platform_ids_via(
     let returned = next(num_entries, platforms, num_platforms);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(num_entries as usize, num_platforms);
         record.array(platforms, filled);
@@ -153,6 +154,7 @@ unsafe fn get_platform_info_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -230,6 +232,7 @@ unsafe fn get_device_ids_via(
     let returned = next(platform, device_type, num_entries, devices, num_devices);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(num_entries as usize, num_devices);
         record.array(devices, filled);
@@ -365,6 +368,7 @@ unsafe fn create_context_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -534,6 +538,7 @@ unsafe fn create_context_from_type_via(
     let returned = next(properties, device_type, pfn_notify, user_data, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -625,6 +630,7 @@ unsafe fn unload_platform_compiler_via(
     let returned = next(platform);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -668,6 +674,7 @@ unsafe fn wait_for_events_via(
     let returned = next(num_events, event_list);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -715,6 +722,7 @@ unsafe fn get_extension_function_address_for_platform_via(
     call.returned();
     let code = CL_SUCCESS;
     let returned = call.wrap_extension(platform, func_name, returned);
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.commit();
@@ -745,6 +753,7 @@ unsafe fn unload_compiler_via(route: usize) -> cl_int {
     let returned = next();
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -783,6 +792,7 @@ unsafe fn get_extension_function_address_via(
     call.returned();
     let code = CL_SUCCESS;
     let returned = call.wrap_extension(null_mut(), func_name, returned);
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.commit();

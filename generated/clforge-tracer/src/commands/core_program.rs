@@ -30,6 +30,7 @@ unsafe fn retain_program_via(program: cl_program, route: usize) -> cl_int {
     let returned = next(program);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -63,6 +64,7 @@ unsafe fn release_program_via(program: cl_program, route: usize) -> cl_int {
     let returned = next(program);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -164,6 +166,10 @@ unsafe fn build_program_via(
     );
     call.returned();
     let code = returned;
+    if pfn_notify.is_none() {
+        call.describe_build(program, code);
+    }
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -201,6 +207,7 @@ unsafe fn build_program_pfn_notify_via(
         record.value(user_data as u64);
         record.commit();
     }
+    call.describe_build(program, CL_SUCCESS);
     next(program, user_data);
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
@@ -338,6 +345,10 @@ unsafe fn compile_program_via(
     );
     call.returned();
     let code = returned;
+    if pfn_notify.is_none() {
+        call.describe_build(program, code);
+    }
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -377,6 +388,7 @@ unsafe fn compile_program_pfn_notify_via(
         record.value(user_data as u64);
         record.commit();
     }
+    call.describe_build(program, CL_SUCCESS);
     next(program, user_data);
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
@@ -441,6 +453,7 @@ unsafe fn set_program_release_callback_via(
     let returned = next(program, pfn_notify, user_data);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -552,6 +565,7 @@ unsafe fn set_program_specialization_constant_via(
     let returned = next(program, spec_id, spec_size, spec_value);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -648,6 +662,7 @@ unsafe fn get_program_info_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -755,6 +770,7 @@ unsafe fn get_program_build_info_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -819,6 +835,7 @@ unsafe fn create_kernel_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.label_kernel(returned);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -892,6 +909,7 @@ unsafe fn create_kernels_in_program_via(
     if code == CL_SUCCESS {
         call.label_kernels(kernels, num_kernels, num_kernels_ret);
     }
+    call.locate(code != CL_SUCCESS || !kernels.is_null());
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(num_kernels as usize, num_kernels_ret);
         record.array(kernels, filled);

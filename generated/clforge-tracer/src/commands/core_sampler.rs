@@ -30,6 +30,7 @@ unsafe fn retain_sampler_via(sampler: cl_sampler, route: usize) -> cl_int {
     let returned = next(sampler);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -63,6 +64,7 @@ unsafe fn release_sampler_via(sampler: cl_sampler, route: usize) -> cl_int {
     let returned = next(sampler);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -159,6 +161,7 @@ unsafe fn get_sampler_info_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);

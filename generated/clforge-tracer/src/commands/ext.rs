@@ -31,6 +31,7 @@ unsafe fn release_device_ext_via(device: cl_device_id, route: usize) -> cl_int {
     let returned = next(device);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -63,6 +64,7 @@ unsafe fn retain_device_ext_via(device: cl_device_id, route: usize) -> cl_int {
     let returned = next(device);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -157,6 +159,7 @@ unsafe fn create_sub_devices_ext_via(
     let returned = next(in_device, properties, num_entries, out_devices, num_devices);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS || !out_devices.is_null());
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(num_entries as usize, num_devices);
         record.array(out_devices, filled);
@@ -248,6 +251,7 @@ unsafe fn enqueue_migrate_mem_object_ext_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -293,6 +297,7 @@ unsafe fn set_kernel_arg_device_pointer_ext_via(
     let returned = next(kernel, arg_index, arg_value);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -407,6 +412,7 @@ unsafe fn get_image_requirements_info_ext_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);

@@ -87,6 +87,7 @@ unsafe fn get_device_ids_from_dx9_intel_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(num_entries as usize, num_devices);
         record.array(devices, filled);
@@ -163,6 +164,7 @@ unsafe fn create_from_dx9_media_surface_intel_via(
     let returned = next(context, flags, resource, sharedHandle, plane, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -248,6 +250,7 @@ unsafe fn enqueue_acquire_dx9_objects_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -332,6 +335,7 @@ unsafe fn enqueue_release_dx9_objects_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -405,6 +409,7 @@ unsafe fn create_accelerator_intel_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -484,6 +489,7 @@ unsafe fn get_accelerator_info_intel_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -517,6 +523,7 @@ unsafe fn retain_accelerator_intel_via(
     let returned = next(accelerator);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -548,6 +555,7 @@ unsafe fn release_accelerator_intel_via(
     let returned = next(accelerator);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -639,6 +647,7 @@ unsafe fn get_device_ids_from_va_api_media_adapter_intel_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(num_entries as usize, num_devices);
         record.array(devices, filled);
@@ -710,6 +719,7 @@ unsafe fn create_from_va_api_media_surface_intel_via(
     let returned = next(context, flags, surface, plane, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -795,6 +805,7 @@ unsafe fn enqueue_acquire_va_api_media_surfaces_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -879,6 +890,7 @@ unsafe fn enqueue_release_va_api_media_surfaces_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -939,6 +951,7 @@ unsafe fn host_mem_alloc_intel_via(
     let returned = next(context, properties, size, alignment, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -1012,6 +1025,7 @@ unsafe fn device_mem_alloc_intel_via(
     let returned = next(context, device, properties, size, alignment, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -1085,6 +1099,7 @@ unsafe fn shared_mem_alloc_intel_via(
     let returned = next(context, device, properties, size, alignment, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -1120,6 +1135,7 @@ unsafe fn mem_free_intel_via(
     let returned = next(context, ptr);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -1153,6 +1169,7 @@ unsafe fn mem_blocking_free_intel_via(
     let returned = next(context, ptr);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -1237,6 +1254,7 @@ unsafe fn get_mem_alloc_info_intel_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -1280,6 +1298,7 @@ unsafe fn set_kernel_arg_mem_pointer_intel_via(
     let returned = next(kernel, arg_index, arg_value);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -1368,6 +1387,7 @@ unsafe fn enqueue_memset_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1464,6 +1484,7 @@ unsafe fn enqueue_mem_fill_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1560,6 +1581,7 @@ unsafe fn enqueue_memcpy_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1652,6 +1674,7 @@ unsafe fn enqueue_migrate_mem_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1741,6 +1764,7 @@ unsafe fn enqueue_mem_advise_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1815,6 +1839,7 @@ unsafe fn create_buffer_with_properties_intel_via(
     let returned = next(context, properties, flags, size, host_ptr, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -1901,6 +1926,7 @@ unsafe fn get_supported_gl_texture_formats_intel_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(num_entries as usize, num_texture_formats);
         record.array(gl_formats, filled);
@@ -1996,6 +2022,7 @@ unsafe fn get_supported_dx9_media_surface_formats_intel_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(num_entries as usize, num_surface_formats);
         record.array(dx9_formats, filled);
@@ -2085,6 +2112,7 @@ unsafe fn get_supported_d3d10_texture_formats_intel_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(num_entries as usize, num_texture_formats);
         record.array(d3d10_formats, filled);
@@ -2181,6 +2209,7 @@ unsafe fn get_supported_d3d11_texture_formats_intel_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(num_entries as usize, num_texture_formats);
         record.array(d3d11_formats, filled);
@@ -2269,6 +2298,7 @@ unsafe fn get_supported_va_api_media_surface_formats_intel_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(num_surface_formats, 1);
         record.commit();
@@ -2372,6 +2402,7 @@ unsafe fn enqueue_read_host_pipe_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -2478,6 +2509,7 @@ unsafe fn enqueue_write_host_pipe_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();

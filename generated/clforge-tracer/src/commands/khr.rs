@@ -109,6 +109,7 @@ unsafe fn get_device_ids_from_d3d10_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(num_entries as usize, num_devices);
         record.array(devices, filled);
@@ -177,6 +178,7 @@ unsafe fn create_from_d3d10_buffer_khr_via(
     let returned = next(context, flags, resource, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -265,6 +267,7 @@ unsafe fn create_from_d3d10_texture_2d_khr_via(
     let returned = next(context, flags, resource, subresource, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -353,6 +356,7 @@ unsafe fn create_from_d3d10_texture_3d_khr_via(
     let returned = next(context, flags, resource, subresource, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -458,6 +462,7 @@ unsafe fn enqueue_acquire_d3d10_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -562,6 +567,7 @@ unsafe fn enqueue_release_d3d10_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -674,6 +680,7 @@ unsafe fn get_device_ids_from_d3d11_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(num_entries as usize, num_devices);
         record.array(devices, filled);
@@ -742,6 +749,7 @@ unsafe fn create_from_d3d11_buffer_khr_via(
     let returned = next(context, flags, resource, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -830,6 +838,7 @@ unsafe fn create_from_d3d11_texture_2d_khr_via(
     let returned = next(context, flags, resource, subresource, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -918,6 +927,7 @@ unsafe fn create_from_d3d11_texture_3d_khr_via(
     let returned = next(context, flags, resource, subresource, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -1023,6 +1033,7 @@ unsafe fn enqueue_acquire_d3d11_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1127,6 +1138,7 @@ unsafe fn enqueue_release_d3d11_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1250,6 +1262,7 @@ unsafe fn get_device_ids_from_dx9_media_adapter_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(num_entries as usize, num_devices);
         record.array(devices, filled);
@@ -1346,6 +1359,7 @@ unsafe fn create_from_dx9_media_surface_khr_via(
     let returned = next(context, flags, adapter_type, surface_info, plane, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -1451,6 +1465,7 @@ unsafe fn enqueue_acquire_dx9_media_surfaces_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1555,6 +1570,7 @@ unsafe fn enqueue_release_dx9_media_surfaces_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1621,6 +1637,7 @@ unsafe fn create_event_from_egl_sync_khr_via(
     let returned = next(context, sync, display, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -1714,6 +1731,7 @@ unsafe fn create_from_egl_image_khr_via(
     let returned = next(context, egldisplay, eglimage, flags, properties, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -1817,6 +1835,7 @@ unsafe fn enqueue_acquire_egl_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1919,6 +1938,7 @@ unsafe fn enqueue_release_egl_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -1975,6 +1995,7 @@ unsafe fn create_program_with_il_khr_via(
     let returned = next(context, il, length, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -2004,6 +2025,7 @@ unsafe fn terminate_context_khr_via(context: cl_context, route: usize) -> cl_int
     let returned = next(context);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -2072,6 +2094,10 @@ unsafe fn create_command_queue_with_properties_khr_via(
         );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.describe_device(device);
+    }
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -2196,6 +2222,7 @@ unsafe fn get_kernel_sub_group_info_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -2277,6 +2304,7 @@ unsafe fn get_kernel_suggested_local_work_size_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(suggested_local_work_size, work_dim.min(3) as usize);
         record.commit();
@@ -2344,6 +2372,7 @@ unsafe fn create_semaphore_with_properties_khr_via(
     let returned = next(context, sema_props, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -2434,6 +2463,7 @@ unsafe fn enqueue_wait_semaphores_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -2523,6 +2553,7 @@ unsafe fn enqueue_signal_semaphores_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -2601,6 +2632,7 @@ unsafe fn get_semaphore_info_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -2635,6 +2667,7 @@ unsafe fn release_semaphore_khr_via(
     let returned = next(sema_object);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -2665,6 +2698,7 @@ unsafe fn retain_semaphore_khr_via(
     let returned = next(sema_object);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -2749,6 +2783,7 @@ unsafe fn get_semaphore_handle_for_type_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(handle_size as usize, handle_size_ret);
         record.bytes(handle_ptr.cast(), filled);
@@ -2794,6 +2829,7 @@ unsafe fn re_import_semaphore_sync_fd_khr_via(
     let returned = next(sema_object, reimport_props, fd);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -2877,6 +2913,7 @@ unsafe fn enqueue_acquire_external_mem_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -2961,6 +2998,7 @@ unsafe fn enqueue_release_external_mem_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -3022,6 +3060,7 @@ unsafe fn create_event_from_gl_sync_khr_via(
     let returned = next(context, sync, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -3119,6 +3158,7 @@ unsafe fn get_gl_context_info_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -3187,6 +3227,7 @@ unsafe fn create_from_gl_buffer_via(
     let returned = next(context, flags, bufobj, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -3280,6 +3321,7 @@ unsafe fn create_from_gl_texture_via(
     let returned = next(context, flags, target, miplevel, texture, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -3347,6 +3389,7 @@ unsafe fn create_from_gl_renderbuffer_via(
     let returned = next(context, flags, renderbuffer, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -3400,6 +3443,7 @@ unsafe fn get_gl_object_info_via(
     let returned = next(memobj, gl_object_type, gl_object_name);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(gl_object_type, 1);
         record.array(gl_object_name, 1);
@@ -3497,6 +3541,7 @@ unsafe fn get_gl_texture_info_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -3601,6 +3646,7 @@ unsafe fn enqueue_acquire_gl_objects_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -3703,6 +3749,7 @@ unsafe fn enqueue_release_gl_objects_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -3795,6 +3842,7 @@ unsafe fn create_from_gl_texture_2d_via(
     let returned = next(context, flags, target, miplevel, texture, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -3888,6 +3936,7 @@ unsafe fn create_from_gl_texture_3d_via(
     let returned = next(context, flags, target, miplevel, texture, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -3945,6 +3994,7 @@ unsafe fn create_command_buffer_khr_via(
     let returned = next(num_queues, queues, properties, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -3977,6 +4027,7 @@ unsafe fn finalize_command_buffer_khr_via(
     let returned = next(command_buffer);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -4007,6 +4058,7 @@ unsafe fn retain_command_buffer_khr_via(
     let returned = next(command_buffer);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -4038,6 +4090,7 @@ unsafe fn release_command_buffer_khr_via(
     let returned = next(command_buffer);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -4119,6 +4172,7 @@ unsafe fn enqueue_command_buffer_khr_via(
     if code == CL_SUCCESS {
         call.time(null_mut(), event, event_place);
     }
+    call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
         record.array(event, 1);
         record.commit();
@@ -4205,6 +4259,7 @@ unsafe fn command_barrier_with_wait_list_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(sync_point, 1);
         record.array(mutable_handle, 1);
@@ -4325,6 +4380,7 @@ unsafe fn command_copy_buffer_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(sync_point, 1);
         record.array(mutable_handle, 1);
@@ -4473,6 +4529,7 @@ unsafe fn command_copy_buffer_rect_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(sync_point, 1);
         record.array(mutable_handle, 1);
@@ -4595,6 +4652,7 @@ unsafe fn command_copy_buffer_to_image_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(sync_point, 1);
         record.array(mutable_handle, 1);
@@ -4715,6 +4773,7 @@ unsafe fn command_copy_image_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(sync_point, 1);
         record.array(mutable_handle, 1);
@@ -4837,6 +4896,7 @@ unsafe fn command_copy_image_to_buffer_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(sync_point, 1);
         record.array(mutable_handle, 1);
@@ -4957,6 +5017,7 @@ unsafe fn command_fill_buffer_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(sync_point, 1);
         record.array(mutable_handle, 1);
@@ -5071,6 +5132,7 @@ unsafe fn command_fill_image_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(sync_point, 1);
         record.array(mutable_handle, 1);
@@ -5191,6 +5253,7 @@ unsafe fn command_nd_range_kernel_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(sync_point, 1);
         record.array(mutable_handle, 1);
@@ -5297,6 +5360,7 @@ unsafe fn command_svm_memcpy_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(sync_point, 1);
         record.array(mutable_handle, 1);
@@ -5410,6 +5474,7 @@ unsafe fn command_svm_mem_fill_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(sync_point, 1);
         record.array(mutable_handle, 1);
@@ -5489,6 +5554,7 @@ unsafe fn get_command_buffer_info_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -5609,6 +5675,7 @@ unsafe fn update_mutable_commands_khr_via(
     let returned = next(command_buffer, num_configs, config_types, configs);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -5686,6 +5753,7 @@ unsafe fn get_mutable_command_info_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -5788,6 +5856,7 @@ unsafe fn remap_command_buffer_khr_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.array(handles_ret, num_handles as usize);
@@ -5857,6 +5926,7 @@ unsafe fn svm_alloc_with_properties_khr_via(
     let returned = next(context, properties, svm_type_index, size, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
         record.status(errcode_ret);
@@ -5905,6 +5975,7 @@ unsafe fn svm_free_with_properties_khr_via(
     let returned = next(context, properties, flags, ptr);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }
@@ -5996,6 +6067,7 @@ unsafe fn get_svm_pointer_info_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -6077,6 +6149,7 @@ unsafe fn get_svm_suggested_type_index_khr_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         record.array(suggested_svm_type_index, 1);
         record.commit();

@@ -58,6 +58,7 @@ unsafe fn get_icd_loader_info_oclicd_via(
     let returned = next(param_name, param_value_size, param_value, param_value_size_ret);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);

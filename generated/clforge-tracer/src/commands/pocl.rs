@@ -33,6 +33,7 @@ unsafe fn set_content_size_buffer_pocl_via(
     let returned = next(buffer, content_size_buffer);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }

@@ -96,6 +96,7 @@ unsafe fn get_device_image_info_qcom_via(
     );
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
@@ -135,6 +136,7 @@ unsafe fn set_perf_hint_qcom_via(
     let returned = next(context, perf_hint);
     call.returned();
     let code = returned;
+    call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
     }

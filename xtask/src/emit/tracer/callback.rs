@@ -7,7 +7,7 @@ use super::encode::Scope;
 use super::entry::Entry;
 use super::{signature, variable};
 use crate::emit::rust::{decimal, doc, ident};
-use crate::model::{Param, Shape};
+use crate::model::{Param, Role, Shape};
 
 impl Entry<'_> {
     /// The position, the name and the parameters of each callback.
@@ -41,6 +41,11 @@ impl Entry<'_> {
             let inputs = params.iter().map(|param| scope.input(param));
             let (index, position) = (&self.index, decimal(position as u64));
             let about = doc(&format!("`{name}` of `{}`.", self.name));
+            let built = params.iter().find(|param| param.shape.handle() == Some("cl_program"));
+            let describe = built.filter(|_| self.command.role == Some(Role::Build)).map(|param| {
+                let program = variable(&param.name);
+                quote!(call.describe_build(#program, CL_SUCCESS);)
+            });
             quote! {
                 static #table: Callback = Callback { command: #index, entries: callback_entries!(#entry) };
                 static #routes: Routes<64> = Routes::unset();
@@ -59,6 +64,7 @@ impl Entry<'_> {
                         #(#inputs)*
                         record.commit();
                     }
+                    #describe
                     next(#(#args),*);
                     call.returned();
                     if let Some(record) = call.outputs(CL_SUCCESS) {

@@ -6,7 +6,7 @@ use quote::quote;
 use super::encode::{Scope, is_output};
 use super::{signature, variable};
 use crate::emit::rust::{self, doc, ident};
-use crate::model::{Command, Element, Length, Model, Param, Role, Shape};
+use crate::model::{Command, Element, Length, Model, Ownership, Param, Role, Shape};
 use crate::names;
 
 pub struct Entry<'m> {
@@ -114,6 +114,8 @@ impl Entry<'_> {
             quote!(if #blocking != CL_FALSE { call.collect_times(); })
         });
 
+        let notable = self.notable();
+
         let result =
             (!command.returns_status()).then(|| scope.whole(&command.result, &quote!(returned)));
         let outputs = command.params.iter().filter(|param| is_output(param)).map(|param| {
@@ -140,10 +142,21 @@ impl Entry<'_> {
             call.returned();
             let code = #code;
             #time #after
+            call.locate(#notable);
             #record_outputs
             #blocked #last
             #give
         }
+    }
+
+    /// Whether the call gets a backtrace: it failed, or it made something.
+    fn notable(&self) -> TokenStream {
+        let is_made = |param: &&Param| param.ownership == Ownership::Created;
+        if is_made(&&self.command.result) {
+            return quote!(true);
+        }
+        let places = self.command.params.iter().filter(is_made).map(|param| variable(&param.name));
+        quote!(code != CL_SUCCESS #(|| !#places.is_null())*)
     }
 
     /// What the driver gets for a parameter.
@@ -249,6 +262,19 @@ impl Entry<'_> {
                 let device = self.handle("cl_device_id");
                 hooks.around =
                     Some(quote!(call.#method(#device, #properties, |#properties| #pass_on)));
+                hooks.after = quote!(if code == CL_SUCCESS { call.describe_device(#device); });
+            }
+            Role::Build => {
+                let program = match self.command.returns_status() {
+                    true => self.handle("cl_program"),
+                    false => quote!(returned),
+                };
+                let callback = self.find(|shape| matches!(shape, Shape::Callback { .. }));
+                let describe = quote!(call.describe_build(#program, code););
+                hooks.after = match callback {
+                    Some(callback) => quote!(if #callback.is_none() { #describe }),
+                    None => describe,
+                };
             }
             Role::SetQueueProperties => {
                 if let [queue, flags, enable, old] = &passed[..] {
@@ -263,12 +289,7 @@ impl Entry<'_> {
             Role::Release if self.find(|shape| shape.handle() == Some("cl_event")).is_none() => {
                 hooks.before = quote!(call.collect_times(););
             }
-            Role::Release
-            | Role::Retain
-            | Role::Platforms
-            | Role::Loader
-            | Role::LoadCode
-            | Role::Build => {}
+            Role::Release | Role::Retain | Role::Platforms | Role::Loader | Role::LoadCode => {}
             Role::KernelArg
             | Role::KernelArgPointer
             | Role::KernelExecInfo

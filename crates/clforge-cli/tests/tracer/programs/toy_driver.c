@@ -76,6 +76,7 @@ void *clGetExtensionFunctionAddress(const char *name) {
     table.clCreateKernel = (void *)make_kernel;
     table.clSetKernelArg = (void *)set_argument;
     table.clBuildProgram = (void *)succeed;
+    table.clGetProgramInfo = (void *)own_number;
     table.clEnqueueMarkerWithWaitList = (void *)marker;
     table.clFinish = (void *)succeed;
     table.clRetainDeviceEXT = (void *)succeed;
