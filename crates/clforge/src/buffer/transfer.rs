@@ -1,0 +1,135 @@
+//! Reading, writing, filling and copying runs of elements.
+
+use std::ops::RangeBounds;
+use std::{iter, ptr};
+
+use bytemuck::{bytes_of, cast_slice, cast_slice_mut};
+
+use super::Buffer;
+use crate::cl::NoEvent;
+use crate::{Event, Pending, Pod, Result, bounds};
+
+impl<T: Pod> Buffer<T> {
+    /// Waits for the queue, and gives all elements.
+    pub fn to_vec(&self) -> Result<Vec<T>> {
+        let mut elements = vec![T::zeroed(); self.len];
+        self.read(0, &mut elements)?;
+        Ok(elements)
+    }
+
+    /// Waits for the queue, and fills `to` with the elements from `offset` on.
+    pub fn read(&self, offset: usize, to: &mut [T]) -> Result<()> {
+        let offset = bounds::offset::<T>(offset, to.len(), self.len)?;
+        if to.is_empty() {
+            return Ok(());
+        }
+        self.queue.as_cl().read_buffer(&self.mem, offset, cast_slice_mut(to), NoEvent::NOW)
+    }
+
+    /// Copies `from` to the elements from `offset` on. It may wait for the queue.
+    pub fn write(&self, offset: usize, from: &[T]) -> Result<()> {
+        let offset = bounds::offset::<T>(offset, from.len(), self.len)?;
+        if from.is_empty() {
+            return Ok(());
+        }
+        self.queue.as_cl().write_buffer(&self.mem, offset, cast_slice(from), NoEvent::NOW)
+    }
+
+    /// Like [`read`](Self::read), but does not block. [`scope`](crate::scope) serves slices.
+    pub fn read_async(&self, offset: usize, mut to: Vec<T>) -> Result<Pending<T>>
+    where
+        T: Send,
+    {
+        let elements = ptr::slice_from_raw_parts_mut(to.as_mut_ptr(), to.len());
+        // SAFETY: `Pending` keeps the elements to itself until the event has ended.
+        let event = unsafe { self.start_read(offset, elements) }?;
+        Ok(Pending::new(to, event))
+    }
+
+    /// Like [`write`](Self::write), but does not block. [`scope`](crate::scope) serves slices.
+    pub fn write_async(&self, offset: usize, from: Vec<T>) -> Result<Pending<T>>
+    where
+        T: Send,
+    {
+        let elements = ptr::slice_from_raw_parts(from.as_ptr(), from.len());
+        // SAFETY: as in `read_async`.
+        let event = unsafe { self.start_write(offset, elements) }?;
+        Ok(Pending::new(from, event))
+    }
+
+    /// # Safety
+    /// `to` stays valid and unused until the event has ended.
+    pub(crate) unsafe fn start_read(&self, offset: usize, to: *mut [T]) -> Result<Event> {
+        let offset = bounds::offset::<T>(offset, to.len(), self.len)?;
+        if to.is_empty() {
+            return self.queue.marker();
+        }
+        let to = ptr::slice_from_raw_parts_mut(to.cast(), to.len() * size_of::<T>());
+        // SAFETY: the caller vouches for the memory.
+        unsafe { self.queue.as_cl().enqueue_read_buffer(&self.mem, false, offset, to, &[]) }
+            .map(Event::from_cl)
+    }
+
+    /// # Safety
+    /// `from` stays valid and unchanged until the event has ended.
+    pub(crate) unsafe fn start_write(&self, offset: usize, from: *const [T]) -> Result<Event> {
+        let offset = bounds::offset::<T>(offset, from.len(), self.len)?;
+        if from.is_empty() {
+            return self.queue.marker();
+        }
+        let from = ptr::slice_from_raw_parts(from.cast(), from.len() * size_of::<T>());
+        // SAFETY: the caller vouches for the memory.
+        unsafe { self.queue.as_cl().enqueue_write_buffer(&self.mem, false, offset, from, &[]) }
+            .map(Event::from_cl)
+    }
+
+    /// Sets each element in `range`. It does not block, unless the size of `T` is not a power of two
+    /// up to 128.
+    pub fn fill(&self, range: impl RangeBounds<usize>, value: T) -> Result<()> {
+        let bytes = bounds::bytes::<T>(range, self.len)?;
+        let (queue, mem, start) = (self.queue.as_cl(), &self.mem, bytes.start);
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        if bounds::is_pattern::<T>() {
+            return queue.enqueue_fill_buffer(
+                mem,
+                bytes_of(&value),
+                start,
+                bytes.len(),
+                NoEvent::NOW,
+            );
+        }
+        // One element, which then doubles.
+        queue.write_buffer(mem, start, bytes_of(&value), NoEvent::NOW)?;
+        let mut filled = size_of::<T>();
+        while filled < bytes.len() {
+            let more = filled.min(bytes.len() - filled);
+            queue.enqueue_copy_buffer(mem, mem, start, start + filled, more, NoEvent::NOW)?;
+            filled += more;
+        }
+        Ok(())
+    }
+
+    /// Copies `range` of `from` to the elements from `offset` on. It does not block.
+    ///
+    /// # Errors
+    /// If the two overlap.
+    pub fn copy_from(
+        &self,
+        offset: usize,
+        from: &Self,
+        range: impl RangeBounds<usize>,
+    ) -> Result<()> {
+        let bytes = bounds::bytes::<T>(range, from.len)?;
+        let offset = bounds::offset::<T>(offset, bytes.len() / size_of::<T>(), self.len)?;
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        let queue = self.queue.as_cl();
+        let copy = || {
+            queue.enqueue_copy_buffer(&from.mem, &self.mem, bytes.start, offset, bytes.len(), &[])
+        };
+        self.queue.borrow_from(iter::once(&from.queue), copy).map(drop)
+    }
+}

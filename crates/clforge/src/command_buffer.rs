@@ -1,0 +1,145 @@
+//! Commands that are recorded once and run many times.
+
+use std::marker::PhantomData;
+use std::ops::RangeBounds;
+use std::slice;
+
+use crate::cl::{CommandBufferKhr, CommandBufferPropertiesKhr, CommandPropertiesKhr};
+use crate::{
+    Buffer, Error, Event, Kernel, KernelArgs, NdRange, Pod, Queue, Result, bounds, invalid,
+};
+
+/// A [`CommandBuffer`] in the making. Its commands run in the order that they are recorded, and
+/// all their memory must belong to its queue.
+#[derive(Debug)]
+pub struct Recording<'a> {
+    commands: CommandBufferKhr,
+    queue: Queue,
+    /// Commands without a sync point between them may run in any order.
+    last: Option<u32>,
+    borrowed: PhantomData<&'a ()>,
+}
+
+/// Recorded commands, from `cl_khr_command_buffer`. It borrows their memory, which can be read and
+/// written between runs.
+#[derive(Debug)]
+pub struct CommandBuffer<'a> {
+    recorded: Recording<'a>,
+    running: Option<Event>,
+}
+
+impl<'a> CommandBuffer<'a> {
+    /// Starts to record for `queue`.
+    ///
+    /// # Errors
+    /// If the driver lacks the extension, or has a revision with other signatures.
+    pub fn record(queue: &Queue) -> Result<Recording<'a>> {
+        let (queues, properties) =
+            (slice::from_ref(queue.as_cl()), CommandBufferPropertiesKhr::new());
+        let commands = CommandBufferKhr::create_command_buffer_khr(queues, &properties)?;
+        Ok(Recording { commands, queue: queue.clone(), last: None, borrowed: PhantomData })
+    }
+
+    /// Puts the commands in their queue. It blocks only until the run before has ended, since few
+    /// drivers take a command buffer twice at once.
+    pub fn run(&mut self) -> Result<Event> {
+        self.running.take().map_or(Ok(()), |running| running.wait())?;
+        let event = self.recorded.commands.enqueue_command_buffer_khr(&[], &[])?;
+        Ok(self.running.insert(Event::from_cl(event)).clone())
+    }
+}
+
+impl<'a> Recording<'a> {
+    /// Records [`Kernel::launch`], with the values that the arguments have now.
+    ///
+    /// # Safety
+    /// As for `launch`, each time that the command buffer runs. Memory must be passed by reference,
+    /// so that it stays borrowed.
+    pub unsafe fn launch(
+        &mut self,
+        kernel: &mut Kernel,
+        range: impl Into<NdRange>,
+        args: impl KernelArgs + 'a,
+    ) -> Result<()> {
+        let (range, args) = (range.into(), args.as_args());
+        // SAFETY: the caller vouches for the types.
+        if !unsafe { kernel.bind(&self.queue, args.as_ref()) }? {
+            return Err(kernel.blame(foreign_memory()));
+        }
+        if range.is_empty() {
+            return Ok(());
+        }
+        let (offset, global, local) = range.parts();
+        // SAFETY: the caller vouches for the kernel, and its arguments stay borrowed.
+        self.add(|commands, plain, after| unsafe {
+            let kernel = kernel.as_cl();
+            commands.command_nd_range_kernel_khr(
+                None, plain, kernel, offset, global, local, after, None,
+            )
+        })
+        .map_err(|error| kernel.blame(error))
+    }
+
+    /// Records [`Buffer::fill`], for a `T` whose size is a power of two up to 128.
+    pub fn fill<T: Pod>(
+        &mut self,
+        buffer: &'a Buffer<T>,
+        range: impl RangeBounds<usize>,
+        value: T,
+    ) -> Result<()> {
+        const { assert!(bounds::is_pattern::<T>(), "OpenCL has no fill for an element of this size") };
+        let bytes = bounds::bytes::<T>(range, self.own(buffer)?.len())?;
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        let (mem, value, start, size) =
+            (buffer.mem(), bytemuck::bytes_of(&value), bytes.start, bytes.len());
+        self.add(|commands, plain, after| {
+            commands.command_fill_buffer_khr(None, plain, mem, value, start, size, after, None)
+        })
+    }
+
+    /// Records [`Buffer::copy_from`] on `to`.
+    pub fn copy<T: Pod>(
+        &mut self,
+        to: &'a Buffer<T>,
+        offset: usize,
+        from: &'a Buffer<T>,
+        range: impl RangeBounds<usize>,
+    ) -> Result<()> {
+        let bytes = bounds::bytes::<T>(range, self.own(from)?.len())?;
+        let offset =
+            bounds::offset::<T>(offset, bytes.len() / size_of::<T>(), self.own(to)?.len())?;
+        if bytes.is_empty() {
+            return Ok(());
+        }
+        let (from, to, start, size) = (from.mem(), to.mem(), bytes.start, bytes.len());
+        self.add(|commands, plain, after| {
+            commands
+                .command_copy_buffer_khr(None, plain, from, to, start, offset, size, after, None)
+        })
+    }
+
+    /// Ends the recording.
+    pub fn finish(mut self) -> Result<CommandBuffer<'a>> {
+        self.commands.finalize_command_buffer_khr()?;
+        Ok(CommandBuffer { recorded: self, running: None })
+    }
+
+    fn own<T: Pod>(&self, buffer: &'a Buffer<T>) -> Result<&'a Buffer<T>> {
+        if *buffer.queue() == self.queue { Ok(buffer) } else { Err(foreign_memory()) }
+    }
+
+    fn add(
+        &mut self,
+        record: impl FnOnce(&mut CommandBufferKhr, &CommandPropertiesKhr, &[u32]) -> Result<u32>,
+    ) -> Result<()> {
+        let plain = CommandPropertiesKhr::new();
+        self.last = Some(record(&mut self.commands, &plain, self.last.as_slice())?);
+        Ok(())
+    }
+}
+
+fn foreign_memory() -> Error {
+    invalid("the memory belongs to another queue than the command buffer; `move_to` changes that")
+}

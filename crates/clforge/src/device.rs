@@ -1,0 +1,110 @@
+//! Finding a device.
+
+use std::env;
+use std::fmt::Write;
+
+use crate::{Device, DeviceInfo, DeviceType, Error, ErrorKind, Platform, PlatformInfo, Result, cl};
+
+const VARIABLE: &str = "CLFORGE_DEVICE";
+
+const TYPES: [(&str, DeviceType); 3] =
+    [("gpu", DeviceType::GPU), ("accelerator", DeviceType::ACCELERATOR), ("cpu", DeviceType::CPU)];
+
+/// Each installed driver. Without any, the list is empty.
+///
+/// # Errors
+/// If there is no OpenCL loader. The error says what to install.
+pub fn platforms() -> Result<Vec<Platform>> {
+    cl::platform_ids()
+}
+
+/// The devices of all platforms. A platform that fails to list its devices has none.
+///
+/// # Errors
+/// As for [`platforms`].
+pub fn devices() -> Result<Vec<Device>> {
+    Ok(candidates()?.into_iter().map(|candidate| candidate.device).collect())
+}
+
+/// The device that `CLFORGE_DEVICE` [selects](find_device). Where that is unset or empty, it is the
+/// first GPU, else the first accelerator, else the first device.
+///
+/// # Errors
+/// If there is no such device. The error lists those that there are.
+pub fn default_device() -> Result<Device> {
+    let selector = env::var_os(VARIABLE).unwrap_or_default();
+    let selector = selector.to_string_lossy();
+    if !selector.trim().is_empty() {
+        return find_device(&selector).map_err(|error| error.about(VARIABLE));
+    }
+    let all = candidates()?;
+    let available = all.iter().filter(|it| it.device.info(DeviceInfo::AVAILABLE).unwrap_or(false));
+    let rank = |it: &&Candidate| TYPES.iter().take_while(|(_, wanted)| !it.is(*wanted)).count();
+    let best = available.min_by_key(rank).map(|best| best.device.clone());
+    best.ok_or_else(|| not_found("no OpenCL device is available", &all))
+}
+
+/// The first device that `selector` describes, whatever its case.
+///
+/// | Selector | Means |
+/// |---|---|
+/// | `gpu`, `cpu`, `accelerator` | A device of that type |
+/// | `1:0` | Device 0 of platform 1, as `clforge info -l` numbers them |
+/// | `nvidia` | A device with this text in its name, or in its platform's |
+///
+/// # Errors
+/// If there is no such device. The error lists those that there are.
+pub fn find_device(selector: &str) -> Result<Device> {
+    let text = selector.trim().to_lowercase();
+    let position = text.split_once(':').and_then(|(p, d)| Some([p.parse().ok()?, d.parse().ok()?]));
+    let wanted = TYPES.iter().find(|(name, _)| *name == text);
+    let matches = |it: &&Candidate| match (position, wanted) {
+        (Some(position), _) => it.position == position,
+        (_, Some((_, wanted))) => it.is(*wanted),
+        _ => it.names().iter().any(|name| name.to_lowercase().contains(&text)),
+    };
+    let all = candidates()?;
+    let found = all.iter().find(matches).map(|found| found.device.clone());
+    found.ok_or_else(|| not_found(&format!("no OpenCL device matches {selector:?}"), &all))
+}
+
+struct Candidate {
+    position: [usize; 2],
+    platform: Platform,
+    device: Device,
+}
+
+impl Candidate {
+    fn is(&self, wanted: DeviceType) -> bool {
+        self.device.info(DeviceInfo::TYPE).is_ok_and(|actual| actual.contains(wanted))
+    }
+
+    fn names(&self) -> [String; 2] {
+        [self.device.info(DeviceInfo::NAME), self.platform.info(PlatformInfo::NAME)]
+            .map(Result::unwrap_or_default)
+    }
+}
+
+fn candidates() -> Result<Vec<Candidate>> {
+    let mut all = Vec::new();
+    for (p, platform) in platforms()?.into_iter().enumerate() {
+        let devices = platform.device_ids(DeviceType::ALL).unwrap_or_default();
+        for (d, device) in devices.into_iter().enumerate() {
+            all.push(Candidate { position: [p, d], platform, device });
+        }
+    }
+    Ok(all)
+}
+
+fn not_found(problem: &str, all: &[Candidate]) -> Error {
+    let remedy = match all {
+        [] => "install your vendor's driver, or PoCL for the CPU (on Debian, pocl-opencl-icd)",
+        _ => "the devices are",
+    };
+    let mut message = format!("{problem}; {remedy}");
+    for candidate in all {
+        let ([p, d], [device, platform]) = (candidate.position, candidate.names());
+        let _ = write!(message, "\n  {p}:{d}  {device} ({platform})");
+    }
+    Error::new(ErrorKind::Unavailable, None, message)
+}

@@ -1,0 +1,25 @@
+//! Being sure that a command has let go of its memory, which a failed wait does not prove.
+
+use std::time::Duration;
+use std::{process, thread};
+
+use super::Event;
+
+/// Whether the command has completed or failed.
+pub fn has_ended(event: &Event) -> bool {
+    event.status().is_ok_and(|status| status.raw() <= 0)
+}
+
+/// Aborts if the driver can neither wait nor tell, since borrowed memory cannot be leaked instead.
+pub fn block_until(event: &Event) {
+    while event.wait().is_err() {
+        match event.status() {
+            Ok(status) if status.raw() <= 0 => return,
+            Ok(_) => thread::sleep(Duration::from_millis(1)),
+            Err(error) => {
+                eprintln!("clforge: cannot tell whether a command still uses memory: {error}");
+                process::abort();
+            }
+        }
+    }
+}

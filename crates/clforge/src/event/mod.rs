@@ -1,0 +1,152 @@
+//! The end of a command: waiting for it, timing it, and being told of it.
+
+pub mod ended;
+mod future;
+mod timer;
+
+use std::slice;
+use std::time::Duration;
+
+pub use self::future::EventFuture;
+use crate::cl::{self, EventInfo, ExecutionStatus, ProfilingInfo};
+use crate::{Context, Error, ErrorKind, Result, Status};
+
+/// Stands for one command. [Wait](Self::wait) for it, or `.await` it on any executor.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[doc(alias = "cl_event")]
+pub struct Event(cl::Event);
+
+/// When a command passed each stage, on the device's clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Profile {
+    /// The host put it in the queue.
+    pub queued: Duration,
+    /// The queue gave it to the device.
+    pub submit: Duration,
+    /// The device started it.
+    pub start: Duration,
+    /// The device ended it.
+    pub end: Duration,
+}
+
+impl Profile {
+    /// How long it ran.
+    pub fn duration(&self) -> Duration {
+        self.end.saturating_sub(self.start)
+    }
+}
+
+impl Event {
+    /// Takes an event that a method of [`cl`] gave.
+    #[inline]
+    pub fn from_cl(event: cl::Event) -> Self {
+        Self(event)
+    }
+
+    /// The handle, which has every command and gives the raw one.
+    #[inline]
+    pub fn as_cl(&self) -> &cl::Event {
+        &self.0
+    }
+
+    /// Blocks until the command has ended.
+    ///
+    /// # Errors
+    /// If it failed, or one that it waited for did.
+    pub fn wait(&self) -> Result<()> {
+        let waited = cl::Event::wait_for_events(slice::from_ref(&self.0));
+        // The event's own code says more, and not every driver fails the wait.
+        self.is_complete().and(waited)
+    }
+
+    /// Whether the command has ended. It neither blocks nor starts the queue.
+    ///
+    /// # Errors
+    /// If it failed, or one that it waited for did.
+    pub fn is_complete(&self) -> Result<bool> {
+        outcome(self.status()?)
+    }
+
+    /// Waits for the command and gives its times.
+    ///
+    /// # Errors
+    /// Unless its queue was made [with profiling](crate::Queue::with_profiling).
+    pub fn profile(&self) -> Result<Profile> {
+        self.wait()?;
+        let time = |stage| match self.0.profiling_info(stage) {
+            Err(error) if error.status() == Some(Status::PROFILING_INFO_NOT_AVAILABLE) => {
+                Err(error.about("the queue must come from `Queue::with_profiling`"))
+            }
+            answer => answer.map(Duration::from_nanos),
+        };
+        Ok(Profile {
+            queued: time(ProfilingInfo::QUEUED)?,
+            submit: time(ProfilingInfo::SUBMIT)?,
+            start: time(ProfilingInfo::START)?,
+            end: time(ProfilingInfo::END)?,
+        })
+    }
+
+    /// Starts the queue, and has the driver run `callback` when the command has ended.
+    ///
+    /// The callback must not block or build a program, and a panic in it goes no further. Some
+    /// drivers never run it if the command fails; `.await` does not depend on that.
+    pub fn on_complete(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
+        let notify = move |status| callback(outcome(status).map(drop));
+        self.0.set_event_callback(ExecutionStatus::COMPLETE, notify)?;
+        self.flush()
+    }
+
+    fn status(&self) -> Result<ExecutionStatus> {
+        self.0.info(EventInfo::COMMAND_EXECUTION_STATUS)
+    }
+
+    /// A driver may hold a command back until its queue is flushed.
+    pub(crate) fn flush(&self) -> Result<()> {
+        self.0.info(EventInfo::COMMAND_QUEUE)?.map_or(Ok(()), |queue| queue.flush())
+    }
+}
+
+fn outcome(status: ExecutionStatus) -> Result<bool> {
+    if status.raw() < 0 {
+        let kind = ErrorKind::Driver(Status::from_raw(status.raw()));
+        return Err(Error::new(kind, None, "the command, or one that it waited for, failed"));
+    }
+    Ok(status == ExecutionStatus::COMPLETE)
+}
+
+/// An event that the host ends, to [hold back](crate::Queue::wait_for) a queue.
+///
+/// Dropping it completes it, so that nothing waits for ever.
+#[derive(Debug)]
+pub struct UserEvent(Event);
+
+impl UserEvent {
+    /// An event that has not ended.
+    pub fn new(context: &Context) -> Result<Self> {
+        context.create_user_event().map(|event| Self(Event(event)))
+    }
+
+    /// What to wait for.
+    pub fn event(&self) -> &Event {
+        &self.0
+    }
+
+    /// Lets the commands that wait for it run.
+    pub fn complete(self) -> Result<()> {
+        self.end()
+    }
+
+    fn end(&self) -> Result<()> {
+        self.0.0.set_user_event_status(ExecutionStatus::COMPLETE)
+    }
+}
+
+impl Drop for UserEvent {
+    fn drop(&mut self) {
+        if !ended::has_ended(&self.0) {
+            let _nothing_to_be_done = self.end();
+        }
+    }
+}

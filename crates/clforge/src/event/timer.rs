@@ -1,0 +1,68 @@
+//! One thread that wakes tasks at given times. It never calls OpenCL, so it is harmless at exit,
+//! and it ends when it has nothing to wait for.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
+use std::task::Waker;
+use std::thread;
+use std::time::Instant;
+
+/// The latest waker of a future.
+#[derive(Debug, Default)]
+pub struct Task(Mutex<Option<Waker>>);
+
+struct Alarms {
+    due: Vec<(Instant, Weak<Task>)>,
+    has_thread: bool,
+}
+
+static ALARMS: Mutex<Alarms> = Mutex::new(Alarms { due: Vec::new(), has_thread: false });
+static ADDED: Condvar = Condvar::new();
+
+impl Task {
+    pub fn set(&self, waker: &Waker) {
+        let waker = waker.clone();
+        let _dropped_after_the_lock = lock(&self.0).replace(waker);
+    }
+
+    /// Does nothing once the future is gone.
+    pub fn wake(task: &Weak<Self>) {
+        if let Some(waker) = task.upgrade().and_then(|task| lock(&task.0).take()) {
+            waker.wake();
+        }
+    }
+}
+
+pub fn wake_at(time: Instant, task: &Arc<Task>) {
+    let mut alarms = lock(&ALARMS);
+    alarms.has_thread =
+        alarms.has_thread || thread::Builder::new().name("clforge-timer".into()).spawn(run).is_ok();
+    if alarms.has_thread {
+        alarms.due.push((time, Arc::downgrade(task)));
+        ADDED.notify_one();
+    } else {
+        drop(alarms);
+        Task::wake(&Arc::downgrade(task));
+    }
+}
+
+fn run() {
+    let mut alarms = lock(&ALARMS);
+    while let Some(next) = alarms.due.iter().map(|(time, _)| *time).min() {
+        let pause = next.saturating_duration_since(Instant::now());
+        alarms = ADDED.wait_timeout(alarms, pause).unwrap_or_else(PoisonError::into_inner).0;
+        let now = Instant::now();
+        let ringing: Vec<_> = alarms.due.extract_if(.., |(time, _)| *time <= now).collect();
+        // A waker may poll at once, and so set another alarm.
+        drop(alarms);
+        for (_, task) in ringing {
+            let _reported_by_the_hook = catch_unwind(AssertUnwindSafe(|| Task::wake(&task)));
+        }
+        alarms = lock(&ALARMS);
+    }
+    alarms.has_thread = false;
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

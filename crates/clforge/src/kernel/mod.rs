@@ -1,0 +1,180 @@
+//! Kernels and their launch.
+
+mod arg;
+mod element;
+mod param;
+mod range;
+
+use self::arg::Value;
+pub use self::arg::{Arg, KernelArg, KernelArgs, Local, Null};
+use self::param::Param;
+pub use self::range::NdRange;
+use crate::cl::{self, KernelInfo, KernelWorkGroupInfo, NoEvent, WaitList};
+use crate::{Device, Error, Event, Queue, Result, invalid};
+
+/// A kernel of a [`Program`](crate::Program). Threads that launch at once each need their own.
+#[derive(Debug)]
+#[doc(alias = "cl_kernel")]
+pub struct Kernel {
+    kernel: cl::Kernel,
+    name: String,
+    params: Vec<Param>,
+}
+
+impl Kernel {
+    /// Takes a kernel that was made with [`cl`] or by another library.
+    pub fn from_cl(kernel: cl::Kernel) -> Result<Self> {
+        let name = kernel.info(KernelInfo::FUNCTION_NAME)?;
+        let count = kernel.info(KernelInfo::NUM_ARGS)?;
+        let params = (0..count).map(|index| Param::of(&kernel, index)).collect();
+        Ok(Self { kernel, name, params })
+    }
+
+    /// The handle, which has the queries and gives the raw one.
+    pub fn as_cl(&self) -> &cl::Kernel {
+        &self.kernel
+    }
+
+    /// The handle, for the commands that change it, such as `set_kernel_exec_info`.
+    ///
+    /// # Safety
+    /// It must not be replaced. It still names the arguments of its last launch, so it must not be
+    /// launched or cloned once those are gone.
+    pub unsafe fn as_cl_mut(&mut self) -> &mut cl::Kernel {
+        &mut self.kernel
+    }
+
+    /// Its name in the source.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The most work-items that a group of this kernel can have on `device`.
+    pub fn max_group_size(&self, device: &Device) -> Result<usize> {
+        self.kernel.work_group_info(Some(device), KernelWorkGroupInfo::WORK_GROUP_SIZE)
+    }
+
+    /// Runs the kernel once for each work-item in `range`. It does not block, and the arguments may
+    /// be dropped at once.
+    ///
+    /// [`KernelArg`] lists what can be passed. The types are checked against the kernel's signature
+    /// when they are first used. For a program from a binary or SPIR-V the driver may not know the
+    /// signature, and then only their number is checked.
+    ///
+    /// # Errors
+    /// An argument that does not fit is named, with the kernel.
+    ///
+    /// # Safety
+    /// The kernel must stay within the memory of its arguments. Other memory that it reaches through
+    /// pointers must be live and unmapped until it has ended. Where the types cannot be checked, as
+    /// with structs and typedefs, they must be the kernel's.
+    #[inline]
+    #[doc(alias = "clEnqueueNDRangeKernel", alias = "clSetKernelArg")]
+    pub unsafe fn launch(
+        &mut self,
+        queue: &Queue,
+        range: impl Into<NdRange>,
+        args: impl KernelArgs,
+    ) -> Result<()> {
+        let (range, args) = (range.into(), args.as_args());
+        // SAFETY: the caller vouches for the kernel, and `args` lives until it is enqueued.
+        unsafe {
+            if self.bind(queue, args.as_ref())? && !range.is_empty() {
+                self.enqueue(queue, &range, NoEvent::NOW)
+            } else {
+                self.enqueue_in_order(queue, &range, args.as_ref()).map(drop)
+            }
+        }
+    }
+
+    /// Like [`launch`](Self::launch), and gives the event to wait for or to profile.
+    ///
+    /// # Safety
+    /// As for `launch`.
+    pub unsafe fn launch_with_event(
+        &mut self,
+        queue: &Queue,
+        range: impl Into<NdRange>,
+        args: impl KernelArgs,
+    ) -> Result<Event> {
+        let (range, args) = (range.into(), args.as_args());
+        // SAFETY: as in `launch`.
+        unsafe {
+            self.bind(queue, args.as_ref())?;
+            self.enqueue_in_order(queue, &range, args.as_ref())
+        }
+    }
+
+    /// Checks and sets the arguments, and tells whether all their memory belongs to `queue`.
+    ///
+    /// # Safety
+    /// Types that cannot be checked are the kernel's.
+    #[inline]
+    pub(crate) unsafe fn bind(&mut self, queue: &Queue, args: &[Arg]) -> Result<bool> {
+        if args.len() != self.params.len() {
+            return Err(self.wrong_count(args.len()));
+        }
+        let mut is_all_own = true;
+        for (param, arg) in self.params.iter_mut().zip(args) {
+            if let Some(owner) = arg.owner.filter(|owner| *owner != queue) {
+                is_all_own = false;
+                // A driver may take another context's pointer for its own.
+                queue.check_shares_with(owner).map_err(|error| param.blame(&self.name, error))?;
+            }
+            let (kernel, index) = (&mut self.kernel, param.index);
+            // SAFETY: the type is checked or vouched for, and each launch sets every argument anew.
+            let bound = param.check(&arg.kind).and_then(|()| unsafe {
+                match arg.value {
+                    Value::Plain(value) => kernel.set_kernel_arg(index, value),
+                    Value::Svm(start) => kernel.set_kernel_arg_svm_pointer(index, start),
+                    Value::Usm(start) => kernel.set_kernel_arg_mem_pointer_intel(index, start),
+                }
+            });
+            bound.map_err(|error| param.blame(&self.name, error))?;
+        }
+        Ok(is_all_own)
+    }
+
+    /// # Safety
+    /// As for `launch`, and the arguments have just been bound.
+    #[inline]
+    unsafe fn enqueue<W: WaitList>(
+        &self,
+        queue: &Queue,
+        range: &NdRange,
+        wait: W,
+    ) -> Result<W::Output> {
+        let (offset, global, local) = range.parts();
+        // SAFETY: the caller vouches for the kernel.
+        unsafe { queue.as_cl().enqueue_nd_range_kernel(&self.kernel, offset, global, local, wait) }
+            .map_err(|error| self.blame(error))
+    }
+
+    /// Takes its place in the order of every queue that owns one of `args`.
+    ///
+    /// # Safety
+    /// As for `enqueue`.
+    unsafe fn enqueue_in_order(
+        &self,
+        queue: &Queue,
+        range: &NdRange,
+        args: &[Arg],
+    ) -> Result<Event> {
+        if range.is_empty() {
+            return queue.marker();
+        }
+        let owners = args.iter().filter_map(|arg| arg.owner);
+        // SAFETY: the caller vouches for the kernel.
+        queue.borrow_from(owners, || unsafe { self.enqueue(queue, range, &[]) })
+    }
+
+    #[cold]
+    fn wrong_count(&self, given: usize) -> Error {
+        self.blame(invalid(format!("it takes {} arguments, not {given}", self.params.len())))
+    }
+
+    #[cold]
+    pub(crate) fn blame(&self, error: Error) -> Error {
+        error.about(format!("kernel `{}`", self.name))
+    }
+}

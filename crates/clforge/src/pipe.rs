@@ -1,0 +1,50 @@
+//! Typed pipes.
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use crate::{DeviceInfo, Error, ErrorKind, MemFlags, Pod, Queue, Result, bounds, cl, invalid};
+
+/// A queue of `T` that one kernel writes and another reads. The host cannot see into it.
+pub struct Pipe<T: Pod> {
+    mem: cl::Mem,
+    queue: Queue,
+    packet: PhantomData<T>,
+}
+
+impl<T: Pod> Pipe<T> {
+    /// An empty pipe with room for `capacity` packets.
+    ///
+    /// # Errors
+    /// If the device has no pipes.
+    pub fn new(queue: &Queue, capacity: u32) -> Result<Self> {
+        let largest = queue.device().info(DeviceInfo::PIPE_MAX_PACKET_SIZE).unwrap_or(0);
+        if largest == 0 {
+            return Err(Error::new(ErrorKind::Unavailable, None, "the device has no pipes"));
+        }
+        let size = u32::try_from(bounds::allocation::<T>(1)?).ok().filter(|size| *size <= largest);
+        let size =
+            size.ok_or_else(|| invalid(format!("a packet may have {largest} bytes at most")))?;
+        let flags = MemFlags::READ_WRITE | MemFlags::HOST_NO_ACCESS;
+        let mem = queue.context().create_pipe(flags, size, capacity, &cl::PipeProperties::new())?;
+        Ok(Self { mem, queue: queue.clone(), packet: PhantomData })
+    }
+
+    /// The handle, which has every command and gives the raw one.
+    #[inline]
+    pub fn as_cl(&self) -> &cl::Mem {
+        &self.mem
+    }
+
+    /// The queue that it belongs to.
+    #[inline]
+    pub fn queue(&self) -> &Queue {
+        &self.queue
+    }
+}
+
+impl<T: Pod> fmt::Debug for Pipe<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Pipe<{}>", std::any::type_name::<T>())
+    }
+}

@@ -1,0 +1,156 @@
+//! From source, SPIR-V or binaries to a program.
+
+use std::path::Path;
+
+use super::Program;
+use super::cache::{Cache, Entry};
+use crate::cl::{self, ContextInfo};
+use crate::{Context, Device, ErrorKind, Result};
+
+/// Without it, some drivers do not tell a kernel's signature.
+const SIGNATURES: &str = "-cl-kernel-arg-info";
+
+/// Makes programs for all devices of a context. Each failed step has the devices'
+/// [logs](crate::Error::build_logs).
+///
+/// ```no_run
+/// # fn run(queue: &clforge::Queue, source: &str) -> clforge::Result<()> {
+/// let compiler = clforge::Compiler::new(queue.context()).options("-DTILE=16").cache("kernels")?;
+/// let program = compiler.build(source)?;
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+pub struct Compiler {
+    context: Context,
+    options: String,
+    cache: Option<Cache>,
+}
+
+/// Source that has been [compiled](Compiler::compile) but not [linked](Compiler::link).
+#[derive(Clone, Debug)]
+pub struct Compiled(cl::Program);
+
+impl Compiled {
+    /// The handle, which has every command and gives the raw one.
+    pub fn as_cl(&self) -> &cl::Program {
+        &self.0
+    }
+}
+
+impl Compiler {
+    /// A compiler without options or cache.
+    pub fn new(context: &Context) -> Self {
+        Self { context: context.clone(), options: String::new(), cache: None }
+    }
+
+    /// Adds options, such as `-DTILE=16 -cl-fast-relaxed-math`.
+    #[must_use]
+    pub fn options(mut self, options: &str) -> Self {
+        self.options = format!("{} {options}", self.options).trim().to_owned();
+        self
+    }
+
+    /// Has [`build`](Self::build) keep binaries in `folder`, and use them again for the same source,
+    /// options, devices and drivers. Processes may share the folder, and a damaged entry is built
+    /// anew. Source that includes files is never cached, since those can change.
+    ///
+    /// Drivers run what they load, so the folder deserves the trust that the program's own file
+    /// does. A new one is private to its owner. Nothing is ever removed from it.
+    ///
+    /// # Errors
+    /// If the folder cannot be made.
+    pub fn cache(mut self, folder: impl AsRef<Path>) -> Result<Self> {
+        self.cache = Some(Cache::open(folder.as_ref())?);
+        Ok(self)
+    }
+
+    /// Compiles and links OpenCL C.
+    #[doc(alias = "clBuildProgram")]
+    pub fn build(&self, source: &str) -> Result<Program> {
+        let entry = match &self.cache {
+            Some(cache) => cache.entry(source, &self.options, &self.devices()?)?,
+            None => None,
+        };
+        if let Some(program) = entry.as_ref().and_then(|entry| self.load(entry)) {
+            return Ok(Program { was_cached: true, ..program });
+        }
+        let program = self.finish(self.parse(source)?)?;
+        if let Some(entry) = entry
+            && let Ok(binaries) = program.binaries()
+        {
+            entry.store(&binaries);
+        }
+        Ok(program)
+    }
+
+    fn load(&self, entry: &Entry) -> Option<Program> {
+        // SAFETY: these drivers made them, and their checksum holds.
+        unsafe { self.build_binaries(&entry.load()?) }.ok()
+    }
+
+    /// Compiles OpenCL C that may `#include` the `headers`, each a name and its text.
+    #[doc(alias = "clCompileProgram")]
+    pub fn compile(&self, source: &str, headers: &[(&str, &str)]) -> Result<Compiled> {
+        let names: Vec<&str> = headers.iter().map(|(name, _)| *name).collect();
+        let headers =
+            headers.iter().map(|(_, text)| self.parse(text)).collect::<Result<Vec<_>>>()?;
+        let program = self.parse(source)?;
+        program.compile_program(&[], &self.all_options(), &headers, &names, None)?;
+        Ok(Compiled(program))
+    }
+
+    /// Links compiled source. The linker has its own `options`, such as `-cl-denorms-are-zero`.
+    #[doc(alias = "clLinkProgram")]
+    pub fn link(&self, parts: &[&Compiled], options: &str) -> Result<Program> {
+        let parts: Vec<cl::Program> = parts.iter().map(|part| part.0.clone()).collect();
+        self.context.link_program(&[], options, &parts, None).map(Program::from_cl)
+    }
+
+    /// Builds a SPIR-V module.
+    ///
+    /// # Safety
+    /// The module must be well-formed, since drivers trust it.
+    #[doc(alias = "clCreateProgramWithIL")]
+    pub unsafe fn build_spirv(&self, module: &[u8]) -> Result<Program> {
+        // SAFETY: the caller vouches for the module.
+        self.finish(unsafe {
+            match self.context.create_program_with_il(module) {
+                Err(error) if error.kind() == ErrorKind::Unavailable => {
+                    self.context.create_program_with_il_khr(module)
+                }
+                created => created,
+            }
+        }?)
+    }
+
+    /// Builds what [`Program::binaries`] gave. Empty binaries are left out.
+    ///
+    /// # Safety
+    /// Each binary must be well-formed and meant for its device's driver, which trusts it.
+    #[doc(alias = "clCreateProgramWithBinary")]
+    pub unsafe fn build_binaries(&self, binaries: &[(Device, Vec<u8>)]) -> Result<Program> {
+        let built = binaries.iter().filter(|(_, binary)| !binary.is_empty());
+        let (devices, binaries): (Vec<_>, Vec<_>) =
+            built.map(|(device, binary)| (device.clone(), &binary[..])).unzip();
+        // SAFETY: the caller vouches for the binaries.
+        self.finish(unsafe { self.context.create_program_with_binary(&devices, &binaries) }?.0)
+    }
+
+    fn parse(&self, source: &str) -> Result<cl::Program> {
+        // Drivers that put text before the source would find a byte order mark in its middle.
+        self.context.create_program_with_source(&[source.trim_start_matches('\u{feff}')])
+    }
+
+    fn finish(&self, program: cl::Program) -> Result<Program> {
+        program.build_program(&[], &self.all_options(), None)?;
+        Ok(Program::from_cl(program))
+    }
+
+    fn all_options(&self) -> String {
+        format!("{SIGNATURES} {}", self.options).trim_end().to_owned()
+    }
+
+    fn devices(&self) -> Result<Vec<Device>> {
+        self.context.info(ContextInfo::DEVICES)
+    }
+}

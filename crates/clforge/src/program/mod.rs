@@ -1,0 +1,64 @@
+//! Programs, and the ways to make one.
+
+mod cache;
+mod compiler;
+
+pub use self::compiler::{Compiled, Compiler};
+use crate::cl::{self, ProgramBuildInfo, ProgramInfo};
+use crate::{Device, Kernel, Result, Status};
+
+/// Kernels that are ready to run. [`Queue::build`](crate::Queue::build) and [`Compiler`] make one.
+#[derive(Clone, Debug)]
+#[doc(alias = "cl_program")]
+pub struct Program {
+    program: cl::Program,
+    was_cached: bool,
+}
+
+impl Program {
+    /// Takes a program that was built with [`cl`] or by another library.
+    pub fn from_cl(program: cl::Program) -> Self {
+        Self { program, was_cached: false }
+    }
+
+    /// The handle, which has every command and gives the raw one.
+    pub fn as_cl(&self) -> &cl::Program {
+        &self.program
+    }
+
+    /// The kernel of this name.
+    ///
+    /// # Errors
+    /// If there is none. The error lists those that there are.
+    pub fn kernel(&self, name: &str) -> Result<Kernel> {
+        match self.program.create_kernel(name) {
+            Err(error) if error.status() == Some(Status::INVALID_KERNEL_NAME) => {
+                let names = self.kernel_names().unwrap_or_default();
+                Err(error.about(format!("the program has {names:?}, but no {name:?}")))
+            }
+            created => Kernel::from_cl(created?),
+        }
+    }
+
+    /// The names of its kernels.
+    pub fn kernel_names(&self) -> Result<Vec<String>> {
+        let names = self.program.info(ProgramInfo::KERNEL_NAMES)?;
+        Ok(names.split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect())
+    }
+
+    /// What the compiler said for `device`, such as warnings.
+    pub fn log(&self, device: &Device) -> Result<String> {
+        self.program.build_info(device, ProgramBuildInfo::LOG)
+    }
+
+    /// Each device with its binary, which is empty if the program was not built for it.
+    pub fn binaries(&self) -> Result<Vec<(Device, Vec<u8>)>> {
+        let devices = self.program.info(ProgramInfo::DEVICES)?;
+        Ok(devices.into_iter().zip(self.program.info(ProgramInfo::BINARIES)?).collect())
+    }
+
+    /// Whether it came from the [cache](Compiler::cache), and not from the compiler.
+    pub fn was_cached(&self) -> bool {
+        self.was_cached
+    }
+}

@@ -1,0 +1,178 @@
+//! An in-order queue with its context and device.
+
+use std::slice;
+use std::sync::Arc;
+
+use crate::cl::{self, CommandQueueInfo, CommandQueueProperties, NoEvent};
+use crate::event::ended;
+use crate::{Compiler, Context, Device, DeviceInfo, ErrorKind, Event, Program, Result, invalid};
+
+/// Runs commands on one device, in the order that they were given. A clone is the same queue.
+///
+/// Memory belongs to the queue that it was made on, and its transfers go there. For work that
+/// overlaps, make a [sibling](Self::sibling) with memory of its own. A launch or a copy may also use
+/// a sibling's memory: it then runs after what that queue has been given, and before what it is
+/// given next.
+#[derive(Clone, Debug)]
+#[doc(alias = "cl_command_queue")]
+pub struct Queue(Arc<Parts>);
+
+#[derive(Debug)]
+struct Parts {
+    queue: cl::CommandQueue,
+    context: Context,
+    device: Device,
+}
+
+impl Queue {
+    /// A queue in a new context on the [default device](crate::default_device), which the variable
+    /// `CLFORGE_DEVICE` can choose.
+    pub fn open() -> Result<Self> {
+        Self::new(&crate::default_device()?)
+    }
+
+    /// A queue in a new context on `device`.
+    pub fn new(device: &Device) -> Result<Self> {
+        let platform = device.info(DeviceInfo::PLATFORM)?;
+        let properties = cl::ContextProperties::new().with_platform(&platform);
+        let context = Context::create_context(&properties, slice::from_ref(device), None)?;
+        Self::in_context(&context, device)
+    }
+
+    /// A queue on one of the devices of `context`.
+    pub fn in_context(context: &Context, device: &Device) -> Result<Self> {
+        Self::create(context, device, CommandQueueProperties::empty())
+    }
+
+    /// Another queue like this one, in the same context.
+    pub fn sibling(&self) -> Result<Self> {
+        Self::create(
+            self.context(),
+            self.device(),
+            self.as_cl().info(CommandQueueInfo::PROPERTIES)?,
+        )
+    }
+
+    /// A sibling whose events have a [profile](Event::profile).
+    pub fn with_profiling(&self) -> Result<Self> {
+        Self::create(self.context(), self.device(), CommandQueueProperties::PROFILING_ENABLE)
+    }
+
+    fn create(context: &Context, device: &Device, flags: CommandQueueProperties) -> Result<Self> {
+        let properties = cl::QueueProperties::new().with_properties(flags);
+        let queue = match context.create_command_queue_with_properties(device, &properties) {
+            Err(error) if error.kind() == ErrorKind::Unavailable => {
+                context.create_command_queue(device, flags)?
+            }
+            created => created?,
+        };
+        Ok(Self(Arc::new(Parts { queue, context: context.clone(), device: device.clone() })))
+    }
+
+    /// Takes a queue that was made with [`cl`] or by another library.
+    ///
+    /// # Errors
+    /// If it may run commands out of order.
+    pub fn from_cl(queue: cl::CommandQueue) -> Result<Self> {
+        let flags = queue.info(CommandQueueInfo::PROPERTIES)?;
+        if flags.contains(CommandQueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE) {
+            return Err(invalid("a `Queue` must be in order; use `cl::CommandQueue` itself"));
+        }
+        let context = queue.info(CommandQueueInfo::CONTEXT)?;
+        let device = queue.info(CommandQueueInfo::DEVICE)?;
+        Ok(Self(Arc::new(Parts { queue, context, device })))
+    }
+
+    /// The handle, which has every command and gives the raw one.
+    #[inline]
+    pub fn as_cl(&self) -> &cl::CommandQueue {
+        &self.0.queue
+    }
+
+    /// Its context.
+    pub fn context(&self) -> &Context {
+        &self.0.context
+    }
+
+    /// Its device.
+    pub fn device(&self) -> &Device {
+        &self.0.device
+    }
+
+    /// Builds OpenCL C for the queue's context. [`Compiler`] has the options.
+    ///
+    /// # Errors
+    /// A failed build has each device's [log](crate::Error::build_logs), and prints them.
+    pub fn build(&self, source: &str) -> Result<Program> {
+        Compiler::new(self.context()).build(source)
+    }
+
+    /// Starts the commands given so far.
+    pub fn flush(&self) -> Result<()> {
+        self.as_cl().flush()
+    }
+
+    /// Blocks until the commands given so far have ended.
+    pub fn finish(&self) -> Result<()> {
+        self.as_cl().finish()
+    }
+
+    /// An event that ends when the commands given so far have.
+    pub fn marker(&self) -> Result<Event> {
+        self.as_cl().enqueue_marker_with_wait_list(&[]).map(Event::from_cl)
+    }
+
+    /// Holds back later commands until `event` has ended. It does not block.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        event.flush()?;
+        self.as_cl().enqueue_barrier_with_wait_list(NoEvent(slice::from_ref(event.as_cl())))
+    }
+
+    /// Enqueues a command that uses memory of `owners`, and gives it a place in their order too.
+    pub(crate) fn borrow_from<'a>(
+        &self,
+        owners: impl Iterator<Item = &'a Self>,
+        enqueue: impl FnOnce() -> Result<cl::Event>,
+    ) -> Result<Event> {
+        let mut others: Vec<&Self> = Vec::new();
+        for owner in owners.filter(|owner| *owner != self) {
+            if !others.contains(&owner) {
+                self.follow(owner)?;
+                others.push(owner);
+            }
+        }
+        let event = Event::from_cl(enqueue()?);
+        for owner in others {
+            if owner.wait_for(&event).is_err() {
+                // The owner must not map or free its memory while the command runs.
+                ended::block_until(&event);
+            }
+        }
+        Ok(event)
+    }
+
+    /// Holds back later commands until those that `other` has been given have ended.
+    pub(crate) fn follow(&self, other: &Self) -> Result<()> {
+        self.check_shares_with(other)?;
+        self.wait_for(&other.marker()?)
+    }
+
+    pub(crate) fn check_shares_with(&self, other: &Self) -> Result<()> {
+        if self.context() != other.context() {
+            return Err(invalid(
+                "the memory belongs to another context; make queues that share memory with \
+                 `Queue::sibling` or `Queue::in_context`",
+            ));
+        }
+        Ok(())
+    }
+}
+
+impl PartialEq for Queue {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.as_cl() == other.as_cl()
+    }
+}
+
+impl Eq for Queue {}
