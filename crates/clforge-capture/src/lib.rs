@@ -8,6 +8,7 @@ mod api;
 pub mod attach;
 mod backtrace;
 mod call;
+mod contents;
 mod describe;
 mod encode;
 mod extension;
@@ -20,6 +21,7 @@ mod timing;
 
 pub use api::{Api, Callback, Command, Revision, Routes, STAND_IN};
 pub use call::Call;
+pub use contents::{Extent, Sharing, Work};
 pub use encode::Encoder;
 pub use timing::Query;
 

@@ -10,9 +10,11 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 use std::sync::{Mutex, OnceLock};
 
+use clforge_trace::contents;
 use clforge_trace::format::{self, DEVICE_STREAM};
 use clforge_trace::write::{Clock, Stream, TraceFile, Undisturbed};
 
+use crate::contents::Contents;
 use crate::settings::{self, Filter};
 use crate::timing::Timing;
 use crate::{Api, lock, thread, warn};
@@ -29,6 +31,7 @@ pub struct Process {
     pub keeps_binaries: bool,
     /// Its path, which only backtraces need.
     pub executable: Vec<u8>,
+    pub contents: Option<Contents>,
     file: Option<&'static TraceFile>,
     streams: AtomicU32,
     notices: Mutex<BTreeSet<String>>,
@@ -73,6 +76,7 @@ impl Process {
             executable: keeps_backtraces.then(crate::backtrace::executable).unwrap_or_default(),
             recorded: recorded.collect(),
             timing: file.filter(|_| settings::is_on(settings::DEVICE_TIMING)).map(Timing::new),
+            contents: file.filter(|_| settings::is_on(settings::CONTENTS)).map(Contents::new),
             file,
             streams: AtomicU32::new(DEVICE_STREAM + 1),
             notices: Mutex::default(),
@@ -134,6 +138,7 @@ fn create(api: &Api, folder: &Path) -> io::Result<TraceFile> {
         ("pointer_bytes", size_of::<usize>().to_string().into()),
     ];
     facts.extend(rank.map(|rank| ("rank", rank.to_string().into())));
+    facts.extend(settings::is_on(settings::CONTENTS).then(|| (contents::FACT, b"1".to_vec())));
     for (key, name) in [("include", settings::INCLUDE), ("exclude", settings::EXCLUDE)] {
         facts.extend(settings::variable(name).map(|patterns| (key, patterns.into_vec())));
     }

@@ -10,6 +10,7 @@ pub const EXCLUDE: &str = "CLFORGE_EXCLUDE";
 pub const DEVICE_TIMING: &str = "CLFORGE_DEVICE_TIMING";
 pub const BACKTRACE: &str = "CLFORGE_BACKTRACE";
 pub const BINARIES: &str = "CLFORGE_BINARIES";
+pub const CONTENTS: &str = "CLFORGE_CONTENTS";
 /// The loader that the stand-in passes calls to.
 pub const LOADER: &str = "CLFORGE_LOADER";
 /// `monotonic` turns the cycle counter off.

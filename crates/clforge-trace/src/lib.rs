@@ -19,6 +19,8 @@
 //! Neither holds more than a block for each thread in memory.
 
 #[doc(hidden)]
+pub mod contents;
+#[doc(hidden)]
 pub mod format;
 #[cfg(feature = "read")]
 mod read;

@@ -36,6 +36,9 @@ pub struct Options {
     /// Also record each built program's binaries, for `clforge dump`
     #[arg(long)]
     binaries: bool,
+    /// Also store the data that goes to and from the device, which `clforge replay` needs
+    #[arg(long, conflicts_with_all = ["include", "exclude"])]
+    contents: bool,
     #[command(flatten)]
     patterns: Patterns,
     /// Print the calls on standard error as they happen
@@ -104,6 +107,7 @@ fn configure(options: &Options, folder: &Path, command: &mut Command) -> Result<
         (settings::DEVICE_TIMING, switch(options.device_timing)),
         (settings::BACKTRACE, switch(options.backtrace)),
         (settings::BINARIES, switch(options.binaries)),
+        (settings::CONTENTS, switch(options.contents)),
     ] {
         match value.is_empty() {
             true => command.env_remove(name),

@@ -35,8 +35,8 @@ pub(super) struct Item {
     /// The body of the leave record.
     pub outputs: Vec<u8>,
     pub timed: Option<u64>,
-    /// The bodies of its other notes.
-    pub notes: Vec<Vec<u8>>,
+    /// The time and the body of each other note.
+    pub notes: Vec<(u64, Vec<u8>)>,
 }
 
 #[derive(Debug)]
@@ -138,7 +138,8 @@ impl Lane {
                     if take(&mut body) == Some(note::TIMED) {
                         self.item.timed = take(&mut body);
                     } else {
-                        self.item.notes.push(std::mem::take(&mut self.item.outputs));
+                        let time = process.timeline.at(ahead.ticks, &mut self.segment);
+                        self.item.notes.push((time, std::mem::take(&mut self.item.outputs)));
                     }
                 }
                 Step::Record(_) => {}

@@ -2,6 +2,7 @@
 
 use super::RawCall;
 use super::arguments::take_run;
+use crate::contents::Note;
 use crate::format::note;
 use crate::varint::take;
 
@@ -31,10 +32,16 @@ fn take_bytes<'c>(body: &mut &'c [u8]) -> Option<&'c [u8]> {
 impl<'t, 'c> RawCall<'t, 'c> {
     /// The bodies of its notes of one kind, each without that kind.
     pub fn notes(&self, kind: u64) -> impl Iterator<Item = &'c [u8]> + use<'c> {
-        self.lane.item.notes.iter().filter_map(move |body| {
+        self.lane.item.notes.iter().filter_map(move |(_, body)| {
             let mut body = &body[..];
             (take(&mut body)? == kind).then_some(body)
         })
+    }
+
+    /// Its notes of `--contents`, each after its time. One that is damaged is `None`.
+    pub fn contents(&self) -> impl Iterator<Item = (u64, Option<Note>)> + use<'c> {
+        let notes = self.lane.item.notes.iter().filter(|(_, body)| Note::is_known(body));
+        notes.map(|(time, body)| (*time, Note::decode(body)))
     }
 
     pub fn answers(&self) -> impl Iterator<Item = Answer<'c>> + use<'c> {

@@ -106,8 +106,16 @@ impl TraceFile {
 
     /// Whether the block was written.
     pub fn write_block(&self, header: BlockHeader, payload: &[u8]) -> bool {
+        self.place_block(header, payload).is_some()
+    }
+
+    /// Writes a block, and gives its offset in the file.
+    pub fn place_block(&self, header: BlockHeader, payload: &[u8]) -> Option<u64> {
         let header = BlockHeader { anchor: self.clock.anchor(), ..header };
-        self.attempt(|tail| self.append(tail, header, payload)).is_some()
+        self.attempt(|tail| {
+            let offset = tail.end;
+            self.append(tail, header, payload).map(|()| offset)
+        })
     }
 
     pub(super) fn take_slot(&self) -> Option<Slot> {

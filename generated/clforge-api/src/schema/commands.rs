@@ -16,7 +16,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clGetDeviceIDsFromD3D10KHR",
         "cl_khr_d3d10_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -44,7 +44,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateFromD3D10BufferKHR",
         "cl_khr_d3d10_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -64,7 +64,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateFromD3D10Texture2DKHR",
         "cl_khr_d3d10_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -85,7 +85,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateFromD3D10Texture3DKHR",
         "cl_khr_d3d10_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -106,7 +106,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueAcquireD3D10ObjectsKHR",
         "cl_khr_d3d10_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -128,7 +128,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueReleaseD3D10ObjectsKHR",
         "cl_khr_d3d10_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -150,7 +150,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clGetDeviceIDsFromD3D11KHR",
         "cl_khr_d3d11_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -178,7 +178,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateFromD3D11BufferKHR",
         "cl_khr_d3d11_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -198,7 +198,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateFromD3D11Texture2DKHR",
         "cl_khr_d3d11_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -219,7 +219,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateFromD3D11Texture3DKHR",
         "cl_khr_d3d11_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -240,7 +240,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueAcquireD3D11ObjectsKHR",
         "cl_khr_d3d11_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -262,7 +262,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueReleaseD3D11ObjectsKHR",
         "cl_khr_d3d11_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -284,7 +284,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clGetDeviceIDsFromDX9MediaAdapterKHR",
         "cl_khr_dx9_media_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -319,7 +319,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateFromDX9MediaSurfaceKHR",
         "cl_khr_dx9_media_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -341,7 +341,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueAcquireDX9MediaSurfacesKHR",
         "cl_khr_dx9_media_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -363,7 +363,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueReleaseDX9MediaSurfacesKHR",
         "cl_khr_dx9_media_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -385,7 +385,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clGetDeviceIDsFromDX9INTEL",
         "cl_intel_dx9_media_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -413,7 +413,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateFromDX9MediaSurfaceINTEL",
         "cl_intel_dx9_media_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -435,7 +435,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueAcquireDX9ObjectsINTEL",
         "cl_intel_dx9_media_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -457,7 +457,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueReleaseDX9ObjectsINTEL",
         "cl_intel_dx9_media_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -479,7 +479,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateEventFromEGLSyncKHR",
         "cl_khr_egl_event",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_event)),
         const {
             &[
@@ -499,7 +499,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateFromEGLImageKHR",
         "cl_khr_egl_image",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -521,7 +521,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueAcquireEGLObjectsKHR",
         "cl_khr_egl_image",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -543,7 +543,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueReleaseEGLObjectsKHR",
         "cl_khr_egl_image",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -818,7 +818,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueAcquireGrallocObjectsIMG",
         "cl_img_use_gralloc_ptr",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -865,7 +865,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueReleaseGrallocObjectsIMG",
         "cl_img_use_gralloc_ptr",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -1069,7 +1069,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clGetSemaphoreHandleForTypeKHR",
         "cl_khr_external_semaphore",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -1103,7 +1103,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clReImportSemaphoreSyncFdKHR",
         "cl_khr_external_semaphore_sync_fd",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -1120,7 +1120,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueAcquireExternalMemObjectsKHR",
         "cl_khr_external_memory",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -1142,7 +1142,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueReleaseExternalMemObjectsKHR",
         "cl_khr_external_memory",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -1164,7 +1164,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clImportMemoryARM",
         "cl_arm_import_memory",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -1470,7 +1470,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateEventFromGLsyncKHR",
         "cl_khr_gl_event",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_event)),
         const {
             &[
@@ -1519,7 +1519,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateFromGLBuffer",
         "cl_khr_gl_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -1539,7 +1539,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateFromGLTexture",
         "cl_khr_gl_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -1561,7 +1561,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateFromGLRenderbuffer",
         "cl_khr_gl_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -1581,7 +1581,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clGetGLObjectInfo",
         "cl_khr_gl_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -1635,7 +1635,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueAcquireGLObjects",
         "cl_khr_gl_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -1657,7 +1657,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueReleaseGLObjects",
         "cl_khr_gl_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -1679,7 +1679,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateFromGLTexture2D",
         "cl_khr_gl_sharing",
         true,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -1701,7 +1701,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateFromGLTexture3D",
         "cl_khr_gl_sharing",
         true,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -1723,7 +1723,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clGetDeviceIDsFromVA_APIMediaAdapterINTEL",
         "cl_intel_va_api_media_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -1754,7 +1754,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateFromVA_APIMediaSurfaceINTEL",
         "cl_intel_va_api_media_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Handle(id::cl_mem)),
         const {
             &[
@@ -1775,7 +1775,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueAcquireVA_APIMediaSurfacesINTEL",
         "cl_intel_va_api_media_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -1797,7 +1797,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueReleaseVA_APIMediaSurfacesINTEL",
         "cl_intel_va_api_media_sharing",
         false,
-        None,
+        Some(Role::Interop),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -4260,7 +4260,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clCreateUserEvent",
         "CL_VERSION_1_1",
         false,
-        None,
+        Some(Role::CreateUserEvent),
         Value(Handle(id::cl_event)),
         const {
             &[
@@ -4303,7 +4303,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clSetUserEventStatus",
         "CL_VERSION_1_1",
         false,
-        None,
+        Some(Role::SetUserEventStatus),
         Value(Group(id::cl_status)),
         const {
             &[

@@ -137,4 +137,8 @@ pub enum Role {
     SharedUnmap,
     /// Returns when enqueued work has ended.
     Wait,
+    CreateUserEvent,
+    SetUserEventStatus,
+    /// Shares an object with another API or process, such as OpenGL.
+    Interop,
 }

@@ -110,6 +110,9 @@ unsafe fn svm_alloc_arm_via(
     let returned = next(context, flags, size, alignment);
     call.returned();
     let code = CL_SUCCESS;
+    if code == CL_SUCCESS {
+        call.allocated(returned, size, Sharing::of_flags(flags));
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
@@ -140,9 +143,11 @@ unsafe fn svm_free_arm_via(context: cl_context, svm_pointer: *mut c_void, route:
         record.value(svm_pointer as u64);
         record.commit();
     }
+    call.work(|_, work| work.frees(svm_pointer));
     next(context, svm_pointer);
     call.returned();
     let code = CL_SUCCESS;
+    call.collect_contents();
     call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
@@ -250,6 +255,9 @@ unsafe fn enqueue_svm_free_arm_via(
         );
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    call.work(|call, work| {
+        work.frees_each(call, svm_pointers.cast_const(), num_svm_pointers as usize)
+    });
     let returned = next(
         command_queue,
         num_svm_pointers,
@@ -262,6 +270,7 @@ unsafe fn enqueue_svm_free_arm_via(
     );
     call.returned();
     let code = returned;
+    call.collect_contents();
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -405,6 +414,14 @@ unsafe fn enqueue_svm_memcpy_arm_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call
+        .work(|call, work| {
+            let extent = Extent::Bytes(size);
+            work.writes(call, dst_ptr, extent);
+            let extent = Extent::Bytes(size);
+            work.reads(call, src_ptr, extent);
+        });
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         blocking_copy,
@@ -417,6 +434,12 @@ unsafe fn enqueue_svm_memcpy_arm_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
+    if blocking_copy != CL_FALSE {
+        call.collect_contents();
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -505,6 +528,12 @@ unsafe fn enqueue_svm_mem_fill_arm_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call
+        .work(|call, work| {
+            let extent = Extent::Bytes(size);
+            work.writes(call, svm_ptr, extent);
+        });
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         svm_ptr,
@@ -517,6 +546,9 @@ unsafe fn enqueue_svm_mem_fill_arm_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -602,6 +634,8 @@ unsafe fn enqueue_svm_map_arm_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call.work(|_, _| {});
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         blocking_map,
@@ -614,6 +648,16 @@ unsafe fn enqueue_svm_map_arm_via(
     );
     call.returned();
     let code = returned;
+    if let (Some(work), CL_SUCCESS) = (&mut work, code) {
+        let extent = Extent::Bytes(size);
+        work.mapped(&mut call, (null_mut(), svm_ptr), extent, flags);
+    }
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
+    if blocking_map != CL_FALSE {
+        call.collect_contents();
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -684,6 +728,8 @@ unsafe fn enqueue_svm_unmap_arm_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call.work(|_, work| work.unmaps(null_mut(), svm_ptr));
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         svm_ptr,
@@ -693,6 +739,9 @@ unsafe fn enqueue_svm_unmap_arm_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -740,6 +789,9 @@ unsafe fn set_kernel_arg_svm_pointer_arm_via(
     let returned = next(kernel, arg_index, arg_value);
     call.returned();
     let code = returned;
+    if code == CL_SUCCESS {
+        call.set_pointer(kernel, arg_index, arg_value as usize);
+    }
     call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
@@ -793,6 +845,9 @@ unsafe fn set_kernel_exec_info_arm_via(
     let returned = next(kernel, param_name, param_value_size, param_value);
     call.returned();
     let code = returned;
+    if code == CL_SUCCESS {
+        call.set_indirect(kernel);
+    }
     call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();

@@ -357,6 +357,7 @@ unsafe fn finish_via(command_queue: cl_command_queue, route: usize) -> cl_int {
     let returned = next(command_queue);
     call.returned();
     let code = returned;
+    call.collect_contents();
     call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
@@ -471,6 +472,12 @@ unsafe fn enqueue_read_buffer_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call
+        .work(|call, work| {
+            let extent = Extent::Bytes(size);
+            work.writes(call, ptr, extent);
+        });
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         buffer,
@@ -484,6 +491,12 @@ unsafe fn enqueue_read_buffer_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
+    if blocking_read != CL_FALSE {
+        call.collect_contents();
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -644,6 +657,17 @@ unsafe fn enqueue_read_buffer_rect_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call
+        .work(|call, work| {
+            let extent = Extent::Region {
+                origin: host_origin,
+                region: region,
+                pitches: [host_row_pitch, host_slice_pitch],
+                image: null_mut(),
+            };
+            work.writes(call, ptr, extent);
+        });
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         buffer,
@@ -662,6 +686,12 @@ unsafe fn enqueue_read_buffer_rect_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
+    if blocking_read != CL_FALSE {
+        call.collect_contents();
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -782,6 +812,12 @@ unsafe fn enqueue_write_buffer_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call
+        .work(|call, work| {
+            let extent = Extent::Bytes(size);
+            work.reads(call, ptr, extent);
+        });
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         buffer,
@@ -795,6 +831,12 @@ unsafe fn enqueue_write_buffer_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
+    if blocking_write != CL_FALSE {
+        call.collect_contents();
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -955,6 +997,17 @@ unsafe fn enqueue_write_buffer_rect_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call
+        .work(|call, work| {
+            let extent = Extent::Region {
+                origin: host_origin,
+                region: region,
+                pitches: [host_row_pitch, host_slice_pitch],
+                image: null_mut(),
+            };
+            work.reads(call, ptr, extent);
+        });
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         buffer,
@@ -973,6 +1026,12 @@ unsafe fn enqueue_write_buffer_rect_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
+    if blocking_write != CL_FALSE {
+        call.collect_contents();
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -1535,6 +1594,17 @@ unsafe fn enqueue_read_image_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call
+        .work(|call, work| {
+            let extent = Extent::Region {
+                origin: null_mut(),
+                region: region,
+                pitches: [row_pitch, slice_pitch],
+                image: image,
+            };
+            work.writes(call, ptr, extent);
+        });
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         image,
@@ -1550,6 +1620,12 @@ unsafe fn enqueue_read_image_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
+    if blocking_read != CL_FALSE {
+        call.collect_contents();
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -1686,6 +1762,17 @@ unsafe fn enqueue_write_image_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call
+        .work(|call, work| {
+            let extent = Extent::Region {
+                origin: null_mut(),
+                region: region,
+                pitches: [input_row_pitch, input_slice_pitch],
+                image: image,
+            };
+            work.reads(call, ptr, extent);
+        });
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         image,
@@ -1701,6 +1788,12 @@ unsafe fn enqueue_write_image_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
+    if blocking_write != CL_FALSE {
+        call.collect_contents();
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -2350,6 +2443,8 @@ unsafe fn enqueue_map_buffer_via(
     };
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call.work(|_, _| {});
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         buffer,
@@ -2364,6 +2459,16 @@ unsafe fn enqueue_map_buffer_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if let (Some(work), CL_SUCCESS) = (&mut work, code) {
+        let extent = Extent::Bytes(size);
+        work.mapped(&mut call, (buffer, returned), extent, map_flags);
+    }
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
+    if blocking_map != CL_FALSE {
+        call.collect_contents();
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -2519,6 +2624,8 @@ unsafe fn enqueue_map_image_via(
     };
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call.work(|_, _| {});
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         image,
@@ -2535,6 +2642,24 @@ unsafe fn enqueue_map_image_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if let (Some(work), CL_SUCCESS) = (&mut work, code) {
+        let extent = Extent::Region {
+            origin: null_mut(),
+            region: region,
+            pitches: [
+                call.read(image_row_pitch).unwrap_or(0),
+                call.read(image_slice_pitch).unwrap_or(0),
+            ],
+            image: image,
+        };
+        work.mapped(&mut call, (image, returned), extent, map_flags);
+    }
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
+    if blocking_map != CL_FALSE {
+        call.collect_contents();
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -2635,6 +2760,8 @@ unsafe fn enqueue_unmap_mem_object_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call.work(|_, work| work.unmaps(memobj, mapped_ptr));
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         memobj,
@@ -2645,6 +2772,9 @@ unsafe fn enqueue_unmap_mem_object_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -2874,6 +3004,8 @@ unsafe fn enqueue_nd_range_kernel_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call.work(|_, work| work.launches(Some(kernel)));
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         kernel,
@@ -2887,6 +3019,9 @@ unsafe fn enqueue_nd_range_kernel_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -3368,6 +3503,9 @@ unsafe fn enqueue_svm_free_via(
         );
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    call.work(|call, work| {
+        work.frees_each(call, svm_pointers.cast_const(), num_svm_pointers as usize)
+    });
     let returned = next(
         command_queue,
         num_svm_pointers,
@@ -3380,6 +3518,7 @@ unsafe fn enqueue_svm_free_via(
     );
     call.returned();
     let code = returned;
+    call.collect_contents();
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -3545,6 +3684,14 @@ unsafe fn enqueue_svm_memcpy_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call
+        .work(|call, work| {
+            let extent = Extent::Bytes(size);
+            work.writes(call, dst_ptr, extent);
+            let extent = Extent::Bytes(size);
+            work.reads(call, src_ptr, extent);
+        });
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         blocking_copy,
@@ -3557,6 +3704,12 @@ unsafe fn enqueue_svm_memcpy_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
+    if blocking_copy != CL_FALSE {
+        call.collect_contents();
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -3669,6 +3822,12 @@ unsafe fn enqueue_svm_mem_fill_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call
+        .work(|call, work| {
+            let extent = Extent::Bytes(size);
+            work.writes(call, svm_ptr, extent);
+        });
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         svm_ptr,
@@ -3681,6 +3840,9 @@ unsafe fn enqueue_svm_mem_fill_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -3790,6 +3952,8 @@ unsafe fn enqueue_svm_map_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call.work(|_, _| {});
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         blocking_map,
@@ -3802,6 +3966,16 @@ unsafe fn enqueue_svm_map_via(
     );
     call.returned();
     let code = returned;
+    if let (Some(work), CL_SUCCESS) = (&mut work, code) {
+        let extent = Extent::Bytes(size);
+        work.mapped(&mut call, (null_mut(), svm_ptr), extent, flags);
+    }
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
+    if blocking_map != CL_FALSE {
+        call.collect_contents();
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -3890,6 +4064,8 @@ unsafe fn enqueue_svm_unmap_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call.work(|_, work| work.unmaps(null_mut(), svm_ptr));
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         svm_ptr,
@@ -3899,6 +4075,9 @@ unsafe fn enqueue_svm_unmap_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -4319,6 +4498,8 @@ unsafe fn enqueue_task_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call.work(|_, work| work.launches(Some(kernel)));
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         kernel,
@@ -4328,6 +4509,9 @@ unsafe fn enqueue_task_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }

@@ -480,6 +480,9 @@ unsafe fn create_buffer_via(
     let returned = next(context, flags, size, host_ptr, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.made_buffer(host_ptr, size);
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
@@ -583,6 +586,9 @@ unsafe fn create_buffer_with_properties_via(
     let returned = next(context, properties, flags, size, host_ptr, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.made_buffer(host_ptr, size);
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
@@ -684,6 +690,10 @@ unsafe fn create_image_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        let pitches = call.pitches_in(image_desc);
+        call.made_image(returned, host_ptr, pitches);
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
@@ -810,6 +820,10 @@ unsafe fn create_image_with_properties_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        let pitches = call.pitches_in(image_desc);
+        call.made_image(returned, host_ptr, pitches);
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
@@ -1083,6 +1097,9 @@ unsafe fn svm_alloc_via(
     let returned = next(context, flags, size, alignment);
     call.returned();
     let code = CL_SUCCESS;
+    if code == CL_SUCCESS {
+        call.allocated(returned, size, Sharing::of_flags(flags));
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
@@ -1121,9 +1138,11 @@ unsafe fn svm_free_via(context: cl_context, svm_pointer: *mut c_void, route: usi
         record.value(svm_pointer as u64);
         record.commit();
     }
+    call.work(|_, work| work.frees(svm_pointer));
     next(context, svm_pointer);
     call.returned();
     let code = CL_SUCCESS;
+    call.collect_contents();
     call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
@@ -1788,6 +1807,9 @@ unsafe fn create_user_event_via(
     let returned = next(context, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.made_user_event(returned);
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
@@ -1914,6 +1936,10 @@ unsafe fn create_image_2d_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        let pitches = [image_row_pitch, 0];
+        call.made_image(returned, host_ptr, pitches);
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
@@ -2058,6 +2084,10 @@ unsafe fn create_image_3d_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        let pitches = [image_row_pitch, image_slice_pitch];
+        call.made_image(returned, host_ptr, pitches);
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);

@@ -105,6 +105,9 @@ unsafe fn get_event_info_via(
         );
     call.returned();
     let code = returned;
+    if code == CL_SUCCESS {
+        call.event_queried(event, param_name, param_value);
+    }
     call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
@@ -215,6 +218,7 @@ unsafe fn set_user_event_status_via(
         record.value(execution_status as u64);
         record.commit();
     }
+    call.setting_user_event(event);
     let returned = next(event, execution_status);
     call.returned();
     let code = returned;
@@ -360,6 +364,7 @@ unsafe fn set_event_callback_pfn_notify_via(
         record.value(user_data as u64);
         record.commit();
     }
+    call.event_reached(event, event_command_status);
     next(event, event_command_status, user_data);
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
@@ -467,6 +472,9 @@ unsafe fn get_event_profiling_info_via(
         );
     call.returned();
     let code = returned;
+    if code == CL_SUCCESS {
+        call.event_queried(event, param_name, param_value);
+    }
     call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);

@@ -50,6 +50,9 @@ unsafe fn clone_kernel_via(
     let returned = next(source_kernel, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.cloned_kernel(source_kernel, returned);
+    }
     call.label_kernel(returned);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
@@ -229,6 +232,9 @@ unsafe fn set_kernel_arg_svm_pointer_via(
     let returned = next(kernel, arg_index, arg_value);
     call.returned();
     let code = returned;
+    if code == CL_SUCCESS {
+        call.set_pointer(kernel, arg_index, arg_value as usize);
+    }
     call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
@@ -286,6 +292,9 @@ unsafe fn set_kernel_exec_info_via(
     let returned = next(kernel, param_name, param_value_size, param_value);
     call.returned();
     let code = returned;
+    if code == CL_SUCCESS {
+        call.set_indirect(kernel);
+    }
     call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();

@@ -368,6 +368,9 @@ unsafe fn create_context_via(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.made_context(returned);
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
@@ -538,6 +541,9 @@ unsafe fn create_context_from_type_via(
     let returned = next(properties, device_type, pfn_notify, user_data, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.made_context(returned);
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
@@ -674,6 +680,7 @@ unsafe fn wait_for_events_via(
     let returned = next(num_events, event_list);
     call.returned();
     let code = returned;
+    call.collect_contents();
     call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();

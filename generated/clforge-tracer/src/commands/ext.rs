@@ -297,6 +297,9 @@ unsafe fn set_kernel_arg_device_pointer_ext_via(
     let returned = next(kernel, arg_index, arg_value);
     call.returned();
     let code = returned;
+    if code == CL_SUCCESS {
+        call.set_pointer(kernel, arg_index, arg_value as usize);
+    }
     call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();

@@ -951,6 +951,9 @@ unsafe fn host_mem_alloc_intel_via(
     let returned = next(context, properties, size, alignment, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.allocated(returned, size, Sharing::Always);
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
@@ -1025,6 +1028,9 @@ unsafe fn device_mem_alloc_intel_via(
     let returned = next(context, device, properties, size, alignment, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.allocated(returned, size, Sharing::Never);
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
@@ -1099,6 +1105,9 @@ unsafe fn shared_mem_alloc_intel_via(
     let returned = next(context, device, properties, size, alignment, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.allocated(returned, size, Sharing::Always);
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
@@ -1132,9 +1141,11 @@ unsafe fn mem_free_intel_via(
         record.value(ptr as u64);
         record.commit();
     }
+    call.work(|_, work| work.frees(ptr));
     let returned = next(context, ptr);
     call.returned();
     let code = returned;
+    call.collect_contents();
     call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
@@ -1166,9 +1177,11 @@ unsafe fn mem_blocking_free_intel_via(
         record.value(ptr as u64);
         record.commit();
     }
+    call.work(|_, work| work.frees(ptr));
     let returned = next(context, ptr);
     call.returned();
     let code = returned;
+    call.collect_contents();
     call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
@@ -1298,6 +1311,9 @@ unsafe fn set_kernel_arg_mem_pointer_intel_via(
     let returned = next(kernel, arg_index, arg_value);
     call.returned();
     let code = returned;
+    if code == CL_SUCCESS {
+        call.set_pointer(kernel, arg_index, arg_value as usize);
+    }
     call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();
@@ -1373,6 +1389,12 @@ unsafe fn enqueue_memset_intel_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call
+        .work(|call, work| {
+            let extent = Extent::Bytes(size);
+            work.writes(call, dst_ptr, extent);
+        });
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         dst_ptr,
@@ -1384,6 +1406,9 @@ unsafe fn enqueue_memset_intel_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -1469,6 +1494,12 @@ unsafe fn enqueue_mem_fill_intel_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call
+        .work(|call, work| {
+            let extent = Extent::Bytes(size);
+            work.writes(call, dst_ptr, extent);
+        });
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         dst_ptr,
@@ -1481,6 +1512,9 @@ unsafe fn enqueue_mem_fill_intel_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -1566,6 +1600,14 @@ unsafe fn enqueue_memcpy_intel_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call
+        .work(|call, work| {
+            let extent = Extent::Bytes(size);
+            work.writes(call, dst_ptr, extent);
+            let extent = Extent::Bytes(size);
+            work.reads(call, src_ptr, extent);
+        });
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         blocking,
@@ -1578,6 +1620,12 @@ unsafe fn enqueue_memcpy_intel_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
+    if blocking != CL_FALSE {
+        call.collect_contents();
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -1839,6 +1887,9 @@ unsafe fn create_buffer_with_properties_intel_via(
     let returned = next(context, properties, flags, size, host_ptr, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.made_buffer(host_ptr, size);
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
@@ -2386,6 +2437,12 @@ unsafe fn enqueue_read_host_pipe_intel_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call
+        .work(|call, work| {
+            let extent = Extent::Bytes(size);
+            work.writes(call, ptr, extent);
+        });
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         program,
@@ -2399,6 +2456,12 @@ unsafe fn enqueue_read_host_pipe_intel_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
+    if blocking_read != CL_FALSE {
+        call.collect_contents();
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }
@@ -2493,6 +2556,12 @@ unsafe fn enqueue_write_host_pipe_intel_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call
+        .work(|call, work| {
+            let extent = Extent::Bytes(size);
+            work.reads(call, ptr, extent);
+        });
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         command_queue,
         program,
@@ -2506,6 +2575,12 @@ unsafe fn enqueue_write_host_pipe_intel_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
+    if blocking_write != CL_FALSE {
+        call.collect_contents();
+    }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     }

@@ -4159,6 +4159,8 @@ unsafe fn enqueue_command_buffer_khr_via(
     }
     let mut spare_event = null_mut();
     let event_place = call.event_place(event, &raw mut spare_event);
+    let mut work = call.work(|_, work| work.launches(None));
+    let event_place = Work::event_place(&mut work, event_place);
     let returned = next(
         num_queues,
         queues,
@@ -4169,6 +4171,9 @@ unsafe fn enqueue_command_buffer_khr_via(
     );
     call.returned();
     let code = returned;
+    if let Some(work) = work {
+        call.enqueued(work, code, event_place);
+    }
     if code == CL_SUCCESS {
         call.time(null_mut(), event, event_place);
     }
@@ -5926,6 +5931,9 @@ unsafe fn svm_alloc_with_properties_khr_via(
     let returned = next(context, properties, svm_type_index, size, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.allocated(returned, size, Sharing::Always);
+    }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.value(returned as u64);
@@ -5972,9 +5980,11 @@ unsafe fn svm_free_with_properties_khr_via(
         record.value(ptr as u64);
         record.commit();
     }
+    call.work(|_, work| work.frees(ptr));
     let returned = next(context, properties, flags, ptr);
     call.returned();
     let code = returned;
+    call.collect_contents();
     call.locate(code != CL_SUCCESS);
     if let Some(record) = call.outputs(code) {
         record.commit();

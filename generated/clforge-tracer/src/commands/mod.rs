@@ -6,7 +6,7 @@
 
 use std::ffi::{c_char, c_void};
 use std::ptr::null_mut;
-use clforge_capture::{Call, Callback, Query, Routes, STAND_IN};
+use clforge_capture::{Call, Callback, Extent, Query, Routes, STAND_IN, Sharing, Work};
 use clforge_sys::*;
 use crate::API;
 

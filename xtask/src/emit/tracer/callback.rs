@@ -40,6 +40,7 @@ impl Entry<'_> {
             let scope = Scope::of(self.model, params);
             let inputs = params.iter().map(|param| scope.input(param));
             let (index, position) = (&self.index, decimal(position as u64));
+            let collect = super::contents::in_callback(params);
             let about = doc(&format!("`{name}` of `{}`.", self.name));
             let built = params.iter().find(|param| param.shape.handle() == Some("cl_program"));
             let describe = built.filter(|_| self.command.role == Some(Role::Build)).map(|param| {
@@ -65,6 +66,7 @@ impl Entry<'_> {
                         record.commit();
                     }
                     #describe
+                    #collect
                     next(#(#args),*);
                     call.returned();
                     if let Some(record) = call.outputs(CL_SUCCESS) {

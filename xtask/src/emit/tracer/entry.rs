@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
 use super::encode::{Scope, is_output};
-use super::{signature, variable};
+use super::{contents, signature, variable};
 use crate::emit::rust::{self, doc, ident};
 use crate::model::{Command, Element, Length, Model, Ownership, Param, Role, Shape};
 use crate::names;
@@ -105,6 +105,7 @@ impl Entry<'_> {
         let (status_place, code) = self.status();
         let (event_place, time) = self.timing().unzip();
         let Hooks { before, around, after, last } = self.hooks(&scope);
+        let contents::Hooks { before: store_inputs, after: store_outputs } = self.contents_hooks();
         let passed = command.params.iter().map(|param| self.passed(param));
         let pass_on = around.unwrap_or_else(|| quote!(next(#(#passed),*)));
         let (bind, give) =
@@ -138,10 +139,11 @@ impl Entry<'_> {
             #before
             #record_inputs
             #(#counts)* #(#callbacks)* #status_place #event_place
+            #store_inputs
             #bind #pass_on;
             call.returned();
             let code = #code;
-            #time #after
+            #store_outputs #time #after
             call.locate(#notable);
             #record_outputs
             #blocked #last
@@ -212,12 +214,12 @@ impl Entry<'_> {
     }
 
     /// The argument that is one handle of this type, or else null.
-    fn handle(&self, name: &str) -> TokenStream {
+    pub(super) fn handle(&self, name: &str) -> TokenStream {
         let wanted = Shape::Value(Element::Handle(name.to_owned()));
         self.find(|shape| *shape == wanted).map_or(quote!(null_mut()), |param| quote!(#param))
     }
 
-    fn find(&self, wanted: impl Fn(&Shape) -> bool) -> Option<Ident> {
+    pub(super) fn find(&self, wanted: impl Fn(&Shape) -> bool) -> Option<Ident> {
         self.command
             .params
             .iter()
@@ -298,6 +300,7 @@ impl Entry<'_> {
             Role::Read | Role::Write | Role::Copy | Role::Fill | Role::Map | Role::Unmap => {}
             Role::SharedAlloc | Role::SharedFree | Role::SharedCopy | Role::SharedFill => {}
             Role::SharedMap | Role::SharedUnmap => {}
+            Role::CreateUserEvent | Role::SetUserEventStatus | Role::Interop => {}
         }
         hooks
     }

@@ -1,6 +1,7 @@
 //! `clforge-tracer`: an entry point for each command, made of calls into `clforge-capture`.
 
 mod callback;
+mod contents;
 mod encode;
 mod entry;
 
@@ -77,7 +78,7 @@ pub fn emit(model: &Model) -> Files {
     let prelude = quote! {
         use std::ffi::{c_char, c_void};
         use std::ptr::null_mut;
-        use clforge_capture::{Call, Callback, Query, Routes, STAND_IN};
+        use clforge_capture::{Call, Callback, Extent, Query, Routes, STAND_IN, Sharing, Work};
         use clforge_sys::*;
         use crate::API;
     };
@@ -181,8 +182,8 @@ fn revision(model: &Model, command: &Command) -> Option<TokenStream> {
 
 /// A parameter's name in an entry point, apart from that function's own variables.
 fn variable(name: &str) -> Ident {
-    const TAKEN: [&str; 8] =
-        ["call", "code", "index", "item", "next", "record", "returned", "route"];
+    const TAKEN: [&str; 10] =
+        ["call", "code", "extent", "index", "item", "next", "record", "returned", "route", "work"];
     if TAKEN.contains(&name) { ident(&format!("{name}_")) } else { ident(name) }
 }
 

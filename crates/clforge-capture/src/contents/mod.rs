@@ -1,0 +1,92 @@
+//! The data of a program, for `clforge replay`.
+//!
+//! A command's inputs are stored before the driver gets it. Its outputs are stored once it has ended, and before
+//! the program can know that: `pending` looks whenever the program has waited, asked or been called back.
+//!
+//! One lock orders all of this, and notes are stamped under it, so their times give an order that replay can
+//! follow. The driver is never called under that lock.
+
+mod objects;
+mod pending;
+mod work;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Mutex;
+
+use clforge_trace::contents::{Data, Note, Span, Store};
+use clforge_trace::format::tag;
+use clforge_trace::write::TraceFile;
+
+use self::objects::Objects;
+pub use self::objects::Sharing;
+use self::pending::Pending;
+pub use self::work::{Extent, Work};
+use crate::Call;
+
+pub struct Contents(Mutex<State>);
+
+struct State {
+    store: Store<'static>,
+    objects: Objects,
+    /// By serial number.
+    pending: BTreeMap<u64, Pending>,
+    /// User events without a status. Any command might be waiting for one.
+    gates: BTreeSet<usize>,
+    serial: u64,
+}
+
+impl Contents {
+    pub fn new(file: &'static TraceFile) -> Self {
+        Self(Mutex::new(State {
+            store: Store::new(file),
+            objects: Objects::default(),
+            pending: BTreeMap::new(),
+            gates: BTreeSet::new(),
+            serial: 0,
+        }))
+    }
+}
+
+impl State {
+    fn next_serial(&mut self) -> u64 {
+        self.serial += 1;
+        self.serial
+    }
+}
+
+impl Call {
+    #[inline(always)]
+    fn contents(&mut self) -> Option<&'static Mutex<State>> {
+        self.process().contents.as_ref().filter(|_| self.recorded).map(|contents| &contents.0)
+    }
+
+    /// Stores what a span holds now, if it can be read.
+    fn take(&mut self, store: &mut Store, span: &Span) -> Option<Data> {
+        let memory = self.memory();
+        // A size that the driver is about to refuse rarely ends in readable memory.
+        if !memory.is_readable(span.bounds().end - 1, 1) {
+            return None;
+        }
+        store.put(span.layout.bytes(), |start, piece| {
+            span.layout.runs(start..start + piece.len()).all(|(index, run)| {
+                let address = span.address.wrapping_add(run.start);
+                let is_readable = memory.is_readable(address, run.len());
+                if is_readable {
+                    let place = piece[index - start..][..run.len()].as_mut_ptr();
+                    let source = std::ptr::with_exposed_provenance(address);
+                    // SAFETY: the source is readable, and `place` has the run's length.
+                    unsafe { place.copy_from_nonoverlapping(source, run.len()) };
+                }
+                is_readable
+            })
+        })
+    }
+
+    fn note_contents(&mut self, note: &Note) {
+        if let Some(stream) = &mut self.thread().stream {
+            let mut record = stream.record(tag::NOTE);
+            note.encode(&mut |integer| record.integer(integer));
+            record.commit_now();
+        }
+    }
+}

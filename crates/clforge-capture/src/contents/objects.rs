@@ -1,0 +1,235 @@
+//! What has to be known of a program's objects in order to find its data.
+
+use std::collections::BTreeMap;
+use std::ffi::c_void;
+use std::ptr::null_mut;
+
+use clforge_sys::*;
+use clforge_trace::contents::{Data, DeviceName, Layout, Note, Span};
+
+use crate::label::read_list;
+use crate::{Call, attach, lock};
+
+/// When the host may touch an SVM or USM allocation.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sharing {
+    Never,
+    WhileMapped,
+    Always,
+}
+
+impl Sharing {
+    pub fn of_flags(flags: cl_svm_mem_flags) -> Self {
+        if flags & CL_MEM_SVM_FINE_GRAIN_BUFFER == 0 { Self::WhileMapped } else { Self::Always }
+    }
+}
+
+/// Each table is by address. A new object at an old address takes over the entry.
+#[derive(Default)]
+pub(super) struct Objects {
+    pub images: BTreeMap<usize, Image>,
+    pub allocations: BTreeMap<usize, Allocation>,
+    pub kernels: BTreeMap<usize, Kernel>,
+    /// By pointer and memory object, which is 0 for SVM. One region can be mapped several times.
+    pub mappings: BTreeMap<(usize, usize), Vec<Mapping>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Image {
+    pub pixel_bytes: usize,
+    pub is_1d_array: bool,
+}
+
+pub(super) struct Allocation {
+    pub whole: Span,
+    pub sharing: Sharing,
+    /// A buffer lies in it, through which any kernel might reach it.
+    pub backs_buffer: bool,
+    /// All that it holds, as far as the notes so far tell.
+    pub known: Option<Data>,
+}
+
+#[derive(Clone, Default)]
+pub(super) struct Kernel {
+    pub pointers: BTreeMap<u32, usize>,
+    /// It may reach allocations that are not its arguments.
+    pub is_indirect: bool,
+}
+
+pub(super) struct Mapping {
+    pub span: Span,
+    pub is_writable: bool,
+}
+
+impl Objects {
+    pub fn allocation(&mut self, address: usize) -> Option<&mut Allocation> {
+        let (_, allocation) = self.allocations.range_mut(..=address).next_back()?;
+        allocation.whole.bounds().contains(&address).then_some(allocation)
+    }
+
+    pub fn is_mapped(&self, span: &Span) -> bool {
+        self.mappings.values().flatten().any(|mapping| mapping.span.overlaps(span))
+    }
+}
+
+pub(super) fn span<T>(pointer: *const T, layout: Option<Layout>) -> Option<Span> {
+    let address = Some(pointer.expose_provenance()).filter(|address| *address != 0)?;
+    Some(Span { address, layout: layout?, is_output: false, data: None })
+}
+
+impl Call {
+    #[inline(always)]
+    fn change_objects(&mut self, change: impl FnOnce(&mut Objects)) {
+        if let Some(state) = self.contents() {
+            change(&mut lock(state).objects);
+        }
+    }
+
+    #[inline(always)]
+    pub fn set_pointer(&mut self, kernel: cl_kernel, index: u32, pointer: usize) {
+        self.change_objects(|objects| {
+            objects.kernels.entry(kernel.addr()).or_default().pointers.insert(index, pointer);
+        });
+    }
+
+    #[inline(always)]
+    pub fn set_indirect(&mut self, kernel: cl_kernel) {
+        self.change_objects(|objects| {
+            objects.kernels.entry(kernel.addr()).or_default().is_indirect = true;
+        });
+    }
+
+    pub fn cloned_kernel(&mut self, source: cl_kernel, clone: cl_kernel) {
+        self.change_objects(|objects| {
+            let state = objects.kernels.get(&source.addr()).cloned().unwrap_or_default();
+            objects.kernels.insert(clone.addr(), state);
+        });
+    }
+
+    /// What the memory holds at first is stored, so that replay can tell it from what the program puts there.
+    pub fn allocated(&mut self, pointer: *mut c_void, size: usize, sharing: Sharing) {
+        let Some(state) = self.contents() else { return };
+        let Some(whole) = span(pointer, Layout::linear(0, size)) else { return };
+        let state = &mut *lock(state);
+        if sharing == Sharing::Always {
+            let fresh = Span { data: self.take(&mut state.store, &whole), ..whole };
+            self.note_contents(&Note::After(state.next_serial(), vec![fresh]));
+        }
+        let allocation = Allocation { whole, sharing, backs_buffer: false, known: None };
+        state.objects.allocations.insert(pointer.addr(), allocation);
+    }
+
+    #[inline(always)]
+    pub fn made_buffer(&mut self, host: *const c_void, size: usize) {
+        if self.contents().is_some() {
+            self.made_from(span(host, Layout::linear(0, size)));
+        }
+    }
+
+    /// The pitches of the host memory that an image is made from.
+    pub fn pitches_in(&mut self, description: *const cl_image_desc) -> [usize; 2] {
+        let description = self.contents().and_then(|_| self.read(description));
+        description.map_or([0; 2], |found| [found.image_row_pitch, found.image_slice_pitch])
+    }
+
+    /// # Safety
+    /// The image must be valid.
+    pub unsafe fn made_image(&mut self, image: cl_mem, host: *const c_void, pitches: [usize; 2]) {
+        let Some(state) = self.contents() else { return };
+        // SAFETY: the caller vouches for the image.
+        let Some((facts, size)) = (unsafe { measure(image) }) else { return };
+        lock(state).objects.images.insert(image.addr(), facts);
+        self.made_from(span(
+            host,
+            Layout::pixels(facts.pixel_bytes, facts.is_1d_array, size, pitches),
+        ));
+    }
+
+    #[inline(never)]
+    fn made_from(&mut self, span: Option<Span>) {
+        let (Some(state), Some(mut span)) = (self.contents(), span) else { return };
+        let state = &mut *lock(state);
+        if let Some(allocation) = state.objects.allocation(span.address) {
+            (allocation.backs_buffer, allocation.known) = (true, None);
+        }
+        if state.objects.can_reach(&span) {
+            span.data = self.take(&mut state.store, &span);
+        }
+        self.note_contents(&Note::After(state.next_serial(), vec![span]));
+    }
+
+    /// Names its devices, so that replay can look for the same.
+    ///
+    /// # Safety
+    /// The context must be valid.
+    pub unsafe fn made_context(&mut self, context: cl_context) {
+        if self.contents().is_some() {
+            // SAFETY: the caller vouches for the context.
+            for (device, name) in unsafe { devices(context) }.unwrap_or_default() {
+                self.note_contents(&Note::Device(device.addr() as u64, name));
+            }
+        }
+    }
+}
+
+impl Objects {
+    /// Whether the host may read a span now.
+    pub fn can_reach(&mut self, span: &Span) -> bool {
+        match self.allocation(span.address).map(|allocation| allocation.sharing) {
+            None | Some(Sharing::Always) => true,
+            Some(Sharing::WhileMapped) => self.is_mapped(span),
+            Some(Sharing::Never) => false,
+        }
+    }
+}
+
+/// An image's pixels, and their number in each dimension.
+unsafe fn measure(image: cl_mem) -> Option<(Image, [usize; 3])> {
+    let loader = attach::loader()?;
+    let (of_image, of_object) = (loader.clGetImageInfo?, loader.clGetMemObjectInfo?);
+    let number = |name| {
+        let mut value = 0_usize;
+        // SAFETY: the caller vouches for the image, and the buffer has the size given.
+        unsafe { of_image(image, name, size_of_val(&value), (&raw mut value).cast(), null_mut()) };
+        value.max(1)
+    };
+    // SAFETY: as above.
+    let kind = read_list::<cl_mem_object_type>(|size, value, size_ret| unsafe {
+        of_object(image, CL_MEM_TYPE, size, value, size_ret)
+    })?;
+    let is_1d_array = kind == [CL_MEM_OBJECT_IMAGE1D_ARRAY];
+    let [width, height, depth, layers] =
+        [CL_IMAGE_WIDTH, CL_IMAGE_HEIGHT, CL_IMAGE_DEPTH, CL_IMAGE_ARRAY_SIZE].map(number);
+    let size = match *kind.first()? {
+        CL_MEM_OBJECT_IMAGE1D_ARRAY => [width, layers, 1],
+        CL_MEM_OBJECT_IMAGE2D => [width, height, 1],
+        CL_MEM_OBJECT_IMAGE2D_ARRAY => [width, height, layers],
+        CL_MEM_OBJECT_IMAGE3D => [width, height, depth],
+        _ => [width, 1, 1],
+    };
+    Some((Image { pixel_bytes: number(CL_IMAGE_ELEMENT_SIZE), is_1d_array }, size))
+}
+
+unsafe fn devices(context: cl_context) -> Option<Vec<(cl_device_id, DeviceName)>> {
+    let loader = attach::loader()?;
+    let (of_context, of_device) = (loader.clGetContextInfo?, loader.clGetDeviceInfo?);
+    let of_platform = loader.clGetPlatformInfo?;
+    let text = |bytes: Vec<u8>| {
+        String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next().unwrap_or_default()).into()
+    };
+    // SAFETY: the caller vouches for the context, the other handles are its driver's, and the buffers have the
+    // sizes given.
+    unsafe {
+        let devices = read_list(|a, b, c| of_context(context, CL_CONTEXT_DEVICES, a, b, c))?;
+        let name = |device| {
+            let about = |name| read_list(|a, b, c| of_device(device, name, a, b, c)).map(text);
+            let owner = read_list(|a, b, c| of_device(device, CL_DEVICE_PLATFORM, a, b, c))?;
+            let owner = *owner.first()?;
+            let platform =
+                text(read_list(|a, b, c| of_platform(owner, CL_PLATFORM_NAME, a, b, c))?);
+            let (name, driver) = (about(CL_DEVICE_NAME)?, about(CL_DRIVER_VERSION)?);
+            Some((device, DeviceName { platform, device: name, driver }))
+        };
+        Some(devices.into_iter().filter_map(name).collect())
+    }
+}

@@ -1,0 +1,240 @@
+//! Commands whose outputs are still to be stored, or whose inputs may still change.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use clforge_sys::*;
+use clforge_trace::contents::{Note, Span};
+
+use super::State;
+use crate::{Call, attach, lock};
+
+/// How long the tracer waits for a command. A kernel might be waiting for the host, so it is not for ever.
+const PATIENCE: Duration = Duration::from_secs(10);
+/// The same, for a command that has not started and might be waiting for a user event, or for this callback.
+const PATIENCE_AT_A_GATE: Duration = Duration::from_millis(20);
+
+pub(super) struct Pending {
+    /// Shared, so that the driver can be asked about it outside the lock.
+    pub event: Arc<Event>,
+    pub spans: Vec<Span>,
+    /// Positions among the spans.
+    pub inputs: Vec<usize>,
+    /// The program is being held until it ends.
+    pub is_awaited: bool,
+}
+
+impl Pending {
+    pub fn fills_any(&self, others: &[Span]) -> bool {
+        self.outputs().any(|span| others.iter().any(|other| span.overlaps(other)))
+    }
+
+    fn outputs(&self) -> impl Iterator<Item = &Span> {
+        self.spans.iter().filter(|span| span.is_output)
+    }
+
+    /// For memory that will be overwritten or gone before there is a chance to look at it.
+    pub fn give_up(&mut self, lost: &Span) {
+        for span in self.spans.iter_mut().filter(|span| span.overlaps(lost)) {
+            span.is_output = false;
+        }
+    }
+}
+
+/// A reference to an event.
+pub(super) struct Event(usize);
+
+impl Event {
+    /// # Safety
+    /// The event must be null or valid. Unless it `is_shared`, the caller gives up its reference.
+    pub unsafe fn hold(event: cl_event, is_shared: bool) -> Option<Self> {
+        let retain = attach::loader()?.clRetainEvent?;
+        // SAFETY: the caller vouches for the event.
+        let is_held = !event.is_null() && (!is_shared || unsafe { retain(event) } == CL_SUCCESS);
+        is_held.then(|| Self(event.expose_provenance()))
+    }
+
+    fn raw(&self) -> cl_event {
+        std::ptr::with_exposed_provenance_mut(self.0)
+    }
+
+    /// # Safety
+    /// `T` must be the type of the answer.
+    unsafe fn info<T>(&self, name: cl_event_info, mut value: T) -> T {
+        if let Some(query) = attach::loader().and_then(|loader| loader.clGetEventInfo) {
+            // SAFETY: the event is held, and the buffer has the size given.
+            unsafe { query(self.raw(), name, size_of::<T>(), (&raw mut value).cast(), null_mut()) };
+        }
+        value
+    }
+
+    fn status(&self) -> cl_int {
+        // SAFETY: a status is a `cl_int`.
+        unsafe { self.info(CL_EVENT_COMMAND_EXECUTION_STATUS, CL_INVALID_EVENT) }
+    }
+
+    fn flush(&self) {
+        // SAFETY: the answer is a queue, which lives while it has a command that has not ended.
+        unsafe {
+            let queue: cl_command_queue = self.info(CL_EVENT_COMMAND_QUEUE, null_mut());
+            if let Some(flush) = attach::loader().and_then(|loader| loader.clFlush) {
+                flush(queue);
+            }
+        }
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        if let Some(release) = attach::loader().and_then(|loader| loader.clReleaseEvent) {
+            // SAFETY: this reference is the tracer's own.
+            unsafe { release(self.raw()) };
+        }
+    }
+}
+
+fn events(state: &Mutex<State>, wanted: impl Fn(u64, &Pending) -> bool) -> Vec<(u64, Arc<Event>)> {
+    let state = lock(state);
+    let chosen = state.pending.iter().filter(|(serial, pending)| wanted(**serial, pending));
+    chosen.map(|(serial, pending)| (*serial, pending.event.clone())).collect()
+}
+
+impl Call {
+    /// Stores the outputs of the commands that have ended. It is due whenever the program may learn that one has.
+    #[inline(always)]
+    pub fn collect_contents(&mut self) {
+        if let Some(state) = self.contents() {
+            self.poll(state, null_mut());
+        }
+    }
+
+    /// For a callback that is told of an event.
+    pub fn event_reached(&mut self, event: cl_event, status: cl_int) {
+        // At an earlier stage a driver may hold locks.
+        if let Some(state) = self.contents().filter(|_| status <= CL_COMPLETE) {
+            let was_busy = std::mem::replace(&mut self.thread().busy, true);
+            self.poll(state, if status == CL_COMPLETE { event } else { null_mut() });
+            self.thread().busy = was_busy;
+        }
+    }
+
+    /// Hides the tracer's reference from an answer about an event, and collects.
+    ///
+    /// # Safety
+    /// The query must have succeeded.
+    #[inline(always)]
+    pub unsafe fn event_queried(&mut self, event: cl_event, name: u32, value: *mut c_void) {
+        let Some(state) = self.contents() else { return };
+        let is_held = || lock(state).pending.values().any(|known| known.event.raw() == event);
+        if name == CL_EVENT_REFERENCE_COUNT && !value.is_null() && is_held() {
+            let count = value.cast::<cl_uint>();
+            // SAFETY: the driver has just written a count there.
+            unsafe { count.write_unaligned(count.read_unaligned().saturating_sub(1)) };
+        }
+        self.poll(state, null_mut());
+    }
+
+    pub fn made_user_event(&mut self, event: cl_event) {
+        if let Some(state) = self.contents() {
+            lock(state).gates.insert(event.addr());
+        }
+    }
+
+    /// A program may fill the memory of a command for as long as it holds the command back, so the inputs of
+    /// those that have not started are stored again.
+    pub fn setting_user_event(&mut self, event: cl_event) {
+        let Some(state) = self.contents() else { return };
+        self.poll(state, null_mut());
+        let all = events(state, |_, _| true);
+        let (waiting, started): (Vec<_>, Vec<_>) =
+            all.iter().partition(|(_, event)| event.status() > CL_RUNNING);
+        let state = &mut *lock(state);
+        state.gates.remove(&event.addr());
+        let started = started.iter().filter_map(|(serial, _)| state.pending.get(serial));
+        let filling: Vec<Span> = started.flat_map(Pending::outputs).cloned().collect();
+        for (serial, _) in waiting {
+            let Some(pending) = state.pending.get_mut(serial) else { continue };
+            let mut changed = Vec::new();
+            for &position in &pending.inputs {
+                let span = &mut pending.spans[position];
+                if !filling.iter().any(|other| other.overlaps(span))
+                    && let Some(data) = self.take(&mut state.store, span)
+                    && span.data.replace(data.clone()).as_ref() != Some(&data)
+                {
+                    changed.push((position, data));
+                }
+            }
+            if !changed.is_empty() {
+                self.note_contents(&Note::Refilled(*serial, changed));
+            }
+        }
+        // Replay must set the event after these notes, not when the call began.
+        self.note_contents(&Note::Before(state.next_serial(), Vec::new()));
+    }
+
+    /// `complete` is null, or an event that the driver need not be asked about.
+    #[inline(never)]
+    fn poll(&mut self, state: &Mutex<State>, complete: cl_event) {
+        for (serial, event) in events(state, |_, _| true) {
+            let status = if event.raw() == complete { CL_COMPLETE } else { event.status() };
+            if status <= CL_COMPLETE {
+                self.finish(state, serial, status);
+            }
+        }
+    }
+
+    /// Waits for the chosen commands and stores their outputs. Gives those of the ones that are still running.
+    pub(super) fn settle(
+        &mut self,
+        state: &Mutex<State>,
+        wanted: impl Fn(u64, &Pending) -> bool,
+    ) -> Vec<Span> {
+        let (start, mut running) = (Instant::now(), Vec::new());
+        for (serial, event) in events(state, wanted) {
+            let is_gated = self.thread().in_callback || !lock(state).gates.is_empty();
+            let patience = |status| match is_gated && status > CL_RUNNING {
+                true => PATIENCE_AT_A_GATE,
+                false => PATIENCE,
+            };
+            let mut status = event.status();
+            if status == CL_QUEUED {
+                event.flush();
+            }
+            while status > CL_COMPLETE && start.elapsed() < patience(status) {
+                std::thread::sleep((start.elapsed() / 8).min(Duration::from_millis(5)));
+                status = event.status();
+            }
+            if status <= CL_COMPLETE {
+                self.finish(state, serial, status);
+            } else if status == CL_RUNNING || !is_gated {
+                let state = lock(state);
+                let pending = state.pending.get(&serial);
+                running.extend(pending.into_iter().flat_map(Pending::outputs).cloned());
+            }
+        }
+        running
+    }
+
+    /// The caller holds the event too, so it is not released under the lock.
+    fn finish(&mut self, state: &Mutex<State>, serial: u64, status: cl_int) {
+        let state = &mut *lock(state);
+        let Some(pending) = state.pending.remove(&serial) else { return };
+        let mut outputs = Vec::new();
+        for (position, span) in pending.spans.iter().enumerate() {
+            if span.is_output
+                && status == CL_COMPLETE
+                && let Some(data) = self.take(&mut state.store, span)
+            {
+                if pending.is_awaited
+                    && let Some(allocation) = state.objects.allocation(span.address)
+                {
+                    allocation.known = Some(data.clone());
+                }
+                outputs.push((position, data));
+            }
+        }
+        self.note_contents(&Note::Finished(serial, outputs));
+    }
+}

@@ -1,0 +1,238 @@
+//! One command that uses memory which the host can reach, from its call to its place among the pending.
+
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::{Arc, Mutex};
+
+use clforge_sys::*;
+use clforge_trace::contents::{Layout, Note, Span};
+
+use super::State;
+use super::objects::{Mapping, Sharing, span};
+use super::pending::{Event, Pending};
+use crate::{Call, lock};
+
+/// How much memory a pointer stands for, in the terms of the command's parameters.
+#[derive(Clone, Copy)]
+pub enum Extent {
+    Bytes(usize),
+    /// The origin may be null. If there is an image, the region counts its pixels.
+    Region {
+        origin: *const usize,
+        region: *const usize,
+        pitches: [usize; 2],
+        image: cl_mem,
+    },
+}
+
+pub struct Work {
+    state: &'static Mutex<State>,
+    serial: u64,
+    spans: Vec<Span>,
+    /// The positions of the spans whose contents the command takes.
+    inputs: Vec<usize>,
+    /// Memory that the command takes away from the host.
+    withdrawn: Vec<Span>,
+    /// The mapping that it ends, which lives on if the driver refuses.
+    unmapped: Option<((usize, usize), Mapping)>,
+    /// The spans are whole allocations, which the program and a kernel both write.
+    is_launch: bool,
+    /// The event, if nobody else wants it.
+    event: cl_event,
+}
+
+impl Work {
+    pub fn reads(&mut self, call: &mut Call, pointer: *const c_void, extent: Extent) {
+        if let Some(span) = self.reachable(call, pointer, extent) {
+            self.inputs.push(self.spans.len());
+            self.spans.push(span);
+        }
+    }
+
+    pub fn writes(&mut self, call: &mut Call, pointer: *const c_void, extent: Extent) {
+        let span = self.reachable(call, pointer, extent);
+        self.spans.extend(span.map(|span| Span { is_output: true, ..span }));
+    }
+
+    /// Without a kernel it stands for a command buffer, which may reach any allocation.
+    pub fn launches(&mut self, kernel: Option<cl_kernel>) {
+        let objects = &lock(self.state).objects;
+        let known = kernel.and_then(|kernel| objects.kernels.get(&kernel.addr()));
+        let reaches_all = kernel.is_none() || known.is_some_and(|known| known.is_indirect);
+        for allocation in objects.allocations.values() {
+            let mut pointers = known.iter().flat_map(|known| known.pointers.values());
+            let is_argument = pointers.any(|pointer| allocation.whole.bounds().contains(pointer));
+            if allocation.sharing == Sharing::Always
+                && (reaches_all || is_argument || allocation.backs_buffer)
+            {
+                self.inputs.push(self.spans.len());
+                self.spans.push(Span { is_output: true, ..allocation.whole.clone() });
+            }
+        }
+        self.is_launch = true;
+    }
+
+    /// The object is null for SVM.
+    pub fn unmaps(&mut self, object: cl_mem, pointer: *const c_void) {
+        let objects = &mut lock(self.state).objects;
+        let key = (pointer.addr(), object.addr());
+        let Some(mapping) = objects.mappings.get_mut(&key).and_then(Vec::pop) else { return };
+        let (span, is_writable) = (mapping.span.clone(), mapping.is_writable);
+        self.unmapped = Some((key, mapping));
+        if objects.mappings[&key].is_empty() {
+            objects.mappings.remove(&key);
+        }
+        if let Some(allocation) = objects.allocation(span.address) {
+            allocation.known = None;
+        }
+        self.withdrawn.push(span.clone());
+        if is_writable {
+            self.inputs.push(self.spans.len());
+            self.spans.push(span);
+        }
+    }
+
+    pub fn frees(&mut self, pointer: *const c_void) {
+        let allocation = lock(self.state).objects.allocations.remove(&pointer.addr());
+        self.withdrawn.extend(allocation.map(|allocation| allocation.whole));
+    }
+
+    pub fn frees_each(&mut self, call: &mut Call, pointers: *const *mut c_void, count: usize) {
+        let pointers = (0..count).map_while(|index| call.read(pointers.wrapping_add(index)));
+        pointers.for_each(|pointer| self.frees(pointer));
+    }
+
+    /// For a call that has returned the mapping.
+    pub fn mapped(
+        &mut self,
+        call: &mut Call,
+        (object, pointer): (cl_mem, *const c_void),
+        extent: Extent,
+        flags: cl_map_flags,
+    ) {
+        let Some(span) = span(pointer, self.layout(call, extent)) else { return };
+        let state = &mut *lock(self.state);
+        let mapping = Mapping { span: span.clone(), is_writable: flags != CL_MAP_READ };
+        state.objects.mappings.entry((pointer.addr(), object.addr())).or_default().push(mapping);
+        // Old contents that nobody reads matter only to the search for stored pointers.
+        let is_output =
+            flags != CL_MAP_WRITE_INVALIDATE_REGION || !state.objects.allocations.is_empty();
+        self.serial = state.next_serial();
+        self.spans = vec![Span { is_output, ..span }];
+        call.note_contents(&Note::After(self.serial, self.spans.clone()));
+    }
+
+    /// Where the driver should put the event.
+    #[inline(always)]
+    pub fn event_place(work: &mut Option<Box<Self>>, place: *mut cl_event) -> *mut cl_event {
+        match work {
+            Some(work) if place.is_null() => &raw mut work.event,
+            _ => place,
+        }
+    }
+
+    fn reachable(&self, call: &mut Call, pointer: *const c_void, extent: Extent) -> Option<Span> {
+        let span = span(pointer, self.layout(call, extent))?;
+        let objects = &mut lock(self.state).objects;
+        if let Some(allocation) = objects.allocation(span.address) {
+            allocation.known = None;
+        }
+        objects.can_reach(&span).then_some(span)
+    }
+
+    fn layout(&self, call: &mut Call, extent: Extent) -> Option<Layout> {
+        let (origin, region, pitches, image) = match extent {
+            Extent::Bytes(size) => return Layout::linear(0, size),
+            Extent::Region { origin, region, pitches, image } => (origin, region, pitches, image),
+        };
+        let size = call.read(region.cast())?;
+        if image.is_null() {
+            return Layout::new(call.read(origin.cast())?, size, pitches);
+        }
+        let image = *lock(self.state).objects.images.get(&image.addr())?;
+        Layout::pixels(image.pixel_bytes, image.is_1d_array, size, pitches)
+    }
+
+    fn start(&mut self, call: &mut Call) {
+        if self.spans.is_empty() && self.withdrawn.is_empty() {
+            return;
+        }
+        // An earlier command may still be filling this memory.
+        let touched = [&self.spans[..], &self.withdrawn].concat();
+        let running = call.settle(self.state, |_, pending| pending.fills_any(&touched));
+
+        let state = &mut *lock(self.state);
+        let outputs = self.spans.iter().filter(|span| span.is_output);
+        for lost in outputs.chain(&self.withdrawn) {
+            state.pending.values_mut().for_each(|pending| pending.give_up(lost));
+        }
+        let mut noted = self.spans.clone();
+        for &position in &self.inputs {
+            let span = &mut self.spans[position];
+            if !running.iter().any(|filled| filled.overlaps(span)) {
+                span.data = call.take(&mut state.store, span);
+            }
+            let allocation = state.objects.allocation(span.address).filter(|_| self.is_launch);
+            if allocation.and_then(|allocation| allocation.known.take()) != span.data {
+                noted[position].data.clone_from(&span.data);
+            }
+        }
+        self.serial = state.next_serial();
+        call.note_contents(&Note::Before(self.serial, noted));
+    }
+}
+
+impl Call {
+    /// Stores the inputs of the command that `describe` tells of.
+    #[inline(always)]
+    pub fn work(&mut self, describe: impl FnOnce(&mut Self, &mut Work)) -> Option<Box<Work>> {
+        let mut work = new_work(self.contents()?);
+        describe(self, &mut work);
+        work.start(self);
+        Some(work).filter(|work| !(work.is_launch && work.spans.is_empty()))
+    }
+
+    /// Follows the command, if the driver has taken it.
+    ///
+    /// # Safety
+    /// If it has, the event at `place` must be valid.
+    #[inline(never)]
+    pub unsafe fn enqueued(&mut self, work: Box<Work>, status: i32, place: *mut cl_event) {
+        if status != CL_SUCCESS {
+            if let Some((key, mapping)) = work.unmapped {
+                lock(work.state).objects.mappings.entry(key).or_default().push(mapping);
+            }
+            return;
+        }
+        let Some(event) = self.read(place) else { return };
+        // SAFETY: the caller vouches for the event, and one in `work` is nobody else's.
+        let Some(event) = (unsafe { Event::hold(event, event != work.event) }) else { return };
+        let Work { state, serial, spans, inputs, is_launch, .. } = *work;
+        let has_outputs = spans.iter().any(|span| span.is_output);
+        if !has_outputs && (inputs.is_empty() || lock(state).gates.is_empty()) {
+            return;
+        }
+        let pending = Pending { event: Arc::new(event), spans, inputs, is_awaited: is_launch };
+        lock(state).pending.insert(serial, pending);
+        if is_launch {
+            // Once the program goes on, its own writes can no longer be told from the kernel's.
+            self.settle(state, |own, _| own == serial);
+            lock(state).pending.entry(serial).and_modify(|pending| pending.is_awaited = false);
+        }
+    }
+}
+
+#[inline(never)]
+fn new_work(state: &'static Mutex<State>) -> Box<Work> {
+    let (spans, inputs, withdrawn, unmapped) = Default::default();
+    Box::new(Work {
+        state,
+        serial: 0,
+        spans,
+        inputs,
+        withdrawn,
+        unmapped,
+        is_launch: false,
+        event: null_mut(),
+    })
+}

@@ -1,0 +1,77 @@
+//! What `record --contents` stores, and what it costs.
+
+use std::fs;
+
+use clforge_test_support::{Driver, require};
+use clforge_trace::Trace;
+use clforge_trace::contents::{Data, Note, Reader};
+
+use crate::harness::Bench;
+use crate::{TRANSFERS, bench};
+
+/// The second `int` of each block of data that `choose` finds in a note.
+fn stored(bench: &Bench, choose: fn(Note) -> Vec<(usize, Data)>) -> Vec<i32> {
+    let trace = Trace::open(bench.trace()).unwrap();
+    let mut reader = Reader::open(trace.processes()[0].path()).unwrap();
+    let (mut calls, mut found) = (trace.calls(), Vec::new());
+    while let Some(call) = calls.next() {
+        let notes = call.contents().map(|(_, note)| note.unwrap());
+        for (_, data) in notes.flat_map(choose) {
+            found.push(i32::from_ne_bytes(
+                reader.piece(&data, 0).unwrap()[4..8].try_into().unwrap(),
+            ));
+        }
+    }
+    found
+}
+
+fn outputs(note: Note) -> Vec<(usize, Data)> {
+    if let Note::Finished(_, outputs) = note { outputs } else { Vec::new() }
+}
+
+fn size(bench: &Bench) -> u64 {
+    fs::metadata(&bench.files()[0]).unwrap().len()
+}
+
+#[test]
+fn a_read_is_stored_after_it_ends_and_before_the_program_knows() {
+    let bench = require!(bench(Driver::Pocl, TRANSFERS));
+    for options in [&["--contents"][..], &["--contents", "--device-timing", "--attach", "preload"]]
+    {
+        bench.record(options, &["late_reads"]);
+        assert_eq!(stored(&bench, outputs), [2, 3, 4, 5], "{options:?}");
+    }
+    bench.record(&["--contents"], &["relay"]);
+    assert_eq!(stored(&bench, outputs), [11, 21, 21]);
+    bench.record(&[], &["relay"]);
+    assert_eq!(stored(&bench, outputs), [0; 0]);
+}
+
+#[test]
+fn a_write_behind_a_user_event_is_stored_again_when_it_may_start() {
+    let bench = require!(bench(Driver::Pocl, TRANSFERS));
+    bench.record_unchanged(&["--contents"], &["user_events"]);
+    let refills = |note| if let Note::Refilled(_, inputs) = note { inputs } else { Vec::new() };
+    assert_eq!(stored(&bench, refills), [701]);
+}
+
+#[test]
+fn equal_blocks_are_stored_once() {
+    let bench = require!(bench(Driver::Pocl, TRANSFERS));
+    bench.record(&[], &["noise"]);
+    let calls = size(&bench);
+    bench.record(&["--contents"], &["noise"]);
+    // Forty transfers of the same 200,000 random bytes.
+    assert!((200_000..220_000).contains(&(size(&bench) - calls)), "{}", size(&bench) - calls);
+}
+
+#[test]
+fn a_large_buffer_streams_and_is_compressed() {
+    let bench = require!(bench(Driver::Pocl, TRANSFERS));
+    let peak = |options| bench.record(options, &["large", "256"]).stdout.trim().parse::<u64>();
+    let (without, calls) = (peak(&[]).unwrap(), size(&bench));
+    let with = peak(&["--contents"]).unwrap();
+    assert!(with < without + 16, "{with} MiB with contents, and {without} MiB without");
+    // Its sixteen distinct pieces would take 1 MiB as they are.
+    assert!(size(&bench) - calls < 200_000, "{}", size(&bench) - calls);
+}
