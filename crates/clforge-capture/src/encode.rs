@@ -1,4 +1,6 @@
 //! One encoder for each shape of parameter. Whatever the pointers are, none of them faults.
+//!
+//! Those that frequent commands use are inlined: one call out of line would keep the cursor out of a register.
 
 use std::ffi::{c_char, c_void};
 
@@ -30,25 +32,31 @@ impl Encoder<'_> {
         }
     }
 
-    /// A number, a constant, a handle, or a pointer that is not followed.
+    /// A number or a constant.
     #[inline(always)]
     pub fn value(&mut self, value: u64) {
         self.record.integer(value);
     }
 
+    /// A handle, or a pointer that is not followed.
+    #[inline(always)]
+    pub fn address(&mut self, address: u64) {
+        self.record.address(address);
+    }
+
     /// A pointer to an output, before the call.
     #[inline(always)]
     pub fn unread<T>(&mut self, pointer: *const T) {
-        self.address(run::UNREAD, pointer.addr());
+        self.unfollowed(run::UNREAD, pointer.addr());
     }
 
     #[inline(always)]
-    fn address(&mut self, why: u64, address: usize) {
+    fn unfollowed(&mut self, why: u64, address: usize) {
         if address == 0 {
             self.record.integer(run::NULL);
         } else {
             self.record.integer(why);
-            self.record.integer(address as u64);
+            self.record.address(address as u64);
         }
     }
 
@@ -64,7 +72,7 @@ impl Encoder<'_> {
                 return Some(bytes);
             }
         }
-        self.address(if self.filled { run::UNREADABLE } else { run::UNREAD }, items.addr());
+        self.unfollowed(if self.filled { run::UNREADABLE } else { run::UNREAD }, items.addr());
         None
     }
 
@@ -112,6 +120,7 @@ impl Encoder<'_> {
         if self.memory.is_readable(color.addr(), 16) { 16 } else { 4 }
     }
 
+    #[inline(always)]
     pub fn text(&mut self, text: *const c_char) {
         let length = if text.is_null() { None } else { self.memory.text_length(text.cast()) };
         self.items(text, length);
@@ -119,6 +128,7 @@ impl Encoder<'_> {
 
     /// An array whose items hold pointers. `follow` gets each item with its index, and writes `runs` runs, each after
     /// its address.
+    #[inline(always)]
     pub fn nested<T: Copy>(
         &mut self,
         items: *const T,
@@ -138,24 +148,32 @@ impl Encoder<'_> {
     }
 
     /// An item of an array that goes with the one being written.
+    #[inline(always)]
     pub fn item<T: Copy>(&mut self, items: *const T, index: usize) -> Option<T> {
         if items.is_null() { None } else { self.memory.read(items.wrapping_add(index)) }
     }
 
     /// Strings that end at their NUL, unless `lengths` has a length for them.
+    #[inline(always)]
     pub fn texts(&mut self, texts: *const *const c_char, count: usize, lengths: *const usize) {
-        self.nested(texts, count, 1, |this, index, text| {
-            this.value(text.addr() as u64);
-            match this.item(lengths, index) {
-                None | Some(0) => this.text(text),
-                length => this.items(text, length),
-            }
-        });
+        self.nested(
+            texts,
+            count,
+            1,
+            #[inline(always)]
+            |this, index, text| {
+                this.address(text.addr() as u64);
+                match this.item(lengths, index) {
+                    None | Some(0) => this.text(text),
+                    length => this.items(text, length),
+                }
+            },
+        );
     }
 
     pub fn blobs(&mut self, blobs: *const *const u8, count: usize, lengths: *const usize) {
         self.nested(blobs, count, 1, |this, index, blob| {
-            this.value(blob.addr() as u64);
+            this.address(blob.addr() as u64);
             let length = this.item(lengths, index);
             this.items(blob, length);
         });

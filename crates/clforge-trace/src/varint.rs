@@ -15,7 +15,12 @@ pub fn encode(value: u64, room: &mut [u8; MAX_BYTES]) -> usize {
         room[..2].copy_from_slice(&((value << 2 | 2) as u16).to_le_bytes());
         return 2;
     }
-    // Where heaps, stacks and libraries lie.
+    encode_any(value, room)
+}
+
+/// Like [`encode`], but fastest where heaps, stacks and libraries lie.
+#[inline(always)]
+pub fn encode_address(value: u64, room: &mut [u8; MAX_BYTES]) -> usize {
     if (1 << 42..1 << 49).contains(&value) {
         room[..8].copy_from_slice(&(value << 7 | 1 << 6).to_le_bytes());
         return 7;
@@ -23,6 +28,7 @@ pub fn encode(value: u64, room: &mut [u8; MAX_BYTES]) -> usize {
     encode_any(value, room)
 }
 
+#[cold]
 #[inline(never)]
 fn encode_any(value: u64, room: &mut [u8; MAX_BYTES]) -> usize {
     if value >> 56 != 0 {
@@ -75,6 +81,7 @@ mod tests {
             for value in [1 << (bits - 1), u64::MAX >> (64 - bits)] {
                 let mut room = [0xff; MAX_BYTES];
                 let length = encode(value, &mut room);
+                assert_eq!(encode_address(value, &mut room), length);
                 assert_eq!(length, bits.div_ceil(7).min(MAX_BYTES));
                 assert_eq!(take(&mut &room[..length]), Some(value));
                 assert_eq!(take(&mut &room[..]), Some(value));

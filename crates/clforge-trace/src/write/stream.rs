@@ -9,20 +9,20 @@ use super::slot::Slot;
 use crate::format::{BlockHeader, TAG_BITS, block, flag, run, tag};
 use crate::varint;
 
-/// There are always this many writable bytes after a cursor that is below the limit: room for one short item
-/// and the time stamp that ends a record.
-const SLACK: usize = 96;
 /// The longest run that counts as a short item.
 const SHORT_RUN: usize = 64;
-/// A call starts in a fresh slot unless this much is free, so that few are split between blocks.
-const HEADROOM: usize = 256;
+/// Room is checked for this many bytes at once. That covers most records whole, so their items need no checks.
+const HEADROOM: usize = 512;
+/// What a record needs besides its body: its head and its time.
+const FRAME: usize = 4 + varint::MAX_BYTES;
 /// About 10 ms. A killed process leaves an anchor at most this much older than its last record.
 const ANCHOR_TICKS: u64 = 1 << 25;
 
 pub struct Stream<'a> {
     /// Where the next record starts.
     cursor: *mut u8,
-    /// Null while there is no slot, which sends every write down the slow path.
+    /// A cursor below this has `HEADROOM` and `FRAME` after it. It is null while there is no slot, which sends
+    /// every write down the slow path.
     limit: *mut u8,
     first_record: *mut u8,
     /// Where the length of the finished records is published.
@@ -67,11 +67,10 @@ impl<'a> Stream<'a> {
     /// Starts a record, which counts only once it is committed.
     #[inline(always)]
     pub fn record(&mut self, tag: u32) -> Record<'_, 'a> {
-        let headroom = if tag >= tag::CALL { HEADROOM } else { 8 };
-        if self.cursor.addr() + headroom >= self.limit.addr() {
+        if self.cursor >= self.limit {
             self.make_room(tag, 0);
         }
-        Record { cursor: self.cursor.wrapping_add(4), tag, stream: self }
+        Record { cursor: self.cursor.wrapping_add(4), room: HEADROOM, tag, stream: self }
     }
 
     /// Writes the records out with a checksum and gives the slot to the next thread. The stream can go on.
@@ -108,7 +107,7 @@ impl<'a> Stream<'a> {
                 self.header = BlockHeader { flags, base_ticks: self.last_ticks, ..self.header };
                 slot.reset(self.header);
                 self.length = slot.length();
-                self.limit = slot.room().end.wrapping_sub(SLACK);
+                self.limit = slot.room().end.wrapping_sub(HEADROOM + FRAME);
                 self.first_record = slot.room().start;
                 self.cursor = self.first_record;
                 return;
@@ -121,7 +120,7 @@ impl<'a> Stream<'a> {
         if tag >= tag::CALL {
             self.file.count_lost_call();
         }
-        self.sink.resize(HEADROOM, 0);
+        self.sink.resize(1 + (HEADROOM + FRAME).div_ceil(4), 0);
         self.length = self.sink.as_mut_ptr().cast();
         self.limit = null_mut();
         self.first_record = self.length.wrapping_add(1).cast_mut().cast();
@@ -142,7 +141,7 @@ impl<'a> Stream<'a> {
     #[inline(always)]
     fn finish(&mut self, tag: u32, end_of_body: *mut u8, elapsed: u64) {
         let body = (end_of_body.addr() - self.cursor.addr() - 4) as u32;
-        // SAFETY: the record lies in the slot or the sink, and `SLACK` leaves room for its time stamp.
+        // SAFETY: the record lies in the slot or the sink, and `FRAME` leaves room for its time stamp.
         unsafe {
             self.cursor.cast::<u32>().write_unaligned(body << TAG_BITS | tag);
             self.cursor = end_of_body.add(varint::encode(elapsed, &mut *end_of_body.cast()));
@@ -166,22 +165,45 @@ impl<'a> Stream<'a> {
 pub struct Record<'s, 'a> {
     stream: &'s mut Stream<'a>,
     cursor: *mut u8,
+    /// The bytes that may surely be written at the cursor. In straight-line code the compiler works this out.
+    room: usize,
     tag: u32,
 }
 
 impl Record<'_, '_> {
+    /// Makes sure that `bytes`, which are at most `HEADROOM`, may be written at the cursor.
     #[inline(always)]
-    fn make_room(&mut self) {
+    fn reserve(&mut self, bytes: usize) {
+        if self.room < bytes {
+            self.renew_room();
+        }
+        self.room -= bytes;
+    }
+
+    #[inline(always)]
+    fn renew_room(&mut self) {
         if self.cursor >= self.stream.limit {
             self.cursor = self.stream.split(self.tag, self.cursor);
         }
+        self.room = HEADROOM;
+    }
+
+    #[inline(always)]
+    fn encode(&mut self, encode: impl FnOnce(&mut [u8; varint::MAX_BYTES]) -> usize) {
+        self.reserve(varint::MAX_BYTES);
+        // SAFETY: the bytes are reserved, and no integer is longer.
+        self.cursor = unsafe { self.cursor.add(encode(&mut *self.cursor.cast())) };
     }
 
     #[inline(always)]
     pub fn integer(&mut self, value: u64) {
-        self.make_room();
-        // SAFETY: there are `SLACK` bytes at the cursor.
-        self.cursor = unsafe { self.cursor.add(varint::encode(value, &mut *self.cursor.cast())) };
+        self.encode(|room| varint::encode(value, room));
+    }
+
+    /// An integer that is most likely a pointer.
+    #[inline(always)]
+    pub fn address(&mut self, value: u64) {
+        self.encode(|room| varint::encode_address(value, room));
     }
 
     #[inline(always)]
@@ -202,7 +224,8 @@ impl Record<'_, '_> {
     #[inline(always)]
     pub unsafe fn run(&mut self, source: *const u8, length: usize) {
         self.integer(run::BYTES + length as u64);
-        // SAFETY: the caller vouches for the source, and `SLACK` has room for a short run after its length.
+        self.reserve(SHORT_RUN);
+        // SAFETY: the caller vouches for the source, and a short run is reserved.
         unsafe {
             match length {
                 // The usual sizes need no call of `memcpy`.
@@ -211,7 +234,7 @@ impl Record<'_, '_> {
                 0..=SHORT_RUN => self.cursor.copy_from_nonoverlapping(source, length),
                 _ => {
                     self.cursor = long_run(self.stream, self.tag, self.cursor, source, length);
-                    return;
+                    return self.renew_room();
                 }
             }
             self.cursor = self.cursor.add(length);
@@ -229,7 +252,7 @@ impl Record<'_, '_> {
     /// Commits the record. One with a time earlier than the last gets the last's.
     #[inline(always)]
     pub fn commit(self, ticks: u64) {
-        let Self { stream, cursor, tag } = self;
+        let Self { stream, cursor, tag, .. } = self;
         let ticks = ticks.max(stream.last_ticks);
         stream.finish(tag, cursor, ticks - stream.last_ticks);
         stream.last_ticks = ticks;

@@ -40,7 +40,7 @@ unsafe fn log_messages_to_system_log_apple_via(
         record.text(errstr.cast());
         record.bytes(private_info.cast(), cb as usize);
         record.value(cb as u64);
-        record.value(user_data as u64);
+        record.address(user_data as u64);
         record.commit();
     }
     next(errstr, private_info, cb, user_data);
@@ -86,7 +86,7 @@ unsafe fn log_messages_to_stdout_apple_via(
         record.text(errstr.cast());
         record.bytes(private_info.cast(), cb as usize);
         record.value(cb as u64);
-        record.value(user_data as u64);
+        record.address(user_data as u64);
         record.commit();
     }
     next(errstr, private_info, cb, user_data);
@@ -132,7 +132,7 @@ unsafe fn log_messages_to_stderr_apple_via(
         record.text(errstr.cast());
         record.bytes(private_info.cast(), cb as usize);
         record.value(cb as u64);
-        record.value(user_data as u64);
+        record.address(user_data as u64);
         record.commit();
     }
     next(errstr, private_info, cb, user_data);
@@ -176,9 +176,9 @@ unsafe fn set_mem_object_destructor_apple_via(
         return next(memobj, pfn_notify, user_data)
     };
     if let Some(mut record) = call.inputs(153) {
-        record.value(memobj as u64);
-        record.value(pfn_notify.map_or(0, |function| function as usize as u64));
-        record.value(user_data as u64);
+        record.address(memobj as u64);
+        record.address(pfn_notify.map_or(0, |function| function as usize as u64));
+        record.address(user_data as u64);
         record.commit();
     }
     let pfn_notify = call
@@ -227,8 +227,8 @@ unsafe fn set_mem_object_destructor_apple_pfn_notify_via(
     if let Some(mut record) = call
         .callback_inputs(&SET_MEM_OBJECT_DESTRUCTOR_APPLE_PFN_NOTIFY, 1)
     {
-        record.value(memobj as u64);
-        record.value(user_data as u64);
+        record.address(memobj as u64);
+        record.address(user_data as u64);
         record.commit();
     }
     next(memobj, user_data);

@@ -44,10 +44,10 @@ unsafe fn import_memory_arm_via(
         return next(context, flags, properties, memory, size, errcode_ret)
     };
     if let Some(mut record) = call.inputs(53) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.properties(properties, &[]);
-        record.value(memory as u64);
+        record.address(memory as u64);
         record.value(size as u64);
         record.unread(errcode_ret);
         record.commit();
@@ -63,7 +63,7 @@ unsafe fn import_memory_arm_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -101,7 +101,7 @@ unsafe fn svm_alloc_arm_via(
         return next(context, flags, size, alignment)
     };
     if let Some(mut record) = call.inputs(54) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(size as u64);
         record.value(alignment as u64);
@@ -115,7 +115,7 @@ unsafe fn svm_alloc_arm_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.commit();
     }
     returned
@@ -139,8 +139,8 @@ unsafe fn svm_free_arm_via(context: cl_context, svm_pointer: *mut c_void, route:
         return next(context, svm_pointer)
     };
     if let Some(mut record) = call.inputs(55) {
-        record.value(context as u64);
-        record.value(svm_pointer as u64);
+        record.address(context as u64);
+        record.address(svm_pointer as u64);
         record.commit();
     }
     call.work(|_, work| work.frees(svm_pointer));
@@ -237,11 +237,11 @@ unsafe fn enqueue_svm_free_arm_via(
         )
     };
     if let Some(mut record) = call.inputs(56) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_svm_pointers as u64);
         record.array(svm_pointers, num_svm_pointers as usize);
-        record.value(pfn_free_func.map_or(0, |function| function as usize as u64));
-        record.value(user_data as u64);
+        record.address(pfn_free_func.map_or(0, |function| function as usize as u64));
+        record.address(user_data as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -327,10 +327,10 @@ unsafe fn enqueue_svm_free_arm_pfn_free_func_via(
     if let Some(mut record) = call
         .callback_inputs(&ENQUEUE_SVM_FREE_ARM_PFN_FREE_FUNC, 3)
     {
-        record.value(queue as u64);
+        record.address(queue as u64);
         record.value(num_svm_pointers as u64);
         record.array(svm_pointers, num_svm_pointers as usize);
-        record.value(user_data as u64);
+        record.address(user_data as u64);
         record.commit();
     }
     next(queue, num_svm_pointers, svm_pointers, user_data);
@@ -402,10 +402,10 @@ unsafe fn enqueue_svm_memcpy_arm_via(
         )
     };
     if let Some(mut record) = call.inputs(57) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(blocking_copy as u64);
-        record.value(dst_ptr as u64);
-        record.value(src_ptr as u64);
+        record.address(dst_ptr as u64);
+        record.address(src_ptr as u64);
         record.value(size as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
@@ -516,8 +516,8 @@ unsafe fn enqueue_svm_mem_fill_arm_via(
         )
     };
     if let Some(mut record) = call.inputs(58) {
-        record.value(command_queue as u64);
-        record.value(svm_ptr as u64);
+        record.address(command_queue as u64);
+        record.address(svm_ptr as u64);
         record.bytes(pattern.cast(), pattern_size as usize);
         record.value(pattern_size as u64);
         record.value(size as u64);
@@ -622,10 +622,10 @@ unsafe fn enqueue_svm_map_arm_via(
         )
     };
     if let Some(mut record) = call.inputs(59) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(blocking_map as u64);
         record.value(flags as u64);
-        record.value(svm_ptr as u64);
+        record.address(svm_ptr as u64);
         record.value(size as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
@@ -719,8 +719,8 @@ unsafe fn enqueue_svm_unmap_arm_via(
         )
     };
     if let Some(mut record) = call.inputs(60) {
-        record.value(command_queue as u64);
-        record.value(svm_ptr as u64);
+        record.address(command_queue as u64);
+        record.address(svm_ptr as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -781,9 +781,9 @@ unsafe fn set_kernel_arg_svm_pointer_arm_via(
         return next(kernel, arg_index, arg_value)
     };
     if let Some(mut record) = call.inputs(61) {
-        record.value(kernel as u64);
+        record.address(kernel as u64);
         record.value(arg_index as u64);
-        record.value(arg_value as u64);
+        record.address(arg_value as u64);
         record.commit();
     }
     let returned = next(kernel, arg_index, arg_value);
@@ -836,7 +836,7 @@ unsafe fn set_kernel_exec_info_arm_via(
         return next(kernel, param_name, param_value_size, param_value)
     };
     if let Some(mut record) = call.inputs(62) {
-        record.value(kernel as u64);
+        record.address(kernel as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.bytes(param_value.cast(), param_value_size as usize);

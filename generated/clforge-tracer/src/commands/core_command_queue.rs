@@ -29,7 +29,7 @@ unsafe fn retain_command_queue_via(
     };
     let Some(mut call) = Call::begin(&API, 137) else { return next(command_queue) };
     if let Some(mut record) = call.inputs(137) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.commit();
     }
     let returned = next(command_queue);
@@ -68,7 +68,7 @@ unsafe fn release_command_queue_via(
     let Some(mut call) = Call::begin(&API, 138) else { return next(command_queue) };
     call.collect_times();
     if let Some(mut record) = call.inputs(138) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.commit();
     }
     let returned = next(command_queue);
@@ -147,7 +147,7 @@ unsafe fn get_command_queue_info_via(
     };
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(139) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -272,8 +272,8 @@ unsafe fn get_kernel_suggested_local_work_size_via(
         )
     };
     if let Some(mut record) = call.inputs(187) {
-        record.value(command_queue as u64);
-        record.value(kernel as u64);
+        record.address(command_queue as u64);
+        record.address(kernel as u64);
         record.value(work_dim as u64);
         record.array(global_work_offset, work_dim.min(3) as usize);
         record.array(global_work_size, work_dim.min(3) as usize);
@@ -318,7 +318,7 @@ unsafe fn flush_via(command_queue: cl_command_queue, route: usize) -> cl_int {
     };
     let Some(mut call) = Call::begin(&API, 196) else { return next(command_queue) };
     if let Some(mut record) = call.inputs(196) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.commit();
     }
     let returned = next(command_queue);
@@ -351,7 +351,7 @@ unsafe fn finish_via(command_queue: cl_command_queue, route: usize) -> cl_int {
     };
     let Some(mut call) = Call::begin(&API, 197) else { return next(command_queue) };
     if let Some(mut record) = call.inputs(197) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.commit();
     }
     let returned = next(command_queue);
@@ -459,12 +459,12 @@ unsafe fn enqueue_read_buffer_via(
         )
     };
     if let Some(mut record) = call.inputs(198) {
-        record.value(command_queue as u64);
-        record.value(buffer as u64);
+        record.address(command_queue as u64);
+        record.address(buffer as u64);
         record.value(blocking_read as u64);
         record.value(offset as u64);
         record.value(size as u64);
-        record.value(ptr as u64);
+        record.address(ptr as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -639,8 +639,8 @@ unsafe fn enqueue_read_buffer_rect_via(
         )
     };
     if let Some(mut record) = call.inputs(199) {
-        record.value(command_queue as u64);
-        record.value(buffer as u64);
+        record.address(command_queue as u64);
+        record.address(buffer as u64);
         record.value(blocking_read as u64);
         record.array(buffer_origin, 3);
         record.array(host_origin, 3);
@@ -649,7 +649,7 @@ unsafe fn enqueue_read_buffer_rect_via(
         record.value(buffer_slice_pitch as u64);
         record.value(host_row_pitch as u64);
         record.value(host_slice_pitch as u64);
-        record.value(ptr as u64);
+        record.address(ptr as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -799,12 +799,12 @@ unsafe fn enqueue_write_buffer_via(
         )
     };
     if let Some(mut record) = call.inputs(200) {
-        record.value(command_queue as u64);
-        record.value(buffer as u64);
+        record.address(command_queue as u64);
+        record.address(buffer as u64);
         record.value(blocking_write as u64);
         record.value(offset as u64);
         record.value(size as u64);
-        record.value(ptr as u64);
+        record.address(ptr as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -979,8 +979,8 @@ unsafe fn enqueue_write_buffer_rect_via(
         )
     };
     if let Some(mut record) = call.inputs(201) {
-        record.value(command_queue as u64);
-        record.value(buffer as u64);
+        record.address(command_queue as u64);
+        record.address(buffer as u64);
         record.value(blocking_write as u64);
         record.array(buffer_origin, 3);
         record.array(host_origin, 3);
@@ -989,7 +989,7 @@ unsafe fn enqueue_write_buffer_rect_via(
         record.value(buffer_slice_pitch as u64);
         record.value(host_row_pitch as u64);
         record.value(host_slice_pitch as u64);
-        record.value(ptr as u64);
+        record.address(ptr as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -1139,8 +1139,8 @@ unsafe fn enqueue_fill_buffer_via(
         )
     };
     if let Some(mut record) = call.inputs(202) {
-        record.value(command_queue as u64);
-        record.value(buffer as u64);
+        record.address(command_queue as u64);
+        record.address(buffer as u64);
         record.bytes(pattern.cast(), pattern_size as usize);
         record.value(pattern_size as u64);
         record.value(offset as u64);
@@ -1269,9 +1269,9 @@ unsafe fn enqueue_copy_buffer_via(
         )
     };
     if let Some(mut record) = call.inputs(203) {
-        record.value(command_queue as u64);
-        record.value(src_buffer as u64);
-        record.value(dst_buffer as u64);
+        record.address(command_queue as u64);
+        record.address(src_buffer as u64);
+        record.address(dst_buffer as u64);
         record.value(src_offset as u64);
         record.value(dst_offset as u64);
         record.value(size as u64);
@@ -1427,9 +1427,9 @@ unsafe fn enqueue_copy_buffer_rect_via(
         )
     };
     if let Some(mut record) = call.inputs(204) {
-        record.value(command_queue as u64);
-        record.value(src_buffer as u64);
-        record.value(dst_buffer as u64);
+        record.address(command_queue as u64);
+        record.address(src_buffer as u64);
+        record.address(dst_buffer as u64);
         record.array(src_origin, 3);
         record.array(dst_origin, 3);
         record.array(region, 3);
@@ -1579,14 +1579,14 @@ unsafe fn enqueue_read_image_via(
         )
     };
     if let Some(mut record) = call.inputs(205) {
-        record.value(command_queue as u64);
-        record.value(image as u64);
+        record.address(command_queue as u64);
+        record.address(image as u64);
         record.value(blocking_read as u64);
         record.array(origin, 3);
         record.array(region, 3);
         record.value(row_pitch as u64);
         record.value(slice_pitch as u64);
-        record.value(ptr as u64);
+        record.address(ptr as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -1747,14 +1747,14 @@ unsafe fn enqueue_write_image_via(
         )
     };
     if let Some(mut record) = call.inputs(206) {
-        record.value(command_queue as u64);
-        record.value(image as u64);
+        record.address(command_queue as u64);
+        record.address(image as u64);
         record.value(blocking_write as u64);
         record.array(origin, 3);
         record.array(region, 3);
         record.value(input_row_pitch as u64);
         record.value(input_slice_pitch as u64);
-        record.value(ptr as u64);
+        record.address(ptr as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -1894,8 +1894,8 @@ unsafe fn enqueue_fill_image_via(
         )
     };
     if let Some(mut record) = call.inputs(207) {
-        record.value(command_queue as u64);
-        record.value(image as u64);
+        record.address(command_queue as u64);
+        record.address(image as u64);
         let filled = record.color_size(fill_color.cast());
         record.bytes(fill_color.cast(), filled);
         record.array(origin, 3);
@@ -2023,9 +2023,9 @@ unsafe fn enqueue_copy_image_via(
         )
     };
     if let Some(mut record) = call.inputs(208) {
-        record.value(command_queue as u64);
-        record.value(src_image as u64);
-        record.value(dst_image as u64);
+        record.address(command_queue as u64);
+        record.address(src_image as u64);
+        record.address(dst_image as u64);
         record.array(src_origin, 3);
         record.array(dst_origin, 3);
         record.array(region, 3);
@@ -2153,9 +2153,9 @@ unsafe fn enqueue_copy_image_to_buffer_via(
         )
     };
     if let Some(mut record) = call.inputs(209) {
-        record.value(command_queue as u64);
-        record.value(src_image as u64);
-        record.value(dst_buffer as u64);
+        record.address(command_queue as u64);
+        record.address(src_image as u64);
+        record.address(dst_buffer as u64);
         record.array(src_origin, 3);
         record.array(region, 3);
         record.value(dst_offset as u64);
@@ -2283,9 +2283,9 @@ unsafe fn enqueue_copy_buffer_to_image_via(
         )
     };
     if let Some(mut record) = call.inputs(210) {
-        record.value(command_queue as u64);
-        record.value(src_buffer as u64);
-        record.value(dst_image as u64);
+        record.address(command_queue as u64);
+        record.address(src_buffer as u64);
+        record.address(dst_image as u64);
         record.value(src_offset as u64);
         record.array(dst_origin, 3);
         record.array(region, 3);
@@ -2423,8 +2423,8 @@ unsafe fn enqueue_map_buffer_via(
         )
     };
     if let Some(mut record) = call.inputs(211) {
-        record.value(command_queue as u64);
-        record.value(buffer as u64);
+        record.address(command_queue as u64);
+        record.address(buffer as u64);
         record.value(blocking_map as u64);
         record.value(map_flags as u64);
         record.value(offset as u64);
@@ -2474,7 +2474,7 @@ unsafe fn enqueue_map_buffer_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.array(event, 1);
         record.status(errcode_ret);
         record.commit();
@@ -2602,8 +2602,8 @@ unsafe fn enqueue_map_image_via(
         )
     };
     if let Some(mut record) = call.inputs(212) {
-        record.value(command_queue as u64);
-        record.value(image as u64);
+        record.address(command_queue as u64);
+        record.address(image as u64);
         record.value(blocking_map as u64);
         record.value(map_flags as u64);
         record.array(origin, 3);
@@ -2665,7 +2665,7 @@ unsafe fn enqueue_map_image_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.array(image_row_pitch, 1);
         record.array(image_slice_pitch, 1);
         record.array(event, 1);
@@ -2750,9 +2750,9 @@ unsafe fn enqueue_unmap_mem_object_via(
         )
     };
     if let Some(mut record) = call.inputs(213) {
-        record.value(command_queue as u64);
-        record.value(memobj as u64);
-        record.value(mapped_ptr as u64);
+        record.address(command_queue as u64);
+        record.address(memobj as u64);
+        record.address(mapped_ptr as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -2865,7 +2865,7 @@ unsafe fn enqueue_migrate_mem_objects_via(
         )
     };
     if let Some(mut record) = call.inputs(214) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_mem_objects as u64);
         record.array(mem_objects, num_mem_objects as usize);
         record.value(flags as u64);
@@ -2991,8 +2991,8 @@ unsafe fn enqueue_nd_range_kernel_via(
         )
     };
     if let Some(mut record) = call.inputs(215) {
-        record.value(command_queue as u64);
-        record.value(kernel as u64);
+        record.address(command_queue as u64);
+        record.address(kernel as u64);
         record.value(work_dim as u64);
         record.array(global_work_offset, work_dim.min(3) as usize);
         record.array(global_work_size, work_dim.min(3) as usize);
@@ -3133,8 +3133,8 @@ unsafe fn enqueue_native_kernel_via(
         )
     };
     if let Some(mut record) = call.inputs(216) {
-        record.value(command_queue as u64);
-        record.value(user_func.map_or(0, |function| function as usize as u64));
+        record.address(command_queue as u64);
+        record.address(user_func.map_or(0, |function| function as usize as u64));
         record.bytes(args.cast(), cb_args as usize);
         record.value(cb_args as u64);
         record.value(num_mem_objects as u64);
@@ -3201,7 +3201,7 @@ unsafe fn enqueue_native_kernel_user_func_via(arg0: *mut c_void, route: usize) {
     let Some(mut call) = Call::begin_callback(&API, &ENQUEUE_NATIVE_KERNEL_USER_FUNC)
     else { return next(arg0) };
     if let Some(mut record) = call.callback_inputs(&ENQUEUE_NATIVE_KERNEL_USER_FUNC, 1) {
-        record.value(arg0 as u64);
+        record.address(arg0 as u64);
         record.commit();
     }
     next(arg0);
@@ -3264,7 +3264,7 @@ unsafe fn enqueue_marker_with_wait_list_via(
         return next(command_queue, num_events_in_wait_list, event_wait_list, event)
     };
     if let Some(mut record) = call.inputs(217) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -3344,7 +3344,7 @@ unsafe fn enqueue_barrier_with_wait_list_via(
         return next(command_queue, num_events_in_wait_list, event_wait_list, event)
     };
     if let Some(mut record) = call.inputs(218) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -3485,11 +3485,11 @@ unsafe fn enqueue_svm_free_via(
         )
     };
     if let Some(mut record) = call.inputs(219) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_svm_pointers as u64);
         record.array(svm_pointers, num_svm_pointers as usize);
-        record.value(pfn_free_func.map_or(0, |function| function as usize as u64));
-        record.value(user_data as u64);
+        record.address(pfn_free_func.map_or(0, |function| function as usize as u64));
+        record.address(user_data as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -3573,10 +3573,10 @@ unsafe fn enqueue_svm_free_pfn_free_func_via(
     let Some(mut call) = Call::begin_callback(&API, &ENQUEUE_SVM_FREE_PFN_FREE_FUNC)
     else { return next(queue, num_svm_pointers, svm_pointers, user_data) };
     if let Some(mut record) = call.callback_inputs(&ENQUEUE_SVM_FREE_PFN_FREE_FUNC, 3) {
-        record.value(queue as u64);
+        record.address(queue as u64);
         record.value(num_svm_pointers as u64);
         record.array(svm_pointers, num_svm_pointers as usize);
-        record.value(user_data as u64);
+        record.address(user_data as u64);
         record.commit();
     }
     next(queue, num_svm_pointers, svm_pointers, user_data);
@@ -3672,10 +3672,10 @@ unsafe fn enqueue_svm_memcpy_via(
         )
     };
     if let Some(mut record) = call.inputs(220) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(blocking_copy as u64);
-        record.value(dst_ptr as u64);
-        record.value(src_ptr as u64);
+        record.address(dst_ptr as u64);
+        record.address(src_ptr as u64);
         record.value(size as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
@@ -3810,8 +3810,8 @@ unsafe fn enqueue_svm_mem_fill_via(
         )
     };
     if let Some(mut record) = call.inputs(221) {
-        record.value(command_queue as u64);
-        record.value(svm_ptr as u64);
+        record.address(command_queue as u64);
+        record.address(svm_ptr as u64);
         record.bytes(pattern.cast(), pattern_size as usize);
         record.value(pattern_size as u64);
         record.value(size as u64);
@@ -3940,10 +3940,10 @@ unsafe fn enqueue_svm_map_via(
         )
     };
     if let Some(mut record) = call.inputs(222) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(blocking_map as u64);
         record.value(flags as u64);
-        record.value(svm_ptr as u64);
+        record.address(svm_ptr as u64);
         record.value(size as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
@@ -4055,8 +4055,8 @@ unsafe fn enqueue_svm_unmap_via(
         )
     };
     if let Some(mut record) = call.inputs(223) {
-        record.value(command_queue as u64);
-        record.value(svm_ptr as u64);
+        record.address(command_queue as u64);
+        record.address(svm_ptr as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -4175,7 +4175,7 @@ unsafe fn enqueue_svm_migrate_mem_via(
         )
     };
     if let Some(mut record) = call.inputs(224) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_svm_pointers as u64);
         record.array(svm_pointers, num_svm_pointers as usize);
         record.array(sizes, num_svm_pointers as usize);
@@ -4263,7 +4263,7 @@ unsafe fn set_command_queue_property_via(
         return next(command_queue, properties, enable, old_properties)
     };
     if let Some(mut record) = call.inputs(226) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(properties as u64);
         record.value(enable as u64);
         record.unread(old_properties);
@@ -4318,7 +4318,7 @@ unsafe fn enqueue_marker_via(
         return next(command_queue, event)
     };
     if let Some(mut record) = call.inputs(229) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.unread(event);
         record.commit();
     }
@@ -4374,7 +4374,7 @@ unsafe fn enqueue_wait_for_events_via(
         return next(command_queue, num_events, event_list)
     };
     if let Some(mut record) = call.inputs(230) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_events as u64);
         record.array(event_list, num_events as usize);
         record.commit();
@@ -4411,7 +4411,7 @@ unsafe fn enqueue_barrier_via(command_queue: cl_command_queue, route: usize) -> 
     };
     let Some(mut call) = Call::begin(&API, 231) else { return next(command_queue) };
     if let Some(mut record) = call.inputs(231) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.commit();
     }
     let returned = next(command_queue);
@@ -4489,8 +4489,8 @@ unsafe fn enqueue_task_via(
         )
     };
     if let Some(mut record) = call.inputs(236) {
-        record.value(command_queue as u64);
-        record.value(kernel as u64);
+        record.address(command_queue as u64);
+        record.address(kernel as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);

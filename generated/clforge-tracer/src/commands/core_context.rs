@@ -39,9 +39,9 @@ unsafe fn set_default_device_command_queue_via(
         return next(context, device, command_queue)
     };
     if let Some(mut record) = call.inputs(127) {
-        record.value(context as u64);
-        record.value(device as u64);
-        record.value(command_queue as u64);
+        record.address(context as u64);
+        record.address(device as u64);
+        record.address(command_queue as u64);
         record.commit();
     }
     let returned = next(context, device, command_queue);
@@ -74,7 +74,7 @@ unsafe fn retain_context_via(context: cl_context, route: usize) -> cl_int {
     };
     let Some(mut call) = Call::begin(&API, 132) else { return next(context) };
     if let Some(mut record) = call.inputs(132) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.commit();
     }
     let returned = next(context);
@@ -108,7 +108,7 @@ unsafe fn release_context_via(context: cl_context, route: usize) -> cl_int {
     let Some(mut call) = Call::begin(&API, 133) else { return next(context) };
     call.collect_times();
     if let Some(mut record) = call.inputs(133) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.commit();
     }
     let returned = next(context);
@@ -187,7 +187,7 @@ unsafe fn get_context_info_via(
     };
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(134) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -264,9 +264,9 @@ unsafe fn set_context_destructor_callback_via(
         return next(context, pfn_notify, user_data)
     };
     if let Some(mut record) = call.inputs(135) {
-        record.value(context as u64);
-        record.value(pfn_notify.map_or(0, |function| function as usize as u64));
-        record.value(user_data as u64);
+        record.address(context as u64);
+        record.address(pfn_notify.map_or(0, |function| function as usize as u64));
+        record.address(user_data as u64);
         record.commit();
     }
     let pfn_notify = call
@@ -315,8 +315,8 @@ unsafe fn set_context_destructor_callback_pfn_notify_via(
     if let Some(mut record) = call
         .callback_inputs(&SET_CONTEXT_DESTRUCTOR_CALLBACK_PFN_NOTIFY, 1)
     {
-        record.value(context as u64);
-        record.value(user_data as u64);
+        record.address(context as u64);
+        record.address(user_data as u64);
         record.commit();
     }
     next(context, user_data);
@@ -384,8 +384,8 @@ unsafe fn create_command_queue_with_properties_via(
         return next(context, device, properties, errcode_ret)
     };
     if let Some(mut record) = call.inputs(136) {
-        record.value(context as u64);
-        record.value(device as u64);
+        record.address(context as u64);
+        record.address(device as u64);
         record.properties(properties, &[]);
         record.unread(errcode_ret);
         record.commit();
@@ -409,7 +409,7 @@ unsafe fn create_command_queue_with_properties_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -464,10 +464,10 @@ unsafe fn create_buffer_via(
         return next(context, flags, size, host_ptr, errcode_ret)
     };
     if let Some(mut record) = call.inputs(140) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(size as u64);
-        record.value(host_ptr as u64);
+        record.address(host_ptr as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -485,7 +485,7 @@ unsafe fn create_buffer_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -560,7 +560,7 @@ unsafe fn create_buffer_with_properties_via(
         return next(context, properties, flags, size, host_ptr, errcode_ret)
     };
     if let Some(mut record) = call.inputs(141) {
-        record.value(context as u64);
+        record.address(context as u64);
         record
             .properties(
                 properties,
@@ -573,7 +573,7 @@ unsafe fn create_buffer_with_properties_via(
             );
         record.value(flags as u64);
         record.value(size as u64);
-        record.value(host_ptr as u64);
+        record.address(host_ptr as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -591,7 +591,7 @@ unsafe fn create_buffer_with_properties_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -666,11 +666,11 @@ unsafe fn create_image_via(
         return next(context, flags, image_format, image_desc, host_ptr, errcode_ret)
     };
     if let Some(mut record) = call.inputs(143) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.array(image_format, 1);
         record.array(image_desc, 1);
-        record.value(host_ptr as u64);
+        record.address(host_ptr as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -696,7 +696,7 @@ unsafe fn create_image_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -785,7 +785,7 @@ unsafe fn create_image_with_properties_via(
         )
     };
     if let Some(mut record) = call.inputs(144) {
-        record.value(context as u64);
+        record.address(context as u64);
         record
             .properties(
                 properties,
@@ -799,7 +799,7 @@ unsafe fn create_image_with_properties_via(
         record.value(flags as u64);
         record.array(image_format, 1);
         record.array(image_desc, 1);
-        record.value(host_ptr as u64);
+        record.address(host_ptr as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -826,7 +826,7 @@ unsafe fn create_image_with_properties_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -908,7 +908,7 @@ unsafe fn create_pipe_via(
         )
     };
     if let Some(mut record) = call.inputs(145) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(pipe_packet_size as u64);
         record.value(pipe_max_packets as u64);
@@ -934,7 +934,7 @@ unsafe fn create_pipe_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -1013,7 +1013,7 @@ unsafe fn get_supported_image_formats_via(
         )
     };
     if let Some(mut record) = call.inputs(148) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(image_type as u64);
         record.value(num_entries as u64);
@@ -1088,7 +1088,7 @@ unsafe fn svm_alloc_via(
         return next(context, flags, size, alignment)
     };
     if let Some(mut record) = call.inputs(154) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(size as u64);
         record.value(alignment as u64);
@@ -1102,7 +1102,7 @@ unsafe fn svm_alloc_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.commit();
     }
     returned
@@ -1134,8 +1134,8 @@ unsafe fn svm_free_via(context: cl_context, svm_pointer: *mut c_void, route: usi
         return next(context, svm_pointer)
     };
     if let Some(mut record) = call.inputs(155) {
-        record.value(context as u64);
-        record.value(svm_pointer as u64);
+        record.address(context as u64);
+        record.address(svm_pointer as u64);
         record.commit();
     }
     call.work(|_, work| work.frees(svm_pointer));
@@ -1194,7 +1194,7 @@ unsafe fn create_sampler_with_properties_via(
         return next(context, sampler_properties, errcode_ret)
     };
     if let Some(mut record) = call.inputs(156) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.properties(sampler_properties, &[]);
         record.unread(errcode_ret);
         record.commit();
@@ -1210,7 +1210,7 @@ unsafe fn create_sampler_with_properties_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -1272,7 +1272,7 @@ unsafe fn create_program_with_source_via(
         return next(context, count, strings, lengths, errcode_ret)
     };
     if let Some(mut record) = call.inputs(160) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(count as u64);
         record.texts(strings.cast(), count as usize, lengths);
         record.array(lengths, count as usize);
@@ -1290,7 +1290,7 @@ unsafe fn create_program_with_source_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -1379,7 +1379,7 @@ unsafe fn create_program_with_binary_via(
         )
     };
     if let Some(mut record) = call.inputs(161) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(num_devices as u64);
         record.array(device_list, num_devices as usize);
         record.array(lengths, num_devices as usize);
@@ -1407,7 +1407,7 @@ unsafe fn create_program_with_binary_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.array(binary_status, num_devices as usize);
         record.status(errcode_ret);
         record.commit();
@@ -1479,7 +1479,7 @@ unsafe fn create_program_with_built_in_kernels_via(
         return next(context, num_devices, device_list, kernel_names, errcode_ret)
     };
     if let Some(mut record) = call.inputs(162) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(num_devices as u64);
         record.array(device_list, num_devices as usize);
         record.text(kernel_names.cast());
@@ -1497,7 +1497,7 @@ unsafe fn create_program_with_built_in_kernels_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -1548,7 +1548,7 @@ unsafe fn create_program_with_il_via(
         return next(context, il, length, errcode_ret)
     };
     if let Some(mut record) = call.inputs(163) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.bytes(il.cast(), length as usize);
         record.value(length as u64);
         record.unread(errcode_ret);
@@ -1565,7 +1565,7 @@ unsafe fn create_program_with_il_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -1674,14 +1674,14 @@ unsafe fn link_program_via(
         )
     };
     if let Some(mut record) = call.inputs(168) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(num_devices as u64);
         record.array(device_list, num_devices as usize);
         record.text(options.cast());
         record.value(num_input_programs as u64);
         record.array(input_programs, num_input_programs as usize);
-        record.value(pfn_notify.map_or(0, |function| function as usize as u64));
-        record.value(user_data as u64);
+        record.address(pfn_notify.map_or(0, |function| function as usize as u64));
+        record.address(user_data as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -1715,7 +1715,7 @@ unsafe fn link_program_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -1749,8 +1749,8 @@ unsafe fn link_program_pfn_notify_via(
         return next(program, user_data)
     };
     if let Some(mut record) = call.callback_inputs(&LINK_PROGRAM_PFN_NOTIFY, 6) {
-        record.value(program as u64);
-        record.value(user_data as u64);
+        record.address(program as u64);
+        record.address(user_data as u64);
         record.commit();
     }
     call.describe_build(program, CL_SUCCESS);
@@ -1794,7 +1794,7 @@ unsafe fn create_user_event_via(
         return next(context, errcode_ret)
     };
     if let Some(mut record) = call.inputs(190) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -1812,7 +1812,7 @@ unsafe fn create_user_event_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -1908,13 +1908,13 @@ unsafe fn create_image_2d_via(
         )
     };
     if let Some(mut record) = call.inputs(227) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.array(image_format, 1);
         record.value(image_width as u64);
         record.value(image_height as u64);
         record.value(image_row_pitch as u64);
-        record.value(host_ptr as u64);
+        record.address(host_ptr as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -1942,7 +1942,7 @@ unsafe fn create_image_2d_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -2052,7 +2052,7 @@ unsafe fn create_image_3d_via(
         )
     };
     if let Some(mut record) = call.inputs(228) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.array(image_format, 1);
         record.value(image_width as u64);
@@ -2060,7 +2060,7 @@ unsafe fn create_image_3d_via(
         record.value(image_depth as u64);
         record.value(image_row_pitch as u64);
         record.value(image_slice_pitch as u64);
-        record.value(host_ptr as u64);
+        record.address(host_ptr as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -2090,7 +2090,7 @@ unsafe fn create_image_3d_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -2141,8 +2141,8 @@ unsafe fn create_command_queue_via(
         return next(context, device, properties, errcode_ret)
     };
     if let Some(mut record) = call.inputs(234) {
-        record.value(context as u64);
-        record.value(device as u64);
+        record.address(context as u64);
+        record.address(device as u64);
         record.value(properties as u64);
         record.unread(errcode_ret);
         record.commit();
@@ -2166,7 +2166,7 @@ unsafe fn create_command_queue_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -2241,7 +2241,7 @@ unsafe fn create_sampler_via(
         )
     };
     if let Some(mut record) = call.inputs(235) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(normalized_coords as u64);
         record.value(addressing_mode as u64);
         record.value(filter_mode as u64);
@@ -2265,7 +2265,7 @@ unsafe fn create_sampler_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }

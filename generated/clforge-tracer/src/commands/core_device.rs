@@ -69,7 +69,7 @@ unsafe fn get_device_info_via(
         )
     };
     if let Some(mut record) = call.inputs(123) {
-        record.value(device as u64);
+        record.address(device as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -96,15 +96,11 @@ unsafe fn get_device_info_via(
     call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        if param_name as u64 == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS as u64 {
-            record.texts(param_value.cast(), filled / size_of::<usize>(), null_mut());
-        } else if param_name as u64 == CL_DEVICE_SPIRV_EXTENSIONS as u64 {
-            record.texts(param_value.cast(), filled / size_of::<usize>(), null_mut());
-        } else if param_name as u64
-            == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR as u64
+        if param_name as u64 == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS as u64
+            || param_name as u64 == CL_DEVICE_SPIRV_EXTENSIONS as u64
+            || param_name as u64 == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR as u64
+            || param_name as u64 == CL_DEVICE_SPIRV_EXTENSIONS_KHR as u64
         {
-            record.texts(param_value.cast(), filled / size_of::<usize>(), null_mut());
-        } else if param_name as u64 == CL_DEVICE_SPIRV_EXTENSIONS_KHR as u64 {
             record.texts(param_value.cast(), filled / size_of::<usize>(), null_mut());
         } else {
             record.bytes(param_value.cast(), filled);
@@ -174,7 +170,7 @@ unsafe fn create_sub_devices_via(
         return next(in_device, properties, num_devices, out_devices, num_devices_ret)
     };
     if let Some(mut record) = call.inputs(124) {
-        record.value(in_device as u64);
+        record.address(in_device as u64);
         record
             .properties(
                 properties,
@@ -239,7 +235,7 @@ unsafe fn retain_device_via(device: cl_device_id, route: usize) -> cl_int {
     };
     let Some(mut call) = Call::begin(&API, 125) else { return next(device) };
     if let Some(mut record) = call.inputs(125) {
-        record.value(device as u64);
+        record.address(device as u64);
         record.commit();
     }
     let returned = next(device);
@@ -273,7 +269,7 @@ unsafe fn release_device_via(device: cl_device_id, route: usize) -> cl_int {
     let Some(mut call) = Call::begin(&API, 126) else { return next(device) };
     call.collect_times();
     if let Some(mut record) = call.inputs(126) {
-        record.value(device as u64);
+        record.address(device as u64);
         record.commit();
     }
     let returned = next(device);
@@ -323,7 +319,7 @@ unsafe fn get_device_and_host_timer_via(
         return next(device, device_timestamp, host_timestamp)
     };
     if let Some(mut record) = call.inputs(128) {
-        record.value(device as u64);
+        record.address(device as u64);
         record.unread(device_timestamp);
         record.unread(host_timestamp);
         record.commit();
@@ -370,7 +366,7 @@ unsafe fn get_host_timer_via(
         return next(device, host_timestamp)
     };
     if let Some(mut record) = call.inputs(129) {
-        record.value(device as u64);
+        record.address(device as u64);
         record.unread(host_timestamp);
         record.commit();
     }

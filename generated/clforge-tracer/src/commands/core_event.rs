@@ -70,7 +70,7 @@ unsafe fn get_event_info_via(
     };
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(189) {
-        record.value(event as u64);
+        record.address(event as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -138,7 +138,7 @@ unsafe fn retain_event_via(event: cl_event, route: usize) -> cl_int {
     };
     let Some(mut call) = Call::begin(&API, 191) else { return next(event) };
     if let Some(mut record) = call.inputs(191) {
-        record.value(event as u64);
+        record.address(event as u64);
         record.commit();
     }
     let returned = next(event);
@@ -171,7 +171,7 @@ unsafe fn release_event_via(event: cl_event, route: usize) -> cl_int {
     };
     let Some(mut call) = Call::begin(&API, 192) else { return next(event) };
     if let Some(mut record) = call.inputs(192) {
-        record.value(event as u64);
+        record.address(event as u64);
         record.commit();
     }
     let returned = next(event);
@@ -214,7 +214,7 @@ unsafe fn set_user_event_status_via(
         return next(event, execution_status)
     };
     if let Some(mut record) = call.inputs(193) {
-        record.value(event as u64);
+        record.address(event as u64);
         record.value(execution_status as u64);
         record.commit();
     }
@@ -306,10 +306,10 @@ unsafe fn set_event_callback_via(
         return next(event, command_exec_callback_type, pfn_notify, user_data)
     };
     if let Some(mut record) = call.inputs(194) {
-        record.value(event as u64);
+        record.address(event as u64);
         record.value(command_exec_callback_type as u64);
-        record.value(pfn_notify.map_or(0, |function| function as usize as u64));
-        record.value(user_data as u64);
+        record.address(pfn_notify.map_or(0, |function| function as usize as u64));
+        record.address(user_data as u64);
         record.commit();
     }
     let pfn_notify = call
@@ -359,9 +359,9 @@ unsafe fn set_event_callback_pfn_notify_via(
         return next(event, event_command_status, user_data)
     };
     if let Some(mut record) = call.callback_inputs(&SET_EVENT_CALLBACK_PFN_NOTIFY, 2) {
-        record.value(event as u64);
+        record.address(event as u64);
         record.value(event_command_status as u64);
-        record.value(user_data as u64);
+        record.address(user_data as u64);
         record.commit();
     }
     call.event_reached(event, event_command_status);
@@ -437,7 +437,7 @@ unsafe fn get_event_profiling_info_via(
         )
     };
     if let Some(mut record) = call.inputs(195) {
-        record.value(event as u64);
+        record.address(event as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);

@@ -37,7 +37,7 @@ unsafe fn clone_kernel_via(
         return next(source_kernel, errcode_ret)
     };
     if let Some(mut record) = call.inputs(176) {
-        record.value(source_kernel as u64);
+        record.address(source_kernel as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -56,7 +56,7 @@ unsafe fn clone_kernel_via(
     call.label_kernel(returned);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -83,7 +83,7 @@ unsafe fn retain_kernel_via(kernel: cl_kernel, route: usize) -> cl_int {
     };
     let Some(mut call) = Call::begin(&API, 177) else { return next(kernel) };
     if let Some(mut record) = call.inputs(177) {
-        record.value(kernel as u64);
+        record.address(kernel as u64);
         record.commit();
     }
     let returned = next(kernel);
@@ -117,7 +117,7 @@ unsafe fn release_kernel_via(kernel: cl_kernel, route: usize) -> cl_int {
     let Some(mut call) = Call::begin(&API, 178) else { return next(kernel) };
     call.collect_times();
     if let Some(mut record) = call.inputs(178) {
-        record.value(kernel as u64);
+        record.address(kernel as u64);
         record.commit();
     }
     let returned = next(kernel);
@@ -171,7 +171,7 @@ unsafe fn set_kernel_arg_via(
         return next(kernel, arg_index, arg_size, arg_value)
     };
     if let Some(mut record) = call.inputs(179) {
-        record.value(kernel as u64);
+        record.address(kernel as u64);
         record.value(arg_index as u64);
         record.value(arg_size as u64);
         record.bytes(arg_value.cast(), arg_size as usize);
@@ -224,9 +224,9 @@ unsafe fn set_kernel_arg_svm_pointer_via(
         return next(kernel, arg_index, arg_value)
     };
     if let Some(mut record) = call.inputs(180) {
-        record.value(kernel as u64);
+        record.address(kernel as u64);
         record.value(arg_index as u64);
-        record.value(arg_value as u64);
+        record.address(arg_value as u64);
         record.commit();
     }
     let returned = next(kernel, arg_index, arg_value);
@@ -283,7 +283,7 @@ unsafe fn set_kernel_exec_info_via(
         return next(kernel, param_name, param_value_size, param_value)
     };
     if let Some(mut record) = call.inputs(182) {
-        record.value(kernel as u64);
+        record.address(kernel as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.bytes(param_value.cast(), param_value_size as usize);
@@ -368,7 +368,7 @@ unsafe fn get_kernel_info_via(
     };
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(183) {
-        record.value(kernel as u64);
+        record.address(kernel as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -474,7 +474,7 @@ unsafe fn get_kernel_arg_info_via(
         )
     };
     if let Some(mut record) = call.inputs(184) {
-        record.value(kernel as u64);
+        record.address(kernel as u64);
         record.value(arg_index as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
@@ -582,8 +582,8 @@ unsafe fn get_kernel_work_group_info_via(
         )
     };
     if let Some(mut record) = call.inputs(185) {
-        record.value(kernel as u64);
-        record.value(device as u64);
+        record.address(kernel as u64);
+        record.address(device as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -704,8 +704,8 @@ unsafe fn get_kernel_sub_group_info_via(
         )
     };
     if let Some(mut record) = call.inputs(186) {
-        record.value(kernel as u64);
-        record.value(device as u64);
+        record.address(kernel as u64);
+        record.address(device as u64);
         record.value(param_name as u64);
         record.value(input_value_size as u64);
         record.bytes(input_value.cast(), input_value_size as usize);

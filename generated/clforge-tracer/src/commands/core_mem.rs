@@ -66,7 +66,7 @@ unsafe fn create_sub_buffer_via(
         return next(buffer, flags, buffer_create_type, buffer_create_info, errcode_ret)
     };
     if let Some(mut record) = call.inputs(142) {
-        record.value(buffer as u64);
+        record.address(buffer as u64);
         record.value(flags as u64);
         record.value(buffer_create_type as u64);
         if buffer_create_type as u64 == CL_BUFFER_CREATE_TYPE_REGION as u64 {
@@ -94,7 +94,7 @@ unsafe fn create_sub_buffer_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -121,7 +121,7 @@ unsafe fn retain_mem_object_via(memobj: cl_mem, route: usize) -> cl_int {
     };
     let Some(mut call) = Call::begin(&API, 146) else { return next(memobj) };
     if let Some(mut record) = call.inputs(146) {
-        record.value(memobj as u64);
+        record.address(memobj as u64);
         record.commit();
     }
     let returned = next(memobj);
@@ -155,7 +155,7 @@ unsafe fn release_mem_object_via(memobj: cl_mem, route: usize) -> cl_int {
     let Some(mut call) = Call::begin(&API, 147) else { return next(memobj) };
     call.collect_times();
     if let Some(mut record) = call.inputs(147) {
-        record.value(memobj as u64);
+        record.address(memobj as u64);
         record.commit();
     }
     let returned = next(memobj);
@@ -234,7 +234,7 @@ unsafe fn get_mem_object_info_via(
     };
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(149) {
-        record.value(memobj as u64);
+        record.address(memobj as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -333,7 +333,7 @@ unsafe fn get_image_info_via(
         )
     };
     if let Some(mut record) = call.inputs(150) {
-        record.value(image as u64);
+        record.address(image as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -432,7 +432,7 @@ unsafe fn get_pipe_info_via(
         )
     };
     if let Some(mut record) = call.inputs(151) {
-        record.value(pipe as u64);
+        record.address(pipe as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -511,9 +511,9 @@ unsafe fn set_mem_object_destructor_callback_via(
         return next(memobj, pfn_notify, user_data)
     };
     if let Some(mut record) = call.inputs(152) {
-        record.value(memobj as u64);
-        record.value(pfn_notify.map_or(0, |function| function as usize as u64));
-        record.value(user_data as u64);
+        record.address(memobj as u64);
+        record.address(pfn_notify.map_or(0, |function| function as usize as u64));
+        record.address(user_data as u64);
         record.commit();
     }
     let pfn_notify = call
@@ -562,8 +562,8 @@ unsafe fn set_mem_object_destructor_callback_pfn_notify_via(
     if let Some(mut record) = call
         .callback_inputs(&SET_MEM_OBJECT_DESTRUCTOR_CALLBACK_PFN_NOTIFY, 1)
     {
-        record.value(memobj as u64);
-        record.value(user_data as u64);
+        record.address(memobj as u64);
+        record.address(user_data as u64);
         record.commit();
     }
     next(memobj, user_data);

@@ -130,7 +130,7 @@ unsafe fn get_platform_info_via(
         )
     };
     if let Some(mut record) = call.inputs(121) {
-        record.value(platform as u64);
+        record.address(platform as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -216,7 +216,7 @@ unsafe fn get_device_ids_via(
         return next(platform, device_type, num_entries, devices, num_devices)
     };
     if let Some(mut record) = call.inputs(122) {
-        record.value(platform as u64);
+        record.address(platform as u64);
         record.value(device_type as u64);
         record.value(num_entries as u64);
         record.unread(devices);
@@ -341,8 +341,8 @@ unsafe fn create_context_via(
         record.properties(properties, &[]);
         record.value(num_devices as u64);
         record.array(devices, num_devices as usize);
-        record.value(pfn_notify.map_or(0, |function| function as usize as u64));
-        record.value(user_data as u64);
+        record.address(pfn_notify.map_or(0, |function| function as usize as u64));
+        record.address(user_data as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -373,7 +373,7 @@ unsafe fn create_context_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -419,7 +419,7 @@ unsafe fn create_context_pfn_notify_via(
         record.text(errinfo.cast());
         record.bytes(private_info.cast(), cb as usize);
         record.value(cb as u64);
-        record.value(user_data as u64);
+        record.address(user_data as u64);
         record.commit();
     }
     next(errinfo, private_info, cb, user_data);
@@ -521,8 +521,8 @@ unsafe fn create_context_from_type_via(
     if let Some(mut record) = call.inputs(131) {
         record.properties(properties, &[]);
         record.value(device_type as u64);
-        record.value(pfn_notify.map_or(0, |function| function as usize as u64));
-        record.value(user_data as u64);
+        record.address(pfn_notify.map_or(0, |function| function as usize as u64));
+        record.address(user_data as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -546,7 +546,7 @@ unsafe fn create_context_from_type_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -595,7 +595,7 @@ unsafe fn create_context_from_type_pfn_notify_via(
         record.text(errinfo.cast());
         record.bytes(private_info.cast(), cb as usize);
         record.value(cb as u64);
-        record.value(user_data as u64);
+        record.address(user_data as u64);
         record.commit();
     }
     next(errinfo, private_info, cb, user_data);
@@ -630,7 +630,7 @@ unsafe fn unload_platform_compiler_via(
     };
     let Some(mut call) = Call::begin(&API, 171) else { return next(platform) };
     if let Some(mut record) = call.inputs(171) {
-        record.value(platform as u64);
+        record.address(platform as u64);
         record.commit();
     }
     let returned = next(platform);
@@ -721,7 +721,7 @@ unsafe fn get_extension_function_address_for_platform_via(
         return next(platform, func_name)
     };
     if let Some(mut record) = call.inputs(225) {
-        record.value(platform as u64);
+        record.address(platform as u64);
         record.text(func_name.cast());
         record.commit();
     }
@@ -731,7 +731,7 @@ unsafe fn get_extension_function_address_for_platform_via(
     let returned = call.wrap_extension(platform, func_name, returned);
     call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.commit();
     }
     returned
@@ -801,7 +801,7 @@ unsafe fn get_extension_function_address_via(
     let returned = call.wrap_extension(null_mut(), func_name, returned);
     call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.commit();
     }
     returned

@@ -24,7 +24,7 @@ unsafe fn retain_program_via(program: cl_program, route: usize) -> cl_int {
     };
     let Some(mut call) = Call::begin(&API, 164) else { return next(program) };
     if let Some(mut record) = call.inputs(164) {
-        record.value(program as u64);
+        record.address(program as u64);
         record.commit();
     }
     let returned = next(program);
@@ -58,7 +58,7 @@ unsafe fn release_program_via(program: cl_program, route: usize) -> cl_int {
     let Some(mut call) = Call::begin(&API, 165) else { return next(program) };
     call.collect_times();
     if let Some(mut record) = call.inputs(165) {
-        record.value(program as u64);
+        record.address(program as u64);
         record.commit();
     }
     let returned = next(program);
@@ -142,12 +142,12 @@ unsafe fn build_program_via(
         return next(program, num_devices, device_list, options, pfn_notify, user_data)
     };
     if let Some(mut record) = call.inputs(166) {
-        record.value(program as u64);
+        record.address(program as u64);
         record.value(num_devices as u64);
         record.array(device_list, num_devices as usize);
         record.text(options.cast());
-        record.value(pfn_notify.map_or(0, |function| function as usize as u64));
-        record.value(user_data as u64);
+        record.address(pfn_notify.map_or(0, |function| function as usize as u64));
+        record.address(user_data as u64);
         record.commit();
     }
     let pfn_notify = call
@@ -203,8 +203,8 @@ unsafe fn build_program_pfn_notify_via(
         return next(program, user_data)
     };
     if let Some(mut record) = call.callback_inputs(&BUILD_PROGRAM_PFN_NOTIFY, 4) {
-        record.value(program as u64);
-        record.value(user_data as u64);
+        record.address(program as u64);
+        record.address(user_data as u64);
         record.commit();
     }
     call.describe_build(program, CL_SUCCESS);
@@ -314,7 +314,7 @@ unsafe fn compile_program_via(
         )
     };
     if let Some(mut record) = call.inputs(167) {
-        record.value(program as u64);
+        record.address(program as u64);
         record.value(num_devices as u64);
         record.array(device_list, num_devices as usize);
         record.text(options.cast());
@@ -322,8 +322,8 @@ unsafe fn compile_program_via(
         record.array(input_headers, num_input_headers as usize);
         record
             .texts(header_include_names.cast(), num_input_headers as usize, null_mut());
-        record.value(pfn_notify.map_or(0, |function| function as usize as u64));
-        record.value(user_data as u64);
+        record.address(pfn_notify.map_or(0, |function| function as usize as u64));
+        record.address(user_data as u64);
         record.commit();
     }
     let pfn_notify = call
@@ -384,8 +384,8 @@ unsafe fn compile_program_pfn_notify_via(
         return next(program, user_data)
     };
     if let Some(mut record) = call.callback_inputs(&COMPILE_PROGRAM_PFN_NOTIFY, 7) {
-        record.value(program as u64);
-        record.value(user_data as u64);
+        record.address(program as u64);
+        record.address(user_data as u64);
         record.commit();
     }
     call.describe_build(program, CL_SUCCESS);
@@ -439,9 +439,9 @@ unsafe fn set_program_release_callback_via(
         return next(program, pfn_notify, user_data)
     };
     if let Some(mut record) = call.inputs(169) {
-        record.value(program as u64);
-        record.value(pfn_notify.map_or(0, |function| function as usize as u64));
-        record.value(user_data as u64);
+        record.address(program as u64);
+        record.address(pfn_notify.map_or(0, |function| function as usize as u64));
+        record.address(user_data as u64);
         record.commit();
     }
     let pfn_notify = call
@@ -490,8 +490,8 @@ unsafe fn set_program_release_callback_pfn_notify_via(
     if let Some(mut record) = call
         .callback_inputs(&SET_PROGRAM_RELEASE_CALLBACK_PFN_NOTIFY, 1)
     {
-        record.value(program as u64);
-        record.value(user_data as u64);
+        record.address(program as u64);
+        record.address(user_data as u64);
         record.commit();
     }
     next(program, user_data);
@@ -556,7 +556,7 @@ unsafe fn set_program_specialization_constant_via(
         return next(program, spec_id, spec_size, spec_value)
     };
     if let Some(mut record) = call.inputs(170) {
-        record.value(program as u64);
+        record.address(program as u64);
         record.value(spec_id as u64);
         record.value(spec_size as u64);
         record.bytes(spec_value.cast(), spec_size as usize);
@@ -638,7 +638,7 @@ unsafe fn get_program_info_via(
     };
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(172) {
-        record.value(program as u64);
+        record.address(program as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -744,8 +744,8 @@ unsafe fn get_program_build_info_via(
         )
     };
     if let Some(mut record) = call.inputs(173) {
-        record.value(program as u64);
-        record.value(device as u64);
+        record.address(program as u64);
+        record.address(device as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -820,7 +820,7 @@ unsafe fn create_kernel_via(
         return next(program, kernel_name, errcode_ret)
     };
     if let Some(mut record) = call.inputs(174) {
-        record.value(program as u64);
+        record.address(program as u64);
         record.text(kernel_name.cast());
         record.unread(errcode_ret);
         record.commit();
@@ -837,7 +837,7 @@ unsafe fn create_kernel_via(
     call.label_kernel(returned);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -891,7 +891,7 @@ unsafe fn create_kernels_in_program_via(
         return next(program, num_kernels, kernels, num_kernels_ret)
     };
     if let Some(mut record) = call.inputs(175) {
-        record.value(program as u64);
+        record.address(program as u64);
         record.value(num_kernels as u64);
         record.unread(kernels);
         record.unread(num_kernels_ret);

@@ -24,7 +24,7 @@ unsafe fn retain_sampler_via(sampler: cl_sampler, route: usize) -> cl_int {
     };
     let Some(mut call) = Call::begin(&API, 157) else { return next(sampler) };
     if let Some(mut record) = call.inputs(157) {
-        record.value(sampler as u64);
+        record.address(sampler as u64);
         record.commit();
     }
     let returned = next(sampler);
@@ -58,7 +58,7 @@ unsafe fn release_sampler_via(sampler: cl_sampler, route: usize) -> cl_int {
     let Some(mut call) = Call::begin(&API, 158) else { return next(sampler) };
     call.collect_times();
     if let Some(mut record) = call.inputs(158) {
-        record.value(sampler as u64);
+        record.address(sampler as u64);
         record.commit();
     }
     let returned = next(sampler);
@@ -137,7 +137,7 @@ unsafe fn get_sampler_info_via(
     };
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(159) {
-        record.value(sampler as u64);
+        record.address(sampler as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);

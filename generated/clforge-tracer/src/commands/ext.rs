@@ -25,7 +25,7 @@ unsafe fn release_device_ext_via(device: cl_device_id, route: usize) -> cl_int {
     let Some(mut call) = Call::begin(&API, 33) else { return next(device) };
     call.collect_times();
     if let Some(mut record) = call.inputs(33) {
-        record.value(device as u64);
+        record.address(device as u64);
         record.commit();
     }
     let returned = next(device);
@@ -58,7 +58,7 @@ unsafe fn retain_device_ext_via(device: cl_device_id, route: usize) -> cl_int {
     };
     let Some(mut call) = Call::begin(&API, 34) else { return next(device) };
     if let Some(mut record) = call.inputs(34) {
-        record.value(device as u64);
+        record.address(device as u64);
         record.commit();
     }
     let returned = next(device);
@@ -130,7 +130,7 @@ unsafe fn create_sub_devices_ext_via(
         return next(in_device, properties, num_entries, out_devices, num_devices)
     };
     if let Some(mut record) = call.inputs(35) {
-        record.value(in_device as u64);
+        record.address(in_device as u64);
         record
             .properties(
                 properties,
@@ -226,7 +226,7 @@ unsafe fn enqueue_migrate_mem_object_ext_via(
         )
     };
     if let Some(mut record) = call.inputs(36) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_mem_objects as u64);
         record.array(mem_objects, num_mem_objects as usize);
         record.value(flags as u64);
@@ -289,7 +289,7 @@ unsafe fn set_kernel_arg_device_pointer_ext_via(
         return next(kernel, arg_index, arg_value)
     };
     if let Some(mut record) = call.inputs(181) {
-        record.value(kernel as u64);
+        record.address(kernel as u64);
         record.value(arg_index as u64);
         record.value(arg_value as u64);
         record.commit();
@@ -374,7 +374,7 @@ unsafe fn get_image_requirements_info_ext_via(
         )
     };
     if let Some(mut record) = call.inputs(249) {
-        record.value(context as u64);
+        record.address(context as u64);
         record
             .properties(
                 properties,

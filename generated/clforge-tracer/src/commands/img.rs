@@ -58,7 +58,7 @@ unsafe fn enqueue_acquire_gralloc_objects_img_via(
         )
     };
     if let Some(mut record) = call.inputs(38) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -156,9 +156,9 @@ unsafe fn enqueue_generate_mipmap_img_via(
         )
     };
     if let Some(mut record) = call.inputs(39) {
-        record.value(command_queue as u64);
-        record.value(src_image as u64);
-        record.value(dst_image as u64);
+        record.address(command_queue as u64);
+        record.address(src_image as u64);
+        record.address(dst_image as u64);
         record.value(mipmap_filter_mode as u64);
         record.array(array_region, 2);
         record.array(mip_region, 2);
@@ -247,7 +247,7 @@ unsafe fn enqueue_release_gralloc_objects_img_via(
         )
     };
     if let Some(mut record) = call.inputs(40) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);

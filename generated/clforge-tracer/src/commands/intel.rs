@@ -61,9 +61,9 @@ unsafe fn get_device_ids_from_dx9_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(16) {
-        record.value(platform as u64);
+        record.address(platform as u64);
         record.value(dx9_device_source as u64);
-        record.value(dx9_object as u64);
+        record.address(dx9_object as u64);
         record.value(dx9_device_set as u64);
         record.value(num_entries as u64);
         record.unread(devices);
@@ -147,10 +147,10 @@ unsafe fn create_from_dx9_media_surface_intel_via(
         return next(context, flags, resource, sharedHandle, plane, errcode_ret)
     };
     if let Some(mut record) = call.inputs(17) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
-        record.value(resource as u64);
-        record.value(sharedHandle as u64);
+        record.address(resource as u64);
+        record.address(sharedHandle as u64);
         record.value(plane as u64);
         record.unread(errcode_ret);
         record.commit();
@@ -166,7 +166,7 @@ unsafe fn create_from_dx9_media_surface_intel_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -227,7 +227,7 @@ unsafe fn enqueue_acquire_dx9_objects_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(18) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -312,7 +312,7 @@ unsafe fn enqueue_release_dx9_objects_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(19) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -387,7 +387,7 @@ unsafe fn create_accelerator_intel_via(
         return next(context, accelerator_type, descriptor_size, descriptor, errcode_ret)
     };
     if let Some(mut record) = call.inputs(63) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(accelerator_type as u64);
         record.value(descriptor_size as u64);
         record.bytes(descriptor.cast(), descriptor_size as usize);
@@ -411,7 +411,7 @@ unsafe fn create_accelerator_intel_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -465,7 +465,7 @@ unsafe fn get_accelerator_info_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(64) {
-        record.value(accelerator as u64);
+        record.address(accelerator as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -517,7 +517,7 @@ unsafe fn retain_accelerator_intel_via(
     };
     let Some(mut call) = Call::begin(&API, 65) else { return next(accelerator) };
     if let Some(mut record) = call.inputs(65) {
-        record.value(accelerator as u64);
+        record.address(accelerator as u64);
         record.commit();
     }
     let returned = next(accelerator);
@@ -549,7 +549,7 @@ unsafe fn release_accelerator_intel_via(
     let Some(mut call) = Call::begin(&API, 66) else { return next(accelerator) };
     call.collect_times();
     if let Some(mut record) = call.inputs(66) {
-        record.value(accelerator as u64);
+        record.address(accelerator as u64);
         record.commit();
     }
     let returned = next(accelerator);
@@ -621,9 +621,9 @@ unsafe fn get_device_ids_from_va_api_media_adapter_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(78) {
-        record.value(platform as u64);
+        record.address(platform as u64);
         record.value(media_adapter_type as u64);
-        record.value(media_adapter as u64);
+        record.address(media_adapter as u64);
         record.value(media_adapter_set as u64);
         record.value(num_entries as u64);
         record.unread(devices);
@@ -703,7 +703,7 @@ unsafe fn create_from_va_api_media_surface_intel_via(
         return next(context, flags, surface, plane, errcode_ret)
     };
     if let Some(mut record) = call.inputs(79) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.array(surface, 1);
         record.value(plane as u64);
@@ -721,7 +721,7 @@ unsafe fn create_from_va_api_media_surface_intel_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -782,7 +782,7 @@ unsafe fn enqueue_acquire_va_api_media_surfaces_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(80) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -867,7 +867,7 @@ unsafe fn enqueue_release_va_api_media_surfaces_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(81) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -935,7 +935,7 @@ unsafe fn host_mem_alloc_intel_via(
         return next(context, properties, size, alignment, errcode_ret)
     };
     if let Some(mut record) = call.inputs(82) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.properties(properties, &[]);
         record.value(size as u64);
         record.value(alignment as u64);
@@ -956,7 +956,7 @@ unsafe fn host_mem_alloc_intel_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -1011,8 +1011,8 @@ unsafe fn device_mem_alloc_intel_via(
         return next(context, device, properties, size, alignment, errcode_ret)
     };
     if let Some(mut record) = call.inputs(83) {
-        record.value(context as u64);
-        record.value(device as u64);
+        record.address(context as u64);
+        record.address(device as u64);
         record.properties(properties, &[]);
         record.value(size as u64);
         record.value(alignment as u64);
@@ -1033,7 +1033,7 @@ unsafe fn device_mem_alloc_intel_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -1088,8 +1088,8 @@ unsafe fn shared_mem_alloc_intel_via(
         return next(context, device, properties, size, alignment, errcode_ret)
     };
     if let Some(mut record) = call.inputs(84) {
-        record.value(context as u64);
-        record.value(device as u64);
+        record.address(context as u64);
+        record.address(device as u64);
         record.properties(properties, &[]);
         record.value(size as u64);
         record.value(alignment as u64);
@@ -1110,7 +1110,7 @@ unsafe fn shared_mem_alloc_intel_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -1137,8 +1137,8 @@ unsafe fn mem_free_intel_via(
     };
     let Some(mut call) = Call::begin(&API, 85) else { return next(context, ptr) };
     if let Some(mut record) = call.inputs(85) {
-        record.value(context as u64);
-        record.value(ptr as u64);
+        record.address(context as u64);
+        record.address(ptr as u64);
         record.commit();
     }
     call.work(|_, work| work.frees(ptr));
@@ -1173,8 +1173,8 @@ unsafe fn mem_blocking_free_intel_via(
     };
     let Some(mut call) = Call::begin(&API, 86) else { return next(context, ptr) };
     if let Some(mut record) = call.inputs(86) {
-        record.value(context as u64);
-        record.value(ptr as u64);
+        record.address(context as u64);
+        record.address(ptr as u64);
         record.commit();
     }
     call.work(|_, work| work.frees(ptr));
@@ -1241,8 +1241,8 @@ unsafe fn get_mem_alloc_info_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(87) {
-        record.value(context as u64);
-        record.value(ptr as u64);
+        record.address(context as u64);
+        record.address(ptr as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -1303,9 +1303,9 @@ unsafe fn set_kernel_arg_mem_pointer_intel_via(
         return next(kernel, arg_index, arg_value)
     };
     if let Some(mut record) = call.inputs(88) {
-        record.value(kernel as u64);
+        record.address(kernel as u64);
         record.value(arg_index as u64);
-        record.value(arg_value as u64);
+        record.address(arg_value as u64);
         record.commit();
     }
     let returned = next(kernel, arg_index, arg_value);
@@ -1378,8 +1378,8 @@ unsafe fn enqueue_memset_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(89) {
-        record.value(command_queue as u64);
-        record.value(dst_ptr as u64);
+        record.address(command_queue as u64);
+        record.address(dst_ptr as u64);
         record.value(value as u64);
         record.value(size as u64);
         record.value(num_events_in_wait_list as u64);
@@ -1482,8 +1482,8 @@ unsafe fn enqueue_mem_fill_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(90) {
-        record.value(command_queue as u64);
-        record.value(dst_ptr as u64);
+        record.address(command_queue as u64);
+        record.address(dst_ptr as u64);
         record.bytes(pattern.cast(), pattern_size as usize);
         record.value(pattern_size as u64);
         record.value(size as u64);
@@ -1588,10 +1588,10 @@ unsafe fn enqueue_memcpy_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(91) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(blocking as u64);
-        record.value(dst_ptr as u64);
-        record.value(src_ptr as u64);
+        record.address(dst_ptr as u64);
+        record.address(src_ptr as u64);
         record.value(size as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
@@ -1697,8 +1697,8 @@ unsafe fn enqueue_migrate_mem_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(92) {
-        record.value(command_queue as u64);
-        record.value(ptr as u64);
+        record.address(command_queue as u64);
+        record.address(ptr as u64);
         record.value(size as u64);
         record.value(flags as u64);
         record.value(num_events_in_wait_list as u64);
@@ -1787,8 +1787,8 @@ unsafe fn enqueue_mem_advise_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(93) {
-        record.value(command_queue as u64);
-        record.value(ptr as u64);
+        record.address(command_queue as u64);
+        record.address(ptr as u64);
         record.value(size as u64);
         record.value(advice as u64);
         record.value(num_events_in_wait_list as u64);
@@ -1870,11 +1870,11 @@ unsafe fn create_buffer_with_properties_intel_via(
         return next(context, properties, flags, size, host_ptr, errcode_ret)
     };
     if let Some(mut record) = call.inputs(94) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.properties(properties, &[]);
         record.value(flags as u64);
         record.value(size as u64);
-        record.value(host_ptr as u64);
+        record.address(host_ptr as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -1892,7 +1892,7 @@ unsafe fn create_buffer_with_properties_intel_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -1953,7 +1953,7 @@ unsafe fn get_supported_gl_texture_formats_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(242) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(image_type as u64);
         record.value(num_entries as u64);
@@ -2046,7 +2046,7 @@ unsafe fn get_supported_dx9_media_surface_formats_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(243) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(image_type as u64);
         record.value(plane as u64);
@@ -2137,7 +2137,7 @@ unsafe fn get_supported_d3d10_texture_formats_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(244) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(image_type as u64);
         record.value(num_entries as u64);
@@ -2232,7 +2232,7 @@ unsafe fn get_supported_d3d11_texture_formats_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(245) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(image_type as u64);
         record.value(plane as u64);
@@ -2329,12 +2329,12 @@ unsafe fn get_supported_va_api_media_surface_formats_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(246) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(image_type as u64);
         record.value(plane as u64);
         record.value(num_entries as u64);
-        record.value(va_api_formats as u64);
+        record.address(va_api_formats as u64);
         record.unread(num_surface_formats);
         record.commit();
     }
@@ -2424,11 +2424,11 @@ unsafe fn enqueue_read_host_pipe_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(247) {
-        record.value(command_queue as u64);
-        record.value(program as u64);
+        record.address(command_queue as u64);
+        record.address(program as u64);
         record.text(pipe_symbol.cast());
         record.value(blocking_read as u64);
-        record.value(ptr as u64);
+        record.address(ptr as u64);
         record.value(size as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
@@ -2543,11 +2543,11 @@ unsafe fn enqueue_write_host_pipe_intel_via(
         )
     };
     if let Some(mut record) = call.inputs(248) {
-        record.value(command_queue as u64);
-        record.value(program as u64);
+        record.address(command_queue as u64);
+        record.address(program as u64);
         record.text(pipe_symbol.cast());
         record.value(blocking_write as u64);
-        record.value(ptr as u64);
+        record.address(ptr as u64);
         record.value(size as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);

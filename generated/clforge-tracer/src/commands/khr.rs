@@ -83,9 +83,9 @@ unsafe fn get_device_ids_from_d3d10_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(0) {
-        record.value(platform as u64);
+        record.address(platform as u64);
         record.value(d3d_device_source as u64);
-        record.value(d3d_object as u64);
+        record.address(d3d_object as u64);
         record.value(d3d_device_set as u64);
         record.value(num_entries as u64);
         record.unread(devices);
@@ -163,9 +163,9 @@ unsafe fn create_from_d3d10_buffer_khr_via(
         return next(context, flags, resource, errcode_ret)
     };
     if let Some(mut record) = call.inputs(1) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
-        record.value(resource as u64);
+        record.address(resource as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -180,7 +180,7 @@ unsafe fn create_from_d3d10_buffer_khr_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -251,9 +251,9 @@ unsafe fn create_from_d3d10_texture_2d_khr_via(
         return next(context, flags, resource, subresource, errcode_ret)
     };
     if let Some(mut record) = call.inputs(2) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
-        record.value(resource as u64);
+        record.address(resource as u64);
         record.value(subresource as u64);
         record.unread(errcode_ret);
         record.commit();
@@ -269,7 +269,7 @@ unsafe fn create_from_d3d10_texture_2d_khr_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -340,9 +340,9 @@ unsafe fn create_from_d3d10_texture_3d_khr_via(
         return next(context, flags, resource, subresource, errcode_ret)
     };
     if let Some(mut record) = call.inputs(3) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
-        record.value(resource as u64);
+        record.address(resource as u64);
         record.value(subresource as u64);
         record.unread(errcode_ret);
         record.commit();
@@ -358,7 +358,7 @@ unsafe fn create_from_d3d10_texture_3d_khr_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -439,7 +439,7 @@ unsafe fn enqueue_acquire_d3d10_objects_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(4) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -544,7 +544,7 @@ unsafe fn enqueue_release_d3d10_objects_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(5) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -654,9 +654,9 @@ unsafe fn get_device_ids_from_d3d11_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(6) {
-        record.value(platform as u64);
+        record.address(platform as u64);
         record.value(d3d_device_source as u64);
-        record.value(d3d_object as u64);
+        record.address(d3d_object as u64);
         record.value(d3d_device_set as u64);
         record.value(num_entries as u64);
         record.unread(devices);
@@ -734,9 +734,9 @@ unsafe fn create_from_d3d11_buffer_khr_via(
         return next(context, flags, resource, errcode_ret)
     };
     if let Some(mut record) = call.inputs(7) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
-        record.value(resource as u64);
+        record.address(resource as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -751,7 +751,7 @@ unsafe fn create_from_d3d11_buffer_khr_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -822,9 +822,9 @@ unsafe fn create_from_d3d11_texture_2d_khr_via(
         return next(context, flags, resource, subresource, errcode_ret)
     };
     if let Some(mut record) = call.inputs(8) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
-        record.value(resource as u64);
+        record.address(resource as u64);
         record.value(subresource as u64);
         record.unread(errcode_ret);
         record.commit();
@@ -840,7 +840,7 @@ unsafe fn create_from_d3d11_texture_2d_khr_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -911,9 +911,9 @@ unsafe fn create_from_d3d11_texture_3d_khr_via(
         return next(context, flags, resource, subresource, errcode_ret)
     };
     if let Some(mut record) = call.inputs(9) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
-        record.value(resource as u64);
+        record.address(resource as u64);
         record.value(subresource as u64);
         record.unread(errcode_ret);
         record.commit();
@@ -929,7 +929,7 @@ unsafe fn create_from_d3d11_texture_3d_khr_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -1010,7 +1010,7 @@ unsafe fn enqueue_acquire_d3d11_objects_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(10) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -1115,7 +1115,7 @@ unsafe fn enqueue_release_d3d11_objects_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(11) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -1234,10 +1234,10 @@ unsafe fn get_device_ids_from_dx9_media_adapter_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(12) {
-        record.value(platform as u64);
+        record.address(platform as u64);
         record.value(num_media_adapters as u64);
         record.array(media_adapter_type, num_media_adapters as usize);
-        record.value(media_adapters as u64);
+        record.address(media_adapters as u64);
         record.value(media_adapter_set as u64);
         record.value(num_entries as u64);
         record.unread(devices);
@@ -1342,10 +1342,10 @@ unsafe fn create_from_dx9_media_surface_khr_via(
         return next(context, flags, adapter_type, surface_info, plane, errcode_ret)
     };
     if let Some(mut record) = call.inputs(13) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(adapter_type as u64);
-        record.value(surface_info as u64);
+        record.address(surface_info as u64);
         record.value(plane as u64);
         record.unread(errcode_ret);
         record.commit();
@@ -1361,7 +1361,7 @@ unsafe fn create_from_dx9_media_surface_khr_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -1442,7 +1442,7 @@ unsafe fn enqueue_acquire_dx9_media_surfaces_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(14) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -1547,7 +1547,7 @@ unsafe fn enqueue_release_dx9_media_surfaces_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(15) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -1622,9 +1622,9 @@ unsafe fn create_event_from_egl_sync_khr_via(
         return next(context, sync, display, errcode_ret)
     };
     if let Some(mut record) = call.inputs(20) {
-        record.value(context as u64);
-        record.value(sync as u64);
-        record.value(display as u64);
+        record.address(context as u64);
+        record.address(sync as u64);
+        record.address(display as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -1639,7 +1639,7 @@ unsafe fn create_event_from_egl_sync_khr_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -1714,9 +1714,9 @@ unsafe fn create_from_egl_image_khr_via(
         return next(context, egldisplay, eglimage, flags, properties, errcode_ret)
     };
     if let Some(mut record) = call.inputs(21) {
-        record.value(context as u64);
-        record.value(egldisplay as u64);
-        record.value(eglimage as u64);
+        record.address(context as u64);
+        record.address(egldisplay as u64);
+        record.address(eglimage as u64);
         record.value(flags as u64);
         record.properties(properties, &[]);
         record.unread(errcode_ret);
@@ -1733,7 +1733,7 @@ unsafe fn create_from_egl_image_khr_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -1812,7 +1812,7 @@ unsafe fn enqueue_acquire_egl_objects_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(22) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -1915,7 +1915,7 @@ unsafe fn enqueue_release_egl_objects_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(23) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -1980,7 +1980,7 @@ unsafe fn create_program_with_il_khr_via(
         return next(context, il, length, errcode_ret)
     };
     if let Some(mut record) = call.inputs(30) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.bytes(il.cast(), length as usize);
         record.value(length as u64);
         record.unread(errcode_ret);
@@ -1997,7 +1997,7 @@ unsafe fn create_program_with_il_khr_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -2019,7 +2019,7 @@ unsafe fn terminate_context_khr_via(context: cl_context, route: usize) -> cl_int
     };
     let Some(mut call) = Call::begin(&API, 31) else { return next(context) };
     if let Some(mut record) = call.inputs(31) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.commit();
     }
     let returned = next(context);
@@ -2074,8 +2074,8 @@ unsafe fn create_command_queue_with_properties_khr_via(
         return next(context, device, properties, errcode_ret)
     };
     if let Some(mut record) = call.inputs(32) {
-        record.value(context as u64);
-        record.value(device as u64);
+        record.address(context as u64);
+        record.address(device as u64);
         record.properties(properties, &[]);
         record.unread(errcode_ret);
         record.commit();
@@ -2099,7 +2099,7 @@ unsafe fn create_command_queue_with_properties_khr_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -2192,8 +2192,8 @@ unsafe fn get_kernel_sub_group_info_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(41) {
-        record.value(in_kernel as u64);
-        record.value(in_device as u64);
+        record.address(in_kernel as u64);
+        record.address(in_device as u64);
         record.value(param_name as u64);
         record.value(input_value_size as u64);
         record.bytes(input_value.cast(), input_value_size as usize);
@@ -2286,8 +2286,8 @@ unsafe fn get_kernel_suggested_local_work_size_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(42) {
-        record.value(command_queue as u64);
-        record.value(kernel as u64);
+        record.address(command_queue as u64);
+        record.address(kernel as u64);
         record.value(work_dim as u64);
         record.array(global_work_offset, work_dim.min(3) as usize);
         record.array(global_work_size, work_dim.min(3) as usize);
@@ -2345,7 +2345,7 @@ unsafe fn create_semaphore_with_properties_khr_via(
         return next(context, sema_props, errcode_ret)
     };
     if let Some(mut record) = call.inputs(43) {
-        record.value(context as u64);
+        record.address(context as u64);
         record
             .properties(
                 sema_props,
@@ -2374,7 +2374,7 @@ unsafe fn create_semaphore_with_properties_khr_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -2438,7 +2438,7 @@ unsafe fn enqueue_wait_semaphores_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(44) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_sema_objects as u64);
         record.array(sema_objects, num_sema_objects as usize);
         record.array(sema_payload_list, num_sema_objects as usize);
@@ -2528,7 +2528,7 @@ unsafe fn enqueue_signal_semaphores_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(45) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_sema_objects as u64);
         record.array(sema_objects, num_sema_objects as usize);
         record.array(sema_payload_list, num_sema_objects as usize);
@@ -2608,7 +2608,7 @@ unsafe fn get_semaphore_info_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(46) {
-        record.value(sema_object as u64);
+        record.address(sema_object as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -2661,7 +2661,7 @@ unsafe fn release_semaphore_khr_via(
     let Some(mut call) = Call::begin(&API, 47) else { return next(sema_object) };
     call.collect_times();
     if let Some(mut record) = call.inputs(47) {
-        record.value(sema_object as u64);
+        record.address(sema_object as u64);
         record.commit();
     }
     let returned = next(sema_object);
@@ -2692,7 +2692,7 @@ unsafe fn retain_semaphore_khr_via(
     };
     let Some(mut call) = Call::begin(&API, 48) else { return next(sema_object) };
     if let Some(mut record) = call.inputs(48) {
-        record.value(sema_object as u64);
+        record.address(sema_object as u64);
         record.commit();
     }
     let returned = next(sema_object);
@@ -2759,8 +2759,8 @@ unsafe fn get_semaphore_handle_for_type_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(49) {
-        record.value(sema_object as u64);
-        record.value(device as u64);
+        record.address(sema_object as u64);
+        record.address(device as u64);
         record.value(handle_type as u64);
         record.value(handle_size as u64);
         record.unread(handle_ptr);
@@ -2821,7 +2821,7 @@ unsafe fn re_import_semaphore_sync_fd_khr_via(
         return next(sema_object, reimport_props, fd)
     };
     if let Some(mut record) = call.inputs(50) {
-        record.value(sema_object as u64);
+        record.address(sema_object as u64);
         record.properties(reimport_props, &[]);
         record.value(fd as u64);
         record.commit();
@@ -2890,7 +2890,7 @@ unsafe fn enqueue_acquire_external_mem_objects_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(51) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_mem_objects as u64);
         record.array(mem_objects, num_mem_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -2975,7 +2975,7 @@ unsafe fn enqueue_release_external_mem_objects_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(52) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_mem_objects as u64);
         record.array(mem_objects, num_mem_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -3046,8 +3046,8 @@ unsafe fn create_event_from_gl_sync_khr_via(
         return next(context, sync, errcode_ret)
     };
     if let Some(mut record) = call.inputs(67) {
-        record.value(context as u64);
-        record.value(sync as u64);
+        record.address(context as u64);
+        record.address(sync as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -3062,7 +3062,7 @@ unsafe fn create_event_from_gl_sync_khr_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -3212,7 +3212,7 @@ unsafe fn create_from_gl_buffer_via(
         return next(context, flags, bufobj, errcode_ret)
     };
     if let Some(mut record) = call.inputs(69) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(bufobj as u64);
         record.unread(errcode_ret);
@@ -3229,7 +3229,7 @@ unsafe fn create_from_gl_buffer_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -3304,7 +3304,7 @@ unsafe fn create_from_gl_texture_via(
         return next(context, flags, target, miplevel, texture, errcode_ret)
     };
     if let Some(mut record) = call.inputs(70) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(target as u64);
         record.value(miplevel as u64);
@@ -3323,7 +3323,7 @@ unsafe fn create_from_gl_texture_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -3374,7 +3374,7 @@ unsafe fn create_from_gl_renderbuffer_via(
         return next(context, flags, renderbuffer, errcode_ret)
     };
     if let Some(mut record) = call.inputs(71) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(renderbuffer as u64);
         record.unread(errcode_ret);
@@ -3391,7 +3391,7 @@ unsafe fn create_from_gl_renderbuffer_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -3435,7 +3435,7 @@ unsafe fn get_gl_object_info_via(
         return next(memobj, gl_object_type, gl_object_name)
     };
     if let Some(mut record) = call.inputs(72) {
-        record.value(memobj as u64);
+        record.address(memobj as u64);
         record.unread(gl_object_type);
         record.unread(gl_object_name);
         record.commit();
@@ -3517,7 +3517,7 @@ unsafe fn get_gl_texture_info_via(
         )
     };
     if let Some(mut record) = call.inputs(73) {
-        record.value(memobj as u64);
+        record.address(memobj as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -3623,7 +3623,7 @@ unsafe fn enqueue_acquire_gl_objects_via(
         )
     };
     if let Some(mut record) = call.inputs(74) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -3726,7 +3726,7 @@ unsafe fn enqueue_release_gl_objects_via(
         )
     };
     if let Some(mut record) = call.inputs(75) {
-        record.value(command_queue as u64);
+        record.address(command_queue as u64);
         record.value(num_objects as u64);
         record.array(mem_objects, num_objects as usize);
         record.value(num_events_in_wait_list as u64);
@@ -3825,7 +3825,7 @@ unsafe fn create_from_gl_texture_2d_via(
         return next(context, flags, target, miplevel, texture, errcode_ret)
     };
     if let Some(mut record) = call.inputs(76) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(target as u64);
         record.value(miplevel as u64);
@@ -3844,7 +3844,7 @@ unsafe fn create_from_gl_texture_2d_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -3919,7 +3919,7 @@ unsafe fn create_from_gl_texture_3d_via(
         return next(context, flags, target, miplevel, texture, errcode_ret)
     };
     if let Some(mut record) = call.inputs(77) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(flags as u64);
         record.value(target as u64);
         record.value(miplevel as u64);
@@ -3938,7 +3938,7 @@ unsafe fn create_from_gl_texture_3d_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -3996,7 +3996,7 @@ unsafe fn create_command_buffer_khr_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -4021,7 +4021,7 @@ unsafe fn finalize_command_buffer_khr_via(
     };
     let Some(mut call) = Call::begin(&API, 96) else { return next(command_buffer) };
     if let Some(mut record) = call.inputs(96) {
-        record.value(command_buffer as u64);
+        record.address(command_buffer as u64);
         record.commit();
     }
     let returned = next(command_buffer);
@@ -4052,7 +4052,7 @@ unsafe fn retain_command_buffer_khr_via(
     };
     let Some(mut call) = Call::begin(&API, 97) else { return next(command_buffer) };
     if let Some(mut record) = call.inputs(97) {
-        record.value(command_buffer as u64);
+        record.address(command_buffer as u64);
         record.commit();
     }
     let returned = next(command_buffer);
@@ -4084,7 +4084,7 @@ unsafe fn release_command_buffer_khr_via(
     let Some(mut call) = Call::begin(&API, 98) else { return next(command_buffer) };
     call.collect_times();
     if let Some(mut record) = call.inputs(98) {
-        record.value(command_buffer as u64);
+        record.address(command_buffer as u64);
         record.commit();
     }
     let returned = next(command_buffer);
@@ -4151,7 +4151,7 @@ unsafe fn enqueue_command_buffer_khr_via(
     if let Some(mut record) = call.inputs(99) {
         record.value(num_queues as u64);
         record.array(queues, num_queues as usize);
-        record.value(command_buffer as u64);
+        record.address(command_buffer as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -4244,8 +4244,8 @@ unsafe fn command_barrier_with_wait_list_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(100) {
-        record.value(command_buffer as u64);
-        record.value(command_queue as u64);
+        record.address(command_buffer as u64);
+        record.address(command_queue as u64);
         record.properties(properties, &[]);
         record.value(num_sync_points_in_wait_list as u64);
         record.array(sync_point_wait_list, num_sync_points_in_wait_list as usize);
@@ -4355,11 +4355,11 @@ unsafe fn command_copy_buffer_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(101) {
-        record.value(command_buffer as u64);
-        record.value(command_queue as u64);
+        record.address(command_buffer as u64);
+        record.address(command_queue as u64);
         record.properties(properties, &[]);
-        record.value(src_buffer as u64);
-        record.value(dst_buffer as u64);
+        record.address(src_buffer as u64);
+        record.address(dst_buffer as u64);
         record.value(src_offset as u64);
         record.value(dst_offset as u64);
         record.value(size as u64);
@@ -4496,11 +4496,11 @@ unsafe fn command_copy_buffer_rect_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(102) {
-        record.value(command_buffer as u64);
-        record.value(command_queue as u64);
+        record.address(command_buffer as u64);
+        record.address(command_queue as u64);
         record.properties(properties, &[]);
-        record.value(src_buffer as u64);
-        record.value(dst_buffer as u64);
+        record.address(src_buffer as u64);
+        record.address(dst_buffer as u64);
         record.array(src_origin, 3);
         record.array(dst_origin, 3);
         record.array(region, 3);
@@ -4627,11 +4627,11 @@ unsafe fn command_copy_buffer_to_image_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(103) {
-        record.value(command_buffer as u64);
-        record.value(command_queue as u64);
+        record.address(command_buffer as u64);
+        record.address(command_queue as u64);
         record.properties(properties, &[]);
-        record.value(src_buffer as u64);
-        record.value(dst_image as u64);
+        record.address(src_buffer as u64);
+        record.address(dst_image as u64);
         record.value(src_offset as u64);
         record.array(dst_origin, 3);
         record.array(region, 3);
@@ -4748,11 +4748,11 @@ unsafe fn command_copy_image_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(104) {
-        record.value(command_buffer as u64);
-        record.value(command_queue as u64);
+        record.address(command_buffer as u64);
+        record.address(command_queue as u64);
         record.properties(properties, &[]);
-        record.value(src_image as u64);
-        record.value(dst_image as u64);
+        record.address(src_image as u64);
+        record.address(dst_image as u64);
         record.array(src_origin, 3);
         record.array(dst_origin, 3);
         record.array(region, 3);
@@ -4871,11 +4871,11 @@ unsafe fn command_copy_image_to_buffer_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(105) {
-        record.value(command_buffer as u64);
-        record.value(command_queue as u64);
+        record.address(command_buffer as u64);
+        record.address(command_queue as u64);
         record.properties(properties, &[]);
-        record.value(src_image as u64);
-        record.value(dst_buffer as u64);
+        record.address(src_image as u64);
+        record.address(dst_buffer as u64);
         record.array(src_origin, 3);
         record.array(region, 3);
         record.value(dst_offset as u64);
@@ -4992,10 +4992,10 @@ unsafe fn command_fill_buffer_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(106) {
-        record.value(command_buffer as u64);
-        record.value(command_queue as u64);
+        record.address(command_buffer as u64);
+        record.address(command_queue as u64);
         record.properties(properties, &[]);
-        record.value(buffer as u64);
+        record.address(buffer as u64);
         record.bytes(pattern.cast(), pattern_size as usize);
         record.value(pattern_size as u64);
         record.value(offset as u64);
@@ -5108,10 +5108,10 @@ unsafe fn command_fill_image_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(107) {
-        record.value(command_buffer as u64);
-        record.value(command_queue as u64);
+        record.address(command_buffer as u64);
+        record.address(command_queue as u64);
         record.properties(properties, &[]);
-        record.value(image as u64);
+        record.address(image as u64);
         let filled = record.color_size(fill_color.cast());
         record.bytes(fill_color.cast(), filled);
         record.array(origin, 3);
@@ -5228,10 +5228,10 @@ unsafe fn command_nd_range_kernel_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(108) {
-        record.value(command_buffer as u64);
-        record.value(command_queue as u64);
+        record.address(command_buffer as u64);
+        record.address(command_queue as u64);
         record.properties(properties, &[]);
-        record.value(kernel as u64);
+        record.address(kernel as u64);
         record.value(work_dim as u64);
         record.array(global_work_offset, work_dim.min(3) as usize);
         record.array(global_work_size, work_dim.min(3) as usize);
@@ -5339,11 +5339,11 @@ unsafe fn command_svm_memcpy_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(109) {
-        record.value(command_buffer as u64);
-        record.value(command_queue as u64);
+        record.address(command_buffer as u64);
+        record.address(command_queue as u64);
         record.properties(properties, &[]);
-        record.value(dst_ptr as u64);
-        record.value(src_ptr as u64);
+        record.address(dst_ptr as u64);
+        record.address(src_ptr as u64);
         record.value(size as u64);
         record.value(num_sync_points_in_wait_list as u64);
         record.array(sync_point_wait_list, num_sync_points_in_wait_list as usize);
@@ -5451,10 +5451,10 @@ unsafe fn command_svm_mem_fill_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(110) {
-        record.value(command_buffer as u64);
-        record.value(command_queue as u64);
+        record.address(command_buffer as u64);
+        record.address(command_queue as u64);
         record.properties(properties, &[]);
-        record.value(svm_ptr as u64);
+        record.address(svm_ptr as u64);
         record.bytes(pattern.cast(), pattern_size as usize);
         record.value(pattern_size as u64);
         record.value(size as u64);
@@ -5535,7 +5535,7 @@ unsafe fn get_command_buffer_info_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(111) {
-        record.value(command_buffer as u64);
+        record.address(command_buffer as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -5606,7 +5606,7 @@ unsafe fn update_mutable_commands_khr_via(
         return next(command_buffer, num_configs, config_types, configs)
     };
     if let Some(mut record) = call.inputs(112) {
-        record.value(command_buffer as u64);
+        record.address(command_buffer as u64);
         record.value(num_configs as u64);
         record.array(config_types, num_configs as usize);
         record
@@ -5615,7 +5615,7 @@ unsafe fn update_mutable_commands_khr_via(
                 num_configs as usize,
                 1,
                 |record, index, block| {
-                    record.value(block as u64);
+                    record.address(block as u64);
                     let Some(tag) = record.item(config_types, index) else {
                         return record.unread(block)
                     };
@@ -5627,25 +5627,25 @@ unsafe fn update_mutable_commands_khr_via(
                                 1,
                                 5,
                                 |record, _, item| {
-                                    record.value(item.arg_list as u64);
+                                    record.address(item.arg_list as u64);
                                     record
                                         .nested(
                                             item.arg_list,
                                             item.num_args as usize,
                                             1,
                                             |record, _, item| {
-                                                record.value(item.arg_value as u64);
+                                                record.address(item.arg_value as u64);
                                                 record.bytes(item.arg_value.cast(), item.arg_size as usize);
                                             },
                                         );
-                                    record.value(item.exec_info_list as u64);
+                                    record.address(item.exec_info_list as u64);
                                     record
                                         .nested(
                                             item.exec_info_list,
                                             item.num_exec_infos as usize,
                                             1,
                                             |record, _, item| {
-                                                record.value(item.param_value as u64);
+                                                record.address(item.param_value as u64);
                                                 record
                                                     .bytes(
                                                         item.param_value.cast(),
@@ -5653,19 +5653,19 @@ unsafe fn update_mutable_commands_khr_via(
                                                     );
                                             },
                                         );
-                                    record.value(item.global_work_offset as u64);
+                                    record.address(item.global_work_offset as u64);
                                     record
                                         .array(
                                             item.global_work_offset,
                                             item.work_dim.min(3) as usize,
                                         );
-                                    record.value(item.global_work_size as u64);
+                                    record.address(item.global_work_size as u64);
                                     record
                                         .array(
                                             item.global_work_size,
                                             item.work_dim.min(3) as usize,
                                         );
-                                    record.value(item.local_work_size as u64);
+                                    record.address(item.local_work_size as u64);
                                     record
                                         .array(item.local_work_size, item.work_dim.min(3) as usize);
                                 },
@@ -5734,7 +5734,7 @@ unsafe fn get_mutable_command_info_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(113) {
-        record.value(command as u64);
+        record.address(command as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -5833,7 +5833,7 @@ unsafe fn remap_command_buffer_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(114) {
-        record.value(command_buffer as u64);
+        record.address(command_buffer as u64);
         record.value(automatic as u64);
         record.value(num_queues as u64);
         record.array(queues, num_queues as usize);
@@ -5863,7 +5863,7 @@ unsafe fn remap_command_buffer_khr_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.array(handles_ret, num_handles as usize);
         record.status(errcode_ret);
         record.commit();
@@ -5915,7 +5915,7 @@ unsafe fn svm_alloc_with_properties_khr_via(
         return next(context, properties, svm_type_index, size, errcode_ret)
     };
     if let Some(mut record) = call.inputs(116) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.properties(properties, &[]);
         record.value(svm_type_index as u64);
         record.value(size as u64);
@@ -5936,7 +5936,7 @@ unsafe fn svm_alloc_with_properties_khr_via(
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
-        record.value(returned as u64);
+        record.address(returned as u64);
         record.status(errcode_ret);
         record.commit();
     }
@@ -5974,10 +5974,10 @@ unsafe fn svm_free_with_properties_khr_via(
         return next(context, properties, flags, ptr)
     };
     if let Some(mut record) = call.inputs(117) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.properties(properties, &[]);
         record.value(flags as u64);
-        record.value(ptr as u64);
+        record.address(ptr as u64);
         record.commit();
     }
     call.work(|_, work| work.frees(ptr));
@@ -6049,9 +6049,9 @@ unsafe fn get_svm_pointer_info_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(118) {
-        record.value(context as u64);
-        record.value(device as u64);
-        record.value(ptr as u64);
+        record.address(context as u64);
+        record.address(device as u64);
+        record.address(ptr as u64);
         record.value(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
@@ -6141,7 +6141,7 @@ unsafe fn get_svm_suggested_type_index_khr_via(
         )
     };
     if let Some(mut record) = call.inputs(119) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(required_capabilities as u64);
         record.value(desired_capabilities as u64);
         record.properties(properties, &[]);

@@ -26,8 +26,8 @@ unsafe fn set_content_size_buffer_pocl_via(
         return next(buffer, content_size_buffer)
     };
     if let Some(mut record) = call.inputs(115) {
-        record.value(buffer as u64);
-        record.value(content_size_buffer as u64);
+        record.address(buffer as u64);
+        record.address(content_size_buffer as u64);
         record.commit();
     }
     let returned = next(buffer, content_size_buffer);

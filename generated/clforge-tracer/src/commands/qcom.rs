@@ -66,7 +66,7 @@ unsafe fn get_device_image_info_qcom_via(
         )
     };
     if let Some(mut record) = call.inputs(37) {
-        record.value(device as u64);
+        record.address(device as u64);
         record.value(image_width as u64);
         record.value(image_height as u64);
         record.array(image_format, 1);
@@ -129,7 +129,7 @@ unsafe fn set_perf_hint_qcom_via(
     };
     let Some(mut call) = Call::begin(&API, 251) else { return next(context, perf_hint) };
     if let Some(mut record) = call.inputs(251) {
-        record.value(context as u64);
+        record.address(context as u64);
         record.value(perf_hint as u64);
         record.commit();
     }

@@ -74,11 +74,15 @@ impl<'m> Scope<'m> {
             Shape::Value(Element::Number(Primitive::F32 | Primitive::F64)) => {
                 quote!(record.value(#value.to_bits().into());)
             }
-            Shape::Value(_) | Shape::Memory { .. } | Shape::UserData | Shape::Opaque { .. } => {
-                quote!(record.value(#value as u64);)
+            Shape::Value(Element::Handle(_) | Element::Address)
+            | Shape::Memory { .. }
+            | Shape::UserData
+            | Shape::Opaque { .. } => {
+                quote!(record.address(#value as u64);)
             }
+            Shape::Value(_) => quote!(record.value(#value as u64);),
             Shape::Callback { .. } => {
-                quote!(record.value(#value.map_or(0, |function| function as usize as u64));)
+                quote!(record.address(#value.map_or(0, |function| function as usize as u64));)
             }
             Shape::One(of) => self.array(of, value, is_untyped, &quote!(1)),
             Shape::Array { of, length } => {
@@ -112,7 +116,7 @@ impl<'m> Scope<'m> {
                 let selected = self.selected(by, &quote!(tag), Part::Value, &quote!(block), None);
                 quote! {
                     record.nested(#value, #count, 1, |record, index, block| {
-                        record.value(block as u64);
+                        record.address(block as u64);
                         let Some(tag) = record.item(#tags, index) else { return record.unread(block) };
                         #selected
                     });
@@ -200,7 +204,7 @@ impl<'m> Scope<'m> {
                     .collect(),
                 shape if is_followed(shape) => {
                     let run = scope.encode(shape, &field.c_type, &value);
-                    vec![quote!(record.value(#value as u64); #run)]
+                    vec![quote!(record.address(#value as u64); #run)]
                 }
                 _ => Vec::new(),
             }
@@ -234,10 +238,16 @@ impl<'m> Scope<'m> {
                 (Content::One(of), None) => self.array(of, block, true, &quote!(1)),
                 _ => return None,
             };
-            let name = ident(&member.name);
-            Some(quote!(if #tag as u64 == #name as u64 { #run }))
+            Some((ident(&member.name), run))
         });
         let cases: Vec<_> = cases.collect();
+        let alike = cases.chunk_by(|(_, one), (_, other)| one.to_string() == other.to_string());
+        let cases: Vec<_> = alike
+            .map(|alike| {
+                let (names, run) = (alike.iter().map(|(name, _)| name), &alike[0].1);
+                quote!(if #(#tag as u64 == #names as u64)||* { #run })
+            })
+            .collect();
         let otherwise = size.map_or(
             quote!(record.unread(#block);),
             |size| quote!(record.bytes(#block.cast(), #size);),
