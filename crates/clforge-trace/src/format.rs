@@ -65,7 +65,11 @@ pub mod flag {
     pub const CONTINUES: u16 = 1;
     /// Writing failed after this block, so its open calls may well have returned.
     pub const STOPPED: u16 = 2;
+    /// Zeroes follow, up to a multiple of [`ALIGNMENT`](super::ALIGNMENT) in the file.
+    pub const ALIGNED: u16 = 4;
 }
+
+pub const ALIGNMENT: u64 = 128 << 10;
 
 /// One instant on two clocks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -121,9 +125,10 @@ impl BlockHeader {
         crc32fast::hash(bytemuck::bytes_of(&self))
     }
 
-    /// The block's size in the file, with header and padding.
-    pub fn extent(&self) -> u64 {
-        HEADER_BYTES as u64 + u64::from(self.length).next_multiple_of(8)
+    /// Where the next block starts, if this one starts at `offset`.
+    pub fn end(&self, offset: u64) -> u64 {
+        let alignment = if self.flags & flag::ALIGNED == 0 { 8 } else { ALIGNMENT };
+        (offset + HEADER_BYTES as u64 + u64::from(self.length)).next_multiple_of(alignment)
     }
 }
 

@@ -156,7 +156,7 @@ impl Index {
                     .warn(offset, format!("{} damaged bytes are left out", self.scanned - offset));
                 continue;
             };
-            self.scanned += header.extent();
+            self.scanned = header.end(offset);
             let whole = offset + HEADER_BYTES as u64 + u64::from(header.length) <= end;
             let found = Block::new(
                 offset,

@@ -2,17 +2,17 @@
 
 use std::fs::{File, OpenOptions};
 use std::io;
-use std::mem::ManuallyDrop;
-use std::os::fd::{AsRawFd, FromRawFd};
-use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::clock::{Clock, nanoseconds};
 use super::slot::{Mapping, SLOT_BYTES, Slot};
+use super::tail::Tail;
 use crate::format::{
     self, Anchor, BlockHeader, HEADER_BYTES, PROCESS_EXTENSION, PROLOGUE_BYTES, Prologue, block,
+    flag,
 };
 
 pub struct TraceFile {
@@ -22,15 +22,6 @@ pub struct TraceFile {
     prologue: Mapping,
     on_failure: fn(&Path, &io::Error),
     tail: Mutex<Tail>,
-}
-
-/// Blocks are appended under one lock, so a file has no holes.
-struct Tail {
-    /// Closed only while it is still the trace: the program may have closed the number and reused it.
-    file: ManuallyDrop<File>,
-    identity: (u64, u64),
-    end: u64,
-    spare_slots: Vec<Slot>,
 }
 
 impl TraceFile {
@@ -48,9 +39,7 @@ impl TraceFile {
         let epoch =
             nanoseconds(libc::CLOCK_REALTIME).saturating_sub(nanoseconds(libc::CLOCK_MONOTONIC));
         let (path, file) = create_new(folder, stem)?;
-        let identity = identity(&file)?;
-        let file = ManuallyDrop::new(out_of_the_way(file));
-        let mut tail = Tail { file, identity, end: 0, spare_slots: Vec::new() };
+        let mut tail = Tail::new(file)?;
         let prologue = Prologue {
             magic: format::FILE_MAGIC,
             version: format::VERSION,
@@ -58,7 +47,7 @@ impl TraceFile {
             end: format::seal(PROLOGUE_BYTES as u64),
             ..bytemuck::Zeroable::zeroed()
         };
-        tail.append(&path, bytemuck::bytes_of(&prologue), &[])?;
+        tail.append(&path, [bytemuck::bytes_of(&prologue), &[]], PROLOGUE_BYTES as u64)?;
         let prologue = Mapping::new(&tail.file, 0, PROLOGUE_BYTES)?;
         let trace =
             Self { path, clock, first_anchor, prologue, on_failure, tail: Mutex::new(tail) };
@@ -191,54 +180,15 @@ impl TraceFile {
             payload.len().try_into().map_err(|_| io::Error::from_raw_os_error(libc::EFBIG))?;
         header.payload_crc = crc32fast::hash(payload);
         header.anchor_check = header.anchor.check();
+        if header.kind == block::RECORDS && tail.aligns(header.end(0)) {
+            header.flags |= flag::ALIGNED;
+        }
         header.header_crc = header.checksum();
-        tail.append(&self.path, bytemuck::bytes_of(&header), payload)?;
+        tail.append(&self.path, [bytemuck::bytes_of(&header), payload], header.end(tail.end))?;
         // SAFETY: as in `count_lost_call`.
         let end = unsafe { AtomicU64::from_ptr(&raw mut (*self.mapped()).end) };
         end.store(format::seal(tail.end), Ordering::Release);
         Ok(())
-    }
-}
-
-impl Tail {
-    fn is_open(&self) -> bool {
-        identity(&self.file).is_ok_and(|identity| identity == self.identity)
-    }
-
-    fn append(&mut self, path: &Path, header: &[u8], payload: &[u8]) -> io::Result<()> {
-        if !self.is_open() {
-            let file = OpenOptions::new().read(true).write(true).open(path)?;
-            if identity(&file)? != self.identity {
-                return Err(io::Error::from_raw_os_error(libc::ESTALE));
-            }
-            self.file = ManuallyDrop::new(out_of_the_way(file));
-        }
-        let padding = &[0; 8][..payload.len().wrapping_neg() % 8];
-        let parts = [header, payload, padding].map(io::IoSlice::new);
-        let length = header.len() + payload.len() + padding.len();
-        // Writing past this limit would raise SIGXFSZ and end the program.
-        if self.end + length as u64 > file_size_limit() {
-            return Err(io::Error::from_raw_os_error(libc::EFBIG));
-        }
-        let (fd, offset) = (self.file.as_raw_fd(), self.end as libc::off_t);
-        // SAFETY: `IoSlice` has the layout of `iovec`.
-        let written =
-            unsafe { libc::pwritev(fd, parts.as_ptr().cast(), parts.len() as i32, offset) };
-        if written != length as isize {
-            // Rare: go on through signals and short writes, or learn the cause.
-            self.file.write_all_at(&[header, payload, padding].concat(), self.end)?;
-        }
-        self.end += length as u64;
-        Ok(())
-    }
-}
-
-impl Drop for Tail {
-    fn drop(&mut self) {
-        if self.is_open() {
-            // SAFETY: the file is not used again.
-            unsafe { ManuallyDrop::drop(&mut self.file) };
-        }
     }
 }
 
@@ -252,27 +202,6 @@ fn create_new(folder: &Path, stem: &str) -> io::Result<(PathBuf, File)> {
         }
         path = folder.join(format!("{stem}-{number}.{PROCESS_EXTENSION}"));
     }
-}
-
-/// Moves to a high descriptor, so that the program's own get the numbers that they would get untraced.
-fn out_of_the_way(file: File) -> File {
-    // SAFETY: `file` is open.
-    match unsafe { libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, 200) } {
-        -1 => file,
-        // SAFETY: the new descriptor has no other owner.
-        fd => unsafe { File::from_raw_fd(fd) },
-    }
-}
-
-fn identity(file: &File) -> io::Result<(u64, u64)> {
-    file.metadata().map(|metadata| (metadata.dev(), metadata.ino()))
-}
-
-fn file_size_limit() -> u64 {
-    let mut limit = libc::rlimit64 { rlim_cur: u64::MAX, rlim_max: u64::MAX };
-    // SAFETY: `limit` is writable.
-    unsafe { libc::getrlimit64(libc::RLIMIT_FSIZE, &mut limit) };
-    limit.rlim_cur
 }
 
 unsafe extern "C" {

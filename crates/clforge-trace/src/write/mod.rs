@@ -8,6 +8,7 @@ mod clock;
 mod file;
 mod slot;
 mod stream;
+mod tail;
 
 pub use clock::Clock;
 pub use file::{TraceFile, Undisturbed};

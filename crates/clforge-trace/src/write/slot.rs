@@ -5,10 +5,10 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::sync::atomic::{AtomicU32, Ordering, fence};
 
-use crate::format::{Anchor, BlockHeader, HEADER_BYTES};
+use crate::format::{ALIGNMENT, Anchor, BlockHeader, HEADER_BYTES};
 
 /// Small enough to stay in the cache, large enough that the system calls which empty it do not count.
-pub(super) const SLOT_BYTES: usize = 128 << 10;
+pub(super) const SLOT_BYTES: usize = ALIGNMENT as usize;
 
 pub(super) struct Mapping {
     pages: *mut libc::c_void,
