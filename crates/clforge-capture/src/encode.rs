@@ -94,6 +94,15 @@ impl Encoder<'_> {
         self.array(bytes.cast::<u8>(), length);
     }
 
+    /// A size that the call reports, as every query does. It is nearly always small.
+    #[inline(always)]
+    pub fn size(&mut self, place: *const usize) {
+        if self.admit(place, Some(1)).is_some() {
+            // SAFETY: `admit` found it readable.
+            self.record.size(unsafe { place.read_unaligned() });
+        }
+    }
+
     /// The one output that a failed call fills in too.
     #[inline(always)]
     pub fn status(&mut self, place: *const i32) {

@@ -135,8 +135,9 @@ impl BlockHeader {
 /// The stream that holds device times. Threads have the numbers after it.
 pub const DEVICE_STREAM: u32 = 0;
 
-/// A record starts with a `u32`: its tag in this many low bits, and its body's length above them.
-pub const TAG_BITS: u32 = 12;
+/// A record starts with a `u16`: its tag in this many low bits, and its body's length above them. If they do
+/// not fit it is zero, and a `u16` tag and a `u32` length follow.
+pub const TAG_BITS: u32 = 9;
 
 /// Tags of records. A reader skips those that it does not know.
 pub mod tag {
@@ -175,6 +176,8 @@ pub mod run {
     pub const UNREADABLE: u64 = 2;
     /// A run that holds pointers follows, then a count, then that many addresses, each with its run.
     pub const NESTED: u64 = 3;
+    /// Eight bytes, of which only the first follows. The others are zero.
+    pub const SMALL_WORD: u64 = 4;
     /// The number of bytes that follow is added.
-    pub const BYTES: u64 = 4;
+    pub const BYTES: u64 = 5;
 }

@@ -35,6 +35,16 @@ impl<'c> Argument<'c> {
     }
 }
 
+/// What a small word borrows, since the record has only its first byte.
+static SMALL_WORDS: [[u8; 8]; 256] = {
+    let (mut words, mut word) = ([[0; 8]; 256], 0);
+    while word < words.len() {
+        words[word][0] = word as u8;
+        word += 1;
+    }
+    words
+};
+
 /// What the pointers within an argument lead to, depth first.
 type Targets<'c> = Vec<(u64, Option<&'c [u8]>)>;
 
@@ -52,6 +62,7 @@ fn take_flat<'c>(head: u64, body: &mut &'c [u8]) -> Option<Argument<'c>> {
         run::NULL => Argument::Null,
         run::UNREAD => Argument::Unread(take(body)?),
         run::UNREADABLE => Argument::Unreadable(take(body)?),
+        run::SMALL_WORD => Argument::Bytes(&SMALL_WORDS[usize::from(*body.split_off_first()?)]),
         _ => {
             Argument::Bytes(body.split_off(..usize::try_from(head.checked_sub(run::BYTES)?).ok()?)?)
         }

@@ -39,10 +39,9 @@ impl Cursor {
     #[inline(always)]
     pub fn take(&mut self, wanted: impl Fn(u32) -> bool, body: &mut Vec<u8>) -> Option<u32> {
         let bytes = self.bytes.as_deref()?;
-        let (head, rest) = bytes.get(self.offset..)?.split_first_chunk()?;
-        let head = u32::from_le_bytes(*head);
-        let tag = Some(head % (1 << TAG_BITS)).filter(|&tag| wanted(tag))?;
-        let (found, mut rest) = rest.split_at_checked((head >> TAG_BITS) as usize)?;
+        let (tag, length, rest) =
+            split_head(bytes.get(self.offset..)?).filter(|head| wanted(head.0))?;
+        let (found, mut rest) = rest.split_at_checked(length as usize)?;
         self.ticks = self.ticks.saturating_add(varint::take(&mut rest)?);
         self.offset = bytes.len() - rest.len();
         body.extend_from_slice(found);
@@ -131,5 +130,20 @@ impl Cursor {
     /// Lets go of the block, which will be read again if it is needed.
     pub fn unload(&mut self) {
         self.bytes = None;
+    }
+}
+
+/// A record's tag and the length of its body, and what follows them.
+#[inline(always)]
+fn split_head(record: &[u8]) -> Option<(u32, u32, &[u8])> {
+    match *record {
+        [0, 0, a, b, c, d, e, f, ref rest @ ..] => {
+            Some((u16::from_le_bytes([a, b]).into(), u32::from_le_bytes([c, d, e, f]), rest))
+        }
+        [a, b, ref rest @ ..] => {
+            let head = u32::from(u16::from_le_bytes([a, b]));
+            Some((head % (1 << TAG_BITS), head >> TAG_BITS, rest))
+        }
+        _ => None,
     }
 }

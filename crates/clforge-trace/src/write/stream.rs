@@ -13,8 +13,10 @@ use crate::varint;
 const SHORT_RUN: usize = 64;
 /// Room is checked for this many bytes at once. That covers most records whole, so their items need no checks.
 const HEADROOM: usize = 512;
+const SHORT_HEAD: usize = 2;
+const LONG_HEAD: usize = 8;
 /// What a record needs besides its body: its head and its time.
-const FRAME: usize = 4 + varint::MAX_BYTES;
+const FRAME: usize = LONG_HEAD + varint::MAX_BYTES;
 /// About 10 ms. A killed process leaves an anchor at most this much older than its last record.
 const ANCHOR_TICKS: u64 = 1 << 25;
 
@@ -67,10 +69,12 @@ impl<'a> Stream<'a> {
     /// Starts a record, which counts only once it is committed.
     #[inline(always)]
     pub fn record(&mut self, tag: u32) -> Record<'_, 'a> {
-        if self.cursor >= self.limit {
+        // A short call and its leave stay in one block.
+        let ahead = if tag >= tag::CALL { 128 } else { 0 };
+        if self.cursor.addr() + ahead >= self.limit.addr() {
             self.make_room(tag, 0);
         }
-        Record { cursor: self.cursor.wrapping_add(4), room: HEADROOM, tag, stream: self }
+        Record { cursor: self.cursor.wrapping_add(SHORT_HEAD), room: HEADROOM, tag, stream: self }
     }
 
     /// Writes the records out with a checksum and gives the slot to the next thread. The stream can go on.
@@ -135,15 +139,19 @@ impl<'a> Stream<'a> {
             self.finish(tag::PART, cursor, 0);
             self.make_room(tag, flag::CONTINUES);
         }
-        self.cursor.wrapping_add(4)
+        self.cursor.wrapping_add(SHORT_HEAD)
     }
 
     #[inline(always)]
-    fn finish(&mut self, tag: u32, end_of_body: *mut u8, elapsed: u64) {
-        let body = (end_of_body.addr() - self.cursor.addr() - 4) as u32;
-        // SAFETY: the record lies in the slot or the sink, and `FRAME` leaves room for its time stamp.
+    fn finish(&mut self, tag: u32, mut end_of_body: *mut u8, elapsed: u64) {
+        let body = end_of_body.addr() - self.cursor.addr() - SHORT_HEAD;
+        // SAFETY: the record lies in the slot or the sink, and `FRAME` leaves room for a long head and the time.
         unsafe {
-            self.cursor.cast::<u32>().write_unaligned(body << TAG_BITS | tag);
+            if tag < 1 << TAG_BITS && body < 1 << (u16::BITS - TAG_BITS) {
+                self.cursor.cast::<u16>().write_unaligned((body as u16) << TAG_BITS | tag as u16);
+            } else {
+                end_of_body = write_long_head(self.cursor, tag, body);
+            }
             self.cursor = end_of_body.add(varint::encode(elapsed, &mut *end_of_body.cast()));
             (*self.length)
                 .store((self.cursor.addr() - self.first_record.addr()) as u32, Ordering::Release);
@@ -157,6 +165,21 @@ impl<'a> Stream<'a> {
         if let Some(slot) = &mut self.slot {
             slot.set_anchor(self.clock.anchor());
         }
+    }
+}
+
+/// Moves the body to make way for the head, and gives its new end.
+///
+/// # Safety
+/// `LONG_HEAD` and `body` bytes at `record` must be writable.
+#[cold]
+#[inline(never)]
+unsafe fn write_long_head(record: *mut u8, tag: u32, body: usize) -> *mut u8 {
+    // SAFETY: the caller vouches for the room.
+    unsafe {
+        record.add(LONG_HEAD).copy_from(record.add(SHORT_HEAD), body);
+        record.cast::<u64>().write_unaligned((body as u64) << 32 | u64::from(tag) << 16);
+        record.add(LONG_HEAD + body)
     }
 }
 
@@ -215,6 +238,21 @@ impl Record<'_, '_> {
     pub fn bytes(&mut self, bytes: &[u8]) {
         // SAFETY: a slice is readable.
         unsafe { self.run(bytes.as_ptr(), bytes.len()) }
+    }
+
+    /// Writes the run of a `size_t`.
+    #[inline(always)]
+    pub fn size(&mut self, size: usize) {
+        match u8::try_from(size) {
+            Ok(byte) if size_of::<usize>() == 8 => {
+                self.integer(run::SMALL_WORD);
+                self.encode(|room| {
+                    room[0] = byte;
+                    1
+                });
+            }
+            _ => self.bytes(&size.to_le_bytes()),
+        }
     }
 
     /// Writes a run of bytes that may be uninitialised, or changing.

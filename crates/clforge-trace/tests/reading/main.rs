@@ -6,7 +6,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clforge_api::schema::{JSON, SCHEMA};
-use clforge_trace::format::{TAG_BITS, tag};
+use clforge_trace::format::{ALIGNMENT, TAG_BITS, tag};
 use clforge_trace::write::Stream;
 use clforge_trace::{Call, ErrorKind, Outcome, Trace};
 use proptest::collection::vec;
@@ -37,7 +37,7 @@ struct Seen {
 
 fn plans() -> impl Strategy<Value = Vec<Planned>> {
     let value_bytes =
-        prop_oneof![30 => 0..100_usize, 5 => 0..50_000_usize, 1 => 120_000..300_000_usize];
+        prop_oneof![30 => 0..200_usize, 5 => 0..50_000_usize, 1 => 120_000..300_000_usize];
     let returns = prop_oneof![6 => Just(1), 1 => Just(0), 1 => 2..4_usize];
     let call = (0..3_usize, value_bytes, returns, prop::bool::weighted(0.1));
     vec(
@@ -127,7 +127,7 @@ fn framed_noise() -> impl Strategy<Value = Vec<u8>> {
     let tags = prop_oneof![2 => Just(tag::LEAVE), 1 => 0..8_u32, 3 => tag::CALL..tag::CALL + 260];
     let bytes = prop_oneof![4 => (0..16_u8).prop_map(|small| small * 2 + 1), 1 => any::<u8>()];
     let record = (tags, vec(bytes, 0..40)).prop_map(|(tag, body)| {
-        [&((body.len() as u32) << TAG_BITS | tag).to_le_bytes(), &body[..], &[3]].concat()
+        [&((body.len() as u16) << TAG_BITS | tag as u16).to_le_bytes(), &body[..], &[3]].concat()
     });
     (any::<u8>(), vec(record, 0..60))
         .prop_map(|(head, records)| [vec![head], records.concat()].concat())
@@ -187,6 +187,23 @@ fn one_call(folder: &Path, schema: &str) -> PathBuf {
         true,
     )
     .0
+}
+
+#[test]
+fn a_long_file_is_aligned_at_little_cost_and_comes_back_whole() {
+    let folder = TempDir::new().unwrap();
+    let plan = (0..300).map(|call| Planned {
+        thread: call % 2,
+        value_bytes: 30_000,
+        returns: 1,
+        flushes: call == 100,
+    });
+    let (file, written) = write(folder.path(), JSON, &plan.collect::<Vec<_>>(), false);
+    let trace = Trace::open(&file).unwrap();
+    assert!(read(&trace).iter().map(|(seen, _)| seen).eq(&written));
+    assert_eq!(trace.warnings(), []);
+    let length = fs::metadata(file).unwrap().len();
+    assert!(length.is_multiple_of(ALIGNMENT) && length < 10_000_000, "{length}");
 }
 
 #[test]

@@ -192,7 +192,7 @@ unsafe fn get_command_queue_info_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned
@@ -2666,8 +2666,8 @@ unsafe fn enqueue_map_image_via(
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
         record.address(returned as u64);
-        record.array(image_row_pitch, 1);
-        record.array(image_slice_pitch, 1);
+        record.size(image_row_pitch.cast());
+        record.size(image_slice_pitch.cast());
         record.array(event, 1);
         record.status(errcode_ret);
         record.commit();

@@ -105,7 +105,7 @@ unsafe fn get_device_info_via(
         } else {
             record.bytes(param_value.cast(), filled);
         }
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned

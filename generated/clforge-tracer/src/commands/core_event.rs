@@ -112,7 +112,7 @@ unsafe fn get_event_info_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned
@@ -479,7 +479,7 @@ unsafe fn get_event_profiling_info_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned

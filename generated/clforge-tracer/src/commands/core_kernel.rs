@@ -396,7 +396,7 @@ unsafe fn get_kernel_info_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned
@@ -504,7 +504,7 @@ unsafe fn get_kernel_arg_info_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned
@@ -612,7 +612,7 @@ unsafe fn get_kernel_work_group_info_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned
@@ -738,7 +738,7 @@ unsafe fn get_kernel_sub_group_info_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned

@@ -419,7 +419,7 @@ unsafe fn get_image_requirements_info_ext_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned

@@ -493,7 +493,7 @@ unsafe fn get_accelerator_info_intel_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned
@@ -1271,7 +1271,7 @@ unsafe fn get_mem_alloc_info_intel_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned

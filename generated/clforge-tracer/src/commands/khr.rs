@@ -2226,7 +2226,7 @@ unsafe fn get_kernel_sub_group_info_khr_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned
@@ -2636,7 +2636,7 @@ unsafe fn get_semaphore_info_khr_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned
@@ -2787,7 +2787,7 @@ unsafe fn get_semaphore_handle_for_type_khr_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(handle_size as usize, handle_size_ret);
         record.bytes(handle_ptr.cast(), filled);
-        record.array(handle_size_ret, 1);
+        record.size(handle_size_ret.cast());
         record.commit();
     }
     returned
@@ -3162,7 +3162,7 @@ unsafe fn get_gl_context_info_khr_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned
@@ -3545,7 +3545,7 @@ unsafe fn get_gl_texture_info_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned
@@ -5563,7 +5563,7 @@ unsafe fn get_command_buffer_info_khr_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned
@@ -5762,7 +5762,7 @@ unsafe fn get_mutable_command_info_khr_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned
@@ -6081,7 +6081,7 @@ unsafe fn get_svm_pointer_info_khr_via(
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
         record.bytes(param_value.cast(), filled);
-        record.array(param_value_size_ret, 1);
+        record.size(param_value_size_ret.cast());
         record.commit();
     }
     returned

@@ -84,6 +84,7 @@ impl<'m> Scope<'m> {
             Shape::Callback { .. } => {
                 quote!(record.address(#value.map_or(0, |function| function as usize as u64));)
             }
+            Shape::One(Element::Number(Primitive::Usize)) => quote!(record.size(#value.cast());),
             Shape::One(of) => self.array(of, value, is_untyped, &quote!(1)),
             Shape::Array { of, length } => {
                 let (prelude, length) = self.computed(length, value);
