@@ -2094,7 +2094,7 @@ unsafe fn create_command_queue_with_properties_khr_via(
         );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
-    if code == CL_SUCCESS {
+    if !returned.is_null() {
         call.describe_device(device);
     }
     call.locate(true);

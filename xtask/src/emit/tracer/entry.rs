@@ -264,7 +264,7 @@ impl Entry<'_> {
                 let device = self.handle("cl_device_id");
                 hooks.around =
                     Some(quote!(call.#method(#device, #properties, |#properties| #pass_on)));
-                hooks.after = quote!(if code == CL_SUCCESS { call.describe_device(#device); });
+                hooks.after = quote!(if !returned.is_null() { call.describe_device(#device); });
             }
             Role::Build => {
                 let program = match self.command.returns_status() {
