@@ -51,8 +51,7 @@ pub fn run(root: &Path, options: &Options) -> Result<ExitCode> {
 
     print!("{}", summary(&source, &model));
     if !options.check {
-        let written = changes.changed.len() + changes.missing.len();
-        println!("{} files: {written} written, {} removed", files.len(), changes.orphaned.len());
+        println!("{} files: {changes}", files.len());
     } else if changes.is_empty() {
         println!("{} files: all up to date", files.len());
     } else {

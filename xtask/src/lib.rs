@@ -1,7 +1,9 @@
 //! The generator and the task runner behind `cargo xtask`. `docs/architecture.md` is the map.
 
+pub mod baseline;
 pub mod bench;
 pub mod c;
+pub mod diff;
 pub mod emit;
 pub mod generate;
 pub mod model;
@@ -14,6 +16,8 @@ pub mod registry;
 pub mod resolve;
 pub mod schema;
 pub mod source;
+pub mod spec;
 pub mod test;
 pub mod text;
+pub mod update;
 pub mod workspace;

@@ -32,7 +32,8 @@ impl Inputs<'_> {
     }
 
     /// cl.xml together with the overlay's fragments.
-    pub fn registry(&self, source: &Source) -> Result<Registry> {
+    pub fn registry(&self) -> Result<Registry> {
+        let source = self.source();
         let mut registry = Registry::read(self.xml)?;
         if registry.commands.is_empty()
             || registry.providers.values().all(|it| it.version.is_none())
@@ -57,7 +58,7 @@ impl Inputs<'_> {
         // The overlay serves every release, so only the default one must use all of it.
         let uses_all = source.registry_sha256 == self.pins.default_release().sha256;
         let mode = Mode { uses_all, allow_opaque: self.allow_opaque };
-        let resolved = self.registry(&source).and_then(|it| resolve(&it, self.overlay, mode));
+        let resolved = self.registry().and_then(|it| resolve(&it, self.overlay, mode));
         match resolved {
             Ok(resolved) => Ok((source, resolved)),
             Err(mut problems) => {

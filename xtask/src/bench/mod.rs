@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: one table from one run. A part of the product adds its rows as a [`Section`].
 
+mod generator;
 mod reading;
 mod table;
 mod tracer;
@@ -18,8 +19,12 @@ use crate::workspace;
 
 type Section = fn(&Bench, &mut Table) -> Result<()>;
 
-const SECTIONS: &[(&str, Section)] =
-    &[("calls", tracer::calls), ("start-up", tracer::start_up), ("reading", reading::run)];
+const SECTIONS: &[(&str, Section)] = &[
+    ("calls", tracer::calls),
+    ("start-up", tracer::start_up),
+    ("reading", reading::run),
+    ("generator", generator::run),
+];
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -69,9 +74,6 @@ struct Bench<'a> {
 impl<'a> Bench<'a> {
     fn prepare(root: &Path, options: &'a Options) -> Result<Self> {
         let target = root.join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()));
-        let mut cargo = workspace::cargo(root);
-        cargo.args(["build", "--release", "--package=clforge-cli", "--target-dir"]).arg(&target);
-        output(cargo.stderr(Stdio::inherit()))?;
         // Not the system's temporary folder, which may be in memory where a user's trace is not.
         let scratch = TempDir::with_prefix_in("bench", &target).map_err(|error| {
             Place::file(&target)
@@ -79,6 +81,12 @@ impl<'a> Bench<'a> {
         })?;
         let calls = scratch.path().join("calls");
         let bench = Self { options, clforge: target.join("release/clforge"), calls, scratch };
+        if options.sections == ["generator"] {
+            return Ok(bench);
+        }
+        let mut cargo = workspace::cargo(root);
+        cargo.args(["build", "--release", "--package=clforge-cli", "--target-dir"]).arg(&target);
+        output(cargo.stderr(Stdio::inherit()))?;
         bench.compile(&root.join("xtask/src/bench/calls.c"), &["-pthread", "-lOpenCL"])?;
         bench.compile(&root.join("xtask/src/bench/pass_through.c"), &["-shared", "-fPIC"])?;
         Ok(bench)

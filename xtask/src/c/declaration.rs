@@ -95,6 +95,17 @@ impl Declaration {
         Tokens::parse(text, |tokens| declaration(tokens, true))
     }
 
+    /// A struct's member as C text. Several declarations make an anonymous union.
+    pub fn member(parts: &[Self]) -> String {
+        match parts {
+            [only] => only.to_string(),
+            _ => format!(
+                "union {{ {}}}",
+                String::from_iter(parts.iter().map(|it| format!("{it}; ")))
+            ),
+        }
+    }
+
     /// The `void` of `f(void)`.
     pub fn is_void(&self) -> bool {
         self.name.is_none() && self.c_type.is("void")

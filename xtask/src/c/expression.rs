@@ -198,12 +198,34 @@ fn operand(tokens: &mut Tokens) -> Parsed<Expression> {
     Ok(Expression::Literal(number))
 }
 
+/// Small numbers in decimal, and the rest as the specification writes names and bits.
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Integer(value @ ..0x100, _) => write!(f, "{value}"),
+            Self::Integer(value, _) => write!(f, "{value:#X}"),
+            // C has no word for infinity.
+            Self::Float(f64::INFINITY, _) => f.write_str("1e500"),
+            Self::Float(value, Primitive::F32) => write!(f, "{:?}", value as f32),
+            Self::Float(value, _) => write!(f, "{value:?}"),
+        }
+    }
+}
+
 /// Writes C, with every operation in parentheses.
 impl fmt::Display for Expression {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Literal(Number::Integer(value, _)) => write!(f, "{value}"),
-            Self::Literal(Number::Float(value, _)) => write!(f, "{value:?}"),
+            Self::Literal(number) => {
+                let suffix = match number.primitive() {
+                    Primitive::U32 => "U",
+                    Primitive::I64 => "LL",
+                    Primitive::U64 => "ULL",
+                    Primitive::F32 => "f",
+                    _ => "",
+                };
+                write!(f, "{number}{suffix}")
+            }
             Self::Name(name) => f.write_str(name),
             Self::Cast(name, inner) => write!(f, "(({name}){inner})"),
             Self::Unary(operator, inner) => write!(f, "({operator}{inner})"),

@@ -1,6 +1,7 @@
 //! Writing Rust: names, types, attributes, and the layout of a file.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::LazyLock;
 
 use proc_macro2::{Ident, Literal, Span, TokenStream};
 use quote::{ToTokens, quote};
@@ -16,10 +17,10 @@ const KEYWORDS: &str = "abstract as async await become box break const continue 
 
 /// Any C identifier, made safe where it is a keyword in Rust.
 pub fn ident(name: &str) -> Ident {
-    let could_be_keyword = name.len() <= 8 && !name.contains('_');
+    static KEYWORD_SET: LazyLock<BTreeSet<&str>> = LazyLock::new(|| KEYWORDS.split(' ').collect());
     if matches!(name, "_" | "self" | "Self" | "super" | "crate") {
         Ident::new(&format!("{name}_"), Span::call_site())
-    } else if could_be_keyword && KEYWORDS.split(' ').any(|keyword| keyword == name) {
+    } else if name.len() <= 8 && KEYWORD_SET.contains(name) {
         Ident::new_raw(name, Span::call_site())
     } else {
         Ident::new(name, Span::call_site())
@@ -60,6 +61,11 @@ pub fn gate(origin: &Origin) -> Option<TokenStream> {
 /// Marks an item that Khronos has renamed or removed.
 pub fn deprecation(origin: &Origin) -> Option<TokenStream> {
     origin.retired.as_ref().map(|note| quote!(#[deprecated = #note]))
+}
+
+/// Both [`gate`] and [`deprecation`].
+pub fn marks(origin: &Origin) -> TokenStream {
+    gate(origin).into_iter().chain(deprecation(origin)).collect()
 }
 
 /// Keeps rustdoc's search working with C's names.
@@ -152,17 +158,21 @@ pub fn render(header: &str, doc: &str, code: TokenStream) -> String {
     let mut lines = code.lines();
     let mut previous = "//!";
     while let Some(line) = lines.next() {
-        let mut ahead = [line].into_iter().chain(lines.clone()).map(str::trim_start);
-        let next_item = ahead.find(|line| !line.starts_with("#[")).unwrap_or_default();
-        if needs_space(previous.trim_start(), line.trim_start(), next_item) {
+        let trimmed = line.trim_ascii_start();
+        let next_item = || {
+            let mut ahead = [line].into_iter().chain(lines.clone()).map(str::trim_ascii_start);
+            ahead.find(|line| !line.starts_with("#[")).unwrap_or_default()
+        };
+        if needs_space(previous, trimmed, next_item) {
             text.push('\n');
         }
-        previous = line;
-        let Some((indent, _)) = line.split_once(COMMENT).filter(|(lead, _)| lead.trim().is_empty())
-        else {
-            text.extend([line, "\n"]);
+        previous = trimmed;
+        if !trimmed.starts_with(COMMENT) {
+            text += line;
+            text.push('\n');
             continue;
-        };
+        }
+        let indent = &line[..line.len() - trimmed.len()];
         let mut statement = line.to_owned();
         while !statement.ends_with(");") {
             statement += lines.next().unwrap_or(");");
@@ -175,7 +185,10 @@ pub fn render(header: &str, doc: &str, code: TokenStream) -> String {
 }
 
 /// prettyplease writes no blank lines. One goes before each documented or separate item.
-fn needs_space(previous: &str, line: &str, next_item: &str) -> bool {
+fn needs_space<'a>(previous: &str, line: &str, next_item: impl FnOnce() -> &'a str) -> bool {
+    if !matches!(previous.as_bytes(), [b'/', b'/', b'!', ..] | [.., b'}' | b']' | b';' | b',']) {
+        return false;
+    }
     let starts = |line: &str, starts: &[&str]| starts.iter().any(|start| line.starts_with(start));
     let list = |line: &str| {
         [starts(line, &["mod ", "pub mod "]), starts(line, &["use "]), starts(line, &["pub use "])]
@@ -189,7 +202,7 @@ fn needs_space(previous: &str, line: &str, next_item: &str) -> bool {
     } else if starts(line, &["#![", "}", ")", "]"]) || starts(previous, &["//", "#["]) {
         false
     } else if starts(previous, &["#!["]) || list(previous) != [false; 3] {
-        previous.ends_with([']', ';']) && list(previous) != list(next_item)
+        previous.ends_with([']', ';']) && list(previous) != list(next_item())
     } else {
         opens_item
             && (previous.ends_with(['}', ';'])

@@ -1,5 +1,7 @@
 //! How commands attach to objects. The safe wrapper is laid out by this.
 
+use std::collections::{HashMap, VecDeque};
+
 use super::{Command, Content, Direction, Element, Model, Param, Role, Shape, TypeKind};
 
 /// Where a command becomes a function.
@@ -81,38 +83,47 @@ impl Model {
         }
     }
 
-    /// The first step of the shortest way from an object of the core to its platform.
-    pub fn parent_query(&self, handle: &str) -> Option<ParentQuery<'_>> {
-        let mut reached = vec![self.platform()?];
-        for index in 0.. {
-            let parent = *reached.get(index)?;
-            for (child, _) in self.handles() {
-                match self.query_for(child, parent) {
-                    Some(query) if child == handle => return Some(query),
-                    Some(_) if !reached.contains(&child.as_str()) => reached.push(child),
-                    _ => {}
+    /// For each object of the core, the first step of the shortest way to its platform.
+    pub fn parent_queries(&self) -> HashMap<&str, ParentQuery<'_>> {
+        let is_core_query = |(_, command): &(_, &Command)| {
+            command.role == Some(Role::Query) && self.core_since(&command.origin).is_some()
+        };
+        let queries: Vec<_> = self.commands.iter().filter(is_core_query).collect();
+        let (mut found, mut reached) = (HashMap::new(), VecDeque::from_iter(self.platform()));
+        while let Some(parent) = reached.pop_front() {
+            for (child, _) in
+                self.handles().filter(|(child, _)| Some(child.as_str()) != self.platform())
+            {
+                let ask =
+                    |&(name, command)| self.query_for(String::as_str(name), command, child, parent);
+                if !found.contains_key(child.as_str())
+                    && let Some(query) = queries.iter().find_map(ask)
+                {
+                    found.insert(child.as_str(), query);
+                    reached.push_back(child);
                 }
             }
         }
-        None
+        found
     }
 
-    fn query_for<'m>(&'m self, child: &str, parent: &'m str) -> Option<ParentQuery<'m>> {
-        self.commands.iter().find_map(|(command, declared)| {
-            let [object, selector, _, _, _] = &declared.params[..] else { return None };
-            let core = self.core_since(&declared.origin).is_some();
-            if !core || declared.role != Some(Role::Query) || !object.c_type.is(child) {
-                return None;
-            }
-            let member = self.groups[selector.shape.group()?].members.iter().find(|member| {
-                let Some(payload) = member.payload.as_ref().filter(|it| !it.nullable) else {
-                    return false;
-                };
-                matches!(&payload.content,
-                    Content::One(Element::Handle(name)) | Content::List(Element::Handle(name))
-                        if name == parent)
-            })?;
-            Some(ParentQuery { command, name: &member.name, parent })
-        })
+    fn query_for<'m>(
+        &'m self,
+        command: &'m str,
+        declared: &Command,
+        child: &str,
+        parent: &'m str,
+    ) -> Option<ParentQuery<'m>> {
+        let [object, selector, _, _, _] = &declared.params[..] else { return None };
+        let group = selector.shape.group().filter(|_| object.c_type.is(child))?;
+        let member = self.groups[group].members.iter().find(|member| {
+            let Some(payload) = member.payload.as_ref().filter(|it| !it.nullable) else {
+                return false;
+            };
+            matches!(&payload.content,
+                Content::One(Element::Handle(name)) | Content::List(Element::Handle(name))
+                    if name == parent)
+        })?;
+        Some(ParentQuery { command, name: &member.name, parent })
     }
 }

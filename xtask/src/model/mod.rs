@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::command::{Command, Param};
 pub use self::group::{Content, Group, Member, Payload};
-pub use self::methods::Home;
+pub use self::methods::{Home, ParentQuery};
 pub use self::shape::{Element, Length, Shape};
 pub use crate::c::CType;
 pub use crate::schema::{Direction, GroupKind, Lifetime, Ownership, Part, Primitive, Role, Space};

@@ -4,6 +4,7 @@ mod survey;
 mod transaction;
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::Path;
 
 use self::survey::Survey;
@@ -27,6 +28,14 @@ pub struct Changes {
 impl Changes {
     pub fn is_empty(&self) -> bool {
         self.changed.is_empty() && self.missing.is_empty() && self.orphaned.is_empty()
+    }
+}
+
+/// What [`write()`] has done.
+impl fmt::Display for Changes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let written = self.changed.len() + self.missing.len();
+        write!(f, "{written} written, {} removed", self.orphaned.len())
     }
 }
 

@@ -10,7 +10,7 @@ use indexmap::IndexMap;
 
 pub use self::facts::{ExtensionFacts, GroupFacts, ParamFacts, PayloadFacts, Reason, TypeFacts};
 pub use self::files::{Additions, FOLDER, File, read};
-use crate::model::Role;
+use crate::model::{GroupKind, Role};
 use crate::problem::Place;
 use crate::source::Xml;
 
@@ -89,7 +89,36 @@ impl<T> Table<T> {
     }
 }
 
+/// The section that types the members of this kind of group.
+pub fn section(kind: GroupKind) -> &'static str {
+    match kind {
+        GroupKind::Info => "info",
+        GroupKind::Properties => "properties",
+        _ => "tags",
+    }
+}
+
 impl Overlay {
+    pub fn payloads(&self, kind: GroupKind) -> &Tables<PayloadFacts> {
+        match kind {
+            GroupKind::Info => &self.info,
+            GroupKind::Properties => &self.properties,
+            _ => &self.tags,
+        }
+    }
+
+    /// A group's own entry for `name`, or that of a group whose members it includes.
+    pub fn payload(
+        &self,
+        kind: GroupKind,
+        group: &str,
+        name: &str,
+    ) -> Option<&Entry<PayloadFacts>> {
+        let included = self.groups.get(group).into_iter().flat_map(|entry| &entry.facts.includes);
+        let mut groups = [group].into_iter().chain(included.map(String::as_str));
+        groups.find_map(|group| self.payloads(kind).get(group)?.get(name))
+    }
+
     /// The entries that resolving never asked for.
     pub fn unused(&self) -> Vec<Unused<'_>> {
         let payloads =

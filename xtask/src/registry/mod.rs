@@ -4,9 +4,10 @@ mod evaluate;
 mod grammar;
 mod merge;
 mod read;
+mod write;
 mod xml;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
 
@@ -37,6 +38,21 @@ impl Registry {
         let root = xml::parse(&Place::file(&xml.path), &xml.bytes)?;
         grammar::check(&root)?;
         read::registry(&root)
+    }
+
+    pub fn is_handle(&self, name: &str) -> bool {
+        let definition = self.types.get(name).map(|found| &found.definition);
+        let Some(Definition::Typedef(target)) = definition else { return false };
+        target.pointee().and_then(CType::name).is_some_and(|tag| tag.starts_with("struct _cl_"))
+    }
+
+    /// The experimental extensions, and the items that nothing else provides.
+    pub fn experimental(&self) -> HashSet<&str> {
+        let provided = |experimental: bool| -> HashSet<&str> {
+            let providers = self.providers.iter().filter(|(_, it)| it.experimental == experimental);
+            providers.flat_map(|(name, it)| it.names().chain([name.as_str()])).collect()
+        };
+        &provided(true) - &provided(false)
     }
 }
 
@@ -100,6 +116,12 @@ pub struct Provider {
     pub revision: Option<String>,
     pub experimental: bool,
     pub requires: Vec<Require>,
+}
+
+impl Provider {
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.requires.iter().flat_map(|require| &require.names).map(|(name, _)| name.as_str())
+    }
 }
 
 #[derive(Debug)]

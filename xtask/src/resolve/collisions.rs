@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::Resolver;
 use crate::c::{Primitive, is_identifier};
-use crate::model::{Param, Shape, TypeKind};
+use crate::model::{Param, Role, Shape, TypeKind};
 use crate::names;
 use crate::problem::{Place, Problems};
 
@@ -13,6 +13,9 @@ const TAKEN: &str = "API Address AnyCall Box Bytes CStr Call Callback Clone Cons
     DecodeError Default Eq Err Extension Fixed From FromBytes Group Hash Id Into Iterator Key \
     LoadError NoRecord None Ok Option Ord ParseError PartialEq PartialOrd Pointer PropertyList Query \
     Result Routes STAND_IN Self Send Sized Some String Sync Text TryFrom Value Vec";
+
+/// What every handle of the wrapper has beside its commands.
+const TAKEN_METHODS: &str = "clone drop from_raw into_raw raw";
 
 const RENAME: &str = "rename it";
 const RENAME_MEMBER: &str = "rename it, or give its group a `prefix`, as docs/overlay.md explains";
@@ -141,6 +144,29 @@ impl Resolver<'_> {
         }
         self.problems.0.extend(problems.0);
     }
+
+    /// A method drops words of its command's name, so two commands can come to share one.
+    pub(super) fn check_methods(&mut self) {
+        let (model, owned) = (&self.model, self.model.owned_handles());
+        let mut objects = HashMap::new();
+        for (name, command) in model.commands.iter().filter(|(_, it)| it.role != Some(Role::Loader))
+        {
+            let home = model.home(command, &owned);
+            let methods =
+                objects.entry(home.handle()).or_insert_with(|| NameSpace::with(TAKEN_METHODS));
+            let method = names::method_name(model, name, home);
+            let transfers = matches!(command.role, Some(Role::Read | Role::Write));
+            let blocking_form = method.strip_prefix("enqueue_").filter(|_| transfers);
+            for method in [method.as_str()].into_iter().chain(blocking_form) {
+                methods.claim(
+                    method,
+                    name,
+                    &self.registry.commands[name].place,
+                    &mut self.problems,
+                );
+            }
+        }
+    }
 }
 
 struct NameSpace {
@@ -151,7 +177,11 @@ struct NameSpace {
 
 impl NameSpace {
     fn reserved() -> Self {
-        let taken = TAKEN.split_whitespace().map(|name| (name.into(), "a part of clforge".into()));
+        Self::with(TAKEN)
+    }
+
+    fn with(taken: &str) -> Self {
+        let taken = taken.split_whitespace().map(|name| (name.into(), "a part of clforge".into()));
         Self { owners: taken.collect(), remedy: RENAME }
     }
 

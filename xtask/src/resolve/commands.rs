@@ -1,9 +1,7 @@
-//! Commands, their roles, and the dispatch table.
+//! Commands and their roles.
 
-use std::collections::HashSet;
-
+use super::Resolver;
 use super::rules::{Kind, RETURN, Signature, Slot};
-use super::{PASTE, Resolver};
 use crate::model::{Command, Direction, Role, Shape};
 
 impl Resolver<'_> {
@@ -33,51 +31,6 @@ impl Resolver<'_> {
             let command = Command { origin, role, hazard, result, params };
             self.model.commands.insert(name.clone(), command);
         }
-        self.dispatch();
-    }
-
-    fn dispatch(&mut self) {
-        let table = &self.overlay.dispatch;
-        let known = |name: &&String| self.registry.commands.contains_key(*name);
-        let slots = table.iter().map(|(name, _)| name);
-        // An older release ends early. A gap would move every later slot.
-        self.model.dispatch = slots.take_while(known).cloned().collect();
-        // Loaders and drivers share the table, so no feature can hide a slot.
-        self.model.dispatch.iter().for_each(|name| {
-            self.model
-                .commands
-                .get_mut(name)
-                .into_iter()
-                .for_each(|it| it.origin.experimental = false);
-        });
-        let slots: HashSet<&String> = self.model.dispatch.iter().collect();
-        slots.iter().for_each(|name| _ = table.get(name));
-
-        let core = self
-            .model
-            .commands
-            .iter()
-            .filter(|(_, it)| self.model.core_since(&it.origin).is_some());
-        let missing: Vec<&str> =
-            core.filter(|(name, _)| !slots.contains(name)).map(|(name, _)| name.as_str()).collect();
-        let Some(first) = missing.first() else { return };
-        let gap =
-            table.iter().nth(slots.len()).filter(|_| table.iter().any(|(name, _)| name == first));
-        self.problems.push(match gap {
-            Some((name, entry)) => entry.place.problem(
-                format!(
-                    "the registry lacks {name}, so the later slots of the dispatch table would move"
-                ),
-                "correct its spelling, or add the command",
-            ),
-            None => self.registry.commands[*first].place.problem(
-                format!(
-                    "the dispatch table has no slot for the core command {}",
-                    missing.join(", ")
-                ),
-                format!("keeping the order of cl_icd.h, {PASTE}\ndispatch = {missing:?}"),
-            ),
-        });
     }
 }
 

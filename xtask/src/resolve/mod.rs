@@ -4,6 +4,7 @@ mod checks;
 mod collisions;
 mod commands;
 mod constants;
+mod dispatch;
 mod groups;
 mod origins;
 mod payloads;
@@ -14,7 +15,9 @@ mod unused;
 
 use std::collections::HashMap;
 
-use crate::model::{Model, Origin};
+use indexmap::IndexMap;
+
+use crate::model::{Group, Model, Origin};
 use crate::overlay::Overlay;
 use crate::problem::{Problem, Problems, Result};
 use crate::registry::Registry;
@@ -41,30 +44,22 @@ const NO_FACT: &str = "The overlay does not describe it.";
 pub const PASTE: &str =
     "fill this in, and add it to a new file in registry/overlay (see docs/overlay.md):";
 
-pub fn resolve(registry: &Registry, overlay: &Overlay, mode: Mode) -> Result<Resolved> {
-    let mut resolver = Resolver {
-        registry,
-        overlay,
-        mode,
-        gaps: Problems::default(),
-        origins: HashMap::new(),
-        model: Model::default(),
-        problems: Problems::default(),
-    };
-    resolver.check_styles();
-    resolver.providers();
-    resolver.types();
-    // What follows walks through types and builds on names, so those must be sound first.
-    std::mem::take(&mut resolver.problems).or(())?;
+/// Only the groups and their members' names, which need no fact about values or parameters.
+pub fn groups(registry: &Registry, overlay: &Overlay) -> Result<IndexMap<String, Group>> {
+    Ok(Resolver::up_to_groups(registry, overlay, Mode::default())?.model.groups)
+}
 
-    resolver.groups();
+pub fn resolve(registry: &Registry, overlay: &Overlay, mode: Mode) -> Result<Resolved> {
+    let mut resolver = Resolver::up_to_groups(registry, overlay, mode)?;
     resolver.payloads();
     resolver.constants();
     resolver.name_successors();
     resolver.structs();
     resolver.commands();
+    resolver.dispatch();
     resolver.spread_origins();
     resolver.check_collisions();
+    resolver.check_methods();
     resolver.check_unused();
 
     let Resolver { model, mut problems, gaps: Problems(mut opaque), .. } = resolver;
@@ -84,4 +79,25 @@ struct Resolver<'a> {
     origins: HashMap<&'a str, Origin>,
     model: Model,
     problems: Problems,
+}
+
+impl<'a> Resolver<'a> {
+    fn up_to_groups(registry: &'a Registry, overlay: &'a Overlay, mode: Mode) -> Result<Self> {
+        let mut resolver = Self {
+            registry,
+            overlay,
+            mode,
+            gaps: Problems::default(),
+            origins: HashMap::new(),
+            model: Model::default(),
+            problems: Problems::default(),
+        };
+        resolver.check_styles();
+        resolver.providers();
+        resolver.types();
+        // What follows walks through types and builds on names, so those must be sound first.
+        std::mem::take(&mut resolver.problems).or(())?;
+        resolver.groups();
+        Ok(resolver)
+    }
 }

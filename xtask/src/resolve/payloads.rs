@@ -3,22 +3,11 @@
 use super::{NO_FACT, PASTE, Resolver};
 use crate::c::{CType, Parsed};
 use crate::model::{Content, Element, GroupKind, Payload};
-use crate::overlay::{Entry, PayloadFacts, Table};
+use crate::overlay::{Entry, PayloadFacts, Table, section};
 
 impl<'a> Resolver<'a> {
     pub(super) fn payload_table(&self, group: &str) -> Option<&'a Table<PayloadFacts>> {
-        match self.model.groups.get(group)?.kind {
-            GroupKind::Info => self.overlay.info.get(group),
-            GroupKind::Properties => self.overlay.properties.get(group),
-            _ => self.overlay.tags.get(group),
-        }
-    }
-
-    /// A group's own entry, or that of a group whose members it includes.
-    pub(super) fn payload_entry(&self, group: &str, name: &str) -> Option<&'a Entry<PayloadFacts>> {
-        let included = self.overlay.groups.get(group).into_iter().flat_map(|e| &e.facts.includes);
-        let mut groups = [group].into_iter().chain(included.map(String::as_str));
-        groups.find_map(|group| self.payload_table(group)?.get(name))
+        self.overlay.payloads(self.model.groups.get(group)?.kind).get(group)
     }
 
     pub(super) fn payloads(&mut self) {
@@ -32,7 +21,8 @@ impl<'a> Resolver<'a> {
                     content: Content::Opaque { why: NO_FACT.to_owned() },
                     nullable: false,
                 };
-                let Some(Entry { facts, place, .. }) = self.payload_entry(&group, &member.name)
+                let Some(Entry { facts, place, .. }) =
+                    self.overlay.payload(kind, &group, &member.name)
                 else {
                     member.payload =
                         self.report_untyped(&group, kind, &member.name).map(|()| opaque);
@@ -66,11 +56,8 @@ impl<'a> Resolver<'a> {
 
     /// Gives nothing for the kinds of group whose members need no value.
     fn report_untyped(&mut self, group: &str, kind: GroupKind, name: &str) -> Option<()> {
-        let section = match kind {
-            GroupKind::Info => "info",
-            GroupKind::Properties => "properties",
-            _ => return None,
-        };
+        let section =
+            matches!(kind, GroupKind::Info | GroupKind::Properties).then(|| section(kind))?;
         self.gaps.push(self.registry.constants[name].place.problem(
             format!("the value of {name} in {group} has no type"),
             format!("{PASTE}\n{section}.{group}.{name} = \"TYPE\""),

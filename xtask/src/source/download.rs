@@ -11,7 +11,7 @@ use ureq::{Agent, Proxy};
 const STEPS_PER_TRANSFER: u32 = 12;
 
 /// Gives up when any one step takes longer than `patience`.
-pub(super) fn download(url: &str, patience: Duration) -> io::Result<Vec<u8>> {
+pub(super) fn download(url: &str, patience: Duration, limit_mib: u64) -> io::Result<Vec<u8>> {
     let uri: Uri = url.parse().map_err(io::Error::other)?;
     // ring compiles much sooner than ureq's own choice. This fails only if it was done before.
     #[allow(
@@ -28,7 +28,7 @@ pub(super) fn download(url: &str, patience: Duration) -> io::Result<Vec<u8>> {
         .build()
         .into();
     let response = agent.get(uri).call().map_err(ureq::Error::into_io)?;
-    super::read_within(response.into_body().into_reader(), super::SIZE_LIMIT_MIB)
+    super::read_within(response.into_body().into_reader(), limit_mib)
 }
 
 /// A proxy would take these hosts to mean itself.

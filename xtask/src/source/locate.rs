@@ -6,12 +6,19 @@ use std::time::Duration;
 use std::{env, fs};
 
 use super::download::download;
-use super::{Pin, SIZE_LIMIT_MIB, Xml, read_path, sha256, unreadable};
+use super::{Pin, Pins, SIZE_LIMIT_MIB, Xml, is_tag, read_path, sha256, unreadable};
 use crate::problem::{Place, Problem, Result};
 
 const MIRROR_VARIABLE: &str = "CLFORGE_REGISTRY_MIRROR";
 const URL_VARIABLE: &str = "CLFORGE_REGISTRY_URL";
 const KHRONOS_URL: &str = "https://raw.githubusercontent.com/KhronosGroup/OpenCL-Docs";
+const KHRONOS_REPOSITORY: &str = "https://github.com/KhronosGroup/OpenCL-Docs";
+const CACHE: &str = "registry/cache";
+
+const PATIENCE: Duration = Duration::from_secs(5);
+/// GitHub packs an archive only when it is asked for one.
+const ARCHIVE_PATIENCE: Duration = Duration::from_secs(20);
+const ARCHIVE_LIMIT_MIB: u64 = 128;
 
 /// A release that cannot be had is no error in itself: `gen` can go on from the committed model.
 #[derive(Debug)]
@@ -23,15 +30,39 @@ pub enum Found {
 
 /// Gets the cl.xml of `pin` for the repository at `root`. A wrong digest is always an error.
 pub fn locate(root: &Path, pin: &Pin, offline: bool) -> Result<Found> {
-    let mirror = env::var_os(MIRROR_VARIABLE).filter(|folder| !folder.is_empty());
-    let base_url = env::var(URL_VARIABLE).ok().filter(|url| !url.is_empty());
-    let sources = Sources {
-        mirror: mirror.map(PathBuf::from),
-        cache: root.join("registry/cache"),
-        base_url: (!offline).then(|| base_url.unwrap_or_else(|| KHRONOS_URL.to_owned())),
-        patience: Duration::from_secs(5),
-    };
-    sources.locate(pin)
+    Sources::new(root, offline).locate(pin)
+}
+
+/// Gets the cl.xml of any tag. One that is not pinned has no digest to check, and is not cached.
+pub fn release(root: &Path, pins: &Pins, tag: &str, offline: bool) -> Result<Xml> {
+    if !is_tag(tag) {
+        let remedy = "give a tag of KhronosGroup/OpenCL-Docs, such as v3.1.1";
+        return Err(Place::file(tag).problem("this is not a release tag", remedy).into());
+    }
+    match Sources::new(root, offline).find(tag, pins.find(tag).ok())? {
+        Found::Xml(xml) => Ok(xml),
+        Found::Unavailable(problem) => Err(problem.into()),
+    }
+}
+
+/// Keeps a release that has just been pinned, if it was downloaded.
+pub fn cache(root: &Path, tag: &str, xml: &Xml) {
+    if !xml.path.exists() {
+        // Without the copy, the next run downloads it again.
+        let _ = store(&root.join(CACHE).join(tag).join("cl.xml"), &xml.bytes);
+    }
+}
+
+/// Downloads all of OpenCL-Docs at `tag` as a `.tar.gz`. Gives the address too.
+pub fn archive(tag: &str) -> (String, io::Result<Vec<u8>>) {
+    let base = own_server().unwrap_or_else(|| format!("{KHRONOS_REPOSITORY}/archive/refs/tags"));
+    let url = format!("{}/{tag}.tar.gz", base.trim_end_matches('/'));
+    let bytes = download(&url, ARCHIVE_PATIENCE, ARCHIVE_LIMIT_MIB);
+    (url, bytes)
+}
+
+fn own_server() -> Option<String> {
+    env::var(URL_VARIABLE).ok().filter(|url| !url.is_empty())
 }
 
 /// The places to look in, in order.
@@ -44,8 +75,22 @@ pub(super) struct Sources {
 }
 
 impl Sources {
+    fn new(root: &Path, offline: bool) -> Self {
+        let mirror = env::var_os(MIRROR_VARIABLE).filter(|folder| !folder.is_empty());
+        Self {
+            mirror: mirror.map(PathBuf::from),
+            cache: root.join(CACHE),
+            base_url: (!offline).then(|| own_server().unwrap_or_else(|| KHRONOS_URL.to_owned())),
+            patience: PATIENCE,
+        }
+    }
+
     pub fn locate(&self, pin: &Pin) -> Result<Found> {
-        let in_folder = |folder: &PathBuf| folder.join(&pin.tag).join("cl.xml");
+        self.find(&pin.tag, Some(pin))
+    }
+
+    fn find(&self, tag: &str, pin: Option<&Pin>) -> Result<Found> {
+        let in_folder = |folder: &PathBuf| folder.join(tag).join("cl.xml");
         let cached = in_folder(&self.cache);
         let mut tried = Vec::new();
 
@@ -64,8 +109,8 @@ impl Sources {
 
         match &self.base_url {
             Some(base) => {
-                let url = format!("{}/{}/xml/cl.xml", base.trim_end_matches('/'), pin.tag);
-                match download(&url, self.patience) {
+                let url = format!("{}/{}/xml/cl.xml", base.trim_end_matches('/'), tag);
+                match download(&url, self.patience, SIZE_LIMIT_MIB) {
                     Ok(bytes) => return keep(Xml { path: url.into(), bytes }, pin, cached),
                     Err(error) => tried.push(format!("downloading {url} failed ({error})")),
                 }
@@ -74,11 +119,10 @@ impl Sources {
         }
 
         Ok(Found::Unavailable(Place::file(cached).problem(
-            format!("cl.xml of {} cannot be had: {}", pin.tag, tried.join("; ")),
+            format!("cl.xml of {tag} cannot be had: {}", tried.join("; ")),
             format!(
-                "save xml/cl.xml from the tag {} of KhronosGroup/OpenCL-Docs at this path, \
-                 or set {MIRROR_VARIABLE} to a folder that holds {0}/cl.xml",
-                pin.tag
+                "save xml/cl.xml from the tag {tag} of KhronosGroup/OpenCL-Docs at this path, \
+                 or set {MIRROR_VARIABLE} to a folder that holds {tag}/cl.xml"
             ),
         )))
     }
@@ -94,10 +138,10 @@ fn read_if_present(path: &Path) -> Result<Option<Xml>> {
     }
 }
 
-fn keep(downloaded: Xml, pin: &Pin, cached: PathBuf) -> Result<Found> {
+fn keep(downloaded: Xml, pin: Option<&Pin>, cached: PathBuf) -> Result<Found> {
     let mut xml = verify(downloaded, pin, "check the pin, and any proxy on the way")?;
     // A read-only checkout can still generate with `--out`; it only downloads each time.
-    if store(&cached, &xml.bytes).is_ok() {
+    if pin.is_some() && store(&cached, &xml.bytes).is_ok() {
         xml.path = cached;
     }
     Ok(Found::Xml(xml))
@@ -113,11 +157,9 @@ fn store(path: &Path, bytes: &[u8]) -> io::Result<()> {
     fs::rename(staged, path)
 }
 
-fn verify(xml: Xml, pin: &Pin, remedy: &str) -> Result<Xml> {
+fn verify(xml: Xml, pin: Option<&Pin>, remedy: &str) -> Result<Xml> {
     let actual = sha256(&xml.bytes);
-    if actual == pin.sha256 {
-        return Ok(xml);
-    }
+    let Some(pin) = pin.filter(|pin| pin.sha256 != actual) else { return Ok(xml) };
     let mut cause = format!("its SHA-256 is {actual}, but {} is pinned to {}", pin.tag, pin.sha256);
     if differs_in_line_endings(&xml.bytes, pin) {
         cause += "; only its line endings were converted, as git's core.autocrlf does";

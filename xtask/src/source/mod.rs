@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
 
-pub use self::locate::{Found, locate};
+pub use self::locate::{Found, archive, cache, locate, release};
 pub use self::pins::{Pin, Pins, is_tag};
 use crate::problem::{Place, Problem, Result};
 

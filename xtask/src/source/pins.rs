@@ -1,6 +1,7 @@
 //! The pinned releases in `registry/releases.toml`.
 
 use std::fs;
+use std::ops::Range;
 use std::path::Path;
 
 use indexmap::IndexMap;
@@ -20,6 +21,9 @@ pub struct Pin {
 #[derive(Clone, Debug)]
 pub struct Pins {
     file: Place,
+    text: String,
+    /// Where the text names the default release.
+    default_span: Range<usize>,
     default: Pin,
     oldest_described: Option<String>,
     releases: Vec<Pin>,
@@ -81,7 +85,25 @@ impl Pins {
             ));
             return Err(problems);
         };
-        problems.or(Self { file, default, oldest_described: parsed.oldest_described, releases })
+        let (text, default_span) = (text.to_owned(), parsed.default.span());
+        let oldest_described = parsed.oldest_described;
+        problems.or(Self { file, text, default_span, default, oldest_described, releases })
+    }
+
+    /// These pins with `pin` as the default release, and as the newest if it is not yet among them.
+    pub fn with_default(&self, Pin { tag, sha256 }: &Pin) -> Result<Self> {
+        let mut text = self.text.clone();
+        text.replace_range(self.default_span.clone(), &format!("\"{tag}\""));
+        if self.find(tag).is_err() {
+            let newline = if text.contains("\r\n") { "\r\n" } else { "\n" };
+            text = format!("{}{newline}\"{tag}\" = \"{sha256}\"{newline}", text.trim_end());
+        }
+        Self::parse(self.file.clone(), &text)
+    }
+
+    /// The file's path and its text.
+    pub fn file(&self) -> (&Path, &str) {
+        (&self.file.file, &self.text)
     }
 
     /// The release that `generated/` is made from.

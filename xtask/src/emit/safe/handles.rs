@@ -70,7 +70,7 @@ fn handle(wrapper: &Wrapper, c_name: &str) -> TokenStream {
     }
     let finder = |handle: &str| format_ident!("driver_of_{}", handle.trim_start_matches("cl_"));
     let find = finder(c_name);
-    let body = match model.parent_query(c_name) {
+    let body = match wrapper.parents.get(c_name) {
         Some(query) => {
             let (command, key, next) = (query.command, ident(query.name), finder(query.parent));
             let (field, safety) = (

@@ -6,7 +6,7 @@ use quote::quote;
 use super::argument::{Arguments, Parts, Protocol, local};
 use super::{Wrapper, entries, hazards};
 use crate::emit::docs;
-use crate::emit::rust::{self, comment, doc, gate, ident};
+use crate::emit::rust::{self, comment, doc, ident, marks};
 use crate::model::{
     Command, Direction, Element, Home, Length, Lifetime, Param, Role, Shape, Space,
 };
@@ -16,7 +16,7 @@ pub fn emit(wrapper: &Wrapper, c_name: &str, command: &Command, home: Home) -> T
     let model = wrapper.model;
     let mut parts = Arguments { wrapper, command, home }.parts();
     let name = names::method_name(model, c_name, home);
-    let gate = gate(&command.origin);
+    let gate = marks(&command.origin);
     let receiver = receiver(wrapper, command, home);
     let start = start(wrapper, c_name, command, home);
     let finish = finish(wrapper, command, home, &mut parts);
@@ -196,7 +196,7 @@ fn blocking_form(
         .map(|(name, _)| if *name == blocking { quote!(true) } else { quote!(#name) });
     let about = doc(&format!("The blocking form of {}", docs::command(wrapper.model, c_name)));
     let safety = comment("SAFETY: the call returns only when the command is done with the slice.");
-    let (name, gate) = (ident(name), gate(&command.origin));
+    let (name, gate) = (ident(name), marks(&command.origin));
     let (generics, output) = (parts.generics(), parts.output_type());
     Some(quote! {
         #about

@@ -11,13 +11,15 @@ mod output;
 mod properties;
 mod tables;
 
+use std::collections::HashMap;
+
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use self::hazards::hazards;
 use super::package::{Package, Sources};
 use super::rust::{Modules, gate, ident};
-use crate::model::{Command, Model, Role};
+use crate::model::{Command, Model, ParentQuery, Role};
 use crate::names;
 use crate::output::Files;
 
@@ -55,22 +57,25 @@ Start from [`platform_ids`]. To find a method, search for its C name.
 pub struct Wrapper<'m> {
     model: &'m Model,
     owned: Vec<&'m str>,
+    parents: HashMap<&'m str, ParentQuery<'m>>,
 }
 
 impl<'m> Wrapper<'m> {
     pub fn new(model: &'m Model) -> Self {
-        Self { model, owned: model.owned_handles() }
+        Self { model, owned: model.owned_handles(), parents: model.parent_queries() }
     }
 
     /// Whether safe code can make the call. A command that no program calls has no method.
     pub fn is_safe(&self, command: &Command) -> Option<bool> {
         // Dropping a handle is the safe way to release it.
-        let by_drop = |handle: &&str| {
-            self.model.counter(handle, Role::Release).is_some_and(|(_, it)| it == command)
+        let by_drop = |handle| {
+            self.is_owned(handle)
+                && self.model.counter(handle, Role::Release).is_some_and(|(_, it)| it == command)
         };
+        let mut handles = command.params.iter().filter_map(|param| param.shape.handle());
         let safe = hazards(self, command).is_empty()
             || method::has_blocking_form(self, command)
-            || (command.role == Some(Role::Release) && self.owned.iter().any(by_drop));
+            || (command.role == Some(Role::Release) && handles.any(by_drop));
         (command.role != Some(Role::Loader)).then_some(safe)
     }
 
@@ -80,7 +85,7 @@ impl<'m> Wrapper<'m> {
 
     /// Whether the handle is one pointer, so that a slice of them is a C array.
     fn is_core(&self, handle: &str) -> bool {
-        self.model.platform() == Some(handle) || self.model.parent_query(handle).is_some()
+        self.model.platform() == Some(handle) || self.parents.contains_key(handle)
     }
 
     /// The owned handle, or else the plain address.

@@ -7,7 +7,7 @@ use super::Wrapper;
 use crate::emit::api::types;
 use crate::emit::docs;
 use crate::emit::package::Sources;
-use crate::emit::rust::{self, doc, gate, ident, number};
+use crate::emit::rust::{self, doc, gate, ident, marks, number};
 use crate::model::{Content, Element, Group, GroupKind, Member, Model};
 
 pub fn builder_name(model: &Model, keys: &str) -> Ident {
@@ -107,7 +107,7 @@ fn setter(wrapper: &Wrapper, keys: &Ident, member: &Member) -> Option<TokenStrea
         about += "\n\n# Safety\nThe value must be what the specification asks for, and be valid for as \
                   long as it says. The driver may take it over.";
     }
-    let (about, gate, unsafety) = (doc(&about), gate(origin), foreign.then(|| quote!(unsafe)));
+    let (about, gate, unsafety) = (doc(&about), marks(origin), foreign.then(|| quote!(unsafe)));
     let name = ident(&format!("with_{}", member.short.to_lowercase()));
     Some(quote! {
         #about

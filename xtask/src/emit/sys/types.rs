@@ -5,7 +5,7 @@ use quote::quote;
 
 use crate::emit::docs;
 use crate::emit::package::Sources;
-use crate::emit::rust::{self, Modules, decimal, doc, gate, ident};
+use crate::emit::rust::{self, Modules, decimal, doc, ident, marks};
 use crate::model::{Field, Model, Shape, Type, TypeKind};
 
 pub fn emit(model: &Model, sources: &mut Sources) {
@@ -26,8 +26,7 @@ pub fn emit(model: &Model, sources: &mut Sources) {
 }
 
 fn declaration(model: &Model, c_name: &str, Type { kind, origin }: &Type) -> TokenStream {
-    let (name, gate, deprecation) = (ident(c_name), gate(origin), rust::deprecation(origin));
-    let gate = quote!(#gate #deprecation);
+    let (name, gate) = (ident(c_name), marks(origin));
     let available = docs::availability(model, origin);
     let opaque = |name, about: &str| {
         let about = doc(about);
