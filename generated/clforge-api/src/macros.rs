@@ -17,7 +17,7 @@ macro_rules! debug_as_display {
 macro_rules! pad_whole {
     ($value:expr, $f:ident) => {
         if $f.width().is_some() {
-            return $f.pad(&$value.to_string());
+            return crate::value::padded($value, $f);
         }
     };
 }

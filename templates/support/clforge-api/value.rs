@@ -148,6 +148,11 @@ impl fmt::Display for Value<'_> {
     }
 }
 
+/// Writes `value` without the width, and then pads that.
+pub(crate) fn padded(value: &dyn fmt::Display, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    f.pad(&value.to_string())
+}
+
 pub(crate) fn pairs<'v, 's: 'v>(
     f: &mut fmt::Formatter<'_>,
     brackets: [&str; 2],
