@@ -35,6 +35,12 @@ pub fn cdylib(package: &str) -> PathBuf {
     find(package, &["--lib"], &format!("cdylib {package}"))
 }
 
+/// The up-to-date Rust library of `package`. What it depends on is in `deps` beside or around it.
+#[track_caller]
+pub fn rlib(package: &str) -> PathBuf {
+    find(package, &["--lib"], &format!("lib {package}"))
+}
+
 /// Spares a child from running cargo, perhaps with a tracer preloaded.
 pub(crate) fn hand_down(child: &mut Command) {
     child.env(BUILT_VARIABLE, serde_json::to_string(&*built()).expect("the paths came as JSON"));
@@ -88,7 +94,7 @@ fn build(package: &str, target: &[&str]) -> String {
     String::from_utf8_lossy(&output.stdout).into_owned()
 }
 
-/// The key and the path in one of cargo's messages, if it tells of a program or a shared library.
+/// The key and the path in one of cargo's messages, if it tells of a program or a library.
 fn entry(message: &str) -> Option<(String, PathBuf)> {
     let message: Value = serde_json::from_str(message).ok()?;
     let target = &message["target"];
@@ -96,10 +102,13 @@ fn entry(message: &str) -> Option<(String, PathBuf)> {
         let key = format!("{} {}", target["kind"][0].as_str()?, target["name"].as_str()?);
         return Some((key, path.into()));
     }
-    target["kind"].as_array()?.iter().find(|kind| *kind == "cdylib")?;
+    let is =
+        |wanted| target["kind"].as_array().is_some_and(|all| all.iter().any(|it| it == wanted));
+    let (kind, suffix) =
+        if is("cdylib") { ("cdylib", env::consts::DLL_SUFFIX) } else { ("lib", ".rlib") };
     let mut files = message["filenames"].as_array()?.iter().filter_map(Value::as_str);
-    let library = files.find(|file| file.ends_with(env::consts::DLL_SUFFIX))?;
-    Some((format!("cdylib {}", package_name(message["package_id"].as_str()?)?), library.into()))
+    let library = files.find(|file| file.ends_with(suffix))?;
+    Some((format!("{kind} {}", package_name(message["package_id"].as_str()?)?), library.into()))
 }
 
 /// An identifier is `URL#NAME@VERSION`, or `URL#VERSION` when the URL ends in the name.

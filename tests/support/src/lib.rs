@@ -21,7 +21,7 @@ mod find;
 mod process;
 mod skip;
 
-pub use crate::artifact::{binary, cdylib, example};
+pub use crate::artifact::{binary, cdylib, example, rlib};
 pub use crate::c::{Compiler, Program, c_compiler, opencl_c_compiler};
 pub use crate::child::{is_child, on_driver, on_each_driver, on_mock, rerun};
 pub use crate::driver::Driver;

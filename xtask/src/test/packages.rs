@@ -21,4 +21,5 @@ pub(super) const CI_ONLY: &[Package] = &[
     ("clpeak", "clpeak"),
     ("mesa-opencl-icd", "rusticl, Mesa's OpenCL driver"),
     ("oclgrind", "Oclgrind, an OpenCL simulator"),
+    ("valgrind", "Valgrind"),
 ];

@@ -1,0 +1,34 @@
+//! Recorded commands.
+
+use clforge::{Buffer, CommandBuffer};
+use clforge_test_support::{Driver, on_driver};
+
+use crate::support::*;
+
+#[test]
+fn commands_run_in_order_with_the_arguments_they_were_recorded_with() {
+    on_driver(Driver::Pocl7, || {
+        finished(|queue| {
+            let mut slow = kernel(&queue, SLOW)?;
+            let [first, second] = [(); 2].map(|()| Buffer::<u32>::zeroed(&queue, 2).unwrap());
+            let foreign = Buffer::<u32>::zeroed(&queue.sibling()?, 2)?;
+
+            let mut recording = CommandBuffer::record(&queue)?;
+            recording.fill(&first, 1.., 10)?;
+            // SAFETY: each work-item touches one element.
+            unsafe {
+                recording.launch(&mut slow, 2, (&first, 1_000_000u32))?;
+                recording.copy(&second, 0, &first, ..)?;
+                recording.launch(&mut slow, 2, (&second, 0u32))?;
+                refused(recording.launch(&mut slow, 2, (&foreign, 0u32)), &["another queue"]);
+            }
+            refused(recording.fill(&foreign, .., 0), &["another queue"]);
+            let mut commands = recording.finish()?;
+            for _ in 0..3 {
+                commands.run()?;
+            }
+            assert_eq!([first.to_vec()?, second.to_vec()?], [[3, 11], [4, 12]]);
+            Ok(())
+        });
+    });
+}

@@ -1,0 +1,107 @@
+//! Waiting, awaiting, callbacks and profiles.
+
+use std::pin::pin;
+use std::sync::mpsc;
+use std::task::{Context, Waker};
+use std::time::Duration;
+
+use clforge::cl::ExecutionStatus;
+use clforge::{Buffer, ErrorKind, Queue, Status};
+use clforge_mock::Steer;
+use pollster::block_on;
+
+use crate::support::*;
+
+#[test]
+fn awaiting_and_callbacks_need_no_flush_on_any_driver() {
+    everywhere(|queue, _| {
+        let buffer = Buffer::<u32>::zeroed(&queue, 4)?;
+        buffer.fill(.., 3)?;
+        block_on(queue.marker()?.into_future())?;
+        assert_eq!(block_on(buffer.write_async(1, vec![4, 5])?)?, [4, 5]);
+        assert_eq!(block_on(buffer.read_async(0, vec![0; 4])?)?, [3, 4, 5, 3]);
+
+        let (sender, receiver) = mpsc::channel();
+        buffer.fill(.., 6)?;
+        let event = queue.marker()?;
+        event.on_complete(|_| panic!("this goes no further"))?;
+        event.on_complete(move |outcome| sender.send(outcome).unwrap())?;
+        receiver.recv().unwrap()?;
+
+        let (mut left, mut right) = ([0; 2], [0; 2]);
+        clforge::scope(|scope| {
+            scope.write(&buffer, 1, &[7, 8])?;
+            scope.read(&buffer, 0, &mut left)?;
+            scope.read(&buffer, 2, &mut right)
+        })?;
+        assert_eq!([left, right], [[6, 7], [8, 6]]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_future_is_pending_until_its_command_has_run() {
+    on_pocl(|queue| {
+        let buffer = Buffer::from_slice(&queue, &[1u32, 2])?;
+        let gate = gate(&queue)?;
+        let mut read = pin!(buffer.read_async(0, vec![0; 2])?);
+        assert!(read.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+        // Another waker takes over, and another thread lets the command run.
+        let opener = std::thread::spawn(|| gate.complete());
+        assert_eq!(block_on(read)?, [1, 2]);
+        opener.join().unwrap()
+    });
+}
+
+#[test]
+fn a_future_ends_when_a_dependency_fails_and_no_callback_comes() {
+    on_pocl(|queue| {
+        let doomed = queue.sibling()?;
+        let cause = queue.context().create_user_event()?;
+        let event = doomed.as_cl().enqueue_marker_with_wait_list(&cause)?;
+        let mut future = pin!(clforge::Event::from_cl(event).into_future());
+        assert!(future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
+        let failing = std::thread::spawn(move || {
+            std::thread::sleep(Duration::from_millis(20));
+            cause.set_user_event_status(ExecutionStatus::from_raw(-5))
+        });
+        let error = block_on(future).unwrap_err();
+        assert!(error.status().is_some() && error.to_string().contains("failed"), "{error}");
+        failing.join().unwrap()
+    });
+}
+
+#[test]
+fn a_future_ends_on_a_driver_that_refuses_callbacks() {
+    const STATUS: &str = "CL_EVENT_COMMAND_EXECUTION_STATUS";
+    let running = Steer::Answer(STATUS.into(), 1i32.to_ne_bytes().into());
+    with_mock(&[running, Steer::Fail("clSetEventCallback".into(), -6)], |mock| {
+        let mut future = pin!(Queue::open()?.marker()?.into_future());
+        let mut polls = 0;
+        block_on(std::future::poll_fn(|context| {
+            polls += 1;
+            if polls == 3 {
+                mock.steer(Steer::Restore(STATUS.into()));
+            }
+            future.as_mut().poll(context)
+        }))?;
+        assert_eq!(polls, 3);
+        assert!(received(mock).contains(&"clFlush".into()));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_profile_is_in_order_and_needs_its_queue() {
+    on_pocl(|plain| {
+        let queue = plain.with_profiling()?.sibling()?;
+        let buffer = Buffer::<u32>::zeroed(&queue, 1 << 16)?;
+        let profile = buffer.write_async(0, vec![1; 1 << 16])?.event().profile()?;
+        assert!([profile.queued, profile.submit, profile.start, profile.end].is_sorted());
+        assert_eq!(profile.start + profile.duration(), profile.end);
+
+        let kind = ErrorKind::Driver(Status::PROFILING_INFO_NOT_AVAILABLE);
+        fails(plain.marker()?.profile(), kind, &["with_profiling"]);
+        Ok(())
+    });
+}

@@ -1,0 +1,75 @@
+//! What a platform lacks is never called, and what it has is called on that platform.
+
+use clforge::cl::{self, NoEvent};
+use clforge::{Buffer, ErrorKind, Queue, Result, Svm, SvmKind};
+use clforge_mock::Steer;
+
+use crate::support::*;
+
+fn on_platform(index: usize) -> Result<Queue> {
+    Queue::new(&clforge::find_device(&format!("{index}:0"))?)
+}
+
+#[test]
+fn a_command_newer_than_the_platform_is_an_error() {
+    with_mock(&[Steer::Version(1, [1, 2])], |_| {
+        let (new, old) = (on_platform(0)?, on_platform(1)?);
+        new.device().host_timer()?;
+        fails(old.device().host_timer(), ErrorKind::Unavailable, &["clGetHostTimer", "OpenCL 1.2"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_extension_is_looked_up_on_each_platform() {
+    with_mock(&[], |mock| {
+        for index in [0, 1, 0] {
+            let queue = on_platform(index)?;
+            mock.take_received();
+            Svm::<u32>::zeroed(&queue, SvmKind::UsmHost, 4)?;
+            let calls = mock.take_received();
+            let allocation = calls.iter().find(|it| it.call.name() == "clHostMemAllocINTEL");
+            assert_eq!(allocation.map(|it| it.platform), Some(index));
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_absent_extension_is_an_error_although_the_lookup_finds_it() {
+    let steps = [Steer::Extensions(0, Vec::new()), Steer::Hide("clSharedMemAllocINTEL".into())];
+    with_mock(&steps, |_| {
+        let allocate = |index| Svm::<u32>::zeroed(&on_platform(index)?, SvmKind::UsmShared, 4);
+        fails(allocate(0), ErrorKind::Unavailable, &["cl_intel_unified_shared_memory"]);
+        fails(allocate(1), ErrorKind::Unavailable, &["clSharedMemAllocINTEL", "no address"]);
+        Ok(())
+    });
+}
+
+#[test]
+#[cfg(feature = "experimental")]
+fn an_experimental_extension_of_another_revision_is_an_error() {
+    let with = |index, revision| {
+        Steer::Extensions(index, vec![("cl_khr_command_buffer".into(), revision)])
+    };
+    with_mock(&[with(0, [0, 9, 0]), with(1, [0, 9, 5])], |_| {
+        let record = |index| clforge::CommandBuffer::record(&on_platform(index)?);
+        fails(record(0), ErrorKind::Unavailable, &["revision 0.9.0", "0.9.5 to"]);
+        record(1).map(drop)
+    });
+}
+
+#[test]
+fn objects_of_two_platforms_never_meet_in_a_driver() {
+    with_mock(&[], |_| {
+        let (own, other) = (on_platform(0)?, on_platform(1)?);
+        let (mem, event) = (Buffer::<u8>::zeroed(&other, 4)?.into_cl(), other.marker()?);
+        let says = ["different platforms"];
+        refused(own.as_cl().write_buffer(&mem, 0, &[1], NoEvent::NOW), &says);
+        refused(own.wait_for(&event), &says);
+        refused(Queue::in_context(own.context(), other.device()), &says);
+        let both = [own.marker()?.as_cl().clone(), event.as_cl().clone()];
+        refused(cl::Event::wait_for_events(&both), &says);
+        Ok(())
+    });
+}

@@ -1,0 +1,67 @@
+//! Images of every kind.
+
+use clforge::cl::NoEvent;
+use clforge::{ChannelOrder, ChannelType, Dims, Image, Queue, Result};
+
+use crate::support::*;
+
+const RGBA: ChannelOrder = ChannelOrder::RGBA;
+const BYTES: ChannelType = ChannelType::UNSIGNED_INT8;
+
+fn counting(len: u8) -> Vec<[u8; 4]> {
+    (0..len).map(|n| [n, 1, 2, 3]).collect()
+}
+
+fn reds(pixels: &[[u8; 4]]) -> Vec<u8> {
+    pixels.iter().map(|pixel| pixel[0]).collect()
+}
+
+#[test]
+fn transfers_agree_with_the_cpu_on_every_driver() {
+    everywhere(|queue, _| {
+        for size in [Dims::from(12), [4, 3].into(), [2, 3, 2].into()] {
+            round_trip(&Image::zeroed(&queue, size, RGBA, BYTES)?, size)?;
+        }
+        for size in [Dims::from([4, 3]), [2, 3, 2].into()] {
+            round_trip(&Image::zeroed_array(&queue, size, RGBA, BYTES)?, size)?;
+        }
+        boxes(&queue)
+    });
+}
+
+fn round_trip(image: &Image<[u8; 4]>, size: Dims) -> Result<()> {
+    assert_eq!((image.size(), image.to_vec()?), (size, vec![[0; 4]; 12]));
+    image.write(0, size, &counting(12))?;
+    assert_eq!(image.to_vec()?, counting(12), "{image:?}");
+    Ok(())
+}
+
+fn boxes(queue: &Queue) -> Result<()> {
+    let from = Image::from_pixels(queue, [4, 3], RGBA, BYTES, &counting(12))?;
+    let mut corner = [[0; 4]; 4];
+    from.read([2, 1], [2, 2], &mut corner)?;
+    assert_eq!(reds(&corner), [6, 7, 10, 11]);
+
+    let to = Image::zeroed(queue, [3, 2], RGBA, BYTES)?;
+    to.fill([99u32, 0, 0, 0])?;
+    to.copy_from([1, 0], &from, [0, 1], [2, 2])?;
+    assert_eq!(reds(&to.to_vec()?), [99, 4, 5, 99, 8, 9]);
+    Ok(())
+}
+
+#[test]
+fn a_slice_or_a_pixel_of_the_wrong_size_is_refused() {
+    on_pocl(|queue| {
+        refused(Image::<u16>::zeroed(&queue, [4, 4], RGBA, BYTES), &["4 bytes", "`u16` has 2"]);
+        refused(Image::<u32>::zeroed(&queue, [1 << 32, 1 << 32], RGBA, BYTES), &["no image can"]);
+        refused(Image::from_pixels(&queue, [4, 4], RGBA, BYTES, &[0u32; 15]), &["15 pixels"]);
+
+        let image = Image::<u32>::zeroed(&queue, [4, 4], RGBA, BYTES)?;
+        refused(image.read(0, [4, 4], &mut [0; 15]), &["15 pixels"]);
+        refused(image.read([usize::MAX, 0], [2, 1], &mut [0; 2]), &["not within [4, 4]"]);
+        let (queue, mem) = (queue.as_cl(), image.as_cl());
+        let short = queue.read_image(mem, [0; 3], [4, 4, 1], 0, 0, &mut [0; 63], NoEvent::NOW);
+        refused(short, &["clEnqueueReadImage", "needs 64 bytes"]);
+        Ok(())
+    });
+}

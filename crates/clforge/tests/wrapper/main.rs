@@ -1,0 +1,19 @@
+//! The crate as its users meet it: on real drivers, on the mock, under Valgrind and in the compiler.
+
+mod buffers;
+mod cache;
+#[cfg(feature = "experimental")]
+mod command_buffers;
+mod compile_fail;
+mod cost;
+mod discovery;
+mod events;
+mod examples;
+mod gating;
+mod images;
+mod launch;
+mod programs;
+mod queries;
+mod shared_memory;
+mod support;
+mod valgrind;

@@ -1,0 +1,137 @@
+//! Building, compiling and linking, binaries and SPIR-V.
+
+use clforge::cl::{self, ContextProperties, ProgramInfo};
+use clforge::{Buffer, Compiler, Context, ErrorKind, Program, Queue, Result, Status};
+use clforge_mock::Steer;
+use clforge_test_support::{Driver, is_child, on_driver, require, rerun};
+
+use crate::support::*;
+
+const ANSWER: &str = "kernel void answer(global uint *out) { *out = 42; }";
+
+fn answer_of(queue: &Queue, program: &Program) -> Result<u32> {
+    let out = Buffer::<u32>::zeroed(queue, 1)?;
+    // SAFETY: it writes one element.
+    unsafe { program.kernel("answer")?.launch(queue, 1, (&out,)) }?;
+    Ok(out.to_vec()?[0])
+}
+
+#[test]
+fn every_way_to_a_program_works_on_every_driver() {
+    everywhere(|queue, _| {
+        let compiler = Compiler::new(queue.context());
+        let built = compiler.build(&format!("\u{feff}{ANSWER}\r\n"))?;
+        // SAFETY: this driver has just made them.
+        let loaded = unsafe { compiler.build_binaries(&built.binaries()?) }?;
+        assert_eq!([answer_of(&queue, &built)?, answer_of(&queue, &loaded)?], [42; 2]);
+        let kind = ErrorKind::Driver(Status::INVALID_KERNEL_NAME);
+        fails(built.kernel("anser"), kind, &[r#"has ["answer"], but no "anser""#]);
+
+        let compiler = compiler.options("-DBASE=20");
+        let main =
+            "#include \"twice.h\"\nkernel void answer(global uint *out) { *out = twice(BASE); }";
+        let main = compiler.compile(main, &[("twice.h", "uint twice(uint);\n")])?;
+        let twice = compiler.compile("uint twice(uint n) { return 2 * n; }", &[])?;
+        assert_eq!(answer_of(&queue, &compiler.link(&[&main, &twice], "")?)?, 40);
+
+        let error = compiler.build("\n\nkernel void k() { missing = 1; }").unwrap_err();
+        assert_eq!(error.status(), Some(Status::BUILD_PROGRAM_FAILURE));
+        let [log] = error.build_logs() else { panic!("{error}") };
+        assert!(log.device == *queue.device() && log.text.contains(":3:"), "{error}");
+        assert!(error.to_string().contains("'missing'"), "{error}");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_log_with_nuls_and_bad_utf8_comes_whole() {
+    let log = b"1:2: first\0 \xff\x1b[2J\n7:1: last\0".to_vec();
+    let steps = [
+        Steer::Answer("CL_PROGRAM_BUILD_LOG".into(), log),
+        Steer::Fail("clBuildProgram".into(), -11),
+    ];
+    with_mock(&steps, |_| {
+        let error = Queue::open()?.build(ANSWER).unwrap_err();
+        let logs: Vec<_> = error.build_logs().iter().map(|log| &log.text[..]).collect();
+        assert_eq!(logs[..2], ["1:2: first\0 \u{fffd}\x1b[2J\n7:1: last"; 2]);
+        let shown = error.to_string();
+        assert!(shown.starts_with("clBuildProgram: CL_BUILD_PROGRAM_FAILURE\n"), "{shown}");
+        assert!(shown.ends_with("\n7:1: last") && !shown.contains(['\x1b', '\0']), "{shown}");
+        Ok(())
+    });
+}
+
+#[test]
+fn two_devices_have_their_own_binaries_and_logs() {
+    if !is_child() {
+        rerun(&require!(Driver::Pocl.environment()).with("POCL_DEVICES", "basic pthread"));
+        return;
+    }
+    let devices = clforge::devices().unwrap();
+    let context = Context::create_context(&ContextProperties::new(), &devices, None).unwrap();
+    let source = format!("{ANSWER}\n// {}\n", "long ".repeat(100_000));
+    let program = context.create_program_with_source(&[&source]).unwrap();
+    program.build_program(&devices[1..], "", None).unwrap();
+    assert_eq!(program.info(ProgramInfo::SOURCE).unwrap(), source);
+
+    let binaries = Program::from_cl(program).binaries().unwrap();
+    let built: Vec<_> = binaries.iter().filter(|it| !it.1.is_empty()).map(|it| &it.0).collect();
+    assert_eq!(built, [&devices[1]]);
+
+    let error = Compiler::new(&context).build("kernel void k() { missing; }").unwrap_err();
+    let logged: Vec<_> = error.build_logs().iter().map(|log| log.device.clone()).collect();
+    assert_eq!(logged, devices);
+}
+
+#[test]
+fn an_unbuilt_device_has_an_empty_binary() {
+    let sizes = [0, 5].map(usize::to_ne_bytes).concat();
+    with_mock(&[Steer::Answer("CL_PROGRAM_BINARY_SIZES".into(), sizes)], |_| {
+        let program = Queue::open()?.context().create_program_with_source(&[ANSWER])?;
+        let binaries = program.info(cl::ProgramInfo::BINARIES)?;
+        assert_eq!(binaries.iter().map(Vec::len).collect::<Vec<_>>(), [0, 5]);
+        Ok(())
+    });
+}
+
+/// `ANSWER`, assembled from SPIR-V's opcodes and their operands.
+fn answer_in_spirv() -> Vec<u8> {
+    let [kernel, void, uint, pointer, function, constant, out, block] = [1, 2, 3, 4, 5, 6, 7, 8];
+    let name = [*b"answ", *b"er\0\0"].map(u32::from_le_bytes);
+    let instructions: [(u32, &[u32]); 15] = [
+        (17, &[4]),                           // Capability Addresses
+        (17, &[6]),                           // Capability Kernel
+        (14, &[2, 2]),                        // MemoryModel Physical64 OpenCL
+        (15, &[6, kernel, name[0], name[1]]), // EntryPoint Kernel
+        (19, &[void]),                        // TypeVoid
+        (21, &[uint, 32, 0]),                 // TypeInt
+        (32, &[pointer, 5, uint]),            // TypePointer CrossWorkgroup
+        (33, &[function, void, pointer]),     // TypeFunction
+        (43, &[uint, constant, 42]),          // Constant
+        (54, &[void, kernel, 0, function]),   // Function
+        (55, &[pointer, out]),                // FunctionParameter
+        (248, &[block]),                      // Label
+        (62, &[out, constant]),               // Store
+        (253, &[]),                           // Return
+        (56, &[]),                            // FunctionEnd
+    ];
+    let mut words = vec![0x0723_0203, 0x0001_0000, 0, block + 1, 0];
+    for (opcode, operands) in instructions {
+        words.push((operands.len() as u32 + 1) << 16 | opcode);
+        words.extend(operands);
+    }
+    words.into_iter().flat_map(u32::to_le_bytes).collect()
+}
+
+#[test]
+fn spirv_runs() {
+    on_driver(Driver::Pocl7, || {
+        finished(|queue| {
+            // SAFETY: the module is well-formed.
+            let program =
+                unsafe { Compiler::new(queue.context()).build_spirv(&answer_in_spirv()) }?;
+            assert_eq!(answer_of(&queue, &program)?, 42);
+            Ok(())
+        });
+    });
+}

@@ -1,0 +1,64 @@
+//! Typed queries, on drivers that answer well and badly.
+
+use clforge::cl::{ContextInfo, Undecoded, Version};
+use clforge::{DeviceInfo, DeviceType, ErrorKind, Queue, Status};
+use clforge_mock::Steer;
+
+use crate::support::*;
+
+#[test]
+fn a_name_fixes_the_type_of_its_answer() {
+    on_pocl(|queue| {
+        let device = queue.device();
+        assert!(device.info(DeviceInfo::TYPE)?.contains(DeviceType::CPU));
+        assert!(device.info(DeviceInfo::NUMERIC_VERSION)? >= Version::new(3, 0, 0));
+        assert_eq!(device.info(DeviceInfo::MAX_WORK_ITEM_SIZES)?.len(), 3);
+        assert_eq!(device.info(DeviceInfo::PLATFORM)?, clforge::platforms()?[0]);
+        assert_eq!(device.info(DeviceInfo::PARENT_DEVICE)?, None);
+        assert_eq!(queue.context().info(ContextInfo::DEVICES)?, std::slice::from_ref(device));
+
+        let (name, untyped) = (device.info(DeviceInfo::NAME)?, DeviceInfo::NAME.untyped());
+        assert_eq!(device.info(untyped)?.to_string(), format!("{name:?}"));
+        assert_eq!(device.info(Undecoded(untyped))?, format!("{name}\0").as_bytes());
+        let unknown = device.info(DeviceInfo::from_raw(0x7777));
+        let says = ["clGetDeviceInfo: CL_INVALID_VALUE", "0x7777"];
+        fails(unknown, ErrorKind::Driver(Status::INVALID_VALUE), &says);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_answer_of_the_wrong_size_is_an_error() {
+    with_mock(&[], |mock| {
+        let device = clforge::default_device()?;
+        for size in [0, 3, 5, 8, 4096] {
+            mock.steer(Steer::Answer("CL_DEVICE_MAX_COMPUTE_UNITS".into(), vec![1; size]));
+            let name = DeviceInfo::MAX_COMPUTE_UNITS;
+            for error in [device.info(name).unwrap_err(), device.info(name.untyped()).unwrap_err()]
+            {
+                assert!(error.to_string().contains("CL_DEVICE_MAX_COMPUTE_UNITS"), "{error}");
+            }
+        }
+        mock.steer(Steer::Answer("CL_DEVICE_MAX_WORK_ITEM_SIZES".into(), vec![1; 13]));
+        fails(
+            device.info(DeviceInfo::MAX_WORK_ITEM_SIZES),
+            ErrorKind::InvalidAnswer,
+            &["13 bytes"],
+        );
+        mock.steer(Steer::Answer("CL_DEVICE_NAME".into(), b"no end".into()));
+        assert_eq!(device.info(DeviceInfo::NAME)?, "no end");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_handle_from_a_query_is_owned() {
+    with_mock(&[], |_| {
+        let queue = Queue::open()?;
+        let context = queue.as_cl().info(clforge::cl::CommandQueueInfo::CONTEXT)?;
+        let copy = context.clone();
+        drop(queue);
+        assert_eq!(copy.info(ContextInfo::REFERENCE_COUNT)?, 2);
+        Ok(())
+    });
+}

@@ -1,0 +1,82 @@
+//! What these tests share.
+
+use std::fmt::Debug;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use clforge::{Error, ErrorKind, Kernel, Queue, Result, UserEvent};
+use clforge_mock::{Mock, Steer};
+use clforge_test_support::{Driver, on_driver, on_each_driver, on_mock};
+
+/// Counts up to `rounds` before it adds 1 to each element, which takes a while.
+pub const SLOW: &str = "
+kernel void slow(global uint *data, uint rounds) {
+    volatile uint count = 0;
+    while (count < rounds) count++;
+    data[get_global_id(0)] += 1;
+}";
+
+pub fn on_pocl(body: impl FnOnce(Queue) -> Result<()>) {
+    on_driver(Driver::Pocl, || finished(body));
+}
+
+pub fn everywhere(body: impl FnOnce(Queue, Driver) -> Result<()>) {
+    on_each_driver(|driver| finished(|queue| body(queue, driver)));
+}
+
+/// A driver may crash if the process ends while it works.
+pub fn finished(body: impl FnOnce(Queue) -> Result<()>) {
+    let queue = Queue::open().unwrap();
+    body(queue.clone()).unwrap();
+    queue.finish().unwrap();
+}
+
+/// Afterwards nothing may be left, and nothing may have reached the mock that could crash a driver.
+pub fn with_mock(steps: &[Steer], body: impl FnOnce(Mock) -> Result<()>) {
+    on_mock(|library: &Path| {
+        let mock = Mock::open(library);
+        steps.iter().for_each(|step| mock.steer(step.clone()));
+        body(mock).unwrap();
+        assert_eq!((mock.live(), mock.faults()), (vec![], vec![]));
+    });
+}
+
+/// The commands that the mock has received since it was last asked.
+pub fn received(mock: Mock) -> Vec<String> {
+    mock.take_received().iter().map(|it| it.call.name().to_owned()).collect()
+}
+
+pub fn kernel(queue: &Queue, source: &str) -> Result<Kernel> {
+    let program = queue.build(source)?;
+    program.kernel(&program.kernel_names()?[0])
+}
+
+/// Holds the queue back until the result is dropped.
+pub fn gate(queue: &Queue) -> Result<UserEvent> {
+    let gate = UserEvent::new(queue.context())?;
+    queue.wait_for(gate.event())?;
+    Ok(gate)
+}
+
+#[track_caller]
+pub fn fails(result: Result<impl Debug>, kind: ErrorKind, says: &[&str]) -> Error {
+    let error = result.unwrap_err();
+    assert_eq!(error.kind(), kind, "{error}");
+    says.iter().for_each(|part| assert!(error.to_string().contains(part), "{part:?} in {error}"));
+    error
+}
+
+#[track_caller]
+pub fn refused(result: Result<impl Debug>, says: &[&str]) {
+    fails(result, ErrorKind::InvalidArgument, says);
+}
+
+/// For what a driver does on a thread of its own. The limit only turns a hang into a failure.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(120), "it never came to hold");
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
