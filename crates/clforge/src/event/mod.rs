@@ -4,7 +4,9 @@ pub mod ended;
 mod future;
 mod timer;
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::slice;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use self::future::EventFuture;
@@ -88,14 +90,27 @@ impl Event {
         })
     }
 
-    /// Starts the queue, and has the driver run `callback` when the command has ended.
+    /// Starts the queue, and runs `callback` when the command has ended, on this thread or one of
+    /// the driver's.
     ///
     /// The callback must not block or build a program, and a panic in it goes no further. Some
     /// drivers never run it if the command fails; `.await` does not depend on that.
     pub fn on_complete(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
-        let notify = move |status| callback(outcome(status).map(drop));
-        self.0.set_event_callback(ExecutionStatus::COMPLETE, notify)?;
-        self.flush()
+        let waiting = Arc::new(Mutex::new(Some(callback)));
+        let notify = move |status| {
+            if let Some(callback) = waiting.lock().ok().and_then(|mut waiting| waiting.take()) {
+                callback(outcome(status).map(drop));
+            }
+        };
+        self.0.set_event_callback(ExecutionStatus::COMPLETE, notify.clone())?;
+        self.flush()?;
+        // Oclgrind never calls back about a command that had already ended.
+        if let Ok(status) = self.status()
+            && status.raw() <= 0
+        {
+            let _reported_by_the_hook = catch_unwind(AssertUnwindSafe(|| notify(status)));
+        }
+        Ok(())
     }
 
     fn status(&self) -> Result<ExecutionStatus> {

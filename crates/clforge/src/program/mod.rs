@@ -5,7 +5,7 @@ mod compiler;
 
 pub use self::compiler::{Compiled, Compiler};
 use crate::cl::{self, ProgramBuildInfo, ProgramInfo};
-use crate::{Device, Kernel, Result, Status};
+use crate::{Device, Error, ErrorKind, Kernel, Result, Status};
 
 /// Kernels that are ready to run. [`Queue::build`](crate::Queue::build) and [`Compiler`] make one.
 #[derive(Clone, Debug)]
@@ -52,9 +52,17 @@ impl Program {
     }
 
     /// Each device with its binary, which is empty if the program was not built for it.
+    ///
+    /// # Errors
+    /// If the driver leaves out the empty ones, as PoCL 3.1 does.
     pub fn binaries(&self) -> Result<Vec<(Device, Vec<u8>)>> {
         let devices = self.program.info(ProgramInfo::DEVICES)?;
-        Ok(devices.into_iter().zip(self.program.info(ProgramInfo::BINARIES)?).collect())
+        let binaries = self.program.info(ProgramInfo::BINARIES)?;
+        if binaries.len() != devices.len() {
+            let why = "the driver does not say which device each binary is for; build for all";
+            return Err(Error::new(ErrorKind::InvalidAnswer, Some("clGetProgramInfo"), why));
+        }
+        Ok(devices.into_iter().zip(binaries).collect())
     }
 
     /// Whether it came from the [cache](Compiler::cache), and not from the compiler.

@@ -1,7 +1,7 @@
 //! Building, compiling and linking, binaries and SPIR-V.
 
 use clforge::cl::{self, ContextProperties, ProgramInfo};
-use clforge::{Buffer, Compiler, Context, ErrorKind, Program, Queue, Result, Status};
+use clforge::{Buffer, Compiler, Context, Device, ErrorKind, Program, Queue, Result, Status};
 use clforge_mock::Steer;
 use clforge_test_support::{Driver, is_child, on_driver, require, rerun};
 
@@ -61,20 +61,38 @@ fn a_log_with_nuls_and_bad_utf8_comes_whole() {
     });
 }
 
-#[test]
-fn two_devices_have_their_own_binaries_and_logs() {
-    if !is_child() {
-        rerun(&require!(Driver::Pocl.environment()).with("POCL_DEVICES", "basic pthread"));
-        return;
-    }
+/// A long program of two devices, built for the second alone.
+fn half_built() -> (Vec<Device>, Context, Program) {
     let devices = clforge::devices().unwrap();
     let context = Context::create_context(&ContextProperties::new(), &devices, None).unwrap();
     let source = format!("{ANSWER}\n// {}\n", "long ".repeat(100_000));
     let program = context.create_program_with_source(&[&source]).unwrap();
     program.build_program(&devices[1..], "", None).unwrap();
     assert_eq!(program.info(ProgramInfo::SOURCE).unwrap(), source);
+    (devices, context, Program::from_cl(program))
+}
 
-    let binaries = Program::from_cl(program).binaries().unwrap();
+#[test]
+fn a_binary_is_never_given_to_the_wrong_device() {
+    if !is_child() {
+        rerun(&require!(Driver::Pocl.environment()).with("POCL_DEVICES", "basic pthread"));
+        return;
+    }
+    let (devices, _, program) = half_built();
+    match program.binaries() {
+        Ok(binaries) => assert_eq!(binaries[0], (devices[0].clone(), Vec::new())),
+        Err(error) => assert_eq!(error.kind(), clforge::ErrorKind::InvalidAnswer),
+    }
+}
+
+#[test]
+fn two_devices_have_their_own_binaries_and_logs() {
+    if !is_child() {
+        rerun(&require!(Driver::Pocl7.environment()).with("POCL_DEVICES", "basic pthread"));
+        return;
+    }
+    let (devices, context, program) = half_built();
+    let binaries = program.binaries().unwrap();
     let built: Vec<_> = binaries.iter().filter(|it| !it.1.is_empty()).map(|it| &it.0).collect();
     assert_eq!(built, [&devices[1]]);
 
