@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 
 #define CHECK(condition) ((condition) ? (void)0 : (fprintf(stderr, "failed: %s\n", #condition), exit(1)))
@@ -39,6 +40,8 @@ static void *measure(void *result) {
     volatile unsigned long long elapsed;
     CHECK(!clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
     cl_mem *on_heap = memcpy(malloc(sizeof buffer), &buffer, sizeof buffer);
+    cl_mem *mapped = mmap(NULL, sizeof buffer, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    *mapped = buffer;
     int enqueues = !strcmp(workload, "enqueue");
     if (enqueues) CHECK(!clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL) && !clFinish(queue));
     pthread_barrier_wait(&ready);
@@ -53,6 +56,7 @@ static void *measure(void *result) {
     }
     ROUNDS("argument") CHECK(!clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
     ROUNDS("heap-argument") CHECK(!clSetKernelArg(kernel, 0, sizeof buffer, on_heap));
+    ROUNDS("mapped-argument") CHECK(!clSetKernelArg(kernel, 0, sizeof buffer, mapped));
     ROUNDS("query") CHECK(!clGetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL));
     /* Commands wait behind a gate, so that the driver's threads do not fight over its locks meanwhile. */
     for (long batch = 0; enqueues && batch < count / 1000; batch++) {

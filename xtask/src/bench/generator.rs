@@ -13,13 +13,12 @@ use crate::overlay::{self, Additions, Overlay};
 use crate::problem::{Place, Problems, Result};
 use crate::registry::Registry;
 use crate::source::{self, Pins, decode};
-use crate::workspace;
 
 const SCALE: usize = 10;
 
 pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
     let copies = bench.scratch.path().join("copies");
-    write_copies(&workspace::root()?, &copies)?;
+    write_copies(bench.root, &copies)?;
     let generate = |is_large: &bool| {
         let out = bench.scratch.path().join("generated");
         let _ = fs::remove_dir_all(&out);

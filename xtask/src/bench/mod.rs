@@ -4,6 +4,7 @@ mod generator;
 mod reading;
 mod table;
 mod tracer;
+mod wrapper;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -21,10 +22,17 @@ type Section = fn(&Bench, &mut Table) -> Result<()>;
 
 const SECTIONS: &[(&str, Section)] = &[
     ("calls", tracer::calls),
+    ("enqueues", tracer::enqueues),
     ("start-up", tracer::start_up),
+    ("programs", tracer::programs),
     ("reading", reading::run),
+    ("wrapper", wrapper::calls),
+    ("builds", wrapper::builds),
     ("generator", generator::run),
 ];
+
+/// Sections that do not run `clforge`, and so need not wait for its release build.
+const WITHOUT_PROGRAM: [&str; 3] = ["wrapper", "builds", "generator"];
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -64,6 +72,8 @@ pub fn run(root: &Path, options: &Options) -> Result<ExitCode> {
 /// What the sections share.
 struct Bench<'a> {
     options: &'a Options,
+    root: &'a Path,
+    target: PathBuf,
     /// The release build of the `clforge` program.
     clforge: PathBuf,
     /// The program in `calls.c`.
@@ -72,7 +82,7 @@ struct Bench<'a> {
 }
 
 impl<'a> Bench<'a> {
-    fn prepare(root: &Path, options: &'a Options) -> Result<Self> {
+    fn prepare(root: &'a Path, options: &'a Options) -> Result<Self> {
         let target = root.join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()));
         // Not the system's temporary folder, which may be in memory where a user's trace is not.
         let scratch = TempDir::with_prefix_in("bench", &target).map_err(|error| {
@@ -80,12 +90,16 @@ impl<'a> Bench<'a> {
                 .problem(format!("cannot make a folder: {error}"), "make room there")
         })?;
         let calls = scratch.path().join("calls");
-        let bench = Self { options, clforge: target.join("release/clforge"), calls, scratch };
-        if options.sections == ["generator"] {
+        let clforge = target.join("release/clforge");
+        let bench = Self { options, root, target, clforge, calls, scratch };
+        let needs_program = |name: &String| !WITHOUT_PROGRAM.contains(&name.as_str());
+        if !options.sections.is_empty() && !options.sections.iter().any(needs_program) {
             return Ok(bench);
         }
         let mut cargo = workspace::cargo(root);
-        cargo.args(["build", "--release", "--package=clforge-cli", "--target-dir"]).arg(&target);
+        cargo
+            .args(["build", "--release", "--package=clforge-cli", "--target-dir"])
+            .arg(&bench.target);
         output(cargo.stderr(Stdio::inherit()))?;
         bench.compile(&root.join("xtask/src/bench/calls.c"), &["-pthread", "-lOpenCL"])?;
         bench.compile(&root.join("xtask/src/bench/pass_through.c"), &["-shared", "-fPIC"])?;
@@ -127,6 +141,16 @@ impl<'a> Bench<'a> {
         }
         Ok(best)
     }
+}
+
+/// If it is not, this says so: its rows are left out.
+fn is_installed(program: &str) -> bool {
+    let folders = env::var_os("PATH").unwrap_or_default();
+    let is_found = env::split_paths(&folders).any(|folder| folder.join(program).is_file());
+    if !is_found {
+        eprintln!("{program} is not installed, and so is not measured");
+    }
+    is_found
 }
 
 /// What the command prints, if it succeeds.

@@ -1,11 +1,12 @@
 //! What recording costs a program.
 
+use std::path::Path;
 use std::process::Command;
 
-use super::{Bench, Table, output, seconds};
+use super::{Bench, Table, is_installed, output, seconds};
 use crate::problem::{Place, Result};
 
-/// A way to run the program in `calls.c`.
+/// A way to run a program.
 #[derive(Clone, Copy)]
 enum Tracer<'a> {
     Untraced,
@@ -27,28 +28,36 @@ impl Tracer<'_> {
         }
     }
 
-    fn command(self, bench: &Bench, workload: &str, threads: u32, count: u32) -> Command {
+    /// Runs `program`, whose arguments are still to be added.
+    fn command(self, bench: &Bench, program: &Path) -> Command {
         let mut command = match self {
             Self::Clforge(options) => bench.record(options),
-            _ => bench.command(if let Self::Peer(_) = self {
-                "sh".as_ref()
-            } else {
-                bench.calls.as_path()
-            }),
+            Self::Peer(_) => bench.command("sh"),
+            Self::Untraced | Self::Floor | Self::PassThrough => bench.command(program),
         };
         match self {
-            Self::Clforge(_) => command.arg(&bench.calls),
+            Self::Clforge(_) => command.arg(program),
             Self::Peer((name, prefix)) => {
-                command.args(["-c", &format!("{prefix} \"$@\""), name]).arg(&bench.calls)
+                command.args(["-c", &format!("{prefix} \"$@\""), name]).arg(program)
             }
             Self::PassThrough => {
                 command.env("OPENCL_LAYERS", bench.scratch.path().join("pass_through"))
             }
             Self::Untraced | Self::Floor => &mut command,
         };
-        command.arg(if let Self::Floor = self { "floor" } else { workload });
-        command.args([threads, count].map(|number| number.to_string()));
         command
+    }
+
+    /// Runs the program in `calls.c`, and gives the nanoseconds of one round.
+    fn time_round(self, bench: &Bench, workload: &str, threads: u32, count: u32) -> Result<f64> {
+        let mut command = self.command(bench, &bench.calls);
+        command.arg(if let Self::Floor = self { "floor" } else { workload });
+        let printed = output(command.args([threads, count].map(|number| number.to_string())))?;
+        // A peer may print a report of its own.
+        printed.lines().find_map(|line| line.parse().ok()).ok_or_else(|| {
+            let remedy = "give a command prefix that runs the program and leaves its output alone";
+            Place::file(self.name()).problem("the program printed no time", remedy).into()
+        })
     }
 }
 
@@ -58,38 +67,36 @@ fn with_peers<'a>(bench: &'a Bench, tracers: &[Tracer<'a>]) -> Vec<Tracer<'a>> {
 
 pub fn calls(bench: &Bench, table: &mut Table) -> Result<()> {
     use Tracer::{Clforge, PassThrough};
-    let every_way = [
+    const LEFT_OUT: &str = "--exclude=clSetKernelArg";
+    let ours = [
         PassThrough,
-        Clforge(&[]),
-        Clforge(&["--attach", "preload"]),
-        Clforge(&["--exclude", "clSetKernelArg"]),
+        Clforge(&["--attach=preload"]),
+        Clforge(&[LEFT_OUT]),
+        Clforge(&[LEFT_OUT, "--attach=preload"]),
+        Clforge(&[LEFT_OUT, "--device-timing"]),
     ];
-    let plain = [Clforge(&[])];
-    let timed = [Clforge(&[]), Clforge(&["--device-timing"])];
-    let cases: [(&str, &str, u32, u32, &[Tracer]); 6] = [
-        ("clSetKernelArg", "argument", 1, 500_000, &every_way),
-        ("clSetKernelArg, 2 threads", "argument", 2, 500_000, &plain),
-        ("clSetKernelArg, value on the heap", "heap-argument", 1, 500_000, &plain),
-        ("clGetDeviceInfo", "query", 1, 500_000, &every_way[..2]),
-        ("clGetDeviceInfo, 2 threads", "query", 2, 500_000, &plain),
-        ("clEnqueueNDRangeKernel, CPU time", "enqueue", 1, 20_000, &timed),
+    let [every_way, layer, plain] =
+        [&ours[..], &ours[..1], &[]].map(|ours| with_peers(bench, ours));
+    let cases: [(&str, &str, u32, &[Tracer]); 6] = [
+        ("clSetKernelArg", "argument", 1, &every_way),
+        ("clSetKernelArg, 2 threads", "argument", 2, &plain),
+        ("clSetKernelArg, value on the heap", "heap-argument", 1, &[]),
+        ("clSetKernelArg, value in a mapping", "mapped-argument", 1, &[]),
+        ("clGetDeviceInfo", "query", 1, &layer),
+        ("clGetDeviceInfo, 2 threads", "query", 2, &plain),
     ];
-    for (measure, workload, threads, count, tracers) in cases {
-        let tracers = with_peers(bench, &[&[Tracer::Untraced, Tracer::Floor], tracers].concat());
-        let times = bench.best(&tracers, |tracer| {
-            let printed = output(&mut tracer.command(bench, workload, threads, count))?;
-            // A peer may print a report of its own.
-            printed.lines().find_map(|line| line.parse().ok()).ok_or_else(|| {
-                let remedy =
-                    "give a command prefix that runs the program and leaves its output alone";
-                Place::file(tracer.name()).problem("the program printed no time", remedy).into()
-            })
-        })?;
-        let (untraced, floor) = (times[0], times[1]);
-        for (index, (tracer, time)) in tracers.iter().zip(times).enumerate() {
+    for (measure, workload, threads, others) in cases {
+        let tracers = [&[Tracer::Untraced, Tracer::Floor, Clforge(&[])], others].concat();
+        let times =
+            bench.best(&tracers, |tracer| tracer.time_round(bench, workload, threads, 500_000))?;
+        let (untraced, floor, own) = (times[0], times[1], times[2] - times[0]);
+        for (tracer, time) in tracers.iter().zip(times) {
             let added = time - untraced;
-            let (result, compared) = match index {
-                0 | 1 => (format!("{time:.1} ns"), String::new()),
+            let (result, compared) = match tracer {
+                Tracer::Untraced | Tracer::Floor => (format!("{time:.1} ns"), String::new()),
+                Tracer::Peer(_) => {
+                    (format!("{added:+.1} ns"), format!("{:.1} × clforge", added / own))
+                }
                 _ => (format!("{added:+.1} ns"), format!("{:.2} × floor", added / floor)),
             };
             table.row(measure, &tracer.name(), result, compared);
@@ -98,26 +105,64 @@ pub fn calls(bench: &Bench, table: &mut Table) -> Result<()> {
     Ok(())
 }
 
+/// Rows of what each tracer adds to the first, which is untraced.
+fn added(table: &mut Table, measure: &str, tracers: &[Tracer], times: &[f64], unit: &str) {
+    table.row(measure, &tracers[0].name(), format!("{:.1} {unit}", times[0]), String::new());
+    for (tracer, time) in tracers.iter().zip(times).skip(1) {
+        let added = time - times[0];
+        let share = format!("{:+.1}%", 100.0 * added / times[0]);
+        table.row(measure, &tracer.name(), format!("{added:+.1} {unit}"), share);
+    }
+}
+
+const WITH_TIMING: [Tracer; 3] =
+    [Tracer::Untraced, Tracer::Clforge(&[]), Tracer::Clforge(&["--device-timing"])];
+
+pub fn enqueues(bench: &Bench, table: &mut Table) -> Result<()> {
+    let tracers = with_peers(bench, &WITH_TIMING);
+    let times = bench.best(&tracers, |tracer| tracer.time_round(bench, "enqueue", 1, 50_000))?;
+    added(table, "clEnqueueNDRangeKernel, CPU time", &tracers, &times, "ns");
+    Ok(())
+}
+
 /// For a program that loads the drivers and makes one call.
 pub fn start_up(bench: &Bench, table: &mut Table) -> Result<()> {
     use Tracer::{Clforge, Untraced};
-    let ours = [
-        Untraced,
-        Clforge(&[]),
-        Clforge(&["--attach", "preload"]),
-        Clforge(&["--attach", "audit"]),
-    ];
-    let tracers = with_peers(bench, &ours);
-    let times = bench
-        .best(&tracers, |tracer| Ok(seconds(&mut tracer.command(bench, "start", 1, 0))? * 1e3))?;
-    table.row("Start-up and exit", "untraced", format!("{:.1} ms", times[0]), String::new());
-    for (tracer, time) in tracers.iter().zip(&times).skip(1) {
-        table.row(
-            "Start-up and exit",
-            &tracer.name(),
-            format!("{:+.1} ms", time - times[0]),
-            String::new(),
-        );
+    let ours =
+        [Untraced, Clforge(&[]), Clforge(&["--attach=preload"]), Clforge(&["--attach=audit"])];
+    whole_runs(
+        bench,
+        table,
+        "Start-up and exit",
+        &with_peers(bench, &ours),
+        &bench.calls,
+        &["start", "1", "0"],
+    )
+}
+
+/// From the launcher's start to its exit. A second untraced row shows how much of a difference is noise.
+pub fn programs(bench: &Bench, table: &mut Table) -> Result<()> {
+    let tracers = [&WITH_TIMING[..], &[Tracer::Untraced]].concat();
+    for line in ["clblast_test_xaxpy -q", "clpeak --compute-sp", "clpeak --kernel-latency"] {
+        let words: Vec<_> = line.split(' ').collect();
+        if is_installed(words[0]) {
+            whole_runs(bench, table, line, &tracers, words[0].as_ref(), &words[1..])?;
+        }
     }
+    Ok(())
+}
+
+fn whole_runs(
+    bench: &Bench,
+    table: &mut Table,
+    measure: &str,
+    tracers: &[Tracer],
+    program: &Path,
+    arguments: &[&str],
+) -> Result<()> {
+    let times = bench.best(tracers, |tracer| {
+        Ok(seconds(tracer.command(bench, program).args(arguments))? * 1e3)
+    })?;
+    added(table, measure, tracers, &times, "ms");
     Ok(())
 }
