@@ -118,6 +118,13 @@ impl Driver {
     }
 }
 
+/// ocl-icd passes the lookup for a platform on to the driver, even for its own functions.
+fn loaders_address(function: &CStr) -> Option<*mut c_void> {
+    let lookup = loader().ok()?.clGetExtensionFunctionAddress?;
+    // SAFETY: the name is a C string.
+    Some(unsafe { lookup(function.as_ptr()) }).filter(|address| !address.is_null())
+}
+
 fn keep(table: &cl_icd_dispatch, wanted: impl Fn(usize) -> bool) -> cl_icd_dispatch {
     let mut slots = table.slots().iter().enumerate();
     let mut next = || slots.next().filter(|(slot, _)| wanted(*slot)).map(|(_, address)| *address);
@@ -146,8 +153,12 @@ impl<E: Extension> Lazy<E> {
             if let Some(name) = self.reported_as {
                 check_reported(driver, name, known)?;
             }
+            let address = |function: &CStr| {
+                let own = self.reported_as.is_none().then(|| loaders_address(function));
+                own.flatten().unwrap_or_else(|| driver.address(function))
+            };
             // SAFETY: the platform has the extension, in a revision with these signatures.
-            Ok(unsafe { E::load(|function| driver.address(function)) })
+            Ok(unsafe { E::load(address) })
         };
         self.table.get_or_init(load).as_ref()
     }
