@@ -1,6 +1,8 @@
 //! The `clforge` program. Each subcommand is a module with `Options` and `run`.
 
+mod device;
 mod filter;
+mod info;
 mod print;
 mod record;
 mod report;
@@ -17,12 +19,15 @@ enum Subcommand {
     Record(record::Options),
     /// Show the calls in a trace
     Print(print::Options),
+    /// Show the properties of the loader, the platforms and the devices
+    Info(info::Options),
 }
 
 fn main() -> ExitCode {
     let result = match Subcommand::parse() {
         Subcommand::Record(options) => record::run(&options),
         Subcommand::Print(options) => print::run(&options),
+        Subcommand::Info(options) => info::run(&options),
     };
     result.unwrap_or_else(|error| report::failure(&error))
 }

@@ -1,0 +1,88 @@
+//! `--platform` and `--device`.
+
+use anyhow::{Context, Result, anyhow};
+use clforge::{Device, DeviceInfo, DeviceType, Platform, PlatformInfo};
+use serde::{Deserialize, Serialize};
+
+#[derive(clap::Args, Clone, Default, Deserialize, Serialize)]
+#[group(skip)]
+pub struct Choice {
+    /// A platform: its number in `clforge info -l`, or a part of its name or its vendor's
+    #[arg(short, long, value_name = "PLATFORM")]
+    pub platform: Option<String>,
+    /// A device: PLATFORM:DEVICE as `clforge info -l` numbers them, a number within the platform,
+    /// gpu, cpu, accelerator, or a part of its name
+    #[arg(short, long, value_name = "DEVICE")]
+    pub device: Option<String>,
+}
+
+impl Choice {
+    /// The platform that `--platform` names, if it was given.
+    pub fn find_platform(&self) -> Result<Option<Platform>> {
+        let Some(selector) = &self.platform else { return Ok(None) };
+        let platforms = clforge::platforms()?;
+        let text = selector.trim().to_lowercase();
+        let names = |platform: &Platform| {
+            [PlatformInfo::NAME, PlatformInfo::VENDOR]
+                .map(|key| platform.info(key).unwrap_or_default())
+        };
+        let found = match text.parse::<usize>() {
+            Ok(index) => platforms.get(index),
+            Err(_) => platforms
+                .iter()
+                .find(|it| names(it).iter().any(|name| name.to_lowercase().contains(&text))),
+        };
+        let all = platforms.iter().map(names).map(|[name, vendor]| format!("{name} ({vendor})"));
+        found.map(|found| Some(*found)).ok_or_else(|| no_match("platform", selector, all))
+    }
+
+    /// Without either option it is [`clforge::default_device`].
+    pub fn find_device(&self) -> Result<Device> {
+        let is_index = |text: &str| text.trim().parse::<usize>().is_ok();
+        match (self.find_platform()?, self.device.as_deref()) {
+            (Some(platform), selector) => within(platform, selector),
+            (None, None) => clforge::default_device().map_err(on_one_line),
+            (None, Some(index)) if is_index(index) => {
+                let usual = clforge::default_device().map_err(on_one_line)?;
+                within(usual.info(DeviceInfo::PLATFORM)?, Some(index))
+            }
+            (None, Some(selector)) => clforge::find_device(selector).map_err(on_one_line),
+        }
+    }
+}
+
+fn within(platform: Platform, selector: Option<&str>) -> Result<Device> {
+    let devices = platform.device_ids(DeviceType::ALL)?;
+    let Some(selector) = selector else {
+        return devices.into_iter().next().context(
+            "that platform has no device; `clforge info -l` shows the platforms that have one",
+        );
+    };
+    let text = selector.trim().to_lowercase();
+    let name = |device: &Device| device.info(DeviceInfo::NAME).unwrap_or_default();
+    let found = if let Ok(index) = text.parse::<usize>() {
+        devices.get(index)
+    } else if let Ok(wanted) = format!("CL_DEVICE_TYPE_{}", text.to_uppercase()).parse() {
+        devices.iter().find(|it| it.info(DeviceInfo::TYPE).is_ok_and(|kind| kind.contains(wanted)))
+    } else {
+        let anywhere = clforge::find_device(selector).ok();
+        let named = devices.iter().find(|it| name(it).to_lowercase().contains(&text));
+        named.or(devices.iter().find(|it| Some(*it) == anywhere.as_ref()))
+    };
+    let all = devices.iter().map(name);
+    found.cloned().ok_or_else(|| no_match("device of that platform", selector, all))
+}
+
+fn no_match(what: &str, selector: &str, all: impl Iterator<Item = String>) -> anyhow::Error {
+    let all: Vec<_> = all.enumerate().map(|(index, name)| format!("{index} {name}")).collect();
+    match all.is_empty() {
+        true => anyhow!("no {what} matches {selector:?}, since there is none; see `clforge info`"),
+        false => anyhow!("no {what} matches {selector:?}; there are: {}", all.join(", ")),
+    }
+}
+
+/// The library gives each device a line, and a message on standard error is one line.
+fn on_one_line(error: clforge::Error) -> anyhow::Error {
+    let text = error.to_string().replacen("\n  ", ": ", 1);
+    anyhow!(text.replace("\n  ", ", ").replace("  ", " "))
+}

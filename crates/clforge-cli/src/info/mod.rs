@@ -1,0 +1,52 @@
+//! `clforge info`: every property of the loader, the platforms and the devices.
+
+mod json;
+mod labels;
+mod survey;
+mod text;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+
+use self::survey::{Depth, Survey};
+use crate::device::Choice;
+use crate::report;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// Show only the names of the platforms and devices, as a tree
+    #[arg(short, long)]
+    list: bool,
+    /// Show one line for each property, under its CL_ name and without units
+    #[arg(long)]
+    raw: bool,
+    /// Show one JSON object
+    #[arg(long, conflicts_with = "raw")]
+    json: bool,
+    #[command(flatten)]
+    choice: Choice,
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let depth = if options.list { Depth::Names } else { Depth::Everything };
+    let survey = Survey::take(&options.choice, depth)?;
+    let mut out = Vec::new();
+    if options.json {
+        serde_json::to_writer_pretty(&mut out, &survey)?;
+        out.push(b'\n');
+    } else if options.raw {
+        text::raw(&survey, &mut out)?;
+    } else if options.list {
+        text::tree(&survey, &mut out)?;
+    } else {
+        text::grouped(&survey, &mut out)?;
+    }
+    anstream::stdout().write_all(&out).context("cannot write the output")?;
+    io::stdout().flush().context("cannot write the output")?;
+    if options.json || options.raw {
+        survey.hints().for_each(report::note);
+    }
+    Ok(ExitCode::SUCCESS)
+}
