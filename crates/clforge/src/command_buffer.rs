@@ -61,9 +61,9 @@ impl<'a> Recording<'a> {
         range: impl Into<NdRange>,
         args: impl KernelArgs + 'a,
     ) -> Result<()> {
-        let (range, args) = (range.into(), args.as_args());
+        let range = range.into();
         // SAFETY: the caller vouches for the types.
-        if !unsafe { kernel.bind(&self.queue, args.as_ref()) }? {
+        if !unsafe { kernel.bind(&self.queue, &args) }? {
             return Err(kernel.blame(foreign_memory()));
         }
         if range.is_empty() {

@@ -171,7 +171,7 @@ impl Queue {
 impl PartialEq for Queue {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.as_cl() == other.as_cl()
+        Arc::ptr_eq(&self.0, &other.0) || self.as_cl() == other.as_cl()
     }
 }
 

@@ -41,7 +41,7 @@ impl ArgValue<'_> {
 }
 
 impl Objects for ArgValue<'_> {
-    #[inline]
+    #[inline(always)]
     fn each(&self, visit: &mut impl FnMut(&dyn Object) -> Result<()>) -> Result<()> {
         match *self {
             Self::Bytes(_) | Self::Local(_) => Ok(()),

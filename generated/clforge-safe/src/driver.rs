@@ -28,10 +28,16 @@ pub struct Driver {
     pub extensions: Extensions,
 }
 
-#[inline]
+static RUNTIME: OnceLock<Result<Runtime>> = OnceLock::new();
+
 pub fn runtime() -> Result<&'static Runtime> {
-    static RUNTIME: OnceLock<Result<Runtime>> = OnceLock::new();
     RUNTIME.get_or_init(Runtime::start).as_ref().map_err(Error::clone)
+}
+
+/// The run time if it has started, for the price of two comparisons.
+#[inline(always)]
+pub fn started() -> Option<&'static Runtime> {
+    RUNTIME.get()?.as_ref().ok()
 }
 
 pub fn loader() -> Result<&'static cl_icd_dispatch> {

@@ -47,7 +47,7 @@ impl<T: Objects> Objects for Option<&T> {
 }
 
 /// A driver takes any pointer for one of its own objects, so another driver's must never reach it.
-#[inline]
+#[inline(always)]
 pub fn check_same_driver(
     own: &dyn Object,
     other: &dyn Object,

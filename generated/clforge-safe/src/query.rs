@@ -94,20 +94,15 @@ impl<F: Ask> Query<'_, F> {
         let mut size = T::SIZE;
         self.call.check((self.ask)(self.name, T::SIZE, room.0.as_mut_ptr().cast(), &mut size))?;
         if size != T::SIZE {
-            return Err(self.wrong_size(size));
+            return Err(wrong_size(self.call.name, size));
         }
         // SAFETY: the first `SIZE` bytes were zeroed, and then written by the driver.
         Ok(T::read(unsafe { std::slice::from_raw_parts(room.0.as_ptr().cast(), T::SIZE) }))
     }
 
-    #[cold]
-    fn wrong_size(&self, size: usize) -> crate::Error {
-        self.call.bad_answer(&format!("the driver's answer of {size} bytes does not fit the type"))
-    }
-
     pub(crate) fn sized<T: FromBytes>(&mut self) -> Result<T> {
         let block = self.block()?;
-        T::from_bytes(block.bytes()).ok_or_else(|| self.wrong_size(block.size))
+        T::from_bytes(block.bytes()).ok_or_else(|| wrong_size(self.call.name, block.size))
     }
 
     /// An answer can grow between the two calls, as a log does, so this tries a few times.
@@ -130,7 +125,7 @@ impl<F: Ask> Query<'_, F> {
             }
             self.call.check(status)?;
             return if size > block.size {
-                Err(self.wrong_size(size))
+                Err(wrong_size(self.call.name, size))
             } else {
                 Ok(Block { size, ..block })
             };
@@ -163,6 +158,12 @@ impl<F: Ask> Query<'_, F> {
         };
         Ok(addresses.iter().filter(|address| address.0 != 0).map(string).collect())
     }
+}
+
+#[cold]
+fn wrong_size(command: &'static str, size: usize) -> crate::Error {
+    let why = format!("the driver's answer of {size} bytes does not fit the type");
+    Call::on_loader(command).bad_answer(&why)
 }
 
 pub fn content<G: Group>(name: G) -> Option<Content> {
@@ -203,7 +204,7 @@ impl<G: Group> InfoName<G> for G {
             Some(content) => {
                 let block = query.block()?;
                 let value = Decoder::native().content(content, block.bytes(), &mut |_| None);
-                value.ok_or_else(|| query.wrong_size(block.size))?
+                value.ok_or_else(|| wrong_size(query.call.name, block.size))?
             }
             None => Value::Undecoded(query.block()?.bytes().into()),
         })

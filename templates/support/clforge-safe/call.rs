@@ -6,7 +6,7 @@ use std::ptr;
 
 use clforge_sys::{Extension, cl_icd_dispatch};
 
-use crate::driver::{Driver, Lazy, loader, runtime};
+use crate::driver::{Driver, Lazy, loader, runtime, started};
 use crate::object::{Adopt, Object, Objects, check_same_driver};
 use crate::tables::Extensions;
 use crate::{Error, ErrorKind, Result, Status};
@@ -36,18 +36,31 @@ impl<'a> Call<'a> {
     }
 
     /// The entry point of a core command.
-    #[inline]
+    #[inline(always)]
     pub fn core<F>(self, pick: impl Fn(&cl_icd_dispatch) -> Option<F>) -> Result<F> {
-        let Some(target) = self.target else {
-            return pick(loader()?).ok_or_else(|| self.unavailable("the loader lacks it"));
-        };
-        match pick(&runtime()?.common) {
+        match started().and_then(|runtime| pick(&runtime.common)) {
             Some(function) => Ok(function),
-            None => {
-                let driver = target.driver()?;
-                pick(&driver.core).ok_or_else(|| self.absent(driver))
-            }
+            None => Self::find_core(self.name, self.target, pick),
         }
+    }
+
+    /// It takes the parts of a call, since a whole one would be put in memory on the fast path too.
+    #[cold]
+    fn find_core<F>(
+        name: &'static str,
+        target: Option<&'a dyn Object>,
+        pick: impl Fn(&cl_icd_dispatch) -> Option<F>,
+    ) -> Result<F> {
+        let call = Self { name, target };
+        let Some(target) = target else {
+            return pick(loader()?).ok_or_else(|| call.unavailable("the loader lacks it"));
+        };
+        // Asking an object for its driver takes common commands.
+        if let Some(function) = pick(&runtime()?.common) {
+            return Ok(function);
+        }
+        let driver = target.driver()?;
+        pick(&driver.core).ok_or_else(|| call.absent(driver))
     }
 
     #[cold]
@@ -67,11 +80,11 @@ impl<'a> Call<'a> {
         pick(table).ok_or_else(|| self.unavailable("the platform has no address for it"))
     }
 
-    /// Refuses objects of another driver than the target's.
-    #[inline]
+    /// Refuses objects of another driver than the target's, whose entry point has been found.
+    #[inline(always)]
     pub fn peers(self, objects: &(impl Objects + ?Sized)) -> Result<()> {
         match self.target {
-            Some(target) if runtime()?.drivers.len() > 1 => {
+            Some(target) if started().is_some_and(|runtime| runtime.drivers.len() > 1) => {
                 objects.each(&mut |other| check_same_driver(target, other, self.name))
             }
             _ => Ok(()),
@@ -80,12 +93,7 @@ impl<'a> Call<'a> {
 
     #[inline]
     pub fn check(self, status: i32) -> Result<()> {
-        if status == 0 { Ok(()) } else { Err(self.refused(status)) }
-    }
-
-    #[cold]
-    fn refused(self, status: i32) -> Error {
-        Error::new(ErrorKind::Driver(Status::from_raw(status)), Some(self.name), "")
+        if status == 0 { Ok(()) } else { Err(refused(self.name, status)) }
     }
 
     #[cold]
@@ -174,6 +182,11 @@ impl<'a> Call<'a> {
     pub fn address(self, address: *mut std::ffi::c_void) -> Result<ptr::NonNull<std::ffi::c_void>> {
         ptr::NonNull::new(address).ok_or_else(|| self.unavailable("the driver returned null"))
     }
+}
+
+#[cold]
+fn refused(command: &'static str, status: i32) -> Error {
+    Error::new(ErrorKind::Driver(Status::from_raw(status)), Some(command), "")
 }
 
 /// `Clone` without the panic.

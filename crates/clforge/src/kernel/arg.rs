@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 
 use super::element::Element;
 use crate::cl::{ArgValue, MemObjectType};
-use crate::{Buffer, Image, Pipe, Pod, Queue, Sampler, SubBuffer, Svm};
+use crate::{Buffer, Image, Pipe, Pod, Queue, Result, Sampler, SubBuffer, Svm};
 
 /// A value that a kernel can take.
 ///
@@ -28,6 +28,13 @@ pub trait KernelArg {
 pub trait KernelArgs {
     /// The arguments, in order.
     fn as_args(&self) -> impl AsRef<[Arg<'_>]>;
+
+    /// A tuple does this without a loop, so that each type's steps are chosen at compile time.
+    #[doc(hidden)]
+    #[inline]
+    fn each(&self, mut visit: impl FnMut(usize, Arg) -> Result<()>) -> Result<()> {
+        self.as_args().as_ref().iter().enumerate().try_for_each(|(index, arg)| visit(index, *arg))
+    }
 }
 
 /// Any argument, for lists that are put together at run time.
@@ -179,6 +186,12 @@ macro_rules! tuples {
             #[inline]
             fn as_args(&self) -> impl AsRef<[Arg<'_>]> {
                 [$(self.$index.as_arg(),)* self.$next_index.as_arg()]
+            }
+
+            #[inline(always)]
+            fn each(&self, mut visit: impl FnMut(usize, Arg) -> Result<()>) -> Result<()> {
+                $(visit($index, self.$index.as_arg())?;)*
+                visit($next_index, self.$next_index.as_arg())
             }
         }
 

@@ -76,13 +76,13 @@ impl Kernel {
         range: impl Into<NdRange>,
         args: impl KernelArgs,
     ) -> Result<()> {
-        let (range, args) = (range.into(), args.as_args());
+        let range = range.into();
         // SAFETY: the caller vouches for the kernel, and `args` lives until it is enqueued.
         unsafe {
-            if self.bind(queue, args.as_ref())? && !range.is_empty() {
+            if self.bind(queue, &args)? && !range.is_empty() {
                 self.enqueue(queue, &range, NoEvent::NOW)
             } else {
-                self.enqueue_in_order(queue, &range, args.as_ref()).map(drop)
+                self.enqueue_in_order(queue, range, args.as_args().as_ref()).map(drop)
             }
         }
     }
@@ -97,11 +97,11 @@ impl Kernel {
         range: impl Into<NdRange>,
         args: impl KernelArgs,
     ) -> Result<Event> {
-        let (range, args) = (range.into(), args.as_args());
+        let range = range.into();
         // SAFETY: as in `launch`.
         unsafe {
-            self.bind(queue, args.as_ref())?;
-            self.enqueue_in_order(queue, &range, args.as_ref())
+            self.bind(queue, &args)?;
+            self.enqueue_in_order(queue, range, args.as_args().as_ref())
         }
     }
 
@@ -110,29 +110,42 @@ impl Kernel {
     /// # Safety
     /// Types that cannot be checked are the kernel's.
     #[inline]
-    pub(crate) unsafe fn bind(&mut self, queue: &Queue, args: &[Arg]) -> Result<bool> {
-        if args.len() != self.params.len() {
-            return Err(self.wrong_count(args.len()));
+    pub(crate) unsafe fn bind(&mut self, queue: &Queue, args: &impl KernelArgs) -> Result<bool> {
+        let count = args.as_args().as_ref().len();
+        if count != self.params.len() {
+            return Err(self.wrong_count(count));
         }
         let mut is_all_own = true;
-        for (param, arg) in self.params.iter_mut().zip(args) {
-            if let Some(owner) = arg.owner.filter(|owner| *owner != queue) {
-                is_all_own = false;
-                // A driver may take another context's pointer for its own.
-                queue.check_shares_with(owner).map_err(|error| param.blame(&self.name, error))?;
-            }
-            let (kernel, index) = (&mut self.kernel, param.index);
-            // SAFETY: the type is checked or vouched for, and each launch sets every argument anew.
-            let bound = param.check(&arg.kind).and_then(|()| unsafe {
-                match arg.value {
-                    Value::Plain(value) => kernel.set_kernel_arg(index, value),
-                    Value::Svm(start) => kernel.set_kernel_arg_svm_pointer(index, start),
-                    Value::Usm(start) => kernel.set_kernel_arg_mem_pointer_intel(index, start),
-                }
-            });
-            bound.map_err(|error| param.blame(&self.name, error))?;
-        }
+        args.each(
+            #[inline(always)]
+            |index, arg| {
+                is_all_own &= arg.owner.is_none_or(|owner| owner == queue);
+                // SAFETY: the caller vouches for the types.
+                let bound = unsafe { self.bind_one(queue, index, arg) };
+                bound.map_err(|error| self.params[index].blame(&self.name, error))
+            },
+        )?;
         Ok(is_all_own)
+    }
+
+    /// # Safety
+    /// As for `bind`.
+    #[inline(always)]
+    unsafe fn bind_one(&mut self, queue: &Queue, index: usize, arg: Arg) -> Result<()> {
+        if let Some(owner) = arg.owner.filter(|owner| *owner != queue) {
+            // A driver may take another context's pointer for its own.
+            queue.check_shares_with(owner)?;
+        }
+        self.params[index].check(arg.kind)?;
+        let (kernel, index) = (&mut self.kernel, index as u32);
+        // SAFETY: the type is checked or vouched for, and each launch sets every argument anew.
+        unsafe {
+            match arg.value {
+                Value::Plain(value) => kernel.set_kernel_arg(index, value),
+                Value::Svm(start) => kernel.set_kernel_arg_svm_pointer(index, start),
+                Value::Usm(start) => kernel.set_kernel_arg_mem_pointer_intel(index, start),
+            }
+        }
     }
 
     /// # Safety
@@ -157,7 +170,7 @@ impl Kernel {
     unsafe fn enqueue_in_order(
         &self,
         queue: &Queue,
-        range: &NdRange,
+        range: NdRange,
         args: &[Arg],
     ) -> Result<Event> {
         if range.is_empty() {
@@ -165,7 +178,7 @@ impl Kernel {
         }
         let owners = args.iter().filter_map(|arg| arg.owner);
         // SAFETY: the caller vouches for the kernel.
-        queue.borrow_from(owners, || unsafe { self.enqueue(queue, range, &[]) })
+        queue.borrow_from(owners, || unsafe { self.enqueue(queue, &range, &[]) })
     }
 
     #[cold]

@@ -10,7 +10,7 @@ use crate::{Error, Result, invalid};
 /// One parameter of a kernel.
 #[derive(Debug)]
 pub struct Param {
-    pub index: u32,
+    index: u32,
     /// A driver need not tell this of a program that was not built from source.
     declared: Option<Declared>,
     accepted: Option<Kind>,
@@ -30,9 +30,9 @@ impl Param {
     }
 
     /// Costs one comparison, unless the type differs from the last launch's.
-    #[inline]
-    pub fn check(&mut self, kind: &Kind) -> Result<()> {
-        if self.accepted.as_ref() == Some(kind) { Ok(()) } else { self.accept(*kind) }
+    #[inline(always)]
+    pub fn check(&mut self, kind: Kind) -> Result<()> {
+        if self.accepted == Some(kind) { Ok(()) } else { self.accept(kind) }
     }
 
     #[cold]

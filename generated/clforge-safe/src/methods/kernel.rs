@@ -52,7 +52,7 @@ impl Kernel {
     /// # Safety
     /// - The value must be of the type that the kernel expects. A kernel does not retain the objects and the memory in it, which must live while the kernel is launched or cloned.
     #[doc(alias = "clSetKernelArg")]
-    #[inline]
+    #[inline(always)]
     pub unsafe fn set_kernel_arg(
         &mut self,
         arg_index: u32,

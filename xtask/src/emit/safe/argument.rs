@@ -39,6 +39,8 @@ pub enum Protocol {
 
 #[derive(Default)]
 pub struct Parts {
+    /// It branches on an input that callers know at compile time.
+    pub folds_when_inlined: bool,
     pub type_params: Vec<TokenStream>,
     pub inputs: Vec<(Ident, TokenStream)>,
     pub before: Vec<TokenStream>,

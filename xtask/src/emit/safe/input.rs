@@ -57,6 +57,7 @@ impl Arguments<'_> {
             Shape::Bytes { length: Length::Param(size) } if self.is_kernel_arg(param) => {
                 let size = self.named(size);
                 parts.before.push(quote!(call.peers(&#name)?; let (#size, #name) = #name.raw();));
+                parts.folds_when_inlined = true;
                 (quote!(ArgValue<'_>), quote!(#name))
             }
             Shape::Bytes { length: Length::Color { .. } } => {

@@ -34,13 +34,14 @@ pub fn emit(wrapper: &Wrapper, c_name: &str, command: &Command, home: Home) -> T
     let (generics, output) = (parts.generics(), parts.output_type());
     let inputs = parts.inputs.iter().map(|(name, declared)| quote!(#name: #declared));
     let before = &parts.before;
+    let always = parts.folds_when_inlined.then(|| quote!((always)));
     quote! {
         #blocking
 
         #about
         #gate
         #[doc(alias = #c_name)]
-        #[inline]
+        #[inline #always]
         pub #unsafety fn #name #generics(#receiver #(#inputs),*) -> Result<#output> {
             #start
             #(#before)*
