@@ -73,3 +73,7 @@ pub use self::svm::{Svm, SvmKind};
 fn invalid(why: impl Into<String>) -> Error {
     Error::new(ErrorKind::InvalidArgument, None, why)
 }
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/guide.md")]
+struct Guide;
