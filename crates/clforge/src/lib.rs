@@ -2,7 +2,17 @@
 //! command in Khronos' registry.
 //!
 //! ```no_run
-#![doc = include_str!("../examples/saxpy.rs")]
+//! use clforge::{Buffer, Queue};
+//!
+//! const SOURCE: &str = "kernel void twice(global float *x) { x[get_global_id(0)] *= 2; }";
+//!
+//! let queue = Queue::open()?;
+//! let mut twice = queue.build(SOURCE)?.kernel("twice")?;
+//! let x = Buffer::from_slice(&queue, &[1.0f32, 2.0, 3.0])?;
+//! // SAFETY: each work-item touches one element of `x`.
+//! unsafe { twice.launch(&queue, x.len(), (&x,)) }?;
+//! assert_eq!(x.to_vec()?, [2.0, 4.0, 6.0]);
+//! # Ok::<(), clforge::Error>(())
 //! ```
 //!
 //! | To | Start at |
