@@ -1,5 +1,6 @@
 //! The `clforge` program. Each subcommand is a module with `Options` and `run`.
 
+mod analysis;
 mod device;
 mod filter;
 mod info;
@@ -21,6 +22,16 @@ enum Subcommand {
     Print(print::Options),
     /// Show the properties of the loader, the platforms and the devices
     Info(info::Options),
+    /// Show where the time went
+    Tally(analysis::tally::Options),
+    /// List the mistakes that the program made; exits with 1 if there are any
+    Check(analysis::check::Options),
+    /// Write out each program's source, build options, logs and binaries
+    Dump(analysis::dump::Options),
+    /// Write one HTML page with the findings, the tallies and a timeline
+    Report(analysis::html::Options),
+    /// Convert a trace for Perfetto, babeltrace2, DuckDB or Spark
+    Export(analysis::export::Options),
 }
 
 fn main() -> ExitCode {
@@ -28,6 +39,11 @@ fn main() -> ExitCode {
         Subcommand::Record(options) => record::run(&options),
         Subcommand::Print(options) => print::run(&options),
         Subcommand::Info(options) => info::run(&options),
+        Subcommand::Tally(options) => analysis::tally::run(&options),
+        Subcommand::Check(options) => analysis::check::run(&options),
+        Subcommand::Dump(options) => analysis::dump::run(&options),
+        Subcommand::Report(options) => analysis::html::run(&options),
+        Subcommand::Export(options) => analysis::export::run(&options),
     };
     result.unwrap_or_else(|error| report::failure(&error))
 }

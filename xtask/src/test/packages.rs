@@ -16,10 +16,13 @@ pub(super) const EVERYWHERE: &[Package] = &[
 
 /// Installed in CI, where no test may be skipped. Elsewhere the tests use them if they are there.
 pub(super) const CI_ONLY: &[Package] = &[
+    ("babeltrace2", "babeltrace2, which reads CTF"),
+    ("chromium", "Chromium"),
     ("clblast-tests", "CLBlast's test programs"),
     ("clinfo", "clinfo"),
     ("clpeak", "clpeak"),
     ("mesa-opencl-icd", "rusticl, Mesa's OpenCL driver"),
     ("oclgrind", "Oclgrind, an OpenCL simulator"),
+    ("openmpi-bin", "Open MPI's mpirun"),
     ("valgrind", "Valgrind"),
 ];

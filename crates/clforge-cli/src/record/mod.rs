@@ -44,7 +44,7 @@ pub struct Options {
     /// Print the calls on standard error as they happen
     #[arg(long)]
     live: bool,
-    /// Say nothing but warnings when the program has ended
+    /// Say nothing but warnings when the program has ended, and so no tally
     #[arg(short, long)]
     quiet: bool,
     /// Print the path of the tracer library, for use without this launcher, and exit
@@ -128,8 +128,9 @@ fn conclude(options: &Options, plan: &Plan, folder: &Path, rank: Option<u32>) {
     let is_filtered = !(options.patterns.include.is_empty() && options.patterns.exclude.is_empty());
     if trace.calls().next().is_some() {
         if !options.quiet && rank.is_none_or(|rank| rank == 0) {
+            crate::analysis::tally::show_brief(&trace, rank);
             report::note(format_args!(
-                "recorded {0}; `clforge print {0}` shows it",
+                "recorded {0}; `clforge print {0}` shows it, and `tally`, `check` and `report` sum it up",
                 folder.display()
             ));
         }

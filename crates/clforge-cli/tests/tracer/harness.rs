@@ -181,7 +181,7 @@ pub fn wheel(part: &str) -> Result<PathBuf, Missing> {
         .map_or_else(|| root().join(".drivers/wheels"), PathBuf::from);
     folder.join(part).exists().then(|| folder.clone()).ok_or_else(|| {
         Missing::new(format!(
-            "{part} is missing; run `python3 -m pip install --target {} pyopencl nvidia-cuda-opencl`, \
+            "{part} is missing; run `python3 -m pip install --target {} pyopencl nvidia-cuda-opencl duckdb`, \
              or set CLFORGE_WHEELS to a folder that has them",
             folder.display()
         ))

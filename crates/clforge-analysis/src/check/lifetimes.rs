@@ -1,0 +1,170 @@
+//! Objects that are used when they are gone, kept to the end, or not ready for use.
+
+use clforge_api::schema::{Role, Schema};
+use clforge_sys::CL_INVALID_KERNEL_ARGS;
+use clforge_trace::Process;
+
+use super::FindingKind::{DoubleRelease, Leak, NeverUnmapped, UnsetArguments, UseAfterRelease};
+use super::ledger::Ledger;
+use crate::names::demangled;
+use crate::walk::{Detail, KernelArgument, Objects, Step, command_at, kind_name};
+
+/// A launch names no more of its unset arguments than this.
+const MOST_NAMED: usize = 16;
+
+pub struct Lifetimes<'t> {
+    schema: &'t Schema,
+    /// No call is missing because of a filter or of damage.
+    is_whole: bool,
+    /// Nor because the tracer could not decode an extension, whose calls may have made objects and set arguments.
+    sees_all: bool,
+    has_exited: bool,
+}
+
+impl<'t> Lifetimes<'t> {
+    pub fn new(process: &'t Process, is_whole: bool) -> Self {
+        let sees_all = is_whole && process.warnings().is_empty();
+        Self { schema: process.schema(), is_whole, sees_all, has_exited: process.has_exited() }
+    }
+
+    /// Whether it found why the call would fail.
+    pub fn watch(&self, step: &Step, objects: &Objects, ledger: &mut Ledger) -> bool {
+        let is_launch = step.call.command().role == Some(Role::Launch);
+        // Where calls go unseen, only a driver's objection confirms a suspicion.
+        let can_tell = self.sees_all || (self.is_whole && !step.succeeded());
+        let is_stale = can_tell && self.watch_handles(step, objects, ledger);
+        is_stale || (is_launch && self.watch_launch(step, objects, can_tell, ledger))
+    }
+
+    fn watch_handles(&self, step: &Step, objects: &Objects, ledger: &mut Ledger) -> bool {
+        let (name, now_ns, mut found) = (step.call.name(), step.call.start_ns(), false);
+        let consumed = step.plan.consumed;
+        let used = step
+            .plan
+            .inputs
+            .iter()
+            .filter(|input| consumed.is_none_or(|it| it.position != input.position));
+        for (param, is_consumed) in
+            used.map(|param| (*param, false)).chain(consumed.map(|param| (param, true)))
+        {
+            for handle in step.handles(param) {
+                let Some(object) = objects.get(handle, param.kind).filter(|it| it.references == 0)
+                else {
+                    continue;
+                };
+                let noun = kind_name(self.schema, param.kind);
+                let (kind, message) = match is_consumed {
+                    true => (
+                        DoubleRelease,
+                        format!(
+                            "{name} released a {noun} to which the program had no reference left"
+                        ),
+                    ),
+                    false if object.is_gone(now_ns) => {
+                        (UseAfterRelease, format!("{name} used a {noun} after its last release"))
+                    }
+                    false => continue,
+                };
+                ledger.note(kind, message, step.origin()).about(handle, Some(object));
+                found = true;
+            }
+        }
+        if step.call.command().role == Some(Role::KernelArg)
+            && let Some((handle, memory)) = step.memory_argument(objects)
+            && memory.is_gone(now_ns)
+        {
+            let message = format!("{name} was given a cl_mem after its last release");
+            ledger.note(UseAfterRelease, message, step.origin()).about(handle, Some(memory));
+            found = true;
+        }
+        found
+    }
+
+    fn watch_launch(
+        &self,
+        step: &Step,
+        objects: &Objects,
+        can_tell: bool,
+        ledger: &mut Ledger,
+    ) -> bool {
+        let kernel = step
+            .bits(step.plan.at.kernel)
+            .and_then(|kernel| objects.kernel(kernel))
+            .filter(|_| can_tell);
+        let name = || demangled(step.kernel_name());
+        for (index, argument) in kernel.iter().flat_map(|kernel| &kernel.arguments) {
+            let KernelArgument::Memory { handle, made } = *argument else { continue };
+            let memory =
+                objects.get(handle, objects.kinds.memory).filter(|it| it.made.ordinal == made);
+            if memory.is_none_or(|memory| memory.is_gone(step.call.start_ns())) {
+                let message = format!(
+                    "argument {index} of the kernel {} is a cl_mem that was released; a kernel does not retain its arguments",
+                    name()
+                );
+                ledger.note(UseAfterRelease, message, step.origin()).about(handle, memory);
+            }
+        }
+        let is_refused = step.call.status() == Some(CL_INVALID_KERNEL_ARGS);
+        // A command buffer may get its arguments later.
+        let lacking = kernel.filter(|kernel| {
+            (is_refused || step.plan.enqueues)
+                && kernel.parameters > Some(kernel.arguments.len() as u32)
+        });
+        let which = match lacking {
+            Some(kernel) => {
+                let unset = (0..kernel.parameters.unwrap_or(0))
+                    .filter(|it| !kernel.arguments.contains_key(it));
+                let unset: Vec<_> = unset.take(MOST_NAMED).map(|index| index.to_string()).collect();
+                format!(
+                    "{} {}",
+                    if unset.len() == 1 { "argument" } else { "arguments" },
+                    unset.join(", ")
+                )
+            }
+            None if is_refused => "arguments".to_owned(),
+            None => return false,
+        };
+        ledger.note(
+            UnsetArguments,
+            format!("the kernel {} was launched with {which} not set", name()),
+            step.origin(),
+        );
+        is_refused
+    }
+
+    pub fn finish(&self, objects: &Objects, ledger: &mut Ledger) {
+        if !self.is_whole {
+            return;
+        }
+        let mut mappings: Vec<_> = objects
+            .mappings
+            .iter()
+            .flat_map(|(key, all)| all.iter().map(move |mapping| (key, mapping)))
+            .collect();
+        mappings.sort_unstable_by_key(|(_, mapping)| mapping.made.ordinal);
+        for (&(identity, address), mapping) in mappings {
+            let memory = objects.get(mapping.memory, objects.kinds.memory);
+            let is_released =
+                memory.is_some_and(|it| it.references == 0 || it.made.ordinal != identity);
+            if self.has_exited || is_released {
+                let name = &command_at(self.schema, mapping.made.command).name;
+                let message = format!("a region that {name} mapped was never unmapped");
+                ledger.note(NeverUnmapped, message, mapping.made).about(address, None);
+            }
+        }
+        let mut leaks: Vec<_> = objects.alive().filter(|_| self.has_exited).collect();
+        leaks.sort_unstable_by_key(|(handle, _, object)| (object.made.ordinal, *handle));
+        for (handle, kind, object) in leaks {
+            let (noun, name) =
+                (kind_name(self.schema, kind), &command_at(self.schema, object.made.command).name);
+            let message = match object.references {
+                1 => format!("a {noun} that {name} made was never released"),
+                _ => format!("a {noun} that {name} made was retained, and never released"),
+            };
+            let entry = ledger.note(Leak, message, object.made).about(handle, None);
+            if let Detail::Memory { bytes, .. } = object.detail {
+                entry.bytes = Some(bytes.saturating_add(entry.bytes.unwrap_or(0)));
+            }
+        }
+    }
+}

@@ -1,0 +1,187 @@
+//! Builds that failed, and builds that were done before.
+
+use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use clforge_api::schema::Role;
+use clforge_sys::{
+    CL_BUILD_ERROR, CL_BUILD_PROGRAM_FAILURE, CL_COMPILE_PROGRAM_FAILURE, CL_LINK_PROGRAM_FAILURE,
+    CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG,
+};
+use clforge_trace::Argument;
+
+use super::FindingKind::{FailedBuild, RepeatedBuild, UnreadBuildLog};
+use super::ledger::Ledger;
+use crate::builds::{self, Targets, outcomes, trimmed};
+use crate::units::time;
+use crate::walk::{Objects, Origin, Step};
+
+/// This many builds of one source are worth a remark.
+const REPEATS: u64 = 3;
+
+/// What is known of a program that is alive.
+#[derive(Default)]
+pub struct Program {
+    /// Of its source or IL.
+    digest: Option<u64>,
+    pub source_bytes: Option<usize>,
+    /// Each of its devices, with the size of its log.
+    pub devices: Vec<(u64, Option<usize>)>,
+    /// As the program has asked for them.
+    pub binary_sizes: Vec<u64>,
+    build: Option<Build>,
+}
+
+/// A failure is reported only when the program has had its chance to read the log.
+struct Build {
+    origin: Origin,
+    name: String,
+    targets: Targets,
+    has_failed: bool,
+    has_program: bool,
+    log: Option<String>,
+    is_log_read: bool,
+}
+
+struct Repeats {
+    first: Origin,
+    count: u64,
+    wasted_ns: u64,
+}
+
+pub struct Programs {
+    is_whole: bool,
+    alive: BTreeMap<u64, Program>,
+    repeats: BTreeMap<u64, Repeats>,
+}
+
+fn digest(of: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    of.hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Programs {
+    pub fn new(is_whole: bool) -> Self {
+        Self { is_whole, alive: BTreeMap::new(), repeats: BTreeMap::new() }
+    }
+
+    pub fn get(&self, step: &Step, objects: &Objects) -> Option<&Program> {
+        self.alive.get(&step.program(objects)?)
+    }
+
+    /// Whether the call is a build that failed.
+    pub fn watch(&mut self, step: &Step, objects: &Objects, ledger: &mut Ledger) -> bool {
+        let Some(identity) = step.program(objects) else { return false };
+        let program = self.alive.entry(identity).or_default();
+        if step.makes_program(objects) {
+            let source = builds::source(&step.call.decode());
+            program.digest =
+                source.as_deref().or(step.named("il").and_then(Argument::bytes)).map(digest);
+            program.source_bytes = source.map(|source| source.len());
+        }
+        let failures =
+            [CL_BUILD_PROGRAM_FAILURE, CL_COMPILE_PROGRAM_FAILURE, CL_LINK_PROGRAM_FAILURE];
+        let has_failed =
+            step.builds() && step.call.status().is_some_and(|status| failures.contains(&status));
+        let has_program = step.call.result() != Some(0);
+        if step.builds() {
+            let (origin, name, targets) =
+                (step.origin(), step.call.name().to_owned(), Targets::of(step));
+            let build = Build {
+                origin,
+                name,
+                targets,
+                has_failed,
+                has_program,
+                log: None,
+                is_log_read: false,
+            };
+            conclude(program.build.replace(build), self.is_whole, ledger);
+        }
+        program.take_outcomes(step, objects);
+        program.watch_query(step);
+        if let Some(code) = program.digest.filter(|_| step.builds() && step.succeeded()) {
+            let devices: Vec<_> = program.devices.iter().map(|(device, _)| device).collect();
+            let key = digest((code, step.build_options(), Targets::of(step).0, devices));
+            let repeats = self.repeats.entry(key).or_insert(Repeats {
+                first: step.origin(),
+                count: 0,
+                wasted_ns: 0,
+            });
+            let wasted_ns = step.call.duration_ns().filter(|_| repeats.count > 0).unwrap_or(0);
+            (repeats.count, repeats.wasted_ns) =
+                (repeats.count + 1, repeats.wasted_ns.saturating_add(wasted_ns));
+        }
+        if !has_program || is_last_release(step, objects) {
+            conclude(
+                self.alive.remove(&identity).and_then(|program| program.build),
+                self.is_whole,
+                ledger,
+            );
+        }
+        has_failed
+    }
+
+    pub fn finish(self, ledger: &mut Ledger) {
+        self.alive.into_values().for_each(|program| conclude(program.build, self.is_whole, ledger));
+        for Repeats { first, count, wasted_ns } in
+            self.repeats.into_values().filter(|it| it.count >= REPEATS)
+        {
+            let message = format!(
+                "one source was built again and again with the same options, which took {}; keep the program, or its binary",
+                time(wasted_ns)
+            );
+            ledger.note(RepeatedBuild, message, first).count += count - 1;
+        }
+    }
+}
+
+fn is_last_release(step: &Step, objects: &Objects) -> bool {
+    let program = || objects.get(step.input(objects.kinds.program)?, objects.kinds.program);
+    step.call.command().role == Some(Role::Release) && program().is_none_or(|it| it.references <= 1)
+}
+
+impl Program {
+    fn take_outcomes(&mut self, step: &Step, objects: &Objects) {
+        let outcomes = outcomes(step);
+        let Some(build) = self.build.as_mut().filter(|_| !outcomes.is_empty()) else { return };
+        self.devices =
+            outcomes.iter().map(|outcome| (outcome.device, outcome.log.map(<[u8]>::len))).collect();
+        let built = || outcomes.iter().filter(|outcome| build.targets.has(outcome.device));
+        // A build that runs in the background tells of its failure only to its callback.
+        build.has_failed |=
+            step.call.is_callback() && built().any(|it| it.status == Some(CL_BUILD_ERROR));
+        let logs = built().filter(|_| build.has_failed).filter_map(|outcome| {
+            let log = String::from_utf8_lossy(trimmed(outcome.log?));
+            let device = objects.device_name(Some(outcome.device));
+            let heading = if outcomes.len() > 1 { format!("{device}:\n") } else { String::new() };
+            (!log.trim().is_empty()).then(|| format!("{heading}{}\n", log.trim_end()))
+        });
+        build.log = logs.reduce(|all, log| all + &log);
+    }
+
+    fn watch_query(&mut self, step: &Step) {
+        let at = &step.plan.at;
+        let name = step.bits(at.info_name).filter(|_| step.arg(at.info) != Some(Argument::Null));
+        match (name.map(|name| name as u32), &mut self.build) {
+            (Some(CL_PROGRAM_BUILD_LOG), Some(build)) => build.is_log_read = true,
+            (Some(CL_PROGRAM_BINARY_SIZES), _) => self.binary_sizes = step.words(at.info).collect(),
+            _ => {}
+        }
+    }
+}
+
+fn conclude(build: Option<Build>, is_whole: bool, ledger: &mut Ledger) {
+    let Some(Build { origin, name, log, has_program, is_log_read, .. }) =
+        build.filter(|it| it.has_failed)
+    else {
+        return;
+    };
+    ledger.note_with_log(FailedBuild, format!("{name} could not build the program"), log, origin);
+    if is_whole && has_program && !is_log_read {
+        let message =
+            format!("{name} failed, and the program never asked for CL_PROGRAM_BUILD_LOG");
+        ledger.note(UnreadBuildLog, message, origin);
+    }
+}

@@ -1,0 +1,91 @@
+//! From the addresses of a backtrace to functions and source lines.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs;
+use std::time::{Duration, SystemTime};
+
+use addr2line::Loader;
+use clforge_trace::Trace;
+
+use super::{Finding, Frame, Site};
+
+/// Code in these folders is a binding's or a standard library's, so its caller is the more useful to name.
+const NOT_THE_PROGRAMS: [&str; 6] = [
+    "/usr/include/",
+    "/include/CL/",
+    "/rustc/",
+    "/.cargo/",
+    "/generated/clforge-",
+    "/crates/clforge/src/",
+];
+
+struct Module {
+    /// Nothing, if it is missing or no regular file.
+    modified: Option<SystemTime>,
+    symbols: Option<Loader>,
+}
+
+impl Module {
+    fn open(path: &str) -> Self {
+        let file = fs::metadata(path).ok().filter(fs::Metadata::is_file);
+        let modified = file.and_then(|file| file.modified().ok());
+        Self { modified, symbols: modified.and_then(|_| Loader::new(path).ok()) }
+    }
+}
+
+/// Gives the files that were not used, since another build of one would give wrong lines.
+pub fn resolve(trace: &Trace, findings: &mut [Finding]) -> BTreeSet<String> {
+    let (mut modules, mut stale) = (HashMap::new(), BTreeSet::new());
+    let occurrences = findings.iter_mut().flat_map(|finding| &mut finding.calls);
+    let sites = occurrences
+        .flat_map(|it| [Some(&mut it.call), it.made_by.as_mut(), it.released_by.as_mut()]);
+    for site in sites.flatten() {
+        let called = trace
+            .started()
+            .and_then(|start| start.checked_add(Duration::from_nanos(site.start_ns)));
+        for frame in std::mem::take(&mut site.backtrace) {
+            let module =
+                modules.entry(frame.module.clone()).or_insert_with(|| Module::open(&frame.module));
+            let is_current = module.modified.is_some() && module.modified <= called;
+            if !is_current {
+                stale.insert(frame.module.clone());
+            }
+            match module.symbols.as_ref().filter(|_| is_current) {
+                Some(symbols) => site.backtrace.extend(expand(symbols, frame)),
+                None => site.backtrace.push(frame),
+            }
+        }
+        site.source = own_line(site);
+    }
+    stale
+}
+
+/// One address stands for several frames where functions were inlined.
+fn expand(symbols: &Loader, frame: Frame) -> Vec<Frame> {
+    // A return address may belong to the line after the call.
+    let address = frame.offset.saturating_sub(1);
+    let symbol = symbols
+        .find_symbol(address)
+        .map(|name| addr2line::demangle_auto(name.into(), None).into_owned());
+    let mut inlined = symbols.find_frames(address).ok();
+    let found = std::iter::from_fn(|| inlined.as_mut()?.next().ok()?).map(|found| Frame {
+        function: found
+            .function
+            .and_then(|it| Some(it.demangle().ok()?.into_owned()))
+            .or(symbol.clone()),
+        file: found.location.as_ref().and_then(|location| location.file).map(str::to_owned),
+        line: found.location.and_then(|location| location.line),
+        ..frame.clone()
+    });
+    let frames: Vec<Frame> = found.collect();
+    if frames.is_empty() { vec![Frame { function: symbol, ..frame }] } else { frames }
+}
+
+fn own_line(site: &Site) -> Option<String> {
+    // The C library calls `main`, and may be the only module with line numbers.
+    let frames = site.backtrace.iter().filter(|frame| !frame.module.contains("/libc.so"));
+    let mut lines = frames.filter_map(|frame| Some((frame.file.as_ref()?, frame.line?)));
+    let (file, line) =
+        lines.find(|(file, _)| !NOT_THE_PROGRAMS.iter().any(|folder| file.contains(folder)))?;
+    Some(format!("{file}:{line}"))
+}

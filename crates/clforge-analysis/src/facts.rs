@@ -1,0 +1,54 @@
+//! What a timeline says about a command on its device.
+
+use std::fmt;
+
+use clforge_trace::DeviceTimes;
+
+use crate::walk::{Detail, KernelArgument, Objects, Step, Work};
+
+/// Labels and values, for people.
+pub fn of_work(
+    step: &Step,
+    objects: &Objects,
+    work: Work,
+    times: &DeviceTimes,
+) -> Vec<(String, String)> {
+    let mut facts = vec![("enqueued by".to_owned(), step.call.name().to_owned())];
+    let mut add = |label: &str, value: &dyn fmt::Display| {
+        facts.push((label.to_owned(), value.to_string()));
+    };
+    add("ns from queued to submit", &times.submit_ns.saturating_sub(times.queued_ns));
+    add("ns from submit to start", &times.start_ns.saturating_sub(times.submit_ns));
+    match work {
+        Work::Kernel(_) => {
+            add("shape", &step.launch_shape());
+            let kernel = step.bits(step.plan.at.kernel).and_then(|kernel| objects.kernel(kernel));
+            for (index, argument) in kernel.iter().flat_map(|kernel| &kernel.arguments) {
+                add(&format!("argument {index}"), &describe(argument, objects));
+            }
+        }
+        Work::Transfer(_, bytes) => add("bytes", &bytes),
+        Work::Other(_) => {}
+    }
+    facts
+}
+
+fn describe(argument: &KernelArgument, objects: &Objects) -> String {
+    match *argument {
+        KernelArgument::Null { size } => format!("NULL, with size {size}"),
+        KernelArgument::Pointer(address) => format!("{address:#x}"),
+        KernelArgument::Memory { handle, made } => {
+            let memory = objects.get(handle, objects.kinds.memory);
+            match memory.filter(|it| it.made.ordinal == made).map(|it| &it.detail) {
+                Some(Detail::Memory { bytes: bytes @ 1.., .. }) => {
+                    format!("cl_mem {handle:#x} of {bytes} bytes")
+                }
+                _ => format!("cl_mem {handle:#x}"),
+            }
+        }
+        KernelArgument::Value { size, ref start } => match start.get(..size as usize) {
+            Some(whole) => clforge_api::Bytes::from(whole).to_string(),
+            None => format!("{}... ({size} bytes)", clforge_api::Bytes::from(&start[..])),
+        },
+    }
+}

@@ -1,0 +1,203 @@
+//! Where the time went.
+
+mod compare;
+mod count;
+mod text;
+
+use std::collections::BTreeMap;
+
+use clforge_trace::{Process, Trace};
+use serde::Serialize;
+
+pub use self::compare::{Change, Comparison};
+use self::count::Sums;
+use crate::parallel::each_process;
+
+/// How finely a [`Tally`] is split.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct TallyOptions {
+    /// Fills [`Tally::groups`].
+    pub group_by: Option<Grouping>,
+    /// Gives a kernel one row for each global and local size that it was launched with.
+    pub by_shape: bool,
+}
+
+/// What the calls of a [`Group`] have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Grouping {
+    /// The machine.
+    Host,
+    /// The process.
+    Process,
+    /// The rank in an MPI or Slurm job, which a process's children share.
+    Rank,
+    /// The thread. A command on a device belongs to the thread that enqueued it.
+    Thread,
+}
+
+/// Counts and times of a trace. It prints as tables, and serialises as `clforge tally --json` does.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Tally {
+    /// From the start of the trace to its last record.
+    pub duration_ns: u64,
+    /// The number of processes that called OpenCL.
+    pub processes: usize,
+    /// The tables of the whole trace.
+    #[serde(flatten)]
+    pub totals: Tables,
+    /// The tables of each group, if groups were asked for.
+    pub groups: Vec<Group>,
+}
+
+/// The tables of one host, process, rank or thread. Fields that are finer than the grouping are empty.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Group {
+    /// The host's name.
+    pub host: Option<String>,
+    /// The rank, if the processes have one.
+    pub rank: Option<u32>,
+    /// The process ID.
+    pub pid: Option<u32>,
+    /// The thread ID.
+    pub tid: Option<u32>,
+    /// Its share of the trace.
+    #[serde(flatten)]
+    pub tables: Tables,
+}
+
+/// Each table has its longest total time first.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Tables {
+    /// Time on the host, by command.
+    pub calls: Vec<Row>,
+    /// Time in the program's callbacks.
+    pub callbacks: Vec<Row>,
+    /// Time on devices, by kernel.
+    pub kernels: Vec<Row>,
+    /// Time on devices, by direction: `host to device`, `device to host`, `device to device`, `host to host`,
+    /// `fill`, `map` and `unmap`.
+    pub transfers: Vec<Row>,
+    /// Time on devices of what is neither kernel nor transfer, by the command that enqueued it.
+    pub other_commands: Vec<Row>,
+    /// The three tables before, by device.
+    pub devices: Vec<Row>,
+    /// The most that any one process held at once in buffers, images, pipes, SVM, and USM other than the host's.
+    pub peak_memory_bytes: u64,
+}
+
+/// One command, kernel, direction or device.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Row {
+    /// A kernel's is demangled.
+    pub name: String,
+    /// A kernel's global and local size, such as `1024x768 / 16x16` or `4096 / auto`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shape: Option<String>,
+    /// The number of calls, or of commands that were enqueued.
+    pub count: u64,
+    /// How many of those ended with an error.
+    pub failures: u64,
+    /// How many have a time: calls that returned, and commands that device timing saw end.
+    pub timed: u64,
+    /// The sum of their times.
+    pub total_ns: u64,
+    /// Its part of the table's time, from 0 to 1.
+    pub share: f64,
+    /// The mean time.
+    pub mean_ns: Option<u64>,
+    /// The shortest time.
+    pub min_ns: Option<u64>,
+    /// The longest time.
+    pub max_ns: Option<u64>,
+    /// What the transfers moved.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
+    /// Their bandwidth. A transfer without device times counts with its call's time if it blocked, and else not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bytes_per_second: Option<u64>,
+}
+
+/// Sorts by rank, host, process and thread. The position tells apart the two processes of an `exec`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct GroupKey<'t> {
+    rank: Option<u32>,
+    host: Option<&'t str>,
+    position_and_pid: Option<(usize, u32)>,
+    tid: Option<u32>,
+}
+
+impl Grouping {
+    fn key(self, process: &Process, tid: u32) -> GroupKey<'_> {
+        let is_fine = matches!(self, Self::Process | Self::Thread);
+        GroupKey {
+            rank: process.rank().filter(|_| self != Self::Host),
+            host: (self != Self::Rank).then(|| process.host()),
+            position_and_pid: is_fine.then(|| (process.position(), process.pid())),
+            tid: (self == Self::Thread).then_some(tid),
+        }
+    }
+}
+
+impl Tally {
+    /// Reads the whole trace, its processes in parallel.
+    pub fn of(trace: &Trace, options: &TallyOptions) -> Self {
+        let counted = each_process(trace, |process| count::count(process, options));
+        let (mut totals, mut groups) = (Sums::default(), BTreeMap::<_, Sums>::new());
+        for (process, threads) in trace.processes().iter().zip(counted) {
+            for (tid, sums) in threads {
+                totals.merge(&sums);
+                if let Some(grouping) = options.group_by {
+                    groups.entry(grouping.key(process, tid)).or_default().merge(&sums);
+                }
+            }
+        }
+        let group = |(key, sums): (GroupKey, Sums)| Group {
+            host: key.host.map(str::to_owned),
+            rank: key.rank,
+            pid: key.position_and_pid.map(|(_, pid)| pid),
+            tid: key.tid,
+            tables: sums.into_tables(),
+        };
+        Self {
+            duration_ns: trace.duration_ns(),
+            processes: trace.processes().len(),
+            totals: totals.into_tables(),
+            groups: groups.into_iter().map(group).collect(),
+        }
+    }
+
+    /// The number of calls, without callbacks.
+    pub fn call_count(&self) -> u64 {
+        self.totals.calls.iter().map(|row| row.count).sum()
+    }
+}
+
+/// The name of each table in JSON, and the heading of its first column.
+const TABLES: [(&str, &str); 6] = [
+    ("calls", "Host call"),
+    ("callbacks", "Callback"),
+    ("kernels", "Kernel"),
+    ("transfers", "Transfer"),
+    ("other_commands", "Other command"),
+    ("devices", "Device"),
+];
+
+impl Tables {
+    /// In the order of [`TABLES`].
+    fn all(&self) -> [&[Row]; 6] {
+        [
+            &self.calls,
+            &self.callbacks,
+            &self.kernels,
+            &self.transfers,
+            &self.other_commands,
+            &self.devices,
+        ]
+    }
+}

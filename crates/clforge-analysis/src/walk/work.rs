@@ -1,0 +1,192 @@
+//! What an enqueue asks of its device.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use clforge_api::schema::Role;
+use clforge_sys::CL_PROFILING_INFO_NOT_AVAILABLE;
+use clforge_trace::{DeviceTimes, Execution};
+
+use super::{Detail, Object, Objects, Step, word};
+use crate::names::demangled;
+
+#[derive(Clone, Copy)]
+pub enum Work<'a> {
+    /// Its name is still mangled.
+    Kernel(&'a str),
+    Transfer(Direction, u64),
+    /// A marker, a migration or a command buffer, say. It goes by the name of its enqueue.
+    Other(&'a str),
+}
+
+impl<'a> Work<'a> {
+    pub fn kind(self) -> &'static str {
+        match self {
+            Self::Kernel(_) => "kernel",
+            Self::Transfer(..) => "transfer",
+            Self::Other(_) => "other",
+        }
+    }
+
+    pub fn raw_name(self) -> &'a str {
+        match self {
+            Self::Kernel(name) | Self::Other(name) => name,
+            Self::Transfer(direction, _) => direction.name(),
+        }
+    }
+
+    pub fn name(self) -> Cow<'a, str> {
+        demangled(self.raw_name())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Direction {
+    HostToDevice,
+    DeviceToHost,
+    DeviceToDevice,
+    HostToHost,
+    Fill,
+    Map,
+    Unmap,
+}
+
+impl Direction {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::HostToDevice => "host to device",
+            Self::DeviceToHost => "device to host",
+            Self::DeviceToDevice => "device to device",
+            Self::HostToHost => "host to host",
+            Self::Fill => "fill",
+            Self::Map => "map",
+            Self::Unmap => "unmap",
+        }
+    }
+}
+
+/// Dimensions that a launch lacks are zero.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct LaunchShape {
+    global: [u64; 3],
+    local: [u64; 3],
+}
+
+/// Such as `1024x768 / 16x16`, or `4096 / auto` if the driver chose the groups.
+impl fmt::Display for LaunchShape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [global, local] = [(self.global, "0"), (self.local, "auto")].map(|(sizes, none)| {
+            match sizes.iter().rposition(|&size| size != 0) {
+                Some(last) => sizes.map(|size| size.to_string())[..=last].join("x"),
+                None => none.to_owned(),
+            }
+        });
+        write!(f, "{global} / {local}")
+    }
+}
+
+impl<'t: 'c, 'c> Step<'_, 't, 'c> {
+    /// Nothing, unless the call put a command in a queue.
+    #[inline]
+    pub fn work(&self, objects: &Objects) -> Option<Work<'c>> {
+        if !(self.plan.enqueues && self.succeeded()) {
+            return None;
+        }
+        let direction = match self.call.command().role {
+            Some(Role::Launch) => return Some(Work::Kernel(self.kernel_name())),
+            Some(Role::Read) => Direction::DeviceToHost,
+            Some(Role::Write) => Direction::HostToDevice,
+            Some(Role::Copy) => Direction::DeviceToDevice,
+            Some(Role::SharedCopy) => self.shared_direction(objects),
+            Some(Role::Fill | Role::SharedFill) => Direction::Fill,
+            Some(Role::Map | Role::SharedMap) => Direction::Map,
+            Some(Role::Unmap | Role::SharedUnmap) => {
+                let mappings = self.mapping_key(objects).and_then(|key| objects.mappings.get(&key));
+                let bytes = mappings.and_then(|all| all.last()).map_or(0, |mapping| mapping.bytes);
+                return Some(Work::Transfer(Direction::Unmap, bytes));
+            }
+            _ => return Some(Work::Other(self.call.name())),
+        };
+        Some(Work::Transfer(direction, self.bytes(objects)))
+    }
+}
+
+impl<'c> Step<'_, '_, 'c> {
+    pub fn kernel_name(&self) -> &'c str {
+        let name = self.bits(self.plan.at.kernel).and_then(|kernel| self.call.kernel_name(kernel));
+        name.filter(|name| !name.is_empty()).unwrap_or("unknown kernel")
+    }
+
+    pub fn launch_shape(&self) -> LaunchShape {
+        let [global, local] = [self.plan.at.global, self.plan.at.local].map(|position| {
+            // A task is one work-item.
+            let mut sizes = [position.is_none().into(), 0, 0];
+            sizes.iter_mut().zip(self.words(position)).for_each(|(place, size)| *place = size);
+            sizes
+        });
+        LaunchShape { global, local }
+    }
+
+    #[inline]
+    pub fn device_times(&self) -> Option<DeviceTimes> {
+        if let Execution::Timed(times) = self.call.execution()? { Some(times) } else { None }
+    }
+
+    /// The error that its command ended with. A driver that merely has no times for it gives none.
+    #[inline]
+    pub fn device_failure(&self) -> Option<i32> {
+        let Execution::Failed(status) = self.call.execution()? else { return None };
+        Some(status).filter(|&status| status != CL_PROFILING_INFO_NOT_AVAILABLE)
+    }
+
+    /// A command buffer is enqueued without naming its queue, which only the device's times then tell.
+    pub fn queue(&self, objects: &Objects) -> Option<u64> {
+        self.input(objects.kinds.queue).or_else(|| Some(self.device_times()?.queue))
+    }
+
+    pub fn blocks(&self) -> bool {
+        self.bits(self.plan.at.blocking).is_some_and(|blocking| blocking != 0)
+    }
+
+    /// The memory object whose handle is the value that a kernel's argument is set to.
+    pub fn memory_argument<'o>(&self, objects: &'o Objects) -> Option<(u64, &'o Object)> {
+        let handle = word(self.args.last()?.bytes().filter(|it| it.len() == self.word_bytes)?);
+        Some((handle, objects.get(handle, objects.kinds.memory)?))
+    }
+
+    /// The size of what a transfer moves.
+    pub(super) fn bytes(&self, objects: &Objects) -> u64 {
+        let at = &self.plan.at;
+        self.bits(at.size).unwrap_or_else(|| {
+            let image = self.bits(at.image).map(|image| objects.get(image, objects.kinds.memory));
+            let pixel_bytes = image.map_or(1, |image| match image.map(|image| &image.detail) {
+                Some(Detail::Memory { pixel_bytes, .. }) => u64::from(*pixel_bytes),
+                _ => 0,
+            });
+            self.words(at.region).fold(pixel_bytes, u64::saturating_mul)
+        })
+    }
+
+    pub(super) fn mapping_key(&self, objects: &Objects) -> Option<(u64, u64)> {
+        let address = || self.named_bits("mapped_ptr").or_else(|| self.named_bits("svm_ptr"));
+        let memory = self.input(objects.kinds.memory).unwrap_or(0);
+        Some((objects.identity(memory, objects.kinds.memory), self.call.result().or_else(address)?))
+    }
+
+    fn shared_direction(&self, objects: &Objects) -> Direction {
+        let is_on_device = |name| {
+            let address = self.named_bits(name).unwrap_or(0);
+            objects
+                .device_ranges
+                .range(..=address)
+                .next_back()
+                .is_some_and(|(_, &end)| address < end)
+        };
+        match ["src_ptr", "dst_ptr"].map(is_on_device) {
+            [false, true] => Direction::HostToDevice,
+            [true, false] => Direction::DeviceToHost,
+            [true, true] => Direction::DeviceToDevice,
+            [false, false] => Direction::HostToHost,
+        }
+    }
+}

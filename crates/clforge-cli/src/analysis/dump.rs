@@ -1,0 +1,27 @@
+//! `clforge dump`.
+
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clforge_analysis::Dump;
+
+use super::{output, with_trace};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The folder that `clforge record` wrote
+    #[arg(value_name = "DIR")]
+    trace: PathBuf,
+    /// A new or empty folder for the files
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+}
+
+pub fn run(Options { trace, output }: &Options) -> Result<ExitCode> {
+    let dump =
+        with_trace(trace, 1, |trace| output::folder(output, || Dump::write(trace, output)))??;
+    write!(io::stdout(), "{dump}").context("cannot write the output")?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,41 @@
+//! `clforge export`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clforge_analysis::{export_chrome, export_ctf, export_parquet};
+
+use super::{output, with_trace};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The folder that `clforge record` wrote
+    #[arg(value_name = "DIR")]
+    trace: PathBuf,
+    /// The format to write
+    #[arg(long, value_enum)]
+    format: Format,
+    /// A file for chrome; a new or empty folder for the others
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    /// Chrome's trace JSON, for Perfetto
+    Chrome,
+    /// CTF 1.8 with THAPI's events, for babeltrace2
+    Ctf,
+    /// Tables of calls and device commands, for DuckDB or Spark
+    Parquet,
+}
+
+pub fn run(Options { trace, format, output }: &Options) -> Result<ExitCode> {
+    with_trace(trace, 1, |trace| match format {
+        Format::Chrome => output::file(output, |file| export_chrome(trace, file)),
+        Format::Ctf => output::folder(output, || export_ctf(trace, output)),
+        Format::Parquet => output::folder(output, || export_parquet(trace, output)),
+    })??;
+    Ok(ExitCode::SUCCESS)
+}

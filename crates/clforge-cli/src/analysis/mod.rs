@@ -1,0 +1,41 @@
+//! The subcommands that `clforge-analysis` answers, and what they share.
+
+pub mod check;
+pub mod dump;
+pub mod export;
+pub mod html;
+mod output;
+mod progress;
+pub mod tally;
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use clforge_trace::Trace;
+use serde::Serialize;
+
+use crate::report;
+
+/// Opens a trace for `work`, which reads it `passes` times, and then says what the trace lacks.
+fn with_trace<T>(path: &Path, passes: u64, work: impl FnOnce(&Trace) -> T) -> Result<T> {
+    let trace = Trace::open(path)?;
+    let result = progress::show(&trace, passes, || work(&trace));
+    report::warnings(&trace);
+    if trace.processes().is_empty() {
+        report::warning(format_args!("{} holds no calls", path.display()));
+    }
+    Ok(result)
+}
+
+fn print(answer: &(impl Display + Serialize), as_json: bool) -> Result<()> {
+    let mut out = BufWriter::new(io::stdout().lock());
+    let written = match as_json {
+        true => serde_json::to_writer_pretty(&mut out, answer)
+            .map_err(io::Error::from)
+            .and_then(|()| writeln!(out)),
+        false => write!(out, "{answer}"),
+    };
+    written.and_then(|()| out.flush()).context("cannot write the output")
+}

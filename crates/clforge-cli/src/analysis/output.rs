@@ -1,0 +1,53 @@
+//! The file or the folder that `-o` names.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use anyhow::{Result, anyhow, bail};
+use clforge_trace::format::PROCESS_EXTENSION;
+
+fn cannot_write(path: &Path, cause: io::Error) -> anyhow::Error {
+    match cause.kind() {
+        // The reader of a pipe may stop when it likes.
+        io::ErrorKind::BrokenPipe => cause.into(),
+        _ => anyhow!("cannot write {}: {cause}; choose another place with -o", path.display()),
+    }
+}
+
+/// Replaces the file only when the new one is complete.
+pub fn file(path: &Path, write: impl FnOnce(File) -> io::Result<()>) -> Result<()> {
+    if path.is_dir() {
+        bail!("{} is a folder; name a file with -o", path.display());
+    }
+    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    if target.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(PROCESS_EXTENSION)) {
+        bail!("{} is named like a part of a trace; choose another name with -o", path.display());
+    }
+    let written = if path.exists() && !path.is_file() {
+        // Such as /dev/stdout.
+        File::create(path).and_then(write)
+    } else {
+        let staged = target.with_file_name(format!(".clforge-{}.partial", std::process::id()));
+        let file =
+            target.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(&staged));
+        let written = file.and_then(write).and_then(|()| fs::rename(&staged, &target));
+        written.inspect_err(|_| drop(fs::remove_file(&staged)))
+    };
+    written.map_err(|cause| cannot_write(path, cause))
+}
+
+/// Takes only a folder that is new or empty, so that nothing is overwritten or mixed.
+pub fn folder<T>(path: &Path, write: impl FnOnce() -> io::Result<T>) -> Result<T> {
+    let is_new = !path.exists();
+    let entries = fs::create_dir_all(path).and_then(|()| fs::read_dir(path));
+    if entries.map_err(|cause| cannot_write(path, cause))?.next().is_some() {
+        bail!("{} is not empty; remove it, or choose another folder with -o", path.display());
+    }
+    write().map_err(|cause| {
+        if is_new {
+            let _ = fs::remove_dir_all(path);
+        }
+        cannot_write(path, cause)
+    })
+}

@@ -1,0 +1,215 @@
+//! `clforge check`, and `clforge record --backtrace`.
+
+use std::fs::File;
+use std::time::SystemTime;
+
+use clforge_test_support::{Driver, require};
+use serde_json::Value;
+
+use crate::harness::{Bench, MODES, assert_has};
+use crate::support::{SOURCE, kinds, list};
+
+#[track_caller]
+fn finding<'v>(findings: &'v Value, part_of_message: &str) -> &'v Value {
+    let has_it = |finding: &&Value| finding["message"].as_str().unwrap().contains(part_of_message);
+    list(findings)
+        .iter()
+        .find(has_it)
+        .unwrap_or_else(|| panic!("{part_of_message:?} is not in {findings:#}"))
+}
+
+/// How a source line that ends with this comment is named.
+fn place_of(comment: &str) -> String {
+    let before = include_str!("../tracer/programs/common.h").lines().count();
+    let index = SOURCE.lines().position(|line| line.ends_with(&format!("/* {comment} */")));
+    format!("/program.c:{}", before + index.unwrap() + 1)
+}
+
+#[test]
+fn correct_programs_have_no_findings() {
+    for driver in Driver::ALL {
+        let bench = require!(Bench::with_scenarios(driver));
+        let mut scenarios = vec![&["subtle"][..], &["threads"]];
+        if matches!(driver, Driver::Pocl | Driver::Pocl7 | Driver::Intel) {
+            scenarios.extend([&["work", "3"][..], &["memory"], &["clone"]]);
+        }
+        if matches!(driver, Driver::Pocl | Driver::Rusticl) {
+            scenarios.push(&["revived"]);
+        }
+        for (index, scenario) in scenarios.into_iter().enumerate() {
+            let everything = ["--device-timing", "--backtrace", "--binaries"];
+            bench.record(if index % 2 == 0 { &everything } else { &[] }, scenario);
+            let check = bench.check();
+            assert!(list(&check["findings"]).is_empty(), "{driver} {scenario:?}: {check:#}");
+            assert!(list(&check["skipped"]).is_empty(), "{driver} {scenario:?}: {check:#}");
+        }
+    }
+}
+
+#[test]
+fn advice_does_not_fail() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["wasteful"]);
+    let check = bench.check();
+    assert_eq!(kinds(&check["advice"]), ["repeated_build", "tiny_transfers", "deprecated"]);
+    assert_eq!(
+        list(&check["advice"]).iter().map(|it| &it["count"]).collect::<Vec<_>>(),
+        [3, 250, 1]
+    );
+    assert_has(
+        &bench.clforge(&["check", "trace"]).stdout,
+        &["Advice", "clCreateCommandQueue is deprecated", "No findings."],
+    );
+}
+
+#[test]
+fn failed_calls_are_counted_and_placed() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    for mode in MODES {
+        bench.record(&["--backtrace", "--attach", mode], &["failed_calls"]);
+        let findings = &bench.check()["findings"];
+        assert_eq!(kinds(findings), ["failed_call", "failed_call", "failed_call", "ignored_error"]);
+        let empty = finding(findings, "clCreateBuffer failed with CL_INVALID_BUFFER_SIZE");
+        assert_eq!((&empty["count"], list(&empty["calls"]).len()), (&150.into(), 100));
+        assert_has(empty["calls"][0]["source"].as_str().unwrap(), &[&place_of("empty")]);
+        assert_eq!(empty["calls"][0]["backtrace"][0]["function"], "scenario_failed_calls");
+        finding(findings, "from clCreateCommandQueue was thrown away");
+    }
+    let text = bench.clforge_unchecked(&["check", "trace"]).stdout;
+    assert_has(
+        &text,
+        &["(150 times)", "size=0", &place_of("empty"), "and 145 more", "4 findings."],
+    );
+
+    // Lines from another build of the program would be wrong.
+    File::open(bench.program.path()).unwrap().set_modified(SystemTime::now()).unwrap();
+    let check = bench.check();
+    assert!(check["findings"][0]["calls"][0]["source"].is_null());
+    assert_has(check["skipped"][0].as_str().unwrap(), &["program", "newer than the trace"]);
+}
+
+#[test]
+fn leaks_name_the_calls_that_made_them() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&["--backtrace", "--device-timing"], &["leaks"]);
+    let findings = &bench.check()["findings"];
+    assert_eq!(kinds(findings), ["never_unmapped", "leak", "leak", "leak"]);
+    let buffers = finding(findings, "cl_mem that clCreateBuffer made");
+    assert_eq!([&buffers["count"], &buffers["bytes"]], [3, 3000]);
+    let made = bench.calls("clCreateBuffer");
+    for (leak, call) in list(&buffers["calls"]).iter().zip(&made) {
+        assert_eq!([&leak["object"], &leak["start_ns"]], [&call["result"], &call["start_ns"]]);
+        assert_has(leak["source"].as_str().unwrap(), &[&place_of("lost")]);
+    }
+    assert_has(
+        finding(findings, "cl_event")["calls"][0]["source"].as_str().unwrap(),
+        &[&place_of("marked")],
+    );
+    assert_eq!(finding(findings, "clSVMAlloc")["bytes"], 24);
+}
+
+#[test]
+fn stale_handles_name_their_making_and_their_release() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["stale"]);
+    let findings = &bench.check()["findings"];
+    assert_eq!(
+        kinds(findings),
+        ["use_after_release", "use_after_release", "use_after_release", "double_release"]
+    );
+    for message in [
+        "clGetMemObjectInfo used a cl_mem",
+        "argument 0 of the kernel twice",
+        "clSetKernelArg was given",
+    ] {
+        let call = &finding(findings, message)["calls"][0];
+        assert_eq!(
+            [&call["made_by"]["name"], &call["released_by"]["name"]],
+            ["clCreateBuffer", "clReleaseMemObject"]
+        );
+    }
+    finding(findings, "clReleaseContext released a cl_context");
+}
+
+#[test]
+fn unset_arguments_are_named() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["unset"]);
+    let findings = &bench.check()["findings"];
+    assert_eq!(kinds(findings), ["unset_arguments"]);
+    finding(findings, "three was launched with arguments 0, 2 not set");
+}
+
+#[test]
+fn a_failed_build_has_its_log_whether_or_not_the_program_asked() {
+    for driver in Driver::ALL {
+        let bench = require!(Bench::with_scenarios(driver));
+        for way in ["neither", "callback"] {
+            bench.record(&[], &["bad_source", way]);
+            let findings = &bench.check()["findings"];
+            assert_eq!(kinds(findings), ["failed_build", "unread_build_log"], "{driver} {way}");
+            assert_has(findings[0]["log"].as_str().unwrap_or_default(), &["undeclared_name"]);
+        }
+    }
+}
+
+#[test]
+fn answers_that_lack_room() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["bad_source", "reads"]);
+    let findings = &bench.check()["findings"];
+    assert_eq!(kinds(findings), ["failed_build", "short_buffer"]);
+    finding(findings, "8 bytes is too small for CL_PROGRAM_BUILD_LOG, which has");
+
+    bench.record(&[], &["wrong_room"]);
+    let findings = &bench.check()["findings"];
+    assert_eq!(kinds(findings), ["wrong_binaries_size", "wrong_binaries_size", "short_buffer"]);
+    for message in ["with size 0", "with the size of the binary", "CL_PROGRAM_SOURCE, which has 63"]
+    {
+        finding(findings, message);
+    }
+
+    let bench = bench.with("POCL_DEVICES", "basic basic");
+    bench.record(&[], &["two_devices"]);
+    let findings = &bench.check()["findings"];
+    assert_eq!(kinds(findings), ["room_for_fewer_devices"]);
+    finding(findings, "room for 1 of the program's 2 devices");
+}
+
+#[test]
+fn a_command_that_fails_on_its_device() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl7));
+    bench.record(&["--device-timing"], &["failed_command"]);
+    finding(&bench.check()["findings"], "the command of clEnqueueMarkerWithWaitList ended with");
+    assert_eq!(bench.tally(&[])["other_commands"][0]["failures"], 1);
+}
+
+#[test]
+fn what_a_trace_cannot_tell_is_not_held_against_the_program() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record_unchecked(&["--device-timing"], &["killed"]);
+    let check = bench.check();
+    assert_eq!(kinds(&check["findings"]), ["never_returned"]);
+    assert_has(
+        check["findings"][0]["calls"][0]["text"].as_str().unwrap(),
+        &["clBuildProgram", "LAST_WORDS"],
+    );
+    assert_has(check["skipped"][0].as_str().unwrap(), &["leaks", "killed"]);
+
+    for filter in ["clRelease*", "clRetain*", "clSetKernelArg", "clCreate*"] {
+        bench.record(&["--exclude", filter], &["subtle"]);
+        let check = bench.check();
+        assert!(list(&check["findings"]).is_empty(), "{filter}: {check:#}");
+        assert_has(check["skipped"][0].as_str().unwrap(), &["--exclude"]);
+    }
+
+    bench.record(&[], &["threads"]);
+    let file = &bench.files()[0];
+    let mut bytes = std::fs::read(file).unwrap();
+    let late = bytes.len() * 9 / 10;
+    bytes[late] ^= 1;
+    std::fs::write(file, bytes).unwrap();
+    let check = bench.check();
+    assert!(list(&check["findings"]).is_empty(), "{check:#}");
+    assert_has(check["skipped"][0].as_str().unwrap(), &["lost"]);
+}

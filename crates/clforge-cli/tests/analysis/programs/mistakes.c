@@ -1,0 +1,119 @@
+/* Scenarios with mistakes. Where an object is used after its release, another keeps it alive in the driver. */
+
+SCENARIO(failed_calls) {
+    cl_int status;
+    char name[100];
+    open_queue();
+    for (int round = 0; round < 150; round++) clCreateBuffer(context, 0, 0, NULL, &status); /* empty */
+    clGetDeviceInfo(device, 0xdead, sizeof name, name, NULL);
+    clCreateCommandQueue(context, NULL, 0, NULL);
+    close_queue();
+}
+
+SCENARIO(leaks) {
+    open_queue();
+    for (int round = 0; round < 3; round++) clCreateBuffer(context, 0, 1000, NULL, NULL); /* lost */
+    cl_event event;
+    OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &event)); /* marked */
+    OK(clRetainEvent(event));
+    OK(clReleaseEvent(event));
+    CHECK(clSVMAlloc(context, CL_MEM_READ_WRITE, 24, 0));
+    cl_mem buffer = new_buffer(64);
+    CHECK(clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_READ, 0, 64, 0, NULL, NULL, NULL));
+    OK(clReleaseMemObject(buffer));
+    close_queue();
+}
+
+SCENARIO(stale) {
+    size_t size;
+    open_kernel();
+    cl_mem whole = new_buffer(4096);
+    cl_mem part = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){0, 64}, NULL);
+    OK(clSetKernelArg(kernel, 0, sizeof whole, &whole));
+    OK(clReleaseMemObject(whole)); /* gone */
+    OK(clGetMemObjectInfo(whole, CL_MEM_SIZE, sizeof size, &size, NULL));
+    OK(launch(kernel, 1, 0, NULL));
+    OK(clFinish(queue));
+    OK(clSetKernelArg(kernel, 0, sizeof whole, &whole));
+    OK(clReleaseContext(context));
+    OK(clReleaseContext(context));
+    _exit(!part);
+}
+
+SCENARIO(unset) {
+    open_queue();
+    program = from_source("kernel void three(int a, int b, int c) {}");
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    CHECK(kernel = clCreateKernel(program, "three", NULL));
+    OK(clSetKernelArg(kernel, 1, sizeof(int), &(int){7}));
+    launch(kernel, 1, 0, NULL);
+    close_kernel();
+}
+
+static void CL_CALLBACK note_end(cl_program built, void *done) { __atomic_store_n((int *)done, 1, __ATOMIC_RELEASE); }
+
+/* The argument says whether it has a `callback`, `reads` the log, or neither. */
+SCENARIO(bad_source) {
+    char log[10000];
+    int done = strcmp(arguments[2], "callback") != 0;
+    open_queue();
+    program = from_source("kernel void broken() { undeclared_name = 1; }");
+    clBuildProgram(program, 0, NULL, NULL, done ? NULL : note_end, done ? NULL : &done);
+    while (!__atomic_load_n(&done, __ATOMIC_ACQUIRE)) usleep(100);
+    if (!strcmp(arguments[2], "reads")) {
+        clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 8, log, NULL);
+        OK(clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL));
+    }
+    OK(clReleaseProgram(program));
+    close_queue();
+}
+
+SCENARIO(wrong_room) {
+    char text[10];
+    size_t size;
+    open_kernel();
+    clGetProgramInfo(program, CL_PROGRAM_SOURCE, sizeof text, text, NULL);
+    OK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
+    char **binaries = calloc(size, 1);
+    binaries[0] = malloc(size);
+    clGetProgramInfo(program, CL_PROGRAM_BINARIES, 0, binaries, NULL);
+    clGetProgramInfo(program, CL_PROGRAM_BINARIES, size, binaries, NULL);
+    close_kernel();
+}
+
+SCENARIO(two_devices) {
+    cl_device_id devices[2];
+    size_t size;
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, devices, NULL));
+    CHECK(context = clCreateContext(NULL, 2, devices, NULL, NULL, NULL));
+    program = from_source("kernel void idle() {}");
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL);
+    OK(clReleaseProgram(program));
+    OK(clReleaseContext(context));
+}
+
+SCENARIO(failed_command) {
+    open_queue();
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, NULL));
+    OK(clSetUserEventStatus(gate, CL_OUT_OF_RESOURCES));
+    clFinish(queue);
+    OK(clReleaseEvent(gate));
+    close_queue();
+}
+
+static void CL_CALLBACK die(cl_program built, void *unused) { raise(SIGKILL); }
+
+/* Dies inside clBuildProgram, with a region mapped and a command that is yet to run. */
+SCENARIO(killed) {
+    open_kernel();
+    cl_mem buffer = new_buffer(64);
+    OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+    OK(launch(kernel, 1, 0, NULL));
+    CHECK(clEnqueueMapBuffer(queue, buffer, CL_TRUE, CL_MAP_READ, 0, 64, 0, NULL, NULL, NULL));
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, NULL));
+    clBuildProgram(from_source("kernel void fatal() {}"), 0, NULL, "-DLAST_WORDS", die, NULL);
+}

@@ -1,0 +1,121 @@
+//! Every subcommand at once, on traces and outputs that are awkward.
+
+use std::fs;
+
+use clforge_test_support::{Driver, Missing, require, run, run_unchecked};
+use serde_json::{Value, json};
+
+use crate::harness::{Bench, CLFORGE, assert_has};
+use crate::support::{list, sum};
+
+/// Those that take `-o`, and whether that is a file.
+pub const WRITERS: [(&[&str], bool); 5] = [
+    (&["dump"], false),
+    (&["report"], true),
+    (&["export", "--format", "chrome"], true),
+    (&["export", "--format", "ctf"], false),
+    (&["export", "--format", "parquet"], false),
+];
+
+impl Bench {
+    /// Runs every subcommand, and finds the tally's calls and device time in each output. Gives the tally.
+    pub fn assert_all_agree(&self) -> Result<Value, Missing> {
+        let tally = self.tally(&[]);
+        let [calls, callbacks] = ["calls", "callbacks"].map(|table| sum(&tally[table], "count"));
+        let device_ns = sum(&tally["devices"], "total_ns");
+        self.check();
+        let _ = fs::remove_dir_all(self.path("dump"));
+        self.clforge(&["dump", "trace", "-o", "dump"]);
+
+        let page = self.report_data(&[]);
+        let shown = ["single_calls", "merged_calls"].map(|field| sum(&page["processes"], field));
+        assert_eq!(shown.iter().sum::<u64>(), calls + callbacks);
+
+        let events = self.chrome_events();
+        assert_eq!(
+            list(&events).iter().filter(|event| event["cat"] == "call").count() as u64,
+            calls
+        );
+
+        self.export("ctf");
+        let text = self.babeltrace(&["--names=none"])?;
+        assert_eq!(text.matches("_entry: ").count() as u64, calls);
+        assert_eq!(text.matches("_exit: ").count() as u64, sum(&tally["calls"], "timed"));
+
+        self.export("parquet");
+        let [in_calls, in_commands] = self.duckdb([
+            "SELECT count(*) FROM 'calls.parquet'",
+            "SELECT coalesce(sum(duration_ns), 0) FROM 'device_commands.parquet'",
+        ])?;
+        assert_eq!([in_calls, in_commands], [json!([[calls + callbacks]]), json!([[device_ns]])]);
+        Ok(tally)
+    }
+}
+
+#[test]
+fn a_killed_program() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record_unchecked(&["--device-timing"], &["killed"]);
+    let tally = require!(bench.assert_all_agree());
+    assert_eq!(sum(&tally["calls"], "count") - sum(&tally["calls"], "timed"), 1);
+    let options = fs::read(bench.path("dump/program-1/program-2/build-1/options.txt")).unwrap();
+    assert_eq!(options, b"-DLAST_WORDS");
+    let events = bench.chrome_events();
+    let open: Vec<_> =
+        list(&events).iter().filter(|it| it["ph"] == "B").map(|it| &it["name"]).collect();
+    assert_eq!(open, ["clBuildProgram", "clBuildProgram.pfn_notify"]);
+}
+
+#[test]
+fn a_trace_without_calls() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    run(bench.launcher(&[]).arg("true"));
+    assert_eq!(require!(bench.assert_all_agree())["processes"], 0);
+    assert_has(&bench.clforge(&["tally", "trace"]).stderr, &["holds no calls"]);
+}
+
+#[test]
+fn a_truncated_trace_of_threads() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["threads"]);
+    let whole = sum(&bench.tally(&[])["calls"], "count");
+    let file = fs::File::options().write(true).open(&bench.files()[0]).unwrap();
+    file.set_len(file.metadata().unwrap().len() - 200_000).unwrap();
+    let left = sum(&require!(bench.assert_all_agree())["calls"], "count");
+    assert!((1..whole).contains(&left), "{left} of {whole}");
+    assert_has(&bench.report_data(&[])["warnings"].to_string(), &["truncated"]);
+}
+
+#[test]
+fn no_output_destroys_anything() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["clone"]);
+    let (file, before) = (&bench.files()[0], bench.tally(&[]));
+    for (words, is_file) in WRITERS {
+        let refused = |trace, output: &str, part| {
+            let ended = bench.clforge_unchecked(&[words, &[trace, "-o", output]].concat());
+            assert_eq!(ended.status.code(), Some(2), "{words:?} {ended}");
+            assert_has(&ended.stderr, &[part]);
+        };
+        refused("trace", "trace", if is_file { "is a folder" } else { "is not empty" });
+        refused("trace", file.to_str().unwrap(), "-o");
+        refused("absent", "new", "absent");
+        assert!(!bench.path("new").exists());
+
+        // A limit on the size of files stands in for a full disk.
+        fs::write(bench.path("old"), "kept").unwrap();
+        let output = if is_file { "old" } else { "new" };
+        let limited = r#"trap '' XFSZ; ulimit -f 0; said=$("$@" 2>&1); [[ $? = 2 && $said = *"cannot write"*large* ]]"#;
+        let ended = run_unchecked(
+            bench
+                .command("bash")
+                .args(["-c", limited, "bash", CLFORGE])
+                .args(words)
+                .args(["trace", "-o", output]),
+        );
+        assert!(ended.status.success(), "{words:?}");
+        assert_eq!(fs::read(bench.path("old")).unwrap(), b"kept");
+        assert_eq!(fs::read_dir(bench.folder.path()).unwrap().count(), 2, "{words:?}");
+    }
+    assert_eq!(bench.tally(&[]), before);
+}
