@@ -58,6 +58,13 @@ impl<'a> Resolver<'a> {
     fn report_untyped(&mut self, group: &str, kind: GroupKind, name: &str) -> Option<()> {
         let section =
             matches!(kind, GroupKind::Info | GroupKind::Properties).then(|| section(kind))?;
+        // The included group's entry will serve both.
+        let has_name = |other: &String| {
+            self.model.groups.get(other).is_some_and(|it| it.members.iter().any(|it| it.name == name))
+        };
+        if self.overlay.groups.get(group).is_some_and(|it| it.facts.includes.iter().any(has_name)) {
+            return Some(());
+        }
         self.gaps.push(self.registry.constants[name].place.problem(
             format!("the value of {name} in {group} has no type"),
             format!("{PASTE}\n{section}.{group}.{name} = \"TYPE\""),
