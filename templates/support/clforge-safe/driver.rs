@@ -10,6 +10,9 @@ use crate::tables::{Extensions, SLOT_VERSIONS};
 use crate::{DeviceInfo, DeviceType, Error, ErrorKind, NameVersion, Platform, PlatformInfo};
 use crate::{Result, Version, query};
 
+/// `CL_ICD2_TAG_KHR`. A driver may have it even where these crates come from an older registry.
+const ICD2_TAG: isize = u64::from_be_bytes(*b"OPENCL31") as isize;
+
 /// The loader and its platforms, which OpenCL fixes for the life of a process.
 pub struct Runtime {
     /// The entry points that every platform has. Most calls need look no further.
@@ -74,7 +77,7 @@ impl Driver {
         // SAFETY: under cl_khr_icd an object starts with a pointer to its driver's table.
         let table = is_icd.then(|| unsafe { *platform.raw().cast::<*const isize>() });
         // SAFETY: the table has a first slot. A tag there says that the loader does not use it.
-        let table = table.filter(|table| unsafe { **table } != sys::CL_ICD2_TAG_KHR);
+        let table = table.filter(|table| unsafe { **table } != ICD2_TAG);
 
         let core = keep(loader, |slot| {
             // SAFETY: a driver's table has the slots of its version.

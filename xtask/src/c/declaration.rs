@@ -154,7 +154,7 @@ pub(super) fn declaration(tokens: &mut Tokens, parameter: bool) -> Parsed<Declar
 }
 
 fn base(tokens: &mut Tokens) -> Parsed<String> {
-    let first = tokens.take_if(is_identifier).ok_or_else(|| tokens.expected("a type"))?;
+    let first = tokens.take_if(is_name).ok_or_else(|| tokens.expected("a type"))?;
     Ok(match first {
         "struct" => format!("struct {}", tokens.name()?),
         "signed" | "unsigned" => {
@@ -166,7 +166,11 @@ fn base(tokens: &mut Tokens) -> Parsed<String> {
 }
 
 fn declared_name(tokens: &mut Tokens) -> Option<String> {
-    tokens.take_if(|word| is_identifier(word) && word != "__attribute__").map(str::to_owned)
+    tokens.take_if(is_name).map(str::to_owned)
+}
+
+fn is_name(word: &str) -> bool {
+    is_identifier(word) && !matches!(word, "const" | "__attribute__")
 }
 
 /// What follows the first parenthesis of `void (CL_CALLBACK* name)(int, int)`.

@@ -139,7 +139,7 @@ impl Comparison<'_> {
         let layouts =
             abi::layout(self.registries[0], old).zip(abi::layout(self.registries[1], new));
         if let Some((old, new)) = layouts.filter(|(old, new)| old != new) {
-            verdict.breaks_abi = true;
+            (verdict.breaks_abi, verdict.breaks_rust) = (true, true);
             verdict.notes.push(format!(
                 "with 64-bit pointers: {} bytes to {}, offsets {:?} to {:?}",
                 old.size, new.size, old.offsets, new.offsets

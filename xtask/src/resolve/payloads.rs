@@ -60,7 +60,10 @@ impl<'a> Resolver<'a> {
             matches!(kind, GroupKind::Info | GroupKind::Properties).then(|| section(kind))?;
         // The included group's entry will serve both.
         let has_name = |other: &String| {
-            self.model.groups.get(other).is_some_and(|it| it.members.iter().any(|it| it.name == name))
+            self.model
+                .groups
+                .get(other)
+                .is_some_and(|it| it.members.iter().any(|it| it.name == name))
         };
         if self.overlay.groups.get(group).is_some_and(|it| it.facts.includes.iter().any(has_name)) {
             return Some(());

@@ -1,0 +1,95 @@
+//! Each mistake gets its file, its line, its cause and a remedy, and leaves the old output whole.
+
+use crate::checkout::*;
+
+/// What to replace, with what, what the blamed line then has, and the cause.
+type Mistake<'a> = (&'a str, &'a str, &'a str, &'a str);
+
+#[track_caller]
+fn assert_each_refused(file: &str, text: &str, line: &str, mistakes: &[Mistake]) {
+    let checkout = Checkout::small();
+    checkout.passes("gen");
+    let before = checkout.tree("generated");
+    for (old, new, blamed, cause) in mistakes {
+        let text = replaced(text, old, new);
+        checkout.write(file, &text);
+        assert_has(&checkout.fails(line), &[&place(file, &text, blamed), cause, "remedy: "]);
+        assert_eq!(checkout.tree("generated"), before);
+    }
+}
+
+#[test]
+fn mistakes_in_a_registry() {
+    let deep = format!("{}<types>", "<a>".repeat(100_000));
+    let stars = format!("{} <name>turns", "*".repeat(100_000));
+    let brackets = format!("{0}4{1}", "(".repeat(100_000), ")".repeat(100_000));
+    let mistakes = [
+        ("</types>", "</typse>", "typse", "malformed XML"),
+        ("</extensions>\n</registry>\n", "<cut", "<cut", "malformed XML"),
+        ("</extensions>\n</registry>\n", "<!-- cut -->", "cut", "cut short"),
+        ("api=\"opencl\"", "api=\"gl\"", "api=", "the API `gl`"),
+        ("<commands>", "<commands><novelty/>", "novelty", "unknown element <novelty>"),
+        ("bitpos=\"40\"", "bitpos=\"40\" alias=\"X\"", "alias", "unknown attribute `alias`"),
+        ("bitpos=\"40\"", "bitpos=\"400\"", "400", "CL_WIDGET_SHINY"),
+        ("(4 + 4)", "(4 +)", "(4 +)", "cannot read `(4 +)` as C"),
+        ("(4 + 4)", "CL_LABEL_SIZE", "value=\"CL_LABEL", "CL_LABEL_SIZE"),
+        ("(4 + 4)", &brackets, "(((", "limit"),
+        ("(4 + 4)", "&secret;", "&secret;", "malformed XML"),
+        ("<types>", &deep, "<a>", "deeper than the limit"),
+        ("* <name>turns", &stars, "***", "limit"),
+        ("<type>cl_ulong</type>* ", "<type>cl_nothing</type>* ", "cl_nothing", "cl_nothing"),
+        ("<name>angles<", "<name>a\"); b<", "a\"); b", "cannot read"),
+    ];
+    assert_each_refused("cl.xml", REGISTRY, "gen --registry cl.xml", &mistakes);
+}
+
+#[test]
+fn mistakes_in_an_overlay() {
+    let mistakes = [
+        ("[conventions]", "[conventions", "[conventions", "expected `]`"),
+        ("[conventions]", "[habits]", "habits", "unknown field `habits`"),
+        ("length = 1, why", "lenght = 1, why", "lenght", "unknown field `lenght`"),
+        (", why = \"An unmarked output.\"", "", "turns", "gives no reason"),
+        ("length = 1, why", "length = \"count\", why", "turns", "count"),
+        ("\"char[]\"", "\"char[\"", "char[", "expected"),
+        ("\"char[]\"", "\"cl_text\"", "cl_text", "cl_text"),
+        ("\nturns =", "\nspare = { length = 1, why = \"W\" }\nturns =", "spare", "matches nothing"),
+    ];
+    assert_each_refused(OVERLAY_PATH, OVERLAY, "gen", &mistakes);
+}
+
+#[test]
+fn names_that_would_collide_in_rust() {
+    let checkout = Checkout::small();
+    let twin =
+        "<command><proto><type>cl_int</type> <name>clSpin_WidgetEXT</name></proto></command>";
+    let text = replaced(REGISTRY, "</commands>", &format!("{twin}</commands>"));
+    let listed = "<command name=\"clSpinWidgetEXT\"/>";
+    let text = replaced(&text, listed, &format!("{listed}<command name=\"clSpin_WidgetEXT\"/>"));
+    checkout.write("cl.xml", text);
+    assert_has(&checkout.fails("gen --registry cl.xml"), &["clSpinWidgetEXT", "clSpin_WidgetEXT"]);
+}
+
+#[test]
+fn files_that_are_no_registry() {
+    let checkout = Checkout::small();
+    let cases: [(&[u8], &str); 4] = [
+        (b"", "not an XML file"),
+        (b"\x7fELF\x02\x01\x01\xff\xfe", "not an XML file"),
+        (b"<html><body>404</body></html>", "a <html>, not a <registry>"),
+        (b"<registry/>", "no commands"),
+    ];
+    for (bytes, cause) in cases {
+        checkout.write("cl.xml", bytes);
+        assert_has(&checkout.fails("gen --registry cl.xml"), &["cl.xml", cause, "remedy: "]);
+    }
+    assert!(!checkout.path("generated").exists());
+}
+
+#[test]
+fn a_wrong_digest_and_an_unknown_release() {
+    let checkout = Checkout::small();
+    assert_has(&checkout.fails("gen --release v9.9"), &["v9.9", "releases.toml", "remedy: "]);
+    checkout.write("mirror/v1.0.0/cl.xml", replaced(REGISTRY, "-7", "-8"));
+    assert_has(&checkout.fails("gen"), &["mirror/v1.0.0/cl.xml", "SHA-256", "remedy: "]);
+}

@@ -1,0 +1,83 @@
+//! New commands, missing facts, and a vendor's additions.
+
+use crate::checkout::*;
+
+const FRAGMENT: &str = r#"<registry>
+    <enums name="enums.2000" start="0x2000"><enum value="0x2000" name="CL_WIDGET_AGE_ACME"/></enums>
+    <commands><command>
+        <proto><type>cl_int</type> <name>clPolishWidgetACME</name></proto>
+        <param><type>cl_widget</type> <name>widget</name></param>
+        <param><type>cl_uint</type> <name>num_cloths</name></param>
+        <param>const <type>cl_widget</type>* <name>cloths</name></param>
+    </command></commands>
+    <extensions><extension name="cl_acme_polish" revision="1.0.0" supported="opencl">
+        <require><command name="clPolishWidgetACME"/></require>
+    </extension></extensions>
+</registry>"#;
+
+/// With a pointer and an info name that no rule explains.
+fn fragment_with_gaps() -> String {
+    let gloss = "<param><type>cl_uint</type>* <name>gloss</name></param></command>";
+    let age = "<require comment=\"cl_widget_info\"><enum name=\"CL_WIDGET_AGE_ACME\"/></require>";
+    replaced(
+        &replaced(FRAGMENT, "</command>", gloss),
+        "</extension>",
+        &format!("{age}</extension>"),
+    )
+}
+
+#[test]
+fn a_command_that_follows_the_conventions_appears_everywhere() {
+    let checkout = Checkout::small();
+    checkout.write("acme.xml", FRAGMENT);
+    checkout.passes("gen --fragment acme.xml");
+    let files = checkout.tree("generated");
+    let outputs = [
+        "clforge-sys",
+        "clforge-api/src/records",
+        "clforge-tracer/src",
+        "clforge-safe/src/methods",
+        "model/opencl.yaml",
+        "model/opencl_model.yaml",
+    ];
+    for output in outputs {
+        let mut texts = files.iter().filter(|(name, _)| name.starts_with(output));
+        assert!(texts.any(|(_, text)| text.contains("clPolishWidgetACME")), "{output}");
+    }
+    let methods = &files["clforge-safe/src/methods/widget_extensions.rs"];
+    assert_has(methods, &["pub fn polish_widget_acme(&self, cloths: &[Widget]) -> Result<()>"]);
+}
+
+#[test]
+fn missing_facts_are_listed_together_with_lines_that_settle_them() {
+    let checkout = Checkout::small();
+    checkout.write("acme/acme.xml", fragment_with_gaps());
+    let said = checkout.fails("gen --overlay acme");
+    assert_has(&said, &["2 problems"]);
+
+    let lines = Vec::from_iter(said.lines().filter_map(|line| line.strip_prefix("    ")));
+    checkout.write("acme/facts.toml", replaced(&lines.join("\n"), "TYPE", "cl_ulong"));
+    assert_has(&checkout.passes("gen --overlay acme").stdout, &["4 of 4 info names typed"]);
+    assert_eq!(checkout.read(OVERLAY_PATH), OVERLAY);
+}
+
+#[test]
+fn allow_opaque_generates_in_spite_of_them_and_lists_them() {
+    let checkout = Checkout::small();
+    checkout.write("acme.xml", fragment_with_gaps());
+    let output = checkout.passes("gen --fragment acme.xml --allow-opaque");
+    assert_has(&output.stderr, &["gloss", "CL_WIDGET_AGE_ACME"]);
+    assert_has(&output.stdout, &["3 of 4 info names typed"]);
+    let methods = checkout.read("generated/clforge-safe/src/methods/widget_extensions.rs");
+    assert_has(&methods, &["pub unsafe fn polish_widget_acme"]);
+}
+
+#[test]
+fn a_fragment_may_repeat_the_registry_but_not_contradict_it() {
+    let checkout = Checkout::small();
+    checkout.write("same.xml", REGISTRY);
+    assert_has(&checkout.passes("gen --fragment same.xml").stdout, &["5 commands"]);
+    checkout.write("other.xml", replaced(REGISTRY, "-7", "-8"));
+    let said = checkout.fails("gen --fragment other.xml");
+    assert_has(&said, &["other.xml:", "CL_INVALID_WIDGET is already defined"]);
+}

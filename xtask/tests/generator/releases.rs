@@ -1,0 +1,81 @@
+//! The crates of other releases and of a vendor's registry, compiled and run.
+
+use std::path::PathBuf;
+use std::process::Command;
+
+use clforge_test_support::{Driver, Missing, binary, opencl_c_compiler, require, root, run};
+
+use crate::checkout::*;
+
+/// A workspace whose generated crates are still to be made.
+fn workspace(tags: &[&str]) -> Result<Checkout, Missing> {
+    let checkout = Checkout::real(tags)?;
+    ["Cargo.toml", "Cargo.lock", "crates"].into_iter().for_each(|name| checkout.copy(name));
+    for name in ["tests/bindings", "tests/support", "xtask", "docs"] {
+        checkout.copy(name);
+    }
+    Ok(checkout)
+}
+
+/// Shared, so that dependencies are compiled once.
+fn target() -> PathBuf {
+    PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join("releases")
+}
+
+fn cargo(checkout: &Checkout, line: &str) {
+    let mut cargo = xtask::workspace::cargo(&checkout.path(""));
+    cargo.args(line.split(' ')).args(["--offline", "--target-dir"]).arg(target());
+    run(cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0"));
+}
+
+#[test]
+fn each_release_from_3_0_17_on_compiles() {
+    let tags = ["v3.0.17", "v3.0.18", "v3.0.19", "v3.1.0"];
+    let checkout = require!(workspace(&tags));
+    for tag in tags {
+        assert_has(&checkout.passes(&format!("gen --release {tag}")).stdout, &[tag]);
+        cargo(&checkout, "check --package=clforge-safe --all-features");
+    }
+}
+
+#[test]
+fn an_older_release_says_why_it_does_not_generate() {
+    let checkout = require!(Checkout::real(&["v3.0.16"]));
+    assert_has(&checkout.fails("gen --release v3.0.16"), &["older than v3.0.17", "remedy: "]);
+}
+
+/// Without the element that starts at the last `start` before `name`.
+fn without(text: &str, start: &str, name: &str, end: &str) -> String {
+    let at = text.find(name).unwrap();
+    let (from, to) = (text[..at].rfind(start).unwrap(), at + text[at..].find(end).unwrap());
+    [&text[..from], &text[to + end.len()..]].concat()
+}
+
+/// The tracer is of v3.0.19, so this also shows that today's program prints an earlier schema.
+#[test]
+fn a_vendors_extension_is_traced_on_its_driver() {
+    let (checkout, pocl) =
+        (require!(workspace(&["v3.0.19"])), require!(Driver::Pocl.environment()));
+    let program = require!(opencl_c_compiler()).compile(include_str!("content_size.c"), &[]);
+
+    // Khronos has adopted the extension, so it is first taken out again.
+    let registry = checkout.read("mirror/v3.0.19/cl.xml");
+    let registry = without(&registry, "<command", "clSetContentSizeBufferPoCL", "</command>");
+    checkout
+        .write("cl.xml", without(&registry, "<extension", "cl_pocl_content_size", "</extension>"));
+    checkout.passes("gen --registry cl.xml");
+    assert!(!checkout.read("generated/coverage.md").contains("PoCL"));
+    checkout.passes("gen --registry cl.xml --overlay docs/vendor-example");
+    cargo(&checkout, "build --package=clforge-tracer");
+
+    let (trace, tracer) = (checkout.path("trace"), target().join("debug/libclforge_tracer.so"));
+    let traced = pocl.with("OPENCL_LAYERS", tracer).with("CLFORGE_TRACE_DIR", &trace);
+    let expected = run(&mut traced.command(program.path())).stdout;
+    let printed = run(Command::new(binary("clforge-cli", "clforge")).arg("print").arg(&trace));
+    assert_eq!((expected.lines().count(), printed.stderr.as_str()), (2, ""));
+    assert_has(&printed.stdout, &Vec::from_iter(expected.lines()));
+
+    let schema =
+        |root: PathBuf| std::fs::read(root.join("generated/clforge-api/schema.json")).unwrap();
+    assert_ne!(schema(checkout.path("")), schema(root()));
+}

@@ -1,0 +1,121 @@
+//! `cargo xtask update` and `api`: all or nothing, and no caller breaks.
+
+use std::collections::HashSet;
+
+use clforge_test_support::{require, root};
+use toml::{Table, Value};
+
+use crate::checkout::*;
+
+/// Generated and released at v1.0.0, with `next` as v1.0.1.
+fn released(next: &str) -> Checkout {
+    let checkout = Checkout::small();
+    checkout.write("mirror/v1.0.1/cl.xml", next);
+    checkout.passes("gen");
+    checkout.passes("api");
+    checkout
+}
+
+#[test]
+fn a_renamed_constant_and_a_renamed_field_keep_their_old_names() {
+    let next = replaced(REGISTRY, "CL_WIDGET_SHINY", "CL_WIDGET_GLOSSY");
+    let checkout = released(&replaced(&next, "<name>label<", "<name>caption<"));
+    let said = checkout.passes("update v1.0.1").stdout;
+    assert_has(&said, &["+ CL_WIDGET_GLOSSY", "Kept as deprecated", "0 dropped"]);
+    assert_has(&checkout.read("registry/releases.toml"), &["default = \"v1.0.1\""]);
+
+    let constants = checkout.read("generated/clforge-sys/src/constants/core.rs");
+    let item = |name| {
+        constants.split("\n\n").find(|item| item.contains(&format!("const {name}"))).unwrap()
+    };
+    assert!(item("CL_WIDGET_SHINY").contains("#[deprecated"));
+    assert!(!item("CL_WIDGET_GLOSSY").contains("#[deprecated"));
+    assert_has(&checkout.read("generated/clforge-sys/src/types/core.rs"), &["pub label:"]);
+    checkout.passes("gen --check");
+    checkout.passes("api --check");
+}
+
+#[test]
+fn a_changed_signature_stops_the_update_and_changes_nothing() {
+    let checkout =
+        released(&replaced(REGISTRY, "<type>cl_ulong</type>* ", "<type>cl_uint</type>* "));
+    let before = checkout.tree("");
+    let said = checkout.fails("update v1.0.1");
+    assert_has(&said, &["callers would break", "spin_widget_ext", "Nothing was changed"]);
+    assert_eq!(differences(&checkout.tree(""), &before), [""; 0]);
+    checkout.passes("update v1.0.1 --accept-breaking");
+}
+
+#[test]
+fn an_experimental_extension_may_change() {
+    let experimental = replaced(REGISTRY, "supported=", "experimental=\"true\" supported=");
+    let checkout = released(&experimental);
+    checkout.passes("update v1.0.1 --accept-breaking");
+    checkout.write(
+        "mirror/v1.0.2/cl.xml",
+        replaced(&experimental, "<type>cl_ulong</type>* ", "<type>cl_uint</type>* "),
+    );
+    assert_has(&checkout.passes("update v1.0.2").stdout, &["0 dropped"]);
+    assert_has(&checkout.fails("update v1.0.0"), &["older than the default"]);
+}
+
+#[test]
+fn the_api_check_sees_what_an_overlay_changes() {
+    let checkout = released(REGISTRY);
+    checkout.write(OVERLAY_PATH, replaced(OVERLAY, "char[]", "cl_uint"));
+    assert_has(&checkout.fails("api --check"), &["callers would break", "NAME"]);
+    assert_has(&checkout.fails("api"), &["callers would break"]);
+}
+
+fn words(text: &str) -> HashSet<&str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect()
+}
+
+/// Removes every entry and list item that one of `names` heads, and groups left without members.
+fn forget(table: &mut Table, names: &HashSet<&str>) {
+    table.retain(|key, value| {
+        match value {
+            Value::Table(inner) => forget(inner, names),
+            Value::Array(items) => {
+                items.retain(|it| it.as_str().is_none_or(|it| !names.contains(it)))
+            }
+            _ => {}
+        }
+        let members = value.get("members").and_then(Value::as_array);
+        !names.contains(key) && !members.is_some_and(Vec::is_empty)
+    });
+}
+
+#[test]
+fn a_rehearsal_from_3_0_19_lists_the_missing_facts_and_ends_at_the_real_model() {
+    let checkout = require!(Checkout::real(&["v3.0.19", "v3.1.1"]));
+    checkout.passes("gen --release v3.1.1 --out real");
+    let [old, new] =
+        ["v3.0.19", "v3.1.1"].map(|tag| checkout.read(&format!("mirror/{tag}/cl.xml")));
+    let newer = &words(&new) - &words(&old);
+    for (name, text) in tree(&root().join("registry/overlay")) {
+        let mut facts: Table = text.parse().unwrap();
+        forget(&mut facts, &newer);
+        checkout.write(&format!("registry/overlay/{name}"), facts.to_string());
+    }
+    let digest = xtask::source::sha256(old.as_bytes());
+    let pins = format!("default = \"v3.0.19\"\n\n[releases]\n\"v3.0.19\" = \"{digest}\"\n");
+    checkout.write("registry/releases.toml", pins);
+    checkout.passes("gen");
+    checkout.passes("api");
+
+    let before = checkout.tree("");
+    let to_do = [
+        "info.cl_device_info.CL_DEVICE_UUID = \"TYPE\"",
+        "params.clGetSVMSuggestedTypeIndexKHR.suggested_svm_type_index = { length = 1",
+    ];
+    assert_has(&checkout.fails("update v3.1.1"), &to_do);
+    assert_eq!(differences(&checkout.tree(""), &before), [""; 0]);
+
+    checkout.copy("registry/overlay");
+    assert_has(&checkout.passes("update v3.1.1").stdout, &["CL_RESERVED0_IMG", "0 dropped"]);
+    let mut changed = differences(&checkout.tree("generated"), &checkout.tree("real"));
+    changed
+        .retain(|name| !checkout.read(&format!("generated/{name}")).contains("CL_RESERVED0_IMG"));
+    assert_eq!(changed, [""; 0]);
+}
