@@ -44,8 +44,10 @@ impl<'a> CommandBuffer<'a> {
     /// drivers take a command buffer twice at once.
     pub fn run(&mut self) -> Result<Event> {
         self.running.take().map_or(Ok(()), |running| running.wait())?;
-        let event = self.recorded.commands.enqueue_command_buffer_khr(&[], &[])?;
-        Ok(self.running.insert(Event::from_cl(event)).clone())
+        let Recording { commands, queue, .. } = &mut self.recorded;
+        // SAFETY: the run before has ended.
+        let event = unsafe { commands.enqueue_command_buffer_khr(&[], &[]) }?;
+        Ok(self.running.insert(Event::from_cl(queue, event)).clone())
     }
 }
 

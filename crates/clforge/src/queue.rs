@@ -119,7 +119,7 @@ impl Queue {
 
     /// An event that ends when the commands given so far have.
     pub fn marker(&self) -> Result<Event> {
-        self.as_cl().enqueue_marker_with_wait_list(&[]).map(Event::from_cl)
+        Ok(Event::from_cl(self, self.as_cl().enqueue_marker_with_wait_list(&[])?))
     }
 
     /// Holds back later commands until `event` has ended. It does not block.
@@ -141,7 +141,7 @@ impl Queue {
                 others.push(owner);
             }
         }
-        let event = Event::from_cl(enqueue()?);
+        let event = Event::from_cl(self, enqueue()?);
         for owner in others {
             if owner.wait_for(&event).is_err() {
                 // The owner must not map or free its memory while the command runs.

@@ -37,6 +37,7 @@ mod error;
 mod events;
 mod extent;
 mod handles;
+mod memory;
 mod methods;
 mod properties;
 mod query;

@@ -29,9 +29,6 @@ impl Call<'_> {
         image: Option<&Mem>,
     ) -> Result<()> {
         let pixel = image.map_or(Ok(1), |image| image.image_info(ImageInfo::ELEMENT_SIZE))?;
-        if pixel == 0 || region.contains(&0) {
-            return Err(self.invalid("the region is empty, or its pixels have no size"));
-        }
         // The second coordinate of an array of 1D images counts images, and drivers disagree on
         // which pitch parts those.
         let is_1d_array =
@@ -40,21 +37,34 @@ impl Call<'_> {
             true => row_pitch.max(slice_pitch),
             false => row_pitch,
         };
-        match end(origin, region, [row_pitch, slice_pitch], pixel) {
+        self.fits(end(origin, region, [row_pitch, slice_pitch], pixel), room, "slice")
+    }
+
+    /// Refuses an [`end`] beyond the `room` bytes of `what`.
+    pub fn fits(self, end: Option<usize>, room: usize, what: &str) -> Result<()> {
+        match end {
             Some(end) if end <= room => Ok(()),
             Some(end) => {
                 Err(self
-                    .invalid(&format!("the region needs {end} bytes, but the slice has {room}")))
+                    .invalid(&format!("the region needs {end} bytes, but the {what} has {room}")))
             }
-            None => {
-                Err(self.invalid("a pitch is smaller than what it parts, or the region overflows"))
-            }
+            None => Err(self.invalid(
+                "the region is empty or overflows, or a pitch is smaller than what it parts",
+            )),
         }
     }
 }
 
 /// The offset just past the last byte of the box.
-fn end(origin: [usize; 3], region: [usize; 3], pitches: [usize; 2], pixel: usize) -> Option<usize> {
+pub fn end(
+    origin: [usize; 3],
+    region: [usize; 3],
+    pitches: [usize; 2],
+    pixel: usize,
+) -> Option<usize> {
+    if pixel == 0 || region.contains(&0) {
+        return None;
+    }
     let or_tight = |pitch: usize, tight: usize| {
         if pitch == 0 { Some(tight) } else { (pitch >= tight).then_some(pitch) }
     };

@@ -37,6 +37,9 @@ pub struct Payload {
     /// A handle that may be null.
     #[serde(default, skip_serializing_if = "is_default")]
     pub nullable: bool,
+    /// A handle that the queried object does not keep alive, so that it cannot be retained.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub weak: bool,
 }
 
 /// How to read a block. In a property list each element fills one slot, however narrow it is.

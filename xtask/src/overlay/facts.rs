@@ -84,6 +84,8 @@ pub struct PayloadFacts {
     pub list: bool,
     #[serde(default)]
     pub nullable: bool,
+    #[serde(default)]
+    pub weak: bool,
     pub input: Option<CType>,
     pub end: Option<String>,
     pub sizes: Option<String>,

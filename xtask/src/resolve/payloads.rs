@@ -20,6 +20,7 @@ impl<'a> Resolver<'a> {
                     c_type: None,
                     content: Content::Opaque { why: NO_FACT.to_owned() },
                     nullable: false,
+                    weak: false,
                 };
                 let Some(Entry { facts, place, .. }) =
                     self.overlay.payload(kind, &group, &member.name)
@@ -89,13 +90,21 @@ impl<'a> Resolver<'a> {
             _ if facts.nullable && !matches!(content, Content::One(Element::Handle(_))) => {
                 Err("only a handle is `nullable`".to_owned())
             }
+            _ if facts.weak && !matches!(content, Content::One(Element::Handle(_))) => {
+                Err("only a handle is `weak`".to_owned())
+            }
             (GroupKind::Properties, _) if !fits_slots => {
                 Err("a property's value is one slot, or a run of slots with an `end`".to_owned())
             }
             (GroupKind::Info | GroupKind::Enum, Content::Terminated { .. }) => {
                 Err("only a property's value has an `end`".to_owned())
             }
-            _ => Ok(Payload { c_type: facts.c_type.clone(), content, nullable: facts.nullable }),
+            _ => Ok(Payload {
+                c_type: facts.c_type.clone(),
+                content,
+                nullable: facts.nullable,
+                weak: facts.weak,
+            }),
         }
     }
 

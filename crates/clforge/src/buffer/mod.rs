@@ -201,8 +201,10 @@ impl<T: Pod> Buffer<T> {
             return Ok(Mapped::empty());
         }
         let (queue, mem, size) = (&self.queue, &self.mem, bytes.len());
-        let (start, ()) =
-            queue.as_cl().enqueue_map_buffer(mem, true, flags, bytes.start, size, NoEvent::NOW)?;
+        // SAFETY: the guard keeps the buffer borrowed until it unmaps.
+        let (start, ()) = unsafe {
+            queue.as_cl().enqueue_map_buffer(mem, true, flags, bytes.start, size, NoEvent::NOW)
+        }?;
         // SAFETY: the map came after every command on the buffer, and `&mut` keeps others away.
         unsafe { Mapped::new(start, size, Some(Unmap { queue, mem: Some(mem), start })) }
     }

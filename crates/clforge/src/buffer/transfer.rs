@@ -67,7 +67,7 @@ impl<T: Pod> Buffer<T> {
         let to = ptr::slice_from_raw_parts_mut(to.cast(), to.len() * size_of::<T>());
         // SAFETY: the caller vouches for the memory.
         unsafe { self.queue.as_cl().enqueue_read_buffer(&self.mem, false, offset, to, &[]) }
-            .map(Event::from_cl)
+            .map(|event| Event::from_cl(&self.queue, event))
     }
 
     /// # Safety
@@ -80,7 +80,7 @@ impl<T: Pod> Buffer<T> {
         let from = ptr::slice_from_raw_parts(from.cast(), from.len() * size_of::<T>());
         // SAFETY: the caller vouches for the memory.
         unsafe { self.queue.as_cl().enqueue_write_buffer(&self.mem, false, offset, from, &[]) }
-            .map(Event::from_cl)
+            .map(|event| Event::from_cl(&self.queue, event))
     }
 
     /// Sets each element in `range`. It does not block, unless the size of `T` is not a power of two

@@ -4,6 +4,7 @@ pub mod ended;
 mod future;
 mod timer;
 
+use std::hash::{Hash, Hasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::slice;
 use std::sync::{Arc, Mutex};
@@ -11,12 +12,16 @@ use std::time::Duration;
 
 pub use self::future::EventFuture;
 use crate::cl::{self, EventInfo, ExecutionStatus, ProfilingInfo};
-use crate::{Context, Error, ErrorKind, Result, Status};
+use crate::{Context, Error, ErrorKind, Queue, Result, Status};
 
 /// Stands for one command. [Wait](Self::wait) for it, or `.await` it on any executor.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug)]
 #[doc(alias = "cl_event")]
-pub struct Event(cl::Event);
+pub struct Event {
+    event: cl::Event,
+    /// OpenCL's event does not keep its queue alive, so it cannot be asked for it.
+    queue: Option<Queue>,
+}
 
 /// When a command passed each stage, on the device's clock.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,16 +45,17 @@ impl Profile {
 }
 
 impl Event {
-    /// Takes an event that a method of [`cl`] gave.
+    /// Takes an event that a method of [`cl`] gave. `queue` is the one that is started when the event
+    /// is awaited, so the command of any other must have been flushed.
     #[inline]
-    pub fn from_cl(event: cl::Event) -> Self {
-        Self(event)
+    pub fn from_cl(queue: &Queue, event: cl::Event) -> Self {
+        Self { event, queue: Some(queue.clone()) }
     }
 
     /// The handle, which has every command and gives the raw one.
     #[inline]
     pub fn as_cl(&self) -> &cl::Event {
-        &self.0
+        &self.event
     }
 
     /// Blocks until the command has ended.
@@ -57,7 +63,7 @@ impl Event {
     /// # Errors
     /// If it failed, or one that it waited for did.
     pub fn wait(&self) -> Result<()> {
-        let waited = cl::Event::wait_for_events(slice::from_ref(&self.0));
+        let waited = cl::Event::wait_for_events(slice::from_ref(&self.event));
         // The event's own code says more, and not every driver fails the wait.
         self.is_complete().and(waited)
     }
@@ -76,7 +82,7 @@ impl Event {
     /// Unless its queue was made [with profiling](crate::Queue::with_profiling).
     pub fn profile(&self) -> Result<Profile> {
         self.wait()?;
-        let time = |stage| match self.0.profiling_info(stage) {
+        let time = |stage| match self.event.profiling_info(stage) {
             Err(error) if error.status() == Some(Status::PROFILING_INFO_NOT_AVAILABLE) => {
                 Err(error.about("the queue must come from `Queue::with_profiling`"))
             }
@@ -102,7 +108,7 @@ impl Event {
                 callback(outcome(status).map(drop));
             }
         };
-        self.0.set_event_callback(ExecutionStatus::COMPLETE, notify.clone())?;
+        self.event.set_event_callback(ExecutionStatus::COMPLETE, notify.clone())?;
         self.flush()?;
         // Oclgrind never calls back about a command that had already ended.
         if let Ok(status) = self.status()
@@ -114,12 +120,26 @@ impl Event {
     }
 
     fn status(&self) -> Result<ExecutionStatus> {
-        self.0.info(EventInfo::COMMAND_EXECUTION_STATUS)
+        self.event.info(EventInfo::COMMAND_EXECUTION_STATUS)
     }
 
     /// A driver may hold a command back until its queue is flushed.
     pub(crate) fn flush(&self) -> Result<()> {
-        self.0.info(EventInfo::COMMAND_QUEUE)?.map_or(Ok(()), |queue| queue.flush())
+        self.queue.as_ref().map_or(Ok(()), Queue::flush)
+    }
+}
+
+impl PartialEq for Event {
+    fn eq(&self, other: &Self) -> bool {
+        self.event == other.event
+    }
+}
+
+impl Eq for Event {}
+
+impl Hash for Event {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.event.hash(state);
     }
 }
 
@@ -133,14 +153,15 @@ fn outcome(status: ExecutionStatus) -> Result<bool> {
 
 /// An event that the host ends, to [hold back](crate::Queue::wait_for) a queue.
 ///
-/// Dropping it completes it, so that nothing waits for ever.
+/// Dropping it completes it, so that nothing waits for ever. Until then, a driver may block the
+/// drop of any other object.
 #[derive(Debug)]
 pub struct UserEvent(Event);
 
 impl UserEvent {
     /// An event that has not ended.
     pub fn new(context: &Context) -> Result<Self> {
-        context.create_user_event().map(|event| Self(Event(event)))
+        context.create_user_event().map(|event| Self(Event { event, queue: None }))
     }
 
     /// What to wait for.
@@ -154,7 +175,8 @@ impl UserEvent {
     }
 
     fn end(&self) -> Result<()> {
-        self.0.0.set_user_event_status(ExecutionStatus::COMPLETE)
+        // SAFETY: it is a user event, and no command fails.
+        unsafe { self.0.event.set_user_event_status(ExecutionStatus::COMPLETE) }
     }
 }
 

@@ -20,6 +20,7 @@ const TYPES: &[(&str, &str)] = &[
     ("E0599", "k.clone();"),
     ("E0599", "k.into_cl();"),
     ("E0308", "let _: u32 = q.device().info(DeviceInfo::NAME)?;"),
+    ("E0599", "q.marker()?.as_cl().info(cl::EventInfo::COMMAND_QUEUE)?.unwrap().flush();"),
     ("E0277", "q.device().info(PlatformInfo::NAME);"),
     ("E0277", "let rc = std::rc::Rc::new(0); q.marker()?.on_complete(move |_| drop(rc));"),
 ];
@@ -32,6 +33,10 @@ const SAFETY_AND_BORROWS: &[(&str, &str)] = &[
     ("E0133", "k.launch(q, 1, (&b,));"),
     ("E0133", "Compiler::new(q.context()).build_binaries(&[]);"),
     ("E0133", "q.as_cl().enqueue_read_buffer(&b.into_cl(), false, 0, &mut [0][..], &[]);"),
+    ("E0133", "q.marker()?.as_cl().set_user_event_status(cl::ExecutionStatus::from_raw(-1));"),
+    ("E0133", "q.as_cl().enqueue_map_buffer(&b.into_cl(), true, cl::MapFlags::WRITE, 0, 4, &[]);"),
+    ("E0133", "q.as_cl().enqueue_signal_semaphores_khr(&[], None, &[]);"),
+    ("E0133", "let f = |mut it: cl::CommandBufferKhr| it.enqueue_command_buffer_khr(&[], &[]);"),
     ("E0502", "let view = b.map(..)?; b.fill(.., 0); drop(view);"),
     ("E0502", "let view = s.map_mut(..)?; unsafe { k.launch(q, 1, (&s,)) }; drop(view);"),
     ("E0502", "let part = b.sub_buffer(..)?; b.map(..); drop(part);"),

@@ -59,11 +59,12 @@ fn a_future_ends_when_a_dependency_fails_and_no_callback_comes() {
         let doomed = queue.sibling()?;
         let cause = queue.context().create_user_event()?;
         let event = doomed.as_cl().enqueue_marker_with_wait_list(&cause)?;
-        let mut future = pin!(clforge::Event::from_cl(event).into_future());
+        let mut future = pin!(clforge::Event::from_cl(&doomed, event).into_future());
         assert!(future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending());
         let failing = std::thread::spawn(move || {
             std::thread::sleep(Duration::from_millis(20));
-            cause.set_user_event_status(ExecutionStatus::from_raw(-5))
+            // SAFETY: only a marker waits for it, on a queue that owns no memory.
+            unsafe { cause.set_user_event_status(ExecutionStatus::from_raw(-5)) }
         });
         let error = block_on(future).unwrap_err();
         assert!(error.status().is_some() && error.to_string().contains("failed"), "{error}");

@@ -15,5 +15,6 @@ mod launch;
 mod programs;
 mod queries;
 mod shared_memory;
+mod soundness;
 mod support;
 mod valgrind;

@@ -1613,9 +1613,9 @@ impl CommandQueueInfo {
     #[doc(alias = "CL_QUEUE_SIZE")]
     pub const SIZE: Key<Self, u32> = Key::new(Self(sys::CL_QUEUE_SIZE));
 
-    /// `CL_QUEUE_DEVICE_DEFAULT`. From OpenCL 2.1.
+    /// `CL_QUEUE_DEVICE_DEFAULT`. From OpenCL 2.1. It is only an address, since the object may be gone.
     #[doc(alias = "CL_QUEUE_DEVICE_DEFAULT")]
-    pub const DEVICE_DEFAULT: Key<Self, Option<handle::CommandQueue>> = Key::new(
+    pub const DEVICE_DEFAULT: Key<Self, Address> = Key::new(
         Self(sys::CL_QUEUE_DEVICE_DEFAULT),
     );
 
@@ -2275,9 +2275,9 @@ info_names!(KernelSubGroupInfo, u32, cl_kernel_sub_group_info);
 pub struct EventInfo(u32);
 
 impl EventInfo {
-    /// `CL_EVENT_COMMAND_QUEUE`. From OpenCL 1.0.
+    /// `CL_EVENT_COMMAND_QUEUE`. From OpenCL 1.0. It is only an address, since the object may be gone.
     #[doc(alias = "CL_EVENT_COMMAND_QUEUE")]
-    pub const COMMAND_QUEUE: Key<Self, Option<handle::CommandQueue>> = Key::new(
+    pub const COMMAND_QUEUE: Key<Self, Address> = Key::new(
         Self(sys::CL_EVENT_COMMAND_QUEUE),
     );
 

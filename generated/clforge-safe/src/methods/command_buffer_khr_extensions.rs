@@ -94,10 +94,13 @@ impl CommandBufferKhr {
     }
 
     /// [`clEnqueueCommandBufferKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html). From `cl_khr_command_buffer` (experimental).
+    ///
+    /// # Safety
+    /// - Each earlier run of the command buffer must have ended or be ordered before this one, unless it was made for simultaneous use.
     #[cfg(feature = "experimental")]
     #[doc(alias = "clEnqueueCommandBufferKHR")]
     #[inline]
-    pub fn enqueue_command_buffer_khr<W: WaitList>(
+    pub unsafe fn enqueue_command_buffer_khr<W: WaitList>(
         &mut self,
         queues: &[CommandQueue],
         wait: W,
@@ -113,7 +116,7 @@ impl CommandBufferKhr {
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;
         let mut event = ptr::null_mut();
-        // SAFETY: the objects are live, and each pointer is valid for its count.
+        // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
         let result = unsafe {
             function(
                 num_queues,
@@ -263,6 +266,18 @@ impl CommandBufferKhr {
             &[src_row_pitch, src_slice_pitch, dst_row_pitch, dst_slice_pitch],
             &[src_origin, dst_origin, region],
         )?;
+        call.within_buffer(
+            src_buffer,
+            src_origin,
+            region,
+            [src_row_pitch, src_slice_pitch],
+        )?;
+        call.within_buffer(
+            dst_buffer,
+            dst_origin,
+            region,
+            [dst_row_pitch, dst_slice_pitch],
+        )?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         call.peers(src_buffer)?;
@@ -328,6 +343,8 @@ impl CommandBufferKhr {
                 |table| table.clCommandCopyBufferToImageKHR,
             )?;
         call.sizes(&[src_offset], &[dst_origin, region])?;
+        call.holds_pixels(src_buffer, src_offset, dst_image, region)?;
+        call.within_image(dst_image, dst_origin, region)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         call.peers(src_buffer)?;
@@ -388,6 +405,8 @@ impl CommandBufferKhr {
                 |table| table.clCommandCopyImageKHR,
             )?;
         call.sizes(&[], &[src_origin, dst_origin, region])?;
+        call.within_image(src_image, src_origin, region)?;
+        call.within_image(dst_image, dst_origin, region)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         call.peers(src_image)?;
@@ -449,6 +468,8 @@ impl CommandBufferKhr {
                 |table| table.clCommandCopyImageToBufferKHR,
             )?;
         call.sizes(&[dst_offset], &[src_origin, region])?;
+        call.within_image(src_image, src_origin, region)?;
+        call.holds_pixels(dst_buffer, dst_offset, src_image, region)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         call.peers(src_image)?;
@@ -567,6 +588,7 @@ impl CommandBufferKhr {
                 |table| table.clCommandFillImageKHR,
             )?;
         call.sizes(&[], &[origin, region])?;
+        call.within_image(image, origin, region)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         call.peers(image)?;

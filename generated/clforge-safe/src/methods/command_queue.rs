@@ -237,6 +237,12 @@ impl CommandQueue {
             [host_row_pitch, host_slice_pitch],
             None,
         )?;
+        call.within_buffer(
+            buffer,
+            buffer_origin,
+            region,
+            [buffer_row_pitch, buffer_slice_pitch],
+        )?;
         call.peers(buffer)?;
         let buffer_origin = padded(buffer_origin);
         let host_origin = padded(host_origin);
@@ -392,6 +398,12 @@ impl CommandQueue {
             [host_row_pitch, host_slice_pitch],
             None,
         )?;
+        call.within_buffer(
+            buffer,
+            buffer_origin,
+            region,
+            [buffer_row_pitch, buffer_slice_pitch],
+        )?;
         call.peers(buffer)?;
         let buffer_origin = padded(buffer_origin);
         let host_origin = padded(host_origin);
@@ -525,6 +537,18 @@ impl CommandQueue {
             &[src_row_pitch, src_slice_pitch, dst_row_pitch, dst_slice_pitch],
             &[src_origin, dst_origin, region],
         )?;
+        call.within_buffer(
+            src_buffer,
+            src_origin,
+            region,
+            [src_row_pitch, src_slice_pitch],
+        )?;
+        call.within_buffer(
+            dst_buffer,
+            dst_origin,
+            region,
+            [dst_row_pitch, dst_slice_pitch],
+        )?;
         call.peers(src_buffer)?;
         call.peers(dst_buffer)?;
         let src_origin = padded(src_origin);
@@ -606,6 +630,7 @@ impl CommandQueue {
         let function = call.core(|table| table.clEnqueueReadImage)?;
         call.sizes(&[row_pitch, slice_pitch], &[origin, region])?;
         call.region(ptr.len(), [0; 3], region, [row_pitch, slice_pitch], Some(image))?;
+        call.within_image(image, origin, region)?;
         call.peers(image)?;
         let origin = padded(origin);
         let region = padded(region);
@@ -689,6 +714,7 @@ impl CommandQueue {
             [input_row_pitch, input_slice_pitch],
             Some(image),
         )?;
+        call.within_image(image, origin, region)?;
         call.peers(image)?;
         let origin = padded(origin);
         let region = padded(region);
@@ -733,6 +759,7 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueFillImage");
         let function = call.core(|table| table.clEnqueueFillImage)?;
         call.sizes(&[], &[origin, region])?;
+        call.within_image(image, origin, region)?;
         call.peers(image)?;
         let fill_color = sys::cl_uint4(fill_color);
         let origin = padded(origin);
@@ -774,6 +801,8 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueCopyImage");
         let function = call.core(|table| table.clEnqueueCopyImage)?;
         call.sizes(&[], &[src_origin, dst_origin, region])?;
+        call.within_image(src_image, src_origin, region)?;
+        call.within_image(dst_image, dst_origin, region)?;
         call.peers(src_image)?;
         call.peers(dst_image)?;
         let src_origin = padded(src_origin);
@@ -817,6 +846,8 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueCopyImageToBuffer");
         let function = call.core(|table| table.clEnqueueCopyImageToBuffer)?;
         call.sizes(&[dst_offset], &[src_origin, region])?;
+        call.within_image(src_image, src_origin, region)?;
+        call.holds_pixels(dst_buffer, dst_offset, src_image, region)?;
         call.peers(src_image)?;
         call.peers(dst_buffer)?;
         let src_origin = padded(src_origin);
@@ -859,6 +890,8 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueCopyBufferToImage");
         let function = call.core(|table| table.clEnqueueCopyBufferToImage)?;
         call.sizes(&[src_offset], &[dst_origin, region])?;
+        call.holds_pixels(src_buffer, src_offset, dst_image, region)?;
+        call.within_image(dst_image, dst_origin, region)?;
         call.peers(src_buffer)?;
         call.peers(dst_image)?;
         let dst_origin = padded(dst_origin);
@@ -887,9 +920,12 @@ impl CommandQueue {
     }
 
     /// [`clEnqueueMapBuffer`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueMapBuffer.html). From OpenCL 1.0.
+    ///
+    /// # Safety
+    /// - Until it is unmapped, no command may write the memory, nor read it if it is mapped for writing.
     #[doc(alias = "clEnqueueMapBuffer")]
     #[inline]
-    pub fn enqueue_map_buffer<W: WaitList>(
+    pub unsafe fn enqueue_map_buffer<W: WaitList>(
         &self,
         buffer: &Mem,
         blocking_map: bool,
@@ -906,7 +942,7 @@ impl CommandQueue {
         call.peers(wait.events())?;
         let mut event = ptr::null_mut();
         let mut errcode_ret = Default::default();
-        // SAFETY: the objects are live, and each pointer is valid for its count.
+        // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
         let result = unsafe {
             function(
                 self.raw(),
@@ -929,9 +965,12 @@ impl CommandQueue {
     }
 
     /// [`clEnqueueMapImage`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueMapImage.html). From OpenCL 1.0.
+    ///
+    /// # Safety
+    /// - Until it is unmapped, no command may write the memory, nor read it if it is mapped for writing.
     #[doc(alias = "clEnqueueMapImage")]
     #[inline]
-    pub fn enqueue_map_image<W: WaitList>(
+    pub unsafe fn enqueue_map_image<W: WaitList>(
         &self,
         image: &Mem,
         blocking_map: bool,
@@ -943,6 +982,7 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueMapImage");
         let function = call.core(|table| table.clEnqueueMapImage)?;
         call.sizes(&[], &[origin, region])?;
+        call.within_image(image, origin, region)?;
         call.peers(image)?;
         let origin = padded(origin);
         let region = padded(region);
@@ -952,7 +992,7 @@ impl CommandQueue {
         call.peers(wait.events())?;
         let mut event = ptr::null_mut();
         let mut errcode_ret = Default::default();
-        // SAFETY: the objects are live, and each pointer is valid for its count.
+        // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
         let result = unsafe {
             function(
                 self.raw(),

@@ -333,9 +333,12 @@ impl CommandQueue {
     }
 
     /// [`clEnqueueWaitSemaphoresKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html). From `cl_khr_semaphore`.
+    ///
+    /// # Safety
+    /// - A binary semaphore must not be waited for twice without a signal in between.
     #[doc(alias = "clEnqueueWaitSemaphoresKHR")]
     #[inline]
-    pub fn enqueue_wait_semaphores_khr<W: WaitList>(
+    pub unsafe fn enqueue_wait_semaphores_khr<W: WaitList>(
         &self,
         sema_objects: &[SemaphoreKhr],
         sema_payload_list: Option<&[u64]>,
@@ -357,7 +360,7 @@ impl CommandQueue {
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;
         let mut event = ptr::null_mut();
-        // SAFETY: the objects are live, and each pointer is valid for its count.
+        // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
         let result = unsafe {
             function(
                 self.raw(),
@@ -376,9 +379,12 @@ impl CommandQueue {
     }
 
     /// [`clEnqueueSignalSemaphoresKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_semaphore.html). From `cl_khr_semaphore`.
+    ///
+    /// # Safety
+    /// - A binary semaphore must not be signalled twice without a wait in between.
     #[doc(alias = "clEnqueueSignalSemaphoresKHR")]
     #[inline]
-    pub fn enqueue_signal_semaphores_khr<W: WaitList>(
+    pub unsafe fn enqueue_signal_semaphores_khr<W: WaitList>(
         &self,
         sema_objects: &[SemaphoreKhr],
         sema_payload_list: Option<&[u64]>,
@@ -400,7 +406,7 @@ impl CommandQueue {
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;
         let mut event = ptr::null_mut();
-        // SAFETY: the objects are live, and each pointer is valid for its count.
+        // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
         let result = unsafe {
             function(
                 self.raw(),
@@ -890,6 +896,8 @@ impl CommandQueue {
                 |all| &all.cl_img_generate_mipmap,
                 |table| table.clEnqueueGenerateMipmapIMG,
             )?;
+        call.image_type(src_image)?;
+        call.image_type(dst_image)?;
         call.peers(src_image)?;
         call.peers(dst_image)?;
         let array_region = array_region.map(padded);

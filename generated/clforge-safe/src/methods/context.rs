@@ -240,6 +240,7 @@ impl Context {
     /// [`clCreateBuffer`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateBuffer.html). From OpenCL 1.0.
     ///
     /// # Safety
+    /// - Without host memory the contents are uninitialised, and must be written before they are read.
     /// - `host_ptr` must be null or valid for the whole size, and stay so and otherwise unused for as long as OpenCL keeps it.
     #[doc(alias = "clCreateBuffer")]
     #[inline]
@@ -266,6 +267,7 @@ impl Context {
     /// [`clCreateBufferWithProperties`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateBufferWithProperties.html). From OpenCL 3.0.
     ///
     /// # Safety
+    /// - Without host memory the contents are uninitialised, and must be written before they are read.
     /// - `host_ptr` must be null or valid for the whole size, and stay so and otherwise unused for as long as OpenCL keeps it.
     #[doc(alias = "clCreateBufferWithProperties")]
     #[inline]
@@ -301,6 +303,7 @@ impl Context {
     /// [`clCreateImage`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateImage.html). From OpenCL 1.2.
     ///
     /// # Safety
+    /// - Without host memory the contents are uninitialised, and must be written before they are read.
     /// - `image_desc` must hold only addresses and handles that are valid for this command.
     /// - `host_ptr` must be null or valid for the whole size, and stay so and otherwise unused for as long as OpenCL keeps it.
     #[doc(alias = "clCreateImage")]
@@ -337,6 +340,7 @@ impl Context {
     /// [`clCreateImageWithProperties`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateImageWithProperties.html). From OpenCL 3.0.
     ///
     /// # Safety
+    /// - Without host memory the contents are uninitialised, and must be written before they are read.
     /// - `image_desc` must hold only addresses and handles that are valid for this command.
     /// - `host_ptr` must be null or valid for the whole size, and stay so and otherwise unused for as long as OpenCL keeps it.
     #[doc(alias = "clCreateImageWithProperties")]
@@ -678,6 +682,7 @@ impl Context {
     /// [`clCreateImage2D`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateImage2D.html). From OpenCL 1.0; deprecated in 1.2.
     ///
     /// # Safety
+    /// - Without host memory the contents are uninitialised, and must be written before they are read.
     /// - `host_ptr` must be null or valid for the whole size, and stay so and otherwise unused for as long as OpenCL keeps it.
     #[doc(alias = "clCreateImage2D")]
     #[inline]
@@ -717,6 +722,7 @@ impl Context {
     /// [`clCreateImage3D`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateImage3D.html). From OpenCL 1.0; deprecated in 1.2.
     ///
     /// # Safety
+    /// - Without host memory the contents are uninitialised, and must be written before they are read.
     /// - `host_ptr` must be null or valid for the whole size, and stay so and otherwise unused for as long as OpenCL keeps it.
     #[doc(alias = "clCreateImage3D")]
     #[inline]

@@ -409,7 +409,7 @@ impl Context {
     /// [`clCreateFromGLBuffer`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html). From `cl_khr_gl_sharing`.
     ///
     /// # Safety
-    /// - OpenGL must not delete or redefine its object while the result lives.
+    /// - OpenGL must not delete or redefine its object while the result lives, and commands may use the result only while it is acquired.
     #[doc(alias = "clCreateFromGLBuffer")]
     #[inline]
     pub unsafe fn create_from_gl_buffer(
@@ -437,7 +437,7 @@ impl Context {
     /// [`clCreateFromGLTexture`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html). From `cl_khr_gl_sharing`.
     ///
     /// # Safety
-    /// - OpenGL must not delete or redefine its object while the result lives.
+    /// - OpenGL must not delete or redefine its object while the result lives, and commands may use the result only while it is acquired.
     #[doc(alias = "clCreateFromGLTexture")]
     #[inline]
     pub unsafe fn create_from_gl_texture(
@@ -474,7 +474,7 @@ impl Context {
     /// [`clCreateFromGLRenderbuffer`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html). From `cl_khr_gl_sharing`.
     ///
     /// # Safety
-    /// - OpenGL must not delete or redefine its object while the result lives.
+    /// - OpenGL must not delete or redefine its object while the result lives, and commands may use the result only while it is acquired.
     #[doc(alias = "clCreateFromGLRenderbuffer")]
     #[inline]
     pub unsafe fn create_from_gl_renderbuffer(
@@ -502,7 +502,7 @@ impl Context {
     /// [`clCreateFromGLTexture2D`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html). From `cl_khr_gl_sharing`; deprecated in 1.2.
     ///
     /// # Safety
-    /// - OpenGL must not delete or redefine its object while the result lives.
+    /// - OpenGL must not delete or redefine its object while the result lives, and commands may use the result only while it is acquired.
     #[doc(alias = "clCreateFromGLTexture2D")]
     #[inline]
     pub unsafe fn create_from_gl_texture_2d(
@@ -539,7 +539,7 @@ impl Context {
     /// [`clCreateFromGLTexture3D`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_sharing.html). From `cl_khr_gl_sharing`; deprecated in 1.2.
     ///
     /// # Safety
-    /// - OpenGL must not delete or redefine its object while the result lives.
+    /// - OpenGL must not delete or redefine its object while the result lives, and commands may use the result only while it is acquired.
     #[doc(alias = "clCreateFromGLTexture3D")]
     #[inline]
     pub unsafe fn create_from_gl_texture_3d(
@@ -909,7 +909,7 @@ impl Context {
     /// [`clCreateFromVA_APIMediaSurfaceINTEL`](https://github.com/KhronosGroup/OpenCL-Registry/tree/main/extensions/intel). From `cl_intel_va_api_media_sharing`.
     ///
     /// # Safety
-    /// - VA-API must not destroy the surface while the result lives.
+    /// - VA-API must not destroy the surface while the result lives, and commands may use the result only while it is acquired.
     /// - `surface` must stay valid for as long as OpenCL keeps it.
     #[doc(alias = "clCreateFromVA_APIMediaSurfaceINTEL")]
     #[inline]
@@ -1114,6 +1114,7 @@ impl Context {
     /// [`clCreateBufferWithPropertiesINTEL`](https://github.com/KhronosGroup/OpenCL-Registry/tree/main/extensions/intel). From `cl_intel_create_buffer_with_properties`.
     ///
     /// # Safety
+    /// - Without host memory the contents are uninitialised, and must be written before they are read.
     /// - `host_ptr` must be null or valid for the whole size, and stay so and otherwise unused for as long as OpenCL keeps it.
     #[doc(alias = "clCreateBufferWithPropertiesINTEL")]
     #[inline]

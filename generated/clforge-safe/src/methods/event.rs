@@ -70,15 +70,18 @@ impl Event {
     }
 
     /// [`clSetUserEventStatus`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clSetUserEventStatus.html). From OpenCL 1.1.
+    ///
+    /// # Safety
+    /// - The event must be a user event. An error status ends the commands that wait for it without running them, so nothing may rely on those, such as the fill of a new buffer, or on the order of their queues.
     #[doc(alias = "clSetUserEventStatus")]
     #[inline]
-    pub fn set_user_event_status(
+    pub unsafe fn set_user_event_status(
         &self,
         execution_status: ExecutionStatus,
     ) -> Result<()> {
         let call = Call::on(self, "clSetUserEventStatus");
         let function = call.core(|table| table.clSetUserEventStatus)?;
-        // SAFETY: the objects are live, and each pointer is valid for its count.
+        // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
         let result = unsafe { function(self.raw(), execution_status.raw()) };
         call.check(result)?;
         Ok(())

@@ -91,6 +91,7 @@ impl Mem {
     pub fn image_info<N: InfoName<ImageInfo>>(&self, name: N) -> Result<N::Output> {
         let call = Call::on(self, "clGetImageInfo");
         let function = call.core(|table| table.clGetImageInfo)?;
+        call.image_type(self)?;
         // SAFETY: the objects are live, and each pointer is valid for its count.
         unsafe {
             query::run(
@@ -114,6 +115,7 @@ impl Mem {
     pub fn pipe_info<N: InfoName<PipeInfo>>(&self, name: N) -> Result<N::Output> {
         let call = Call::on(self, "clGetPipeInfo");
         let function = call.core(|table| table.clGetPipeInfo)?;
+        call.is_a(self, MemObjectType::PIPE)?;
         // SAFETY: the objects are live, and each pointer is valid for its count.
         unsafe {
             query::run(

@@ -7,7 +7,7 @@ use super::types;
 use crate::emit::docs;
 use crate::emit::package::Sources;
 use crate::emit::rust::{self, Modules, doc, gate, ident};
-use crate::model::{Content, Group, GroupKind, Member, Model};
+use crate::model::{Content, Element, Group, GroupKind, Member, Model};
 
 pub fn emit(model: &Model, sources: &mut Sources) {
     let mut modules = Modules::default();
@@ -74,6 +74,9 @@ fn constant(model: &Model, group: &Group, member: &Member) -> TokenStream {
     let (c_name, declared) = (&member.name, &model.constants[&member.name]);
     let mut about = format!("`{c_name}`. {}", docs::availability(model, &declared.origin));
     match (group.kind, &member.payload) {
+        (GroupKind::Info, Some(payload)) if payload.weak => {
+            about += " It is only an address, since the object may be gone."
+        }
         (GroupKind::Info, Some(_)) | (_, None) => {}
         (_, Some(payload)) => {
             about.extend(payload.c_type.iter().map(|c_type| format!(" Takes `{c_type}`.")))
@@ -86,10 +89,12 @@ fn constant(model: &Model, group: &Group, member: &Member) -> TokenStream {
 
     let definition = match member.content().filter(|_| group.kind == GroupKind::Info) {
         Some(content) => {
-            let mut value_type = types::content(model, content);
-            if member.payload.as_ref().is_some_and(|payload| payload.nullable) {
-                value_type = quote!(Option<#value_type>);
-            }
+            let plain = types::content(model, content);
+            let value_type = match &member.payload {
+                Some(payload) if payload.weak => types::element(model, &Element::Address),
+                Some(payload) if payload.nullable => quote!(Option<#plain>),
+                _ => plain,
+            };
             let input = member.input.iter().map(|input| match &input.content {
                 Content::List(of) => {
                     let of = types::element(model, of);

@@ -6,6 +6,7 @@ mod entries;
 mod handles;
 mod hazards;
 mod input;
+mod memory;
 mod method;
 mod output;
 mod properties;
@@ -127,6 +128,7 @@ pub fn emit(model: &Model) -> Files {
         mod events;
         mod extent;
         mod handles;
+        mod memory;
         mod methods;
         mod properties;
         mod query;

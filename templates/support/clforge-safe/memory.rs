@@ -1,0 +1,83 @@
+//! Checks of a memory object's type, and of boxes within it. The specification leaves them to the
+//! driver, but Intel's runtime, rusticl and Oclgrind each omit some and then reach past the object.
+
+use crate::call::Call;
+use crate::extent::end;
+use crate::{ImageInfo, Mem, MemInfo, MemObjectType, Result};
+
+impl Call<'_> {
+    pub fn is_a(self, mem: &Mem, wanted: MemObjectType) -> Result<()> {
+        match mem.info(MemInfo::TYPE)? {
+            kind if kind == wanted => Ok(()),
+            kind => Err(self.invalid(&format!("it takes a {wanted}, not a {kind}"))),
+        }
+    }
+
+    pub fn image_type(self, image: &Mem) -> Result<MemObjectType> {
+        match image.info(MemInfo::TYPE)? {
+            kind @ (MemObjectType::BUFFER | MemObjectType::PIPE) => {
+                Err(self.invalid(&format!("it takes an image, not a {kind}")))
+            }
+            kind => Ok(kind),
+        }
+    }
+
+    pub fn within_image(
+        self,
+        image: &Mem,
+        mut origin: [usize; 3],
+        region: [usize; 3],
+    ) -> Result<()> {
+        let (width, height) = (ImageInfo::WIDTH, ImageInfo::HEIGHT);
+        let sides: &[_] = match self.image_type(image)? {
+            MemObjectType::IMAGE1D_ARRAY => &[width, ImageInfo::ARRAY_SIZE],
+            MemObjectType::IMAGE2D => &[width, height],
+            MemObjectType::IMAGE2D_ARRAY => &[width, height, ImageInfo::ARRAY_SIZE],
+            MemObjectType::IMAGE3D => &[width, height, ImageInfo::DEPTH],
+            _ => &[width],
+        };
+        // With cl_khr_mipmap_image, the number after the coordinates is the level.
+        let level = match origin.get_mut(sides.len()) {
+            Some(level @ 1..) if *level < image.image_info(ImageInfo::NUM_MIP_LEVELS)? as usize => {
+                std::mem::take(level) as u32
+            }
+            _ => 0,
+        };
+        let mut size = [1; 3];
+        for (length, side) in size.iter_mut().zip(sides) {
+            let halvings = if side.untyped() == ImageInfo::ARRAY_SIZE { 0 } else { level };
+            *length = image.image_info(*side)?.unbounded_shr(halvings).max(1);
+        }
+        if (0..3).all(|axis| origin[axis].saturating_add(region[axis]) <= size[axis]) {
+            return Ok(());
+        }
+        Err(self.invalid(&format!("{region:?} at {origin:?} is not within an image of {size:?}")))
+    }
+
+    pub fn within_buffer(
+        self,
+        buffer: &Mem,
+        origin: [usize; 3],
+        region: [usize; 3],
+        pitches: [usize; 2],
+    ) -> Result<()> {
+        self.reaches(buffer, end(origin, region, pitches, 1))
+    }
+
+    /// Whether `buffer` has room at `offset` for the pixels of a box in `image`, tightly packed.
+    pub fn holds_pixels(
+        self,
+        buffer: &Mem,
+        offset: usize,
+        image: &Mem,
+        region: [usize; 3],
+    ) -> Result<()> {
+        let pixel = image.image_info(ImageInfo::ELEMENT_SIZE)?;
+        self.reaches(buffer, end([offset, 0, 0], region, [0; 2], pixel))
+    }
+
+    fn reaches(self, buffer: &Mem, end: Option<usize>) -> Result<()> {
+        self.is_a(buffer, MemObjectType::BUFFER)?;
+        self.fits(end, buffer.info(MemInfo::SIZE)?, "buffer")
+    }
+}
