@@ -4,7 +4,10 @@ use std::marker::PhantomData;
 use std::ops::RangeBounds;
 use std::slice;
 
-use crate::cl::{CommandBufferKhr, CommandBufferPropertiesKhr, CommandPropertiesKhr};
+use crate::cl::{
+    self, ArgValue, CommandBufferKhr, CommandBufferPropertiesKhr, CommandPropertiesKhr,
+};
+use crate::event::ended;
 use crate::{
     Buffer, Error, Event, Kernel, KernelArgs, NdRange, Pod, Queue, Result, bounds, invalid,
 };
@@ -14,6 +17,9 @@ use crate::{
 #[derive(Debug)]
 pub struct Recording<'a> {
     commands: CommandBufferKhr,
+    /// Kernels' arguments must outlive `commands`, which does not retain them. A borrow ends too soon.
+    memory: Vec<cl::Mem>,
+    samplers: Vec<cl::Sampler>,
     queue: Queue,
     /// Commands without a sync point between them may run in any order.
     last: Option<u32>,
@@ -21,11 +27,21 @@ pub struct Recording<'a> {
 }
 
 /// Recorded commands, from `cl_khr_command_buffer`. It borrows their memory, which can be read and
-/// written between runs.
+/// written between runs. Dropping it waits for its last run.
 #[derive(Debug)]
 pub struct CommandBuffer<'a> {
+    /// Dropped first.
+    running: LastRun,
     recorded: Recording<'a>,
-    running: Option<Event>,
+}
+
+#[derive(Debug)]
+struct LastRun(Option<Event>);
+
+impl Drop for LastRun {
+    fn drop(&mut self) {
+        self.0.iter().for_each(ended::block_until);
+    }
 }
 
 impl<'a> CommandBuffer<'a> {
@@ -37,17 +53,24 @@ impl<'a> CommandBuffer<'a> {
         let (queues, properties) =
             (slice::from_ref(queue.as_cl()), CommandBufferPropertiesKhr::new());
         let commands = CommandBufferKhr::create_command_buffer_khr(queues, &properties)?;
-        Ok(Recording { commands, queue: queue.clone(), last: None, borrowed: PhantomData })
+        Ok(Recording {
+            commands,
+            memory: Vec::new(),
+            samplers: Vec::new(),
+            queue: queue.clone(),
+            last: None,
+            borrowed: PhantomData,
+        })
     }
 
     /// Puts the commands in their queue. It blocks only until the run before has ended, since few
     /// drivers take a command buffer twice at once.
     pub fn run(&mut self) -> Result<Event> {
-        self.running.take().map_or(Ok(()), |running| running.wait())?;
+        self.running.0.take().map_or(Ok(()), |running| running.wait())?;
         let Recording { commands, queue, .. } = &mut self.recorded;
         // SAFETY: the run before has ended.
         let event = unsafe { commands.enqueue_command_buffer_khr(&[], &[]) }?;
-        Ok(self.running.insert(Event::from_cl(queue, event)).clone())
+        Ok(self.running.0.insert(Event::from_cl(queue, event)).clone())
     }
 }
 
@@ -63,15 +86,22 @@ impl<'a> Recording<'a> {
         range: impl Into<NdRange>,
         args: impl KernelArgs + 'a,
     ) -> Result<()> {
-        let range = range.into();
+        let (range, args) = (range.into(), args.as_args());
         // SAFETY: the caller vouches for the types.
-        if !unsafe { kernel.bind(&self.queue, &args) }? {
+        if !unsafe { kernel.bind(&self.queue, &args.as_ref()) }? {
             return Err(kernel.blame(foreign_memory()));
         }
         if range.is_empty() {
             return Ok(());
         }
-        let (offset, global, local) = range.parts();
+        for arg in args.as_ref() {
+            match arg.plain() {
+                Some(ArgValue::Mem(mem)) => self.memory.extend(mem.cloned()),
+                Some(ArgValue::Sampler(sampler)) => self.samplers.push(sampler.clone()),
+                _ => {}
+            }
+        }
+        let (offset, global, local) = range.parts().map_err(|error| kernel.blame(error))?;
         // SAFETY: the caller vouches for the kernel, and its arguments stay borrowed.
         self.add(|commands, plain, after| unsafe {
             let kernel = kernel.as_cl();
@@ -125,7 +155,7 @@ impl<'a> Recording<'a> {
     /// Ends the recording.
     pub fn finish(mut self) -> Result<CommandBuffer<'a>> {
         self.commands.finalize_command_buffer_khr()?;
-        Ok(CommandBuffer { recorded: self, running: None })
+        Ok(CommandBuffer { recorded: self, running: LastRun(None) })
     }
 
     fn own<T: Pod>(&self, buffer: &'a Buffer<T>) -> Result<&'a Buffer<T>> {

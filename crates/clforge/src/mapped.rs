@@ -17,7 +17,7 @@ pub struct Mapped<'a, T: Pod> {
 }
 
 /// Device memory that can be read and written as a slice. Dropping it gives the memory, with the
-/// changes, back to the device.
+/// changes, back to the device. If it is leaked instead, the memory's contents are unspecified.
 pub struct MappedMut<'a, T: Pod>(pub(crate) Mapped<'a, T>);
 
 /// A region that the driver has mapped: of a buffer, or else of SVM.

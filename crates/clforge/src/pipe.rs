@@ -16,7 +16,7 @@ impl<T: Pod> Pipe<T> {
     /// An empty pipe with room for `capacity` packets.
     ///
     /// # Errors
-    /// If the device has no pipes.
+    /// If the device has no pipes, or the packets would take more than 2 GiB.
     pub fn new(queue: &Queue, capacity: u32) -> Result<Self> {
         let largest = queue.device().info(DeviceInfo::PIPE_MAX_PACKET_SIZE).unwrap_or(0);
         if largest == 0 {
@@ -25,6 +25,10 @@ impl<T: Pod> Pipe<T> {
         let size = u32::try_from(bounds::allocation::<T>(1)?).ok().filter(|size| *size <= largest);
         let size =
             size.ok_or_else(|| invalid(format!("a packet may have {largest} bytes at most")))?;
+        // A driver may work out the size, with a header and a spare packet, in 32 bits.
+        if u64::from(size) * (u64::from(capacity) + 1) > i32::MAX as u64 {
+            return Err(invalid(format!("{capacity} packets of {size} bytes exceed 2 GiB")));
+        }
         let flags = MemFlags::READ_WRITE | MemFlags::HOST_NO_ACCESS;
         let mem = queue.context().create_pipe(flags, size, capacity, &cl::PipeProperties::new())?;
         Ok(Self { mem, queue: queue.clone(), packet: PhantomData })

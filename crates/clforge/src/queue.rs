@@ -1,7 +1,7 @@
 //! An in-order queue with its context and device.
 
 use std::slice;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use crate::cl::{self, CommandQueueInfo, CommandQueueProperties, NoEvent};
 use crate::event::ended;
@@ -22,6 +22,7 @@ struct Parts {
     queue: cl::CommandQueue,
     context: Context,
     device: Device,
+    local_memory: OnceLock<u64>,
 }
 
 impl Queue {
@@ -66,7 +67,11 @@ impl Queue {
             }
             created => created?,
         };
-        Ok(Self(Arc::new(Parts { queue, context: context.clone(), device: device.clone() })))
+        Ok(Self::of(queue, context.clone(), device.clone()))
+    }
+
+    fn of(queue: cl::CommandQueue, context: Context, device: Device) -> Self {
+        Self(Arc::new(Parts { queue, context, device, local_memory: OnceLock::new() }))
     }
 
     /// Takes a queue that was made with [`cl`] or by another library.
@@ -80,7 +85,7 @@ impl Queue {
         }
         let context = queue.info(CommandQueueInfo::CONTEXT)?;
         let device = queue.info(CommandQueueInfo::DEVICE)?;
-        Ok(Self(Arc::new(Parts { queue, context, device })))
+        Ok(Self::of(queue, context, device))
     }
 
     /// The handle, which has every command and gives the raw one.
@@ -126,6 +131,15 @@ impl Queue {
     pub fn wait_for(&self, event: &Event) -> Result<()> {
         event.flush()?;
         self.as_cl().enqueue_barrier_with_wait_list(NoEvent(slice::from_ref(event.as_cl())))
+    }
+
+    /// The bytes of local memory that a work-group can have.
+    pub(crate) fn local_memory(&self) -> Result<u64> {
+        if let Some(known) = self.0.local_memory.get() {
+            return Ok(*known);
+        }
+        let size = self.device().info(DeviceInfo::LOCAL_MEM_SIZE)?;
+        Ok(*self.0.local_memory.get_or_init(|| size))
     }
 
     /// Enqueues a command that uses memory of `owners`, and gives it a place in their order too.

@@ -25,7 +25,9 @@ pub trait KernelArg {
 }
 
 /// All arguments of a launch: a tuple of up to 32 [`KernelArg`]s, or a slice of [`Arg`].
-pub trait KernelArgs {
+///
+/// Only this crate implements it.
+pub trait KernelArgs: Sealed {
     /// The arguments, in order.
     fn as_args(&self) -> impl AsRef<[Arg<'_>]>;
 
@@ -36,6 +38,12 @@ pub trait KernelArgs {
         self.as_args().as_ref().iter().enumerate().try_for_each(|(index, arg)| visit(index, *arg))
     }
 }
+
+/// A list that left out an argument would launch with the one before, which may be gone.
+pub trait Sealed {}
+
+impl Sealed for () {}
+impl Sealed for &[Arg<'_>] {}
 
 /// Any argument, for lists that are put together at run time.
 #[derive(Clone, Copy, Debug)]
@@ -88,6 +96,12 @@ impl<'a> Arg<'a> {
     /// A number, a vector or a struct, of which only the size is checked.
     pub fn bytes(bytes: &'a [u8]) -> Self {
         Self::new(Kind::Bytes, ArgValue::Bytes(bytes), None)
+    }
+
+    /// The value, unless it is an address.
+    #[inline]
+    pub(crate) fn plain(self) -> Option<ArgValue<'a>> {
+        if let Value::Plain(value) = self.value { Some(value) } else { None }
     }
 
     #[inline]
@@ -182,6 +196,8 @@ impl KernelArgs for () {
 macro_rules! tuples {
     ([$($done:tt)*]) => {};
     ([$($type:ident $index:tt)*] $next:ident $next_index:tt $($rest:tt)*) => {
+        impl<$($type,)* $next> Sealed for ($($type,)* $next,) {}
+
         impl<$($type: KernelArg,)* $next: KernelArg> KernelArgs for ($($type,)* $next,) {
             #[inline]
             fn as_args(&self) -> impl AsRef<[Arg<'_>]> {

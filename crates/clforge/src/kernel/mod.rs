@@ -9,7 +9,7 @@ use self::arg::Value;
 pub use self::arg::{Arg, KernelArg, KernelArgs, Local, Null};
 use self::param::Param;
 pub use self::range::NdRange;
-use crate::cl::{self, KernelInfo, KernelWorkGroupInfo, NoEvent, WaitList};
+use crate::cl::{self, ArgValue, KernelInfo, KernelWorkGroupInfo, NoEvent, WaitList};
 use crate::{Device, Error, Event, Queue, Result, invalid};
 
 /// A kernel of a [`Program`](crate::Program). Threads that launch at once each need their own.
@@ -65,9 +65,11 @@ impl Kernel {
     /// An argument that does not fit is named, with the kernel.
     ///
     /// # Safety
-    /// The kernel must stay within the memory of its arguments. Other memory that it reaches through
-    /// pointers must be live and unmapped until it has ended. Where the types cannot be checked, as
-    /// with structs and typedefs, they must be the kernel's.
+    /// The kernel must do nothing that OpenCL C leaves undefined. Above all it must stay within the
+    /// memory of its arguments, which must be aligned for the types that it reads. Other memory that
+    /// it reaches through pointers must be live and unmapped until it has ended. The local memory
+    /// that it declares must fit the device beside its [`Local`]s. Where the types cannot be checked,
+    /// as with structs and typedefs, they must be the kernel's.
     #[inline]
     #[doc(alias = "clEnqueueNDRangeKernel", alias = "clSetKernelArg")]
     pub unsafe fn launch(
@@ -82,7 +84,7 @@ impl Kernel {
             if self.bind(queue, &args)? && !range.is_empty() {
                 self.enqueue(queue, &range, NoEvent::NOW)
             } else {
-                self.enqueue_in_order(queue, range, args.as_args().as_ref()).map(drop)
+                self.launch_with_event(queue, range, args).map(drop)
             }
         }
     }
@@ -97,11 +99,12 @@ impl Kernel {
         range: impl Into<NdRange>,
         args: impl KernelArgs,
     ) -> Result<Event> {
-        let range = range.into();
+        // A user's type is asked once, so that the memory that is bound is the one that is ordered.
+        let (range, args) = (range.into(), args.as_args());
         // SAFETY: as in `launch`.
         unsafe {
-            self.bind(queue, &args)?;
-            self.enqueue_in_order(queue, range, args.as_args().as_ref())
+            self.bind(queue, &args.as_ref())?;
+            self.enqueue_in_order(queue, range, args.as_ref())
         }
     }
 
@@ -115,17 +118,33 @@ impl Kernel {
         if count != self.params.len() {
             return Err(self.wrong_count(count));
         }
-        let mut is_all_own = true;
+        let (mut is_all_own, mut local) = (true, 0);
         args.each(
             #[inline(always)]
             |index, arg| {
                 is_all_own &= arg.owner.is_none_or(|owner| owner == queue);
+                if let Some(ArgValue::Local(size)) = arg.plain() {
+                    local += size as u64;
+                }
                 // SAFETY: the caller vouches for the types.
                 let bound = unsafe { self.bind_one(queue, index, arg) };
                 bound.map_err(|error| self.params[index].blame(&self.name, error))
             },
         )?;
+        if local > 0 {
+            self.check_local_memory(queue, local)?;
+        }
         Ok(is_all_own)
+    }
+
+    /// PoCL launches regardless, and the kernel then writes past what there is.
+    fn check_local_memory(&self, queue: &Queue, wanted: u64) -> Result<()> {
+        match queue.local_memory()? {
+            room if wanted <= room => Ok(()),
+            room => Err(self.blame(invalid(format!(
+                "its arguments ask for more than the device's {room} bytes of local memory"
+            )))),
+        }
     }
 
     /// # Safety
@@ -157,7 +176,7 @@ impl Kernel {
         range: &NdRange,
         wait: W,
     ) -> Result<W::Output> {
-        let (offset, global, local) = range.parts();
+        let (offset, global, local) = range.parts().map_err(|error| self.blame(error))?;
         // SAFETY: the caller vouches for the kernel.
         unsafe { queue.as_cl().enqueue_nd_range_kernel(&self.kernel, offset, global, local, wait) }
             .map_err(|error| self.blame(error))

@@ -1,6 +1,9 @@
 //! The work-items of a launch.
 
-use crate::Dims;
+use crate::{Dims, Result, invalid};
+
+/// The offset, the global size and the local size, as OpenCL takes them.
+type Parts<'a> = (Option<&'a [usize]>, &'a [usize], Option<&'a [usize]>);
 
 /// The work-items of a launch. A plain `1024` or `[width, height]` converts to one.
 ///
@@ -41,11 +44,14 @@ impl NdRange {
         self.global.as_slice().contains(&0)
     }
 
-    /// The offset, the global size and the local size, as OpenCL takes them.
+    /// Refuses empty groups, since a driver may divide by their size.
     #[inline]
-    pub(crate) fn parts(&self) -> (Option<&[usize]>, &[usize], Option<&[usize]>) {
+    pub(crate) fn parts(&self) -> Result<Parts<'_>> {
         let [offset, local] = [&self.offset, &self.local].map(|it| it.as_ref().map(Dims::as_slice));
-        (offset, self.global.as_slice(), local)
+        if local.is_some_and(|local| local.contains(&0)) {
+            return Err(invalid("a work-group cannot have a size of 0"));
+        }
+        Ok((offset, self.global.as_slice(), local))
     }
 }
 

@@ -6,7 +6,7 @@
 
 use std::fs::{self, DirBuilder, File};
 use std::hash::{BuildHasher, RandomState};
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{self, Path, PathBuf};
 
 use crate::{Device, DeviceInfo, Error, ErrorKind, PlatformInfo, Result};
@@ -30,7 +30,8 @@ impl Cache {
         let mut builder = DirBuilder::new();
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        let made = builder.recursive(true).create(folder).and_then(|()| path::absolute(folder));
+        let made = builder.recursive(true).create(folder).and_then(|()| check_closed(folder));
+        let made = made.and_then(|()| path::absolute(folder));
         made.map(Self).map_err(|cause| {
             let folder = folder.display();
             let message =
@@ -41,7 +42,8 @@ impl Cache {
 
     /// Gives nothing if the program depends on files.
     pub fn entry(&self, source: &str, options: &str, devices: &[Device]) -> Result<Option<Entry>> {
-        if includes_files(source) || options.contains("-include") {
+        let names_a_file = ["-include", "-imacros", "@"].iter().any(|it| options.contains(it));
+        if includes_files(source) || names_a_file {
             return Ok(None);
         }
         let mut key = Vec::new();
@@ -95,11 +97,28 @@ impl Entry {
     }
 }
 
-/// Errs on the side of yes: a comment may stand between the two parts of the directive.
+/// Whoever can add a file to the folder chooses the code that the driver runs.
+fn check_closed(folder: &Path) -> io::Result<()> {
+    let _permissions = fs::metadata(folder)?.permissions();
+    #[cfg(unix)]
+    if std::os::unix::fs::PermissionsExt::mode(&_permissions) & 0o002 != 0 {
+        return Err(io::Error::other("every user can write to it"));
+    }
+    Ok(())
+}
+
+/// Errs on the side of yes. A launch is sound only for the source as it is now.
 fn includes_files(source: &str) -> bool {
-    let is_directive =
-        |line: &str| line.split_once('#').is_some_and(|(_, it)| it.contains("include"));
-    source.replace("\\\r\n", "").replace("\\\n", "").lines().any(is_directive)
+    let source = source.replace("??/", "\\").replace("??=", "#").replace("%:", "#");
+    let joined: String = source.split('\\').map(str::trim_start).collect();
+    let is_directive = |mut rest: &str| {
+        while let Some(comment) = rest.trim_start().strip_prefix("/*") {
+            rest = comment.split_once("*/").map_or("", |(_, after)| after);
+        }
+        ["include", "import", "embed"].iter().any(|name| rest.trim_start().starts_with(name))
+    };
+    joined.contains("__has_include")
+        || joined.match_indices('#').any(|(at, _)| is_directive(&joined[at + 1..]))
 }
 
 fn put(out: &mut Vec<u8>, field: &[u8]) {

@@ -58,7 +58,7 @@ impl Compiler {
     /// does. A new one is private to its owner. Nothing is ever removed from it.
     ///
     /// # Errors
-    /// If the folder cannot be made.
+    /// If the folder cannot be made, or on Unix if every user can write to it.
     pub fn cache(mut self, folder: impl AsRef<Path>) -> Result<Self> {
         self.cache = Some(Cache::open(folder.as_ref())?);
         Ok(self)

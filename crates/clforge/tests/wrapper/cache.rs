@@ -30,7 +30,19 @@ fn the_key_is_source_options_device_and_driver() {
             mock.steer(Steer::Answer(name.into(), b"another\0".into()));
             assert_eq!(hits(&compiler, SOURCE), [false, true], "{name}");
         }
-        assert_eq!(hits(&compiler, "# inc\\\nlude \"changes.h\""), [false, false]);
+        for source in [
+            "# inc\\\nlude \"changes.h\"",
+            "# inc\\ \r\nlude \"changes.h\"",
+            "#/* a\n# b */ include \"changes.h\"",
+            "%:include \"changes.h\"",
+            "??=include \"changes.h\"",
+            "#import \"changes.h\"",
+            "#if __has_include(\"changes.h\")",
+        ] {
+            assert_eq!(hits(&compiler, source), [false, false], "{source}");
+        }
+        assert_eq!(hits(&compiler.clone().options("-imacros changes.h"), SOURCE), [false, false]);
+        assert_eq!(hits(&compiler, "#define N 4 // includes the edge"), [false, true]);
 
         mock.steer(Steer::Fail("clCreateProgramWithBinary".into(), -42));
         assert_eq!(hits(&compiler, SOURCE), [false, false]);
@@ -67,6 +79,19 @@ fn a_damaged_entry_never_reaches_the_driver_and_is_replaced() {
 
         let not_a_folder = Compiler::new(queue.context()).cache(entry);
         fails(not_a_folder, ErrorKind::System, &[entry.to_str().unwrap(), "another folder"]);
+        Ok(())
+    });
+}
+
+#[test]
+#[cfg(unix)]
+fn a_folder_that_anyone_can_write_to_is_refused() {
+    use std::os::unix::fs::PermissionsExt;
+    with_mock(&[], |_| {
+        let folder = tempfile::tempdir().unwrap();
+        fs::set_permissions(&folder, fs::Permissions::from_mode(0o1777)).unwrap();
+        let open = Compiler::new(Queue::open()?.context()).cache(&folder);
+        fails(open, ErrorKind::System, &["every user can write", "another folder"]);
         Ok(())
     });
 }

@@ -1,6 +1,7 @@
 //! Recorded commands.
 
-use clforge::{Buffer, CommandBuffer};
+use clforge::{Buffer, CommandBuffer, Queue};
+use clforge_mock::Steer;
 use clforge_test_support::{Driver, on_driver};
 
 use crate::support::*;
@@ -30,5 +31,29 @@ fn commands_run_in_order_with_the_arguments_they_were_recorded_with() {
             assert_eq!([first.to_vec()?, second.to_vec()?], [[3, 11], [4, 12]]);
             Ok(())
         });
+    });
+}
+
+#[test]
+fn arguments_outlive_the_command_buffer_and_its_last_run() {
+    let one = Steer::Answer("CL_KERNEL_NUM_ARGS".into(), 1u32.to_ne_bytes().into());
+    with_mock(&[one, Steer::Fail("clGetKernelArgInfo".into(), -19)], |mock| {
+        let queue = Queue::open()?;
+        let (mut slow, buffer) = (kernel(&queue, SLOW)?, Buffer::<u32>::zeroed(&queue, 1)?);
+        {
+            let mut recording = CommandBuffer::record(&queue)?;
+            // SAFETY: the mock runs no kernel.
+            unsafe { recording.launch(&mut slow, 1, (&buffer,)) }?;
+            let mut commands = recording.finish()?;
+            commands.run()?;
+            drop(buffer);
+            assert!(mock.live().iter().any(|live| live.kind == "cl_mem"));
+            received(mock);
+        }
+        let order = ["clWaitForEvents", "clReleaseCommandBufferKHR", "clReleaseMemObject"];
+        let mut calls = received(mock);
+        calls.retain(|call| order.contains(&call.as_str()));
+        assert_eq!(calls, order);
+        Ok(())
     });
 }

@@ -15,6 +15,7 @@ const TYPES: &[(&str, &str)] = &[
     ("E0277", "Svm::<char>::zeroed(q, SvmKind::FineGrained, 1);"),
     ("E0277", "unsafe { k.launch(q, 1, (true,)) };"),
     ("E0277", "Buffer::<u8>::from_host(q, vec![std::rc::Rc::new(0)]);"),
+    ("E0277", "struct Own; impl KernelArgs for Own { fn as_args(&self) -> [Arg; 0] { [] } }"),
     ("E0608", "s[0];"),
     ("E0614", "let _ = &*s;"),
     ("E0599", "k.clone();"),

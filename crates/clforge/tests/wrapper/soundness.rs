@@ -1,7 +1,11 @@
 //! Calls that a real driver takes on trust, and crashes on.
 
+use std::cell::Cell;
+
 use clforge::cl::{ImageInfo, Mem, NoEvent, PipeInfo};
-use clforge::{Buffer, ChannelOrder, ChannelType, Image, Queue, Result};
+use clforge::{Arg, Buffer, ChannelOrder, ChannelType, DeviceInfo, Image, KernelArg, Local};
+use clforge::{NdRange, Pipe, Queue, Result};
+use clforge_test_support::{Driver, on_driver};
 
 use crate::support::*;
 
@@ -82,6 +86,57 @@ fn a_buffer_is_never_taken_for_an_image_or_a_pipe() {
         refused(to_image, &["not a CL_MEM_OBJECT_IMAGE2D"]);
         // Oclgrind has OpenCL 1.2, and so no such query.
         assert_eq!(buffer.pipe_info(PipeInfo::MAX_PACKETS).unwrap_err().status(), None);
+        Ok(())
+    });
+}
+
+#[test]
+fn groups_that_cannot_exist_are_refused() {
+    everywhere(|queue, _| {
+        let mut last = kernel(
+            &queue,
+            "kernel void last(local uchar *a, local uchar *b, uint n) { a[n - 1] = b[n - 1] = 1; }",
+        )?;
+        let over_half = queue.device().info(DeviceInfo::LOCAL_MEM_SIZE)? as usize / 2 + 1;
+        let args = |len| (Local::<u8>::new(len), Local::<u8>::new(len), len as u32);
+        // SAFETY: it stays within the memory that it asks for.
+        unsafe {
+            refused(last.launch(&queue, 1, args(over_half)), &["`last`", "local memory"]);
+            refused(last.launch(&queue, NdRange::new(4).local(0), args(8)), &["size of 0"]);
+            last.launch(&queue, 1, args(8))
+        }
+    });
+}
+
+#[test]
+fn a_pipe_whose_size_wraps_around_is_refused() {
+    on_driver(Driver::Intel, || {
+        finished(|queue| {
+            refused(Pipe::<u32>::new(&queue, u32::MAX), &["exceed 2 GiB"]);
+            Ok(())
+        })
+    });
+}
+
+#[test]
+fn an_argument_that_changes_its_mind_is_ordered_as_it_was_bound() {
+    struct Fickle<'a>([&'a Buffer<u32>; 2], Cell<usize>);
+    impl KernelArg for Fickle<'_> {
+        fn as_arg(&self) -> Arg<'_> {
+            self.0[self.1.replace(self.1.get() + 1) % 2].as_arg()
+        }
+    }
+    on_pocl(|queue| {
+        let (mut slow, other) = (kernel(&queue, SLOW)?, queue.sibling()?);
+        for start in 0..2 {
+            let (own, foreign) = (Buffer::zeroed(&queue, 1)?, Buffer::zeroed(&other, 1)?);
+            let (gate, fickle) = (gate(&queue)?, Fickle([&own, &foreign], Cell::new(start)));
+            // SAFETY: it touches one element.
+            unsafe { slow.launch_with_event(&queue, 1, (fickle, 0u32)) }?;
+            let read = foreign.read_async(0, vec![0])?;
+            drop(gate);
+            assert_eq!(read.wait()?[0] + own.to_vec()?[0], 1);
+        }
         Ok(())
     });
 }
