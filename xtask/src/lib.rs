@@ -4,6 +4,7 @@ pub mod baseline;
 pub mod bench;
 pub mod c;
 pub mod diff;
+pub mod dist;
 pub mod emit;
 pub mod generate;
 pub mod model;

@@ -15,6 +15,8 @@ enum Task {
     Bench(xtask::bench::Options),
     /// Show what changed between two registries, and what that breaks
     Diff(xtask::diff::Options),
+    /// Build a tarball with the program, its library, the models, completions and man pages
+    Dist(xtask::dist::Options),
     /// Generate the crates and models under generated/ from Khronos' registry
     Gen(xtask::generate::Options),
     /// Install the missing system packages, and run every test
@@ -29,6 +31,7 @@ fn run(task: Task) -> Result<ExitCode> {
         Task::Api(options) => xtask::baseline::run(&root, &options),
         Task::Bench(options) => xtask::bench::run(&root, &options),
         Task::Diff(options) => xtask::diff::run(&root, &options),
+        Task::Dist(options) => xtask::dist::run(&root, &options),
         Task::Gen(options) => xtask::generate::run(&root, &options),
         Task::Test(options) => xtask::test::run(&root, &options),
         Task::Update(options) => xtask::update::run(&root, &options),

@@ -112,7 +112,7 @@ mod tests {
             ("CL_MEM_OBJECT_BUFFER", "cl_mem_object_type", None, "BUFFER"),
             ("CL_DRIVER_VERSION", "cl_device_info", None, "DRIVER_VERSION"),
             ("CL_DEVICE_DEVICE_ENQUEUE", "cl_device_info", None, "DEVICE_ENQUEUE"),
-            ("CL_DEVICE_TYPE", "cl_device_type", None, "TYPE"),
+            ("CL_DEVICE_TYPE", "cl_device_type", None, "DEVICE_TYPE"),
             ("CL_IMPORT_TYPE_ARM", "cl_import_type_arm", None, "TYPE_ARM"),
             ("CL_ME_MB_TYPE_8x8", "cl_me_mb_type", None, "TYPE_8x8"),
             ("CL_ADDRESS_CLAMP", "cl_addressing_mode", Some("CL_ADDRESS_"), "CLAMP"),

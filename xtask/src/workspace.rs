@@ -31,3 +31,18 @@ pub fn cargo(root: &Path) -> Command {
     cargo.current_dir(root);
     cargo
 }
+
+pub fn target(root: &Path) -> PathBuf {
+    root.join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()))
+}
+
+/// Builds `clforge` as `cargo install` would, and gives its path.
+pub fn release_program(root: &Path) -> Result<PathBuf> {
+    let mut cargo = cargo(root);
+    cargo.args(["build", "--locked", "--release", "--package=clforge-cli", "--target-dir"]);
+    if !cargo.arg(target(root)).status().is_ok_and(|status| status.success()) {
+        let place = Place::file(root.join("crates/clforge-cli"));
+        return Err(place.problem("it did not build", "see cargo's messages above").into());
+    }
+    Ok(target(root).join("release/clforge"))
+}

@@ -4,6 +4,7 @@ mod analysis;
 mod device;
 mod filter;
 mod info;
+mod manual;
 mod print;
 mod record;
 mod report;
@@ -32,6 +33,11 @@ enum Subcommand {
     Report(analysis::html::Options),
     /// Convert a trace for Perfetto, babeltrace2, DuckDB or Spark
     Export(analysis::export::Options),
+    /// Print the script that completes these commands in a shell
+    Completions(manual::Completions),
+    /// Write the man pages, for the tarball
+    #[command(hide = true)]
+    ManPages(manual::ManPages),
 }
 
 fn main() -> ExitCode {
@@ -44,6 +50,8 @@ fn main() -> ExitCode {
         Subcommand::Dump(options) => analysis::dump::run(&options),
         Subcommand::Report(options) => analysis::html::run(&options),
         Subcommand::Export(options) => analysis::export::run(&options),
+        Subcommand::Completions(options) => manual::completions(&options),
+        Subcommand::ManPages(options) => manual::man_pages(&options),
     };
     result.unwrap_or_else(|error| report::failure(&error))
 }

@@ -83,7 +83,7 @@ struct Bench<'a> {
 
 impl<'a> Bench<'a> {
     fn prepare(root: &'a Path, options: &'a Options) -> Result<Self> {
-        let target = root.join(env::var_os("CARGO_TARGET_DIR").unwrap_or("target".into()));
+        let target = workspace::target(root);
         // Not the system's temporary folder, which may be in memory where a user's trace is not.
         let scratch = TempDir::with_prefix_in("bench", &target).map_err(|error| {
             Place::file(&target)
@@ -96,11 +96,7 @@ impl<'a> Bench<'a> {
         if !options.sections.is_empty() && !options.sections.iter().any(needs_program) {
             return Ok(bench);
         }
-        let mut cargo = workspace::cargo(root);
-        cargo
-            .args(["build", "--release", "--package=clforge-cli", "--target-dir"])
-            .arg(&bench.target);
-        output(cargo.stderr(Stdio::inherit()))?;
+        workspace::release_program(root)?;
         bench.compile(&root.join("xtask/src/bench/calls.c"), &["-pthread", "-lOpenCL"])?;
         bench.compile(&root.join("xtask/src/bench/pass_through.c"), &["-shared", "-fPIC"])?;
         Ok(bench)

@@ -21,6 +21,7 @@ const PACKAGE: Package = Package {
     name: "clforge-tracer",
     description: "Records every OpenCL call, as a loader's layer or as a stand-in for the loader",
     extra: &[
+        "publish = false",
         r#"build = "src/link.rs""#,
         "",
         "[lib]",

@@ -1,0 +1,36 @@
+//! Shell completions and man pages, made from the command line's own description.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::CommandFactory;
+
+use crate::Subcommand;
+
+#[derive(clap::Args)]
+pub struct Completions {
+    shell: clap_complete::Shell,
+}
+
+#[derive(clap::Args)]
+pub struct ManPages {
+    folder: PathBuf,
+}
+
+pub fn completions(options: &Completions) -> Result<ExitCode> {
+    // Writing straight to a closed pipe would panic.
+    let mut script = Vec::new();
+    clap_complete::generate(options.shell, &mut Subcommand::command(), "clforge", &mut script);
+    io::stdout().write_all(&script)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn man_pages(ManPages { folder }: &ManPages) -> Result<ExitCode> {
+    fs::create_dir_all(folder)
+        .and_then(|()| clap_mangen::generate_to(Subcommand::command(), folder))
+        .with_context(|| format!("cannot write man pages into {}", folder.display()))?;
+    Ok(ExitCode::SUCCESS)
+}
