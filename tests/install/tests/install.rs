@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use clforge_test_support::{
-    Driver, Environment, Missing, binary, example, require, root, run, tool,
+    Driver, Environment, Missing, binary, example, require, root, run, run_build, tool,
 };
 use tempfile::TempDir;
 
@@ -86,7 +86,7 @@ fn the_packaged_crates_work_and_so_does_the_program_from_a_git_url() {
     let mut install =
         cargo(user.home.path(), "install --locked --debug --target-dir build --root .");
     let url = format!("file://{}", root().display());
-    run(install.args(["--git", &url, "--rev", head.trim(), "clforge-cli"]));
+    run_build(install.args(["--git", &url, "--rev", head.trim(), "clforge-cli"]));
     build_from_packages(&user, &tar);
     for program in ["saxpy", "sizes"] {
         fs::rename(user.path("build/debug").join(program), user.path(program)).unwrap();
@@ -137,7 +137,7 @@ fn build_from_packages(user: &User, tar: &Path) {
     let mut package =
         cargo(&root(), "package --locked --allow-dirty --no-verify --exclude-lockfile");
     package.args(LIBRARIES.map(|name| format!("--package={name}")));
-    run(package.arg("--target-dir").arg(user.home.path()));
+    run_build(package.arg("--target-dir").arg(user.home.path()));
 
     let mut manifest = "[package]\nname = 'user'\nedition = '2024'\n".to_owned();
     for name in LIBRARIES {
@@ -160,5 +160,5 @@ fn build_from_packages(user: &User, tar: &Path) {
         }
     }"#;
     fs::write(user.path("src/bin/sizes.rs"), reader).unwrap();
-    run(&mut cargo(user.home.path(), "build --offline --target-dir build"));
+    run_build(&mut cargo(user.home.path(), "build --offline --target-dir build"));
 }

@@ -63,6 +63,13 @@ pub fn run(command: &mut Command) -> Output {
     output
 }
 
+/// Like [`run`], without the time limit: a build takes as long as the machine needs.
+#[track_caller]
+pub fn run_build(command: &mut Command) {
+    let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+    assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
+}
+
 /// Like [`run`], but leaves the exit status to the caller.
 #[track_caller]
 pub fn run_unchecked(command: &mut Command) -> Output {

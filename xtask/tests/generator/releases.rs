@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use clforge_test_support::{Driver, Missing, binary, opencl_c_compiler, require, root, run};
+use clforge_test_support::{
+    Driver, Missing, binary, opencl_c_compiler, require, root, run, run_build,
+};
 
 use crate::checkout::*;
 
@@ -25,7 +27,7 @@ fn target() -> PathBuf {
 fn cargo(checkout: &Checkout, line: &str) {
     let mut cargo = xtask::workspace::cargo(&checkout.path(""));
     cargo.args(line.split(' ')).args(["--offline", "--target-dir"]).arg(target());
-    run(cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0"));
+    run_build(cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0"));
 }
 
 #[test]
