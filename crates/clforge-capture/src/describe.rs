@@ -16,7 +16,13 @@ use crate::{Call, attach};
 
 impl Call {
     /// Notes the answer to one query. `about` and `device` may each be zero.
-    fn note_answer(&mut self, about: usize, device: cl_device_id, name: u32, answer: &[u8]) {
+    pub(crate) fn note_answer(
+        &mut self,
+        about: usize,
+        device: cl_device_id,
+        name: u32,
+        answer: &[u8],
+    ) {
         if let Some(stream) = &mut self.thread().stream {
             let mut record = stream.record(tag::NOTE);
             for word in [note::ANSWER, about as u64, device.addr() as u64, name.into()] {

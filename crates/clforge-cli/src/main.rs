@@ -7,6 +7,7 @@ mod info;
 mod manual;
 mod print;
 mod record;
+mod replay;
 mod report;
 
 use std::process::ExitCode;
@@ -33,6 +34,10 @@ enum Subcommand {
     Report(analysis::html::Options),
     /// Convert a trace for Perfetto, babeltrace2, DuckDB or Spark
     Export(analysis::export::Options),
+    /// Make the calls in a trace again, without the program. This runs its kernels
+    Replay(replay::Options),
+    /// Turn one launch into a Cargo project that stands alone
+    Extract(replay::ExtractOptions),
     /// Print the script that completes these commands in a shell
     Completions(manual::Completions),
     /// Write the man pages, for the tarball
@@ -50,6 +55,8 @@ fn main() -> ExitCode {
         Subcommand::Dump(options) => analysis::dump::run(&options),
         Subcommand::Report(options) => analysis::html::run(&options),
         Subcommand::Export(options) => analysis::export::run(&options),
+        Subcommand::Replay(options) => replay::run(&options),
+        Subcommand::Extract(options) => replay::extract(&options),
         Subcommand::Completions(options) => manual::completions(&options),
         Subcommand::ManPages(options) => manual::man_pages(&options),
     };

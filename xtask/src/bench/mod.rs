@@ -2,6 +2,7 @@
 
 mod generator;
 mod reading;
+mod replay;
 mod table;
 mod tracer;
 mod wrapper;
@@ -26,6 +27,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("start-up", tracer::start_up),
     ("programs", tracer::programs),
     ("reading", reading::run),
+    ("replay", replay::run),
     ("wrapper", wrapper::calls),
     ("builds", wrapper::builds),
     ("generator", generator::run),
@@ -98,6 +100,7 @@ impl<'a> Bench<'a> {
         }
         workspace::release_program(root)?;
         bench.compile(&root.join("xtask/src/bench/calls.c"), &["-pthread", "-lOpenCL"])?;
+        bench.compile(&root.join("xtask/src/bench/transfers.c"), &["-lOpenCL"])?;
         bench.compile(&root.join("xtask/src/bench/pass_through.c"), &["-shared", "-fPIC"])?;
         Ok(bench)
     }

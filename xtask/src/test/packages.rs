@@ -21,6 +21,7 @@ pub(super) const CI_ONLY: &[Package] = &[
     ("clblast-tests", "CLBlast's test programs"),
     ("clinfo", "clinfo"),
     ("clpeak", "clpeak"),
+    ("ffmpeg", "FFmpeg, with its OpenCL filters"),
     ("mesa-opencl-icd", "rusticl, Mesa's OpenCL driver"),
     ("oclgrind", "Oclgrind, an OpenCL simulator"),
     ("openmpi-bin", "Open MPI's mpirun"),

@@ -8,6 +8,7 @@ use clforge_sys::*;
 use clforge_trace::contents::{Data, DeviceName, Layout, Note, Span};
 
 use crate::label::read_list;
+use crate::memory::MAX_BYTES;
 use crate::{Call, attach, lock};
 
 /// When the host may touch an SVM or USM allocation.
@@ -156,6 +157,31 @@ impl Call {
             span.data = self.take(&mut state.store, &span);
         }
         self.note_contents(&Note::After(state.next_serial(), vec![span]));
+    }
+
+    /// Notes the binaries that a program asks for. If it loads one again, replay can have another driver make it.
+    ///
+    /// # Safety
+    /// The query must have succeeded.
+    pub unsafe fn program_queried(&mut self, program: cl_program, name: u32, value: *mut c_void) {
+        let is_wanted = name == CL_PROGRAM_BINARIES && self.contents().is_some();
+        let query = attach::loader().and_then(|loader| loader.clGetProgramInfo);
+        let Some(query) = query.filter(|_| is_wanted && !value.is_null()) else { return };
+        // SAFETY: the program is valid, and each buffer has the size given.
+        let ask = |name| move |a, b, c| unsafe { query(program, name, a, b, c) };
+        let devices: Vec<cl_device_id> = read_list(ask(CL_PROGRAM_DEVICES)).unwrap_or_default();
+        let sizes: Vec<usize> = read_list(ask(CL_PROGRAM_BINARY_SIZES)).unwrap_or_default();
+        for (index, (device, size)) in devices.into_iter().zip(sizes).enumerate() {
+            if let Some(binary) = self.read(value.cast::<*const u8>().wrapping_add(index))
+                && (1..=MAX_BYTES).contains(&size)
+                && !binary.is_null()
+                && self.memory().is_readable(binary.addr(), size)
+            {
+                // SAFETY: it has just been found readable.
+                let binary = unsafe { std::slice::from_raw_parts(binary, size) };
+                self.note_answer(program.addr(), device, name, binary);
+            }
+        }
     }
 
     /// Names its devices, so that replay can look for the same.

@@ -52,6 +52,11 @@ impl Layout {
         Self::new([self.offset.checked_add(distance)?, 0, 0], self.size, self.pitches)
     }
 
+    /// Bytes in a row, rows in a slice, and slices.
+    pub fn size(self) -> [usize; 3] {
+        self.size
+    }
+
     /// The number of bytes, without the gaps.
     pub fn bytes(self) -> usize {
         self.size.iter().product()

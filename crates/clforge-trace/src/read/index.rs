@@ -22,6 +22,8 @@ pub(super) struct Index {
     pub prologue: Option<Prologue>,
     /// Blocks are missing, so no stream is known to be whole.
     pub has_holes: bool,
+    /// What the tracer said that the file lacks.
+    pub notices: Vec<String>,
     slots: Vec<Block>,
     /// Where the next block starts.
     scanned: u64,
@@ -171,7 +173,9 @@ impl Index {
                 block::SLOT => self.slots.push(found),
                 block::NOTICE => {
                     if let Some(text) = found.read(source, "notices") {
-                        source.warn(None, String::from_utf8_lossy(&text));
+                        let text = String::from_utf8_lossy(&text).into_owned();
+                        source.warn(None, &text);
+                        self.notices.push(text);
                     }
                 }
                 _ => {}

@@ -113,6 +113,12 @@ impl Process {
         self.source.warnings().iter().cloned().collect()
     }
 
+    /// The messages of those warnings that the tracer wrote. The others tell of damage or loss.
+    #[doc(hidden)]
+    pub fn notices(&self) -> &[String] {
+        &self.index.notices
+    }
+
     /// An entry of its process block, which `docs/trace-format.md` lists.
     pub fn fact(&self, key: &str) -> Option<&str> {
         self.facts.iter().find(|(known, _)| known == key).map(|(_, value)| value.as_str())

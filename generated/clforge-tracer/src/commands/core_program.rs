@@ -662,6 +662,9 @@ unsafe fn get_program_info_via(
     );
     call.returned();
     let code = returned;
+    if code == CL_SUCCESS {
+        call.program_queried(program, param_name, param_value);
+    }
     call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);

@@ -106,6 +106,13 @@ impl Entry<'_> {
                 let name = argument(1)?;
                 quote!(call.event_queried(#event, #name, #value);)
             }
+            Some(Role::Query)
+                if command.params.get(1)?.shape.group() == Some("cl_program_info") =>
+            {
+                let value = self.find(|shape| matches!(shape, Shape::Selected { .. }))?;
+                let (program, name) = (argument(0)?, argument(1)?);
+                quote!(call.program_queried(#program, #name, #value);)
+            }
             Some(Role::KernelArgPointer) => {
                 let (index, pointer) = (argument(1)?, argument(2)?);
                 quote!(call.set_pointer(#kernel, #index, #pointer as usize);)

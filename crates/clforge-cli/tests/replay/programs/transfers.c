@@ -199,7 +199,7 @@ SCENARIO(images) {
     OK(clSetKernelArg(kernel, 2, sizeof to, &to));
     OK(clEnqueueNDRangeKernel(queue, kernel, 2, NULL, whole, NULL, 0, NULL, NULL));
     OK(clEnqueueReadImage(queue, to, CL_TRUE, start, whole, 400, 0, result, 0, NULL, NULL));
-    CHECK(result[0] == 19 && result[119] == 4242 && result[318] == 900);
+    CHECK(result[0] == 19 && result[101] == 51 && result[119] == 4242 && result[318] == 900);
 
     cl_image_desc solid = {CL_MEM_OBJECT_IMAGE3D, 4, 2, 3};
     size_t cube[] = {4, 2, 3};

@@ -1,0 +1,231 @@
+//! `clforge replay` and `clforge extract`: the command lines of the `clforge-replay` crate.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use clap::value_parser;
+use clforge_replay::{CURRENT_CALL, Obstacles, Replay, Report, Scalar, Tolerance};
+use clforge_trace::{Printable, Process, Trace};
+
+use crate::device::Choice;
+use crate::report;
+
+#[derive(clap::Args)]
+#[command(mut_arg("tolerance", |it| it.requires("verify")))]
+#[command(mut_arg("absolute_tolerance", |it| it.requires("verify")))]
+#[command(mut_arg("assume", |it| it.requires("verify")))]
+pub struct Options {
+    /// Compare every status and every read with the recording, and exit with 1 at a difference
+    #[arg(long)]
+    verify: bool,
+    /// Stop after call N, which is line N of `clforge print --format jsonl`
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    until: Option<u64>,
+    /// Replay N times, each time with new objects
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    repeat: u32,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(clap::Args)]
+pub struct ExtractOptions {
+    /// The launch, counted from 1
+    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    launch: u64,
+    /// The folder for the project, which must be new or empty
+    #[arg(short, long, value_name = "OUT")]
+    output: PathBuf,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(clap::Args)]
+struct Common {
+    /// The folder that `clforge record --contents` wrote, or one file of it
+    #[arg(value_name = "DIR")]
+    trace: PathBuf,
+    #[command(flatten)]
+    choice: Choice,
+    /// Let floating-point values differ by this share of the larger one, such as 1e-5
+    #[arg(long, value_name = "X", value_parser = parse_tolerance)]
+    tolerance: Option<f64>,
+    /// Let floating-point values differ by this much, on top of --tolerance
+    #[arg(long, value_name = "X", value_parser = parse_tolerance)]
+    absolute_tolerance: Option<f64>,
+    /// The type of memory that a kernel declares with a typedef or a struct
+    #[arg(long, value_name = "TYPE", value_enum)]
+    assume: Option<Real>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Real {
+    Half = 2,
+    Float = 4,
+    Double = 8,
+}
+
+fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
+    let number = text.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0);
+    number.ok_or("give a number that is not negative, such as 0.001 or 1e-5")
+}
+
+impl Common {
+    fn options(&self) -> Result<clforge_replay::Options> {
+        let is_chosen = self.choice.platform.is_some() || self.choice.device.is_some();
+        let [relative, absolute] =
+            [self.tolerance, self.absolute_tolerance].map(|it| it.unwrap_or(0.0));
+        Ok(clforge_replay::Options {
+            device: is_chosen.then(|| self.choice.find_device()).transpose()?,
+            tolerance: Tolerance { relative, absolute },
+            assumed: self.assume.map(|size| Scalar::Float(size as usize)),
+            ..Default::default()
+        })
+    }
+}
+
+pub fn run(options: &Options) -> Result<ExitCode> {
+    let Options { verify, until, repeat, ref common } = *options;
+    let trace = Trace::open(&common.trace)?;
+    let chosen = clforge_replay::Options { verify, until, ..common.options()? };
+    let processes = processes(&trace, &common.trace, until.map(|_| "--until"))?;
+    let replays = processes.iter().map(|process| Replay::prepare(process, &chosen));
+    let replays = replays.collect::<Result<Vec<_>>>().inspect_err(list_obstacles)?;
+    replays.iter().flat_map(Replay::warnings).for_each(report::warning);
+    name_the_call_at_a_crash();
+    for (replay, process) in replays.iter().zip(&processes) {
+        let path = process.path().display();
+        if processes.len() > 1 {
+            report::note(format_args!("replaying {path}"));
+        }
+        replay.devices().iter().for_each(|device| report::note(format_args!("on {device}")));
+        let (mut last, mut durations) = (Report::default(), Vec::new());
+        while durations.len() < repeat as usize && last.difference.is_none() {
+            last = replay.run().with_context(|| path.to_string())?;
+            durations.push(last.duration);
+        }
+        last.warnings.iter().for_each(report::warning);
+        if let Some(difference) = last.difference {
+            let run =
+                if repeat > 1 { format!("in run {}, ", durations.len()) } else { String::new() };
+            // The status tells of the difference even if nobody reads this.
+            let _ = writeln!(io::stdout(), "{run}{difference}");
+            return Ok(ExitCode::FAILURE);
+        }
+        if verify && last.results == 0 {
+            report::warning("no result was read, so only statuses were compared");
+        }
+        let _ = writeln!(io::stdout(), "{}", summary(&last, durations, verify));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn extract(options: &ExtractOptions) -> Result<ExitCode> {
+    let ExtractOptions { launch, ref output, ref common } = *options;
+    let trace = Trace::open(&common.trace)?;
+    let process = processes(&trace, &common.trace, Some("--launch"))?[0];
+    name_the_call_at_a_crash();
+    let kernel =
+        clforge_replay::extract(process, launch, output, &common.options()?, &report::warning)
+            .inspect_err(list_obstacles)?;
+    let output = Printable(&output.to_string_lossy()).to_string();
+    writeln!(
+        io::stdout(),
+        "wrote launch {launch}, of kernel `{}`, to {output}; `cargo run` there runs it",
+        Printable(&kernel)
+    )?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list_obstacles(error: &anyhow::Error) {
+    error.downcast_ref().into_iter().flat_map(|it: &Obstacles| &it.lines).for_each(report::error);
+}
+
+/// The processes that have something to replay. `counting` is an option that needs there to be only one.
+fn processes<'t>(
+    trace: &'t Trace,
+    path: &Path,
+    counting: Option<&str>,
+) -> Result<Vec<&'t Process>> {
+    let is_read = |file: &Path| trace.processes().iter().any(|process| process.path() == file);
+    if let Some(lost) = trace.warnings().iter().find(|warning| !is_read(&warning.path)) {
+        bail!("{lost}; copy the trace again, or record a new one");
+    }
+    let (busy, idle): (Vec<_>, Vec<_>) =
+        trace.processes().iter().partition(|it| clforge_replay::has_work(it));
+    for process in idle {
+        report::note(format_args!(
+            "{} is left out, since it makes no context",
+            process.path().display()
+        ));
+    }
+    match (&busy[..], counting) {
+        ([], _) => bail!("{}: there is nothing to replay", path.display()),
+        ([first, _, ..], Some(option)) => bail!(
+            "{}: {option} counts within one process, and the trace has {}; give one file, such as {}",
+            path.display(),
+            busy.len(),
+            first.path().display()
+        ),
+        _ => Ok(busy),
+    }
+}
+
+fn summary(report: &Report, mut durations: Vec<Duration>, is_verified: bool) -> String {
+    let Report { calls, launches, lookups, results, compared_bytes, .. } = report;
+    durations.sort();
+    let seconds = |index: usize| format!("{:.3} s", durations[index].as_secs_f64());
+    let mut text = format!("replayed in {}", seconds(0));
+    if durations.len() > 1 {
+        text += &format!(
+            " at best, {} in the median of {} runs",
+            seconds(durations.len() / 2),
+            durations.len()
+        );
+    }
+    text += &format!(": calls {calls}, launches {launches}, lookups left out {lookups}");
+    if is_verified {
+        text += &format!("\nverified: results {results}, bytes {compared_bytes}");
+        let others = [
+            ("values within the tolerance", report.tolerated),
+            ("undefined bytes left out", report.undefined_bytes),
+        ];
+        text.extend(
+            others
+                .iter()
+                .filter(|(_, count)| *count > 0)
+                .map(|(what, count)| format!(", {what} {count}")),
+        );
+    }
+    text
+}
+
+/// A kernel or a driver that crashed the program crashes its replay too. The signal still ends the process, so that
+/// a debugger or a core dump can take over.
+fn name_the_call_at_a_crash() {
+    extern "C" fn handle(signal: libc::c_int) {
+        let mut digits = itoa::Buffer::new();
+        let call = digits.format(CURRENT_CALL.load(Ordering::Relaxed));
+        for part in [
+            "clforge: the driver or a kernel crashed during call ",
+            call,
+            ", or in work from before it\n",
+        ] {
+            // SAFETY: the text has that length, and a signal handler may write.
+            unsafe { libc::write(libc::STDERR_FILENO, part.as_ptr().cast(), part.len()) };
+        }
+        // SAFETY: a signal handler may call both.
+        unsafe {
+            libc::signal(signal, libc::SIG_DFL);
+            libc::raise(signal);
+        }
+    }
+    for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT] {
+        // SAFETY: the handler does only what a signal handler may.
+        unsafe { libc::signal(signal, handle as *const () as libc::sighandler_t) };
+    }
+}

@@ -1,0 +1,76 @@
+//! A kernel that gives another result is caught and named.
+
+use std::os::unix::process::ExitStatusExt;
+
+use clforge_test_support::{Driver, Output, require};
+
+use crate::harness::{Bench, assert_has};
+use crate::{RESULTS, assert_ends, assert_verified, bench, number_of, replay, verify_on};
+
+fn verify_with(bench: &Bench, flags: &str, options: &[&str]) -> Output {
+    verify_on(bench, &bench.environment.clone().with("POCL_EXTRA_BUILD_FLAGS", flags), options)
+}
+
+#[test]
+fn a_wrong_value_is_traced_to_its_kernel_unless_it_is_tolerated() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    bench.record(&["--contents"], &["pipeline", "#define real float"]);
+    assert_verified(&replay(&bench, &["--verify"]), 1);
+    let [read, copy] =
+        ["clEnqueueReadBuffer", "clEnqueueCopyBuffer"].map(|it| number_of(&bench, it));
+    let launch = number_of(&bench, "clEnqueueNDRangeKernel");
+    let expected = format!(
+        "call {read} (clEnqueueReadBuffer) differs at offset 1600 of its buffer (element 400): \
+         recorded 150.0, replayed 150.25\n  \
+         last written by kernel `halve` through argument 2, `out`, in launch 2 (call {launch})\n  \
+         copied here by call {copy} (clEnqueueCopyBuffer)\n  \
+         1 of 1000 values differ\n  \
+         the largest difference is 2.50e-1, and the largest relative one 1.66e-3\n"
+    );
+    let wrong = |options| verify_with(&bench, "-DERROR=0.25f", options);
+    assert_eq!(wrong(&[]).stdout, expected);
+    assert_ends(&wrong(&["--tolerance", "1e-3"]), 1, &[&expected]);
+    assert_ends(&wrong(&["--tolerance", "2e-3"]), 0, &["values within the tolerance 1"]);
+    assert_ends(&wrong(&["--absolute-tolerance", "0.25"]), 0, &["values within the tolerance 1"]);
+    assert_ends(&wrong(&["--tolerance=-1"]), 2, &["not negative"]);
+    assert_ends(&replay(&bench, &["--tolerance", "1"]), 2, &["--verify"]);
+}
+
+#[test]
+fn a_typedef_gets_a_tolerance_only_once_its_type_is_given() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    bench.record(&["--contents"], &["pipeline", "typedef float real;"]);
+    let wrong = |options| verify_with(&bench, "-DERROR=0.25f", options);
+    let parts = ["recorded 0x43160000, replayed 0x43164000", "`real*` is not known", "--assume"];
+    assert_ends(&wrong(&["--tolerance", "0.01"]), 1, &parts);
+    assert_verified(&wrong(&["--tolerance", "0.01", "--assume", "float"]), 1);
+}
+
+#[test]
+fn a_build_that_fails_shows_its_log() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    bench.record(&["--contents"], &["pipeline", "#define real float"]);
+    let parts = [
+        "(clBuildProgram) differs in its status: recorded CL_SUCCESS, replayed CL_BUILD_PROGRAM_FAILURE",
+        "undeclared identifier 'absent'",
+    ];
+    assert_ends(&verify_with(&bench, "-DERROR=absent", &[]), 1, &parts);
+}
+
+#[test]
+fn a_call_that_no_longer_fails_differs() {
+    let bench = require!(bench(Driver::Pocl, crate::TRANSFERS));
+    bench.record(&["--contents"], &["buffers"]);
+    let parts =
+        ["(clCreateKernel) differs", "recorded CL_INVALID_KERNEL_NAME, replayed CL_SUCCESS"];
+    assert_ends(&verify_with(&bench, "-Dsquare=absent", &[]), 1, &parts);
+}
+
+#[test]
+fn a_crash_is_reproduced_and_placed() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    assert!(!bench.record_unchecked(&["--contents"], &["crash"]).status.success());
+    let output = replay(&bench, &[]);
+    assert_eq!(output.status.signal(), Some(libc::SIGSEGV), "{output}");
+    assert_has(&output.stderr, &["a kernel crashed during call"]);
+}

@@ -1,0 +1,87 @@
+//! Extracted projects build and run.
+
+use std::fs;
+use std::path::Path;
+
+use clforge_test_support::{Driver, Environment, Output, require, run, run_unchecked};
+
+use crate::harness::{Bench, assert_has};
+use crate::{OBJECTS, RESULTS, SHARED, TRANSFERS, assert_ends, bench, clforge};
+
+const FOLDER: &str = "a \"project\"";
+
+fn extract_on(bench: &Bench, drivers: &Environment, launch: &str) -> Output {
+    run_unchecked(clforge(bench, drivers, "extract").args(["--launch", launch, "-o", FOLDER]))
+}
+
+/// Records a scenario, and builds a launch of it. All projects share one build of the `clforge` crate.
+fn build(bench: &Bench, scenario: &[&str], launch: &str) {
+    bench.record(&["--contents"], scenario);
+    let _ = fs::remove_dir_all(bench.path(FOLDER));
+    let output = extract_on(bench, &bench.environment, launch);
+    assert_ends(&output, 0, &[&format!("wrote launch {launch}")]);
+    assert!(!output.stderr.contains("may not be what was recorded"), "{output}");
+    let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("extracted");
+    let mut cargo = std::process::Command::new(env!("CARGO"));
+    cargo.args(["build", "--offline", "--quiet", "--target-dir"]).arg(&target);
+    assert_eq!(run(cargo.current_dir(bench.path(FOLDER))).stderr, "");
+    fs::rename(target.join(format!("debug/launch-{launch}")), bench.path("launch")).unwrap();
+}
+
+fn run_on(bench: &Bench, drivers: &Environment) -> Output {
+    run_unchecked(&mut drivers.command(bench.path("launch")))
+}
+
+fn data(bench: &Bench, name: &str, index: usize) -> [u8; 4] {
+    fs::read(bench.path(FOLDER).join("data").join(name)).unwrap().as_chunks().0[index]
+}
+
+/// One test, since the builds would only wait for one another.
+#[test]
+fn projects_build_and_run() {
+    let bench = require!(bench(Driver::Pocl, &[RESULTS, TRANSFERS, SHARED].concat()));
+    let (pocl, intel) = (&bench.environment, &require!(Driver::Intel.environment()));
+
+    // Its input was made on the device, and never read.
+    build(&bench, &["pipeline", "#define real float"], "2");
+    assert_eq!(f32::from_ne_bytes(data(&bench, "arg0.in", 300)), 300.0);
+    assert_eq!(f32::from_ne_bytes(data(&bench, "arg2.expected", 300)), 150.0);
+    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
+    assert_has(&main, &["// float factor", "f32::to_ne_bytes(0.5)"]);
+    assert_ends(&run_on(&bench, intel), 0, &["arg2 (`out`) is as expected"]);
+    let wrong = pocl.clone().with("POCL_EXTRA_BUILD_FLAGS", "-DERROR=1");
+    assert_ends(&run_on(&bench, &wrong), 1, &["offset 1200: expected 150.0, got 151.0"]);
+    fs::remove_dir_all(bench.path(FOLDER)).unwrap();
+    assert_ends(
+        &extract_on(&bench, &wrong, "2"),
+        0,
+        &["may not be what was recorded", "replayed 151.0"],
+    );
+
+    // The value is one that the scenario checks.
+    for (scenario, file, index, value) in [
+        ("linked", "arg0.expected", 2, 3061),
+        ("images", "arg2.expected", 39, 4242),
+        ("user_events", "arg0.expected", 2, 703),
+        ("svm", "arg0.expected", 107, 112),
+        ("pointers", "arg1.expected", 0, 42),
+    ] {
+        build(&bench, &[scenario], "1");
+        assert_eq!(i32::from_ne_bytes(data(&bench, file, index)), value, "{scenario}");
+        assert_ends(&run_on(&bench, pocl), 0, &["is as expected"]);
+    }
+}
+
+#[test]
+fn what_cannot_be_extracted_is_named_and_nothing_is_overwritten() {
+    let bench = require!(bench(Driver::Pocl7, &[OBJECTS, SHARED].concat()));
+    let extract = |launch| extract_on(&bench, &bench.environment, launch);
+    bench.record(&["--contents"], &["command_buffer"]);
+    assert_ends(&extract("1"), 2, &["recorded in a command buffer"]);
+    bench.record(&["--contents"], &["loose_ends"]);
+    assert_ends(&extract("1"), 2, &["a user event that is never set"]);
+    assert_ends(&extract("2"), 2, &["there is no launch 2: the trace has 1"]);
+    assert!(!bench.path(FOLDER).exists());
+    fs::create_dir_all(bench.path(FOLDER).join("mine")).unwrap();
+    assert_ends(&extract("1"), 2, &["is not empty"]);
+}

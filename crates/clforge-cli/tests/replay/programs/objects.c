@@ -1,0 +1,137 @@
+/* The ways to come by an object, and to lose one. */
+static volatile int notified;
+
+static void CL_CALLBACK built(cl_program done, void *unused) { notified = 1; }
+
+static void CL_CALLBACK timed(cl_event event, cl_int status, void *unused) {
+    cl_ulong end;
+    OK(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL));
+    notified = 2;
+}
+
+SCENARIO(lifetimes) {
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
+    cl_int status;
+    clCreateContextFromType(properties, CL_DEVICE_TYPE_ACCELERATOR, NULL, NULL, &status);
+    CHECK(status == CL_DEVICE_NOT_FOUND);
+    CHECK(context = clCreateContextFromType(properties, CL_DEVICE_TYPE_ALL, NULL, NULL, NULL));
+    cl_device_id all[4];
+    size_t length;
+    char name[500];
+    OK(clGetContextInfo(context, CL_CONTEXT_DEVICES, sizeof all, all, &length));
+    OK(clGetDeviceInfo(device = all[0], CL_DEVICE_VENDOR, 0, NULL, &length));
+    OK(clGetDeviceInfo(device, CL_DEVICE_VENDOR, length, name, NULL));
+    CHECK(queue = clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, NULL));
+    /* The queue keeps it alive. */
+    OK(clReleaseContext(context));
+    OK(clGetCommandQueueInfo(queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL));
+    CHECK(program = clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL));
+    OK(clBuildProgram(program, 0, NULL, NULL, built, name));
+    while (!notified) usleep(1000);
+
+    cl_kernel kernels[3];
+    OK(clCreateKernelsInProgram(program, 3, kernels, NULL));
+    for (int index = 0; index < 3; index++) {
+        OK(clGetKernelInfo(kernels[index], CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL));
+        if (!strcmp(name, "square")) kernel = kernels[index];
+    }
+    cl_mem from = buffer(CL_MEM_COPY_HOST_PTR, counted(0)), to = buffer(0, NULL);
+    cl_event event, gate = clCreateUserEvent(context, NULL);
+    size_t count = N;
+    OK(clSetKernelArg(kernel, 0, sizeof from, &from));
+    OK(clSetKernelArg(kernel, 1, sizeof to, &to));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &count, NULL, 1, &gate, &event));
+    OK(clSetEventCallback(event, CL_COMPLETE, timed, NULL));
+    OK(clReleaseEvent(event));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    CHECK(read_all(to)[10] == 30);
+    while (notified != 2) usleep(1000);
+}
+
+SCENARIO(two_devices) {
+    cl_device_id both[2];
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, both, NULL));
+    CHECK(context = clCreateContext(NULL, 2, both, NULL, NULL, NULL));
+    CHECK(program = clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL));
+    OK(clBuildProgram(program, 2, both, "", NULL, NULL));
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    for (int index = 0; index < 2; index++) {
+        CHECK(queue = clCreateCommandQueue(context, both[index], 0, NULL));
+        add(queue, memory, N, 1, NULL, NULL);
+        CHECK(read_all(memory)[0] == index + 1);
+    }
+}
+
+static void add_from_binary(const unsigned char *binary, size_t size) {
+    CHECK(program = clCreateProgramWithBinary(context, 1, &device, &size, &binary, NULL, NULL));
+    OK(clBuildProgram(program, 1, &device, "", NULL, NULL));
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    add(queue, memory, N, 6, NULL, NULL);
+    CHECK(read_all(memory)[1] == 7);
+}
+
+/* It loads its own binary, and leaves that in a file for the next scenario. */
+SCENARIO(own_binary) {
+    build(SOURCE);
+    size_t size;
+    OK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
+    unsigned char *binary = malloc(size);
+    OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binary, &binary, NULL));
+    add_from_binary(binary, size);
+    CHECK(fwrite(binary, 1, size, fopen("binary", "w")) == size);
+}
+
+SCENARIO(cached_binary) {
+    static unsigned char binary[1 << 22];
+    open_queue();
+    add_from_binary(binary, fread(binary, 1, sizeof binary, fopen("binary", "r")));
+}
+
+static void CL_CALLBACK native(void *unused) {}
+
+SCENARIO(unplayable) {
+    build(SOURCE);
+    read_all(buffer(CL_MEM_COPY_HOST_PTR, counted(0)));
+    for (int round = 0; round < 3; round++) OK(clEnqueueNativeKernel(queue, native, NULL, 0, 0, NULL, NULL, 0, NULL, NULL));
+    OK(clSetKernelArgSVMPointer(named("add"), 0, counted(0)));
+    OK(clFinish(queue));
+}
+
+/* For the mock driver, which accepts anything. */
+SCENARIO(interop) {
+    open_queue();
+    cl_mem texture = clCreateFromGLBuffer(context, CL_MEM_READ_WRITE, 7, NULL);
+    CHECK(texture);
+    OK(clReleaseMemObject(texture));
+    cl_context_properties properties[] = {CL_GL_CONTEXT_KHR, 0x1234, 0};
+    CHECK(clCreateContext(properties, 1, &device, NULL, NULL, NULL));
+}
+
+/* The first buffer is never written, and the last read never starts. */
+SCENARIO(loose_ends) {
+    build(SOURCE);
+    cl_mem blank = buffer(0, NULL);
+    OK(clEnqueueWriteBuffer(queue, blank, CL_TRUE, 400, 40, counted(0), 0, NULL, NULL));
+    read_all(blank);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    add(queue, blank, N, 1, &gate, NULL);
+    OK(clEnqueueReadBuffer(queue, blank, CL_FALSE, 0, 4 * N, counted(0), 0, NULL, NULL));
+    if (arguments[2]) {
+        alarm(1);
+        clFinish(queue);
+    }
+}
+
+SCENARIO(forked) {
+    for (int child = 0; child < 2; child++) {
+        if (!fork()) {
+            build(SOURCE);
+            read_all(buffer(CL_MEM_COPY_HOST_PTR, counted(child)));
+            exit(0);
+        }
+        wait(NULL);
+    }
+    OK(clGetPlatformIDs(1, &platform, NULL));
+}

@@ -1,0 +1,77 @@
+/* Kernels that a test can make wrong: PoCL adds the options in POCL_EXTRA_BUILD_FLAGS to each build. */
+static const char *PIPELINE =
+    "#ifndef ERROR\n"
+    "#define ERROR 0\n"
+    "#endif\n"
+    "kernel void ramp(global real *out) { out[get_global_id(0)] = get_global_id(0); }\n"
+    "kernel void halve(global const real *in, float factor, global real *out) {\n"
+    "    size_t i = get_global_id(0);\n"
+    "    out[i] = in[i] * factor + (i == 300 ? ERROR : 0);\n"
+    "}\n"
+    "kernel void peek(global const real *in, global real *out) { *out = in[0]; }\n";
+
+/* The second argument defines `real`. The result is copied before it is read, and the read does not block. */
+SCENARIO(pipeline) {
+    char source[1000];
+    snprintf(source, sizeof source, "%s\n%s", arguments[2], PIPELINE);
+    build(source);
+    cl_mem first = buffer(0, NULL), second = buffer(0, NULL), third = buffer(0, NULL);
+    size_t count = 1000;
+    float factor = 0.5, result[1000];
+    kernel = named("ramp");
+    OK(clSetKernelArg(kernel, 0, sizeof first, &first));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &count, NULL, 0, NULL, NULL));
+    kernel = named("halve");
+    OK(clSetKernelArg(kernel, 0, sizeof first, &first));
+    OK(clSetKernelArg(kernel, 1, sizeof factor, &factor));
+    OK(clSetKernelArg(kernel, 2, sizeof second, &second));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &count, NULL, 0, NULL, NULL));
+    kernel = named("peek");
+    OK(clSetKernelArg(kernel, 0, sizeof second, &second));
+    OK(clSetKernelArg(kernel, 1, sizeof first, &first));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    OK(clEnqueueCopyBuffer(queue, second, third, 0, 400, sizeof result, 0, NULL, NULL));
+    OK(clEnqueueReadBuffer(queue, third, CL_FALSE, 400, sizeof result, result, 0, NULL, NULL));
+    OK(clFinish(queue));
+    CHECK(result[300] == 150);
+}
+
+SCENARIO(crash) {
+    build("kernel void wild(ulong address) { *(global int *)address = 1; }");
+    cl_ulong address = 16;
+    kernel = named("wild");
+    OK(clSetKernelArg(kernel, 0, sizeof address, &address));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    clFinish(queue);
+}
+
+/* Two parts and a header, with options that a careless quote would break. The arguments overlap, and are hidden from the host. */
+SCENARIO(linked) {
+    const char *texts[] = {
+        "#include \"odd name.h\"\n"
+        "kernel void blend(global int *low, global const int *high, local int *spare, global int *none, int2 pair, char tiny) {\n"
+        "    spare[0] = high[get_global_id(0)];\n"
+        "    low[get_global_id(0)] = scale(spare[0]) + pair.y + tiny + (none == 0) + LETTER;\n"
+        "}",
+        "int scale(int x) { return 3 * x; }", "int scale(int x);"};
+    const char *name = "odd name.h";
+    cl_program parts[3];
+    open_queue();
+    for (int index = 0; index < 3; index++) parts[index] = clCreateProgramWithSource(context, 1, texts + index, NULL, NULL);
+    OK(clCompileProgram(parts[0], 0, NULL, "-DLETTER='\\n' -DBRACES={}", 1, parts + 2, &name, NULL, NULL));
+    OK(clCompileProgram(parts[1], 0, NULL, "", 0, NULL, NULL, NULL, NULL));
+    CHECK(program = clLinkProgram(context, 0, NULL, "", 2, parts, NULL, NULL, NULL));
+    cl_mem whole = buffer(CL_MEM_COPY_HOST_PTR | CL_MEM_HOST_NO_ACCESS, counted(0)), visible = buffer(0, NULL);
+    cl_mem high = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){4096, 4096}, NULL);
+    size_t offset = 2, global = 8, local = 1;
+    kernel = named("blend");
+    OK(clSetKernelArg(kernel, 0, sizeof whole, &whole));
+    OK(clSetKernelArg(kernel, 1, sizeof high, &high));
+    OK(clSetKernelArg(kernel, 2, 4, NULL));
+    OK(clSetKernelArg(kernel, 3, sizeof high, NULL));
+    OK(clSetKernelArg(kernel, 4, 8, (int[]){1, 100}));
+    OK(clSetKernelArg(kernel, 5, 1, (char[]){-128}));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, &offset, &global, &local, 0, NULL, NULL));
+    OK(clEnqueueCopyBuffer(queue, whole, visible, 0, 0, 4 * N, 0, NULL, NULL));
+    CHECK(read_all(visible)[2] == 3 * 1026 + 100 - 128 + 1 + 10);
+}

@@ -1,0 +1,133 @@
+/* Shared memory and command buffers. */
+static const char *CHAIN =
+    "typedef struct { ulong next; long value; } Link;\n"
+    "typedef struct { int scale; ulong first; } Start;\n"
+    "kernel void sum(Start start, global long *total) {\n"
+    "    for (global Link *at = (global Link *)start.first; at; at = (global Link *)at->next)\n"
+    "        *total += start.scale * at->value;\n"
+    "}\n";
+
+static void add_at(cl_int (*set)(cl_kernel, cl_uint, const void *), int *to, size_t count, int step) {
+    kernel = named("add");
+    OK(set(kernel, 0, to));
+    OK(clSetKernelArg(kernel, 1, sizeof step, &step));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &count, NULL, 0, NULL, NULL));
+}
+
+static void CL_CALLBACK free_them(cl_command_queue on, cl_uint count, void *pointers[], void *unused) {
+    clSVMFree(context, pointers[0]);
+}
+
+SCENARIO(svm) {
+    build(SOURCE);
+    int *coarse = clSVMAlloc(context, CL_MEM_READ_WRITE, 4 * N, 0), *result = counted(0), nine = 9;
+    int *fine = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, 4 * N, 0);
+    CHECK(coarse && fine);
+    OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_WRITE, coarse, 4 * N, 0, NULL, NULL));
+    count_from(coarse, 0);
+    OK(clEnqueueSVMUnmap(queue, coarse, 0, NULL, NULL));
+    OK(clEnqueueSVMMemFill(queue, coarse, &nine, 4, 40, 0, NULL, NULL));
+    add_at(clSetKernelArgSVMPointer, coarse + 8, 100, 5);
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, result, coarse, 4 * N, 0, NULL, NULL));
+    CHECK(result[7] == 9 && result[8] == 14 && result[107] == 112);
+
+    count_from(fine, 1000);
+    for (int round = 0; round < 3; round++) {
+        add_at(clSetKernelArgSVMPointer, fine, N, 1);
+        OK(clFinish(queue));
+        if (round == 0) fine[5] = -7;
+    }
+    CHECK(fine[5] == -5 && fine[6] == 1009);
+    OK(clEnqueueSVMFree(queue, 1, (void **)&coarse, free_them, NULL, 0, NULL, NULL));
+    OK(clFinish(queue));
+    clSVMFree(context, fine);
+}
+
+/* One pointer is inside an argument, and one inside another allocation. */
+SCENARIO(pointers) {
+    build(CHAIN);
+    cl_ulong *links[2];
+    cl_long total = 0;
+    for (int index = 0; index < 2; index++) CHECK(links[index] = clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 0));
+    cl_ulong first[] = {(cl_ulong)(links[1] + 2), 20}, second[] = {0, 1};
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, links[0], first, 16, 0, NULL, NULL));
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, links[1] + 2, second, 16, 0, NULL, NULL));
+    struct { int scale; void *first; } start = {2, links[0]};
+    cl_mem sum = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, 8, &total, NULL);
+    kernel = named("sum");
+    OK(clSetKernelArg(kernel, 0, sizeof start, &start));
+    OK(clSetKernelArg(kernel, 1, sizeof sum, &sum));
+    OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof links, links));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    OK(clEnqueueReadBuffer(queue, sum, CL_TRUE, 0, 8, &total, 0, NULL, NULL));
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, second, links[0], 16, 0, NULL, NULL));
+    CHECK(total == 42 && second[0] == first[0]);
+}
+
+SCENARIO(usm) {
+    build(SOURCE);
+    clDeviceMemAllocINTEL_fn on_device = extension("clDeviceMemAllocINTEL");
+    clSharedMemAllocINTEL_fn in_both = extension("clSharedMemAllocINTEL");
+    clEnqueueMemcpyINTEL_fn copy = extension("clEnqueueMemcpyINTEL");
+    clMemBlockingFreeINTEL_fn release = extension("clMemBlockingFreeINTEL");
+    int *far = on_device(context, device, NULL, 4 * N, 0, NULL), *near = in_both(context, device, NULL, 4 * N, 0, NULL);
+    OK(copy(queue, CL_FALSE, far, counted(0), 4 * N, 0, NULL, NULL));
+    add_at(extension("clSetKernelArgMemPointerINTEL"), far, N, 2);
+    OK(copy(queue, CL_TRUE, near, far, 4 * N, 0, NULL, NULL));
+    near[1] = 50;
+    add_at(extension("clSetKernelArgMemPointerINTEL"), near, N, 3);
+    OK(clFinish(queue));
+    CHECK(near[0] == 5 && near[1] == 53);
+    OK(release(context, far));
+}
+
+/* The system's headers may have the signatures of an older revision. */
+typedef struct { cl_uint index; size_t size; const void *value; } ChangedArgument;
+typedef struct { void *command; cl_uint counts[4]; const void *lists[6]; } Change;
+
+/* PoCL can change a size but no argument, and the mock driver can change anything but computes nothing. */
+static void run_commands(cl_ulong mutable_fields) {
+    build(SOURCE);
+    void *(*create)(cl_uint, cl_command_queue *, cl_ulong *, cl_int *) = extension("clCreateCommandBufferKHR");
+    cl_int (*launch)(void *, void *, void *, cl_kernel, cl_uint, size_t *, size_t *, size_t *, cl_uint, cl_uint *,
+                     cl_uint *, void **) = extension("clCommandNDRangeKernelKHR");
+    cl_int (*copy)(void *, void *, void *, cl_mem, cl_mem, size_t, size_t, size_t, cl_uint, cl_uint *, cl_uint *,
+                   void **) = extension("clCommandCopyBufferKHR");
+    cl_int (*finalize)(void *) = extension("clFinalizeCommandBufferKHR");
+    cl_int (*enqueue)(cl_uint, void *, void *, cl_uint, void *, void *) = extension("clEnqueueCommandBufferKHR");
+    cl_mem from = buffer(CL_MEM_COPY_HOST_PTR, counted(0)), to = buffer(0, NULL), last = buffer(0, NULL);
+    cl_ulong flags[] = {CL_COMMAND_BUFFER_FLAGS_KHR, CL_COMMAND_BUFFER_MUTABLE_KHR, 0};
+    void *commands = create(1, &queue, mutable_fields ? flags : NULL, NULL), *command;
+    size_t count = N;
+    cl_uint launched;
+    kernel = named("square");
+    OK(clSetKernelArg(kernel, 0, sizeof from, &from));
+    OK(clSetKernelArg(kernel, 1, sizeof to, &to));
+    cl_ulong fields[] = {CL_MUTABLE_DISPATCH_UPDATABLE_FIELDS_KHR, mutable_fields, 0};
+    OK(launch(commands, NULL, mutable_fields ? fields : NULL, kernel, 1, NULL, &count, &(size_t){10}, 0, NULL, &launched,
+              mutable_fields ? &command : NULL));
+    OK(copy(commands, NULL, NULL, to, last, 0, 0, 4 * N, 1, &launched, NULL, NULL));
+    OK(finalize(commands));
+    OK(enqueue(0, NULL, commands, 0, NULL, NULL));
+    if (!mutable_fields) {
+        CHECK(read_all(last)[10] == 30);
+        return;
+    }
+
+    cl_int (*update)(void *, cl_uint, cl_uint *, void **) = extension("clUpdateMutableCommandsKHR");
+    size_t fewer = 100;
+    int zero = 0;
+    ChangedArgument changed[] = {{0, sizeof last, &last}, {1, sizeof from, &from}};
+    Change of_arguments = {command, {2}, {changed}}, of_size = {command, {0, 0, 0, 1}, {[4] = &fewer}};
+    int is_size = mutable_fields == CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR;
+    OK(clEnqueueFillBuffer(queue, to, &zero, 4, 0, 4 * N, 0, NULL, NULL));
+    OK(clFinish(queue));
+    OK(update(commands, 1, (cl_uint[]){0}, (void *[]){is_size ? &of_size : &of_arguments}));
+    OK(enqueue(0, NULL, commands, 0, NULL, NULL));
+    int *result = read_all(last);
+    CHECK(!is_size || (result[10] == 30 && result[100] == 0));
+}
+
+SCENARIO(command_buffer) { run_commands(0); }
+SCENARIO(changed_size) { run_commands(CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR); }
+SCENARIO(changed_arguments) { run_commands(CL_MUTABLE_DISPATCH_ARGUMENTS_KHR); }

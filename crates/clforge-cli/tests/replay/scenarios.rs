@@ -1,0 +1,127 @@
+//! Each kind of work replays, on the driver that recorded it and on others.
+
+use clforge_test_support::{Driver, Environment, cdylib, require, run};
+
+use crate::harness::{Bench, CLFORGE};
+use crate::{
+    OBJECTS, SHARED, TRANSFERS, assert_ends, assert_verified, bench, number_of, replay, verify_on,
+};
+
+/// Each scenario comes with the number of its results.
+fn check(source: &str, drivers: &[Driver], scenarios: &[(&str, u32)]) {
+    let bench = require!(bench(drivers[0], source));
+    for &(scenario, results) in scenarios {
+        bench.record(&["--contents"], &[scenario]);
+        for driver in drivers {
+            println!("{scenario} on {driver}");
+            let drivers = require!(driver.environment());
+            assert_verified(&verify_on(&bench, &drivers, &[]), results);
+        }
+    }
+}
+
+#[test]
+fn buffers_maps_and_images() {
+    let drivers = [Driver::Pocl, Driver::Intel, Driver::Oclgrind];
+    check(TRANSFERS, &drivers, &[("buffers", 3), ("maps", 1)]);
+    // Oclgrind ignores the row pitch of a new image.
+    check(TRANSFERS, &drivers[..2], &[("images", 3)]);
+}
+
+#[test]
+fn reads_that_do_not_block() {
+    let drivers = [Driver::Pocl, Driver::Intel, Driver::Rusticl];
+    check(TRANSFERS, &drivers, &[("late_reads", 4), ("relay", 3)]);
+}
+
+#[test]
+fn threads_user_events_and_out_of_order_queues() {
+    let scenarios = [("user_events", 2), ("threads", 82), ("out_of_order", 1)];
+    check(TRANSFERS, &[Driver::Pocl, Driver::Intel], &scenarios);
+}
+
+#[test]
+fn svm_with_pointers_in_it() {
+    check(SHARED, &[Driver::Pocl, Driver::Intel], &[("svm", 4), ("pointers", 2)]);
+}
+
+#[test]
+fn usm_and_command_buffers() {
+    check(SHARED, &[Driver::Pocl7, Driver::Intel], &[("usm", 2)]);
+    check(SHARED, &[Driver::Pocl7], &[("command_buffer", 1), ("changed_size", 1)]);
+}
+
+#[test]
+fn handles_are_remapped_within_nested_structs() {
+    let mock = Environment::with_drivers(&[cdylib("clforge-mock-icd")]);
+    let bench = Bench::new(require!(bench(Driver::Pocl, SHARED)).program, mock, Vec::new());
+    bench.record(&["--contents"], &["changed_arguments"]);
+    std::fs::rename(bench.trace(), bench.path("original")).unwrap();
+    run(bench.launcher(&[]).args([CLFORGE, "replay", "original"]));
+
+    let handle =
+        |line: &String| line.split(" = 0x").nth(1).unwrap().split(' ').next().unwrap().to_owned();
+    let buffers: Vec<_> = bench.lines("clCreateBuffer").iter().map(handle).collect();
+    let bytes = |index: usize| u64::from_str_radix(&buffers[index], 16).unwrap().swap_bytes();
+    let expected = format!(
+        "arg_list=[{{arg_index=0, arg_size=8, arg_value=<{:016x}>}}, {{arg_index=1, arg_size=8, arg_value=<{:016x}>}}]",
+        bytes(2),
+        bytes(0)
+    );
+    crate::harness::assert_has(&bench.lines("clUpdateMutableCommandsKHR")[0], &[&expected]);
+}
+
+#[test]
+fn objects_that_outlive_their_release_and_binaries_from_the_same_run() {
+    check(OBJECTS, &[Driver::Pocl, Driver::Intel], &[("lifetimes", 1), ("own_binary", 1)]);
+}
+
+#[test]
+fn devices_are_found_by_name_or_chosen() {
+    let bench = require!(bench(Driver::Pocl, OBJECTS)).with("POCL_DEVICES", "basic pthread");
+    bench.record(&["--contents"], &["two_devices"]);
+    let libraries = [require!(Driver::Oclgrind.library()), require!(Driver::Pocl.library())];
+    let both = Environment::with_drivers(&libraries).with("POCL_DEVICES", "pthread basic");
+    let found = verify_on(&bench, &both, &[]);
+    assert_ends(&found, 0, &["on basic-", "on pthread-", "results 2,"]);
+    assert!(!found.stderr.contains("in place of"), "{found}");
+    let chosen = verify_on(&bench, &both, &["-d", "oclgrind"]);
+    assert_ends(&chosen, 0, &["), in place of basic-", "), in place of pthread-", "results 2,"]);
+    assert_ends(&verify_on(&bench, &both, &["-d", "7:0"]), 2, &["no OpenCL device matches"]);
+}
+
+#[test]
+fn until_and_repeat() {
+    let bench = require!(bench(Driver::Pocl, TRANSFERS));
+    bench.record(&["--contents"], &["relay"]);
+    assert_ends(&replay(&bench, &["--repeat", "3"]), 0, &["median of 3 runs", "launches 2,"]);
+    // The second read has been enqueued, and its result is noted only in the next call.
+    let until = (number_of(&bench, "clEnqueueWriteBuffer") - 1).to_string();
+    assert_verified(&replay(&bench, &["--verify", "--until", &until]), 2);
+    let until = (number_of(&bench, "clEnqueueNDRangeKernel") - 1).to_string();
+    assert_ends(&replay(&bench, &["--until", &until]), 0, &["launches 1,"]);
+
+    bench.record(&["--contents"], &["user_events"]);
+    let until = (number_of(&bench, "clSetUserEventStatus") - 1).to_string();
+    assert_ends(&replay(&bench, &["--verify", "--until", &until]), 0, &["not compared"]);
+}
+
+#[test]
+fn what_is_undefined_or_unfinished_is_said_to_be() {
+    let bench = require!(bench(Driver::Pocl, OBJECTS));
+    bench.record(&["--contents"], &["loose_ends"]);
+    let parts = ["bytes 40, undefined bytes left out 199960", "its result is not compared"];
+    assert_ends(&replay(&bench, &["--verify"]), 0, &parts);
+    bench.record_unchecked(&["--contents"], &["loose_ends", "hang"]);
+    assert_ends(&replay(&bench, &["--verify"]), 0, &["(clFinish): it never returned"]);
+}
+
+#[test]
+fn processes_replay_one_after_another() {
+    let bench = require!(bench(Driver::Pocl, OBJECTS));
+    bench.record(&["--contents"], &["forked"]);
+    let output = replay(&bench, &["--verify"]);
+    assert_ends(&output, 0, &["is left out, since it makes no context"]);
+    assert_eq!(output.stdout.matches("verified: results 1,").count(), 2, "{output}");
+    assert_ends(&replay(&bench, &["--until", "5"]), 2, &["the trace has 2; give one file"]);
+}

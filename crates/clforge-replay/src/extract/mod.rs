@@ -1,0 +1,112 @@
+//! Turns one launch into a Cargo project.
+//!
+//! A trace has only what passed through the host. So it is replayed up to the launch, the kernel's memory is copied
+//! before and after, and the replay goes on until a read tells whether this device agrees with the recording.
+
+mod code;
+mod project;
+mod recipe;
+mod snapshot;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, bail, ensure};
+use clforge::cl::schema::Role;
+use clforge_trace::Process;
+
+use self::recipe::Recipes;
+use self::snapshot::Snapshot;
+use crate::script::Step;
+use crate::{Options, Replay};
+
+/// Writes the project, and gives the kernel's name. Launches count from 1.
+pub fn extract(
+    process: &Process,
+    launch: u64,
+    folder: &Path,
+    options: &Options,
+    warn: &dyn Fn(String),
+) -> Result<String> {
+    project::check_vacant(folder)?;
+    let in_trace = || process.path().display().to_string();
+    let number = find(process, launch).with_context(in_trace)?;
+    let options = Options { verify: true, until: None, ..options.clone() };
+    let replay = Replay::prepare(process, &options).or_else(|_| {
+        Replay::prepare(process, &Options { until: Some(number), ..options.clone() })
+    })?;
+    replay.warnings().into_iter().for_each(warn);
+    let snapshot = capture(&replay, launch, warn).with_context(in_trace)?;
+    let name = snapshot.kernel.clone();
+    project::write(folder, snapshot, &options, &replay.devices().join("; "))?;
+    Ok(name)
+}
+
+/// The number of the launch's call.
+fn find(process: &Process, wanted: u64) -> Result<u64> {
+    let (mut calls, mut number, mut launches) = (process.calls(), 0, 0);
+    while let Some(call) = calls.next() {
+        number += 1;
+        launches += u64::from(call.command().role == Some(Role::Launch));
+        if launches == wanted {
+            ensure!(
+                call.argument("command_buffer").is_none(),
+                "launch {wanted} is only recorded in a command buffer, so its memory has no one state; \
+                 choose a launch that is enqueued"
+            );
+            ensure!(
+                call.status().unwrap_or(0) == 0,
+                "launch {wanted} was refused, so it has no output"
+            );
+            return Ok(number);
+        }
+    }
+    crate::survey::refuse_damage(process)?;
+    bail!("there is no launch {wanted}: the trace has {launches}")
+}
+
+fn capture(replay: &Replay, launch: u64, warn: &dyn Fn(String)) -> Result<Snapshot> {
+    let (mut recipes, mut snapshot) = (Recipes::default(), None);
+    let (script, mut player) = replay.start()?;
+    for step in script {
+        if let Step::Call(call) = &step {
+            recipes.enter(call);
+        }
+        match step {
+            Step::Call(mut call) if call.launch == Some(launch) => {
+                player.prepare(&call)?;
+                let about = || format!("launch {launch} cannot be extracted");
+                let mut taken = Snapshot::before(&call, &player, &recipes).with_context(about)?;
+                player.issue(&mut call)?;
+                if !player.is_stuck {
+                    let end = taken.after().with_context(about)?;
+                    player.keep_until(end, call.site)?;
+                    snapshot = Some(taken);
+                }
+            }
+            step => player.play(step)?,
+        }
+        let is_judged = player.checked_launch >= Some(launch) || player.report.difference.is_some();
+        if player.is_stuck || (snapshot.is_some() && is_judged && player.drain()) {
+            break;
+        }
+    }
+    let is_confirmed = player.checked_launch >= Some(launch);
+    let difference = player.finish().difference;
+    let Some(snapshot) = snapshot else {
+        bail!(
+            "launch {launch} was not reached: {}",
+            difference.map(|it| it.0.join("; ")).unwrap_or_default()
+        )
+    };
+    ensure!(
+        snapshot.is_complete(),
+        "launch {launch} failed, or waits for a user event that is never set"
+    );
+    let doubt = "the expected output is this device's, and may not be what was recorded";
+    if let Some(difference) = difference {
+        warn(format!("{doubt}: {}", difference.0.join("; ")));
+    } else if !is_confirmed {
+        warn(format!("{doubt}: no result was read after the launch"));
+    }
+    Ok(snapshot)
+}

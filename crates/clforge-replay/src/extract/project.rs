@@ -1,0 +1,66 @@
+//! The files of an extracted project.
+
+use std::path::Path;
+use std::{fs, io};
+
+use anyhow::{Context, Result, bail};
+
+use super::code::{Code, variable};
+use super::snapshot::Snapshot;
+use crate::Options;
+
+pub fn check_vacant(folder: &Path) -> Result<()> {
+    match fs::read_dir(folder).map(|mut entries| entries.next().is_none()) {
+        Ok(true) => Ok(()),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
+        Ok(false) => bail!("{} is not empty; choose a new folder", folder.display()),
+        Err(error) => bail!("{}: {error}; choose a new folder", folder.display()),
+    }
+}
+
+pub fn write(folder: &Path, mut snapshot: Snapshot, options: &Options, device: &str) -> Result<()> {
+    let code = Code::of(&snapshot, options, device)?;
+    let write = |name: &str, bytes: &[u8]| {
+        let path = folder.join(name);
+        let written = fs::create_dir_all(path.parent().unwrap_or(folder))
+            .and_then(|()| fs::write(&path, bytes));
+        written.with_context(|| {
+            format!("cannot write {}; choose a folder that has room", path.display())
+        })
+    };
+    let names: Vec<_> =
+        (0..snapshot.memory.len()).map(|position| variable(&snapshot, position)).collect();
+    snapshot.contents(|position, is_after, bytes| {
+        write(
+            &format!("data/{}.{}", names[position], if is_after { "expected" } else { "in" }),
+            bytes,
+        )
+    })?;
+    code.files.iter().try_for_each(|(name, bytes)| write(name, bytes))?;
+    write("src/main.rs", code.main.as_bytes())?;
+    write("src/numbers.rs", include_bytes!("../verify/numbers.rs"))?;
+    write("src/support.rs", include_bytes!("../../template/support.rs"))?;
+    write(".gitignore", b"/target\n")?;
+    write("Cargo.toml", manifest(snapshot.launch).as_bytes())
+}
+
+fn manifest(launch: u64) -> String {
+    let version = env!("CARGO_PKG_VERSION");
+    let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("clforge");
+    let checkout = checkout.to_str().filter(|_| checkout.join("Cargo.toml").is_file());
+    let dependency = match checkout.filter(|path| !path.contains(char::is_control)) {
+        Some(path) => {
+            let path = path.replace('\\', "\\\\").replace('"', "\\\"");
+            format!(
+                "# The path is where clforge was built. On another machine, change it or take it out.\n\
+                 clforge = {{ version = \"{version}\", path = \"{path}\" }}"
+            )
+        }
+        None => format!("clforge = \"{version}\""),
+    };
+    format!(
+        "[package]\nname = \"launch-{launch}\"\nedition = \"2024\"\npublish = false\n\n\
+         [dependencies]\n{dependency}\n\n\
+         # It stands alone, even within another workspace.\n[workspace]\n"
+    )
+}

@@ -1,0 +1,300 @@
+//! A launch's arguments, and copies of its memory from before and after.
+//!
+//! The copies are enqueued around the launch, since it may be waiting for a user event that a later call sets.
+
+use std::mem::ManuallyDrop;
+use std::rc::Rc;
+
+use anyhow::{Context, Result, bail};
+use clforge::cl::{
+    self, CommandQueueInfo, ImageInfo, MemInfo, MemObjectType, NoEvent, SamplerInfo,
+};
+use clforge::sys::CL_COMPLETE;
+use clforge::{AddressingMode, FilterMode, MemFlags};
+
+use super::recipe::{Recipe, Recipes};
+use crate::play::{Objects, Player, status};
+use crate::script::{Arg, Call, Id, Place, kind};
+use crate::verify::{Param, Scalar, channel_scalar};
+
+pub struct Snapshot {
+    pub launch: u64,
+    pub kernel: String,
+    pub recipe: Recipe,
+    /// The global offset, the global size and the local size.
+    pub range: [Option<Vec<usize>>; 3],
+    pub args: Vec<(Rc<Param>, Value)>,
+    pub memory: Vec<Memory>,
+    queue: cl::CommandQueue,
+    end: Option<cl::Event>,
+}
+
+pub enum Value {
+    Bytes(Vec<u8>),
+    Local(usize),
+    Null,
+    Sampler {
+        is_normalized: bool,
+        addressing: AddressingMode,
+        filter: FilterMode,
+    },
+    /// A position in the snapshot's memory, and the origin and the size of a sub-buffer.
+    Object(usize, Option<[usize; 2]>),
+    /// A position in the snapshot's memory, and an offset.
+    Pointer(usize, usize),
+}
+
+pub struct Memory {
+    /// The first parameter that stands for it, or else the first that may write it.
+    pub param: Option<Rc<Param>>,
+    pub is_written: bool,
+    pub scalar: Option<Scalar>,
+    pub bytes: usize,
+    pub storage: Storage,
+    copies: Vec<Staging>,
+}
+
+#[derive(PartialEq)]
+pub enum Storage {
+    Buffer(cl::Mem),
+    Image(cl::Mem, Shape),
+    Shared { address: usize, is_usm: bool },
+}
+
+#[derive(PartialEq)]
+pub struct Shape {
+    pub kind: MemObjectType,
+    pub format: cl::ImageFormat,
+    pub pixel_bytes: usize,
+    /// The width, the height, the depth and the layers. Those that it does not have are 0.
+    pub sides: [usize; 4],
+}
+
+enum Staging {
+    /// The host may not be allowed to read the original.
+    Device(cl::Mem),
+    /// It is freed only once the command that fills it is known to have ended.
+    Host(ManuallyDrop<Vec<u8>>),
+}
+
+impl Snapshot {
+    pub fn before(call: &Call, player: &Player, recipes: &Recipes) -> Result<Self> {
+        let objects = &player.objects;
+        let id = call.object(kind::KERNEL).context("its arguments are not in the trace")?;
+        let kernel = player.ledger.as_ref().and_then(|ledger| ledger.kernels.get(&id));
+        let queue = call.object(kind::QUEUE).and_then(|queue| objects.queue(queue));
+        let (kernel, queue) = kernel.zip(queue).context("its kernel or its queue is gone")?;
+        let one = || call.arg("global_work_size").is_none().then(|| vec![1]);
+        let [offset, global, local] = ["global_work_offset", "global_work_size", "local_work_size"]
+            .map(|name| call.numbers(name));
+        let mut this = Self {
+            launch: call.launch.unwrap_or_default(),
+            kernel: kernel.name.to_string(),
+            recipe: recipes.get(id).context("its kernel is built into the device")?.clone(),
+            range: [offset, global.or_else(one), local.or_else(one)],
+            args: Vec::new(),
+            memory: Vec::new(),
+            queue,
+            end: None,
+        };
+        let mut reaches_all = kernel.is_indirect;
+        for param in &kernel.params {
+            let about = || format!("argument {}", param.index);
+            let arg = kernel.args.get(&param.index).context("it is not set").with_context(about)?;
+            let mut value = this.value(&arg.value, arg.size, param, objects).with_context(about)?;
+            if let Value::Bytes(bytes) = &mut value {
+                reaches_all |= objects.relocation.apply(bytes);
+            } else if let Value::Object(position, _) | Value::Pointer(position, _) = value {
+                let (memory, is_written) = (&mut this.memory[position], kernel.may_write(param));
+                if memory.param.is_none() || (is_written && !memory.is_written) {
+                    (memory.param, memory.is_written) = (Some(param.clone()), is_written);
+                    memory.scalar = memory.scalar.or(param.scalar);
+                }
+            }
+            this.args.push((param.clone(), value));
+        }
+        for id in objects.allocations().filter(|_| reaches_all) {
+            if let Some(position) = this.allocation(id, objects) {
+                this.memory[position].is_written = true;
+            }
+        }
+        let events: Vec<_> = call.objects(kind::EVENT).filter_map(|id| objects.event(id)).collect();
+        this.queue.enqueue_barrier_with_wait_list(NoEvent(&events))?;
+        this.memory.iter_mut().try_for_each(|memory| memory.copy(&this.queue))?;
+        this.queue.enqueue_barrier_with_wait_list(NoEvent::NOW)?;
+        Ok(this)
+    }
+
+    /// Gives the event at which all copies have been made.
+    pub fn after(&mut self) -> Result<&cl::Event> {
+        self.queue.enqueue_barrier_with_wait_list(NoEvent::NOW)?;
+        let mut written = self.memory.iter_mut().filter(|memory| memory.is_written);
+        written.try_for_each(|memory| memory.copy(&self.queue))?;
+        let end = self.queue.enqueue_barrier_with_wait_list(&[])?;
+        Ok(self.end.insert(end))
+    }
+
+    pub fn is_complete(&self) -> bool {
+        self.end.as_ref().is_some_and(|end| status(end) == CL_COMPLETE)
+    }
+
+    /// Gives each memory's position and its contents, from before and then from after. It must be complete.
+    pub fn contents(
+        &mut self,
+        mut take: impl FnMut(usize, bool, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        // The launch's own queue may be waiting for a user event by now.
+        let context = self.queue.info(CommandQueueInfo::CONTEXT)?;
+        let queue =
+            clforge::Queue::in_context(&context, &self.queue.info(CommandQueueInfo::DEVICE)?)?;
+        for (position, memory) in self.memory.iter_mut().enumerate() {
+            for (copy, is_after) in memory.copies.drain(..).zip([false, true]) {
+                let bytes = match copy {
+                    Staging::Host(bytes) => ManuallyDrop::into_inner(bytes),
+                    Staging::Device(buffer) => {
+                        let mut bytes = vec![0; memory.bytes];
+                        queue.as_cl().read_buffer(&buffer, 0, &mut bytes, NoEvent::NOW)?;
+                        bytes
+                    }
+                };
+                take(position, is_after, &bytes)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn value(&mut self, arg: &Arg, size: usize, param: &Param, objects: &Objects) -> Result<Value> {
+        let gone = "the program had released or freed it";
+        Ok(match (arg, arg.ids().first()) {
+            (&Arg::Pointer(Place::Within(id, offset)), _) => {
+                Value::Pointer(self.allocation(id, objects).context(gone)?, offset)
+            }
+            (_, Some(&id)) => match (objects.mem(id), objects.sampler(id)) {
+                (Some(object), _) => self.object(object)?,
+                (_, Some(sampler)) => Value::Sampler {
+                    is_normalized: sampler.info(SamplerInfo::NORMALIZED_COORDS)?,
+                    addressing: sampler.info(SamplerInfo::ADDRESSING_MODE)?,
+                    filter: sampler.info(SamplerInfo::FILTER_MODE)?,
+                },
+                _ if objects.get(id).is_some() => bail!("it is a queue on the device"),
+                _ => bail!(gone),
+            },
+            (Arg::Data(bytes), _) => Value::Bytes(bytes.clone()),
+            // Without a signature, a null of a pointer's size is taken for a buffer.
+            _ if param.is_local || ![0, size_of::<usize>()].contains(&size) => Value::Local(size),
+            _ => Value::Null,
+        })
+    }
+
+    fn object(&mut self, object: cl::Mem) -> Result<Value> {
+        let kind = object.info(MemInfo::TYPE)?;
+        if kind == MemObjectType::PIPE {
+            bail!("it is a pipe, whose contents the host cannot read");
+        }
+        if kind == MemObjectType::BUFFER {
+            // Sub-buffers may overlap, so they stay parts of one buffer.
+            let whole = object.info(MemInfo::ASSOCIATED_MEMOBJECT)?;
+            let part = [object.info(MemInfo::OFFSET)?, object.info(MemInfo::SIZE)?];
+            let (part, whole) = (whole.is_some().then_some(part), whole.unwrap_or(object));
+            return Ok(Value::Object(
+                self.add(whole.info(MemInfo::SIZE)?, Storage::Buffer(whole)),
+                part,
+            ));
+        }
+        let side = |name, kinds: &[MemObjectType]| match kinds.contains(&kind) {
+            true => object.image_info(name),
+            false => Ok(0),
+        };
+        let sides = [
+            object.image_info(ImageInfo::WIDTH)?,
+            side(
+                ImageInfo::HEIGHT,
+                &[MemObjectType::IMAGE2D, MemObjectType::IMAGE2D_ARRAY, MemObjectType::IMAGE3D],
+            )?,
+            side(ImageInfo::DEPTH, &[MemObjectType::IMAGE3D])?,
+            side(
+                ImageInfo::ARRAY_SIZE,
+                &[MemObjectType::IMAGE1D_ARRAY, MemObjectType::IMAGE2D_ARRAY],
+            )?,
+        ];
+        let (format, pixel_bytes) =
+            (object.image_info(ImageInfo::FORMAT)?, object.image_info(ImageInfo::ELEMENT_SIZE)?);
+        let shape = Shape { kind, format, pixel_bytes, sides };
+        let bytes = pixel_bytes * shape.region().iter().product::<usize>();
+        let position = self.add(bytes, Storage::Image(object, shape));
+        self.memory[position].scalar = channel_scalar(format.image_channel_data_type);
+        Ok(Value::Object(position, None))
+    }
+
+    /// Nothing, if it is not in the launch's context.
+    fn allocation(&mut self, id: Id, objects: &Objects) -> Option<usize> {
+        let (live, context) = (objects.get(id)?, self.queue.info(CommandQueueInfo::CONTEXT).ok()?);
+        let allocation =
+            live.allocation.as_ref().filter(|allocation| allocation.context == context)?;
+        let is_usm = allocation.provider == "cl_intel_unified_shared_memory";
+        Some(self.add(allocation.size, Storage::Shared { address: live.value as usize, is_usm }))
+    }
+
+    fn add(&mut self, bytes: usize, storage: Storage) -> usize {
+        self.memory.iter().position(|known| known.storage == storage).unwrap_or_else(|| {
+            let (param, is_written, scalar, copies) = Default::default();
+            self.memory.push(Memory { param, is_written, scalar, bytes, storage, copies });
+            self.memory.len() - 1
+        })
+    }
+}
+
+impl Shape {
+    fn region(&self) -> [usize; 3] {
+        let mut sides = self.sides.into_iter().filter(|side| *side > 0);
+        [(); 3].map(|()| sides.next().unwrap_or(1))
+    }
+}
+
+impl Memory {
+    fn copy(&mut self, queue: &cl::CommandQueue) -> Result<()> {
+        let context = queue.info(CommandQueueInfo::CONTEXT)?;
+        // SAFETY: there is no host memory.
+        let spare = || unsafe {
+            context.create_buffer(MemFlags::READ_WRITE, self.bytes, std::ptr::null_mut())
+        };
+        let copy = match &self.storage {
+            Storage::Buffer(buffer) => {
+                let copy = spare()?;
+                queue.enqueue_copy_buffer(buffer, &copy, 0, 0, self.bytes, NoEvent::NOW)?;
+                Staging::Device(copy)
+            }
+            Storage::Image(image, shape) => {
+                let copy = spare()?;
+                queue.enqueue_copy_image_to_buffer(
+                    image,
+                    &copy,
+                    [0; 3],
+                    shape.region(),
+                    0,
+                    NoEvent::NOW,
+                )?;
+                Staging::Device(copy)
+            }
+            &Storage::Shared { address, is_usm } => {
+                let mut copy = ManuallyDrop::new(vec![0_u8; self.bytes]);
+                let (to, from) =
+                    (copy.as_mut_ptr().cast(), std::ptr::with_exposed_provenance(address));
+                // SAFETY: both have this size. The copy outlives the command, and the caller keeps the allocation.
+                unsafe {
+                    match is_usm {
+                        true => {
+                            queue.enqueue_memcpy_intel(false, to, from, self.bytes, NoEvent::NOW)
+                        }
+                        false => {
+                            queue.enqueue_svm_memcpy(false, to, from, self.bytes, NoEvent::NOW)
+                        }
+                    }
+                }?;
+                Staging::Host(copy)
+            }
+        };
+        self.copies.push(copy);
+        Ok(())
+    }
+}

@@ -1,0 +1,95 @@
+//! The changes that let a call work on other devices, and tell more.
+
+use std::collections::{HashMap, HashSet};
+
+use clforge::cl::schema::{Length, Role, Shape};
+use clforge::cl::{ProgramBuildInfo, ProgramInfo};
+use clforge::{Device, DeviceInfo};
+
+use super::objects::Objects;
+use crate::data::digest;
+use crate::script::{Arg, Call, kind};
+
+/// Where several recorded devices have become one, a list names it once. Arrays that go with the list follow.
+pub fn merge_devices(call: &mut Call, objects: &Objects) -> Option<()> {
+    let params = &call.command().params;
+    let count_of = |shape| match shape {
+        Shape::Array(_, Length::Param(count)) | Shape::Blobs { count, .. } => {
+            Some(usize::from(count))
+        }
+        _ => None,
+    };
+    let (list, count) = params.iter().zip(&call.args).find_map(|(param, arg)| {
+        (call.kind_of(param.shape)? == kind::DEVICE).then_some((arg, count_of(param.shape)?))
+    })?;
+    let mut seen = HashSet::new();
+    let live = |item: &Arg| Some(objects.get(*item.ids().first()?)?.value);
+    let is_first: Vec<bool> =
+        list.items().map(|item| live(item).is_none_or(|it| seen.insert(it))).collect();
+    if is_first.contains(&false) {
+        *call.args.get_mut(count)? = Arg::Word(is_first.iter().filter(|it| **it).count() as u64);
+        for (param, arg) in params.iter().zip(&mut call.args) {
+            if let (Arg::Block(items), true) = (arg, count_of(param.shape) == Some(count)) {
+                let mut is_first = is_first.iter();
+                items.retain(|_| is_first.next() == Some(&true));
+            }
+        }
+    }
+    Some(())
+}
+
+/// Without this option, some drivers do not tell the types of a kernel's parameters.
+pub fn keep_signatures(call: &mut Call) -> Option<()> {
+    let is_linker = call.made(kind::PROGRAM).is_some();
+    call.role().filter(|role| *role == Role::Build && !is_linker && !call.has_failed())?;
+    let position = call.command().position("options")?;
+    let options = call.args[position].bytes().unwrap_or_default();
+    call.args[position] = Arg::Bytes([b"-cl-kernel-arg-info ", options].concat());
+    Some(())
+}
+
+/// What this driver gave in place of the binaries that the program asked for, by the digests of those.
+#[derive(Default)]
+pub struct Binaries(HashMap<u64, Vec<u8>>);
+
+impl Binaries {
+    pub fn collect(&mut self, call: &Call, objects: &Objects, wanted: &HashSet<u64>) -> Option<()> {
+        call.binaries.iter().find(|digest| wanted.contains(digest))?;
+        let program = objects.program(call.object(kind::PROGRAM)?)?;
+        let mut binaries = program.info(ProgramInfo::BINARIES).ok()?;
+        binaries.retain(|binary| !binary.is_empty());
+        self.0.extend(call.binaries.iter().copied().zip(binaries.into_iter().cycle()));
+        Some(())
+    }
+
+    pub fn substitute(&self, call: &mut Call) -> Option<()> {
+        let [binaries, lengths] = ["binaries", "lengths"].map(|name| call.command().position(name));
+        let Ok([Arg::Block(binaries), Arg::Block(lengths)]) =
+            call.args.get_disjoint_mut([binaries?, lengths?])
+        else {
+            return None;
+        };
+        for ((_, binary), (_, length)) in binaries.iter_mut().zip(lengths) {
+            if let Some(own) = binary.bytes().and_then(|recorded| self.0.get(&digest(recorded))) {
+                (*binary, *length) = (Arg::Bytes(own.clone()), Arg::Word(own.len() as u64));
+            }
+        }
+        Some(())
+    }
+}
+
+/// The lines of the logs of the program that a call builds.
+pub fn build_log(call: &Call, objects: &Objects) -> Option<Vec<String>> {
+    const MOST_LINES: usize = 40;
+    call.role().filter(|role| *role == Role::Build)?;
+    let program = objects.program(call.made(kind::PROGRAM).or(call.object(kind::PROGRAM))?)?;
+    let log = |device: Device| {
+        let log = program.build_info(&device, ProgramBuildInfo::LOG).unwrap_or_default();
+        let heading = format!("the log for {}:", device.info(DeviceInfo::NAME).unwrap_or_default());
+        [heading]
+            .into_iter()
+            .chain(log.lines().take(MOST_LINES).map(str::to_owned))
+            .collect::<Vec<_>>()
+    };
+    Some(program.info(ProgramInfo::DEVICES).ok()?.into_iter().flat_map(log).collect())
+}

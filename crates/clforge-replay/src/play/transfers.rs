@@ -1,0 +1,163 @@
+//! Commands that use host memory: their inputs are put in place, and their outputs compared.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use clforge::Status;
+use clforge::cl;
+use clforge::sys::CL_COMPLETE;
+use clforge_trace::contents::{Data, Span};
+
+use super::{Player, waiting};
+use crate::data::parts;
+use crate::report::{Difference, Site};
+use crate::script::{Call, Place};
+use crate::verify::{Comparison, Source};
+
+/// The commands that may not have ended, by serial number.
+#[derive(Default)]
+pub struct Transfers<'t> {
+    pending: BTreeMap<u64, Pending<'t>>,
+    /// How many were left when those that had ended were last sorted out.
+    kept: usize,
+}
+
+struct Pending<'t> {
+    site: Site<'t>,
+    event: cl::Event,
+    /// An output has a source if it is to be compared.
+    spans: Vec<(Span, Place, Option<Source<'t>>)>,
+}
+
+impl<'t> Transfers<'t> {
+    /// The calls whose results are still to be compared.
+    pub fn uncompared(&self) -> impl Iterator<Item = Site<'t>> {
+        let has_result = |it: &&Pending| it.spans.iter().any(|(.., source)| source.is_some());
+        self.pending.values().filter(has_result).map(|pending| pending.site)
+    }
+}
+
+pub const NO_RESULT: &str =
+    "its result is not compared, since the program never waited for it or overwrote it";
+
+impl<'t> Player<'t> {
+    /// Puts the data of a call's spans in place.
+    pub(super) fn store_inputs(&mut self, call: &Call) -> Result<()> {
+        let mut spans = call.spans.iter().zip(&call.places);
+        spans.try_for_each(|(span, place)| {
+            span.data.iter().try_for_each(|it| self.store(span, *place, it))
+        })
+    }
+
+    fn store(&mut self, span: &Span, place: Place, data: &Data) -> Result<()> {
+        let Some(window) = self.mirror.window(&self.objects, place, span.layout) else {
+            return Ok(());
+        };
+        // The recorded driver may have been done with this memory sooner than this one is.
+        let uses_it = |it: &&Pending| {
+            it.spans.iter().any(|(other, ..)| other.overlaps(span))
+                && !self.waiting.may_hold(it.site.number)
+        };
+        let mut users: Vec<_> = self.transfers.pending.values().filter(uses_it).collect();
+        let (mut bytes, mut present) = (Vec::new(), Vec::new());
+        for user in users.extract_if(.., |user| user.spans.iter().any(|(span, ..)| span.is_output))
+        {
+            self.waiting.wait(&user.event, user.site)?;
+        }
+        for part in parts(0..data.bytes(), span.bounds().start) {
+            self.reader.read(data, part.clone(), &mut bytes)?;
+            self.objects.relocation.apply(&mut bytes);
+            if !users.is_empty() {
+                // SAFETY: the program could read the span at this point, and the script has checked its bounds.
+                unsafe { window.read(part.clone(), &mut present) };
+                if present == bytes {
+                    continue;
+                }
+            }
+            users
+                .drain(..)
+                .try_for_each(|user| self.waiting.wait(&user.event, user.site).map(drop))?;
+            // SAFETY: as above, and the commands that were using it have ended or cannot start.
+            unsafe { window.write(part.start, &bytes) };
+        }
+        Ok(())
+    }
+
+    pub(super) fn follow(&mut self, call: &Call<'t>, event: cl::Event) {
+        let spans = call.spans.iter().zip(&call.places).map(|(span, place)| {
+            let source = self.ledger.as_ref().and_then(|ledger| ledger.source(call, span, *place));
+            (Span { data: None, ..*span }, *place, source)
+        });
+        let Transfers { pending, kept } = &mut self.transfers;
+        pending.insert(call.serial, Pending { site: call.site, event, spans: spans.collect() });
+        // No note tells of the end of a command without outputs.
+        if pending.len() > 2 * *kept + 16 {
+            pending.retain(|_, it| {
+                it.spans.iter().any(|(span, ..)| span.is_output)
+                    || waiting::status(&it.event) > CL_COMPLETE
+            });
+            *kept = pending.len();
+        }
+    }
+
+    pub(super) fn refill(&mut self, serial: u64, inputs: &[(usize, Data)]) -> Result<()> {
+        for (position, data) in inputs {
+            let pending = self.transfers.pending.get(&serial);
+            if let Some((span, place, _)) = pending.and_then(|it| it.spans.get(*position))
+                && data.bytes() == span.layout.bytes()
+            {
+                self.store(&span.clone(), *place, data)?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn finished(
+        &mut self,
+        serial: u64,
+        outputs: &[(usize, Data)],
+        is_late: bool,
+    ) -> Result<()> {
+        let Some(Pending { site, event, spans }) = self.transfers.pending.remove(&serial) else {
+            return Ok(());
+        };
+        if is_late && self.waiting.may_hold(site.number) {
+            self.remarks.add(site, "its result is not compared, since a later call lets it start");
+            return Ok(());
+        }
+        let status = self.waiting.wait(&event, site)?;
+        if status < CL_COMPLETE && !outputs.is_empty() {
+            let status = Status::from_raw(status);
+            self.differ(Difference(vec![format!("{site} ended with {status}, but had succeeded")]));
+            return Ok(());
+        }
+        for (position, (span, place, source)) in spans.into_iter().enumerate() {
+            let Some(source) = source else { continue };
+            let data = outputs
+                .iter()
+                .find(|(at, data)| *at == position && data.bytes() == span.layout.bytes());
+            let Some(((_, data), window)) =
+                data.zip(self.mirror.window(&self.objects, place, span.layout))
+            else {
+                self.remarks.add(site, NO_RESULT);
+                continue;
+            };
+            let mut comparison = Comparison::new(&self.replay.options, &source);
+            let (mut expected, mut actual) = (Vec::new(), Vec::new());
+            for (stretch, part) in source.parts() {
+                self.reader.read(data, part.clone(), &mut expected)?;
+                // SAFETY: the command that filled the span has ended, and the tracer read it at this point.
+                unsafe { window.read(part.clone(), &mut actual) };
+                if expected != actual {
+                    self.objects.relocation.follow(&mut expected, &actual);
+                }
+                comparison.add(stretch, part.start, &expected, &actual);
+            }
+            self.checked_launch = self.checked_launch.max(source.last_launch());
+            if let Some(difference) = comparison.conclude(site, &mut self.report) {
+                self.differ(difference);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+//! How one thread waits in place of many.
+//!
+//! A call that blocked may have been waiting for another thread to set a user event. So while a user event is in use
+//! and unset, no call blocks: the wait is made when the script says that the call returned.
+
+use std::collections::{BTreeMap, HashMap};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, bail};
+use clforge::cl::schema::{Role, Shape};
+use clforge::cl::{self, EventInfo};
+use clforge::sys::{CL_COMPLETE, CL_INVALID_EVENT};
+
+use super::objects::Objects;
+use crate::report::Site;
+use crate::script::{Call, Id, kind};
+
+/// How long a command that a user event may be holding back is waited for, beyond ten times the recording so far.
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Default)]
+pub struct Waiting {
+    queues: BTreeMap<Id, cl::CommandQueue>,
+    /// Markers at the ends of the queues that the program has released.
+    last_commands: Vec<cl::Event>,
+    /// User events without a status, and the first call that waited for each.
+    gates: HashMap<Id, Option<u64>>,
+    /// Commands that the program did not know of, and so did not wait for before it freed their memory.
+    pub before_frees: Vec<cl::Event>,
+    recorded: Duration,
+}
+
+pub fn status(event: &cl::Event) -> i32 {
+    event.info(EventInfo::COMMAND_EXECUTION_STATUS).map_or(CL_INVALID_EVENT, |status| status.raw())
+}
+
+impl Waiting {
+    /// For a call that is about to be made.
+    pub fn begin(&mut self, call: &Call) -> Result<()> {
+        self.recorded = Duration::from_nanos(call.record.start_ns);
+        if call.role() == Some(Role::SharedFree) && !self.may_hold(call.site.number) {
+            for event in std::mem::take(&mut self.before_frees) {
+                self.wait(&event, call.site)?;
+            }
+        }
+        if self.gates.is_empty() || call.has_failed() {
+            return Ok(());
+        }
+        let args = call.command().params.iter().zip(&call.args);
+        let lists = args.filter(|(param, _)| matches!(param.shape, Shape::Array(..)));
+        for id in lists.flat_map(|(_, list)| list.ids()) {
+            self.gates.entry(id).and_modify(|first| *first = first.or(Some(call.site.number)));
+        }
+        Ok(())
+    }
+
+    /// For a call that has succeeded.
+    pub fn end(&mut self, call: &Call, objects: &Objects) -> Option<()> {
+        match call.role()? {
+            Role::CreateUserEvent => drop(self.gates.insert(call.made(kind::EVENT)?, None)),
+            Role::SetUserEventStatus => drop(self.gates.remove(&call.object(kind::EVENT)?)),
+            Role::CreateQueue => {
+                let id = call.made(kind::QUEUE)?;
+                self.queues.insert(id, objects.queue(id)?);
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// For the program's last release of an object. That of a queue flushes it.
+    pub fn retire(&mut self, id: Id) {
+        self.gates.retain(|gate, first_wait| *gate != id || first_wait.is_some());
+        if let Some(queue) = self.queues.remove(&id) {
+            self.last_commands.retain(|marker| status(marker) > CL_COMPLETE);
+            self.last_commands.extend(queue.enqueue_marker_with_wait_list(&[]).ok());
+            let _ = queue.flush();
+        }
+    }
+
+    /// Whether a user event may be holding back the command of the call with this number.
+    pub fn may_hold(&self, number: u64) -> bool {
+        self.gates.values().flatten().any(|first| *first <= number)
+    }
+
+    fn flush(&self) {
+        // Only a queue on the device refuses, and that has nothing from the host.
+        self.queues.values().for_each(|queue| drop(queue.flush()));
+    }
+
+    /// Waits for a command that had ended by now in the recording, and gives its status.
+    pub fn wait(&self, event: &cl::Event, site: Site) -> Result<i32> {
+        if let ended @ ..=CL_COMPLETE = status(event) {
+            return Ok(ended);
+        }
+        self.flush();
+        if !self.may_hold(site.number) {
+            let _ = cl::Event::wait_for_events(std::slice::from_ref(event));
+        } else if !poll(
+            event,
+            Instant::now(),
+            PATIENCE.saturating_add(self.recorded.saturating_mul(10)),
+        ) {
+            bail!(
+                "{site} had ended by now in the recording, but here it waits for a user event that is set \
+                 later; the program's threads may have raced to enqueue, so record it again"
+            );
+        }
+        Ok(status(event))
+    }
+
+    /// Waits for all commands, unless a user event may be holding one back.
+    pub fn drain(&mut self) -> bool {
+        if self.may_hold(u64::MAX) {
+            return false;
+        }
+        self.flush();
+        self.queues.values().for_each(|queue| drop(queue.finish()));
+        self.last_commands.drain(..).for_each(|marker| drop(cl::Event::wait_for_events(&[marker])));
+        true
+    }
+
+    /// Gives what is not held back a moment to end, since some drivers crash if the process exits under them.
+    pub fn linger(&self) {
+        let markers =
+            self.queues.values().filter_map(|it| it.enqueue_marker_with_wait_list(&[]).ok());
+        let (markers, start) = (markers.collect::<Vec<_>>(), Instant::now());
+        self.flush();
+        for marker in markers.iter().chain(&self.last_commands) {
+            poll(marker, start, Duration::from_secs(1));
+        }
+    }
+}
+
+fn poll(event: &cl::Event, start: Instant, limit: Duration) -> bool {
+    while status(event) > CL_COMPLETE {
+        if start.elapsed() > limit {
+            return false;
+        }
+        std::thread::sleep((start.elapsed() / 8).min(Duration::from_millis(5)));
+    }
+    true
+}

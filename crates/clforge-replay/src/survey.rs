@@ -1,0 +1,232 @@
+//! A first reading of the script, which checks it and gathers what the run must know ahead.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ops::Range;
+
+use anyhow::{Result, bail, ensure};
+use clforge::cl::schema::Role;
+use clforge_trace::Process;
+use clforge_trace::contents::{self, Data, DeviceName, PIECE_BYTES};
+use rangemap::RangeSet;
+
+use crate::data::{Reader, Relocation, WORD, digest, parts};
+use crate::report::{Obstacles, Remarks, Site};
+use crate::script::{Arg, Call, Id, Omission, Place, Script, Step, freed, kind};
+
+pub const PAGE: usize = 4096;
+const SPIR_V_MAGIC: [u8; 4] = 0x0723_0203_u32.to_ne_bytes();
+
+#[derive(Default)]
+pub struct Survey {
+    pub obstacles: Remarks,
+    pub warnings: Remarks,
+    /// The pages of the program's own memory that commands used.
+    pub host: RangeSet<usize>,
+    pub outlived: HashSet<Id>,
+    /// The whole devices that were in a context, or whose parts were.
+    pub devices: BTreeMap<Id, DeviceName>,
+    /// For each command that did more than ask, its first call and the name that this was recorded under.
+    pub commands: BTreeMap<String, (u64, String)>,
+    /// The names of the kernels that were made several at a time, which drivers do in any order.
+    pub kernels: HashMap<Id, String>,
+    /// Digests of the binaries that the program got from the driver, and loaded again.
+    pub reloaded: HashSet<u64>,
+    /// Calls that load a binary from elsewhere.
+    pub foreign: Vec<(u64, String)>,
+}
+
+struct Surveyor {
+    survey: Survey,
+    reader: Reader,
+    /// The places of the pieces that have been checked.
+    checked: HashSet<u64>,
+    bytes: Vec<u8>,
+    allocations: HashMap<Id, usize>,
+    relocation: Relocation,
+    binaries: HashSet<u64>,
+    /// Programs whose source includes a file.
+    includers: HashSet<Id>,
+}
+
+impl Survey {
+    pub fn of(process: &Process, until: Option<u64>) -> Result<Self> {
+        refuse_damage(process)?;
+        ensure!(
+            process.fact(contents::FACT).is_some(),
+            "the trace has no contents; record it again with `clforge record --contents`"
+        );
+        ensure!(
+            !process.is_filtered(),
+            "the trace lacks some calls; record it again without --include and --exclude"
+        );
+        ensure!(
+            process.fact("pointer_bytes") == Some(&WORD.to_string()),
+            "the program's pointers had another size; use a clforge that was built for its processor"
+        );
+        let mut surveyor = Surveyor {
+            survey: Self::default(),
+            reader: Reader::open(process)?,
+            checked: HashSet::new(),
+            bytes: Vec::new(),
+            allocations: HashMap::new(),
+            relocation: Relocation::default(),
+            binaries: HashSet::new(),
+            includers: HashSet::new(),
+        };
+        let mut script = Script::new(process, until);
+        while let Some(step) = script.next() {
+            if let Step::Call(call) = &step {
+                for (handle, name) in &call.devices {
+                    let device = script.book.root_device(*handle);
+                    surveyor.survey.devices.extend(device.map(|device| (device, name.clone())));
+                }
+            }
+            if let Err(damage) = surveyor.step(&step) {
+                bail!("{damage}; copy the trace again, or record a new one");
+            }
+        }
+        refuse_damage(process)?;
+        Ok(Self { outlived: script.book.outlived, ..surveyor.survey })
+    }
+
+    pub fn refuse_obstacles(&self) -> Result<()> {
+        let Some(first) = self.obstacles.first_call() else { return Ok(()) };
+        Err(Obstacles { lines: self.obstacles.lines(), first }.into())
+    }
+}
+
+pub fn refuse_damage(process: &Process) -> Result<()> {
+    let warnings = process.warnings();
+    let Some(damage) = warnings.iter().find(|it| !process.notices().contains(&it.message)) else {
+        return Ok(());
+    };
+    let place = damage.offset.map(|offset| format!(" at byte {offset}")).unwrap_or_default();
+    bail!(
+        "the trace is damaged{place} ({}); copy it again, or record a new one",
+        clforge_trace::Printable(&damage.message)
+    )
+}
+
+impl Surveyor {
+    fn step(&mut self, step: &Step) -> Result<()> {
+        match step {
+            Step::Call(call) => self.call(call),
+            Step::Finished { outputs: parts, .. } | Step::Refilled(_, parts) => {
+                parts.iter().try_for_each(|(_, data)| self.check(data))
+            }
+            Step::Return(..) | Step::Told(..) => Ok(()),
+        }
+    }
+
+    fn check(&mut self, data: &Data) -> Result<()> {
+        let Data::Pieces(_, places) = data else { return Ok(()) };
+        for (start, place) in (0..).step_by(PIECE_BYTES).zip(places) {
+            if self.checked.insert(*place) {
+                self.reader.read(data, start..start + 1, &mut self.bytes)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, call: &Call) -> Result<()> {
+        let (survey, site) = (&mut self.survey, call.site);
+        match &call.omission {
+            Some(Omission::Lookup) => return Ok(()),
+            Some(Omission::Obstacle(cause)) => survey.obstacles.add(site, cause),
+            Some(Omission::Harmless(cause)) => {
+                survey.warnings.add(site, &format!("it changed nothing, and is left out: {cause}"));
+            }
+            None if call.status.is_none() => {
+                survey.warnings.add(site, "it never returned in the recording, and is made again");
+            }
+            None => {}
+        }
+        if call.omission.is_some() {
+            return Ok(());
+        }
+        for (span, _) in
+            call.spans.iter().zip(&call.places).filter(|it| matches!(it.1, Place::Host(_)))
+        {
+            let Range { start, end } = span.address..span.bounds().end;
+            survey.host.insert(start / PAGE * PAGE..end.next_multiple_of(PAGE));
+        }
+        if !call.has_failed() {
+            self.needs(call);
+            self.code(call);
+        }
+        self.contents(call)
+    }
+
+    fn needs(&mut self, call: &Call) {
+        let (survey, Site { number, name }) = (&mut self.survey, call.site);
+        if call.role() != Some(Role::Query) && !survey.commands.contains_key(&*call.command().name)
+        {
+            survey.commands.insert(call.command().name.to_string(), (number, name.to_owned()));
+        }
+        if call.role() == Some(Role::CreateKernel) {
+            let listed = call.made.iter().filter(|made| made.output.is_some());
+            survey.kernels.extend(listed.map(|made| (made.id, String::new())));
+        } else if let Some(name) = &call.kernel
+            && let Some(known) =
+                call.object(kind::KERNEL).and_then(|id| survey.kernels.get_mut(&id))
+        {
+            known.clone_from(name);
+        }
+    }
+
+    fn code(&mut self, call: &Call) {
+        self.binaries.extend(&call.binaries);
+        for binary in call.arg("binaries").into_iter().flat_map(Arg::items).filter_map(Arg::bytes) {
+            let digest = digest(binary);
+            if self.binaries.contains(&digest) {
+                self.survey.reloaded.insert(digest);
+            } else if !binary.starts_with(&SPIR_V_MAGIC) {
+                self.survey.foreign.push((call.site.number, call.site.name.to_owned()));
+            }
+        }
+        let texts = call.arg("strings").into_iter().flat_map(Arg::items).filter_map(Arg::bytes);
+        let mut lines = texts.flat_map(|text| text.split(|byte| *byte == b'\n'));
+        let is_include = |line: &[u8]| {
+            let directive = line.trim_ascii_start().strip_prefix(b"#");
+            directive.is_some_and(|rest| rest.trim_ascii_start().starts_with(b"include"))
+        };
+        if lines.any(is_include) {
+            self.includers.extend(call.made(kind::PROGRAM));
+        }
+        if call.role() == Some(Role::Build)
+            && call.number("num_input_headers").unwrap_or(0) == 0
+            && call.object(kind::PROGRAM).is_some_and(|id| self.includers.remove(&id))
+        {
+            let remark =
+                "its source includes files, which are not in the trace and must be on this machine";
+            self.survey.warnings.add(call.site, remark);
+        }
+    }
+
+    fn contents(&mut self, call: &Call) -> Result<()> {
+        let mut has_pointers = false;
+        for span in &call.spans {
+            let Some(data) = &span.data else { continue };
+            self.check(data)?;
+            // What a fresh allocation holds is left over from elsewhere.
+            if !self.relocation.is_empty() && call.role() != Some(Role::SharedAlloc) {
+                for part in parts(0..data.bytes(), span.bounds().start) {
+                    self.reader.read(data, part, &mut self.bytes)?;
+                    has_pointers |= self.relocation.apply(&mut self.bytes);
+                }
+            }
+        }
+        if has_pointers {
+            let remark = "its data holds pointers to shared memory; those that are whole aligned words are moved, \
+                          and others cannot be replayed";
+            self.survey.warnings.add(call.site, remark);
+        }
+        if let (Some(id), Some((address, size))) = (call.made(kind::ALLOCATION), call.allocated()) {
+            self.allocations.insert(id, address);
+            self.relocation.insert(address, size, address);
+        }
+        let freed = freed(call).into_iter().filter_map(|id| self.allocations.remove(&id));
+        freed.for_each(|address| self.relocation.remove(address));
+        Ok(())
+    }
+}

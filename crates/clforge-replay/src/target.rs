@@ -1,0 +1,123 @@
+//! The devices that stand in for the recorded ones, and what their drivers can do.
+
+use std::collections::HashMap;
+use std::sync::LazyLock;
+
+use anyhow::{Result, bail};
+use clforge::cl::dynamic::{ENTRIES, Entry};
+use clforge::cl::schema::{Command, SCHEMA};
+use clforge::{Device, DeviceInfo, Platform, PlatformInfo};
+use clforge_trace::contents::DeviceName;
+use clforge_trace::{Printable, Process};
+
+use crate::report::Site;
+use crate::script::Id;
+use crate::survey::Survey;
+
+pub struct Target(pub Vec<Choice>);
+
+pub struct Choice {
+    pub id: Id,
+    pub device: Device,
+    pub platform: Platform,
+    name: DeviceName,
+    recorded: DeviceName,
+}
+
+fn describe(device: &Device) -> clforge::Result<(Platform, DeviceName)> {
+    let platform = device.info(DeviceInfo::PLATFORM)?;
+    let name = DeviceName {
+        platform: platform.info(PlatformInfo::NAME)?,
+        device: device.info(DeviceInfo::NAME)?,
+        driver: device.info(DeviceInfo::DRIVER_VERSION)?,
+    };
+    Ok((platform, name))
+}
+
+/// This release's entry for a command.
+pub fn entry(name: &str) -> Option<(&'static Command, &'static Entry)> {
+    static BY_NAME: LazyLock<HashMap<&str, usize>> =
+        LazyLock::new(|| SCHEMA.commands.iter().zip(0..).map(|(it, at)| (&*it.name, at)).collect());
+    BY_NAME.get(name).map(|&at| (&SCHEMA.commands[at], &ENTRIES[at]))
+}
+
+/// Whether a command of a trace's schema has the parameters that it has here.
+pub fn has_signature(command: &Command, own: &Command) -> bool {
+    let same_shape = |one, other| std::mem::discriminant(one) == std::mem::discriminant(other);
+    command.params.len() == own.params.len()
+        && command.params.iter().zip(&*own.params).all(|(a, b)| same_shape(&a.shape, &b.shape))
+}
+
+impl Target {
+    /// Unless one is selected, each device is replaced by one of its name, else one of its platform, else the default.
+    pub fn choose(survey: &Survey, selected: Option<&Device>) -> Result<Self> {
+        if survey.devices.is_empty() && survey.obstacles.first_call().is_none() {
+            bail!("no call makes a context, so there is nothing to replay");
+        }
+        let present: Vec<_> = match selected {
+            Some(_) => Vec::new(),
+            None => clforge::devices()?,
+        };
+        let named = |device: Device| Some((describe(&device).ok()?.1, device));
+        let present: Vec<_> = present.into_iter().filter_map(named).collect();
+        let mut choices: Vec<Choice> = Vec::new();
+        for (&id, recorded) in &survey.devices {
+            let of_platform = present.iter().filter(|(name, _)| name.platform == recorded.platform);
+            let best = of_platform.min_by_key(|(name, device)| {
+                let uses = choices.iter().filter(|choice| choice.device == *device).count();
+                (name.device != recorded.device, name.driver != recorded.driver, uses)
+            });
+            let found = selected.or(best.map(|(_, device)| device)).cloned();
+            let device = found.map_or_else(clforge::default_device, Ok)?;
+            let (platform, name) = describe(&device)?;
+            choices.push(Choice { id, device, platform, name, recorded: recorded.clone() });
+        }
+        Ok(Self(choices))
+    }
+
+    /// Each device and driver has the name and the version that were recorded.
+    pub fn is_original(&self) -> bool {
+        self.0.iter().all(|choice| choice.name == choice.recorded)
+    }
+
+    /// Adds what these drivers cannot do to the survey.
+    pub fn check(&self, process: &Process, survey: &mut Survey) {
+        for command in process.schema().commands.iter() {
+            let Some((number, name)) = survey.commands.get(&*command.name) else { continue };
+            let site = Site { number: *number, name };
+            match entry(&command.name).filter(|(own, _)| has_signature(command, own)) {
+                None => survey.obstacles.add(site, "this release of clforge has no such command"),
+                Some((_, entry)) => {
+                    let found = self.0.iter().map(|choice| entry.on(choice.platform).map(drop));
+                    if let Some(Err(error)) = found.reduce(Result::or) {
+                        survey.obstacles.add(site, &format!("the driver cannot do it: {error}"));
+                    }
+                }
+            }
+        }
+        let other_vendor = self.0.iter().find(|it| it.name.platform != it.recorded.platform);
+        for (number, name) in &survey.foreign {
+            let site = Site { number: *number, name };
+            if let Some(Choice { recorded, .. }) = other_vendor {
+                let cause = format!(
+                    "it loads a binary for {}; turn off the program's kernel cache, and record it again",
+                    recorded.platform
+                );
+                survey.obstacles.add(site, &cause);
+            } else if !self.is_original() {
+                survey.warnings.add(site, "it loads a binary for another device or driver version");
+            }
+        }
+    }
+
+    pub fn lines(&self) -> Vec<String> {
+        let show = |DeviceName { platform, device, driver }: &DeviceName| {
+            Printable(&format!("{device} ({platform} {driver})")).to_string()
+        };
+        let line = |choice: &Choice| match choice.name == choice.recorded {
+            true => show(&choice.name),
+            false => format!("{}, in place of {}", show(&choice.name), show(&choice.recorded)),
+        };
+        self.0.iter().map(line).collect()
+    }
+}

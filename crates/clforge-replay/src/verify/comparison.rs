@@ -1,0 +1,104 @@
+//! Compares one result with the recording, and words the difference.
+
+use super::marks::{Launch, Mark, Pixels, Source, Stretch};
+use super::numbers::{Scalar, Tally, Tolerance};
+use crate::Options;
+use crate::report::{Difference, Report, Site};
+
+pub struct Comparison<'a, 't> {
+    options: &'a Options,
+    source: &'a Source<'t>,
+    tally: Tally,
+    bytes: usize,
+    /// The mark and the type of the first value that differs.
+    first: Option<(&'a Mark<'t>, Scalar)>,
+}
+
+impl<'a, 't> Comparison<'a, 't> {
+    pub fn new(options: &'a Options, source: &'a Source<'t>) -> Self {
+        Self { options, source, tally: Tally::default(), bytes: 0, first: None }
+    }
+
+    /// For the bytes of a stretch from this index on.
+    pub fn add(&mut self, stretch: &'a Stretch<'t>, index: usize, expected: &[u8], actual: &[u8]) {
+        let (mark, offset) = (&stretch.mark, stretch.offset + (index - stretch.indices.start));
+        // What the host has put there is the same on any device.
+        let assumed = self.options.assumed.filter(|_| mark.launch.is_some());
+        let of_image = self.source.pixels.and_then(|pixels| pixels.scalar);
+        let scalar = of_image.or(mark.scalar).or(assumed).unwrap_or(Scalar::Bits);
+        let scalar =
+            if offset.is_multiple_of(scalar.size()) { scalar } else { Scalar::Unsigned(1) };
+        self.tally.add(scalar, self.options.tolerance, offset, [expected, actual]);
+        self.bytes += expected.len();
+        if self.tally.first.is_some() {
+            self.first.get_or_insert((mark, scalar));
+        }
+    }
+
+    pub fn conclude(self, site: Site, report: &mut Report) -> Option<Difference> {
+        let Self { source, tally, .. } = &self;
+        report.results += u64::from(self.bytes > 0);
+        report.compared_bytes += self.bytes as u64;
+        report.undefined_bytes += (source.bytes - self.bytes) as u64;
+        report.tolerated += tally.tolerated;
+        let ((mark, scalar), (offset, recorded, replayed)) =
+            self.first.zip(tally.first.as_ref())?;
+        let place = match source.pixels {
+            Some(Pixels { bytes, pitches: [row, slice], .. }) => {
+                format!(
+                    "pixel [{}, {}, {}]",
+                    offset % row / bytes,
+                    offset % slice / row,
+                    offset / slice
+                )
+            }
+            None => format!("element {}", offset / scalar.size()),
+        };
+        let mut lines = vec![format!(
+            "{site} differs at offset {offset} of its {} ({place}): recorded {recorded}, replayed {replayed}",
+            source.noun
+        )];
+        lines.extend(blame(mark));
+        let Tolerance { relative, absolute } = tally.largest;
+        lines.push(format!("{} of {} values differ", tally.differing, tally.values));
+        if absolute > 0.0 {
+            lines.push(format!("the largest difference is {absolute:.2e}, and the largest relative one {relative:.2e}"));
+        }
+        if let Some(launch) = mark.launch.as_ref().filter(|_| scalar == Scalar::Bits) {
+            let declared =
+                launch.param.as_ref().map(|param| &param.type_name).filter(|it| !it.is_empty());
+            let declared = declared.map(|name| format!(" `{name}`")).unwrap_or_default();
+            lines.push(format!(
+                "its type{declared} is not known; for a tolerance to apply, give one with --assume"
+            ));
+        }
+        let looks_like_rounding = absolute > 0.0 && relative < 0.5;
+        if mark.may_be_undefined && !looks_like_rounding {
+            lines.push(
+                "the memory began without contents, so a value that no kernel wrote is undefined"
+                    .into(),
+            );
+        }
+        Some(Difference(lines))
+    }
+}
+
+fn blame(mark: &Mark) -> Vec<String> {
+    let describe = |Launch { site, number, kernel, param }: &Launch| {
+        let through = match param {
+            Some(param) if param.name.is_empty() => format!("argument {}", param.index),
+            Some(param) => format!("argument {}, `{}`", param.index, param.name),
+            None => "a pointer in memory".to_owned(),
+        };
+        format!("kernel `{kernel}` through {through}, in launch {number} (call {})", site.number)
+    };
+    let Some(launch) = &mark.launch else { return vec![format!("last written by {}", mark.site)] };
+    let copied = (mark.site != launch.site).then(|| format!("copied here by {}", mark.site));
+    let earlier =
+        mark.earlier.as_ref().map(|earlier| format!("before that, by {}", describe(earlier)));
+    [format!("last written by {}", describe(launch))]
+        .into_iter()
+        .chain(earlier)
+        .chain(copied)
+        .collect()
+}
