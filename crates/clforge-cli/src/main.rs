@@ -9,6 +9,7 @@ mod print;
 mod record;
 mod replay;
 mod report;
+mod test;
 
 use std::process::ExitCode;
 
@@ -24,6 +25,8 @@ enum Subcommand {
     Print(print::Options),
     /// Show the properties of the loader, the platforms and the devices
     Info(info::Options),
+    /// Run the device suite on a driver; exits with 1 if a test fails
+    Test(test::Options),
     /// Show where the time went
     Tally(analysis::tally::Options),
     /// List the mistakes that the program made; exits with 1 if there are any
@@ -50,6 +53,7 @@ fn main() -> ExitCode {
         Subcommand::Record(options) => record::run(&options),
         Subcommand::Print(options) => print::run(&options),
         Subcommand::Info(options) => info::run(&options),
+        Subcommand::Test(options) => test::run(&options),
         Subcommand::Tally(options) => analysis::tally::run(&options),
         Subcommand::Check(options) => analysis::check::run(&options),
         Subcommand::Dump(options) => analysis::dump::run(&options),

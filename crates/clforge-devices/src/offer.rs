@@ -48,6 +48,12 @@ impl Offer {
 }
 
 /// The version that a provider stands for, unless it is an extension.
-fn version_of(provider: &str) -> Option<Version> {
+pub fn version_of(provider: &str) -> Option<Version> {
     provider.strip_prefix("CL_VERSION_")?.replace('_', ".").parse().ok()
+}
+
+/// A provider as people name it.
+pub fn readable(provider: &str) -> String {
+    let version = version_of(provider).map(|it| format!("OpenCL {}.{}", it.major(), it.minor()));
+    version.unwrap_or_else(|| provider.to_owned())
 }

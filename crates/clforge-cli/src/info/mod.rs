@@ -10,6 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
+pub use self::survey::loader_path;
 use self::survey::{Depth, Survey};
 use crate::device::Choice;
 use crate::report;

@@ -1,9 +1,9 @@
 //! `clforge record`: runs a program with the tracer attached.
 
-mod attach;
+pub mod attach;
 mod child;
 mod folder;
-mod library;
+pub mod library;
 
 use std::ffi::OsString;
 use std::io;

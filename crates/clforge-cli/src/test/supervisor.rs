@@ -1,0 +1,205 @@
+//! Starts workers, and turns a crash or a hang into an answer.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind};
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::fs::FileExt;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Child, Command, ExitStatus};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, anyhow};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::coverage::Tracing;
+use super::worker::{Answer, Greeting, Request, System, send};
+use crate::device::Choice;
+use crate::report;
+
+/// Of what a sub-test prints, so much is kept, from the end.
+const OUTPUT_BYTES: u64 = 8192;
+/// How often a wait looks whether the run has been stopped.
+const TICK: Duration = Duration::from_millis(50);
+
+static STOPPED: AtomicBool = AtomicBool::new(false);
+
+pub fn stop() {
+    STOPPED.store(true, Ordering::Relaxed);
+}
+
+pub fn is_stopped() -> bool {
+    STOPPED.load(Ordering::Relaxed)
+}
+
+/// An interrupted run still ends its workers, writes its reports and removes its trace.
+pub fn catch_interrupts() {
+    extern "C" fn handler(_: libc::c_int) {
+        stop();
+    }
+    for signal in [libc::SIGINT, libc::SIGTERM] {
+        // SAFETY: the handler only stores to an atomic.
+        unsafe { libc::signal(signal, handler as *const () as libc::sighandler_t) };
+    }
+}
+
+pub struct Launcher<'a> {
+    program: PathBuf,
+    choice: &'a Choice,
+    limit: Duration,
+    tracing: Option<&'a Tracing>,
+    pids: Mutex<Vec<u32>>,
+}
+
+impl<'a> Launcher<'a> {
+    pub fn new(choice: &'a Choice, limit: Duration, tracing: Option<&'a Tracing>) -> Result<Self> {
+        let program = std::env::current_exe().context("cannot find this program's own file")?;
+        Ok(Self { program, choice, limit, tracing, pids: Mutex::default() })
+    }
+
+    /// Of every worker so far.
+    pub fn pids(&self) -> Vec<u32> {
+        self.pids.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// The worker is killed if this thread ends before it.
+    pub fn start(&self) -> Result<(Worker<'a>, System)> {
+        let mut worker = self.spawn().context("cannot start a process for the tests")?;
+        self.pids.lock().unwrap_or_else(PoisonError::into_inner).push(worker.child.id());
+        match worker.exchange::<Greeting>(self.choice) {
+            Ok(greeting) => Ok((worker, greeting.map_err(anyhow::Error::msg)?)),
+            Err(end) => {
+                Err(anyhow!("the search for the device {end}. {}", worker.new_output().trim()))
+            }
+        }
+    }
+
+    fn spawn(&self) -> io::Result<Worker<'a>> {
+        let ((socket, theirs), output) = (UnixStream::pair()?, tempfile::tempfile()?);
+        socket.set_read_timeout(Some(TICK))?;
+        let mut command = Command::new(&self.program);
+        // In a group of its own, a hung worker can be ended with the compilers that it has started.
+        command.args(["test", "--worker"]).process_group(0);
+        command
+            .stdin(OwnedFd::from(theirs))
+            .stdout(output.try_clone()?)
+            .stderr(output.try_clone()?);
+        self.tracing.inspect(|tracing| tracing.attach(&mut command));
+        let (limit, tracing, socket) = (self.limit, self.tracing, BufReader::new(socket));
+        Ok(Worker {
+            child: command.spawn()?,
+            socket,
+            output,
+            shown: 0,
+            limit,
+            tracing,
+            ended: None,
+        })
+    }
+}
+
+pub struct Worker<'a> {
+    child: Child,
+    socket: BufReader<UnixStream>,
+    output: File,
+    /// The bytes of `output` that earlier sub-tests have printed.
+    shown: u64,
+    limit: Duration,
+    tracing: Option<&'a Tracing>,
+    ended: Option<ExitStatus>,
+}
+
+impl Worker<'_> {
+    /// Gives the answer, and what was printed meanwhile.
+    pub fn run(&mut self, request: Request) -> (Answer, String) {
+        let answer = self.exchange(&request).unwrap_or_else(|end| {
+            let call = self.tracing.and_then(|tracing| tracing.call_in_flight(self.child.id()));
+            let place = call.map(|call| format!(", in {call}")).unwrap_or_default();
+            Answer::Failed(format!("the test {end}{place}"))
+        });
+        (answer, self.new_output())
+    }
+
+    pub fn is_alive(&self) -> bool {
+        self.ended.is_none()
+    }
+
+    /// Lets the driver clean up, where a fault belongs to no test.
+    pub fn retire(mut self) {
+        let _already_gone = self.socket.get_ref().shutdown(Shutdown::Write);
+        if let Err(end) = self.receive::<()>()
+            && self.ended.is_some_and(|status| !status.success())
+            && !is_stopped()
+        {
+            report::warning(format_args!("after its last test, a process {end}"));
+        }
+    }
+
+    /// The error completes a sentence such as "the test".
+    fn exchange<T: DeserializeOwned>(&mut self, message: &impl Serialize) -> Result<T, String> {
+        let _found_by_reading = send(self.socket.get_ref(), message);
+        self.receive()
+    }
+
+    fn receive<T: DeserializeOwned>(&mut self) -> Result<T, String> {
+        let (start, mut line, mut is_closed) = (Instant::now(), Vec::new(), false);
+        while start.elapsed() < self.limit && !is_stopped() {
+            if is_closed {
+                if let Ok(Some(status)) = self.child.try_wait() {
+                    self.ended = Some(status);
+                    return Err(format!("ended with {status}"));
+                }
+                std::thread::sleep(Duration::from_millis(1));
+                continue;
+            }
+            match self.socket.read_until(b'\n', &mut line) {
+                Ok(_) if line.ends_with(b"\n") => {
+                    let garbled = |error| format!("gave a garbled answer: {error}");
+                    return serde_json::from_slice(&line)
+                        .map_err(garbled)
+                        .inspect_err(|_| self.kill());
+                }
+                Err(error) if error.kind() == ErrorKind::WouldBlock => {}
+                _ => is_closed = true,
+            }
+        }
+        self.kill();
+        Err(match is_stopped() {
+            true => "was interrupted".to_owned(),
+            false => format!("timed out after {} s", self.limit.as_secs_f64()),
+        })
+    }
+
+    fn kill(&mut self) {
+        if self.is_alive() {
+            // SAFETY: the child has not been waited for, so its id is still that of its group.
+            unsafe { libc::kill(-self.child.id().cast_signed(), libc::SIGKILL) };
+            // A process that is stuck in a kernel's driver does not die, and must not hold up the run.
+            let status = (0..2000).find_map(|_| {
+                std::thread::sleep(Duration::from_millis(1));
+                self.child.try_wait().ok().flatten()
+            });
+            self.ended = Some(status.unwrap_or_default());
+        }
+    }
+
+    fn new_output(&mut self) -> String {
+        let end = self.output.metadata().map_or(0, |it| it.len());
+        let start =
+            std::mem::replace(&mut self.shown, end).clamp(end.saturating_sub(OUTPUT_BYTES), end);
+        let mut bytes = vec![0; (end - start) as usize];
+        let read = self.output.read_exact_at(&mut bytes, start);
+        read.map(|()| String::from_utf8_lossy(&bytes).into_owned()).unwrap_or_default()
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}

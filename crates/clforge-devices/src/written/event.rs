@@ -1,0 +1,118 @@
+//! Events, markers, barriers and timers.
+
+use std::slice;
+
+use clforge_safe::*;
+
+use crate::check::{Outcome, advanced, ensure, equal, numbers, refused, same, skip_unless};
+use crate::rig::{ADVANCE, COUNT, enqueue_advance};
+use crate::{Rig, Test};
+
+pub fn tests() -> Vec<Test> {
+    let waits =
+        ["clEnqueueMarkerWithWaitList", "clEnqueueBarrierWithWaitList", "clEnqueueWaitForEvents"];
+    vec![
+        Test::one("event.user", "A user event holds a kernel back until it is set", user),
+        Test::one("event.failed_user", "Waiting for a failed event is an error", failed_user),
+        Test::over(
+            "event.two_queues",
+            "One queue waits for a kernel of another",
+            waits,
+            two_queues,
+        ),
+        Test::one("event.old_marker", "OpenCL 1.0's marker ends after its barrier", old_marker),
+        Test::one("event.profiling", "A kernel's four times are in order", profiling),
+        Test::one("event.no_profiling", "A plain queue has no times", no_profiling),
+        Test::one("event.timers", "The host's and the device's timers do not go back", timers),
+    ]
+}
+
+/// Enqueues a kernel that waits for `gate`, and gives its buffer, its event and the CPU's result.
+fn start(rig: &Rig, queue: &CommandQueue, gate: &[Event]) -> Outcome<(Mem, Event, Vec<u32>)> {
+    let data = numbers(COUNT, 1);
+    let buffer = rig.buffer(&data)?;
+    let event = enqueue_advance(queue, &rig.program(ADVANCE)?, &buffer, 3, gate)?;
+    Ok((buffer, event, advanced(&data, 3)))
+}
+
+fn status(event: &Event) -> Result<ExecutionStatus> {
+    event.info(EventInfo::COMMAND_EXECUTION_STATUS)
+}
+
+fn user(rig: &Rig) -> Outcome {
+    rig.needs("clCreateUserEvent")?;
+    let gate = rig.context.create_user_event()?;
+    equal("a new user event", status(&gate)?, ExecutionStatus::SUBMITTED)?;
+    let (buffer, event, expected) = start(rig, &rig.queue, slice::from_ref(&gate))?;
+    let held = status(&event);
+    // SAFETY: it is no failure, and is set once.
+    unsafe { gate.set_user_event_status(ExecutionStatus::COMPLETE) }?;
+    let is_held = matches!(held.clone()?, ExecutionStatus::QUEUED | ExecutionStatus::SUBMITTED);
+    ensure(is_held, format!("the kernel was {} before the event was set", held?))?;
+    same("the buffer", &rig.read(&buffer)?, &expected)?;
+    Event::wait_for_events(slice::from_ref(&event))?;
+    equal("the kernel's event", status(&event)?, ExecutionStatus::COMPLETE)?;
+    equal("its type", event.info(EventInfo::COMMAND_TYPE)?, CommandType::NDRANGE_KERNEL)
+}
+
+fn failed_user(rig: &Rig) -> Outcome {
+    rig.needs("clCreateUserEvent")?;
+    // A failure may leave its context unusable.
+    let context = rig.new_context()?;
+    let event = context.create_user_event()?;
+    // SAFETY: no command waits for it.
+    unsafe { event.set_user_event_status(ExecutionStatus::from_raw(-7)) }?;
+    equal("the event", status(&event)?.raw(), -7)?;
+    refused(Event::wait_for_events(&[event]), Status::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST)
+}
+
+fn two_queues(rig: &Rig, command: &str) -> Outcome {
+    rig.needs(command)?;
+    let other = rig.new_queue(CommandQueueProperties::empty())?;
+    let (buffer, event, expected) = start(rig, &other, &[])?;
+    other.flush()?;
+    let events = &[event];
+    match command {
+        "clEnqueueMarkerWithWaitList" => rig.queue.enqueue_marker_with_wait_list(NoEvent(events)),
+        "clEnqueueBarrierWithWaitList" => rig.queue.enqueue_barrier_with_wait_list(NoEvent(events)),
+        _ => rig.queue.enqueue_wait_for_events(events),
+    }?;
+    same("the buffer", &rig.read(&buffer)?, &expected)
+}
+
+fn old_marker(rig: &Rig) -> Outcome {
+    let (_buffer, kernel, _) = start(rig, &rig.queue, &[])?;
+    rig.queue.enqueue_barrier()?;
+    let marker = rig.queue.enqueue_marker()?;
+    equal("its type", marker.info(EventInfo::COMMAND_TYPE)?, CommandType::MARKER)?;
+    Event::wait_for_events(&[marker])?;
+    equal("the kernel's event", status(&kernel)?, ExecutionStatus::COMPLETE)
+}
+
+fn profiling(rig: &Rig) -> Outcome {
+    use ProfilingInfo as At;
+    let queue = rig.new_queue(CommandQueueProperties::PROFILING_ENABLE)?;
+    let (_buffer, event, _) = start(rig, &queue, &[])?;
+    queue.finish()?;
+    let names = [At::QUEUED, At::SUBMIT, At::START, At::END];
+    let times = names.iter().map(|name| event.profiling_info(*name)).collect::<Result<Vec<_>>>()?;
+    ensure(times.is_sorted() && times[0] < times[3], format!("the times are {times:?}"))
+}
+
+fn no_profiling(rig: &Rig) -> Outcome {
+    let (_buffer, event, _) = start(rig, &rig.queue, &[])?;
+    rig.queue.finish()?;
+    refused(event.profiling_info(ProfilingInfo::END), Status::PROFILING_INFO_NOT_AVAILABLE)
+}
+
+fn timers(rig: &Rig) -> Outcome {
+    rig.needs("clGetHostTimer")?;
+    skip_unless(rig.platform.info(PlatformInfo::HOST_TIMER_RESOLUTION)? > 0, "a host timer")?;
+    let (device, host) = rig.device.device_and_host_timer()?;
+    std::thread::sleep(std::time::Duration::from_millis(2));
+    let between = rig.device.host_timer()?;
+    let (later_device, later_host) = rig.device.device_and_host_timer()?;
+    let hosts = [host, between, later_host];
+    ensure(hosts.is_sorted() && host < later_host, format!("the host's times are {hosts:?}"))?;
+    ensure(device < later_device, format!("the device's times are {device} and {later_device}"))
+}
