@@ -11,6 +11,7 @@ use clforge_sys::{
     cl_device_id, cl_event,
 };
 
+use super::lenient::gives_times_unasked;
 use super::{Extent, Timing, queue_of};
 use crate::encode::list_length;
 use crate::{Call, lock};
@@ -72,7 +73,7 @@ impl Timing {
         let mut queues = lock(&self.queues);
         let facts = queues.entry(queue.addr()).or_default();
         (facts.device, facts.hides_profiling) = (device.addr(), profiled.is_some());
-        facts.asked = profiled.and(asked);
+        (facts.asked, facts.is_lenient) = (profiled.and(asked), None);
         queue
     }
 
@@ -209,15 +210,22 @@ impl Call {
         query: Query,
         ask: impl Fn(Query) -> i32,
     ) -> i32 {
-        match &self.process().timing {
-            // SAFETY: the caller vouches for the event.
-            Some(timing)
-                if !event.is_null() && timing.hides_profiling(unsafe { queue_of(event) }) =>
-            {
-                CL_PROFILING_INFO_NOT_AVAILABLE
-            }
-            _ => ask(query),
+        let Some(timing) = self.process().timing.as_ref().filter(|_| !event.is_null()) else {
+            return ask(query);
+        };
+        // SAFETY: the caller vouches for the event.
+        let queue = unsafe { queue_of(event) }.addr();
+        let facts = lock(&timing.queues)
+            .get(&queue)
+            .map(|it| (it.hides_profiling, it.device, it.is_lenient));
+        let Some((true, device, mut is_lenient)) = facts else { return ask(query) };
+        // A driver may hold its locks around a callback.
+        if is_lenient.is_none() && !self.thread().in_callback {
+            // SAFETY: the caller vouches for the event, and so for the device of its queue.
+            is_lenient = Some(unsafe { gives_times_unasked(event, device as _) } == Some(true));
+            lock(&timing.queues).entry(queue).or_default().is_lenient = is_lenient;
         }
+        if is_lenient == Some(true) { ask(query) } else { CL_PROFILING_INFO_NOT_AVAILABLE }
     }
 }
 

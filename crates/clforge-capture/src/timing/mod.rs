@@ -5,6 +5,7 @@
 
 mod collect;
 mod disguise;
+mod lenient;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ptr::null_mut;
@@ -37,6 +38,8 @@ struct Queue {
     device: usize,
     /// Profiling is on, and the program did not ask for it.
     hides_profiling: bool,
+    /// Whether the driver would give times even so, once that is known.
+    is_lenient: Option<bool>,
     /// The program's property list, if the driver got another.
     asked: Option<Vec<u64>>,
     pending: VecDeque<Pending>,
