@@ -101,17 +101,16 @@ fn it_passes_on_every_driver_and_covers_the_api() {
     }
 }
 
-/// Debian's loader is older than OpenCL 3.1, but the tracer's stand-in reaches the driver without it.
+/// The tracer's stand-in has the command that Debian's loader lacks, and the driver's slot for it is null.
 #[test]
-fn the_command_of_opencl_3_1_runs_through_the_stand_in() {
+fn a_slot_that_the_driver_leaves_null_is_not_called() {
     let environment = require!(Driver::Intel.environment());
     let text = run_suite(
         &environment,
         &["--attach", "preload"],
         &["*[clGetKernelSuggestedLocalWorkSize*]"],
     );
-    assert!(verdicts(&text).iter().all(|(mark, _)| *mark == "ok"), "{text}");
-    assert_says(after(&text, "Core commands that ran:"), &["clGetKernelSuggestedLocalWorkSize "]);
+    assert_says(&text, &["this OpenCL 3.1 platform", "1 passed, 0 failed, 0 skipped, 5 failed as"]);
 }
 
 #[test]
