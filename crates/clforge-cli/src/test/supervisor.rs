@@ -136,7 +136,11 @@ impl Worker<'_> {
             && self.ended.is_some_and(|status| !status.success())
             && !is_stopped()
         {
-            report::warning(format_args!("after its last test, a process {end}"));
+            let output = self.new_output();
+            report::warning(format_args!(
+                "after its last test, a process {end}. {}",
+                output.trim()
+            ));
         }
     }
 

@@ -58,7 +58,7 @@ impl Text {
         writeln!(self.out, "{indent}{style}{mark:<6}{style:#} {}{first}", results.name(subtest))?;
         if self.verbose || matches!(subtest.verdict, Verdict::Failed(_) | Verdict::SecondTry(_)) {
             lines.try_for_each(|line| writeln!(self.out, "{indent}       {}", Printable(line)))?;
-            for line in subtest.output.lines() {
+            for line in subtest.output.replace('\t', "    ").lines() {
                 writeln!(self.out, "{indent}       | {}", Printable(line))?;
             }
         }

@@ -115,7 +115,11 @@ fn mistakes(name: &str, about: &str, rule: Rule, mistake: Mistake) -> Test {
         };
         mistake(&mut call, at)?;
         // SAFETY: the specification gives the error code for this mistake.
-        call.expect(unsafe { call.run() }.0, expected)
+        let (status, result) = unsafe { call.run() };
+        if status == Status::SUCCESS {
+            undo(&call, result)?;
+        }
+        call.expect(status, expected)
     })
 }
 
@@ -172,6 +176,12 @@ fn valid(rig: &Rig, command: &'static Command) -> Outcome {
     // SAFETY: the words are as planned.
     let (status, result) = unsafe { call.run() };
     call.expect(status, Status::SUCCESS)?;
+    undo(&call, result)
+}
+
+/// Releases or unmaps what a call has made.
+fn undo(call: &Call, result: u64) -> Outcome {
+    let Call { rig, command, .. } = call;
     let (undo, words) = match (command.result, command.role) {
         (Shape::Value(Element::Handle(_)), _) => {
             (&*partner(command.result, &command.provider, Role::Release)?.name, vec![result])
