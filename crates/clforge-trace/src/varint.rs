@@ -42,19 +42,23 @@ fn encode_any(value: u64, room: &mut [u8; MAX_BYTES]) -> usize {
 }
 
 /// Takes an integer from the front of `bytes`.
-#[inline]
+#[inline(always)]
 pub fn take(bytes: &mut &[u8]) -> Option<u64> {
-    let length = bytes.first()?.trailing_zeros() as usize + 1;
+    let (&first, rest) = bytes.split_first()?;
+    if first & 1 == 1 {
+        *bytes = rest;
+        return Some(u64::from(first >> 1));
+    }
+    let length = first.trailing_zeros() as usize + 1;
     let (head, rest) = bytes.split_at_checked(length)?;
     let value = if length == MAX_BYTES {
         u64::from_le_bytes(*head.last_chunk()?)
     } else {
-        let word = bytes.first_chunk().copied().unwrap_or_else(|| {
-            let mut word = [0; 8];
-            word[..length].copy_from_slice(head);
-            word
-        });
-        u64::from_le_bytes(word) << (64 - 8 * length) >> (64 - 7 * length)
+        let word = match bytes.first_chunk() {
+            Some(word) => u64::from_le_bytes(*word),
+            None => head.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
+        };
+        word << (64 - 8 * length) >> (64 - 7 * length)
     };
     *bytes = rest;
     Some(value)

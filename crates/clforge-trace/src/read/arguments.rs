@@ -133,7 +133,10 @@ impl<'t, 'c> RawCall<'t, 'c> {
     #[inline]
     pub fn arguments(&self) -> impl Iterator<Item = Argument<'c>> + use<'t, 'c> {
         let mut parser = self.parser();
-        self.command.params.iter().map_while(move |param| parser.next(param))
+        self.command.params.iter().map_while(
+            #[inline(always)]
+            move |param| parser.next(param),
+        )
     }
 
     /// As [`Self::arguments`], but with each output as it was passed: null, or its address.

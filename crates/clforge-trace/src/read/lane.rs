@@ -69,7 +69,7 @@ impl Lane {
     }
 
     /// Moves to the next item. At the end it frees its buffers, since a trace may have many threads.
-    #[inline]
+    #[inline(always)]
     pub fn advance(&mut self, process: &Process) -> bool {
         loop {
             match self.cursor.step(process, &mut self.item.inputs) {
@@ -104,11 +104,10 @@ impl Lane {
         self.item.timed = None;
         self.item.notes.clear();
         self.item.outputs.clear();
-        self.item.outcome = match self.cursor.take(|tag| tag == tag::LEAVE, &mut self.item.outputs)
-        {
-            Some(_) => self.returned(process, self.cursor.ticks),
-            None => self.look_ahead(process),
-        };
+        match self.cursor.take(|tag| tag == tag::LEAVE, &mut self.item.outputs) {
+            Some(_) => self.item.outcome = self.returned(process, self.cursor.ticks),
+            None => self.item.outcome = self.look_ahead(process),
+        }
     }
 
     /// Callbacks may have made any number of calls before this one returned. Reading past them, and then again

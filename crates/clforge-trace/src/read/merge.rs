@@ -1,7 +1,6 @@
 //! Puts the calls of many threads in time order.
 
 use std::cmp::Reverse;
-use std::collections::binary_heap::PeekMut;
 use std::collections::{BinaryHeap, HashMap, HashSet};
 
 use super::arguments::{Argument, take_run};
@@ -36,7 +35,7 @@ impl<'t> Calls<'t> {
 
     /// The next call.
     #[allow(clippy::should_implement_trait, reason = "the item borrows from `self`")]
-    #[inline]
+    #[inline(always)]
     pub fn next(&mut self) -> Option<RawCall<'t, '_>> {
         self.merge.next(self.processes)
     }
@@ -59,7 +58,7 @@ struct Shared {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum State {
-    /// Its item has been given out, or it has none yet. Its key is a time that the next cannot precede.
+    /// It has no item yet. Its key is a time that the next cannot precede.
     Spent,
     Ready,
 }
@@ -72,6 +71,8 @@ pub(super) struct Merge {
     lanes: Vec<Lane>,
     shared: Vec<Shared>,
     queue: BinaryHeap<Reverse<(u64, usize, State)>>,
+    /// The lane that was read last. It stays out of the queue for as long as it is the earliest.
+    current: Option<usize>,
     /// Lanes that have run out.
     dry: Vec<usize>,
     /// Lanes whose call has not returned, and for how many rounds.
@@ -95,6 +96,7 @@ impl Merge {
             }
         }
         self.lanes.iter_mut().for_each(Lane::refresh);
+        self.dry.extend(self.current.take());
         self.queue.extend(self.dry.drain(..).map(|lane| Reverse((0, lane, State::Spent))));
         self.waiting.retain_mut(|(position, rounds)| {
             let lane = &mut self.lanes[*position];
@@ -108,28 +110,44 @@ impl Merge {
         });
     }
 
-    #[inline]
+    /// Gives the start of the lane's next item, or else sets the lane aside.
+    #[inline(always)]
+    fn advance(&mut self, position: usize, processes: &[Process]) -> Option<u64> {
+        let lane = &mut self.lanes[position];
+        if !lane.advance(&processes[lane.process]) {
+            self.dry.push(position);
+            return None;
+        }
+        if self.waits_for_returns
+            && lane.item.tag != tag::LABEL
+            && lane.item.outcome == Outcome::NeverReturned
+        {
+            self.waiting.push((position, 0));
+            return None;
+        }
+        Some(lane.item.start_ns)
+    }
+
+    #[inline(always)]
     pub fn next<'t>(&mut self, processes: &'t [Process]) -> Option<RawCall<'t, '_>> {
         loop {
-            let mut top = self.queue.peek_mut()?;
-            let Reverse((_, position, state)) = *top;
-            let lane = &mut self.lanes[position];
-            let process = &processes[lane.process];
+            let mut earliest = if let Some(position) = self.current.take()
+                && let Some(start_ns) = self.advance(position, processes)
+            {
+                (start_ns, position, State::Ready)
+            } else {
+                self.queue.pop()?.0
+            };
+            if let Some(mut top) = self.queue.peek_mut().filter(|top| top.0 < earliest) {
+                std::mem::swap(&mut top.0, &mut earliest);
+            }
+            let (_, position, state) = earliest;
+            self.current = Some(position);
             if state == State::Spent {
-                if !lane.advance(process) {
-                    self.dry.push(PeekMut::pop(top).0.1);
-                } else if self.waits_for_returns
-                    && lane.item.tag != tag::LABEL
-                    && lane.item.outcome == Outcome::NeverReturned
-                {
-                    self.waiting.push((PeekMut::pop(top).0.1, 0));
-                } else {
-                    *top = Reverse((lane.item.start_ns, position, State::Ready));
-                }
                 continue;
             }
-            top.0.2 = State::Spent;
-            drop(top);
+            let lane = &self.lanes[position];
+            let process = &processes[lane.process];
             if lane.item.tag == tag::LABEL {
                 self.shared[lane.process].labels.extend(label(&lane.item.inputs));
             } else if let Some(command) = RawCall::command_of(process, &lane.item) {

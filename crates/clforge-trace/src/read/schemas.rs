@@ -30,6 +30,7 @@ impl Dictionary {
     }
 
     /// Whether the command returns something other than its status.
+    #[inline]
     pub fn has_result(&self, command: &Command) -> bool {
         match command.result {
             Shape::Void => false,
