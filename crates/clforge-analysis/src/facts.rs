@@ -4,6 +4,7 @@ use std::fmt;
 
 use clforge_trace::DeviceTimes;
 
+use crate::units::{size, time};
 use crate::walk::{Detail, KernelArgument, Objects, Step, Work};
 
 /// Labels and values, for people.
@@ -17,8 +18,8 @@ pub fn of_work(
     let mut add = |label: &str, value: &dyn fmt::Display| {
         facts.push((label.to_owned(), value.to_string()));
     };
-    add("ns from queued to submit", &times.submit_ns.saturating_sub(times.queued_ns));
-    add("ns from submit to start", &times.start_ns.saturating_sub(times.submit_ns));
+    add("queued to submit", &time(times.submit_ns.saturating_sub(times.queued_ns)));
+    add("submit to start", &time(times.start_ns.saturating_sub(times.submit_ns)));
     match work {
         Work::Kernel(_) => {
             add("shape", &step.launch_shape());
@@ -41,7 +42,7 @@ fn describe(argument: &KernelArgument, objects: &Objects) -> String {
             let memory = objects.get(handle, objects.kinds.memory);
             match memory.filter(|it| it.made.ordinal == made).map(|it| &it.detail) {
                 Some(Detail::Memory { bytes: bytes @ 1.., .. }) => {
-                    format!("cl_mem {handle:#x} of {bytes} bytes")
+                    format!("cl_mem {handle:#x}, {}", size(*bytes))
                 }
                 _ => format!("cl_mem {handle:#x}"),
             }

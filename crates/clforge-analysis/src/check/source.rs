@@ -55,7 +55,8 @@ pub fn resolve(trace: &Trace, findings: &mut [Finding]) -> BTreeSet<String> {
                 None => site.backtrace.push(frame),
             }
         }
-        site.source = own_line(site);
+        let innermost = site.own_lines().next();
+        site.source = innermost;
     }
     stale
 }
@@ -81,11 +82,14 @@ fn expand(symbols: &Loader, frame: Frame) -> Vec<Frame> {
     if frames.is_empty() { vec![Frame { function: symbol, ..frame }] } else { frames }
 }
 
-fn own_line(site: &Site) -> Option<String> {
-    // The C library calls `main`, and may be the only module with line numbers.
-    let frames = site.backtrace.iter().filter(|frame| !frame.module.contains("/libc.so"));
-    let mut lines = frames.filter_map(|frame| Some((frame.file.as_ref()?, frame.line?)));
-    let (file, line) =
-        lines.find(|(file, _)| !NOT_THE_PROGRAMS.iter().any(|folder| file.contains(folder)))?;
-    Some(format!("{file}:{line}"))
+impl Site {
+    /// `FILE:LINE` of each frame that is the program's own, innermost first.
+    pub(super) fn own_lines(&self) -> impl Iterator<Item = String> {
+        // The C library calls `main`, and may be the only module with line numbers.
+        let frames = self.backtrace.iter().filter(|frame| !frame.module.contains("/libc.so"));
+        let lines = frames.filter_map(|frame| Some((frame.file.as_ref()?, frame.line?)));
+        let own =
+            lines.filter(|(file, _)| !NOT_THE_PROGRAMS.iter().any(|folder| file.contains(folder)));
+        own.map(|(file, line)| format!("{file}:{line}"))
+    }
 }

@@ -123,7 +123,8 @@ impl Sums {
 
 #[derive(Default)]
 struct Counter {
-    calls: FxHashMap<u32, Sum>,
+    /// By command. Most are never called, and a trace may have many threads.
+    calls: Vec<Option<Box<Sum>>>,
     kernels: FxHashMap<String, FxHashMap<Option<LaunchShape>, Sum>>,
     transfers: FxHashMap<Direction, Sum>,
     other_commands: FxHashMap<u32, Sum>,
@@ -131,6 +132,16 @@ struct Counter {
 }
 
 impl Counter {
+    #[inline(always)]
+    fn add_call(&mut self, step: &Step) {
+        let command = step.command as usize;
+        if command >= self.calls.len() {
+            self.calls.resize(command + 1, None);
+        }
+        let one = Sum::one(step.call.duration_ns(), step.has_failed());
+        self.calls[command].get_or_insert_default().add(&one);
+    }
+
     fn add_work(&mut self, step: &Step, objects: &Objects, work: Work, by_shape: bool) {
         let time_ns = step.device_times().map(|times| times.end_ns.saturating_sub(times.start_ns));
         let one = Sum::one(time_ns, step.device_failure().is_some());
@@ -161,7 +172,8 @@ impl Counter {
         let mut sums = Sums { peak_memory_bytes: objects.peak_memory_bytes, ..Sums::default() };
         let [calls, callbacks, kernels, transfers, other_commands, devices] = &mut sums.tables;
         let schema = process.schema();
-        for (&command, sum) in &self.calls {
+        for (command, sum) in (0..).zip(&self.calls) {
+            let Some(sum) = sum else { continue };
             let table = if (command as usize) < schema.commands.len() {
                 &mut *calls
             } else {
@@ -192,19 +204,19 @@ impl Counter {
 pub fn count(process: &Process, options: &TallyOptions) -> Vec<(u32, Sums)> {
     let by_thread = options.group_by == Some(Grouping::Thread);
     let (mut whole, mut threads) = (Counter::default(), FxHashMap::<u32, Counter>::default());
-    let objects = walk(process, Depth::Lifetimes, |step, objects| {
-        let counter =
-            if by_thread { threads.entry(step.call.tid()).or_default() } else { &mut whole };
-        let failed = step.has_failed();
-        counter
-            .calls
-            .entry(step.command)
-            .or_default()
-            .add(&Sum::one(step.call.duration_ns(), failed));
-        if let Some(work) = step.work(objects) {
-            counter.add_work(step, objects, work, options.by_shape);
-        }
-    });
+    let objects = walk(
+        process,
+        Depth::Resources,
+        #[inline(always)]
+        |step, objects| {
+            let counter =
+                if by_thread { threads.entry(step.call.tid()).or_default() } else { &mut whole };
+            counter.add_call(step);
+            if let Some(work) = step.work(objects) {
+                counter.add_work(step, objects, work, options.by_shape);
+            }
+        },
+    );
     threads.extend((!by_thread).then_some((0, whole)));
     threads.iter().map(|(&tid, counter)| (tid, counter.named(process, &objects))).collect()
 }

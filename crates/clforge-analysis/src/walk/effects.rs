@@ -42,7 +42,8 @@ pub fn apply(step: &Step, objects: &mut Objects) {
         _ => None,
     };
     if let Some(consumed) = plan.consumed {
-        step.handles(consumed).for_each(|handle| release(step, objects, handle, consumed.kind));
+        step.handles(consumed)
+            .for_each(|handle| objects.release(handle, consumed.kind, step.ordinal));
     }
     for made in &plan.made {
         step.handles(*made).for_each(|handle| make(step, objects, handle, made.kind));
@@ -113,21 +114,6 @@ fn retain(step: &Step, objects: &mut Objects) -> Option<()> {
     let object = objects.get_mut(step.handles(input).next()?, input.kind)?;
     object.references = object.references.saturating_add(1);
     Some(())
-}
-
-fn release(step: &Step, objects: &mut Objects, handle: u64, kind: Kind) {
-    if let Some(object) = objects.get_mut(handle, kind).filter(|object| object.references > 0) {
-        object.references -= 1;
-        if object.references == 0 {
-            object.released_by = step.ordinal;
-            if let Detail::Memory { allocation, .. } = &mut object.detail {
-                *allocation = None;
-            }
-        }
-    }
-    if kind == SHARED {
-        objects.device_ranges.remove(&handle);
-    }
 }
 
 fn lend(objects: &mut Objects, handles: impl Iterator<Item = u64>, kind: Kind, until_ns: u64) {

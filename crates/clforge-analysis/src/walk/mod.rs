@@ -27,9 +27,9 @@ const MOST_PARAMETERS: usize = 20;
 /// How closely objects are followed.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Depth {
-    /// What was made and released. Calls that do neither are not decoded.
-    Lifetimes,
-    /// Also the arguments of kernels, and the handles that the driver shows to the program.
+    /// Memory and queues, until they are released. Calls that neither change those nor enqueue are not decoded.
+    Resources,
+    /// Every object, also for a while after its release, and the arguments of kernels.
     Everything,
 }
 
@@ -80,19 +80,23 @@ pub fn try_walk<'t, E>(
     let mut plans: Vec<OnceCell<Box<Plan>>> = Vec::new();
     plans.resize_with(schema.commands.len() + schema.callbacks.len(), OnceCell::new);
     let word_bytes = word_bytes(process);
-    let (mut objects, mut calls, mut ordinal) = (Objects::new(schema), process.calls(), 0);
+    let (mut objects, mut calls, mut ordinal) = (Objects::new(schema, depth), process.calls(), 0);
     while let Some(call) = calls.next() {
         let command = index_of(schema, &call);
-        let plan = plans[command].get_or_init(|| Box::new(Plan::new(schema, call.command())));
+        let plan =
+            plans[command].get_or_init(|| Box::new(Plan::new(schema, call.command(), depth)));
         let step = Step { call, ordinal, command: command as u32, plan, args: &[], word_bytes };
         ordinal += 1;
         objects.settle(call.start_ns());
-        if depth == Depth::Lifetimes && !plan.has_effect {
+        if !plan.needs_arguments {
             visit(&step, &objects)?;
             continue;
         }
         let mut args = [Argument::Null; MOST_PARAMETERS];
-        let count = args.iter_mut().zip(call.arguments()).map(|(place, arg)| *place = arg).count();
+        let count = call.arguments().take(MOST_PARAMETERS).fold(0, |count, arg| {
+            args[count] = arg;
+            count + 1
+        });
         let step = Step { args: &args[..count], ..step };
         effects::name_devices(&step, &mut objects);
         visit(&step, &objects)?;
@@ -107,10 +111,15 @@ pub fn walk<'t>(
     depth: Depth,
     mut visit: impl FnMut(&Step<'_, 't, '_>, &Objects),
 ) -> Objects {
-    let Ok(objects) = try_walk(process, depth, |step, objects| {
-        visit(step, objects);
-        Ok::<_, std::convert::Infallible>(())
-    });
+    let Ok(objects) = try_walk(
+        process,
+        depth,
+        #[inline(always)]
+        |step, objects| {
+            visit(step, objects);
+            Ok::<_, std::convert::Infallible>(())
+        },
+    );
     objects
 }
 

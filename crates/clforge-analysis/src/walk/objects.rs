@@ -10,8 +10,8 @@ use std::rc::Rc;
 use clforge_api::schema::Schema;
 use rustc_hash::FxHashMap;
 
-use super::Origin;
-use super::plan::{Kind, Kinds};
+use super::plan::{Kind, Kinds, SHARED};
+use super::{Depth, Origin};
 
 /// At least this many released objects are remembered, so that a stale handle is known for what it was.
 const REMEMBERED: usize = 1 << 16;
@@ -98,6 +98,7 @@ pub struct Objects {
     table: FxHashMap<Key, Object>,
     /// Objects whose calls have yet to return, with the times at which they do.
     unborn: Vec<(u64, Key, Object)>,
+    remembers_released: bool,
     next_sweep: usize,
     /// By the ordinal of the object's making, and by address. One region can be mapped several times.
     pub mappings: FxHashMap<(u64, u64), Vec<Mapping>>,
@@ -109,11 +110,12 @@ pub struct Objects {
 }
 
 impl Objects {
-    pub(super) fn new(schema: &Schema) -> Self {
+    pub(super) fn new(schema: &Schema, depth: Depth) -> Self {
         Self {
             kinds: Kinds::of(schema),
             table: FxHashMap::default(),
             unborn: Vec::new(),
+            remembers_released: depth == Depth::Everything,
             next_sweep: 2 * REMEMBERED,
             mappings: FxHashMap::default(),
             device_ranges: BTreeMap::new(),
@@ -210,12 +212,35 @@ impl Objects {
         self.unborn.push((returned_ns, key, object));
     }
 
-    /// Takes in the objects whose calls have returned by now.
-    #[inline]
-    pub(super) fn settle(&mut self, now_ns: u64) {
-        if self.unborn.is_empty() {
+    pub(super) fn release(&mut self, handle: u64, kind: Kind, ordinal: u64) {
+        if kind == SHARED {
+            self.device_ranges.remove(&handle);
+        }
+        let Some(object) = self.get_mut(handle, kind).filter(|it| it.references > 0) else {
+            return;
+        };
+        object.references -= 1;
+        if object.references > 0 {
             return;
         }
+        object.released_by = ordinal;
+        if let Detail::Memory { allocation, .. } = &mut object.detail {
+            *allocation = None;
+        }
+        if !self.remembers_released {
+            self.table.remove(&(handle, kind));
+        }
+    }
+
+    /// Takes in the objects whose calls have returned by now.
+    #[inline(always)]
+    pub(super) fn settle(&mut self, now_ns: u64) {
+        if !self.unborn.is_empty() {
+            self.take_in(now_ns);
+        }
+    }
+
+    fn take_in(&mut self, now_ns: u64) {
         for (_, key, mut object) in self.unborn.extract_if(.., |(due, ..)| *due <= now_ns) {
             // A driver may give one object again and again, such as a device's default queue.
             let held = self.table.get(&key).map_or(0, |known| known.references);
@@ -259,7 +284,7 @@ mod tests {
 
     #[test]
     fn a_release_within_a_slow_creation_is_of_the_old_object() {
-        let mut objects = Objects::new(&SCHEMA);
+        let mut objects = Objects::new(&SCHEMA, Depth::Everything);
         add(&mut objects, 0x10, 1, 5);
         objects.settle(10);
         add(&mut objects, 0x10, 2, 100);
@@ -275,7 +300,7 @@ mod tests {
 
     #[test]
     fn released_objects_do_not_pile_up() {
-        let mut objects = Objects::new(&SCHEMA);
+        let mut objects = Objects::new(&SCHEMA, Depth::Everything);
         let last = 4 * REMEMBERED as u64;
         for handle in 0..=last {
             add(&mut objects, handle, handle, 0);

@@ -4,6 +4,8 @@ use clforge_api::schema::{
     Command, Content, Direction, Element, Ownership, Role, Schema, Shape, Space,
 };
 
+use super::Depth;
+
 /// A type of object: a position among the schema's handles, or [`SHARED`].
 pub type Kind = u32;
 
@@ -67,8 +69,7 @@ pub struct Plan {
     pub lending_names: Vec<(u64, Kind)>,
     /// Whether it puts a command in a queue, as opposed to a command buffer.
     pub enqueues: bool,
-    /// Whether it can change which objects there are.
-    pub has_effect: bool,
+    pub needs_arguments: bool,
     pub at: Places,
 }
 
@@ -82,7 +83,11 @@ fn kind_of(shape: Shape) -> Option<Kind> {
 }
 
 impl Plan {
-    pub fn new(schema: &Schema, command: &Command) -> Self {
+    pub fn new(schema: &Schema, command: &Command, depth: Depth) -> Self {
+        let kinds = Kinds::of(schema);
+        let is_followed = |kind: Kind| {
+            depth == Depth::Everything || [kinds.memory, kinds.queue, SHARED].contains(&kind)
+        };
         let handles = |direction, created| -> Vec<Handles> {
             let params = command.params.iter().enumerate();
             let wanted = params.filter(|(_, param)| {
@@ -94,7 +99,9 @@ impl Plan {
                 })
                 .collect()
         };
-        let made = handles(Direction::Out, true);
+        let (inputs, mut made) = (handles(Direction::In, false), handles(Direction::Out, true));
+        let enqueues = made.iter().any(|made| kind_name(schema, made.kind) == "cl_event");
+        made.retain(|made| is_followed(made.kind));
         let consumed =
             command.params.iter().position(|param| param.ownership == Ownership::Consumed);
         let consumed = consumed.and_then(|position| {
@@ -105,16 +112,18 @@ impl Plan {
             Shape::Memory(Space::Shared, _) => Some(SHARED),
             shape => kind_of(shape),
         };
+        let consumed = consumed.filter(|consumed| is_followed(consumed.kind));
+        let result = result.filter(|&kind| is_followed(kind));
+        let retains =
+            command.role == Some(Role::Retain) && inputs.iter().any(|it| is_followed(it.kind));
+        let has_effect = retains || !made.is_empty() || consumed.is_some() || result.is_some();
         let at = Places::of(command);
         Self {
-            inputs: handles(Direction::In, false),
+            inputs,
             lent: handles(Direction::Out, false),
             lending_names: lending_names(schema, command, at.info_name).unwrap_or_default(),
-            enqueues: made.iter().any(|made| kind_name(schema, made.kind) == "cl_event"),
-            has_effect: !made.is_empty()
-                || consumed.is_some()
-                || result.is_some()
-                || matches!(command.role, Some(Role::Retain | Role::Build)),
+            enqueues,
+            needs_arguments: depth == Depth::Everything || enqueues || has_effect,
             made,
             consumed,
             result,

@@ -87,13 +87,14 @@ impl fmt::Display for LaunchShape {
 
 impl<'t: 'c, 'c> Step<'_, 't, 'c> {
     /// Nothing, unless the call put a command in a queue.
-    #[inline]
+    #[inline(always)]
     pub fn work(&self, objects: &Objects) -> Option<Work<'c>> {
-        if !(self.plan.enqueues && self.succeeded()) {
-            return None;
-        }
+        (self.plan.enqueues && self.succeeded()).then(|| self.enqueued(objects))
+    }
+
+    fn enqueued(&self, objects: &Objects) -> Work<'c> {
         let direction = match self.call.command().role {
-            Some(Role::Launch) => return Some(Work::Kernel(self.kernel_name())),
+            Some(Role::Launch) => return Work::Kernel(self.kernel_name()),
             Some(Role::Read) => Direction::DeviceToHost,
             Some(Role::Write) => Direction::HostToDevice,
             Some(Role::Copy) => Direction::DeviceToDevice,
@@ -103,11 +104,11 @@ impl<'t: 'c, 'c> Step<'_, 't, 'c> {
             Some(Role::Unmap | Role::SharedUnmap) => {
                 let mappings = self.mapping_key(objects).and_then(|key| objects.mappings.get(&key));
                 let bytes = mappings.and_then(|all| all.last()).map_or(0, |mapping| mapping.bytes);
-                return Some(Work::Transfer(Direction::Unmap, bytes));
+                return Work::Transfer(Direction::Unmap, bytes);
             }
-            _ => return Some(Work::Other(self.call.name())),
+            _ => return Work::Other(self.call.name()),
         };
-        Some(Work::Transfer(direction, self.bytes(objects)))
+        Work::Transfer(direction, self.bytes(objects))
     }
 }
 

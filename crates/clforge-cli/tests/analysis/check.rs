@@ -78,7 +78,13 @@ fn failed_calls_are_counted_and_placed() {
     let text = bench.clforge_unchecked(&["check", "trace"]).stdout;
     assert_has(
         &text,
-        &["(150 times)", "size=0", &place_of("empty"), "and 145 more", "4 findings."],
+        &[
+            "(150 times)",
+            "size=0",
+            &(place_of("empty") + ", from /"),
+            "and 145 more",
+            "4 findings.",
+        ],
     );
 
     // Lines from another build of the program would be wrong.

@@ -78,7 +78,7 @@ fn chrome_has_device_tracks_and_arrows() {
 
     let launch = arrows.iter().find(|it| it["name"] == "main::thrice").unwrap();
     assert_eq!(launch["args"]["shape"], "4096 / 16");
-    assert_has(launch["args"]["argument 0"].as_str().unwrap(), &["cl_mem", "16384 bytes"]);
+    assert_has(launch["args"]["argument 0"].as_str().unwrap(), &["cl_mem", "16.0 KiB"]);
     let names: String = all("ph", "M".into())
         .filter(|it| it["pid"] == launch["pid"])
         .map(Value::to_string)

@@ -79,10 +79,7 @@ fn a_page_to_read_sort_zoom_and_click() {
     assert_eq!(page.evaluate("document.querySelectorAll('img, i, #details b').length"), 0);
     assert_eq!(page.evaluate("document.title"), "program – clforge report");
 
-    assert_has(
-        &page.find("thrice"),
-        &["main::thrice", "on queue 0x", "4096 / 16", "of 16384 bytes"],
-    );
+    assert_has(&page.find("thrice"), &["main::thrice", "on queue 0x", "4096 / 16", "16.0 KiB"]);
     page.click("#details button");
     assert_has(
         &page.text("#details"),

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use clforge_test_support::{Driver, Missing, require, run, run_unchecked};
+use clforge_test_support::{Driver, Missing, require, run, run_unchecked, tool};
 use serde_json::{Value, json};
 
 use crate::harness::{Bench, CLFORGE, assert_has};
@@ -118,4 +118,17 @@ fn no_output_destroys_anything() {
         assert_eq!(fs::read_dir(bench.folder.path()).unwrap().count(), 2, "{words:?}");
     }
     assert_eq!(bench.tally(&[]), before);
+}
+
+#[test]
+fn long_work_shows_progress_at_a_terminal_and_only_there() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl)).with("CLFORGE", CLFORGE);
+    bench.record(&[], &["many", "5000"]);
+    // The reader keeps the export waiting, and then goes away.
+    let slow = r#""$CLFORGE" export trace --format chrome -o /dev/stdout | (head -c 1; sleep 2)"#;
+    let at_terminal =
+        run(bench.command(require!(tool("script"))).args(["-qec", slow, "/dev/null"]));
+    assert_has(&at_terminal.stdout, &["\rclforge: reading the trace: ", " \r"]);
+    assert!(!at_terminal.stdout.contains("error"), "{at_terminal}");
+    assert_eq!(run(bench.command("sh").args(["-c", slow])).stderr, "");
 }

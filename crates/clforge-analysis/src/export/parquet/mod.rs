@@ -58,7 +58,7 @@ pub fn export_parquet(trace: &Trace, folder: &Path) -> io::Result<()> {
         Table::create(&folder.join("device_commands.parquet"), CONTEXT.iter().chain(&COMMANDS))?;
     for process in trace.processes() {
         let (position, host, rank) = (process.position() as u64, process.host(), process.rank());
-        try_walk(process, Depth::Lifetimes, |step, objects| {
+        try_walk(process, Depth::Resources, |step, objects| {
             let context = || -> [Cell; CONTEXT.len()] {
                 [
                     position.into(),

@@ -87,6 +87,7 @@ export function showFindings({ findings, advice, skipped }, showSite) {
         element("b", { className }, kind.replaceAll("_", " ")),
         message,
         amounts && ` (${amounts})`,
+        element("span", { className: "quiet" }, calls[0]?.source ? ` at ${calls[0].source}` : ""),
       ),
       ...calls.flatMap((
         it,
