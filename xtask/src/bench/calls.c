@@ -58,6 +58,18 @@ static void *measure(void *result) {
     ROUNDS("heap-argument") CHECK(!clSetKernelArg(kernel, 0, sizeof buffer, on_heap));
     ROUNDS("mapped-argument") CHECK(!clSetKernelArg(kernel, 0, sizeof buffer, mapped));
     ROUNDS("query") CHECK(!clGetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL));
+    /* Ten calls, which make two objects and release them. */
+    ROUNDS("mixed") {
+        cl_event done;
+        cl_int status;
+        cl_mem fresh = clCreateBuffer(context, 0, 4, NULL, NULL);
+        CHECK(!clGetDeviceInfo(device, CL_DEVICE_MAX_COMPUTE_UNITS, sizeof units, &units, NULL));
+        for (int argument = 0; argument < 4; argument++) CHECK(!clSetKernelArg(kernel, 0, sizeof fresh, &fresh));
+        CHECK(!clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, &done));
+        CHECK(!(round % 1000 ? clGetEventInfo(done, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL)
+                             : clWaitForEvents(1, &done)));
+        CHECK(!clReleaseEvent(done) && !clReleaseMemObject(fresh));
+    }
     /* Commands wait behind a gate, so that the driver's threads do not fight over its locks meanwhile. */
     for (long batch = 0; enqueues && batch < count / 1000; batch++) {
         cl_event gate = clCreateUserEvent(context, NULL);
@@ -66,6 +78,7 @@ static void *measure(void *result) {
         CHECK(!clSetUserEventStatus(gate, CL_COMPLETE) && !clFinish(queue) && !clReleaseEvent(gate));
     }
     *(double *)result = (now(clock) - start) / count;
+    CHECK(!clReleaseKernel(kernel) && !clReleaseMemObject(buffer) && !clReleaseCommandQueue(queue));
     return NULL;
 }
 
@@ -93,5 +106,6 @@ int main(int words, char **arguments) {
         if (index) pthread_join(others[index], NULL);
         if (results[index] > slowest) slowest = results[index];
     }
+    CHECK(!clReleaseProgram(program) && !clReleaseContext(context));
     printf("%f\n", slowest);
 }

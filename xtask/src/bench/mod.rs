@@ -1,5 +1,6 @@
 //! `cargo xtask bench`: one table from one run. A part of the product adds its rows as a [`Section`].
 
+mod analysis;
 mod generator;
 mod reading;
 mod replay;
@@ -28,6 +29,7 @@ const SECTIONS: &[(&str, Section)] = &[
     ("programs", tracer::programs),
     ("reading", reading::run),
     ("replay", replay::run),
+    ("analysis", analysis::run),
     ("wrapper", wrapper::calls),
     ("builds", wrapper::builds),
     ("generator", generator::run),

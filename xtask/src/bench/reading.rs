@@ -7,7 +7,7 @@ use crate::problem::Result;
 
 const CALLS: u32 = 2_000_000;
 /// Each is given the trace as its last argument.
-const READERS: &[&[&str]] = &[&["print"], &["print", "--format", "jsonl"]];
+const READERS: &[&[&str]] = &[&["print"], &["print", "--format", "jsonl"], &["tally"]];
 
 pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
     for (command, workload) in [("clSetKernelArg", "argument"), ("clGetDeviceInfo", "query")] {
