@@ -8,12 +8,12 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode, ExitStatus};
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
+use super::inherited;
 use crate::report;
 
 /// Those that stop a process are left alone, so that job control acts on both.
-const FORWARDED: [c_int; 9] = [
+const FORWARDED: [c_int; 12] = [
     libc::SIGHUP,
     libc::SIGINT,
     libc::SIGQUIT,
@@ -22,25 +22,11 @@ const FORWARDED: [c_int; 9] = [
     libc::SIGUSR2,
     libc::SIGALRM,
     libc::SIGTERM,
+    libc::SIGURG,
+    libc::SIGXCPU,
     libc::SIGWINCH,
+    libc::SIGPWR,
 ];
-
-/// Rust's run time ignores SIGPIPE before `main`, so what the launcher inherited is noted earlier still.
-static INHERITED_SIGPIPE: AtomicUsize = AtomicUsize::new(libc::SIG_DFL);
-
-#[used]
-#[unsafe(link_section = ".init_array")]
-static NOTE_SIGPIPE: extern "C" fn() = {
-    extern "C" fn note() {
-        // SAFETY: the action is only read.
-        unsafe {
-            let mut action: libc::sigaction = zeroed();
-            libc::sigaction(libc::SIGPIPE, std::ptr::null(), &mut action);
-            INHERITED_SIGPIPE.store(action.sa_sigaction, Ordering::Relaxed);
-        }
-    }
-    note
-};
 
 /// The file that `execvp` would run.
 pub fn find(name: &OsStr) -> io::Result<PathBuf> {
@@ -84,13 +70,15 @@ pub fn start(mut command: Command) -> io::Result<Running> {
         let inherited_sigchld = libc::signal(libc::SIGCHLD, libc::SIG_DFL);
         command.pre_exec(move || {
             libc::signal(libc::SIGCHLD, inherited_sigchld);
-            libc::signal(libc::SIGPIPE, INHERITED_SIGPIPE.load(Ordering::Relaxed));
+            inherited::restore();
             libc::sigprocmask(libc::SIG_SETMASK, &inherited_mask, null_mut());
             // SIGKILL cannot be forwarded, but it can be passed on.
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
             Ok(())
         });
-        Ok(Running { child: command.spawn()?, awaited })
+        let child = command.spawn()?;
+        inherited::close_descriptors();
+        Ok(Running { child, awaited })
     }
 }
 
@@ -112,7 +100,10 @@ impl Running {
                 let from_outside = info.si_code <= libc::SI_USER && info.si_pid() != pid;
                 let hung_up = signal == libc::SIGHUP && libc::getsid(0) == libc::getpid();
                 if signal > 0 && signal != libc::SIGCHLD && (from_outside || hung_up) {
-                    libc::kill(pid, signal);
+                    match info.si_code {
+                        libc::SI_QUEUE => libc::sigqueue(pid, signal, info.si_value()),
+                        _ => libc::kill(pid, signal),
+                    };
                 }
             }
             if let Some(meanwhile) = &mut meanwhile {

@@ -3,6 +3,7 @@
 pub mod attach;
 mod child;
 mod folder;
+mod inherited;
 pub mod library;
 
 use std::ffi::OsString;
@@ -56,6 +57,7 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
+    inherited::ignore_failed_writes();
     if options.print_library {
         io::Write::write_all(
             &mut io::stdout(),
