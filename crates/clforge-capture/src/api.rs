@@ -5,7 +5,6 @@
 
 use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use crate::attach;
@@ -113,9 +112,8 @@ impl Api {
 
     /// An entry point that records calls and passes them to `function`, or else `function` itself.
     pub(crate) fn wrap(&'static self, command: usize, function: *mut c_void) -> *mut c_void {
-        static FILTER: LazyLock<Filter> = LazyLock::new(Filter::from_environment);
         if self.commands[command].is_plain
-            && !FILTER.admits(self.name(command))
+            && !Filter::from_environment().admits(self.name(command))
             && !settings::is_on(settings::DEVICE_TIMING)
         {
             return function;

@@ -27,6 +27,7 @@ impl Call {
         // SAFETY: the state is this thread's.
         let thread = unsafe { thread::current(api)?.as_mut() };
         if thread.busy {
+            thread.pass();
             return None;
         }
         thread.busy = true;
@@ -40,14 +41,21 @@ impl Call {
         Self::begin(api, u16::MAX)
     }
 
-    /// While the result lives, calls on this thread are the program's own again.
+    /// The thread counts as busy until [`Self::run_callback`], or a signal handler's call could split a record.
     pub fn begin_callback(api: &'static Api, callback: &Callback) -> Option<Self> {
         // SAFETY: the state is this thread's.
         let thread = unsafe { thread::current(api)?.as_mut() };
         let outer = (thread.busy, thread.in_callback);
-        (thread.busy, thread.in_callback) = (false, true);
+        (thread.busy, thread.in_callback) = (true, true);
         let recorded = thread.recorded[usize::from(callback.command)];
         Some(Self { thread: thread.into(), recorded, started: 0, returned: 0, outer })
+    }
+
+    /// While the program's function runs, calls on this thread are the program's own again.
+    pub fn run_callback(&mut self, function: impl FnOnce()) {
+        self.thread().busy = false;
+        function();
+        self.thread().busy = true;
     }
 
     #[inline(always)]

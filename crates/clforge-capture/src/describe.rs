@@ -76,11 +76,8 @@ impl Call {
             CL_LINK_PROGRAM_FAILURE,
         ];
         if self.recorded && !program.is_null() && compiled.contains(&code) {
-            // In a callback, these queries would count as the program's.
-            let was_busy = std::mem::replace(&mut self.thread().busy, true);
             // SAFETY: the caller vouches for the program.
             unsafe { self.note_build(program) };
-            self.thread().busy = was_busy;
         }
     }
 

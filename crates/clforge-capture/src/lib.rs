@@ -12,12 +12,14 @@ mod contents;
 mod describe;
 mod encode;
 mod extension;
+mod fork;
 mod label;
 mod memory;
 mod process;
 pub mod settings;
 mod thread;
 mod timing;
+mod warn;
 
 pub use api::{Api, Callback, Command, Revision, Routes, STAND_IN};
 pub use call::Call;
@@ -25,13 +27,7 @@ pub use contents::{Extent, Sharing, Work};
 pub use encode::Encoder;
 pub use timing::Query;
 
-/// Tells the user on standard error, which the program may have closed or filled.
-fn warn(message: std::fmt::Arguments) {
-    let _undisturbed = clforge_trace::write::Undisturbed::new();
-    let line = format!("clforge: {message}\n");
-    // SAFETY: the buffer is readable.
-    unsafe { libc::write(libc::STDERR_FILENO, line.as_ptr().cast(), line.len()) };
-}
+use warn::warn;
 
 /// A poisoned lock must not take the program down.
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

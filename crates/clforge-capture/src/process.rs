@@ -7,20 +7,18 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
-use std::sync::{Mutex, OnceLock};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use clforge_trace::contents;
 use clforge_trace::format::{self, DEVICE_STREAM};
-use clforge_trace::write::{Clock, Stream, TraceFile, Undisturbed};
+use clforge_trace::write::{Clock, Stream, TraceFile, Undisturbed, Uninterrupted};
 
 use crate::contents::Contents;
+use crate::fork::{self, ROOTS};
 use crate::settings::{self, Filter};
 use crate::timing::Timing;
 use crate::{Api, lock, thread, warn};
-
-/// Never freed, since calls can come at any point of the program's exit.
-static CURRENT: AtomicPtr<OnceLock<Process>> = AtomicPtr::new(null_mut());
 
 pub struct Process {
     pub api: &'static Api,
@@ -32,37 +30,39 @@ pub struct Process {
     /// Its path, which only backtraces need.
     pub executable: Vec<u8>,
     pub contents: Option<Contents>,
-    file: Option<&'static TraceFile>,
+    pub file: Option<&'static TraceFile>,
     streams: AtomicU32,
     notices: Mutex<BTreeSet<String>>,
 }
 
 impl Process {
     pub fn current(api: &'static Api) -> &'static Self {
-        if CURRENT.load(Ordering::Acquire).is_null() {
+        let _guards = (Undisturbed::new(), Uninterrupted::new());
+        if ROOTS.process.load(Ordering::Acquire).is_null() {
+            fork::prepare();
             let fresh = Box::into_raw(Box::default());
             // A thread that loses this race leaks one empty cell.
-            let _ =
-                CURRENT.compare_exchange(null_mut(), fresh, Ordering::AcqRel, Ordering::Acquire);
+            let _ = ROOTS.process.compare_exchange(
+                null_mut(),
+                fresh,
+                Ordering::AcqRel,
+                Ordering::Acquire,
+            );
         }
         // SAFETY: it was set just now or before, and is never freed.
-        unsafe { &*CURRENT.load(Ordering::Acquire) }.get_or_init(|| Self::start(api))
+        unsafe { &*ROOTS.process.load(Ordering::Acquire) }.get_or_init(|| Self::start(api))
     }
 
     pub fn started() -> Option<&'static Self> {
         // SAFETY: it is null, or never freed.
-        unsafe { CURRENT.load(Ordering::Acquire).as_ref() }?.get()
+        unsafe { ROOTS.process.load(Ordering::Acquire).as_ref() }?.get()
     }
 
     fn start(api: &'static Api) -> Self {
-        let _undisturbed = Undisturbed::new();
         static HOOKED: AtomicBool = AtomicBool::new(false);
         if !HOOKED.swap(true, Ordering::Relaxed) {
-            // SAFETY: the library is never unloaded, so the handlers stay valid.
-            unsafe {
-                libc::pthread_atfork(None, None, Some(in_forked_child));
-                libc::atexit(at_exit);
-            }
+            // SAFETY: the library is never unloaded, so the handler stays valid.
+            unsafe { libc::atexit(at_exit) };
         }
         let file = open(api).map(|file| &*Box::leak(Box::new(file)));
         let filter = Filter::from_environment();
@@ -160,12 +160,6 @@ fn host_name() -> Vec<u8> {
     // SAFETY: the buffer has the size given.
     unsafe { libc::gethostname(name.as_mut_ptr().cast(), name.len()) };
     name.into_iter().take_while(|&byte| byte != 0).collect()
-}
-
-/// The parent's slots are still mapped here, and its locks may be held, so all of its state is left behind.
-extern "C" fn in_forked_child() {
-    CURRENT.store(null_mut(), Ordering::Release);
-    thread::abandon();
 }
 
 /// The flush only adds a checksum: the records are safe without it, and so are those of handlers that run later.

@@ -7,9 +7,10 @@ use std::ffi::c_void;
 use std::ptr::{NonNull, null};
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use clforge_trace::write::{Stream, Undisturbed};
+use clforge_trace::write::{Stream, Undisturbed, Uninterrupted};
 
 use crate::Api;
+use crate::fork::ROOTS;
 use crate::memory::Memory;
 use crate::process::Process;
 
@@ -25,15 +26,46 @@ pub struct Thread {
     pub process: &'static Process,
     pub stream: Option<Stream<'static>>,
     pub memory: Memory,
+    /// The time of the last record when a call last went by because the thread was busy.
+    passed_at: Option<u64>,
+    /// It is ending within a call, which so will never return.
+    is_stranded: bool,
+}
+
+impl Thread {
+    /// For a call that came while the thread was busy.
+    #[cold]
+    #[inline(never)]
+    pub fn pass(&mut self) {
+        self.passed_at = self.stream.as_ref().map(Stream::last_ticks);
+        if self.is_stranded {
+            self.end();
+        }
+    }
+
+    /// A thread that is still busy was taken out of a call by `longjmp` or a signal handler, and the calls since
+    /// were the program's after all. It may have been in the middle of a record, or of `malloc`.
+    fn end(&mut self) {
+        let _guards = (Undisturbed::new(), Uninterrupted::new());
+        let Some(stream) = &mut self.stream else { return };
+        if !self.busy {
+            return stream.flush();
+        }
+        self.is_stranded = self.passed_at != Some(stream.last_ticks());
+        if let Some(file) = self.process.file.filter(|_| !self.is_stranded) {
+            file.notice(
+                "a call never returned, as after longjmp or exit in a signal handler, \
+                 and later calls of its thread were not recorded",
+            );
+        }
+    }
 }
 
 #[inline(always)]
 pub fn existing() -> Option<NonNull<Thread>> {
-    let key = KEY.load(Ordering::Acquire);
+    let key = ROOTS.key.load(Ordering::Acquire).checked_sub(1)?;
     // SAFETY: the key is valid.
-    (key != NO_KEY)
-        .then(|| unsafe { libc::pthread_getspecific(key) })
-        .and_then(|state| NonNull::new(state.cast()))
+    NonNull::new(unsafe { libc::pthread_getspecific(key) }.cast())
 }
 
 #[inline(always)]
@@ -44,7 +76,9 @@ pub fn current(api: &'static Api) -> Option<NonNull<Thread>> {
 #[cold]
 #[inline(never)]
 fn start(api: &'static Api) -> Option<NonNull<Thread>> {
-    let _undisturbed = Undisturbed::new();
+    let _guards = (Undisturbed::new(), Uninterrupted::new());
+    // This may be a forked child's first call.
+    abandon();
     let process = Process::current(api);
     let Some(key) = key() else {
         process.notice(
@@ -59,9 +93,12 @@ fn start(api: &'static Api) -> Option<NonNull<Thread>> {
         process,
         stream: process.new_stream(),
         memory: Memory::of_this_thread(),
+        passed_at: None,
+        is_stranded: false,
     })));
     // SAFETY: the key is valid.
     unsafe { libc::pthread_setspecific(key, thread.as_ptr().cast()) };
+    ROOTS.key.store(key + 1, Ordering::Release);
     Some(thread)
 }
 
@@ -82,29 +119,31 @@ fn key() -> Option<libc::pthread_key_t> {
 /// A destructor that calls OpenCL after this gets a new state, and the C library then runs this again.
 unsafe extern "C" fn end(thread: *mut c_void) {
     // SAFETY: `start` leaked this box, and the key no longer holds it.
-    let thread = unsafe { Box::from_raw(thread.cast::<Thread>()) };
-    if let Some(mut stream) = thread.stream {
-        stream.flush();
+    let mut thread = unsafe { Box::from_raw(thread.cast::<Thread>()) };
+    // Otherwise it is a parent's.
+    if Process::started().is_some_and(|process| std::ptr::eq(process, thread.process)) {
+        thread.end();
     }
 }
 
+/// For the thread that runs the exit handlers.
 pub fn flush() {
-    // SAFETY: the state is this thread's, and nothing is being written to it unless it is busy.
-    if let Some(thread) = existing().map(|mut thread| unsafe { thread.as_mut() })
-        && !thread.busy
-        && let Some(stream) = &mut thread.stream
-    {
-        stream.flush();
+    if let Some(mut thread) = existing() {
+        // SAFETY: the state is this thread's, and a call that is using it will not go on.
+        unsafe { thread.as_mut() }.end();
     }
 }
 
 /// For a forked child. The state is leaked, since a call that forked still points to it.
 pub fn abandon() {
-    if let Some(mut thread) = existing() {
-        // SAFETY: the state is this thread's, and the key is valid.
-        unsafe {
-            std::mem::forget(thread.as_mut().stream.take());
-            libc::pthread_setspecific(KEY.load(Ordering::Acquire), null());
+    let key = KEY.load(Ordering::Acquire);
+    // SAFETY: the key is valid, and the state is this thread's.
+    unsafe {
+        if key != NO_KEY
+            && let Some(thread) = libc::pthread_getspecific(key).cast::<Thread>().as_mut()
+        {
+            std::mem::forget(thread.stream.take());
+            libc::pthread_setspecific(key, null());
         }
     }
 }

@@ -7,7 +7,7 @@ use clforge_sys::{
     CL_INVALID_VALUE, CL_LAYER_API_VERSION, CL_LAYER_API_VERSION_100, CL_LAYER_NAME, CL_SUCCESS,
 };
 
-use super::{SLOTS, Table, object_of, set_loader};
+use super::{SLOTS, Table, loader, object_of, set_loader};
 use crate::{Api, Query, settings, timing};
 
 /// Answers `clGetLayerInfo`.
@@ -43,7 +43,10 @@ pub unsafe fn init(
     let mut below: Table = [null_mut(); SLOTS];
     // SAFETY: the caller vouches for the length.
     below[..entries].copy_from_slice(unsafe { std::slice::from_raw_parts(target, entries) });
-    if settings::is_on(settings::DEVICE_TIMING) {
+    // The first loader is either gone, or its calls will now lead the tracer to use this one.
+    let first = loader().and_then(|first| first.clGetPlatformIDs).map(|first| first as *mut c_void);
+    let is_second = first.is_some_and(|first| first != below[0] && object_of(first).is_some());
+    if is_second || settings::is_on(settings::DEVICE_TIMING) {
         keep_loaded(below[0]);
     }
     set_loader(below);
@@ -63,7 +66,7 @@ pub fn deinit() -> i32 {
     CL_SUCCESS
 }
 
-/// Device times are collected up to the exit, even if the program closes the loader before.
+/// For a loader that the tracer would still call after the program has closed it.
 fn keep_loaded(function: *mut c_void) {
     if let Some(path) = object_of(function) {
         // SAFETY: the path is a C string, and nothing new is loaded.

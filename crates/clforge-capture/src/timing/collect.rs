@@ -53,7 +53,7 @@ impl Timing {
         let mut ended = Vec::with_capacity(pending.len().min(super::POLL_EVERY));
         while let Some(&command) = pending.front() {
             // SAFETY: the tracer holds a reference to the event.
-            match unsafe { take_profile(with_exposed_provenance_mut(command.event)) } {
+            match unsafe { profile(with_exposed_provenance_mut(command.event)) } {
                 Some(profile) => ended.push((command, profile)),
                 None if extent == Extent::All => running.push_back(command),
                 None => break,
@@ -63,6 +63,7 @@ impl Timing {
         pending.append(&mut running);
         if !ended.is_empty() {
             lock(&self.times).write(address, device, &ended);
+            self.release(ended.iter().map(|(command, _)| command.event));
         }
         let mut queues = lock(&self.queues);
         let queue = queues.entry(address).or_default();
@@ -71,16 +72,32 @@ impl Timing {
         pending.append(&mut queue.pending);
         queue.pending = pending;
     }
+
+    pub(super) fn release(&self, events: impl Iterator<Item = usize> + Clone) {
+        let Some(release) = attach::loader().and_then(|loader| loader.clReleaseEvent) else {
+            return;
+        };
+        let mut held = lock(&self.held);
+        held.releasing += 1;
+        for event in events.clone() {
+            held.events.remove(&event);
+        }
+        drop(held);
+        for event in events {
+            // SAFETY: the tracer held a reference to it.
+            unsafe { release(with_exposed_provenance_mut(event)) };
+        }
+        lock(&self.held).releasing -= 1;
+    }
 }
 
-/// If the command has ended, this releases its event.
+/// Gives nothing until the command has ended.
 ///
 /// # Safety
 /// The caller must hold a reference to the event.
-unsafe fn take_profile(event: cl_event) -> Option<Profile> {
+unsafe fn profile(event: cl_event) -> Option<Profile> {
     let loader = attach::loader()?;
     let (event_info, profiling_info) = (loader.clGetEventInfo?, loader.clGetEventProfilingInfo?);
-    let release = loader.clReleaseEvent?;
     let mut status = CL_COMPLETE;
     // SAFETY: the caller vouches for the event, and the buffers have the sizes given.
     unsafe {
@@ -107,7 +124,6 @@ unsafe fn take_profile(event: cl_event) -> Option<Profile> {
             }
             time
         });
-        release(event);
         Some(if status == CL_SUCCESS { Ok(times) } else { Err(status) })
     }
 }

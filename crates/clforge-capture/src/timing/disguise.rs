@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::time::{Duration, Instant};
 
 use clforge_sys::{
     CL_CONTEXT_REFERENCE_COUNT, CL_EVENT_REFERENCE_COUNT, CL_INVALID_VALUE,
@@ -73,8 +74,42 @@ impl Timing {
         let mut queues = lock(&self.queues);
         let facts = queues.entry(queue.addr()).or_default();
         (facts.device, facts.hides_profiling) = (device.addr(), profiled.is_some());
-        (facts.asked, facts.is_lenient) = (profiled.and(asked), None);
+        facts.asked = profiled.and(asked);
         queue
+    }
+
+    /// Leaves out the tracer's reference. Another thread may be releasing that, and then the driver is asked again,
+    /// but not for ever: the release may have led to a callback that waits for this thread.
+    ///
+    /// # Safety
+    /// `ask` must pass a query about `event` to the driver.
+    #[inline(never)]
+    unsafe fn count_references(
+        &self,
+        event: cl_event,
+        query: Query,
+        may_wait: bool,
+        ask: &dyn Fn(Query) -> i32,
+    ) -> i32 {
+        const PATIENCE: Duration = Duration::from_millis(200);
+        let start = Instant::now();
+        let look = || {
+            let held = lock(&self.held);
+            (held.events.contains(&event.addr()), held.releasing == 0)
+        };
+        loop {
+            let (was_held, was_quiet) = look();
+            let status = ask(query);
+            if look().0 {
+                // SAFETY: the caller vouches that the driver has answered there.
+                unsafe { query.amend(status, |count: u32| count.saturating_sub(1)) };
+                return status;
+            }
+            if (was_quiet && !was_held) || !may_wait || start.elapsed() > PATIENCE {
+                return status;
+            }
+            std::thread::yield_now();
+        }
     }
 
     fn hides_profiling(&self, queue: cl_command_queue) -> bool {
@@ -187,19 +222,13 @@ impl Call {
         query: Query,
         ask: impl Fn(Query) -> i32,
     ) -> i32 {
-        let status = ask(query);
-        if let (CL_EVENT_REFERENCE_COUNT, Some(timing)) = (query.name, &self.process().timing) {
-            let queues = lock(&timing.queues);
-            if queues
-                .values()
-                .flat_map(|queue| &queue.pending)
-                .any(|command| command.event == event.addr())
-            {
-                // SAFETY: the caller vouches that the driver has answered there.
-                unsafe { query.amend(status, |count: u32| count.saturating_sub(1)) };
-            }
+        match (query.name, &self.process().timing) {
+            // SAFETY: the caller vouches for `ask`.
+            (CL_EVENT_REFERENCE_COUNT, Some(timing)) => unsafe {
+                timing.count_references(event, query, !self.thread().in_callback, &ask)
+            },
+            _ => ask(query),
         }
-        status
     }
 
     /// # Safety
@@ -215,15 +244,14 @@ impl Call {
         };
         // SAFETY: the caller vouches for the event.
         let queue = unsafe { queue_of(event) }.addr();
-        let facts = lock(&timing.queues)
-            .get(&queue)
-            .map(|it| (it.hides_profiling, it.device, it.is_lenient));
-        let Some((true, device, mut is_lenient)) = facts else { return ask(query) };
+        let facts = lock(&timing.queues).get(&queue).map(|it| (it.hides_profiling, it.device));
+        let Some((true, device)) = facts else { return ask(query) };
+        let mut is_lenient = lock(&timing.lenient).get(&device).copied();
         // A driver may hold its locks around a callback.
         if is_lenient.is_none() && !self.thread().in_callback {
             // SAFETY: the caller vouches for the event, and so for the device of its queue.
             is_lenient = Some(unsafe { gives_times_unasked(event, device as _) } == Some(true));
-            lock(&timing.queues).entry(queue).or_default().is_lenient = is_lenient;
+            lock(&timing.lenient).insert(device, is_lenient == Some(true));
         }
         if is_lenient == Some(true) { ask(query) } else { CL_PROFILING_INFO_NOT_AVAILABLE }
     }

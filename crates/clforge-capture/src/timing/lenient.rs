@@ -2,14 +2,19 @@
 //! on that must still get them when the tracer hides profiling.
 
 use std::ptr::null_mut;
+use std::time::{Duration, Instant};
 
 use clforge_sys::{
-    CL_EVENT_CONTEXT, CL_PROFILING_COMMAND_QUEUED, CL_SUCCESS, cl_context, cl_device_id, cl_event,
+    CL_CONTEXT_REFERENCE_COUNT, CL_EVENT_CONTEXT, CL_PROFILING_COMMAND_QUEUED, CL_SUCCESS,
+    cl_context, cl_device_id, cl_event,
 };
 
 use crate::attach;
 
-/// Asks about a marker on a plain queue of its own, without waiting for it.
+/// How long the marker gets to go away. A busy device may never come to it.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+/// Asks about a marker on a plain queue of its own.
 ///
 /// # Safety
 /// The event and its device must be valid.
@@ -23,6 +28,19 @@ pub unsafe fn gives_times_unasked(event: cl_event, device: cl_device_id) -> Opti
     unsafe {
         let place = (&raw mut context).cast();
         cl.clGetEventInfo?(event, CL_EVENT_CONTEXT, size_of::<cl_context>(), place, null_mut());
+        let context_info = cl.clGetContextInfo?;
+        let references = || {
+            let mut count = 0_u32;
+            context_info(
+                context,
+                CL_CONTEXT_REFERENCE_COUNT,
+                4,
+                (&raw mut count).cast(),
+                null_mut(),
+            );
+            count
+        };
+        let before = references();
         let queue = cl.clCreateCommandQueue?(context, device, 0, null_mut());
         if queue.is_null() {
             return None;
@@ -34,6 +52,11 @@ pub unsafe fn gives_times_unasked(event: cl_event, device: cl_device_id) -> Opti
             status
         });
         release_queue(queue);
+        // Until the marker has ended, the program could see it in the context's count.
+        let start = Instant::now();
+        while references() > before && start.elapsed() < PATIENCE {
+            std::thread::sleep(Duration::from_micros(100));
+        }
         Some(status? == CL_SUCCESS)
     }
 }

@@ -4,10 +4,11 @@
 //! polling, but some drivers make them slow or deliver them late, and some never for a failed command.
 
 mod collect;
+mod destructor;
 mod disguise;
 mod lenient;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ptr::null_mut;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -19,7 +20,7 @@ use clforge_trace::write::TraceFile;
 use self::collect::{Extent, Times};
 pub use self::disguise::Query;
 use crate::process::Process;
-use crate::{Call, attach, lock};
+use crate::{Call, attach, lock, thread};
 
 /// A queue is polled once for this many commands.
 const POLL_EVERY: usize = 64;
@@ -27,10 +28,23 @@ const POLL_EVERY: usize = 64;
 pub struct Timing {
     /// By address. A new queue at an old address takes over the entry.
     queues: Mutex<BTreeMap<usize, Queue>>,
+    held: Mutex<Held>,
+    /// Contexts that have a destructor callback.
+    watched: Mutex<BTreeSet<usize>>,
+    /// By device, once it is known: whether it gives times for a queue without profiling.
+    lenient: Mutex<BTreeMap<usize, bool>>,
     times: Mutex<Times>,
     serial: AtomicU64,
     /// The loader has been shut down, so the driver must not be called again.
     finished: AtomicBool,
+}
+
+/// The events that the tracer has a reference to, including those that a thread has taken out to poll.
+#[derive(Default)]
+struct Held {
+    events: BTreeSet<usize>,
+    /// Threads that have removed events here, and not yet released them.
+    releasing: usize,
 }
 
 #[derive(Default)]
@@ -38,8 +52,6 @@ struct Queue {
     device: usize,
     /// Profiling is on, and the program did not ask for it.
     hides_profiling: bool,
-    /// Whether the driver would give times even so, once that is known.
-    is_lenient: Option<bool>,
     /// The program's property list, if the driver got another.
     asked: Option<Vec<u64>>,
     pending: VecDeque<Pending>,
@@ -60,6 +72,9 @@ impl Timing {
     pub fn new(file: &'static TraceFile) -> Self {
         Self {
             queues: Mutex::default(),
+            held: Mutex::default(),
+            watched: Mutex::default(),
+            lenient: Mutex::default(),
             times: Mutex::new(Times::new(file)),
             serial: AtomicU64::new(0),
             finished: AtomicBool::new(false),
@@ -129,6 +144,7 @@ impl Call {
         // SAFETY: as above.
         let queue = if queue.is_null() { unsafe { queue_of(event) } } else { queue }.addr();
         let enqueued = [self.started, self.returned];
+        lock(&timing.held).events.insert(event.addr());
         let extent = {
             let mut queues = lock(&timing.queues);
             let queue = queues.entry(queue).or_default();
@@ -186,7 +202,10 @@ unsafe fn queue_of(event: cl_event) -> cl_command_queue {
 
 /// Exit handlers that run later may still wait for commands, so timing goes on.
 extern "C" fn at_exit() {
-    if let Some(mut call) = Process::started().and_then(|process| Call::unrecorded(process.api))
+    // SAFETY: the state is this thread's.
+    let is_busy = thread::existing().is_some_and(|thread| unsafe { thread.as_ref() }.busy);
+    if let Some(process) = Process::started().filter(|_| !is_busy)
+        && let Some(mut call) = Call::unrecorded(process.api)
         && let Some(timing) = call.timing()
     {
         call.collect(Extent::All);

@@ -80,3 +80,19 @@ fn the_exit_collects_what_has_ended_and_waits_for_nothing() {
     assert_eq!(statuses, [json!("CL_SUCCESS"), json!(null)]);
     assert_has(&bench.lines("clEnqueueFill*")[1], &["[device: not seen to end]"]);
 }
+
+#[test]
+fn an_events_count_stays_right_while_another_thread_polls_it() {
+    let bench = require!(Bench::on(Driver::Pocl, TIMING));
+    let options = ["--device-timing", "--include", "clEnqueue*"];
+    assert_eq!(bench.record_unchanged(&options, &["count_while_polled"]).stdout, "wrong = 0\n");
+}
+
+#[test]
+fn a_held_event_does_not_keep_a_contexts_destructor_waiting() {
+    let bench = require!(Bench::on(Driver::Pocl7, TIMING));
+    let output = bench.record_unchanged(&["--device-timing"], &["await_destructor"]);
+    assert_eq!(output.stdout, "is_destroyed = 1\n");
+    let is_timed = bench.calls("clEnqueueTask")[0]["device"]["status"] == "CL_SUCCESS";
+    assert_eq!(output.stderr.contains("some commands were not timed"), !is_timed);
+}

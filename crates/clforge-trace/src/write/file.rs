@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::clock::{Clock, nanoseconds};
+use super::guards::{Undisturbed, Uninterrupted};
 use super::slot::{Mapping, SLOT_BYTES, Slot};
 use super::tail::Tail;
 use crate::format::{
@@ -163,7 +164,7 @@ impl TraceFile {
         if self.failure().load(Ordering::Relaxed) != 0 {
             return None;
         }
-        let _undisturbed = Undisturbed::new();
+        let _guards = (Undisturbed::new(), Uninterrupted::new());
         let result = write(&mut self.tail());
         result
             .inspect_err(|error| {
@@ -201,38 +202,5 @@ fn create_new(folder: &Path, stem: &str) -> io::Result<(PathBuf, File)> {
             result => return result.map(|file| (path, file)),
         }
         path = folder.join(format!("{stem}-{number}.{PROCESS_EXTENSION}"));
-    }
-}
-
-unsafe extern "C" {
-    fn pthread_setcancelstate(state: libc::c_int, previous: *mut libc::c_int) -> libc::c_int;
-}
-
-/// While it lives, the tracer's system calls neither change the thread's `errno` nor act on its cancellation.
-pub struct Undisturbed {
-    errno: libc::c_int,
-    cancel_state: libc::c_int,
-}
-
-impl Undisturbed {
-    #[allow(clippy::new_without_default, reason = "it has an effect")]
-    pub fn new() -> Self {
-        const PTHREAD_CANCEL_DISABLE: libc::c_int = 1;
-        let mut cancel_state = 0;
-        // SAFETY: both touch only this thread's state.
-        unsafe {
-            pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel_state);
-            Self { errno: *libc::__errno_location(), cancel_state }
-        }
-    }
-}
-
-impl Drop for Undisturbed {
-    fn drop(&mut self) {
-        // SAFETY: as in `new`.
-        unsafe {
-            pthread_setcancelstate(self.cancel_state, &mut 0);
-            *libc::__errno_location() = self.errno;
-        }
     }
 }

@@ -6,10 +6,12 @@
 
 mod clock;
 mod file;
+mod guards;
 mod slot;
 mod stream;
 mod tail;
 
 pub use clock::Clock;
-pub use file::{TraceFile, Undisturbed};
+pub use file::TraceFile;
+pub use guards::{Undisturbed, Uninterrupted};
 pub use stream::{Record, Stream};

@@ -66,6 +66,11 @@ impl<'a> Stream<'a> {
         self.clock.ticks()
     }
 
+    /// The time of the last record.
+    pub fn last_ticks(&self) -> u64 {
+        self.last_ticks
+    }
+
     /// Starts a record, which counts only once it is committed.
     #[inline(always)]
     pub fn record(&mut self, tag: u32) -> Record<'_, 'a> {

@@ -111,11 +111,13 @@ impl Drop for Tail {
 /// Moves to a high descriptor, so that the program's own get the numbers that they would get untraced.
 fn out_of_the_way(file: File) -> File {
     // SAFETY: `file` is open.
-    match unsafe { libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, 200) } {
-        -1 => file,
-        // SAFETY: the new descriptor has no other owner.
-        fd => unsafe { File::from_raw_fd(fd) },
-    }
+    let copy = |lowest: libc::c_int| unsafe {
+        libc::fcntl(file.as_raw_fd(), libc::F_DUPFD_CLOEXEC, lowest)
+    };
+    // The limit on open files may be low.
+    let moved = (3..=200).rev().map(copy).find(|&fd| fd != -1);
+    // SAFETY: the new descriptor has no other owner.
+    moved.map_or(file, |fd| unsafe { File::from_raw_fd(fd) })
 }
 
 fn identity(file: &File) -> io::Result<(u64, u64)> {

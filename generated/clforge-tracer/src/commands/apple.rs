@@ -231,7 +231,7 @@ unsafe fn set_mem_object_destructor_apple_pfn_notify_via(
         record.address(user_data as u64);
         record.commit();
     }
-    next(memobj, user_data);
+    call.run_callback(|| next(memobj, user_data));
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
         record.commit();

@@ -333,7 +333,7 @@ unsafe fn enqueue_svm_free_arm_pfn_free_func_via(
         record.address(user_data as u64);
         record.commit();
     }
-    next(queue, num_svm_pointers, svm_pointers, user_data);
+    call.run_callback(|| next(queue, num_svm_pointers, svm_pointers, user_data));
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
         record.commit();

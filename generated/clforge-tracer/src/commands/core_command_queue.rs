@@ -66,7 +66,7 @@ unsafe fn release_command_queue_via(
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 138) else { return next(command_queue) };
-    call.collect_times();
+    call.before_releasing(command_queue.cast());
     if let Some(mut record) = call.inputs(138) {
         record.address(command_queue as u64);
         record.commit();
@@ -3204,7 +3204,7 @@ unsafe fn enqueue_native_kernel_user_func_via(arg0: *mut c_void, route: usize) {
         record.address(arg0 as u64);
         record.commit();
     }
-    next(arg0);
+    call.run_callback(|| next(arg0));
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
         record.commit();
@@ -3579,7 +3579,7 @@ unsafe fn enqueue_svm_free_pfn_free_func_via(
         record.address(user_data as u64);
         record.commit();
     }
-    next(queue, num_svm_pointers, svm_pointers, user_data);
+    call.run_callback(|| next(queue, num_svm_pointers, svm_pointers, user_data));
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
         record.commit();

@@ -106,7 +106,7 @@ unsafe fn release_context_via(context: cl_context, route: usize) -> cl_int {
         return CL_INVALID_OPERATION;
     };
     let Some(mut call) = Call::begin(&API, 133) else { return next(context) };
-    call.collect_times();
+    call.before_releasing(context.cast());
     if let Some(mut record) = call.inputs(133) {
         record.address(context as u64);
         record.commit();
@@ -269,6 +269,7 @@ unsafe fn set_context_destructor_callback_via(
         record.address(user_data as u64);
         record.commit();
     }
+    call.watch_context(context);
     let pfn_notify = call
         .wrap_callback(
             &SET_CONTEXT_DESTRUCTOR_CALLBACK_PFN_NOTIFY,
@@ -319,7 +320,7 @@ unsafe fn set_context_destructor_callback_pfn_notify_via(
         record.address(user_data as u64);
         record.commit();
     }
-    next(context, user_data);
+    call.run_callback(|| next(context, user_data));
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
         record.commit();
@@ -1754,7 +1755,7 @@ unsafe fn link_program_pfn_notify_via(
         record.commit();
     }
     call.describe_build(program, CL_SUCCESS);
-    next(program, user_data);
+    call.run_callback(|| next(program, user_data));
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
         record.commit();

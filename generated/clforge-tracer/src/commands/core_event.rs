@@ -365,7 +365,7 @@ unsafe fn set_event_callback_pfn_notify_via(
         record.commit();
     }
     call.event_reached(event, event_command_status);
-    next(event, event_command_status, user_data);
+    call.run_callback(|| next(event, event_command_status, user_data));
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
         record.commit();

@@ -422,7 +422,7 @@ unsafe fn create_context_pfn_notify_via(
         record.address(user_data as u64);
         record.commit();
     }
-    next(errinfo, private_info, cb, user_data);
+    call.run_callback(|| next(errinfo, private_info, cb, user_data));
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
         record.commit();
@@ -598,7 +598,7 @@ unsafe fn create_context_from_type_pfn_notify_via(
         record.address(user_data as u64);
         record.commit();
     }
-    next(errinfo, private_info, cb, user_data);
+    call.run_callback(|| next(errinfo, private_info, cb, user_data));
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
         record.commit();

@@ -208,7 +208,7 @@ unsafe fn build_program_pfn_notify_via(
         record.commit();
     }
     call.describe_build(program, CL_SUCCESS);
-    next(program, user_data);
+    call.run_callback(|| next(program, user_data));
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
         record.commit();
@@ -389,7 +389,7 @@ unsafe fn compile_program_pfn_notify_via(
         record.commit();
     }
     call.describe_build(program, CL_SUCCESS);
-    next(program, user_data);
+    call.run_callback(|| next(program, user_data));
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
         record.commit();
@@ -494,7 +494,7 @@ unsafe fn set_program_release_callback_pfn_notify_via(
         record.address(user_data as u64);
         record.commit();
     }
-    next(program, user_data);
+    call.run_callback(|| next(program, user_data));
     call.returned();
     if let Some(record) = call.outputs(CL_SUCCESS) {
         record.commit();

@@ -27,9 +27,14 @@ impl Entry<'_> {
     }
 
     pub fn wrap_callbacks(&self) -> impl Iterator<Item = TokenStream> {
-        self.callbacks().map(|(_, name, _)| {
+        self.callbacks().map(|(_, name, params)| {
+            // Only its destructor is told of a context.
+            let is_destructor =
+                params.iter().any(|param| param.shape.handle() == Some("cl_context"));
+            let context = self.handle("cl_context");
+            let watch = is_destructor.then(|| quote!(call.watch_context(#context);));
             let ([.., table, routes], function) = (self.callback_names(name), variable(name));
-            quote!(let #function = call.wrap_callback(&#table, &#routes, #function);)
+            quote!(#watch let #function = call.wrap_callback(&#table, &#routes, #function);)
         })
     }
 
@@ -67,7 +72,7 @@ impl Entry<'_> {
                     }
                     #describe
                     #collect
-                    next(#(#args),*);
+                    call.run_callback(|| next(#(#args),*));
                     call.returned();
                     if let Some(record) = call.outputs(CL_SUCCESS) {
                         record.commit();

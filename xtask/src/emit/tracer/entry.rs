@@ -289,7 +289,13 @@ impl Entry<'_> {
             Role::Wait => hooks.last = quote!(call.collect_times();),
             // An event keeps no other event alive, and programs release one for each command.
             Role::Release if self.find(|shape| shape.handle() == Some("cl_event")).is_none() => {
-                hooks.before = quote!(call.collect_times(););
+                let owner = self.find(|shape| {
+                    matches!(shape.handle(), Some("cl_context" | "cl_command_queue"))
+                });
+                hooks.before = match owner {
+                    Some(owner) => quote!(call.before_releasing(#owner.cast());),
+                    None => quote!(call.collect_times();),
+                };
             }
             Role::Release | Role::Retain | Role::Platforms | Role::Loader | Role::LoadCode => {}
             Role::KernelArg

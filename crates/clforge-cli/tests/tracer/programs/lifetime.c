@@ -192,3 +192,89 @@ SCENARIO(one_variable) {
     printf("%p\n", (void *)event);
     OK(clFinish(queue));
 }
+
+static void in_child(void) { numbered_calls(10, 10); }
+
+/* The first child calls before the tracer's fork handler has run, and for the others none runs. */
+SCENARIO(early_children) {
+    int status;
+    pthread_atfork(NULL, NULL, in_child);
+    open_kernel();
+    numbered_calls(0, 10);
+    if (!fork()) _exit(0);
+    CHECK(wait(&status) > 0 && status == 0);
+    for (int calls = 0; calls <= 10; calls += 10) {
+        if (!syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0)) numbered_calls(20, calls), exit(0);
+        CHECK(wait(&status) > 0 && status == 0);
+    }
+    numbered_calls(30, 10);
+}
+
+/* Makes the trace fail while standard error is a pipe that is broken or full, or a file at its limit. */
+SCENARIO(bad_error_stream) {
+    int ends[2];
+    CHECK(!pipe2(ends, O_NONBLOCK));
+    if (!strcmp(arguments[2], "broken")) close(ends[0]);
+    if (!strcmp(arguments[2], "full")) while (write(ends[1], "", 1) == 1) {}
+    if (!strcmp(arguments[2], "limited")) lseek(ends[1] = creat("log", 0600), 1 << 20, SEEK_SET);
+    fcntl(ends[1], F_SETFL, 0);
+    dup2(ends[1], 2);
+    signal(SIGPIPE, SIG_DFL);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){1 << 20, 1 << 20});
+    alarm(30);
+    open_kernel();
+    numbered_calls(0, 100000);
+    puts("done");
+}
+
+static sigjmp_buf way_out;
+static void jump(int signal) { siglongjmp(way_out, 1); }
+static void leave(int signal) { exit(0); }
+static void clean_up(void) { numbered_calls(0, 1); }
+
+/* A signal handler takes the thread out of the driver for good. */
+SCENARIO(stranded) {
+    if (!strcmp(arguments[2], "exit")) atexit(clean_up);
+    open_kernel();
+    signal(SIGUSR1, strcmp(arguments[2], "jump") ? leave : jump);
+    if (!sigsetjmp(way_out, 1)) clSetKernelArg(kernel, SIGUSR1, 0, NULL);
+    clean_up();
+}
+
+static volatile sig_atomic_t alarms;
+static void call_in_handler(int signal) { clFinish(queue), alarms++; }
+static void notified(cl_event event, cl_int status, void *data) {}
+
+SCENARIO(signals_and_callbacks) {
+    long callbacks = 0;
+    open_queue();
+    signal(SIGALRM, call_in_handler);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL);
+    for (; alarms < 500; callbacks++) OK(clSetEventCallback((cl_event)queue, CL_COMPLETE, notified, NULL));
+    signal(SIGALRM, SIG_IGN);
+    printf("%ld", callbacks);
+}
+
+/* As a plug-in with a loader of its own that is unloaded again. */
+SCENARIO(second_loader) {
+    char command[4200];
+    Dl_info first;
+    open_queue();
+    CHECK(dladdr(dlsym(RTLD_NEXT, "clGetPlatformIDs"), &first));
+    snprintf(command, sizeof command, "cp '%s' second.so", first.dli_fname);
+    CHECK(system(command) == 0);
+    void *second = dlopen("./second.so", RTLD_NOW | RTLD_DEEPBIND);
+    __typeof__(clGetPlatformIDs) *list = dlsym(second, "clGetPlatformIDs");
+    OK(list(1, &platform, NULL));
+    dlclose(second);
+    open_kernel();
+    numbered_calls(0, 1);
+}
+
+static void show_value(int signal, siginfo_t *info, void *unused) { _exit(info->si_value.sival_int); }
+
+SCENARIO(await_value) {
+    sigaction(SIGRTMIN, &(struct sigaction){.sa_sigaction = show_value, .sa_flags = SA_SIGINFO}, NULL);
+    puts("ready");
+    sleep(30);
+}

@@ -97,3 +97,51 @@ SCENARIO(no_wait) {
     while (status != CL_COMPLETE && !usleep(1000));
     fill(queue, &gate, 0);
 }
+
+static _Atomic int is_counting = 1;
+static cl_event waiting;
+static cl_uint expected;
+
+/* Each question makes the tracer poll the events that it holds, the other thread's too. */
+static void *count_or_poll(void *index) {
+    if (index) {
+        while (is_counting) references(clGetContextInfo, context, CL_CONTEXT_REFERENCE_COUNT);
+        return NULL;
+    }
+    int wrong = 0;
+    for (int round = 0; round < 300; round++, usleep(100))
+        wrong += references(clGetEventInfo, waiting, CL_EVENT_REFERENCE_COUNT) != expected;
+    is_counting = 0;
+    SHOW(wrong);
+    return NULL;
+}
+
+SCENARIO(count_while_polled) {
+    open_queue();
+    cl_event gate = clCreateUserEvent(context, NULL);
+    waiting = fill(queue, &gate, 1);
+    for (int more = 0; more < 50; more++) fill(queue, NULL, 0);
+    expected = references(clGetEventInfo, waiting, CL_EVENT_REFERENCE_COUNT);
+    in_threads(2, count_or_poll);
+}
+
+static _Atomic int is_destroyed;
+static void destroyed(cl_context which, void *unused) { is_destroyed = 1; }
+
+/* Lets go of everything while a command is still to run, and calls OpenCL no more. */
+SCENARIO(await_destructor) {
+    const char *source = "kernel void slow(global volatile int *x) { for (int n = 0; n < 50000000; n++) *x = n; }";
+    open_queue();
+    OK(clSetContextDestructorCallback(context, destroyed, NULL));
+    program = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    kernel = clCreateKernel(program, "slow", NULL);
+    buffer = clCreateBuffer(context, 0, 4, NULL, NULL);
+    OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    OK(clReleaseKernel(kernel) | clReleaseProgram(program) | clReleaseMemObject(buffer));
+    OK(clReleaseCommandQueue(queue) | clReleaseContext(context));
+    for (int round = 0; round < 2000 && !is_destroyed; round++) usleep(10000);
+    SHOW(is_destroyed);
+    _exit(0);
+}

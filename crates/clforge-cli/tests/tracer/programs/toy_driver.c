@@ -46,6 +46,11 @@ static void *make_kernel(void *a, void *b, cl_int *status) { return made(status)
 static cl_int succeed(void) { return CL_SUCCESS; }
 static cl_int own_number(void) { return -NUMBER; }
 
+static cl_int call_back(void *event, cl_int status, void (*notify)(void *, cl_int, void *), void *data) {
+    notify(event, status, data);
+    return CL_SUCCESS;
+}
+
 static cl_int marker(void *queue, cl_uint waits, void *wait_list, char **event) {
     static char events[100], *next = events;
     *event = next++;
@@ -78,6 +83,7 @@ void *clGetExtensionFunctionAddress(const char *name) {
     table.clBuildProgram = (void *)succeed;
     table.clGetProgramInfo = (void *)own_number;
     table.clEnqueueMarkerWithWaitList = (void *)marker;
+    table.clSetEventCallback = (void *)call_back;
     table.clFinish = (void *)succeed;
     table.clRetainDeviceEXT = (void *)succeed;
     table.clGetGLObjectInfo = (void *)own_number;

@@ -1,0 +1,44 @@
+//! What a forked child must forget: its parent's slots are still mapped, and its locks may be held.
+//!
+//! The kernel clears it. A handler alone would miss `_Fork` and `clone`, and run after the program's own handlers.
+
+use std::ptr::null_mut;
+use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
+
+use crate::process::Process;
+use crate::thread;
+
+/// It has a page to itself.
+#[repr(C, align(4096))]
+pub struct Roots {
+    /// Never freed, since calls can come at any point of the program's exit.
+    pub process: AtomicPtr<OnceLock<Process>>,
+    /// The pthread key plus one, or zero before the first call.
+    pub key: AtomicU32,
+}
+
+pub static ROOTS: Roots = Roots { process: AtomicPtr::new(null_mut()), key: AtomicU32::new(0) };
+
+/// It is due before the roots are set. Threads that race here each do all of it, which does no harm.
+pub fn prepare() {
+    static PREPARED: AtomicBool = AtomicBool::new(false);
+    if PREPARED.load(Ordering::Acquire) {
+        return;
+    }
+    // SAFETY: the page holds only the roots, for which zeroes are valid, and the library is never unloaded.
+    unsafe {
+        if libc::sysconf(libc::_SC_PAGESIZE) as usize == size_of::<Roots>() {
+            let page = (&raw const ROOTS).cast_mut().cast();
+            libc::madvise(page, size_of::<Roots>(), libc::MADV_WIPEONFORK);
+        }
+        libc::pthread_atfork(None, None, Some(in_child));
+    }
+    PREPARED.store(true, Ordering::Release);
+}
+
+/// For larger pages and older kernels, and for a fork in the middle of a call.
+extern "C" fn in_child() {
+    ROOTS.process.store(null_mut(), Ordering::Release);
+    thread::abandon();
+}
