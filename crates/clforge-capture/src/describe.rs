@@ -37,8 +37,8 @@ impl Call {
     /// The device must be valid.
     pub unsafe fn describe_device(&mut self, device: cl_device_id) {
         let query = attach::loader().and_then(|loader| loader.clGetDeviceInfo);
-        // SAFETY: the caller vouches for the device, and the buffer has the size given.
         let name = query.filter(|_| self.recorded && !device.is_null()).and_then(|query| {
+            // SAFETY: the caller vouches for the device, and the buffer has the size given.
             read_list(|size, value, size_ret| unsafe {
                 query(device, CL_DEVICE_NAME, size, value, size_ret)
             })
@@ -52,8 +52,8 @@ impl Call {
     /// The kernel must be valid.
     pub(crate) unsafe fn describe_kernel(&mut self, kernel: cl_kernel) {
         let query = attach::loader().and_then(|loader| loader.clGetKernelInfo);
-        // SAFETY: the caller vouches for the kernel, and the buffer has the size given.
         let count = query.filter(|_| self.recorded).and_then(|query| {
+            // SAFETY: the caller vouches for the kernel, and the buffer has the size given.
             read_list(|size, value, size_ret| unsafe {
                 query(kernel, CL_KERNEL_NUM_ARGS, size, value, size_ret)
             })
@@ -85,8 +85,8 @@ impl Call {
         let _undisturbed = clforge_trace::write::Undisturbed::new();
         let loader = attach::loader()?;
         let (program_info, build_info) = (loader.clGetProgramInfo?, loader.clGetProgramBuildInfo?);
-        // SAFETY: the caller vouches for the program, and each buffer has the size given.
         let ask = |name| {
+            // SAFETY: the caller vouches for the program, and each buffer has the size given.
             move |size, value: *mut c_void, size_ret: *mut usize| unsafe {
                 program_info(program, name, size, value, size_ret)
             }

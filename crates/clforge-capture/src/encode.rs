@@ -96,6 +96,7 @@ impl Encoder<'_> {
 
     /// A size that the call reports, as every query does. It is nearly always small.
     #[inline(always)]
+    #[allow(clippy::not_unsafe_ptr_arg_deref, reason = "`admit` checks the pointer")]
     pub fn size(&mut self, place: *const usize) {
         if self.admit(place, Some(1)).is_some() {
             // SAFETY: `admit` found it readable.
@@ -138,6 +139,7 @@ impl Encoder<'_> {
     /// An array whose items hold pointers. `follow` gets each item with its index, and writes `runs` runs, each after
     /// its address.
     #[inline(always)]
+    #[allow(clippy::not_unsafe_ptr_arg_deref, reason = "`admit` checks the pointer")]
     pub fn nested<T: Copy>(
         &mut self,
         items: *const T,
