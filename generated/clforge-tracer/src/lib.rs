@@ -8,6 +8,7 @@
 #![allow(non_snake_case, clippy::too_many_arguments, reason = "the signatures are C's")]
 #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, reason = "see above")]
 #![allow(clippy::unnecessary_cast, reason = "widths differ between systems")]
+#![allow(clippy::redundant_field_names, reason = "the registry names the parameters")]
 
 #[macro_use]
 #[allow(unused_macros, reason = "a registry may have no callback")]

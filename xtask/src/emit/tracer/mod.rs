@@ -56,6 +56,7 @@ pub fn emit(model: &Model) -> Files {
         #![allow(non_snake_case, clippy::too_many_arguments, reason = "the signatures are C's")]
         #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, reason = "see above")]
         #![allow(clippy::unnecessary_cast, reason = "widths differ between systems")]
+        #![allow(clippy::redundant_field_names, reason = "the registry names the parameters")]
 
         #[macro_use]
         #[allow(unused_macros, reason = "a registry may have no callback")]
