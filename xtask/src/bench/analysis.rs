@@ -48,6 +48,11 @@ pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
         let words = ["out", "--component=sink.utils.counter", "--params=step=+0"];
         let usage = counter.insert(measure(bench, "babeltrace2", &words, few_runs)?);
         row(title, "babeltrace2, counting that CTF", 1, *usage, "");
+        let theirs = measure(bench, "babeltrace2", &["out"], few_runs)?;
+        row(title, "babeltrace2, printing that CTF", 1, theirs, "");
+        let ours = clforge(&["print"], runs)?;
+        let compared = format!(", {:.0} × babeltrace2", theirs.cpu_seconds / ours.cpu_seconds);
+        row(title, "clforge print", 1, ours, &compared);
     }
     let against_counter = |millions: u32, usage: Usage| {
         let ratio = counter.map(|it| f64::from(millions) * it.cpu_seconds / usage.cpu_seconds);

@@ -42,7 +42,7 @@ static void *measure(void *result) {
     cl_mem *on_heap = memcpy(malloc(sizeof buffer), &buffer, sizeof buffer);
     cl_mem *mapped = mmap(NULL, sizeof buffer, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     *mapped = buffer;
-    int enqueues = !strcmp(workload, "enqueue");
+    int held = !strcmp(workload, "held-enqueue"), enqueues = held || !strcmp(workload, "enqueue");
     if (enqueues) CHECK(!clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL) && !clFinish(queue));
     pthread_barrier_wait(&ready);
 
@@ -70,8 +70,12 @@ static void *measure(void *result) {
                              : clWaitForEvents(1, &done)));
         CHECK(!clReleaseEvent(done) && !clReleaseMemObject(fresh));
     }
+    ROUNDS("enqueue") {
+        CHECK(!clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, 0, NULL, NULL));
+        CHECK(round % 100 || !clFinish(queue));
+    }
     /* Commands wait behind a gate, so that the driver's threads do not fight over its locks meanwhile. */
-    for (long batch = 0; enqueues && batch < count / 1000; batch++) {
+    for (long batch = 0; held && batch < count / 1000; batch++) {
         cl_event gate = clCreateUserEvent(context, NULL);
         for (int round = 0; round < 1000; round++)
             CHECK(!clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &one, NULL, !round, round ? NULL : &gate, NULL));

@@ -120,8 +120,13 @@ const WITH_TIMING: [Tracer; 3] =
 
 pub fn enqueues(bench: &Bench, table: &mut Table) -> Result<()> {
     let tracers = with_peers(bench, &WITH_TIMING);
-    let times = bench.best(&tracers, |tracer| tracer.time_round(bench, "enqueue", 1, 50_000))?;
-    added(table, "clEnqueueNDRangeKernel, CPU time", &tracers, &times, "ns");
+    for (measure, workload) in [
+        ("Enqueue, CPU time, a wait after 100", "enqueue"),
+        ("Enqueue, CPU time, 1,000 held back", "held-enqueue"),
+    ] {
+        let times = bench.best(&tracers, |tracer| tracer.time_round(bench, workload, 1, 20_000))?;
+        added(table, measure, &tracers, &times, "ns");
+    }
     Ok(())
 }
 
