@@ -181,18 +181,23 @@ fn valid(rig: &Rig, command: &'static Command) -> Outcome {
 
 /// Releases or unmaps what a call has made.
 fn undo(call: &Call, result: u64) -> Outcome {
-    let Call { rig, command, .. } = call;
-    let (undo, words) = match (command.result, command.role) {
-        (Shape::Value(Element::Handle(_)), _) => {
-            (&*partner(command.result, &command.provider, Role::Release)?.name, vec![result])
+    let Call { rig, command, words, .. } = call;
+    let release = |shape| partner(shape, &command.provider, Role::Release).map(|it| &*it.name);
+    let event = Element::Handle(id::cl_event);
+    let event_place =
+        call.position(|shape| shape == Shape::One(event)).filter(|at| words[*at] != 0);
+    let (undo, words) = match (command.result, command.role, event_place) {
+        (Shape::Value(Element::Handle(_)), ..) => (release(command.result)?, vec![result]),
+        (_, Some(Role::Map), _) => {
+            ("clEnqueueUnmapMemObject", vec![words[0], words[1], result, 0, 0, 0])
         }
-        (_, Some(Role::Map)) => {
-            ("clEnqueueUnmapMemObject", vec![call.words[0], call.words[1], result, 0, 0, 0])
+        (.., Some(at)) => {
+            // SAFETY: the plan gives an output zeroed room.
+            (release(Shape::Value(event))?, vec![unsafe { *(words[at] as *const usize) } as u64])
         }
         _ => return Ok(()),
     };
-    ensure(result != 0, "the call succeeded, but its result is null")?;
-    // SAFETY: it gives back what the call has made.
+    // SAFETY: it gives back what the call has made. Null gives an error.
     let status = Status::from_raw(unsafe { rig.needs(undo)?.call(&words) } as i32);
     equal(&format!("the status of {undo}"), status, Status::SUCCESS)
 }

@@ -15,8 +15,9 @@ pub fn tests() -> Vec<Test> {
 pub fn make(rig: &Rig) -> Outcome<SemaphoreKhr> {
     rig.needs("clCreateSemaphoreWithPropertiesKHR")?;
     let binary = SemaphoreTypeKhr::BINARY_KHR;
-    let has = rig.device.info(DeviceInfo::SEMAPHORE_TYPES_KHR)?.contains(&binary);
-    skip_unless(has, "binary semaphores")?;
+    // A query that fails is another test's finding.
+    let types = rig.device.info(DeviceInfo::SEMAPHORE_TYPES_KHR).ok();
+    skip_unless(types.is_none_or(|types| types.contains(&binary)), "binary semaphores")?;
     let properties = SemaphorePropertiesKhr::new().with_type_khr(binary);
     Ok(rig.context.create_semaphore_with_properties_khr(&properties)?)
 }
