@@ -12,6 +12,9 @@ pub struct Test {
     pub about: String,
     /// A label for each sub-test, never a number. A test that has none has one empty label.
     pub subtests: Vec<String>,
+    /// Whether a driver's fault here may show only later, so that no other test should follow in
+    /// the same process.
+    pub may_spoil: bool,
     pub(crate) body: Body,
 }
 
@@ -30,7 +33,7 @@ impl Test {
         let (subtests, values): (_, Vec<T>) =
             rows.into_iter().map(|(label, value)| (label.to_string(), value)).unzip();
         let body = Box::new(move |rig: &Rig, index: usize| body(rig, values[index]));
-        Self { name: name.to_owned(), about: about.to_owned(), subtests, body }
+        Self { name: name.to_owned(), about: about.to_owned(), subtests, may_spoil: false, body }
     }
 
     /// A sub-test for each value, which is its own label.
@@ -41,6 +44,10 @@ impl Test {
         body: fn(&Rig, T) -> Outcome,
     ) -> Self {
         Self::each(name, about, values.into_iter().map(|value| (value, value)), body)
+    }
+
+    pub(crate) fn spoiling(self) -> Self {
+        Self { may_spoil: true, ..self }
     }
 
     pub fn module(&self) -> &str {

@@ -106,6 +106,7 @@ impl<'a> Schedule<'a> {
                 }
             },
         };
+        worker.take_if(|_| self.suite[test].may_spoil && !matches!(verdict, Verdict::Skipped(_)));
         Subtest { index, verdict, output, duration: start.elapsed() }
     }
 

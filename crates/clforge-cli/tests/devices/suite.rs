@@ -32,7 +32,7 @@ fn run_suite(environment: &Environment, record: &[&str], names: &[&str]) -> Stri
     let start = if record.is_empty() { &["test", "--no-trace"][..] } else { &launcher };
     let mut command = clforge(environment, start);
     let output = run_unchecked(
-        command.args(["-v", "--timeout", "120"]).args(names).current_dir(folder.path()),
+        command.args(["-v", "--timeout", "60", "--rerun"]).args(names).current_dir(folder.path()),
     );
     assert!(matches!(output.status.code(), Some(0 | 1)), "{output}");
     output.stdout

@@ -19,7 +19,7 @@ pub fn tests() -> Vec<Test> {
         Test::over("queue.create", "A queue has its properties, and works", constructors, create),
         Test::one("queue.set_property", "Profiling can be turned on later", set_property),
         Test::one("queue.out_of_order", "Events order an out-of-order queue", out_of_order),
-        Test::one("queue.threads", "Four threads use a queue each, at once", threads),
+        Test::one("queue.threads", "Four threads use a queue each, at once", threads).spoiling(),
         Test::one("queue.lookup", "The lookups find what exists, and nothing else", lookup),
     ]
 }

@@ -8,12 +8,9 @@ use crate::{Rig, Test};
 
 pub fn tests() -> Vec<Test> {
     let ways = [DevicePartitionProperty::EQUALLY, DevicePartitionProperty::BY_COUNTS];
-    vec![Test::over(
-        "sub_device.partition",
-        "A part of one compute unit runs a kernel",
-        ways,
-        partition,
-    )]
+    let about = "A part of one compute unit runs a kernel";
+    // PoCL 3.1 has crashed in a build, after the context of another sub-device was released.
+    vec![Test::over("sub_device.partition", about, ways, partition).spoiling()]
 }
 
 /// At least one part, of one compute unit.
