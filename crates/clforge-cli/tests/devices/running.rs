@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::process::Stdio;
 
 use clforge_mock::Steer;
-use clforge_test_support::{Missing, c_compiler, require, run};
+use clforge_test_support::{Environment, Missing, Program, c_compiler, require, run};
 use tempfile::TempDir;
 
 use crate::harness::{
@@ -109,7 +109,7 @@ fn wrong_answers_and_wrong_data_are_found() {
     assert_says(&output, &["Total: 0 passed, 27 failed, 0 skipped"]);
 }
 
-fn run_on(environment: &clforge_test_support::Environment, names: &[String]) -> String {
+fn run_on(environment: &Environment, names: &[String]) -> String {
     let names: Vec<_> = names.iter().map(String::as_str).collect();
     test(environment, &[&names[..], &["--no-trace"]].concat()).stdout
 }
@@ -166,17 +166,17 @@ fn jobs_run_at_once_and_an_interrupt_ends_them() {
 }
 
 /// A preloaded `clEnqueueMarker` that crashes once, the first time that it is ever called.
-const FLAKY: &str = r#"#include <stdlib.h>
+const FLAKY: &str = r#"#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdlib.h>
 #include <unistd.h>
 int clEnqueueMarker(void *queue, void *event) {
     if (unlink(getenv("ONCE")) == 0) abort();
-    return 0;
+    return ((int (*)(void *, void *))dlsym(RTLD_NEXT, "clEnqueueMarker"))(queue, event);
 }"#;
 
-pub fn flaky(
-    folder: &TempDir,
-) -> Result<(clforge_test_support::Environment, clforge_test_support::Program), Missing> {
-    let shim = c_compiler()?.compile(FLAKY, &["-shared", "-fPIC"]);
+pub fn flaky(folder: &TempDir) -> Result<(Environment, Program), Missing> {
+    let shim = c_compiler()?.compile(FLAKY, &["-shared", "-fPIC", "-ldl"]);
     Ok((mock(&[]).with("LD_PRELOAD", shim.path()).with("ONCE", file(folder, "once", "")), shim))
 }
 
