@@ -29,7 +29,11 @@ fn place_of(comment: &str) -> String {
 fn correct_programs_have_no_findings() {
     for driver in Driver::ALL {
         let bench = require!(Bench::with_scenarios(driver));
-        let mut scenarios = vec![&["subtle"][..], &["threads"]];
+        let mut scenarios = vec![&["subtle"][..]];
+        // Oclgrind crashes now and then when threads make and release buffers, traced or not.
+        if !matches!(driver, Driver::Oclgrind) {
+            scenarios.push(&["threads"]);
+        }
         if matches!(driver, Driver::Pocl | Driver::Pocl7 | Driver::Intel) {
             scenarios.extend([&["work", "3"][..], &["memory"], &["clone"]]);
         }
