@@ -208,18 +208,19 @@ fn summary(report: &Report, mut durations: Vec<Duration>, is_verified: bool) -> 
 /// a debugger or a core dump can take over.
 fn name_the_call_at_a_crash() {
     extern "C" fn handle(signal: libc::c_int) {
-        let mut digits = itoa::Buffer::new();
-        let call = digits.format(CURRENT_CALL.load(Ordering::Relaxed));
-        for part in [
-            "clforge: the driver or a kernel crashed during call ",
-            call,
-            ", or in work from before it\n",
-        ] {
-            // SAFETY: the text has that length, and a signal handler may write.
-            unsafe { libc::write(libc::STDERR_FILENO, part.as_ptr().cast(), part.len()) };
-        }
-        // SAFETY: a signal handler may call both.
+        // One write, since several threads may crash at once. Formatting a number allocates nothing.
+        let (mut line, call) = (io::Cursor::new([0; 128]), CURRENT_CALL.load(Ordering::Relaxed));
+        let _ = writeln!(
+            line,
+            "clforge: the driver or a kernel crashed during call {call}, or in work from before it"
+        );
+        // SAFETY: the line has that length, and a signal handler may call all three.
         unsafe {
+            libc::write(
+                libc::STDERR_FILENO,
+                line.get_ref().as_ptr().cast(),
+                line.position() as usize,
+            );
             libc::signal(signal, libc::SIG_DFL);
             libc::raise(signal);
         }

@@ -37,6 +37,13 @@ fn native_kernels_and_pointers_to_the_programs_memory() {
 }
 
 #[test]
+fn a_handle_that_nothing_made_does_not_reach_a_kernel() {
+    let bench = require!(bench(Driver::Pocl, OBJECTS));
+    bench.record(&["--contents"], &["stray_handle"]);
+    assert_ends(&replay(&bench, &["--verify"]), 2, &["an object that no call in the trace made"]);
+}
+
+#[test]
 fn graphics_interop() {
     let mock = Environment::with_drivers(&[cdylib("clforge-mock-icd")]);
     let bench = Bench::new(require!(bench(Driver::Pocl, OBJECTS)).program, mock, Vec::new());

@@ -77,6 +77,11 @@ fn objects_that_outlive_their_release_and_binaries_from_the_same_run() {
 }
 
 #[test]
+fn sub_devices_and_memory_that_the_host_lends() {
+    check(OBJECTS, &[Driver::Pocl, Driver::Intel], &[("sub_device", 1), ("borrowed_memory", 2)]);
+}
+
+#[test]
 fn devices_are_found_by_name_or_chosen() {
     let bench = require!(bench(Driver::Pocl, OBJECTS)).with("POCL_DEVICES", "basic pthread");
     bench.record(&["--contents"], &["two_devices"]);

@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use clforge::Platform;
 use clforge::cl::dynamic::Function;
 use clforge::cl::schema::{Direction, Role, Shape};
-use clforge::cl::{self, Value};
+use clforge::cl::{self, KernelArgAddressQualifier, KernelArgInfo, Value};
 use clforge::sys::*;
 
 use super::frame::{Frame, Scope};
@@ -28,6 +28,13 @@ impl<'t> Player<'t> {
             return Ok(());
         }
         self.adapt(call);
+        if self.is_stray_handle(call) == Some(true) {
+            bail!(
+                "{} gives a kernel an object that no call in the trace made; the trace may be \
+                 damaged, or lack the calls of an extension",
+                call.site
+            );
+        }
         let first = call.args.iter().flat_map(Arg::ids).find_map(|id| self.objects.get(id));
         let platform = first.map_or(self.replay.target.0[0].platform, |live| live.platform);
         let scope = Scope { objects: &self.objects, mirror: &self.mirror, platform };
@@ -93,6 +100,21 @@ impl<'t> Player<'t> {
         if self.ledger.is_some() {
             adapt::keep_signatures(call);
         }
+    }
+
+    /// Whether a kernel wants an object where the trace has plain bytes. A driver would follow them as a pointer.
+    fn is_stray_handle(&self, call: &Call) -> Option<bool> {
+        call.role().filter(|role| *role == Role::KernelArg && !call.has_failed())?;
+        let mut word: [u8; WORD] = call.arg("arg_value")?.bytes()?.try_into().ok()?;
+        if word == [0; WORD] || self.objects.relocation.apply(&mut word) {
+            return None;
+        }
+        let index = call.number("arg_index")? as u32;
+        self.objects.with_kernel(call.object(kind::KERNEL)?, |kernel| {
+            let space = kernel.arg_info(index, KernelArgInfo::ADDRESS_QUALIFIER).ok()?;
+            let type_name = kernel.arg_info(index, KernelArgInfo::TYPE_NAME).ok()?;
+            Some(space != KernelArgAddressQualifier::PRIVATE || type_name == "sampler_t")
+        })?
     }
 
     /// The survey has refused the commands that matter, unless only some of the platforms lack them.

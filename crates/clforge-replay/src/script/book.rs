@@ -25,6 +25,8 @@ pub struct Book<'t> {
     unbound: HashMap<u64, Vec<Binding<'t>>>,
     /// The device that each sub-device was cut from.
     parents: HashMap<Id, Id>,
+    /// What lookups that failed have returned all the same.
+    husks: HashSet<u64>,
     /// Objects that were used after the program's last release, as a callback's event may be.
     pub outlived: HashSet<Id>,
 }
@@ -85,7 +87,16 @@ impl<'t> Book<'t> {
         if call.omission.is_some() {
             return;
         }
-        if refuse::is_lookup(call) {
+        // PoCL makes a context even if it has no device of the type, and programs release that.
+        let result = call.record.result.as_ref().and_then(Value::bits);
+        if let Some(handle @ 1..) = result.filter(|_| call.has_failed() && refuse::is_lookup(call))
+        {
+            self.husks.insert(handle);
+        }
+        let first = call.record.args.first().and_then(Value::bits);
+        let is_husk = call.role() == Some(Role::Release)
+            && first.is_some_and(|handle| self.husks.remove(&handle));
+        if is_husk || refuse::is_lookup(call) {
             call.omission = Some(Omission::Lookup);
             return;
         }
@@ -213,6 +224,7 @@ impl<'t> Book<'t> {
         for binding in self.unbound.remove(&number).unwrap_or_default() {
             match binding {
                 Binding::Object(handle, object) => {
+                    self.husks.remove(&handle);
                     let old = self.objects.insert(handle, object);
                     replaced.extend(old.filter(|old| old.references == Some(0)).map(|old| old.id));
                 }

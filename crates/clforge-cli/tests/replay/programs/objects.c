@@ -13,8 +13,9 @@ SCENARIO(lifetimes) {
     OK(clGetPlatformIDs(1, &platform, NULL));
     cl_context_properties properties[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
     cl_int status;
-    clCreateContextFromType(properties, CL_DEVICE_TYPE_ACCELERATOR, NULL, NULL, &status);
+    cl_context empty = clCreateContextFromType(properties, CL_DEVICE_TYPE_ACCELERATOR, NULL, NULL, &status);
     CHECK(status == CL_DEVICE_NOT_FOUND);
+    if (empty) OK(clReleaseContext(empty));
     CHECK(context = clCreateContextFromType(properties, CL_DEVICE_TYPE_ALL, NULL, NULL, NULL));
     cl_device_id all[4];
     size_t length;
@@ -62,6 +63,44 @@ SCENARIO(two_devices) {
         add(queue, memory, N, 1, NULL, NULL);
         CHECK(read_all(memory)[0] == index + 1);
     }
+}
+
+SCENARIO(sub_device) {
+    cl_device_id whole;
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &whole, NULL));
+    cl_device_partition_property one[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
+    OK(clCreateSubDevices(whole, one, 1, &device, NULL));
+    CHECK(context = clCreateContext(NULL, 1, &device, NULL, NULL, NULL));
+    CHECK(queue = clCreateCommandQueue(context, device, 0, NULL));
+    CHECK(read_all(buffer(CL_MEM_COPY_HOST_PTR, counted(0)))[1] == 1);
+}
+
+static void CL_CALLBACK destroyed(cl_mem memory, void *unused) { notified = 1; }
+
+/* A mapping serves as pinned memory, and the host memory of a buffer is used again once that is gone. */
+SCENARIO(borrowed_memory) {
+    build(SOURCE);
+    int *numbers = counted(0);
+    cl_mem pinned = buffer(CL_MEM_ALLOC_HOST_PTR, NULL), lent = buffer(CL_MEM_USE_HOST_PTR, numbers), kept = buffer(0, NULL);
+    int *view = clEnqueueMapBuffer(queue, pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0, 4 * N, 0, NULL, NULL, NULL);
+    for (int round = 0; round < 50; round++) add(queue, lent, N, 1, NULL, NULL);
+    OK(clEnqueueCopyBuffer(queue, lent, kept, 0, 0, 4 * N, 0, NULL, NULL));
+    OK(clSetMemObjectDestructorCallback(lent, destroyed, NULL));
+    OK(clReleaseMemObject(lent));
+    OK(clFlush(queue));
+    while (!notified) usleep(1000);
+    count_from(numbers, 9000);
+    buffer(CL_MEM_COPY_HOST_PTR, numbers);
+    OK(clEnqueueReadBuffer(queue, kept, CL_FALSE, 0, 400, view + 10, 0, NULL, NULL));
+    OK(clEnqueueUnmapMemObject(queue, pinned, view, 0, NULL, NULL));
+    CHECK(read_all(pinned)[11] == 51);
+}
+
+/* PoCL does not look at an argument until the launch. */
+SCENARIO(stray_handle) {
+    build(SOURCE);
+    OK(clSetKernelArg(named("add"), 0, sizeof(cl_mem), &(void *){calloc(1, 4096)}));
 }
 
 static void add_from_binary(const unsigned char *binary, size_t size) {
