@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::Range;
 
 use anyhow::{Result, bail, ensure};
+use clforge::cl::Value;
 use clforge::cl::schema::Role;
 use clforge_trace::Process;
 use clforge_trace::contents::{self, Data, DeviceName, PIECE_BYTES};
@@ -27,6 +28,8 @@ pub struct Survey {
     pub devices: BTreeMap<Id, DeviceName>,
     /// For each command that did more than ask, its first call and the name that this was recorded under.
     pub commands: BTreeMap<String, (u64, String)>,
+    /// For each set of flags, the first call that allocates SVM with it.
+    pub svm: BTreeMap<u64, (u64, String)>,
     /// The names of the kernels that were made several at a time, which drivers do in any order.
     pub kernels: HashMap<Id, String>,
     /// Digests of the binaries that the program got from the driver, and loaded again.
@@ -163,6 +166,12 @@ impl Surveyor {
         {
             survey.commands.insert(call.command().name.to_string(), (number, name.to_owned()));
         }
+        if call.role() == Some(Role::SharedAlloc)
+            && let Some(Value::Constant(flags)) = call.record.arg("flags")
+            && flags.type_name() == "cl_svm_mem_flags"
+        {
+            survey.svm.entry(flags.bits()).or_insert_with(|| (number, name.to_owned()));
+        }
         if call.role() == Some(Role::CreateKernel) {
             let listed = call.made.iter().filter(|made| made.output.is_some());
             survey.kernels.extend(listed.map(|made| (made.id, String::new())));
@@ -194,8 +203,8 @@ impl Surveyor {
             self.includers.extend(call.made(kind::PROGRAM));
         }
         if call.role() == Some(Role::Build)
-            && call.number("num_input_headers").unwrap_or(0) == 0
             && call.object(kind::PROGRAM).is_some_and(|id| self.includers.remove(&id))
+            && call.number("num_input_headers").unwrap_or(0) == 0
         {
             let remark =
                 "its source includes files, which are not in the trace and must be on this machine";

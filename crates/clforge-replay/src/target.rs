@@ -6,6 +6,7 @@ use std::sync::LazyLock;
 use anyhow::{Result, bail};
 use clforge::cl::dynamic::{ENTRIES, Entry};
 use clforge::cl::schema::{Command, SCHEMA};
+use clforge::sys::*;
 use clforge::{Device, DeviceInfo, Platform, PlatformInfo};
 use clforge_trace::contents::DeviceName;
 use clforge_trace::{Printable, Process};
@@ -82,6 +83,12 @@ impl Target {
 
     /// Adds what these drivers cannot do to the survey.
     pub fn check(&self, process: &Process, survey: &mut Survey) {
+        self.check_commands(process, survey);
+        self.check_svm(survey);
+        self.check_binaries(survey);
+    }
+
+    fn check_commands(&self, process: &Process, survey: &mut Survey) {
         for command in process.schema().commands.iter() {
             let Some((number, name)) = survey.commands.get(&*command.name) else { continue };
             let site = Site { number: *number, name };
@@ -95,6 +102,33 @@ impl Target {
                 }
             }
         }
+    }
+
+    fn check_svm(&self, survey: &mut Survey) {
+        let offered =
+            self.0.iter().filter_map(|it| it.device.info(DeviceInfo::SVM_CAPABILITIES).ok());
+        let offered = offered.fold(0, |all, capabilities| all | capabilities.raw());
+        for (flags, (number, name)) in &survey.svm {
+            let needs = [
+                (true, CL_DEVICE_SVM_COARSE_GRAIN_BUFFER, "SVM"),
+                (
+                    flags & CL_MEM_SVM_FINE_GRAIN_BUFFER != 0,
+                    CL_DEVICE_SVM_FINE_GRAIN_BUFFER,
+                    "fine-grained SVM",
+                ),
+                (flags & CL_MEM_SVM_ATOMICS != 0, CL_DEVICE_SVM_ATOMICS, "SVM atomics"),
+            ];
+            if let Some((.., what)) =
+                needs.iter().find(|(is_used, bit, _)| *is_used && offered & bit == 0)
+            {
+                survey
+                    .obstacles
+                    .add(Site { number: *number, name }, &format!("the device has no {what}"));
+            }
+        }
+    }
+
+    fn check_binaries(&self, survey: &mut Survey) {
         let other_vendor = self.0.iter().find(|it| it.name.platform != it.recorded.platform);
         for (number, name) in &survey.foreign {
             let site = Site { number: *number, name };

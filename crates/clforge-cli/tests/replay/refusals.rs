@@ -44,6 +44,19 @@ fn a_handle_that_nothing_made_does_not_reach_a_kernel() {
 }
 
 #[test]
+fn only_includes_that_the_trace_lacks_get_a_warning() {
+    let bench = require!(bench(Driver::Pocl, crate::RESULTS));
+    let header = bench.path("real.h");
+    fs::write(&header, "#define real float").unwrap();
+    bench.record(&["--contents"], &["pipeline", &format!("#include {header:?}")]);
+    assert_ends(&replay(&bench, &[]), 0, &["(clBuildProgram): its source includes files"]);
+    bench.record(&["--contents"], &["linked"]);
+    let output = replay(&bench, &["--verify"]);
+    assert_verified(&output, 1);
+    assert!(!output.stderr.contains("includes files"), "{output}");
+}
+
+#[test]
 fn graphics_interop() {
     let mock = Environment::with_drivers(&[cdylib("clforge-mock-icd")]);
     let bench = Bench::new(require!(bench(Driver::Pocl, OBJECTS)).program, mock, Vec::new());
@@ -75,6 +88,8 @@ fn a_command_that_the_driver_lacks_and_stored_pointers() {
     assert_refused(&output, &["(clDeviceMemAllocINTEL)", "cl_intel_unified_shared_memory"]);
     bench.record(&["--contents"], &["pointers"]);
     assert_ends(&replay(&bench, &[]), 0, &["(clEnqueueSVMMemcpy): its data holds pointers"]);
+    let output = verify_on(&bench, &require!(Driver::Rusticl.environment()), &[]);
+    assert_refused(&output, &["(clSVMAlloc): the device has no SVM"]);
 }
 
 #[test]
