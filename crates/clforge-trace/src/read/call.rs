@@ -18,7 +18,7 @@ pub struct RawCall<'t, 'c> {
     pub(super) command: &'t Command,
     pub(super) lane: &'c Lane,
     pub(super) labels: &'c HashMap<u64, String>,
-    pub(super) execution: Option<Execution>,
+    pub(super) execution: Option<&'c Execution>,
 }
 
 /// The command and the parameter that a callback was given to, and the rest of its record.
@@ -117,8 +117,9 @@ impl<'t, 'c> RawCall<'t, 'c> {
     }
 
     /// What became of the command that it enqueued, if device timing was on.
+    #[inline]
     pub fn execution(&self) -> Option<Execution> {
-        self.execution
+        self.execution.copied()
     }
 
     /// The name of the kernel that has this handle at the time of the call.

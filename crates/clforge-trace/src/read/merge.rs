@@ -7,7 +7,7 @@ use super::arguments::{Argument, take_run};
 use super::device::DeviceReader;
 use super::lane::{Lane, Outcome};
 use super::timeline::Segment;
-use super::{Process, RawCall};
+use super::{Execution, Process, RawCall};
 use crate::format::{DEVICE_STREAM, tag};
 use crate::varint;
 
@@ -53,6 +53,8 @@ impl Process {
 struct Shared {
     labels: HashMap<u64, String>,
     device: DeviceReader,
+    /// That of the call that was given out last. Borrowing it keeps a call small.
+    execution: Option<Execution>,
     streams: HashSet<u32>,
 }
 
@@ -153,7 +155,10 @@ impl Merge {
             } else if let Some(command) = RawCall::command_of(process, &lane.item) {
                 let (lane, shared) =
                     (&self.lanes[position], &mut self.shared[self.lanes[position].process]);
-                let execution = lane.item.timed.map(|serial| shared.device.find(process, serial));
+                let execution = lane
+                    .item
+                    .timed
+                    .map(|serial| &*shared.execution.insert(shared.device.find(process, serial)));
                 return Some(RawCall { process, command, lane, labels: &shared.labels, execution });
             } else {
                 process
