@@ -41,7 +41,9 @@ pub fn apply(step: &Step, objects: &mut Objects) {
         Some(Role::Query) => lend_answer(step, objects),
         _ => None,
     };
-    if let Some(consumed) = plan.consumed {
+    // Where a callback is given, the driver frees nothing and leaves that to it.
+    if let Some(consumed) = plan.consumed.filter(|_| step.bits(plan.at.callback).unwrap_or(0) == 0)
+    {
         step.handles(consumed)
             .for_each(|handle| objects.release(handle, consumed.kind, step.ordinal));
     }

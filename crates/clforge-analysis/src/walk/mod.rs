@@ -82,9 +82,8 @@ pub fn try_walk<'t, E>(
     let word_bytes = word_bytes(process);
     let (mut objects, mut calls, mut ordinal) = (Objects::new(schema, depth), process.calls(), 0);
     while let Some(call) = calls.next() {
-        let command = index_of(schema, &call);
-        let plan =
-            plans[command].get_or_init(|| Box::new(Plan::new(schema, call.command(), depth)));
+        let (command, entry) = (index_of(schema, &call), call.command());
+        let plan = plans[command].get_or_init(|| Box::new(Plan::new(schema, entry, depth)));
         let step = Step { call, ordinal, command: command as u32, plan, args: &[], word_bytes };
         ordinal += 1;
         objects.settle(call.start_ns());

@@ -32,7 +32,7 @@ impl Kinds {
 }
 
 pub fn kind_name(schema: &Schema, kind: Kind) -> &str {
-    schema.handles.get(kind as usize).map_or("SVM or USM allocation", |name| name)
+    schema.handles.get(kind as usize).map_or("block of SVM or USM", |name| name)
 }
 
 /// A parameter that holds one handle, or an array of them.
@@ -45,6 +45,7 @@ pub struct Handles {
 /// The positions of the parameters that are read for many calls.
 pub struct Places {
     pub kernel: Option<usize>,
+    pub callback: Option<usize>,
     pub size: Option<usize>,
     pub region: Option<usize>,
     pub image: Option<usize>,
@@ -154,6 +155,7 @@ impl Places {
         let in_query = |name| command.position(name).filter(|_| command.role == Some(Role::Query));
         Self {
             kernel: command.position("kernel"),
+            callback: command.params.iter().position(|it| matches!(it.shape, Shape::Callback(_))),
             size: command.position("size"),
             region: command.position("region"),
             image: find(|name| name.ends_with("image")),

@@ -101,7 +101,7 @@ fn groups_add_up_to_the_whole() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     run(bench
         .launcher(&[])
-        .args(["sh", "-c", r#""$0" threads && "$0" memory"#])
+        .args(["sh", "-c", r#""$0" threads && "$0" clone"#])
         .arg(bench.program.path()));
     for (by, groups) in [("host", 1), ("rank", 1), ("process", 2), ("thread", 6)] {
         let tally = bench.tally(&["--by", by]);

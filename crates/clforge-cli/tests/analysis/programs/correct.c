@@ -97,6 +97,11 @@ SCENARIO(work) {
     printf("%lu %lu\n", twice_ns, thrice_ns);
 }
 
+static void CL_CALLBACK free_shared(cl_command_queue by, cl_uint count, void **pointers, void *done) {
+    clSVMFree(context, pointers[0]);
+    __atomic_store_n((int *)done, 1, __ATOMIC_RELEASE);
+}
+
 /* At most 2^20 + 2^12 + 2^10 bytes are held at once. */
 SCENARIO(memory) {
     static char pixels[4096];
@@ -118,6 +123,11 @@ SCENARIO(memory) {
     OK(clEnqueueSVMUnmap(queue, shared, 0, NULL, NULL));
     OK(clEnqueueSVMFree(queue, 1, (void **)&shared, NULL, NULL, 0, NULL, NULL));
     OK(clFinish(queue));
+    int done = 0;
+    shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 1 << 10, 0);
+    OK(clEnqueueSVMFree(queue, 1, (void **)&shared, free_shared, &done, 0, NULL, NULL));
+    OK(clFinish(queue));
+    CHECK(__atomic_load_n(&done, __ATOMIC_ACQUIRE));
     OK(clReleaseMemObject(part));
     OK(clReleaseMemObject(image));
     OK(clReleaseMemObject(new_buffer(1 << 20)));
