@@ -13,7 +13,9 @@ use std::ptr::null_mut;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use clforge_sys::{CL_EVENT_COMMAND_QUEUE, CL_SUCCESS, cl_command_queue, cl_event};
+use clforge_sys::{
+    CL_EVENT_COMMAND_QUEUE, CL_INVALID_EVENT_WAIT_LIST, CL_SUCCESS, cl_command_queue, cl_event,
+};
 use clforge_trace::format::{note, tag};
 use clforge_trace::write::TraceFile;
 
@@ -112,6 +114,22 @@ impl Call {
         {
             // SAFETY: the caller vouches for the event.
             unsafe { self.follow(timing, queue, place, !asked.is_null()) };
+        }
+    }
+
+    /// Intel's runtime makes an event even for a command whose wait list it refuses, and may crash at exit if that
+    /// is left. After any other error a driver may already have freed what it wrote.
+    ///
+    /// # Safety
+    /// `spare` was null before the call that failed with `status`.
+    #[cold]
+    pub unsafe fn discard(&mut self, status: i32, spare: cl_event) {
+        if status == CL_INVALID_EVENT_WAIT_LIST
+            && !spare.is_null()
+            && let Some(release) = attach::loader().and_then(|loader| loader.clReleaseEvent)
+        {
+            // SAFETY: the driver has made the event, and only the tracer knows of it.
+            unsafe { release(spare) };
         }
     }
 

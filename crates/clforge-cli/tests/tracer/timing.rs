@@ -96,3 +96,10 @@ fn a_held_event_does_not_keep_a_contexts_destructor_waiting() {
     let is_timed = bench.calls("clEnqueueTask")[0]["device"]["status"] == "CL_SUCCESS";
     assert_eq!(output.stderr.contains("some commands were not timed"), !is_timed);
 }
+
+#[test]
+fn a_refused_wait_list_leaves_no_event_behind() {
+    let bench = require!(Bench::on(Driver::Intel, TIMING));
+    let printed = bench.record_unchanged(&["--device-timing"], &["refused_wait_list"]).stdout;
+    assert_has(&printed, &["= -57", "is_context_gone = 1"]);
+}

@@ -273,6 +273,8 @@ unsafe fn enqueue_svm_free_arm_via(
     call.collect_contents();
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -442,6 +444,8 @@ unsafe fn enqueue_svm_memcpy_arm_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -551,6 +555,8 @@ unsafe fn enqueue_svm_mem_fill_arm_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -660,6 +666,8 @@ unsafe fn enqueue_svm_map_arm_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -744,6 +752,8 @@ unsafe fn enqueue_svm_unmap_arm_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {

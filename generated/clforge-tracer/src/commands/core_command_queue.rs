@@ -499,6 +499,8 @@ unsafe fn enqueue_read_buffer_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -694,6 +696,8 @@ unsafe fn enqueue_read_buffer_rect_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -839,6 +843,8 @@ unsafe fn enqueue_write_buffer_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1034,6 +1040,8 @@ unsafe fn enqueue_write_buffer_rect_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1167,6 +1175,8 @@ unsafe fn enqueue_fill_buffer_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1297,6 +1307,8 @@ unsafe fn enqueue_copy_buffer_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1463,6 +1475,8 @@ unsafe fn enqueue_copy_buffer_rect_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1628,6 +1642,8 @@ unsafe fn enqueue_read_image_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1796,6 +1812,8 @@ unsafe fn enqueue_write_image_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1921,6 +1939,8 @@ unsafe fn enqueue_fill_image_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -2051,6 +2071,8 @@ unsafe fn enqueue_copy_image_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -2181,6 +2203,8 @@ unsafe fn enqueue_copy_image_to_buffer_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -2311,6 +2335,8 @@ unsafe fn enqueue_copy_buffer_to_image_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -2471,6 +2497,8 @@ unsafe fn enqueue_map_buffer_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
@@ -2662,6 +2690,8 @@ unsafe fn enqueue_map_image_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(true);
     if let Some(mut record) = call.outputs(code) {
@@ -2777,6 +2807,8 @@ unsafe fn enqueue_unmap_mem_object_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -2889,6 +2921,8 @@ unsafe fn enqueue_migrate_mem_objects_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -3024,6 +3058,8 @@ unsafe fn enqueue_nd_range_kernel_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -3169,6 +3205,8 @@ unsafe fn enqueue_native_kernel_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -3282,6 +3320,8 @@ unsafe fn enqueue_marker_with_wait_list_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -3362,6 +3402,8 @@ unsafe fn enqueue_barrier_with_wait_list_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -3521,6 +3563,8 @@ unsafe fn enqueue_svm_free_via(
     call.collect_contents();
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -3712,6 +3756,8 @@ unsafe fn enqueue_svm_memcpy_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -3845,6 +3891,8 @@ unsafe fn enqueue_svm_mem_fill_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -3978,6 +4026,8 @@ unsafe fn enqueue_svm_map_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -4080,6 +4130,8 @@ unsafe fn enqueue_svm_unmap_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -4201,6 +4253,8 @@ unsafe fn enqueue_svm_migrate_mem_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -4514,6 +4568,8 @@ unsafe fn enqueue_task_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {

@@ -250,6 +250,8 @@ unsafe fn enqueue_migrate_mem_object_ext_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {

@@ -80,6 +80,8 @@ unsafe fn enqueue_acquire_gralloc_objects_img_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -184,6 +186,8 @@ unsafe fn enqueue_generate_mipmap_img_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -269,6 +273,8 @@ unsafe fn enqueue_release_gralloc_objects_img_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {

@@ -249,6 +249,8 @@ unsafe fn enqueue_acquire_dx9_objects_intel_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -334,6 +336,8 @@ unsafe fn enqueue_release_dx9_objects_intel_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -804,6 +808,8 @@ unsafe fn enqueue_acquire_va_api_media_surfaces_intel_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -889,6 +895,8 @@ unsafe fn enqueue_release_va_api_media_surfaces_intel_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1411,6 +1419,8 @@ unsafe fn enqueue_memset_intel_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1517,6 +1527,8 @@ unsafe fn enqueue_mem_fill_intel_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1628,6 +1640,8 @@ unsafe fn enqueue_memcpy_intel_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1721,6 +1735,8 @@ unsafe fn enqueue_migrate_mem_intel_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1811,6 +1827,8 @@ unsafe fn enqueue_mem_advise_intel_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -2464,6 +2482,8 @@ unsafe fn enqueue_read_host_pipe_intel_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -2583,6 +2603,8 @@ unsafe fn enqueue_write_host_pipe_intel_via(
     }
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {

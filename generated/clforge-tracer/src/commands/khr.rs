@@ -461,6 +461,8 @@ unsafe fn enqueue_acquire_d3d10_objects_khr_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -566,6 +568,8 @@ unsafe fn enqueue_release_d3d10_objects_khr_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1032,6 +1036,8 @@ unsafe fn enqueue_acquire_d3d11_objects_khr_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1137,6 +1143,8 @@ unsafe fn enqueue_release_d3d11_objects_khr_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1464,6 +1472,8 @@ unsafe fn enqueue_acquire_dx9_media_surfaces_khr_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1569,6 +1579,8 @@ unsafe fn enqueue_release_dx9_media_surfaces_khr_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1834,6 +1846,8 @@ unsafe fn enqueue_acquire_egl_objects_khr_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -1937,6 +1951,8 @@ unsafe fn enqueue_release_egl_objects_khr_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -2462,6 +2478,8 @@ unsafe fn enqueue_wait_semaphores_khr_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -2552,6 +2570,8 @@ unsafe fn enqueue_signal_semaphores_khr_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -2912,6 +2932,8 @@ unsafe fn enqueue_acquire_external_mem_objects_khr_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -2997,6 +3019,8 @@ unsafe fn enqueue_release_external_mem_objects_khr_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -3645,6 +3669,8 @@ unsafe fn enqueue_acquire_gl_objects_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -3748,6 +3774,8 @@ unsafe fn enqueue_release_gl_objects_via(
     let code = returned;
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {
@@ -4176,6 +4204,8 @@ unsafe fn enqueue_command_buffer_khr_via(
     }
     if code == CL_SUCCESS {
         call.time(null_mut(), event, event_place);
+    } else {
+        call.discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     if let Some(mut record) = call.outputs(code) {

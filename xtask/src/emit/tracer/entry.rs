@@ -236,7 +236,11 @@ impl Entry<'_> {
             }
             false => quote!(let event_place = #event;),
         };
-        Some((place, quote!(if code == CL_SUCCESS { call.time(#queue, #event, event_place); })))
+        let refused = param.nullable.then(|| quote!(else { call.discard(code, spare_event); }));
+        Some((
+            place,
+            quote!(if code == CL_SUCCESS { call.time(#queue, #event, event_place); } #refused),
+        ))
     }
 
     fn hooks(&self, scope: &Scope) -> Hooks {

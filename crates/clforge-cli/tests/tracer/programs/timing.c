@@ -145,3 +145,23 @@ SCENARIO(await_destructor) {
     SHOW(is_destroyed);
     _exit(0);
 }
+
+static volatile int is_context_gone;
+
+static void CL_CALLBACK note_context_gone(cl_context gone, void *unused) {
+    (void)gone, (void)unused;
+    is_context_gone = 1;
+}
+
+/* An event that nobody releases would keep the context alive. */
+SCENARIO(refused_wait_list) {
+    cl_event none = NULL;
+    int value;
+    open_queue();
+    cl_mem buffer = clCreateBuffer(context, 0, sizeof value, NULL, NULL);
+    OK(clSetContextDestructorCallback(context, note_context_gone, NULL));
+    SHOW(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof value, &value, 1, &none, NULL));
+    OK(clReleaseMemObject(buffer) | clReleaseCommandQueue(queue) | clReleaseContext(context));
+    for (int waits = 0; waits < 500 && !is_context_gone; waits++) usleep(10000);
+    SHOW(is_context_gone);
+}
