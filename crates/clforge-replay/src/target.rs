@@ -53,7 +53,7 @@ impl Target {
     /// Unless one is selected, each device is replaced by one of its name, else one of its platform, else the default.
     pub fn choose(survey: &Survey, selected: Option<&Device>) -> Result<Self> {
         if survey.devices.is_empty() && survey.obstacles.first_call().is_none() {
-            bail!("no call makes a context, so there is nothing to replay");
+            bail!("there is nothing to replay, since the calls end before any makes a context");
         }
         let present: Vec<_> = match selected {
             Some(_) => Vec::new(),

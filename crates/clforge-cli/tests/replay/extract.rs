@@ -39,7 +39,7 @@ fn data(bench: &Bench, name: &str, index: usize) -> [u8; 4] {
 /// One test, since the builds would only wait for one another.
 #[test]
 fn projects_build_and_run() {
-    let bench = require!(bench(Driver::Pocl, &[RESULTS, TRANSFERS, SHARED].concat()));
+    let bench = require!(bench(Driver::Pocl, &[RESULTS, TRANSFERS, SHARED, OBJECTS].concat()));
     let (pocl, intel) = (&bench.environment, &require!(Driver::Intel.environment()));
 
     // Its input was made on the device, and never read.
@@ -65,11 +65,21 @@ fn projects_build_and_run() {
         ("user_events", "arg0.expected", 2, 703),
         ("svm", "arg0.expected", 107, 112),
         ("pointers", "arg1.expected", 0, 42),
+        ("own_binary", "arg0.expected", 1, 7),
+        ("cached_binary", "arg0.expected", 1, 7),
     ] {
         build(&bench, &[scenario], "1");
         assert_eq!(i32::from_ne_bytes(data(&bench, file, index)), value, "{scenario}");
         assert_ends(&run_on(&bench, pocl), 0, &["is as expected"]);
     }
+
+    let bench = require!(crate::bench(Driver::Intel, &[SHARED, OBJECTS].concat()));
+    build(&bench, &["spir_v"], "1");
+    assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 0)), 77);
+    assert_ends(&run_on(&bench, intel), 0, &["is as expected"]);
+    build(&bench, &["usm"], "2");
+    assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 1)), 53);
+    assert_ends(&run_on(&bench, pocl), 0, &["is as expected"]);
 }
 
 #[test]

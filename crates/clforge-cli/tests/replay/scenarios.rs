@@ -82,6 +82,11 @@ fn sub_devices_and_memory_that_the_host_lends() {
 }
 
 #[test]
+fn spir_v_with_a_specialisation_constant() {
+    check(OBJECTS, &[Driver::Intel, Driver::Pocl7], &[("spir_v", 1)]);
+}
+
+#[test]
 fn devices_are_found_by_name_or_chosen() {
     let bench = require!(bench(Driver::Pocl, OBJECTS)).with("POCL_DEVICES", "basic pthread");
     bench.record(&["--contents"], &["two_devices"]);

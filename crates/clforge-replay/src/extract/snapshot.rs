@@ -26,6 +26,8 @@ pub struct Snapshot {
     pub args: Vec<(Rc<Param>, Value)>,
     pub memory: Vec<Memory>,
     queue: cl::CommandQueue,
+    /// Intel's runtime refuses a context that only a queue keeps alive.
+    context: cl::Context,
     end: Option<cl::Event>,
 }
 
@@ -94,6 +96,7 @@ impl Snapshot {
             range: [offset, global.or_else(one), local.or_else(one)],
             args: Vec::new(),
             memory: Vec::new(),
+            context: queue.info(CommandQueueInfo::CONTEXT)?,
             queue,
             end: None,
         };
@@ -144,9 +147,8 @@ impl Snapshot {
         mut take: impl FnMut(usize, bool, &[u8]) -> Result<()>,
     ) -> Result<()> {
         // The launch's own queue may be waiting for a user event by now.
-        let context = self.queue.info(CommandQueueInfo::CONTEXT)?;
-        let queue =
-            clforge::Queue::in_context(&context, &self.queue.info(CommandQueueInfo::DEVICE)?)?;
+        let device = self.queue.info(CommandQueueInfo::DEVICE)?;
+        let queue = clforge::Queue::in_context(&self.context, &device)?;
         for (position, memory) in self.memory.iter_mut().enumerate() {
             for (copy, is_after) in memory.copies.drain(..).zip([false, true]) {
                 let bytes = match copy {
@@ -228,9 +230,9 @@ impl Snapshot {
 
     /// Nothing, if it is not in the launch's context.
     fn allocation(&mut self, id: Id, objects: &Objects) -> Option<usize> {
-        let (live, context) = (objects.get(id)?, self.queue.info(CommandQueueInfo::CONTEXT).ok()?);
+        let live = objects.get(id)?;
         let allocation =
-            live.allocation.as_ref().filter(|allocation| allocation.context == context)?;
+            live.allocation.as_ref().filter(|allocation| allocation.context == self.context)?;
         let is_usm = allocation.provider == "cl_intel_unified_shared_memory";
         Some(self.add(allocation.size, Storage::Shared { address: live.value as usize, is_usm }))
     }

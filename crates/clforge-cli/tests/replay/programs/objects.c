@@ -128,6 +128,28 @@ SCENARIO(cached_binary) {
     add_from_binary(binary, fread(binary, 1, sizeof binary, fopen("binary", "r")));
 }
 
+/* The kernel `add` stores a specialisation constant, which is 1 unless it is set. */
+SCENARIO(spir_v) {
+#define OP(code, ...) (sizeof((cl_uint[]){__VA_ARGS__}) / 4 + 1) << 16 | code, __VA_ARGS__
+    enum { ADD = 1, VOID, UINT, POINTER, TYPE, CONSTANT, OUT, STEP, BLOCK, BOUND };
+    cl_uint module[] = {
+        0x07230203, 0x10000, 0, BOUND, 0,
+        OP(17, 4), OP(17, 6), OP(14, 2, 2),            /* Capability, twice, and MemoryModel */
+        OP(15, 6, ADD, 'a' | 'd' << 8 | 'd' << 16),    /* EntryPoint */
+        OP(71, CONSTANT, 1, 7),                        /* Decorate with SpecId 7 */
+        OP(19, VOID), OP(21, UINT, 32, 0), OP(32, POINTER, 5, UINT), OP(33, TYPE, VOID, POINTER, UINT),
+        OP(50, UINT, CONSTANT, 1),                     /* SpecConstant */
+        OP(54, VOID, ADD, 0, TYPE), OP(55, POINTER, OUT), OP(55, UINT, STEP), OP(248, BLOCK),
+        OP(62, OUT, CONSTANT), 1 << 16 | 253, 1 << 16 | 56}; /* Store, Return and FunctionEnd */
+    open_queue();
+    CHECK(program = clCreateProgramWithIL(context, module, sizeof module, NULL));
+    OK(clSetProgramSpecializationConstant(program, 7, 4, &(int){77}));
+    OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    add(queue, memory, 1, 0, NULL, NULL);
+    CHECK(read_all(memory)[0] == 77);
+}
+
 static void CL_CALLBACK native(void *unused) {}
 
 SCENARIO(unplayable) {
