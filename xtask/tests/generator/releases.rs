@@ -12,10 +12,12 @@ use crate::checkout::*;
 /// A workspace whose generated crates are still to be made.
 fn workspace(tags: &[&str]) -> Result<Checkout, Missing> {
     let checkout = Checkout::real(tags)?;
-    ["Cargo.toml", "Cargo.lock", "crates"].into_iter().for_each(|name| checkout.copy(name));
-    for name in ["tests/bindings", "tests/support", "xtask", "docs"] {
+    for name in ["Cargo.toml", "Cargo.lock", "crates", "docs", "tests/support"] {
         checkout.copy(name);
     }
+    let mut manifest: toml::Table = checkout.read("Cargo.toml").parse().unwrap();
+    manifest["workspace"]["members"] = vec!["generated/clforge-*"].into();
+    checkout.write("Cargo.toml", manifest.to_string());
     Ok(checkout)
 }
 

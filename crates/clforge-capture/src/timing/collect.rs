@@ -50,20 +50,27 @@ impl Timing {
             return;
         };
         let mut running = VecDeque::new();
-        let mut ended = Vec::with_capacity(pending.len().min(super::POLL_EVERY));
+        // On the stack: a large allocation makes glibc merge the small blocks that the driver would reuse.
+        let (mut batch, mut count) = ([(Pending::default(), Err(0)); 16], 0);
+        let settle = |ended: &[(Pending, Profile)]| {
+            lock(&self.times).write(address, device, ended);
+            self.release(ended.iter().map(|(command, _)| command));
+        };
         while let Some(&command) = pending.front() {
             // SAFETY: the tracer holds a reference to the event.
             match unsafe { profile(with_exposed_provenance_mut(command.event)) } {
-                Some(profile) => ended.push((command, profile)),
+                Some(profile) => (batch[count], count) = ((command, profile), count + 1),
                 None if extent == Extent::All => running.push_back(command),
                 None => break,
             }
             pending.pop_front();
+            if count == batch.len() {
+                settle(&batch[..std::mem::take(&mut count)]);
+            }
         }
         pending.append(&mut running);
-        if !ended.is_empty() {
-            lock(&self.times).write(address, device, &ended);
-            self.release(ended.iter().map(|(command, _)| command.event));
+        if count > 0 {
+            settle(&batch[..count]);
         }
         let mut queues = lock(&self.queues);
         let queue = queues.entry(address).or_default();
@@ -73,19 +80,19 @@ impl Timing {
         queue.pending = pending;
     }
 
-    pub(super) fn release(&self, events: impl Iterator<Item = usize> + Clone) {
+    pub(super) fn release<'a>(&self, commands: impl Iterator<Item = &'a Pending> + Clone) {
         let Some(release) = attach::loader().and_then(|loader| loader.clReleaseEvent) else {
             return;
         };
         let mut held = lock(&self.held);
         held.releasing += 1;
-        for event in events.clone() {
-            held.events.remove(&event);
+        for command in commands.clone().filter(|command| command.shared) {
+            held.events.remove(&command.event);
         }
         drop(held);
-        for event in events {
+        for command in commands {
             // SAFETY: the tracer held a reference to it.
-            unsafe { release(with_exposed_provenance_mut(event)) };
+            unsafe { release(with_exposed_provenance_mut(command.event)) };
         }
         lock(&self.held).releasing -= 1;
     }

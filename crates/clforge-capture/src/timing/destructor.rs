@@ -44,7 +44,7 @@ impl Timing {
             [queue, context].contains(&owner) && lock(&self.watched).contains(&context)
         });
         if is_in_the_way {
-            self.release(pending.iter().map(|command| command.event));
+            self.release(pending.iter());
         } else {
             let mut queues = lock(&self.queues);
             let newer = &mut queues.entry(queue).or_default().pending;

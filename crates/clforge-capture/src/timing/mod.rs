@@ -41,7 +41,7 @@ pub struct Timing {
     finished: AtomicBool,
 }
 
-/// The events that the tracer has a reference to, including those that a thread has taken out to poll.
+/// The program's events that the tracer has a reference to, including those that a thread has taken out to poll.
 #[derive(Default)]
 struct Held {
     events: BTreeSet<usize>,
@@ -62,12 +62,14 @@ struct Queue {
     stuck: usize,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Pending {
     event: usize,
     serial: u64,
     /// The ticks at which its enqueue began and returned.
     enqueued: [u64; 2],
+    /// The program has the event too.
+    shared: bool,
 }
 
 impl Timing {
@@ -162,11 +164,18 @@ impl Call {
         // SAFETY: as above.
         let queue = if queue.is_null() { unsafe { queue_of(event) } } else { queue }.addr();
         let enqueued = [self.started, self.returned];
-        lock(&timing.held).events.insert(event.addr());
+        if shared {
+            lock(&timing.held).events.insert(event.addr());
+        }
         let extent = {
             let mut queues = lock(&timing.queues);
             let queue = queues.entry(queue).or_default();
-            queue.pending.push_back(Pending { event: event.expose_provenance(), serial, enqueued });
+            queue.pending.push_back(Pending {
+                event: event.expose_provenance(),
+                serial,
+                enqueued,
+                shared,
+            });
             queue.since_poll += 1;
             // Commands behind one that never ends would pile up on an out-of-order queue.
             let piling_up = queue.pending.len() >= 2 * queue.stuck + 64 * POLL_EVERY;
