@@ -2,6 +2,7 @@
 
 mod json;
 mod live;
+mod recent;
 mod text;
 
 use std::io::{self, Write};

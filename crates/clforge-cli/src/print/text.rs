@@ -1,5 +1,6 @@
 //! Lines for people.
 
+use std::fmt;
 use std::io::{self, Write};
 
 use anstream::stream::RawStream;
@@ -7,6 +8,8 @@ use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use clforge_api::Status;
 use clforge_trace::{Execution, Outcome, Printable, RawCall, Trace};
+
+use super::recent::Recent;
 
 const QUIET: Style = Style::new().dimmed();
 const NAME: Style = Style::new().bold();
@@ -23,11 +26,12 @@ pub struct Printer {
     has_colour: bool,
     /// The process and thread of the last line, and how they were shown.
     context: (Option<(usize, u32)>, String),
+    recent: Recent,
 }
 
 impl Printer {
     pub fn new(shows_context: bool, has_colour: bool) -> Self {
-        Self { shows_context, has_colour, context: (None, String::new()) }
+        Self { shows_context, has_colour, context: (None, String::new()), recent: Recent::new() }
     }
 
     fn styled(
@@ -62,18 +66,7 @@ impl Printer {
     pub fn line(&mut self, call: &RawCall, out: &mut Vec<u8>) -> io::Result<()> {
         let has_colour = self.has_colour;
         self.start_of_line(call, out)?;
-        let mut decoded = call.decode();
-        // The remark below says it better than "did not return".
-        if call.outcome() == Outcome::Unknown {
-            decoded.end_ns = Some(call.start_ns());
-        }
-        let start = out.len();
-        write!(out, "{decoded}")?;
-        if has_colour {
-            let style = if call.status() == Some(0) { NAME } else { WRONG };
-            let name = start..start + call.name().len();
-            out.splice(name, format!("{style}{}{style:#}", call.name()).into_bytes());
-        }
+        self.recent.write(call, out, |out| signature(call, has_colour, out))?;
         self.remarks(call, out)?;
         out.push(b'\n');
         Ok(())
@@ -106,7 +99,7 @@ impl Printer {
 
     fn remarks(&self, call: &RawCall, out: &mut Vec<u8>) -> io::Result<()> {
         let mut remark =
-            |text: std::fmt::Arguments| self.styled(REMARK, out, |out| write!(out, " [{text}]"));
+            |text: fmt::Arguments| self.styled(REMARK, out, |out| write!(out, " [{text}]"));
         if let Some(kernel) = call.launched_kernel() {
             remark(format_args!("kernel {}", Printable(kernel)))?;
         }
@@ -130,6 +123,37 @@ impl Printer {
             Some(_) => remark(format_args!("device: not seen to end")),
             None => Ok(()),
         }
+    }
+}
+
+/// The name, the arguments and the result.
+fn signature(call: &RawCall, has_colour: bool, out: &mut Vec<u8>) -> io::Result<()> {
+    let mut decoded = call.decode();
+    // A remark says it better than "did not return".
+    if call.outcome() == Outcome::Unknown {
+        decoded.end_ns = Some(call.start_ns());
+    }
+    let start = out.len();
+    fmt::write(&mut Append(out), format_args!("{decoded}")).map_err(io::Error::other)?;
+    if has_colour {
+        let style = if call.status() == Some(0) { NAME } else { WRONG };
+        let name = start..start + call.name().len();
+        out.splice(name, format!("{style}{}{style:#}", call.name()).into_bytes());
+    }
+    Ok(())
+}
+
+/// A line is many short pieces, which this takes faster than `io::Write` does.
+struct Append<'a>(&'a mut Vec<u8>);
+
+impl fmt::Write for Append<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        match *text.as_bytes() {
+            [only] => self.0.push(only),
+            [first, second] => self.0.extend([first, second]),
+            ref more => self.0.extend_from_slice(more),
+        }
+        Ok(())
     }
 }
 

@@ -48,6 +48,13 @@ impl<'t, 'c> RawCall<'t, 'c> {
         if self.is_callback() { callback_head(body).map_or(&[], |(_, _, rest)| rest) } else { body }
     }
 
+    /// All that its arguments and its result are decoded from, if it returned.
+    #[doc(hidden)]
+    #[inline]
+    pub fn encoded(&self) -> Option<[&'c [u8]; 2]> {
+        self.status().map(|_| [self.inputs(), &self.lane.item.outputs[..]])
+    }
+
     /// The command's C name. A callback is named like `clBuildProgram.pfn_notify`.
     pub fn name(&self) -> &'t str {
         &self.command.name

@@ -7,7 +7,14 @@ use crate::version::{make_version, split_version};
 
 impl Group {
     pub fn member(&self, value: u64) -> Option<&Member> {
-        let first = self.members.partition_point(|member| member.value < value);
+        // Most groups count up from their first value, so that a search is rarely needed.
+        let guess = value.wrapping_sub(self.members.first()?.value) as usize;
+        let value_at = |index| self.members.get(index).map(|member: &Member| member.value);
+        let first =
+            match value_at(guess) == Some(value) && value_at(guess.wrapping_sub(1)) < Some(value) {
+                true => guess,
+                false => self.members.partition_point(|member| member.value < value),
+            };
         self.members.get(first).filter(|member| member.value == value)
     }
 
