@@ -44,7 +44,7 @@ pub struct Options {
     #[arg(long, value_name = "NAME=COMMAND-PREFIX", value_parser = parse_peer)]
     peer: Vec<(String, String)>,
 
-    /// Keep the best of this many runs
+    /// Run each case this many times
     #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
 
@@ -141,6 +141,20 @@ impl<'a> Bench<'a> {
             }
         }
         Ok(best)
+    }
+
+    /// The first case's median, plus for each case the median of its differences from the first within a turn.
+    /// It is for a small difference between large times, which one lucky run would swamp.
+    fn typical<T>(&self, cases: &[T], measure: impl Fn(&T) -> Result<f64>) -> Result<Vec<f64>> {
+        let turn = |_| cases.iter().map(&measure).collect();
+        let turns: Vec<Vec<f64>> = (0..self.options.runs).map(turn).collect::<Result<_>>()?;
+        let median = |value: &dyn Fn(&Vec<f64>) -> f64| {
+            let mut values = Vec::from_iter(turns.iter().map(value));
+            values.sort_by(f64::total_cmp);
+            values[values.len() / 2]
+        };
+        let first = median(&|turn| turn[0]);
+        Ok((0..cases.len()).map(|case| first + median(&|turn| turn[case] - turn[0])).collect())
     }
 }
 

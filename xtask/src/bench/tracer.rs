@@ -124,7 +124,8 @@ pub fn enqueues(bench: &Bench, table: &mut Table) -> Result<()> {
         ("Enqueue, CPU time, a wait after 100", "enqueue"),
         ("Enqueue, CPU time, 1,000 held back", "held-enqueue"),
     ] {
-        let times = bench.best(&tracers, |tracer| tracer.time_round(bench, workload, 1, 20_000))?;
+        let times =
+            bench.typical(&tracers, |tracer| tracer.time_round(bench, workload, 1, 20_000))?;
         added(table, measure, &tracers, &times, "ns");
     }
     Ok(())
@@ -165,7 +166,7 @@ fn whole_runs(
     program: &Path,
     arguments: &[&str],
 ) -> Result<()> {
-    let times = bench.best(tracers, |tracer| {
+    let times = bench.typical(tracers, |tracer| {
         Ok(seconds(tracer.command(bench, program).args(arguments))? * 1e3)
     })?;
     added(table, measure, tracers, &times, "ms");
