@@ -160,9 +160,10 @@ where
     value.to_string()
 }
 
+type Print = fn(u64) -> String;
 type Parse = fn(&str) -> Option<u64>;
 
-fn groups() -> Vec<(&'static schema::Group, fn(u64) -> String, Parse)> {
+fn groups() -> Vec<(&'static schema::Group, Print, Parse)> {
     macro_rules! each {
         ($($name:ident)*) => { vec![$((
             &SCHEMA.groups[$name::ID as usize],

@@ -111,7 +111,7 @@ numbers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize; this, name => {
     fact(name, name.into(), this as i128)
 });
 numbers!(f32, f64; this, name => {
-    let bits = if this.is_nan() { 0 } else { f64::from(this).to_bits() };
+    let bits = if this.is_nan() { 0 } else { (this as f64).to_bits() };
     fact(name, format!("bits({name})"), bits.into())
 });
 
