@@ -94,6 +94,10 @@ fn a_rehearsal_from_3_0_19_lists_the_missing_facts_and_ends_at_the_real_model() 
         ["v3.0.19", "v3.1.1"].map(|tag| checkout.read(&format!("mirror/{tag}/cl.xml")));
     let newer = &words(&new) - &words(&old);
     for (name, text) in tree(&root().join("registry/overlay")) {
+        if name.ends_with(".xml") {
+            std::fs::remove_file(checkout.path(&format!("registry/overlay/{name}"))).unwrap();
+            continue;
+        }
         let mut facts: Table = text.parse().unwrap();
         forget(&mut facts, &newer);
         checkout.write(&format!("registry/overlay/{name}"), facts.to_string());
