@@ -12,6 +12,11 @@ use crate::workspace;
 const PACKAGE: &str = "tests/wrapper-bench";
 const WORKLOADS: [(&str, &str); 2] =
     [("query", "Rust: a `u32` query"), ("launch", "Rust: three arguments and an enqueue")];
+/// Cargo lints a path dependency and compiles it incrementally, but not one from git or a registry.
+const AS_IF_DOWNLOADED: [&str; 2] = [
+    "--config=profile.dev.package.'*'.incremental=false",
+    "--config=build.rustflags=['--cap-lints=allow']",
+];
 
 fn cargo(bench: &Bench, action: &str, target: &Path) -> Command {
     let mut cargo = workspace::cargo(&bench.root.join(PACKAGE));
@@ -45,12 +50,13 @@ pub fn calls(bench: &Bench, table: &mut Table) -> Result<()> {
 /// The package with one binding, from an empty target folder.
 pub fn builds(bench: &Bench, table: &mut Table) -> Result<()> {
     let bindings = ["opencl3", "clforge", "ocl"];
-    let times = bench.best(&bindings, |binding| {
+    let times = bench.typical(&bindings, |binding| {
         let target = TempDir::new_in(bench.scratch.path()).map_err(|error| {
             Place::file(bench.scratch.path()).problem(error.to_string(), "make room there")
         })?;
         let features = ["--no-default-features", "--features", binding];
-        seconds(cargo(bench, "build", target.path()).args(features))
+        let mut cargo = cargo(bench, "build", target.path());
+        seconds(cargo.args(features).args(AS_IF_DOWNLOADED))
     })?;
     for (binding, time) in bindings.iter().zip(&times) {
         let compared = format!("{:.2} × {}", time / times[0], bindings[0]);
