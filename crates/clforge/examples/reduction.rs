@@ -21,7 +21,7 @@ fn main() -> clforge::Result<()> {
     let count: u32 = 1_000_003;
     let numbers: Vec<u32> = (0..count).map(|n| n.wrapping_mul(2_654_435_761)).collect();
 
-    let queue = Queue::open()?.with_profiling()?;
+    let queue = Queue::open()?.profiling_sibling()?;
     let mut sum = queue.build(SOURCE)?.kernel("sum")?;
     // The kernel halves the group, so its size must be a power of two.
     let group: usize = 1 << sum.max_group_size(queue.device())?.min(256).ilog2();

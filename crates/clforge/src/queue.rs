@@ -55,7 +55,7 @@ impl Queue {
     }
 
     /// A sibling whose events have a [profile](Event::profile).
-    pub fn with_profiling(&self) -> Result<Self> {
+    pub fn profiling_sibling(&self) -> Result<Self> {
         Self::create(self.context(), self.device(), CommandQueueProperties::PROFILING_ENABLE)
     }
 

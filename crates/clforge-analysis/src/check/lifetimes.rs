@@ -1,7 +1,7 @@
 //! Objects that are used when they are gone, kept to the end, or not ready for use.
 
+use clforge_api::Status;
 use clforge_api::schema::{Role, Schema};
-use clforge_sys::CL_INVALID_KERNEL_ARGS;
 use clforge_trace::Process;
 
 use super::FindingKind::{DoubleRelease, Leak, NeverUnmapped, UnsetArguments, UseAfterRelease};
@@ -104,7 +104,7 @@ impl<'t> Lifetimes<'t> {
                 ledger.note(UseAfterRelease, message, step.origin()).about(handle, memory);
             }
         }
-        let is_refused = step.call.status() == Some(CL_INVALID_KERNEL_ARGS);
+        let is_refused = step.call.status() == Some(Status::INVALID_KERNEL_ARGS);
         // A command buffer may get its arguments later.
         let lacking = kernel.filter(|kernel| {
             (is_refused || step.plan.enqueues)

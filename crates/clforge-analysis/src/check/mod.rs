@@ -255,23 +255,22 @@ fn watch_outcome(step: &Step, is_explained: bool, ledger: &mut Ledger) {
                 format!("{name} never returned: the process ended in it, or is still there"),
             );
         }
-        Outcome::Returned { status, .. } if status != 0 => {
-            let code = Status::from_raw(status);
+        Outcome::Returned { status, .. } if status != Status::SUCCESS => {
             if !is_explained && queries::is_probe(step, status) {
                 return note(
                     FindingKind::Probe,
                     format!(
-                        "{name} answered {code}, as a driver does that lacks what was asked for"
+                        "{name} answered {status}, as a driver does that lacks what was asked for"
                     ),
                 );
             }
             if !is_explained {
-                note(FindingKind::FailedCall, format!("{name} failed with {code}"));
+                note(FindingKind::FailedCall, format!("{name} failed with {status}"));
             }
             if step.named("errcode_ret") == Some(Argument::Null) {
                 note(
                     FindingKind::IgnoredError,
-                    format!("{code} from {name} was thrown away, since errcode_ret is null"),
+                    format!("{status} from {name} was thrown away, since errcode_ret is null"),
                 );
             }
         }
@@ -279,7 +278,7 @@ fn watch_outcome(step: &Step, is_explained: bool, ledger: &mut Ledger) {
             if let Some(status) = step.device_failure() {
                 note(
                     FindingKind::FailedCommand,
-                    format!("the command of {name} ended with {}", Status::from_raw(status)),
+                    format!("the command of {name} ended with {status}"),
                 );
             }
         }

@@ -3,11 +3,9 @@
 use std::collections::BTreeMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use clforge_api::Status;
 use clforge_api::schema::Role;
-use clforge_sys::{
-    CL_BUILD_ERROR, CL_BUILD_PROGRAM_FAILURE, CL_COMPILE_PROGRAM_FAILURE, CL_LINK_PROGRAM_FAILURE,
-    CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG,
-};
+use clforge_sys::{CL_BUILD_ERROR, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG};
 use clforge_trace::Argument;
 
 use super::FindingKind::{FailedBuild, RepeatedBuild, UnreadBuildLog};
@@ -80,8 +78,11 @@ impl Programs {
                 source.as_deref().or(step.named("il").and_then(Argument::bytes)).map(digest);
             program.source_bytes = source.map(|source| source.len());
         }
-        let failures =
-            [CL_BUILD_PROGRAM_FAILURE, CL_COMPILE_PROGRAM_FAILURE, CL_LINK_PROGRAM_FAILURE];
+        let failures = [
+            Status::BUILD_PROGRAM_FAILURE,
+            Status::COMPILE_PROGRAM_FAILURE,
+            Status::LINK_PROGRAM_FAILURE,
+        ];
         let has_failed =
             step.builds() && step.call.status().is_some_and(|status| failures.contains(&status));
         let has_program = step.call.result() != Some(0);

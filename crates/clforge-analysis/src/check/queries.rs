@@ -1,10 +1,10 @@
 //! Queries that had the wrong room for their answers, and failures that are only a driver's way to say no.
 
+use clforge_api::Status;
 use clforge_api::schema::{Content, Element, Group, Member, SCHEMA, Shape};
 use clforge_sys::{
-    CL_DEVICE_NOT_FOUND, CL_INVALID_VALUE, CL_KERNEL_ARG_INFO_NOT_AVAILABLE,
-    CL_PLATFORM_NOT_FOUND_KHR, CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG,
-    CL_PROGRAM_DEVICES, CL_PROGRAM_SOURCE,
+    CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_DEVICES,
+    CL_PROGRAM_SOURCE,
 };
 use clforge_trace::Argument;
 
@@ -95,13 +95,15 @@ fn short(step: &Step, query: &Query, program: Option<&Program>) -> Option<(Findi
     let status = step.call.status().filter(|_| query.has_buffer)?;
     let needed = match status {
         // Some drivers cut the answer and say nothing.
-        0 => Some(word(step.arg(step.plan.at.info_size_ret)?.bytes()?)).filter(|_| query.room > 0),
-        CL_INVALID_VALUE => needed(step, query, program),
+        Status::SUCCESS => {
+            Some(word(step.arg(step.plan.at.info_size_ret)?.bytes()?)).filter(|_| query.room > 0)
+        }
+        Status::INVALID_VALUE => needed(step, query, program),
         _ => return None,
     };
     let is_short = match needed {
         Some(needed) => needed > query.room,
-        None => status != 0 && !query.is_optional(),
+        None => status != Status::SUCCESS && !query.is_optional(),
     };
     is_short.then(|| {
         let needed = needed.map(|needed| format!(", which has {needed}")).unwrap_or_default();
@@ -132,8 +134,13 @@ fn needed(step: &Step, query: &Query, program: Option<&Program>) -> Option<u64> 
 }
 
 /// Whether a correct program would get this error, since there is no other way to learn what a driver lacks.
-pub fn is_probe(step: &Step, status: i32) -> bool {
-    [CL_DEVICE_NOT_FOUND, CL_PLATFORM_NOT_FOUND_KHR, CL_KERNEL_ARG_INFO_NOT_AVAILABLE]
-        .contains(&status)
-        || (status == CL_INVALID_VALUE && Query::of(step).is_some_and(|query| query.is_optional()))
+pub fn is_probe(step: &Step, status: Status) -> bool {
+    [
+        Status::DEVICE_NOT_FOUND,
+        Status::PLATFORM_NOT_FOUND_KHR,
+        Status::KERNEL_ARG_INFO_NOT_AVAILABLE,
+    ]
+    .contains(&status)
+        || (status == Status::INVALID_VALUE
+            && Query::of(step).is_some_and(|query| query.is_optional()))
 }

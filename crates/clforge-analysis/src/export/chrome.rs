@@ -228,7 +228,7 @@ impl<'t> Tracks<'t> {
 }
 
 /// As `clforge print --format jsonl` has them, and then the outcome.
-struct Arguments<'t>(AnyCall<'t>, Option<i32>);
+struct Arguments<'t>(AnyCall<'t>, Option<Status>);
 
 impl Serialize for Arguments<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
@@ -238,7 +238,7 @@ impl Serialize for Arguments<'_> {
         call.result.iter().try_for_each(|result| map.serialize_entry("call result", result))?;
         call.status.iter().try_for_each(|status| map.serialize_entry("call status", status))?;
         if let Some(status) = self.1 {
-            map.serialize_entry("device status", &Status::from_raw(status))?;
+            map.serialize_entry("device status", &status)?;
         }
         map.end()
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use clforge_api::{Status, Value};
+use clforge_api::Value;
 use clforge_trace::{Outcome, Process};
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
@@ -147,10 +147,7 @@ impl Timeline {
         let outcome = [
             ("result", call.result.as_ref().map(Value::to_string)),
             ("status", status),
-            (
-                "status on the device",
-                step.device_failure().map(|it| Status::from_raw(it).to_string()),
-            ),
+            ("status on the device", step.device_failure().map(|it| it.to_string())),
         ];
         let args = call.named_args().map(|(name, value)| (name, shown(value)));
         let all =

@@ -44,7 +44,7 @@ pub struct Tally {
     /// From the start of the trace to its last record.
     pub duration_ns: u64,
     /// The number of processes that called OpenCL.
-    pub processes: usize,
+    pub process_count: usize,
     /// The tables of the whole trace.
     #[serde(flatten)]
     pub totals: Tables,
@@ -166,7 +166,7 @@ impl Tally {
         };
         Self {
             duration_ns: trace.duration_ns(),
-            processes: trace.processes().len(),
+            process_count: trace.processes().len(),
             totals: totals.into_tables(),
             groups: groups.into_iter().map(group).collect(),
         }

@@ -96,7 +96,7 @@ impl Tally {
             f,
             "{} by {} in {}; {failures} failed",
             counted(self.call_count(), "call"),
-            counted(self.processes as u64, "process"),
+            counted(self.process_count as u64, "process"),
             time(self.duration_ns)
         )
     }

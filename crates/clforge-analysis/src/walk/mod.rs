@@ -12,6 +12,7 @@ mod work;
 use std::cell::OnceCell;
 use std::hash::BuildHasher;
 
+use clforge_api::Status;
 use clforge_api::schema::{Command, Schema};
 use clforge_trace::format::note;
 use clforge_trace::{Argument, Process, RawCall};
@@ -92,7 +93,7 @@ pub fn try_walk<'t, E>(
             continue;
         }
         let mut args = [Argument::Null; MOST_PARAMETERS];
-        let count = call.arguments().take(MOST_PARAMETERS).fold(0, |count, arg| {
+        let count = call.args().take(MOST_PARAMETERS).fold(0, |count, arg| {
             args[count] = arg;
             count + 1
         });
@@ -145,12 +146,12 @@ impl<'c> Step<'_, '_, 'c> {
 
     #[inline]
     pub fn succeeded(&self) -> bool {
-        self.call.status() == Some(0)
+        self.call.status() == Some(Status::SUCCESS)
     }
 
     #[inline]
     pub fn has_failed(&self) -> bool {
-        self.call.status().is_some_and(|status| status != 0)
+        self.call.status().is_some_and(|status| status != Status::SUCCESS)
     }
 
     /// When it returned. One that never did lasts for ever.

@@ -170,10 +170,12 @@ impl Objects {
         }
     }
 
+    pub fn known_device_name(&self, device: Option<u64>) -> Option<&str> {
+        self.device_names.get(&device?).map(String::as_str)
+    }
+
     pub fn device_name(&self, device: Option<u64>) -> &str {
-        device
-            .and_then(|device| self.device_names.get(&device))
-            .map_or("unknown device", |name| name)
+        self.known_device_name(device).unwrap_or("unknown device")
     }
 
     /// Devices of one model are numbered as they appear.

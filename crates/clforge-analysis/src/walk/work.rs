@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::fmt;
 
+use clforge_api::Status;
 use clforge_api::schema::Role;
-use clforge_sys::CL_PROFILING_INFO_NOT_AVAILABLE;
 use clforge_trace::{DeviceTimes, Execution};
 
 use super::{Detail, Object, Objects, Step, word};
@@ -114,7 +114,8 @@ impl<'t: 'c, 'c> Step<'_, 't, 'c> {
 
 impl<'c> Step<'_, '_, 'c> {
     pub fn kernel_name(&self) -> &'c str {
-        let name = self.bits(self.plan.at.kernel).and_then(|kernel| self.call.kernel_name(kernel));
+        let name =
+            self.bits(self.plan.at.kernel).and_then(|kernel| self.call.name_of_kernel(kernel));
         name.filter(|name| !name.is_empty()).unwrap_or("unknown kernel")
     }
 
@@ -135,9 +136,9 @@ impl<'c> Step<'_, '_, 'c> {
 
     /// The error that its command ended with. A driver that merely has no times for it gives none.
     #[inline]
-    pub fn device_failure(&self) -> Option<i32> {
+    pub fn device_failure(&self) -> Option<Status> {
         let Execution::Failed(status) = self.call.execution()? else { return None };
-        Some(status).filter(|&status| status != CL_PROFILING_INFO_NOT_AVAILABLE)
+        Some(status).filter(|&status| status != Status::PROFILING_INFO_NOT_AVAILABLE)
     }
 
     /// A command buffer is enqueued without naming its queue, which only the device's times then tell.

@@ -16,10 +16,11 @@ impl Printer {
     pub fn line(&mut self, call: &RawCall, out: &mut Vec<u8>) -> io::Result<()> {
         let (process, tid) = (call.process(), call.tid());
         if self.context.0.replace((process.position(), tid)) != Some((process.position(), tid)) {
-            let rank = process.rank().map(|rank| format!(r#","rank":{rank}"#)).unwrap_or_default();
             self.context.1 = format!(
-                r#","host":{}{rank},"pid":{},"tid":{tid}"#,
+                r#","process":{},"host":{},"rank":{},"pid":{},"tid":{tid}"#,
+                process.position(),
                 json!(process.host()),
+                json!(process.rank()),
                 process.pid()
             );
         }
@@ -33,11 +34,11 @@ impl Printer {
         if call.depth() > 0 {
             field("depth", &call.depth(), out)?;
         }
-        if let Some(kernel) = call.launched_kernel() {
+        if let Some(kernel) = call.kernel_name() {
             field("kernel_name", &kernel, out)?;
         }
         if let Some(execution) = call.execution() {
-            field("device", &Device::from(execution), out)?;
+            field("execution", &OnDevice::from(execution), out)?;
         }
         out.extend_from_slice(b"}\n");
         Ok(())
@@ -51,7 +52,7 @@ fn field(name: &str, value: &impl serde::Serialize, out: &mut Vec<u8>) -> io::Re
 
 /// All is null for a command that was not seen to end.
 #[derive(Default, serde::Serialize)]
-struct Device {
+struct OnDevice {
     status: Option<Status>,
     queued_ns: Option<u64>,
     submit_ns: Option<u64>,
@@ -59,19 +60,17 @@ struct Device {
     end_ns: Option<u64>,
 }
 
-impl From<Execution> for Device {
+impl From<Execution> for OnDevice {
     fn from(execution: Execution) -> Self {
         match execution {
             Execution::Timed(times) => Self {
-                status: Some(Status::from_raw(0)),
+                status: Some(Status::SUCCESS),
                 queued_ns: Some(times.queued_ns),
                 submit_ns: Some(times.submit_ns),
                 start_ns: Some(times.start_ns),
                 end_ns: Some(times.end_ns),
             },
-            Execution::Failed(status) => {
-                Self { status: Some(Status::from_raw(status)), ..Self::default() }
-            }
+            Execution::Failed(status) => Self { status: Some(status), ..Self::default() },
             _ => Self::default(),
         }
     }

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use clforge_api::Status;
 use clforge_api::schema::{SCHEMA, Schema};
 use clforge_trace::{Execution, RawCall, Trace};
 
@@ -91,7 +92,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
 }
 
 fn went_wrong(call: &RawCall) -> bool {
-    call.status() != Some(0) || matches!(call.execution(), Some(Execution::Failed(_)))
+    call.status() != Some(Status::SUCCESS) || matches!(call.execution(), Some(Execution::Failed(_)))
 }
 
 fn write(batch: &mut Vec<u8>) -> Result<()> {

@@ -100,7 +100,7 @@ impl Printer {
     fn remarks(&self, call: &RawCall, out: &mut Vec<u8>) -> io::Result<()> {
         let mut remark =
             |text: fmt::Arguments| self.styled(REMARK, out, |out| write!(out, " [{text}]"));
-        if let Some(kernel) = call.launched_kernel() {
+        if let Some(kernel) = call.kernel_name() {
             remark(format_args!("kernel {}", Printable(kernel)))?;
         }
         if call.outcome() == Outcome::Unknown {
@@ -117,9 +117,7 @@ impl Printer {
                     "device {ran:.3} us: queued {queued}, submit {submit}, start {start}, end {end}"
                 ))
             }
-            Some(Execution::Failed(status)) => {
-                remark(format_args!("device: {}", Status::from_raw(status)))
-            }
+            Some(Execution::Failed(status)) => remark(format_args!("device: {status}")),
             Some(_) => remark(format_args!("device: not seen to end")),
             None => Ok(()),
         }
@@ -136,7 +134,7 @@ fn signature(call: &RawCall, has_colour: bool, out: &mut Vec<u8>) -> io::Result<
     let start = out.len();
     fmt::write(&mut Append(out), format_args!("{decoded}")).map_err(io::Error::other)?;
     if has_colour {
-        let style = if call.status() == Some(0) { NAME } else { WRONG };
+        let style = if call.status() == Some(Status::SUCCESS) { NAME } else { WRONG };
         let name = start..start + call.name().len();
         out.splice(name, format!("{style}{}{style:#}", call.name()).into_bytes());
     }

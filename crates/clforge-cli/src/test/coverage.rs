@@ -6,6 +6,7 @@ use std::process::Command;
 use std::{fmt, fs};
 
 use anyhow::{Context, Result};
+use clforge_api::Status;
 use clforge_api::schema::{self, Element, SCHEMA, Shape, id};
 use clforge_capture::settings;
 use clforge_trace::format::PROCESS_EXTENSION;
@@ -99,7 +100,7 @@ fn not_counted(cause: &anyhow::Error) {
 fn succeeded(call: &RawCall) -> bool {
     let allocates = call.command().role == Some(schema::Role::SharedAlloc)
         && call.command().result != Shape::Value(Element::Group(id::cl_status));
-    call.status() == Some(0) && !(allocates && call.result() == Some(0))
+    call.status() == Some(Status::SUCCESS) && !(allocates && call.result() == Some(0))
 }
 
 impl Coverage {

@@ -116,5 +116,5 @@ fn more_files_than_may_be_open() {
     for (number, (words, _)) in WRITERS.into_iter().enumerate() {
         limited(&[words, &["trace", "-o", &format!("out{number}")]].concat());
     }
-    assert_eq!(require!(bench.assert_all_agree())["processes"], 300);
+    assert_eq!(require!(bench.assert_all_agree())["process_count"], 300);
 }

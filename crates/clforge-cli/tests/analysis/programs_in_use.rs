@@ -47,18 +47,18 @@ fn compare_with_own_queries(bench: &Bench) -> usize {
     let (mut calls, mut events, mut compared) = (trace.calls(), HashMap::new(), 0);
     let word = |bytes: &[u8]| u64::from_ne_bytes(bytes.try_into().unwrap());
     while let Some(call) = calls.next() {
-        let event = call.argument("event");
+        let event = call.arg("event");
         if let Some(Execution::Timed(times)) = call.execution() {
             events.extend(event.and_then(|event| Some((word(event.bytes()?), times))));
         } else if call.name() == "clGetEventProfilingInfo" {
             let times = events[&event.unwrap().bits().unwrap()];
-            let time_ns = match call.argument("param_name").unwrap().bits().unwrap() as u32 {
+            let time_ns = match call.arg("param_name").unwrap().bits().unwrap() as u32 {
                 CL_PROFILING_COMMAND_QUEUED => times.queued_ns,
                 CL_PROFILING_COMMAND_START => times.start_ns,
                 CL_PROFILING_COMMAND_END => times.end_ns,
                 _ => times.submit_ns,
             };
-            let own = word(call.argument("param_value").unwrap().bytes().unwrap());
+            let own = word(call.arg("param_value").unwrap().bytes().unwrap());
             assert_eq!(time_ns - times.queued_ns, own - times.device_clock_ns);
             compared += 1;
         }

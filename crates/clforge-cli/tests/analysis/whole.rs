@@ -70,7 +70,7 @@ fn a_killed_program() {
 fn a_trace_without_calls() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     run(bench.launcher(&[]).arg("true"));
-    assert_eq!(require!(bench.assert_all_agree())["processes"], 0);
+    assert_eq!(require!(bench.assert_all_agree())["process_count"], 0);
     assert_has(&bench.clforge(&["tally", "trace"]).stderr, &["holds no calls"]);
 }
 

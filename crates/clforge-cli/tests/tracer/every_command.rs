@@ -162,14 +162,9 @@ fn no_command_follows_a_null_or_wild_pointer() {
         assert_eq!(calls.next().unwrap().command().role, Some(Role::ExtensionLookup));
         for (_, pointer) in PATTERNS {
             let call = calls.next().unwrap();
-            assert_eq!(
-                (call.name(), call.arguments().count()),
-                (&*command.name, command.params.len())
-            );
-            let pointers = call
-                .arguments()
-                .zip(&*command.params)
-                .filter(|(_, param)| param.shape.is_followed());
+            assert_eq!((call.name(), call.args().count()), (&*command.name, command.params.len()));
+            let pointers =
+                call.args().zip(&*command.params).filter(|(_, param)| param.shape.is_followed());
             for (argument, param) in pointers {
                 let is_right = match argument {
                     Argument::Null => pointer == 0,

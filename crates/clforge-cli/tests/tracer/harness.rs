@@ -156,7 +156,7 @@ impl Bench {
         let (mut calls, mut found) = (trace.calls(), Vec::new());
         while let Some(call) = calls.next() {
             if call.name() == "clSetKernelArg" && call.status().is_some() {
-                let bytes = call.argument("arg_value").and_then(|value| value.bytes()).unwrap();
+                let bytes = call.arg("arg_value").and_then(|value| value.bytes()).unwrap();
                 found.push((call.process().pid(), u64::from_ne_bytes(bytes.try_into().unwrap())));
             }
         }

@@ -44,7 +44,7 @@ fn assert_launches_timed(bench: &Bench, kernel: &str) {
     assert!(!launches.is_empty());
     for launch in launches {
         assert!(launch["kernel_name"].as_str().unwrap().starts_with(kernel), "{launch}");
-        assert_eq!(launch["device"]["status"], "CL_SUCCESS", "{launch}");
+        assert_eq!(launch["execution"]["status"], "CL_SUCCESS", "{launch}");
     }
 }
 

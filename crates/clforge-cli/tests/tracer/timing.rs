@@ -7,7 +7,7 @@ use crate::harness::{ARGUMENTS, Bench, TIMING, assert_has, compile_library};
 
 fn times(call: &Value) -> [u64; 4] {
     ["queued_ns", "submit_ns", "start_ns", "end_ns"]
-        .map(|name| call["device"][name].as_u64().unwrap())
+        .map(|name| call["execution"][name].as_u64().unwrap())
 }
 
 #[test]
@@ -52,7 +52,8 @@ fn the_program_cannot_tell() {
         assert_has(&printed, &["&time, NULL) = -7", "&time, NULL) = 0"]);
         let fills = bench.calls("clEnqueueFillBuffer");
         assert!(
-            fills.len() == 8 && fills.iter().all(|fill| fill["device"]["status"] == "CL_SUCCESS"),
+            fills.len() == 8
+                && fills.iter().all(|fill| fill["execution"]["status"] == "CL_SUCCESS"),
             "{fills:?}"
         );
     });
@@ -75,8 +76,11 @@ fn retains_and_releases_from_many_threads_balance() {
 fn the_exit_collects_what_has_ended_and_waits_for_nothing() {
     let bench = require!(Bench::on(Driver::Pocl, TIMING));
     bench.record(&["--device-timing"], &["no_wait"]);
-    let statuses: Vec<_> =
-        bench.calls("clEnqueueFill*").iter().map(|fill| fill["device"]["status"].clone()).collect();
+    let statuses: Vec<_> = bench
+        .calls("clEnqueueFill*")
+        .iter()
+        .map(|fill| fill["execution"]["status"].clone())
+        .collect();
     assert_eq!(statuses, [json!("CL_SUCCESS"), json!(null)]);
     assert_has(&bench.lines("clEnqueueFill*")[1], &["[device: not seen to end]"]);
 }
@@ -93,7 +97,7 @@ fn a_held_event_does_not_keep_a_contexts_destructor_waiting() {
     let bench = require!(Bench::on(Driver::Pocl7, TIMING));
     let output = bench.record_unchanged(&["--device-timing"], &["await_destructor"]);
     assert_eq!(output.stdout, "is_destroyed = 1\n");
-    let is_timed = bench.calls("clEnqueueTask")[0]["device"]["status"] == "CL_SUCCESS";
+    let is_timed = bench.calls("clEnqueueTask")[0]["execution"]["status"] == "CL_SUCCESS";
     assert_eq!(output.stderr.contains("some commands were not timed"), !is_timed);
 }
 

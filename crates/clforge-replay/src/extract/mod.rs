@@ -49,12 +49,12 @@ fn find(process: &Process, wanted: u64) -> Result<u64> {
         launches += u64::from(call.command().role == Some(Role::Launch));
         if launches == wanted {
             ensure!(
-                call.argument("command_buffer").is_none(),
+                call.arg("command_buffer").is_none(),
                 "launch {wanted} is only recorded in a command buffer, so its memory has no one state; \
                  choose a launch that is enqueued"
             );
             ensure!(
-                call.status().unwrap_or(0) == 0,
+                call.status().is_none_or(|status| status.raw() == 0),
                 "launch {wanted} was refused, so it has no output"
             );
             return Ok(number);

@@ -135,21 +135,21 @@ impl<'t> Agenda<'t> {
     fn describe(&mut self, raw: &RawCall<'t, '_>) -> Call<'t> {
         let is_launch = raw.command().role == Some(Role::Launch);
         self.launches += u64::from(is_launch);
-        let kernel = raw.argument("kernel").and_then(|kernel| raw.kernel_name(kernel.bits()?));
+        let kernel = raw.arg("kernel").and_then(|kernel| raw.name_of_kernel(kernel.bits()?));
         let binaries = raw.answers().filter(|answer| answer.name == CL_PROGRAM_BINARIES);
         let is_cut = raw.outcome() == Outcome::Unknown;
         Call {
             site: Site { number: self.calls, name: raw.name() },
             schema: raw.process().schema(),
             record: raw.decode(),
-            status: raw.status(),
+            status: raw.status().map(|status| status.raw()),
             launch: is_launch.then_some(self.launches),
             kernel: kernel.map(str::to_owned),
             serial: 0,
             spans: Vec::new(),
             devices: Vec::new(),
             binaries: binaries.map(|answer| digest(answer.bytes)).collect(),
-            unwanted: raw.arguments_before().map(|argument| argument == Argument::Null).collect(),
+            unwanted: raw.args_before().map(|argument| argument == Argument::Null).collect(),
             args: Vec::new(),
             places: Vec::new(),
             made: Vec::new(),

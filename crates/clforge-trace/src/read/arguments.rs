@@ -131,7 +131,7 @@ impl<'t, 'c> RawCall<'t, 'c> {
 
     /// One argument for each parameter, without decoding or allocating. A damaged record ends early.
     #[inline]
-    pub fn arguments(&self) -> impl Iterator<Item = Argument<'c>> + use<'t, 'c> {
+    pub fn args(&self) -> impl Iterator<Item = Argument<'c>> + use<'t, 'c> {
         let mut parser = self.parser();
         self.command.params.iter().map_while(
             #[inline(always)]
@@ -139,16 +139,16 @@ impl<'t, 'c> RawCall<'t, 'c> {
         )
     }
 
-    /// As [`Self::arguments`], but with each output as it was passed: null, or its address.
+    /// As [`Self::args`], but with each output as it was passed: null, or its address.
     #[doc(hidden)]
-    pub fn arguments_before(&self) -> impl Iterator<Item = Argument<'c>> + use<'t, 'c> {
+    pub fn args_before(&self) -> impl Iterator<Item = Argument<'c>> + use<'t, 'c> {
         let mut parser = Parser { outputs: None, ..self.parser() };
         self.command.params.iter().map_while(move |param| parser.next(param))
     }
 
     /// An argument, by the C name of its parameter.
-    pub fn argument(&self, name: &str) -> Option<Argument<'c>> {
-        self.arguments().nth(self.command.position(name)?)
+    pub fn arg(&self, name: &str) -> Option<Argument<'c>> {
+        self.args().nth(self.command.position(name)?)
     }
 
     /// The handle or the pointer that it returned.
@@ -197,7 +197,7 @@ impl<'t, 'c> RawCall<'t, 'c> {
         let mut call = AnyCall::new(self.command, args, self.start_ns());
         if let Outcome::Returned { status, duration_ns } = self.outcome() {
             let codes = self.process.dictionary.status_of(self.command);
-            call.status = codes.map(|codes| Constant::new(codes, i64::from(status) as u64));
+            call.status = codes.map(|codes| Constant::new(codes, i64::from(status.raw()) as u64));
             call.result = parser.result.map(|bits| decoder.argument(self.command.result, bits));
             call.end_ns = Some(self.start_ns().saturating_add(duration_ns));
         }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use clforge_api::Status;
 use clforge_api::schema::{Command, Role, Shape};
 
 use super::lane::{Item, Lane};
@@ -117,9 +118,9 @@ impl<'t, 'c> RawCall<'t, 'c> {
         }
     }
 
-    /// Its error code, if it returned. A command that has none gives 0.
+    /// Its error code, if it returned. A command that has none gives `SUCCESS`.
     #[inline]
-    pub fn status(&self) -> Option<i32> {
+    pub fn status(&self) -> Option<Status> {
         if let Outcome::Returned { status, .. } = self.outcome() { Some(status) } else { None }
     }
 
@@ -130,13 +131,13 @@ impl<'t, 'c> RawCall<'t, 'c> {
     }
 
     /// The name of the kernel that has this handle at the time of the call.
-    pub fn kernel_name(&self, kernel: u64) -> Option<&'c str> {
+    pub fn name_of_kernel(&self, kernel: u64) -> Option<&'c str> {
         self.labels.get(&kernel).map(String::as_str)
     }
 
     /// The name of the kernel that it launches, or records in a command buffer.
-    pub fn launched_kernel(&self) -> Option<&'c str> {
+    pub fn kernel_name(&self) -> Option<&'c str> {
         self.command.role.filter(|role| *role == Role::Launch)?;
-        self.kernel_name(self.argument("kernel")?.bits()?)
+        self.name_of_kernel(self.arg("kernel")?.bits()?)
     }
 }

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use clforge_api::Status;
+
 use super::Process;
 use super::cursor::{Cursor, Step};
 use crate::format::{DEVICE_STREAM, tag};
@@ -32,7 +34,7 @@ pub enum Execution {
     /// It ran.
     Timed(DeviceTimes),
     /// It failed with this error code, or the driver gave this one in place of its times.
-    Failed(i32),
+    Failed(Status),
     /// The trace ends before it was seen to end.
     Unfinished,
 }
@@ -79,7 +81,7 @@ fn parse(mut body: &[u8], process: &Process) -> Option<(u64, Execution)> {
     let mut next = || take(&mut body);
     let (serial, queue, status) = (next()?, next()?, unzigzag(next()?) as i32);
     if status != 0 {
-        return Some((serial, Execution::Failed(status)));
+        return Some((serial, Execution::Failed(Status::from_raw(status))));
     }
     let queued_ns = process.timeline.at_monotonic(next()?);
     let mut later = || Some(queued_ns.saturating_add_signed(unzigzag(next()?)));

@@ -1,5 +1,7 @@
 //! Pairs the records of one thread into calls.
 
+use clforge_api::Status;
+
 use super::Process;
 use super::cursor::{Cursor, Step};
 use super::timeline::Segment;
@@ -10,10 +12,11 @@ use crate::varint::{take, unzigzag};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Outcome {
-    /// It returned this status. A callback, and a command without a status, has 0.
+    /// It returned this status. A callback, and a command without a status, has `SUCCESS`.
+    #[non_exhaustive]
     Returned {
         /// An OpenCL error code.
-        status: i32,
+        status: Status,
         /// The time from its start.
         duration_ns: u64,
     },
@@ -163,6 +166,6 @@ impl Lane {
         let Some(status) = take(&mut &self.item.outputs[..]) else { return Outcome::Unknown };
         let duration_ns =
             process.timeline.at(ticks, &mut self.segment).saturating_sub(self.item.start_ns);
-        Outcome::Returned { status: unzigzag(status) as i32, duration_ns }
+        Outcome::Returned { status: Status::from_raw(unzigzag(status) as i32), duration_ns }
     }
 }

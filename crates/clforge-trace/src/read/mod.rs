@@ -17,6 +17,8 @@ mod source;
 mod timeline;
 mod trace;
 
+/// The types of the records and of their values.
+pub use clforge_api as api;
 pub use clforge_api::records::{AnyCall, Call, NoRecord};
 
 pub use self::arguments::Argument;

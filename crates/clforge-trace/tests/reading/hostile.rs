@@ -41,11 +41,7 @@ pub fn read_everything(path: &Path) -> usize {
         assert_eq!(decoded.args.len(), call.command().params.len());
         assert!(!decoded.to_string().contains(char::is_control));
         serde_json::to_string(&decoded).unwrap();
-        std::hint::black_box((
-            call.launched_kernel(),
-            call.arguments().count(),
-            call.command_index(),
-        ));
+        std::hint::black_box((call.kernel_name(), call.args().count(), call.command_index()));
         count += 1;
     }
     assert!(trace.records().count() <= count);

@@ -92,10 +92,16 @@ fn write(folder: &Path, schema: &str, plan: &[Planned], exits: bool) -> (PathBuf
 fn read(trace: &Trace) -> Vec<(Seen, Outcome)> {
     let (mut calls, mut seen) = (trace.calls(), Vec::new());
     while let Some(call) = calls.next() {
-        let number = call.argument("arg_index").unwrap().bits().unwrap();
-        let value = call.argument("arg_value").unwrap().bytes().unwrap().to_vec();
+        let number = call.arg("arg_index").unwrap().bits().unwrap();
+        let value = call.arg("arg_value").unwrap().bytes().unwrap().to_vec();
         seen.push((
-            Seen { number, tid: call.tid(), value, depth: call.depth(), status: call.status() },
+            Seen {
+                number,
+                tid: call.tid(),
+                value,
+                depth: call.depth(),
+                status: call.status().map(|it| it.raw()),
+            },
             call.outcome(),
         ));
     }

@@ -79,12 +79,12 @@ impl Event {
     /// Waits for the command and gives its times.
     ///
     /// # Errors
-    /// Unless its queue was made [with profiling](crate::Queue::with_profiling).
+    /// Unless its queue was made [with profiling](crate::Queue::profiling_sibling).
     pub fn profile(&self) -> Result<Profile> {
         self.wait()?;
         let time = |stage| match self.event.profiling_info(stage) {
             Err(error) if error.status() == Some(Status::PROFILING_INFO_NOT_AVAILABLE) => {
-                Err(error.about("the queue must come from `Queue::with_profiling`"))
+                Err(error.about("the queue must come from `Queue::profiling_sibling`"))
             }
             answer => answer.map(Duration::from_nanos),
         };

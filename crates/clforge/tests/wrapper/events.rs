@@ -95,14 +95,14 @@ fn a_future_ends_on_a_driver_that_refuses_callbacks() {
 #[test]
 fn a_profile_is_in_order_and_needs_its_queue() {
     on_pocl(|plain| {
-        let queue = plain.with_profiling()?.sibling()?;
+        let queue = plain.profiling_sibling()?.sibling()?;
         let buffer = Buffer::<u32>::zeroed(&queue, 1 << 16)?;
         let profile = buffer.write_async(0, vec![1; 1 << 16])?.event().profile()?;
         assert!([profile.queued, profile.submit, profile.start, profile.end].is_sorted());
         assert_eq!(profile.start + profile.duration(), profile.end);
 
         let kind = ErrorKind::Driver(Status::PROFILING_INFO_NOT_AVAILABLE);
-        fails(plain.marker()?.profile(), kind, &["with_profiling"]);
+        fails(plain.marker()?.profile(), kind, &["profiling_sibling"]);
         Ok(())
     });
 }

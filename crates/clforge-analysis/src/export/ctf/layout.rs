@@ -166,10 +166,10 @@ pub struct Recorded<'c> {
 impl<'c> Recorded<'c> {
     pub fn of(call: &RawCall<'_, 'c>) -> Self {
         Self {
-            before: call.arguments_before().collect(),
-            after: call.arguments().collect(),
+            before: call.args_before().collect(),
+            after: call.args().collect(),
             result: call.result().unwrap_or(0),
-            status: call.status().unwrap_or(0),
+            status: call.status().map_or(0, |status| status.raw()),
         }
     }
 

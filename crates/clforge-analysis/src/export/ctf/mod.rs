@@ -12,6 +12,7 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
+use clforge_api::Status;
 use clforge_api::schema::Schema;
 use clforge_sys::{CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE};
 use clforge_trace::{Execution, Process, RawCall, Trace};
@@ -107,7 +108,7 @@ fn write_call(
     let mut later = vec![exit];
     if let Some(execution) = call.execution() {
         // The tracer's own event is not recorded. No real handle is odd.
-        let given = call.argument("event").and_then(|event| event.bytes());
+        let given = call.arg("event").and_then(|event| event.bytes());
         let handle = given.map_or(ordinal << 1 | 1, word);
         let mut started = event(PROFILING_ID);
         started.fields.extend([&0_i32.to_le_bytes()[..], &handle.to_le_bytes()].concat());
@@ -128,10 +129,10 @@ fn results(handle: u64, execution: Execution) -> Option<Vec<u8>> {
                 |time_ns: u64| it.device_clock_ns.wrapping_add(time_ns.wrapping_sub(it.queued_ns));
             (CL_COMPLETE, 0, [it.queued_ns, it.submit_ns, it.start_ns, it.end_ns].map(on_device))
         }
-        Execution::Failed(CL_PROFILING_INFO_NOT_AVAILABLE) => {
+        Execution::Failed(Status::PROFILING_INFO_NOT_AVAILABLE) => {
             (CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, [0; 4])
         }
-        Execution::Failed(status) => (status, CL_PROFILING_INFO_NOT_AVAILABLE, [0; 4]),
+        Execution::Failed(status) => (status.raw(), CL_PROFILING_INFO_NOT_AVAILABLE, [0; 4]),
         _ => return None,
     };
     let mut fields = [&handle.to_le_bytes()[..], &status.to_le_bytes()].concat();

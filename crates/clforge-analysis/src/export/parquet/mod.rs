@@ -114,15 +114,15 @@ fn add_command(
     };
     let status = match step.call.execution() {
         Some(Execution::Failed(status)) => Some(status),
-        _ => times.map(|_| 0),
+        _ => times.map(|_| Status::SUCCESS),
     };
-    let status = status.map(|status| Status::from_raw(status).to_string());
+    let status = status.map(|status| status.to_string());
     let handle = queue.map(|queue| format!("{queue:#x}"));
     let cells: [Cell; COMMANDS.len()] = [
         work.kind().into(),
         name.as_ref().into(),
         step.call.name().into(),
-        objects.device_name(queue.and_then(|queue| objects.device_of(queue))).into(),
+        objects.known_device_name(queue.and_then(|queue| objects.device_of(queue))).into(),
         handle.as_deref().into(),
         shape.as_deref().into(),
         bytes.into(),
