@@ -53,13 +53,13 @@ pub mod block {
     pub const SCHEMA: u16 = 2;
     /// Records of one stream.
     pub const RECORDS: u16 = 3;
-    /// A mapped buffer: a header without checksums, then the records not yet written as a block.
+    /// A mapped buffer: a header, then the records not yet written as a block.
     pub const SLOT: u16 = 4;
     /// A sentence for whoever reads the trace.
     pub const NOTICE: u16 = 5;
 }
 
-/// Flags of a block of records.
+/// Flags of a block of records, or of a slot.
 pub mod flag {
     /// The first record ends one that began in the block before.
     pub const CONTINUES: u16 = 1;
@@ -67,6 +67,8 @@ pub mod flag {
     pub const STOPPED: u16 = 2;
     /// Zeroes follow, up to a multiple of [`ALIGNMENT`](super::ALIGNMENT) in the file.
     pub const ALIGNED: u16 = 4;
+    /// The header within this slot always has a current [checksum](super::BlockHeader::slot_checksum).
+    pub const CHECKED: u16 = 8;
 }
 
 pub const ALIGNMENT: u64 = 128 << 10;
@@ -123,6 +125,15 @@ impl BlockHeader {
     pub fn checksum(mut self) -> u32 {
         self.header_crc = 0;
         crc32fast::hash(bytemuck::bytes_of(&self))
+    }
+
+    /// How the checksum of a slot's records starts: with the fields that stay as they are while it fills.
+    pub fn slot_checksum(&self) -> crc32fast::Hasher {
+        let mut checksum = crc32fast::Hasher::new();
+        let continues = u32::from(self.flags & flag::CONTINUES);
+        checksum.update(bytemuck::bytes_of(&[continues, self.stream, self.tid, self.sequence]));
+        checksum.update(&self.base_ticks.to_le_bytes());
+        checksum
     }
 
     /// Where the next block starts, if this one starts at `offset`.

@@ -10,7 +10,7 @@ use super::ErrorKind;
 use super::source::{Source, read_at};
 use crate::format::{
     self, Anchor, BLOCK_MAGIC, BlockHeader, FILE_MAGIC, HEADER_BYTES, PROLOGUE_BYTES, Prologue,
-    block,
+    block, flag,
 };
 
 #[derive(Debug, Default)]
@@ -230,16 +230,29 @@ fn copy_slot(file: &File, source: &Source, slot: &Block) -> Option<(BlockHeader,
         bytemuck::try_pod_read_unaligned::<BlockHeader>(&bytes).ok()
     };
     let header = read_header().filter(|header| header.length > 0)?;
+    let damaged = || {
+        source.warn(start, "a damaged buffer of calls is left out");
+        None
+    };
     if header.kind != block::RECORDS
         || header.length > slot.length.saturating_sub(HEADER_BYTES as u32)
     {
-        source.warn(start, "a damaged buffer of calls is left out");
-        return None;
+        return damaged();
     }
     let mut records = Vec::new();
     read_at(file, start + HEADER_BYTES as u64, header.length as usize, &mut records).ok()?;
     let after = read_header()?;
     let identity = |header: &BlockHeader| (header.stream, header.sequence, header.base_ticks);
-    (identity(&after) == identity(&header) && after.length >= header.length)
-        .then(|| (header, Block::new(start, &header, Content::Copied(Arc::new(records)))))
+    if identity(&after) != identity(&header) || after.length < header.length {
+        return None;
+    }
+    if slot.flags & flag::CHECKED != 0 {
+        let mut checksum = header.slot_checksum();
+        checksum.update(&records);
+        if checksum.finalize() != header.payload_crc {
+            // The header of a running process may have been read while it changed.
+            return if after.length == header.length { damaged() } else { None };
+        }
+    }
+    Some((header, Block::new(start, &header, Content::Copied(Arc::new(records)))))
 }

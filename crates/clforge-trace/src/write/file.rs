@@ -22,6 +22,7 @@ pub struct TraceFile {
     first_anchor: Anchor,
     prologue: Mapping,
     on_failure: fn(&Path, &io::Error),
+    checks_slots: bool,
     tail: Mutex<Tail>,
 }
 
@@ -50,8 +51,9 @@ impl TraceFile {
         };
         tail.append(&path, [bytemuck::bytes_of(&prologue), &[]], PROLOGUE_BYTES as u64)?;
         let prologue = Mapping::new(&tail.file, 0, PROLOGUE_BYTES)?;
+        let tail = Mutex::new(tail);
         let trace =
-            Self { path, clock, first_anchor, prologue, on_failure, tail: Mutex::new(tail) };
+            Self { path, clock, first_anchor, prologue, on_failure, checks_slots: false, tail };
 
         let mut entries = format!("epoch_ns={epoch}\0").into_bytes();
         for (key, value) in facts {
@@ -60,12 +62,21 @@ impl TraceFile {
         for (kind, payload, anchor) in
             [(block::PROCESS, &entries[..], first_anchor), (block::SCHEMA, schema, clock.anchor())]
         {
-            let header = BlockHeader { kind, anchor, ..BlockHeader::default() };
+            let header = describe(BlockHeader { kind, anchor, ..BlockHeader::default() }, payload);
             trace.append(&mut trace.tail(), header, payload).inspect_err(|error| {
                 trace.note_failure(error);
             })?;
         }
         Ok(trace)
+    }
+
+    /// Gives even the last records of a killed process a checksum, at a cost for each record.
+    pub fn with_checked_slots(self, checks_slots: bool) -> Self {
+        Self { checks_slots, ..self }
+    }
+
+    pub(super) fn checks_slots(&self) -> bool {
+        self.checks_slots
     }
 
     pub fn path(&self) -> &Path {
@@ -101,7 +112,7 @@ impl TraceFile {
 
     /// Writes a block, and gives its offset in the file.
     pub fn place_block(&self, header: BlockHeader, payload: &[u8]) -> Option<u64> {
-        let header = BlockHeader { anchor: self.clock.anchor(), ..header };
+        let header = describe(BlockHeader { anchor: self.clock.anchor(), ..header }, payload);
         self.attempt(|tail| {
             let offset = tail.end;
             self.append(tail, header, payload).map(|()| offset)
@@ -116,10 +127,12 @@ impl TraceFile {
             let offset = tail.end + HEADER_BYTES as u64;
             let header = BlockHeader {
                 kind: block::SLOT,
+                flags: if self.checks_slots { flag::CHECKED } else { 0 },
                 anchor: self.clock.anchor(),
                 ..Default::default()
             };
-            self.append(tail, header, &vec![0; SLOT_BYTES])?;
+            let zeroes = vec![0; SLOT_BYTES];
+            self.append(tail, describe(header, &zeroes), &zeroes)?;
             Mapping::new(&tail.file, offset, SLOT_BYTES).map(Slot)
         })
     }
@@ -176,11 +189,8 @@ impl TraceFile {
     }
 
     fn append(&self, tail: &mut Tail, mut header: BlockHeader, payload: &[u8]) -> io::Result<()> {
-        header.magic = format::BLOCK_MAGIC;
         header.length =
             payload.len().try_into().map_err(|_| io::Error::from_raw_os_error(libc::EFBIG))?;
-        header.payload_crc = crc32fast::hash(payload);
-        header.anchor_check = header.anchor.check();
         if header.kind == block::RECORDS && tail.aligns(header.end(0)) {
             header.flags |= flag::ALIGNED;
         }
@@ -190,6 +200,16 @@ impl TraceFile {
         let end = unsafe { AtomicU64::from_ptr(&raw mut (*self.mapped()).end) };
         end.store(format::seal(tail.end), Ordering::Release);
         Ok(())
+    }
+}
+
+/// Fills in what does not depend on the block's place, and so needs no lock.
+fn describe(header: BlockHeader, payload: &[u8]) -> BlockHeader {
+    BlockHeader {
+        magic: format::BLOCK_MAGIC,
+        payload_crc: crc32fast::hash(payload),
+        anchor_check: header.anchor.check(),
+        ..header
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
-use std::sync::atomic::{AtomicU32, Ordering, fence};
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering, fence};
 
 use crate::format::{ALIGNMENT, Anchor, BlockHeader, HEADER_BYTES};
 
@@ -65,12 +65,31 @@ impl Slot {
         unsafe { AtomicU32::from_ptr(&raw mut (*self.place()).length) }
     }
 
+    /// Takes in the records up to `length`, which is stored together with their checksum.
+    pub fn extend_checked(&mut self, length: u32) {
+        let header = self.header();
+        let (known, length) = (header.length as usize, length as usize);
+        let mut checksum = match known {
+            0 => header.slot_checksum(),
+            _ => crc32fast::Hasher::new_with_initial(header.payload_crc),
+        };
+        checksum.update(self.first(length).get(known..).unwrap_or_default());
+        let both = length as u64 | u64::from(checksum.finalize()) << 32;
+        // SAFETY: as in `header`. The checksum follows the length, which is at a multiple of eight.
+        unsafe { AtomicU64::from_ptr((&raw mut (*self.place()).length).cast()) }
+            .store(both, Ordering::Release);
+    }
+
     pub fn room(&self) -> std::ops::Range<*mut u8> {
         self.0.start.wrapping_add(HEADER_BYTES)..self.0.start.wrapping_add(SLOT_BYTES)
     }
 
     pub fn records(&self) -> &[u8] {
-        let length = (self.header().length as usize).min(SLOT_BYTES - HEADER_BYTES);
+        self.first(self.header().length as usize)
+    }
+
+    fn first(&self, length: usize) -> &[u8] {
+        let length = length.min(SLOT_BYTES - HEADER_BYTES);
         // SAFETY: the range lies within the mapping.
         unsafe { std::slice::from_raw_parts(self.room().start, length) }
     }

@@ -27,10 +27,13 @@ pub struct Stream<'a> {
     /// every write down the slow path.
     limit: *mut u8,
     first_record: *mut u8,
-    /// Where the length of the finished records is published.
+    /// Where the length of the finished records is published. With checked slots that is done later, and this
+    /// leads into the sink.
     length: *const AtomicU32,
     last_ticks: u64,
     next_anchor: u64,
+    /// A record from this time on is followed by [`Self::tend`]. With checked slots every record is.
+    next_tending: u64,
     clock: Clock,
     file: &'a TraceFile,
     slot: Option<Slot>,
@@ -38,6 +41,7 @@ pub struct Stream<'a> {
     header: BlockHeader,
     /// Takes the writes once the file has failed, so that encoders need no error path.
     sink: Vec<u32>,
+    has_failed: bool,
 }
 
 // SAFETY: the pointers lead into the slot and the sink, which the stream owns.
@@ -53,11 +57,13 @@ impl<'a> Stream<'a> {
             length: std::ptr::null(),
             last_ticks: 0,
             next_anchor: 0,
+            next_tending: 0,
             clock: file.clock(),
             file,
             slot: None,
             header: BlockHeader { kind: block::RECORDS, stream, tid, ..BlockHeader::default() },
             sink: Vec::new(),
+            has_failed: false,
         }
     }
 
@@ -95,7 +101,7 @@ impl<'a> Stream<'a> {
 
     /// Whether the slot may be used again.
     fn write_out(&mut self) -> bool {
-        let Some(slot) = &self.slot else { return self.sink.is_empty() };
+        let Some(slot) = &self.slot else { return !self.has_failed };
         if slot.records().is_empty() {
             return true;
         }
@@ -116,12 +122,17 @@ impl<'a> Stream<'a> {
                 self.header = BlockHeader { flags, base_ticks: self.last_ticks, ..self.header };
                 slot.reset(self.header);
                 self.length = slot.length();
+                if self.file.checks_slots() {
+                    self.sink.resize(1, 0);
+                    self.length = self.sink.as_mut_ptr().cast();
+                }
                 self.limit = slot.room().end.wrapping_sub(HEADROOM + FRAME);
                 self.first_record = slot.room().start;
                 self.cursor = self.first_record;
                 return;
             }
         }
+        self.has_failed = true;
         // The slot keeps what it holds, and stays readable.
         if let Some(mut slot) = self.slot.take() {
             slot.add_flag(flag::STOPPED);
@@ -142,6 +153,7 @@ impl<'a> Stream<'a> {
     fn split(&mut self, tag: u32, cursor: *mut u8) -> *mut u8 {
         if self.slot.is_some() {
             self.finish(tag::PART, cursor, 0);
+            self.publish_checked();
             self.make_room(tag, flag::CONTINUES);
         }
         self.cursor.wrapping_add(SHORT_HEAD)
@@ -165,10 +177,20 @@ impl<'a> Stream<'a> {
 
     #[cold]
     #[inline(never)]
-    fn renew_anchor(&mut self) {
-        self.next_anchor = self.last_ticks.saturating_add(ANCHOR_TICKS);
-        if let Some(slot) = &mut self.slot {
-            slot.set_anchor(self.clock.anchor());
+    fn tend(&mut self) {
+        self.publish_checked();
+        if self.last_ticks >= self.next_anchor {
+            self.next_anchor = self.last_ticks.saturating_add(ANCHOR_TICKS);
+            if let Some(slot) = &mut self.slot {
+                slot.set_anchor(self.clock.anchor());
+            }
+        }
+        self.next_tending = if self.file.checks_slots() { 0 } else { self.next_anchor };
+    }
+
+    fn publish_checked(&mut self) {
+        if let Some(slot) = self.slot.as_mut().filter(|_| self.file.checks_slots()) {
+            slot.extend_checked((self.cursor.addr() - self.first_record.addr()) as u32);
         }
     }
 }
@@ -299,8 +321,8 @@ impl Record<'_, '_> {
         let ticks = ticks.max(stream.last_ticks);
         stream.finish(tag, cursor, ticks - stream.last_ticks);
         stream.last_ticks = ticks;
-        if ticks >= stream.next_anchor {
-            stream.renew_anchor();
+        if ticks >= stream.next_tending {
+            stream.tend();
         }
     }
 }

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use clforge_api::schema::{JSON, SCHEMA};
 use clforge_trace::format::{ALIGNMENT, TAG_BITS, tag};
-use clforge_trace::write::Stream;
+use clforge_trace::write::{Stream, TraceFile};
 use clforge_trace::{Call, ErrorKind, Outcome, Trace};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -57,7 +57,10 @@ fn command(name: &str) -> u32 {
 
 /// Ends as a killed process does, with records still in their slots, unless it `exits`.
 fn write(folder: &Path, schema: &str, plan: &[Planned], exits: bool) -> (PathBuf, Vec<Seen>) {
-    let file = hostile::create(folder, 7, schema);
+    write_to(hostile::create(folder, 7, schema), plan, exits)
+}
+
+fn write_to(file: TraceFile, plan: &[Planned], exits: bool) -> (PathBuf, Vec<Seen>) {
     let mut threads =
         [1, 2, 3].map(|stream| (Stream::new(&file, stream, 100 + stream), Vec::new()));
     let mut seen: Vec<Seen> = Vec::new();
@@ -143,9 +146,10 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(3), failure_persistence: None, max_shrink_iters: 200, ..Default::default() })]
 
     #[test]
-    fn every_call_comes_back_in_order(plan in plans(), exits: bool) {
+    fn every_call_comes_back_in_order(plan in plans(), exits: bool, is_checked: bool) {
         let folder = TempDir::new().unwrap();
-        let (_, written) = write(folder.path(), JSON, &plan, exits);
+        let file = hostile::create(folder.path(), 7, JSON).with_checked_slots(is_checked);
+        let (_, written) = write_to(file, &plan, exits);
         let trace = Trace::open(folder.path()).unwrap();
         let found = read(&trace);
         prop_assert!(found.iter().map(|(seen, _)| seen).eq(&written));
@@ -193,6 +197,26 @@ fn one_call(folder: &Path, schema: &str) -> PathBuf {
         true,
     )
     .0
+}
+
+#[test]
+fn no_changed_byte_of_a_checked_slot_gives_a_wrong_call() {
+    let folder = TempDir::new().unwrap();
+    let file = hostile::create(folder.path(), 7, JSON).with_checked_slots(true);
+    let plan = vec![Planned { thread: 0, value_bytes: 8, returns: 1, flushes: false }; 2];
+    let (path, written) = write_to(file, &plan, false);
+    let whole = fs::read(&path).unwrap();
+    let inner =
+        64 + (0..whole.len()).step_by(8).rfind(|&at| whole[at..].starts_with(b"CLFB")).unwrap();
+    let records = inner + 64..inner + 64 + usize::from(whole[inner + 8]);
+    assert!(records.len() > 40);
+    for place in inner..records.end {
+        let mut bytes = whole.clone();
+        bytes[place] ^= 0x11;
+        fs::write(&path, bytes).unwrap();
+        let found = check_salvage(&path, &written).unwrap();
+        assert!(found == 0 || !records.contains(&place), "byte {place}");
+    }
 }
 
 #[test]
