@@ -38,6 +38,13 @@ pub fn extract(
     let snapshot = capture(&replay, launch, warn).with_context(in_trace)?;
     let name = snapshot.kernel.clone();
     project::write(folder, snapshot, &options, &replay.devices().join("; "))?;
+    if project::checkout().is_none() {
+        let (manifest, remedy) = (folder.join("Cargo.toml"), project::SOURCE_REMEDY);
+        warn(format!(
+            "{}: the source of clforge is not on this machine; {remedy}",
+            manifest.display()
+        ));
+    }
     Ok(name)
 }
 

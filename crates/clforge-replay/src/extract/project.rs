@@ -44,19 +44,29 @@ pub fn write(folder: &Path, mut snapshot: Snapshot, options: &Options, device: &
     write("Cargo.toml", manifest(snapshot.launch).as_bytes())
 }
 
+pub const SOURCE_REMEDY: &str =
+    "add `git = \"URL\"` or `path = \"CHECKOUT/crates/clforge\"` to its dependency";
+
+/// The folder of the crate `clforge` that this was built with, if it is still there.
+pub fn checkout() -> Option<String> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("clforge");
+    let folder = Some(folder).filter(|folder| folder.join("Cargo.toml").is_file())?;
+    folder.into_os_string().into_string().ok().filter(|path| !path.contains(char::is_control))
+}
+
 fn manifest(launch: u64) -> String {
     let version = env!("CARGO_PKG_VERSION");
-    let checkout = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("clforge");
-    let checkout = checkout.to_str().filter(|_| checkout.join("Cargo.toml").is_file());
-    let dependency = match checkout.filter(|path| !path.contains(char::is_control)) {
+    let dependency = match checkout() {
         Some(path) => {
             let path = path.replace('\\', "\\\\").replace('"', "\\\"");
             format!(
-                "# The path is where clforge was built. On another machine, change it or take it out.\n\
+                "# The path is where clforge was built. On another machine, change it, or put `git = \"URL\"` in its place.\n\
                  clforge = {{ version = \"{version}\", path = \"{path}\" }}"
             )
         }
-        None => format!("clforge = \"{version}\""),
+        None => format!(
+            "# To use a copy of clforge's source, {SOURCE_REMEDY}.\nclforge = {{ version = \"{version}\" }}"
+        ),
     };
     format!(
         "[package]\nname = \"launch-{launch}\"\nedition = \"2024\"\npublish = false\n\n\
