@@ -10,7 +10,7 @@ use clforge_sys::{
 use clforge_test_support::{Driver, Missing, python_with, require, run, tool};
 use clforge_trace::{Execution, Trace};
 
-use crate::harness::{Bench, assert_has, wheel};
+use crate::harness::{Bench, assert_has, compile_library, wheel};
 use crate::support::{list, row, sum};
 
 /// Prints the device time of its launches.
@@ -81,12 +81,17 @@ fn clpeak() {
 #[test]
 fn a_clblast_test() {
     let bench = require!(on_pocl());
-    record(&bench, require!(tool("clblast_test_xscal")), &["-q"]);
-    let tally = require!(bench.assert_all_agree());
-    assert_eq!(
-        sum(&tally["kernels"], "timed"),
-        row(&tally["calls"], "clEnqueueNDRangeKernel")["count"]
+    let asks_times = require!(compile_library(include_str!("programs/asks_times.c"), &[]));
+    let preload = format!("LD_PRELOAD={}", asks_times.path().display());
+    record(
+        &bench,
+        "env",
+        &[&preload, require!(tool("clblast_test_xscal")).to_str().unwrap(), "-q"],
     );
+    let tally = require!(bench.assert_all_agree());
+    let launches = sum(&tally["kernels"], "timed");
+    assert_eq!(launches, row(&tally["calls"], "clEnqueueNDRangeKernel")["count"]);
+    assert!(launches > 0 && compare_with_own_queries(&bench) as u64 >= 4 * launches);
     assert_has(&dumped_source(&bench), &["void Xscal("]);
     let check = bench.check();
     assert!(list(&check["findings"]).is_empty(), "{check:#}");
