@@ -13,6 +13,7 @@ mod describe;
 mod encode;
 mod extension;
 mod fork;
+mod held;
 mod label;
 mod memory;
 mod process;

@@ -16,6 +16,7 @@ use clforge_trace::write::{Clock, Stream, TraceFile, Undisturbed, Uninterrupted}
 
 use crate::contents::Contents;
 use crate::fork::{self, ROOTS};
+use crate::held::Held;
 use crate::settings::{self, Filter};
 use crate::timing::Timing;
 use crate::{Api, lock, thread, warn};
@@ -24,6 +25,7 @@ pub struct Process {
     pub api: &'static Api,
     /// By command. All are false if there is no file.
     pub recorded: Box<[bool]>,
+    pub held: &'static Held,
     pub timing: Option<Timing>,
     pub keeps_backtraces: bool,
     pub keeps_binaries: bool,
@@ -69,13 +71,16 @@ impl Process {
         let recorded = (0..api.commands.len())
             .map(|command| file.is_some() && filter.admits(api.name(command)));
         let keeps_backtraces = settings::is_on(settings::BACKTRACE);
+        let held = &*Box::leak(Box::default());
+        let timed = file.filter(|_| settings::is_on(settings::DEVICE_TIMING));
         Self {
             api,
+            held,
             keeps_backtraces,
             keeps_binaries: settings::is_on(settings::BINARIES),
             executable: keeps_backtraces.then(crate::backtrace::executable).unwrap_or_default(),
             recorded: recorded.collect(),
-            timing: file.filter(|_| settings::is_on(settings::DEVICE_TIMING)).map(Timing::new),
+            timing: timed.map(|file| Timing::new(file, held)),
             contents: file.filter(|_| settings::is_on(settings::CONTENTS)).map(Contents::new),
             file,
             streams: AtomicU32::new(DEVICE_STREAM + 1),
@@ -138,7 +143,8 @@ fn create(api: &Api, folder: &Path) -> io::Result<TraceFile> {
         ("pointer_bytes", size_of::<usize>().to_string().into()),
     ];
     facts.extend(rank.map(|rank| ("rank", rank.to_string().into())));
-    facts.extend(settings::is_on(settings::CONTENTS).then(|| (contents::FACT, b"1".to_vec())));
+    let has_contents = settings::is_on(settings::CONTENTS);
+    facts.extend(has_contents.then(|| (contents::FACT, b"1".to_vec())));
     for (key, name) in [("include", settings::INCLUDE), ("exclude", settings::EXCLUDE)] {
         facts.extend(settings::variable(name).map(|patterns| (key, patterns.into_vec())));
     }
@@ -148,11 +154,13 @@ fn create(api: &Api, folder: &Path) -> io::Result<TraceFile> {
 
     let monotonic = settings::variable(settings::CLOCK).is_some_and(|clock| clock == "monotonic");
     let clock = if monotonic { Clock::Monotonic } else { Clock::best() };
-    TraceFile::create(&folder, &stem, &facts, api.schema, clock, |path, error| {
+    let file = TraceFile::create(&folder, &stem, &facts, api.schema, clock, |path, error| {
         warn(format_args!(
             "cannot write {path:?}: {error}; the program goes on, but later calls are only counted"
         ));
-    })
+    })?;
+    // Replay hands these records to a driver, which damage could crash.
+    Ok(file.with_checked_slots(has_contents))
 }
 
 fn host_name() -> Vec<u8> {

@@ -1,6 +1,5 @@
 //! Commands whose outputs are still to be stored, or whose inputs may still change.
 
-use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -9,6 +8,7 @@ use clforge_sys::*;
 use clforge_trace::contents::{Note, Span};
 
 use super::State;
+use crate::held::Held;
 use crate::{Call, attach, lock};
 
 /// How long the tracer waits for a command. A kernel might be waiting for the host, so it is not for ever.
@@ -44,20 +44,24 @@ impl Pending {
 }
 
 /// A reference to an event.
-pub(super) struct Event(usize);
+pub(super) struct Event {
+    address: usize,
+    /// The program has the event too.
+    is_shared: bool,
+    held: &'static Held,
+}
 
 impl Event {
     /// # Safety
     /// The event must be null or valid. Unless it `is_shared`, the caller gives up its reference.
-    pub unsafe fn hold(event: cl_event, is_shared: bool) -> Option<Self> {
-        let retain = attach::loader()?.clRetainEvent?;
+    pub unsafe fn hold(event: cl_event, is_shared: bool, held: &'static Held) -> Option<Self> {
         // SAFETY: the caller vouches for the event.
-        let is_held = !event.is_null() && (!is_shared || unsafe { retain(event) } == CL_SUCCESS);
-        is_held.then(|| Self(event.expose_provenance()))
+        let is_held = !event.is_null() && (!is_shared || unsafe { held.share(event) });
+        is_held.then(|| Self { address: event.expose_provenance(), is_shared, held })
     }
 
     fn raw(&self) -> cl_event {
-        std::ptr::with_exposed_provenance_mut(self.0)
+        std::ptr::with_exposed_provenance_mut(self.address)
     }
 
     /// # Safety
@@ -88,10 +92,8 @@ impl Event {
 
 impl Drop for Event {
     fn drop(&mut self) {
-        if let Some(release) = attach::loader().and_then(|loader| loader.clReleaseEvent) {
-            // SAFETY: this reference is the tracer's own.
-            unsafe { release(self.raw()) };
-        }
+        // SAFETY: this reference is the tracer's own.
+        unsafe { self.held.release([(self.address, self.is_shared)].into_iter()) };
     }
 }
 
@@ -120,20 +122,17 @@ impl Call {
         }
     }
 
-    /// Hides the tracer's reference from an answer about an event, and collects.
-    ///
-    /// # Safety
-    /// The query must have succeeded.
-    #[inline(always)]
-    pub unsafe fn event_queried(&mut self, event: cl_event, name: u32, value: *mut c_void) {
+    /// Waits for the commands that would keep a context's destructor callback waiting, and lets go of the rest.
+    /// `owner` is a context or a queue that is being released.
+    pub(crate) fn give_up_contents(&mut self, owner: usize) {
         let Some(state) = self.contents() else { return };
-        let is_held = || lock(state).pending.values().any(|known| known.event.raw() == event);
-        if name == CL_EVENT_REFERENCE_COUNT && !value.is_null() && is_held() {
-            let count = value.cast::<cl_uint>();
-            // SAFETY: the driver has just written a count there.
-            unsafe { count.write_unaligned(count.read_unaligned().saturating_sub(1)) };
+        let mut in_the_way = events(state, |_, _| true);
+        // SAFETY: the list holds each event.
+        in_the_way.retain(|(_, event)| unsafe { event.held.is_in_the_way(event.address, owner) });
+        self.settle(state, |serial, _| in_the_way.iter().any(|(chosen, _)| *chosen == serial));
+        for (serial, _not_released_under_the_lock) in &in_the_way {
+            lock(state).pending.remove(serial);
         }
-        self.poll(state, null_mut());
     }
 
     pub fn made_user_event(&mut self, event: cl_event) {

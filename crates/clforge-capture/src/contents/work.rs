@@ -205,8 +205,11 @@ impl Call {
             return;
         }
         let Some(event) = self.read(place) else { return };
+        let held = self.process().held;
         // SAFETY: the caller vouches for the event, and one in `work` is nobody else's.
-        let Some(event) = (unsafe { Event::hold(event, event != work.event) }) else { return };
+        let Some(event) = (unsafe { Event::hold(event, event != work.event, held) }) else {
+            return;
+        };
         let Work { state, serial, spans, inputs, is_launch, .. } = *work;
         let has_outputs = spans.iter().any(|span| span.is_output);
         if !has_outputs && (inputs.is_empty() || lock(state).gates.is_empty()) {

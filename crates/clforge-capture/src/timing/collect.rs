@@ -81,20 +81,8 @@ impl Timing {
     }
 
     pub(super) fn release<'a>(&self, commands: impl Iterator<Item = &'a Pending> + Clone) {
-        let Some(release) = attach::loader().and_then(|loader| loader.clReleaseEvent) else {
-            return;
-        };
-        let mut held = lock(&self.held);
-        held.releasing += 1;
-        for command in commands.clone().filter(|command| command.shared) {
-            held.events.remove(&command.event);
-        }
-        drop(held);
-        for command in commands {
-            // SAFETY: the tracer held a reference to it.
-            unsafe { release(with_exposed_provenance_mut(command.event)) };
-        }
-        lock(&self.held).releasing -= 1;
+        // SAFETY: the tracer holds a reference to the event of each, and they are no longer pending.
+        unsafe { self.held.release(commands.map(|command| (command.event, command.shared))) };
     }
 }
 

@@ -1,19 +1,16 @@
-//! Turns profiling on for every queue, and keeps the program from noticing that or the events that the tracer holds.
+//! Turns profiling on for every queue, and keeps the program from noticing that.
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::time::{Duration, Instant};
 
 use clforge_sys::{
-    CL_CONTEXT_REFERENCE_COUNT, CL_EVENT_REFERENCE_COUNT, CL_INVALID_VALUE,
-    CL_KERNEL_REFERENCE_COUNT, CL_MEM_REFERENCE_COUNT, CL_PROFILING_INFO_NOT_AVAILABLE,
-    CL_PROGRAM_REFERENCE_COUNT, CL_QUEUE_ON_DEVICE, CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES,
-    CL_QUEUE_PROPERTIES_ARRAY, CL_QUEUE_REFERENCE_COUNT, CL_SUCCESS, cl_command_queue,
-    cl_device_id, cl_event,
+    CL_INVALID_VALUE, CL_PROFILING_INFO_NOT_AVAILABLE, CL_QUEUE_ON_DEVICE,
+    CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES, CL_QUEUE_PROPERTIES_ARRAY, CL_SUCCESS,
+    cl_command_queue, cl_device_id, cl_event,
 };
 
 use super::lenient::gives_times_unasked;
-use super::{Extent, Timing, queue_of};
+use super::{Timing, queue_of};
 use crate::encode::list_length;
 use crate::{Call, lock};
 
@@ -46,7 +43,7 @@ impl Query {
     }
 
     /// Changes the answer of a query that gave `status`.
-    unsafe fn amend<T>(self, status: i32, change: impl FnOnce(T) -> T) {
+    pub(crate) unsafe fn amend<T>(self, status: i32, change: impl FnOnce(T) -> T) {
         let value = self.value.cast::<T>();
         if status == CL_SUCCESS && !value.is_null() && self.size >= size_of::<T>() {
             // SAFETY: the driver has just written there.
@@ -76,40 +73,6 @@ impl Timing {
         (facts.device, facts.hides_profiling) = (device.addr(), profiled.is_some());
         facts.asked = profiled.and(asked);
         queue
-    }
-
-    /// Leaves out the tracer's reference. Another thread may be releasing that, and then the driver is asked again,
-    /// but not for ever: the release may have led to a callback that waits for this thread.
-    ///
-    /// # Safety
-    /// `ask` must pass a query about `event` to the driver.
-    #[inline(never)]
-    unsafe fn count_references(
-        &self,
-        event: cl_event,
-        query: Query,
-        may_wait: bool,
-        ask: &dyn Fn(Query) -> i32,
-    ) -> i32 {
-        const PATIENCE: Duration = Duration::from_millis(200);
-        let start = Instant::now();
-        let look = || {
-            let held = lock(&self.held);
-            (held.events.contains(&event.addr()), held.releasing == 0)
-        };
-        loop {
-            let (was_held, was_quiet) = look();
-            let status = ask(query);
-            if look().0 {
-                // SAFETY: the caller vouches that the driver has answered there.
-                unsafe { query.amend(status, |count: u32| count.saturating_sub(1)) };
-                return status;
-            }
-            if (was_quiet && !was_held) || !may_wait || start.elapsed() > PATIENCE {
-                return status;
-            }
-            std::thread::yield_now();
-        }
     }
 
     fn hides_profiling(&self, queue: cl_command_queue) -> bool {
@@ -168,20 +131,6 @@ impl Call {
         status
     }
 
-    /// An event that the tracer still holds may keep other objects alive, so their counts are asked for without.
-    #[inline(always)]
-    pub fn before_query(&mut self, name: u32) {
-        if let CL_CONTEXT_REFERENCE_COUNT
-        | CL_QUEUE_REFERENCE_COUNT
-        | CL_MEM_REFERENCE_COUNT
-        | CL_PROGRAM_REFERENCE_COUNT
-        | CL_KERNEL_REFERENCE_COUNT
-        | CL_EVENT_REFERENCE_COUNT = name
-        {
-            self.collect(Extent::All);
-        }
-    }
-
     /// # Safety
     /// `ask` must pass a query about `queue` to the driver.
     pub unsafe fn query_queue(
@@ -210,24 +159,6 @@ impl Call {
                 query.amend(status, |flags: u64| flags & !CL_QUEUE_PROFILING_ENABLE);
             }
             status
-        }
-    }
-
-    /// # Safety
-    /// `ask` must pass a query about `event` to the driver.
-    #[inline(always)]
-    pub unsafe fn query_event(
-        &mut self,
-        event: cl_event,
-        query: Query,
-        ask: impl Fn(Query) -> i32,
-    ) -> i32 {
-        match (query.name, &self.process().timing) {
-            // SAFETY: the caller vouches for `ask`.
-            (CL_EVENT_REFERENCE_COUNT, Some(timing)) => unsafe {
-                timing.count_references(event, query, !self.thread().in_callback, &ask)
-            },
-            _ => ask(query),
         }
     }
 

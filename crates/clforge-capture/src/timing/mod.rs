@@ -8,19 +8,18 @@ mod destructor;
 mod disguise;
 mod lenient;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, VecDeque};
 use std::ptr::null_mut;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use clforge_sys::{
-    CL_EVENT_COMMAND_QUEUE, CL_INVALID_EVENT_WAIT_LIST, CL_SUCCESS, cl_command_queue, cl_event,
-};
+use clforge_sys::{CL_EVENT_COMMAND_QUEUE, CL_INVALID_EVENT_WAIT_LIST, cl_command_queue, cl_event};
 use clforge_trace::format::{note, tag};
 use clforge_trace::write::TraceFile;
 
 use self::collect::{Extent, Times};
 pub use self::disguise::Query;
+use crate::held::Held;
 use crate::process::Process;
 use crate::{Call, attach, lock, thread};
 
@@ -30,23 +29,13 @@ const POLL_EVERY: usize = 64;
 pub struct Timing {
     /// By address. A new queue at an old address takes over the entry.
     queues: Mutex<BTreeMap<usize, Queue>>,
-    held: Mutex<Held>,
-    /// Contexts that have a destructor callback.
-    watched: Mutex<BTreeSet<usize>>,
+    held: &'static Held,
     /// By device, once it is known: whether it gives times for a queue without profiling.
     lenient: Mutex<BTreeMap<usize, bool>>,
     times: Mutex<Times>,
     serial: AtomicU64,
     /// The loader has been shut down, so the driver must not be called again.
     finished: AtomicBool,
-}
-
-/// The program's events that the tracer has a reference to, including those that a thread has taken out to poll.
-#[derive(Default)]
-struct Held {
-    events: BTreeSet<usize>,
-    /// Threads that have removed events here, and not yet released them.
-    releasing: usize,
 }
 
 #[derive(Default)]
@@ -73,11 +62,10 @@ struct Pending {
 }
 
 impl Timing {
-    pub fn new(file: &'static TraceFile) -> Self {
+    pub fn new(file: &'static TraceFile, held: &'static Held) -> Self {
         Self {
             queues: Mutex::default(),
-            held: Mutex::default(),
-            watched: Mutex::default(),
+            held,
             lenient: Mutex::default(),
             times: Mutex::new(Times::new(file)),
             serial: AtomicU64::new(0),
@@ -144,9 +132,8 @@ impl Call {
         shared: bool,
     ) {
         let Some(event) = self.read(place).filter(|event| !event.is_null()) else { return };
-        let Some(retain) = attach::loader().and_then(|loader| loader.clRetainEvent) else { return };
         // SAFETY: the caller vouches for the event.
-        if shared && unsafe { retain(event) } != CL_SUCCESS {
+        if shared && !unsafe { timing.held.share(event) } {
             return;
         }
         let serial = timing.serial.fetch_add(1, Ordering::Relaxed);
@@ -164,9 +151,6 @@ impl Call {
         // SAFETY: as above.
         let queue = if queue.is_null() { unsafe { queue_of(event) } } else { queue }.addr();
         let enqueued = [self.started, self.returned];
-        if shared {
-            lock(&timing.held).events.insert(event.addr());
-        }
         let extent = {
             let mut queues = lock(&timing.queues);
             let queue = queues.entry(queue).or_default();
@@ -195,6 +179,10 @@ impl Call {
     #[inline(always)]
     pub fn collect_times(&mut self) {
         self.collect(Extent::Oldest);
+    }
+
+    pub(crate) fn collect_all_times(&mut self) {
+        self.collect(Extent::All);
     }
 
     #[inline(always)]

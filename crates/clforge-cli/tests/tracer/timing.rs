@@ -88,8 +88,13 @@ fn the_exit_collects_what_has_ended_and_waits_for_nothing() {
 #[test]
 fn an_events_count_stays_right_while_another_thread_polls_it() {
     let bench = require!(Bench::on(Driver::Pocl, TIMING));
-    let options = ["--device-timing", "--include", "clEnqueue*"];
-    assert_eq!(bench.record_unchanged(&options, &["count_while_polled"]).stdout, "wrong = 0\n");
+    let filtered = ["--device-timing", "--include", "clEnqueue*"];
+    for options in [&filtered[..], &["--contents"], &["--contents", "--device-timing"]] {
+        assert_has(
+            &bench.record_unchanged(options, &["count_while_polled"]).stdout,
+            &["wrong = 0"],
+        );
+    }
 }
 
 #[test]
@@ -99,6 +104,8 @@ fn a_held_event_does_not_keep_a_contexts_destructor_waiting() {
     assert_eq!(output.stdout, "is_destroyed = 1\n");
     let is_timed = bench.calls("clEnqueueTask")[0]["execution"]["status"] == "CL_SUCCESS";
     assert_eq!(output.stderr.contains("some commands were not timed"), !is_timed);
+    let output = bench.record_unchanged(&["--contents"], &["await_destructor"]);
+    assert_eq!(output.stdout, "is_destroyed = 1\n");
 }
 
 #[test]

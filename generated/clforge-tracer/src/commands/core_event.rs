@@ -106,7 +106,7 @@ unsafe fn get_event_info_via(
     call.returned();
     let code = returned;
     if code == CL_SUCCESS {
-        call.event_queried(event, param_name, param_value);
+        call.collect_contents();
     }
     call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
@@ -473,7 +473,7 @@ unsafe fn get_event_profiling_info_via(
     call.returned();
     let code = returned;
     if code == CL_SUCCESS {
-        call.event_queried(event, param_name, param_value);
+        call.collect_contents();
     }
     call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {

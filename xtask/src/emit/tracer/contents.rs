@@ -102,9 +102,7 @@ impl Entry<'_> {
             }
             Some(Role::CreateUserEvent) => quote!(call.made_user_event(returned);),
             Some(Role::Query) if command.params.first()?.shape.handle() == Some("cl_event") => {
-                let value = self.find(|shape| matches!(shape, Shape::Selected { .. }))?;
-                let name = argument(1)?;
-                quote!(call.event_queried(#event, #name, #value);)
+                quote!(call.collect_contents();)
             }
             Some(Role::Query)
                 if command.params.get(1)?.shape.group() == Some("cl_program_info") =>

@@ -330,7 +330,7 @@ impl Entry<'_> {
         }
     }
 
-    /// The queries whose answers device timing would change.
+    /// The queries whose answers device timing or held events would change.
     fn query_hooks(&self, scope: &Scope, pass_on: &TokenStream) -> Option<Hooks> {
         let (value, by, capacity, count) =
             self.command.params.iter().find_map(|param| match &param.shape {

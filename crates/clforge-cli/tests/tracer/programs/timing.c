@@ -119,9 +119,12 @@ static void *count_or_poll(void *index) {
 SCENARIO(count_while_polled) {
     open_queue();
     cl_event gate = clCreateUserEvent(context, NULL);
-    waiting = fill(queue, &gate, 1);
+    static cl_int result;
+    fill(queue, &gate, 0);
+    OK(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, sizeof result, &result, 0, NULL, &waiting));
     for (int more = 0; more < 50; more++) fill(queue, NULL, 0);
     expected = references(clGetEventInfo, waiting, CL_EVENT_REFERENCE_COUNT);
+    SHOW(expected);
     in_threads(2, count_or_poll);
 }
 
@@ -139,6 +142,8 @@ SCENARIO(await_destructor) {
     buffer = clCreateBuffer(context, 0, 4, NULL, NULL);
     OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
     OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    static cl_int result;
+    OK(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, sizeof result, &result, 0, NULL, NULL));
     OK(clReleaseKernel(kernel) | clReleaseProgram(program) | clReleaseMemObject(buffer));
     OK(clReleaseCommandQueue(queue) | clReleaseContext(context));
     for (int round = 0; round < 2000 && !is_destroyed; round++) usleep(10000);

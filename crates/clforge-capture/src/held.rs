@@ -1,0 +1,183 @@
+//! Device timing and contents hold events until their commands end. This keeps the program from noticing.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::c_void;
+use std::ptr::with_exposed_provenance_mut;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use clforge_sys::*;
+
+use crate::label::read_list;
+use crate::{Call, Query, attach, lock};
+
+#[derive(Default)]
+pub struct Held {
+    shared: Mutex<Shared>,
+    /// Contexts that have a destructor callback.
+    watched: Mutex<BTreeSet<usize>>,
+}
+
+/// The events that the program has too.
+#[derive(Default)]
+struct Shared {
+    /// How many references the tracer has to each.
+    references: BTreeMap<usize, u32>,
+    /// Threads that have removed references here, and not yet released them.
+    releasing: usize,
+}
+
+impl Held {
+    /// Takes a reference to an event of the program's, and says whether it could.
+    ///
+    /// # Safety
+    /// The event must be valid.
+    pub unsafe fn share(&self, event: cl_event) -> bool {
+        let retain = attach::loader().and_then(|loader| loader.clRetainEvent);
+        // SAFETY: the caller vouches for the event.
+        let is_held = retain.is_some_and(|retain| unsafe { retain(event) } == CL_SUCCESS);
+        if is_held {
+            *lock(&self.shared).references.entry(event.addr()).or_default() += 1;
+        }
+        is_held
+    }
+
+    /// Each event comes with whether it was [shared](Self::share).
+    ///
+    /// # Safety
+    /// The caller gives up a reference to each.
+    pub unsafe fn release(&self, events: impl Iterator<Item = (usize, bool)> + Clone) {
+        let Some(release) = attach::loader().and_then(|loader| loader.clReleaseEvent) else {
+            return;
+        };
+        let mut known = events.clone().filter(|(_, is_shared)| *is_shared).peekable();
+        let any_is_shared = known.peek().is_some();
+        if any_is_shared {
+            let mut shared = lock(&self.shared);
+            shared.releasing += 1;
+            for (event, _) in known {
+                if let Some(count @ 2..) = shared.references.remove(&event) {
+                    shared.references.insert(event, count - 1);
+                }
+            }
+        }
+        for (event, _) in events {
+            // SAFETY: the caller has the reference.
+            unsafe { release(with_exposed_provenance_mut(event)) };
+        }
+        if any_is_shared {
+            lock(&self.shared).releasing -= 1;
+        }
+    }
+
+    /// Whether the event would keep a destructor callback waiting, now that `owner` is being released.
+    ///
+    /// # Safety
+    /// The caller must hold a reference to the event.
+    pub unsafe fn is_in_the_way(&self, event: usize, owner: usize) -> bool {
+        let ask = |name| {
+            let query = attach::loader()?.clGetEventInfo?;
+            // SAFETY: the caller vouches for the event, and the buffer has the size given.
+            read_list::<usize>(|size, value, size_ret| unsafe {
+                query(with_exposed_provenance_mut(event), name, size, value, size_ret)
+            })?
+            .pop()
+        };
+        ask(CL_EVENT_CONTEXT).is_some_and(|context| {
+            let is_watched = lock(&self.watched).contains(&context);
+            is_watched && (context == owner || ask(CL_EVENT_COMMAND_QUEUE) == Some(owner))
+        })
+    }
+
+    /// Leaves out the tracer's references. Another thread may be releasing one, and then the driver is asked again,
+    /// but not for ever: the release may have led to a callback that waits for this thread.
+    ///
+    /// # Safety
+    /// `ask` must pass a query about `event` to the driver.
+    #[inline(never)]
+    unsafe fn count_references(
+        &self,
+        event: cl_event,
+        query: Query,
+        may_wait: bool,
+        ask: &dyn Fn(Query) -> i32,
+    ) -> i32 {
+        const PATIENCE: Duration = Duration::from_millis(200);
+        let start = Instant::now();
+        let look = || {
+            let shared = lock(&self.shared);
+            (shared.references.get(&event.addr()).copied().unwrap_or(0), shared.releasing == 0)
+        };
+        loop {
+            let (before, was_quiet) = look();
+            let status = ask(query);
+            let (own, _) = look();
+            if (was_quiet && own == before) || !may_wait || start.elapsed() > PATIENCE {
+                // SAFETY: the caller vouches that the driver has answered there.
+                unsafe { query.amend(status, |count: u32| count.saturating_sub(own)) };
+                return status;
+            }
+            std::thread::yield_now();
+        }
+    }
+}
+
+impl Call {
+    /// An event that the tracer still holds may keep other objects alive, so their counts are asked for without.
+    #[inline(always)]
+    pub fn before_query(&mut self, name: u32) {
+        if let CL_CONTEXT_REFERENCE_COUNT
+        | CL_QUEUE_REFERENCE_COUNT
+        | CL_MEM_REFERENCE_COUNT
+        | CL_PROGRAM_REFERENCE_COUNT
+        | CL_KERNEL_REFERENCE_COUNT
+        | CL_EVENT_REFERENCE_COUNT = name
+        {
+            self.collect_all();
+        }
+    }
+
+    /// A driver may hold an event's lock while it runs a callback.
+    fn collect_all(&mut self) {
+        if !self.thread().in_callback {
+            self.collect_all_times();
+            self.collect_contents();
+        }
+    }
+
+    /// # Safety
+    /// `ask` must pass a query about `event` to the driver.
+    #[inline(always)]
+    pub unsafe fn query_event(
+        &mut self,
+        event: cl_event,
+        query: Query,
+        ask: impl Fn(Query) -> i32,
+    ) -> i32 {
+        if query.name != CL_EVENT_REFERENCE_COUNT {
+            return ask(query);
+        }
+        let may_wait = !self.thread().in_callback;
+        // SAFETY: the caller vouches for `ask`.
+        unsafe { self.process().held.count_references(event, query, may_wait, &ask) }
+    }
+
+    /// For a context that is getting a destructor callback.
+    pub fn watch_context(&mut self, context: cl_context) {
+        let process = self.process();
+        if process.timing.is_some() || process.contents.is_some() {
+            lock(&process.held.watched).insert(context.addr());
+        }
+    }
+
+    /// It is due before the program releases a context or a queue. An event keeps its context alive, and a
+    /// program that goes on to wait for the destructor callback gives the tracer no further chance to let go.
+    pub fn before_releasing(&mut self, owner: *const c_void) {
+        if self.thread().in_callback || lock(&self.process().held.watched).is_empty() {
+            return self.collect_times();
+        }
+        self.collect_all();
+        self.give_up_contents(owner.addr());
+        self.give_up_times(owner.addr());
+    }
+}
