@@ -62,7 +62,7 @@ fn within(platform: Platform, selector: Option<&str>) -> Result<Device> {
     let name = |device: &Device| device.info(DeviceInfo::NAME).unwrap_or_default();
     let found = if let Ok(index) = text.parse::<usize>() {
         devices.get(index)
-    } else if let Ok(wanted) = format!("CL_DEVICE_TYPE_{}", text.to_uppercase()).parse() {
+    } else if let Some(wanted) = device_type(&text) {
         devices.iter().find(|it| it.info(DeviceInfo::TYPE).is_ok_and(|kind| kind.contains(wanted)))
     } else {
         let anywhere = clforge::find_device(selector).ok();
@@ -71,6 +71,15 @@ fn within(platform: Platform, selector: Option<&str>) -> Result<Device> {
     };
     let all = devices.iter().map(name);
     found.cloned().ok_or_else(|| no_match("device of that platform", selector, all))
+}
+
+fn device_type(word: &str) -> Option<DeviceType> {
+    match word {
+        "gpu" => Some(DeviceType::GPU),
+        "cpu" => Some(DeviceType::CPU),
+        "accelerator" => Some(DeviceType::ACCELERATOR),
+        _ => None,
+    }
 }
 
 fn no_match(what: &str, selector: &str, all: impl Iterator<Item = String>) -> anyhow::Error {

@@ -53,7 +53,8 @@ pub fn default_device() -> Result<Device> {
 /// | `nvidia` | A device with this text in its name, or in its platform's |
 ///
 /// # Errors
-/// If there is no such device. The error lists those that there are.
+/// If there is no such device. The error lists those that there are. One or two digits alone are
+/// refused too, since they look like a position and would match a part of a name.
 pub fn find_device(selector: &str) -> Result<Device> {
     let text = selector.trim().to_lowercase();
     let position = text.split_once(':').and_then(|(p, d)| Some([p.parse().ok()?, d.parse().ok()?]));
@@ -64,6 +65,11 @@ pub fn find_device(selector: &str) -> Result<Device> {
         _ => it.names().iter().any(|name| name.to_lowercase().contains(&text)),
     };
     let all = candidates()?;
+    if matches!(text.len(), 1 | 2) && text.bytes().all(|byte| byte.is_ascii_digit()) {
+        let problem =
+            format!("{text} alone is no position: write PLATFORM:DEVICE, such as 0:{text}");
+        return Err(not_found(&problem, &all));
+    }
     let found = all.iter().find(matches).map(|found| found.device.clone());
     found.ok_or_else(|| not_found(&format!("no OpenCL device matches {selector:?}"), &all))
 }

@@ -99,6 +99,7 @@ fn the_list_is_a_tree_whose_numbers_choose_a_device() {
         ),
         (&["-p", "acme"], "no platform matches \"acme\"; there are: 0 Mock 0"),
         (&["-p", "0", "-d", "gpu"], "no device of that platform matches \"gpu\""),
+        (&["-p", "0", "-d", "default"], "no device of that platform matches \"default\""),
         (&["-p", "0", "-d", "1:0"], "no device of that platform matches \"1:0\""),
     ] {
         let output = run_unchecked(clforge(&environment, &["info"]).args(choice));

@@ -51,6 +51,10 @@ fn a_selector_is_a_position_a_type_or_part_of_a_name() {
                 fails(clforge::find_device(selector), ErrorKind::Unavailable, &["1:0  Mock 1"]);
             assert!(!error.to_string().contains('\x1b'));
         }
+        // A device is named "Mock 1".
+        fails(clforge::find_device(" 1"), ErrorKind::Unavailable, &["such as 0:1", "1:0  Mock 1"]);
+        mock.steer(Steer::Answer(DeviceInfo::NAME.to_string(), b"RTX 4090\0".to_vec()));
+        assert_eq!(clforge::find_device("4090")?, all[0]);
         mock.steer(Steer::Answer(DeviceInfo::AVAILABLE.to_string(), vec![0; 4]));
         fails(
             clforge::default_device(),
