@@ -21,17 +21,20 @@ pub fn of_work(
     add("queued to submit", &time(times.submit_ns.saturating_sub(times.queued_ns)));
     add("submit to start", &time(times.start_ns.saturating_sub(times.submit_ns)));
     match work {
-        Work::Kernel(_) => {
-            add("shape", &step.launch_shape());
-            let kernel = step.bits(step.plan.at.kernel).and_then(|kernel| objects.kernel(kernel));
-            for (index, argument) in kernel.iter().flat_map(|kernel| &kernel.arguments) {
-                add(&format!("argument {index}"), &describe(argument, objects));
-            }
-        }
+        Work::Kernel(_) => facts.extend(of_launch(step, objects)),
         Work::Transfer(_, bytes) => add("bytes", &bytes),
         Work::Other(_) => {}
     }
     facts
+}
+
+/// A kernel's shape and arguments.
+pub fn of_launch(step: &Step, objects: &Objects) -> Vec<(String, String)> {
+    let kernel = step.bits(step.plan.at.kernel).and_then(|kernel| objects.kernel(kernel));
+    let arguments = kernel.iter().flat_map(|kernel| &kernel.arguments);
+    let arguments =
+        arguments.map(|(index, it)| (format!("argument {index}"), describe(it, objects)));
+    [("shape".to_owned(), step.launch_shape().to_string())].into_iter().chain(arguments).collect()
 }
 
 fn describe(argument: &KernelArgument, objects: &Objects) -> String {

@@ -88,14 +88,14 @@ impl Ledger {
             while next < ordinal && calls.next().is_some() {
                 next += 1;
             }
-            (*place, next) = (calls.next().map(|call| site(&call)), next + 1);
+            (*place, next) = (calls.next().map(|call| site(&call, ordinal)), next + 1);
         }
         let site = |ordinal| sites.get(&ordinal).cloned().flatten();
         let occurrence = |listed: &Listed| {
             let [made_by, released_by] =
                 listed.made_and_released.map(|both| both.map(site)).unwrap_or_default();
             let object = listed.object.map(|handle| format!("{handle:#x}"));
-            Some(Occurrence { call: site(listed.call)?, object, made_by, released_by })
+            Some(Occurrence { site: site(listed.call)?, object, made_by, released_by })
         };
         let finding = |(key, entry): (Key, Entry)| {
             let finding = Finding {
@@ -112,7 +112,7 @@ impl Ledger {
     }
 }
 
-fn site(call: &RawCall) -> Site {
+fn site(call: &RawCall, ordinal: u64) -> Site {
     let (process, decoded) = (call.process(), shortened(call, MOST_ARGUMENT_BYTES));
     let frame = |frame: clforge_trace::Frame| Frame {
         module: String::from_utf8_lossy(frame.path).into_owned(),
@@ -126,6 +126,8 @@ fn site(call: &RawCall) -> Site {
         text: decoded.to_string(),
         status: decoded.status.map(|status| status.to_string()),
         start_ns: call.start_ns(),
+        process: process.position(),
+        call: ordinal + 1,
         host: process.host().to_owned(),
         rank: process.rank(),
         pid: process.pid(),

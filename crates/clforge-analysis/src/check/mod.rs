@@ -57,8 +57,8 @@ pub struct Finding {
     pub calls: Vec<Occurrence>,
 }
 
-/// The sorts of [`Finding`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// The sorts of [`Finding`]. Graver ones sort first, but their order and numbers may change in any release.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FindingKind {
@@ -103,7 +103,7 @@ pub enum FindingKind {
 impl FindingKind {
     /// Whether it belongs in [`Check::advice`].
     pub fn is_advice(self) -> bool {
-        self >= Self::RepeatedBuild
+        matches!(self, Self::RepeatedBuild | Self::TinyTransfers | Self::Deprecated | Self::Probe)
     }
 }
 
@@ -113,7 +113,7 @@ impl FindingKind {
 pub struct Occurrence {
     /// The call at fault.
     #[serde(flatten)]
-    pub call: Site,
+    pub site: Site,
     /// The handle or the address in question, in hexadecimal.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub object: Option<String>,
@@ -137,6 +137,10 @@ pub struct Site {
     pub status: Option<String>,
     /// When it began, since the trace did.
     pub start_ns: u64,
+    /// The position of its process in [`Trace::processes`].
+    pub process: usize,
+    /// Its number in that process, from 1, as `clforge replay --until` takes it.
+    pub call: u64,
     /// The host's name.
     pub host: String,
     /// The process's rank in a job.
@@ -183,7 +187,7 @@ impl Check {
             }
         }
         let mut all: Vec<Finding> = merged.into_values().collect();
-        all.sort_by_key(|finding| (finding.kind, finding.calls.first().map(|it| it.call.start_ns)));
+        all.sort_by_key(|finding| (finding.kind, finding.calls.first().map(|it| it.site.start_ns)));
         let stale: BTreeSet<String> = source::resolve(trace, &mut all);
         let (advice, findings) = all.into_iter().partition(|finding| finding.kind.is_advice());
         let skips = skips

@@ -38,7 +38,7 @@ pub fn resolve(trace: &Trace, findings: &mut [Finding]) -> BTreeSet<String> {
     let (mut modules, mut stale) = (HashMap::new(), BTreeSet::new());
     let occurrences = findings.iter_mut().flat_map(|finding| &mut finding.calls);
     let sites = occurrences
-        .flat_map(|it| [Some(&mut it.call), it.made_by.as_mut(), it.released_by.as_mut()]);
+        .flat_map(|it| [Some(&mut it.site), it.made_by.as_mut(), it.released_by.as_mut()]);
     for site in sites.flatten() {
         let called = trace
             .started()

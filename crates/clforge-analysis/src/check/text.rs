@@ -42,7 +42,7 @@ impl Site {
 
 impl Occurrence {
     fn write(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.call.write(f, "  ")?;
+        self.site.write(f, "  ")?;
         let related = [("    made by ", &self.made_by), ("    released by ", &self.released_by)];
         related
             .into_iter()

@@ -14,7 +14,7 @@ use crate::facts;
 use crate::lanes::Lanes;
 use crate::names::process_name;
 use crate::shorten::shortened;
-use crate::walk::{Depth, Objects, Step, try_walk};
+use crate::walk::{Depth, Objects, Step, Work, try_walk};
 
 /// Perfetto keeps every argument in memory, and `clforge dump` has the sources.
 const MOST_ARGUMENT_BYTES: usize = 4096;
@@ -174,7 +174,7 @@ impl<'t> Tracks<'t> {
             track: queue,
             ts: microseconds(times.start_ns),
             dur: Some(microseconds(times.end_ns.saturating_sub(times.start_ns))),
-            args: Facts(facts::of_work(step, objects, work, &times)),
+            args: Command { step, objects, work, times },
         })?;
         events.arrow((track, call.start_ns()), (queue, times.start_ns))
     }
@@ -244,10 +244,27 @@ impl Serialize for Arguments<'_> {
     }
 }
 
-struct Facts(Vec<(String, String)>);
+/// What Parquet has too goes by its names and types there.
+struct Command<'a> {
+    step: &'a Step<'a, 'a, 'a>,
+    objects: &'a Objects,
+    work: Work<'a>,
+    times: DeviceTimes,
+}
 
-impl Serialize for Facts {
+impl Serialize for Command<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        out.collect_map(self.0.iter().map(|(label, value)| (label, value)))
+        let mut map = out.serialize_map(None)?;
+        map.serialize_entry("enqueued_by", self.step.call.name())?;
+        map.serialize_entry("queued_ns", &self.times.queued_ns)?;
+        map.serialize_entry("submit_ns", &self.times.submit_ns)?;
+        match self.work {
+            Work::Kernel(_) => facts::of_launch(self.step, self.objects)
+                .iter()
+                .try_for_each(|(label, value)| map.serialize_entry(label, value))?,
+            Work::Transfer(_, bytes) => map.serialize_entry("bytes", &bytes)?,
+            Work::Other(_) => {}
+        }
+        map.end()
     }
 }

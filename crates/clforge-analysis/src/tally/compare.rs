@@ -25,7 +25,7 @@ pub struct Comparison {
 }
 
 /// One row in both runs. Where a run lacks the row, its numbers are zero.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Change {
     /// The field of [`Tables`](super::Tables) that has the row.

@@ -56,6 +56,8 @@ pub struct Tally {
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Group {
+    /// The position in [`Trace::processes`], which tells apart the two halves of an `exec`.
+    pub process: Option<usize>,
     /// The host's name.
     pub host: Option<String>,
     /// The rank, if the processes have one.
@@ -158,6 +160,7 @@ impl Tally {
             }
         }
         let group = |(key, sums): (GroupKey, Sums)| Group {
+            process: key.position_and_pid.map(|(position, _)| position),
             host: key.host.map(str::to_owned),
             rank: key.rank,
             pid: key.position_and_pid.map(|(_, pid)| pid),

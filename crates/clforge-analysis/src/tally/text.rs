@@ -102,6 +102,7 @@ impl Tally {
     }
 
     /// Prints only the summary, and the first rows of calls, kernels and transfers.
+    #[doc(hidden)]
     pub fn brief(&self) -> impl fmt::Display {
         Brief(self)
     }

@@ -79,6 +79,11 @@ fn failed_calls_are_counted_and_placed() {
         assert_eq!(empty["calls"][0]["backtrace"][0]["function"], "scenario_failed_calls");
         finding(findings, "from clCreateCommandQueue was thrown away");
     }
+    let (check, lines) = (bench.check(), bench.calls("*"));
+    for site in list(&check["findings"]).iter().flat_map(|finding| list(&finding["calls"])) {
+        let line = &lines[site["call"].as_u64().unwrap() as usize - 1];
+        assert_eq!((&site["start_ns"], &site["process"]), (&line["start_ns"], &0.into()));
+    }
     let text = bench.clforge_unchecked(&["check", "trace"]).stdout;
     assert_has(
         &text,

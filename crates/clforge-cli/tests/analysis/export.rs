@@ -70,11 +70,19 @@ fn chrome_has_device_tracks_and_arrows() {
             panic!("{start}")
         };
         assert_eq!([&finish["ph"], &finish["bp"]], ["f", "e"]);
-        assert_eq!(slice_at(start)["name"], slice_at(finish)["args"]["enqueued by"]);
+        assert_eq!(slice_at(start)["name"], slice_at(finish)["args"]["enqueued_by"]);
         arrows.push(slice_at(finish));
     }
     let tally = bench.tally(&[]);
     assert_eq!(arrows.len() as u64, sum(&tally["devices"], "timed"));
+
+    let moved = arrows.iter().filter_map(|it| it["args"]["bytes"].as_u64());
+    assert_eq!(moved.sum::<u64>(), sum(&tally["transfers"], "bytes"));
+    let enqueue = &bench.calls("clEnqueueNDRangeKernel")[0];
+    let first = arrows.iter().find(|it| it["name"] == "twice").unwrap();
+    for time in ["queued_ns", "submit_ns"] {
+        assert_eq!(first["args"][time], enqueue["execution"][time].as_u64().unwrap());
+    }
 
     let launch = arrows.iter().find(|it| it["name"] == "main::thrice").unwrap();
     assert_eq!(launch["args"]["shape"], "4096 / 16");
@@ -231,4 +239,19 @@ fn duckdb_reproduces_the_tally() {
         }
     }
     assert_eq!(joined, json!([["twice", "64 / auto", "[64]", null, "CL_SUCCESS"]]));
+}
+
+#[test]
+fn parquet_numbers_calls_from_1_and_leaves_an_unknown_device_null() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&["--include", "clEnqueue*"], &["work", "1"]);
+    bench.export("parquet");
+    let [calls, devices] = require!(bench.duckdb([
+        "SELECT call, start_ns FROM 'calls.parquet' ORDER BY call",
+        "SELECT DISTINCT device FROM 'device_commands.parquet'",
+    ]));
+    let lines = bench.calls("*");
+    let numbered = (1..).zip(&lines).map(|(number, line)| json!([number, line["start_ns"]]));
+    assert_eq!(calls, numbered.collect::<Value>());
+    assert_eq!(devices, json!([[null]]));
 }

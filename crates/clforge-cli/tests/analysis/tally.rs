@@ -109,6 +109,12 @@ fn groups_add_up_to_the_whole() {
         let counts = list(&tally["groups"]).iter().map(|group| sum(&group["calls"], "count"));
         assert_eq!(counts.sum::<u64>(), sum(&tally["calls"], "count"), "{by}");
     }
+    let lines = bench.calls("*");
+    for (position, group) in list(&bench.tally(&["--by", "process"])["groups"]).iter().enumerate() {
+        let line = lines.iter().find(|line| line["process"] == position).unwrap();
+        assert_eq!((&group["process"], &group["pid"]), (&position.into(), &line["pid"]));
+    }
+    assert!(bench.tally(&["--by", "host"])["groups"][0]["process"].is_null());
     let tally = bench.tally(&["--by", "thread"]);
     let workers = list(&tally["groups"]).iter().filter(|group| group["tid"] != group["pid"]);
     let made: Vec<_> =

@@ -62,7 +62,7 @@ pub fn export_parquet(trace: &Trace, folder: &Path) -> io::Result<()> {
             let context = || -> [Cell; CONTEXT.len()] {
                 [
                     position.into(),
-                    step.ordinal.into(),
+                    (step.ordinal + 1).into(),
                     host.into(),
                     rank.into(),
                     process.pid().into(),
