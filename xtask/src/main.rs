@@ -9,7 +9,7 @@ use xtask::problem::Result;
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
-    /// Record the generated crates' public API in registry/public-api.txt, or check it
+    /// Record the library crates' public API in registry/public-api.txt, or check it
     Api(xtask::baseline::Options),
     /// Measure the release build, and print one table
     Bench(xtask::bench::Options),

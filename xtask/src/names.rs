@@ -25,6 +25,12 @@ pub fn group_name(c_name: &str, kind: GroupKind) -> String {
     }
 }
 
+/// The wrapper's builder for a list of these keys: `cl_mem_properties` gives `MemProperties`.
+pub fn builder_name(keys: &str) -> String {
+    let name = group_name(keys, GroupKind::Properties);
+    if name.contains("Property") { name.replace("Property", "Properties") } else { name + "List" }
+}
+
 /// `clCreateProgramWithILKHR` gives `create_program_with_il_khr`.
 pub fn function_name(command: &str, origin: &Origin) -> String {
     let mut name = command.strip_prefix("cl").unwrap_or(command).to_owned();

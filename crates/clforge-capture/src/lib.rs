@@ -1,5 +1,7 @@
 //! The tracer's run time. `clforge-tracer` is generated on top of it, and `clforge record` shares its settings.
 //!
+//! This crate serves the `clforge` program and is outside the promise of compatibility.
+//!
 //! It runs inside other people's programs, so it never changes what they see: not a result, not `errno`, not a
 //! signal handler. It follows no pointer that it has not shown to be readable, and holds no lock while a driver
 //! or a callback runs.

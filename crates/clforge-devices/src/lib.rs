@@ -1,5 +1,7 @@
 //! The tests that `clforge test` runs on a device.
 //!
+//! This crate serves the `clforge` program and is outside the promise of compatibility.
+//!
 //! Those under `derived` come from the generated tables, so a new release of the registry extends
 //! them. Those under `written` do some work and check it against the CPU.
 

@@ -18,6 +18,8 @@
 //! [`Trace::calls`] is the faster way: it gives names, times and statuses, and decodes arguments only on request.
 //! Neither holds more than a block for each thread in memory.
 
+#![warn(missing_docs)]
+
 #[doc(hidden)]
 pub mod contents;
 #[doc(hidden)]

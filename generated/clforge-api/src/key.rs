@@ -6,7 +6,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use crate::group::Group;
-use crate::{Address, DecodeError, Text};
+use crate::{Address, DecodeError, PropertyList, Text};
 
 /// An info name of the group `G`, whose value is a `T` and whose query takes an `I`.
 pub struct Key<G, T, I: ?Sized = ()> {
@@ -65,7 +65,7 @@ impl<G: Group, T, I: ?Sized> fmt::Debug for Key<G, T, I> {
 /// A type that the bytes of an answer hold by themselves, with no pointer to follow.
 ///
 /// It is for use in bounds. Only this crate implements it.
-pub trait FromBytes: Sized {
+pub trait FromBytes: Sealed + Sized {
     #[doc(hidden)]
     const SIZE: Option<usize>;
 
@@ -75,12 +75,23 @@ pub trait FromBytes: Sized {
 
 /// A type of fixed size in C.
 #[doc(hidden)]
-pub trait Fixed: Sized {
+pub trait Fixed: Sealed + Sized {
     const SIZE: usize;
 
     /// Reads the start of `bytes`, which has at least `SIZE` of them.
     fn read(bytes: &[u8]) -> Self;
 }
+
+/// Other crates cannot name it.
+pub trait Sealed {}
+
+impl Sealed for bool {}
+impl Sealed for Address {}
+impl Sealed for String {}
+impl<T> Sealed for Option<T> {}
+impl<T> Sealed for Vec<T> {}
+impl<T, const N: usize> Sealed for [T; N] {}
+impl<G> Sealed for PropertyList<G> {}
 
 impl<T: Fixed> FromBytes for T {
     const SIZE: Option<usize> = Some(T::SIZE);
@@ -118,6 +129,8 @@ impl<T: Fixed, const N: usize> Fixed for [T; N] {
 
 macro_rules! numbers {
     ($($type:ty),*) => {$(
+        impl Sealed for $type {}
+
         impl Fixed for $type {
             const SIZE: usize = size_of::<Self>();
 

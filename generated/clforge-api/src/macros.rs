@@ -83,6 +83,8 @@ macro_rules! named_integer {
             }
         }
 
+        impl crate::key::Sealed for $type {}
+
         impl crate::Fixed for $type {
             const SIZE: usize = size_of::<$raw>();
 
@@ -287,6 +289,8 @@ macro_rules! handle {
                 std::ptr::with_exposed_provenance_mut(self.0 as usize)
             }
         }
+
+        impl crate::key::Sealed for $type {}
 
         impl crate::Fixed for $type {
             const SIZE: usize = size_of::<usize>();

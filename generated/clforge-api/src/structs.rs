@@ -41,6 +41,8 @@ impl Dx9SurfaceInfoKhr {
     }
 }
 
+impl crate::key::Sealed for Dx9SurfaceInfoKhr {}
+
 impl Fixed for Dx9SurfaceInfoKhr {
     const SIZE: usize = size_of::<sys::cl_dx9_surface_info_khr>();
 
@@ -99,6 +101,8 @@ impl MotionEstimationDescIntel {
         }
     }
 }
+
+impl crate::key::Sealed for MotionEstimationDescIntel {}
 
 impl Fixed for MotionEstimationDescIntel {
     const SIZE: usize = size_of::<sys::cl_motion_estimation_desc_intel>();
@@ -162,6 +166,8 @@ impl MemExtHostPtr {
     }
 }
 
+impl crate::key::Sealed for MemExtHostPtr {}
+
 impl Fixed for MemExtHostPtr {
     const SIZE: usize = size_of::<sys::cl_mem_ext_host_ptr>();
 
@@ -218,6 +224,8 @@ impl MemIonHostPtr {
     }
 }
 
+impl crate::key::Sealed for MemIonHostPtr {}
+
 impl Fixed for MemIonHostPtr {
     const SIZE: usize = size_of::<sys::cl_mem_ion_host_ptr>();
 
@@ -272,6 +280,8 @@ impl MemAndroidNativeBufferHostPtr {
     }
 }
 
+impl crate::key::Sealed for MemAndroidNativeBufferHostPtr {}
+
 impl Fixed for MemAndroidNativeBufferHostPtr {
     const SIZE: usize = size_of::<sys::cl_mem_android_native_buffer_host_ptr>();
 
@@ -325,6 +335,8 @@ impl ImageFormat {
         }
     }
 }
+
+impl crate::key::Sealed for ImageFormat {}
 
 impl Fixed for ImageFormat {
     const SIZE: usize = size_of::<sys::cl_image_format>();
@@ -416,6 +428,8 @@ impl ImageDesc {
     }
 }
 
+impl crate::key::Sealed for ImageDesc {}
+
 impl Fixed for ImageDesc {
     const SIZE: usize = size_of::<sys::cl_image_desc>();
 
@@ -491,6 +505,8 @@ impl BufferRegion {
     }
 }
 
+impl crate::key::Sealed for BufferRegion {}
+
 impl Fixed for BufferRegion {
     const SIZE: usize = size_of::<sys::cl_buffer_region>();
 
@@ -515,6 +531,8 @@ pub struct NameVersion {
     /// `char[CL_NAME_VERSION_MAX_NAME_SIZE] name`
     pub name: String,
 }
+
+impl crate::key::Sealed for NameVersion {}
 
 impl Fixed for NameVersion {
     const SIZE: usize = size_of::<sys::cl_name_version>();
@@ -541,6 +559,8 @@ pub struct NameVersionKhr {
     /// `char[CL_NAME_VERSION_MAX_NAME_SIZE_KHR] name`
     pub name: String,
 }
+
+impl crate::key::Sealed for NameVersionKhr {}
 
 impl Fixed for NameVersionKhr {
     const SIZE: usize = size_of::<sys::cl_name_version_khr>();
@@ -602,6 +622,8 @@ impl DevicePciBusInfoKhr {
     }
 }
 
+impl crate::key::Sealed for DevicePciBusInfoKhr {}
+
 impl Fixed for DevicePciBusInfoKhr {
     const SIZE: usize = size_of::<sys::cl_device_pci_bus_info_khr>();
 
@@ -645,6 +667,8 @@ pub struct QueueFamilyPropertiesIntel {
     /// `char[CL_QUEUE_FAMILY_MAX_NAME_SIZE_INTEL] name`
     pub name: String,
 }
+
+impl crate::key::Sealed for QueueFamilyPropertiesIntel {}
 
 impl Fixed for QueueFamilyPropertiesIntel {
     const SIZE: usize = size_of::<sys::cl_queue_family_properties_intel>();
@@ -716,6 +740,8 @@ impl KernelAllocationInfoIntel {
         }
     }
 }
+
+impl crate::key::Sealed for KernelAllocationInfoIntel {}
 
 impl Fixed for KernelAllocationInfoIntel {
     const SIZE: usize = size_of::<sys::cl_kernel_allocation_info_intel>();
@@ -810,6 +836,8 @@ impl DeviceIntegerDotProductAccelerationProperties {
         }
     }
 }
+
+impl crate::key::Sealed for DeviceIntegerDotProductAccelerationProperties {}
 
 impl Fixed for DeviceIntegerDotProductAccelerationProperties {
     const SIZE: usize = size_of::<
@@ -934,6 +962,8 @@ impl DeviceIntegerDotProductAccelerationPropertiesKhr {
         }
     }
 }
+
+impl crate::key::Sealed for DeviceIntegerDotProductAccelerationPropertiesKhr {}
 
 impl Fixed for DeviceIntegerDotProductAccelerationPropertiesKhr {
     const SIZE: usize = size_of::<

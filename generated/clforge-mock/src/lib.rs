@@ -2,6 +2,8 @@
 
 //! An OpenCL driver for tests, which has every command that a program can call.
 //!
+//! This crate serves clforge's own tests and is outside the promise of compatibility.
+//!
 //! It has two platforms of two devices each. It checks handles, counts references, reads each input and
 //! writes each output by its shape, answers each info name by its type, and runs callbacks. All work is
 //! complete at once. [`Mock`] steers it and tells what it received; [`call_everything`] calls it.

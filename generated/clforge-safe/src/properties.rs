@@ -1101,11 +1101,6 @@ impl MemPropertiesIntel {
     }
 }
 
-/// Builds a list of `cl_layer_properties`. From `cl_loader_layers`.
-#[derive(Clone, Default)]
-pub struct LayerProperties(pub(crate) Slots<u64>);
-property_builder!(LayerProperties, LayerProperty);
-
 /// Builds a list of `cl_semaphore_properties_khr`. From `cl_khr_semaphore`.
 #[derive(Clone, Default)]
 pub struct SemaphorePropertiesKhr(pub(crate) Slots<u64>);

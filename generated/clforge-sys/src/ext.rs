@@ -6,7 +6,7 @@
 
 use std::ffi::{CStr, c_void};
 use crate::Extension;
-use crate::tables::function;
+use crate::tables::{Sealed, function};
 
 /// [`cl_khr_command_buffer`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer.html) on one platform.
 #[cfg(feature = "experimental")]
@@ -68,6 +68,9 @@ pub struct cl_khr_command_buffer {
 }
 
 #[cfg(feature = "experimental")]
+impl Sealed for cl_khr_command_buffer {}
+
+#[cfg(feature = "experimental")]
 impl Extension for cl_khr_command_buffer {
     const NAME: &str = "cl_khr_command_buffer";
     const REVISION: [u32; 3] = [0, 9, 8];
@@ -125,6 +128,9 @@ pub struct cl_khr_command_buffer_multi_device {
 }
 
 #[cfg(feature = "experimental")]
+impl Sealed for cl_khr_command_buffer_multi_device {}
+
+#[cfg(feature = "experimental")]
 impl Extension for cl_khr_command_buffer_multi_device {
     const NAME: &str = "cl_khr_command_buffer_multi_device";
     const REVISION: [u32; 3] = [0, 9, 2];
@@ -151,6 +157,9 @@ pub struct cl_khr_command_buffer_mutable_dispatch {
     /// [`clGetMutableCommandInfoKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_command_buffer_mutable_dispatch.html). From `cl_khr_command_buffer_mutable_dispatch` (experimental).
     pub clGetMutableCommandInfoKHR: Option<crate::clGetMutableCommandInfoKHR_fn>,
 }
+
+#[cfg(feature = "experimental")]
+impl Sealed for cl_khr_command_buffer_mutable_dispatch {}
 
 #[cfg(feature = "experimental")]
 impl Extension for cl_khr_command_buffer_mutable_dispatch {
@@ -182,6 +191,8 @@ pub struct cl_khr_create_command_queue {
         crate::clCreateCommandQueueWithPropertiesKHR_fn,
     >,
 }
+
+impl Sealed for cl_khr_create_command_queue {}
 
 impl Extension for cl_khr_create_command_queue {
     const NAME: &str = "cl_khr_create_command_queue";
@@ -226,6 +237,8 @@ pub struct cl_khr_d3d10_sharing {
         crate::clEnqueueReleaseD3D10ObjectsKHR_fn,
     >,
 }
+
+impl Sealed for cl_khr_d3d10_sharing {}
 
 impl Extension for cl_khr_d3d10_sharing {
     const NAME: &str = "cl_khr_d3d10_sharing";
@@ -286,6 +299,8 @@ pub struct cl_khr_d3d11_sharing {
     >,
 }
 
+impl Sealed for cl_khr_d3d11_sharing {}
+
 impl Extension for cl_khr_d3d11_sharing {
     const NAME: &str = "cl_khr_d3d11_sharing";
     const REVISION: [u32; 3] = [1, 0, 0];
@@ -341,6 +356,8 @@ pub struct cl_khr_dx9_media_sharing {
     >,
 }
 
+impl Sealed for cl_khr_dx9_media_sharing {}
+
 impl Extension for cl_khr_dx9_media_sharing {
     const NAME: &str = "cl_khr_dx9_media_sharing";
     const REVISION: [u32; 3] = [1, 0, 0];
@@ -375,6 +392,8 @@ pub struct cl_khr_egl_event {
     pub clCreateEventFromEGLSyncKHR: Option<crate::clCreateEventFromEGLSyncKHR_fn>,
 }
 
+impl Sealed for cl_khr_egl_event {}
+
 impl Extension for cl_khr_egl_event {
     const NAME: &str = "cl_khr_egl_event";
     const REVISION: [u32; 3] = [1, 0, 0];
@@ -405,6 +424,8 @@ pub struct cl_khr_egl_image {
     /// [`clEnqueueReleaseEGLObjectsKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html). From `cl_khr_egl_image`.
     pub clEnqueueReleaseEGLObjectsKHR: Option<crate::clEnqueueReleaseEGLObjectsKHR_fn>,
 }
+
+impl Sealed for cl_khr_egl_image {}
 
 impl Extension for cl_khr_egl_image {
     const NAME: &str = "cl_khr_egl_image";
@@ -442,6 +463,8 @@ pub struct cl_khr_external_memory {
     >,
 }
 
+impl Sealed for cl_khr_external_memory {}
+
 impl Extension for cl_khr_external_memory {
     const NAME: &str = "cl_khr_external_memory";
     const REVISION: [u32; 3] = [1, 0, 1];
@@ -470,6 +493,8 @@ pub struct cl_khr_external_semaphore {
     pub clGetSemaphoreHandleForTypeKHR: Option<crate::clGetSemaphoreHandleForTypeKHR_fn>,
 }
 
+impl Sealed for cl_khr_external_semaphore {}
+
 impl Extension for cl_khr_external_semaphore {
     const NAME: &str = "cl_khr_external_semaphore";
     const REVISION: [u32; 3] = [1, 0, 1];
@@ -495,6 +520,8 @@ pub struct cl_khr_external_semaphore_sync_fd {
     pub clReImportSemaphoreSyncFdKHR: Option<crate::clReImportSemaphoreSyncFdKHR_fn>,
 }
 
+impl Sealed for cl_khr_external_semaphore_sync_fd {}
+
 impl Extension for cl_khr_external_semaphore_sync_fd {
     const NAME: &str = "cl_khr_external_semaphore_sync_fd";
     const REVISION: [u32; 3] = [1, 0, 0];
@@ -519,6 +546,8 @@ pub struct cl_khr_gl_event {
     /// [`clCreateEventFromGLsyncKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_gl_event.html). From `cl_khr_gl_event`.
     pub clCreateEventFromGLsyncKHR: Option<crate::clCreateEventFromGLsyncKHR_fn>,
 }
+
+impl Sealed for cl_khr_gl_event {}
 
 impl Extension for cl_khr_gl_event {
     const NAME: &str = "cl_khr_gl_event";
@@ -572,6 +601,8 @@ pub struct cl_khr_gl_sharing {
     pub clCreateFromGLTexture3D: Option<crate::clCreateFromGLTexture3D_fn>,
 }
 
+impl Sealed for cl_khr_gl_sharing {}
+
 impl Extension for cl_khr_gl_sharing {
     const NAME: &str = "cl_khr_gl_sharing";
     const REVISION: [u32; 3] = [1, 0, 0];
@@ -620,6 +651,8 @@ pub struct cl_khr_icd {
     >,
 }
 
+impl Sealed for cl_khr_icd {}
+
 impl Extension for cl_khr_icd {
     const NAME: &str = "cl_khr_icd";
     const REVISION: [u32; 3] = [2, 0, 1];
@@ -648,6 +681,8 @@ pub struct cl_khr_il_program {
     /// [`clCreateProgramWithILKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_il_program.html). From `cl_khr_il_program`.
     pub clCreateProgramWithILKHR: Option<crate::clCreateProgramWithILKHR_fn>,
 }
+
+impl Sealed for cl_khr_il_program {}
 
 impl Extension for cl_khr_il_program {
     const NAME: &str = "cl_khr_il_program";
@@ -689,6 +724,8 @@ pub struct cl_khr_semaphore {
     pub clRetainSemaphoreKHR: Option<crate::clRetainSemaphoreKHR_fn>,
 }
 
+impl Sealed for cl_khr_semaphore {}
+
 impl Extension for cl_khr_semaphore {
     const NAME: &str = "cl_khr_semaphore";
     const REVISION: [u32; 3] = [1, 0, 0];
@@ -723,6 +760,8 @@ pub struct cl_khr_subgroups {
     pub clGetKernelSubGroupInfoKHR: Option<crate::clGetKernelSubGroupInfoKHR_fn>,
 }
 
+impl Sealed for cl_khr_subgroups {}
+
 impl Extension for cl_khr_subgroups {
     const NAME: &str = "cl_khr_subgroups";
     const REVISION: [u32; 3] = [1, 0, 0];
@@ -750,6 +789,8 @@ pub struct cl_khr_suggested_local_work_size {
     >,
 }
 
+impl Sealed for cl_khr_suggested_local_work_size {}
+
 impl Extension for cl_khr_suggested_local_work_size {
     const NAME: &str = "cl_khr_suggested_local_work_size";
     const REVISION: [u32; 3] = [1, 0, 0];
@@ -774,6 +815,8 @@ pub struct cl_khr_terminate_context {
     /// [`clTerminateContextKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_terminate_context.html). From `cl_khr_terminate_context`.
     pub clTerminateContextKHR: Option<crate::clTerminateContextKHR_fn>,
 }
+
+impl Sealed for cl_khr_terminate_context {}
 
 impl Extension for cl_khr_terminate_context {
     const NAME: &str = "cl_khr_terminate_context";
@@ -809,6 +852,9 @@ pub struct cl_khr_unified_svm {
 }
 
 #[cfg(feature = "experimental")]
+impl Sealed for cl_khr_unified_svm {}
+
+#[cfg(feature = "experimental")]
 impl Extension for cl_khr_unified_svm {
     const NAME: &str = "cl_khr_unified_svm";
     const REVISION: [u32; 3] = [0, 9, 0];
@@ -841,6 +887,8 @@ pub struct cl_ext_buffer_device_address {
     pub clSetKernelArgDevicePointerEXT: Option<crate::clSetKernelArgDevicePointerEXT_fn>,
 }
 
+impl Sealed for cl_ext_buffer_device_address {}
+
 impl Extension for cl_ext_buffer_device_address {
     const NAME: &str = "cl_ext_buffer_device_address";
     const REVISION: [u32; 3] = [1, 0, 2];
@@ -872,6 +920,8 @@ pub struct cl_ext_device_fission {
     pub clCreateSubDevicesEXT: Option<crate::clCreateSubDevicesEXT_fn>,
 }
 
+impl Sealed for cl_ext_device_fission {}
+
 impl Extension for cl_ext_device_fission {
     const NAME: &str = "cl_ext_device_fission";
     const REVISION: [u32; 3] = [1, 0, 0];
@@ -897,6 +947,8 @@ pub struct cl_ext_image_requirements_info {
     pub clGetImageRequirementsInfoEXT: Option<crate::clGetImageRequirementsInfoEXT_fn>,
 }
 
+impl Sealed for cl_ext_image_requirements_info {}
+
 impl Extension for cl_ext_image_requirements_info {
     const NAME: &str = "cl_ext_image_requirements_info";
     const REVISION: [u32; 3] = [0, 5, 0];
@@ -921,6 +973,8 @@ pub struct cl_ext_migrate_memobject {
     /// [`clEnqueueMigrateMemObjectEXT`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_ext_migrate_memobject.html). From `cl_ext_migrate_memobject`.
     pub clEnqueueMigrateMemObjectEXT: Option<crate::clEnqueueMigrateMemObjectEXT_fn>,
 }
+
+impl Sealed for cl_ext_migrate_memobject {}
 
 impl Extension for cl_ext_migrate_memobject {
     const NAME: &str = "cl_ext_migrate_memobject";
@@ -953,6 +1007,8 @@ pub struct cl_APPLE_ContextLoggingFunctions {
     pub clLogMessagesToStderrAPPLE: Option<crate::clLogMessagesToStderrAPPLE_fn>,
 }
 
+impl Sealed for cl_APPLE_ContextLoggingFunctions {}
+
 impl Extension for cl_APPLE_ContextLoggingFunctions {
     const NAME: &str = "cl_APPLE_ContextLoggingFunctions";
     const REVISION: [u32; 3] = [0, 0, 0];
@@ -984,6 +1040,8 @@ pub struct cl_APPLE_SetMemObjectDestructor {
     pub clSetMemObjectDestructorAPPLE: Option<crate::clSetMemObjectDestructorAPPLE_fn>,
 }
 
+impl Sealed for cl_APPLE_SetMemObjectDestructor {}
+
 impl Extension for cl_APPLE_SetMemObjectDestructor {
     const NAME: &str = "cl_APPLE_SetMemObjectDestructor";
     const REVISION: [u32; 3] = [0, 0, 0];
@@ -1008,6 +1066,8 @@ pub struct cl_arm_import_memory {
     /// [`clImportMemoryARM`](https://github.com/KhronosGroup/OpenCL-Registry/tree/main/extensions/arm). From `cl_arm_import_memory`.
     pub clImportMemoryARM: Option<crate::clImportMemoryARM_fn>,
 }
+
+impl Sealed for cl_arm_import_memory {}
 
 impl Extension for cl_arm_import_memory {
     const NAME: &str = "cl_arm_import_memory";
@@ -1056,6 +1116,8 @@ pub struct cl_arm_shared_virtual_memory {
     pub clSetKernelExecInfoARM: Option<crate::clSetKernelExecInfoARM_fn>,
 }
 
+impl Sealed for cl_arm_shared_virtual_memory {}
+
 impl Extension for cl_arm_shared_virtual_memory {
     const NAME: &str = "cl_arm_shared_virtual_memory";
     const REVISION: [u32; 3] = [0, 0, 0];
@@ -1089,6 +1151,8 @@ pub struct cl_img_cancel_command {
     pub clCancelCommandsIMG: Option<crate::clCancelCommandsIMG_fn>,
 }
 
+impl Sealed for cl_img_cancel_command {}
+
 impl Extension for cl_img_cancel_command {
     const NAME: &str = "cl_img_cancel_command";
     const REVISION: [u32; 3] = [0, 0, 0];
@@ -1111,6 +1175,8 @@ pub struct cl_img_generate_mipmap {
     /// [`clEnqueueGenerateMipmapIMG`](https://github.com/KhronosGroup/OpenCL-Registry/tree/main/extensions/img). From `cl_img_generate_mipmap`.
     pub clEnqueueGenerateMipmapIMG: Option<crate::clEnqueueGenerateMipmapIMG_fn>,
 }
+
+impl Sealed for cl_img_generate_mipmap {}
 
 impl Extension for cl_img_generate_mipmap {
     const NAME: &str = "cl_img_generate_mipmap";
@@ -1143,6 +1209,8 @@ pub struct cl_img_use_gralloc_ptr {
         crate::clEnqueueReleaseGrallocObjectsIMG_fn,
     >,
 }
+
+impl Sealed for cl_img_use_gralloc_ptr {}
 
 impl Extension for cl_img_use_gralloc_ptr {
     const NAME: &str = "cl_img_use_gralloc_ptr";
@@ -1181,6 +1249,8 @@ pub struct cl_intel_accelerator {
     pub clReleaseAcceleratorINTEL: Option<crate::clReleaseAcceleratorINTEL_fn>,
 }
 
+impl Sealed for cl_intel_accelerator {}
+
 impl Extension for cl_intel_accelerator {
     const NAME: &str = "cl_intel_accelerator";
     const REVISION: [u32; 3] = [0, 0, 0];
@@ -1210,6 +1280,8 @@ pub struct cl_intel_create_buffer_with_properties {
         crate::clCreateBufferWithPropertiesINTEL_fn,
     >,
 }
+
+impl Sealed for cl_intel_create_buffer_with_properties {}
 
 impl Extension for cl_intel_create_buffer_with_properties {
     const NAME: &str = "cl_intel_create_buffer_with_properties";
@@ -1251,6 +1323,8 @@ pub struct cl_intel_dx9_media_sharing {
     >,
 }
 
+impl Sealed for cl_intel_dx9_media_sharing {}
+
 impl Extension for cl_intel_dx9_media_sharing {
     const NAME: &str = "cl_intel_dx9_media_sharing";
     const REVISION: [u32; 3] = [0, 0, 0];
@@ -1288,6 +1362,8 @@ pub struct cl_intel_program_scope_host_pipe {
     pub clEnqueueWriteHostPipeINTEL: Option<crate::clEnqueueWriteHostPipeINTEL_fn>,
 }
 
+impl Sealed for cl_intel_program_scope_host_pipe {}
+
 impl Extension for cl_intel_program_scope_host_pipe {
     const NAME: &str = "cl_intel_program_scope_host_pipe";
     const REVISION: [u32; 3] = [0, 0, 0];
@@ -1318,6 +1394,8 @@ pub struct cl_intel_sharing_format_query_d3d10 {
     >,
 }
 
+impl Sealed for cl_intel_sharing_format_query_d3d10 {}
+
 impl Extension for cl_intel_sharing_format_query_d3d10 {
     const NAME: &str = "cl_intel_sharing_format_query_d3d10";
     const REVISION: [u32; 3] = [0, 0, 0];
@@ -1344,6 +1422,8 @@ pub struct cl_intel_sharing_format_query_d3d11 {
         crate::clGetSupportedD3D11TextureFormatsINTEL_fn,
     >,
 }
+
+impl Sealed for cl_intel_sharing_format_query_d3d11 {}
 
 impl Extension for cl_intel_sharing_format_query_d3d11 {
     const NAME: &str = "cl_intel_sharing_format_query_d3d11";
@@ -1372,6 +1452,8 @@ pub struct cl_intel_sharing_format_query_dx9 {
     >,
 }
 
+impl Sealed for cl_intel_sharing_format_query_dx9 {}
+
 impl Extension for cl_intel_sharing_format_query_dx9 {
     const NAME: &str = "cl_intel_sharing_format_query_dx9";
     const REVISION: [u32; 3] = [0, 0, 0];
@@ -1399,6 +1481,8 @@ pub struct cl_intel_sharing_format_query_gl {
     >,
 }
 
+impl Sealed for cl_intel_sharing_format_query_gl {}
+
 impl Extension for cl_intel_sharing_format_query_gl {
     const NAME: &str = "cl_intel_sharing_format_query_gl";
     const REVISION: [u32; 3] = [0, 0, 0];
@@ -1425,6 +1509,8 @@ pub struct cl_intel_sharing_format_query_va_api {
         crate::clGetSupportedVA_APIMediaSurfaceFormatsINTEL_fn,
     >,
 }
+
+impl Sealed for cl_intel_sharing_format_query_va_api {}
 
 impl Extension for cl_intel_sharing_format_query_va_api {
     const NAME: &str = "cl_intel_sharing_format_query_va_api";
@@ -1484,6 +1570,8 @@ pub struct cl_intel_unified_shared_memory {
     pub clEnqueueMemAdviseINTEL: Option<crate::clEnqueueMemAdviseINTEL_fn>,
 }
 
+impl Sealed for cl_intel_unified_shared_memory {}
+
 impl Extension for cl_intel_unified_shared_memory {
     const NAME: &str = "cl_intel_unified_shared_memory";
     const REVISION: [u32; 3] = [1, 1, 0];
@@ -1537,6 +1625,8 @@ pub struct cl_intel_va_api_media_sharing {
     >,
 }
 
+impl Sealed for cl_intel_va_api_media_sharing {}
+
 impl Extension for cl_intel_va_api_media_sharing {
     const NAME: &str = "cl_intel_va_api_media_sharing";
     const REVISION: [u32; 3] = [0, 0, 0];
@@ -1571,6 +1661,8 @@ pub struct cl_loader_info {
     pub clGetICDLoaderInfoOCLICD: Option<crate::clGetICDLoaderInfoOCLICD_fn>,
 }
 
+impl Sealed for cl_loader_info {}
+
 impl Extension for cl_loader_info {
     const NAME: &str = "cl_loader_info";
     const REVISION: [u32; 3] = [1, 0, 0];
@@ -1603,6 +1695,8 @@ pub struct cl_loader_layers {
     pub clDeinitLayer: Option<crate::clDeinitLayer_fn>,
 }
 
+impl Sealed for cl_loader_layers {}
+
 impl Extension for cl_loader_layers {
     const NAME: &str = "cl_loader_layers";
     const REVISION: [u32; 3] = [1, 0, 1];
@@ -1631,6 +1725,8 @@ pub struct cl_pocl_content_size {
     pub clSetContentSizeBufferPoCL: Option<crate::clSetContentSizeBufferPoCL_fn>,
 }
 
+impl Sealed for cl_pocl_content_size {}
+
 impl Extension for cl_pocl_content_size {
     const NAME: &str = "cl_pocl_content_size";
     const REVISION: [u32; 3] = [0, 0, 0];
@@ -1656,6 +1752,8 @@ pub struct cl_qcom_ext_host_ptr {
     pub clGetDeviceImageInfoQCOM: Option<crate::clGetDeviceImageInfoQCOM_fn>,
 }
 
+impl Sealed for cl_qcom_ext_host_ptr {}
+
 impl Extension for cl_qcom_ext_host_ptr {
     const NAME: &str = "cl_qcom_ext_host_ptr";
     const REVISION: [u32; 3] = [0, 0, 0];
@@ -1678,6 +1776,8 @@ pub struct cl_qcom_perf_hint {
     /// [`clSetPerfHintQCOM`](https://github.com/KhronosGroup/OpenCL-Registry/tree/main/extensions/qcom). From `cl_qcom_perf_hint`.
     pub clSetPerfHintQCOM: Option<crate::clSetPerfHintQCOM_fn>,
 }
+
+impl Sealed for cl_qcom_perf_hint {}
 
 impl Extension for cl_qcom_perf_hint {
     const NAME: &str = "cl_qcom_perf_hint";

@@ -24,21 +24,6 @@ impl cl_icd_dispatch {
         unsafe { mem::transmute(slots) }
     }
 
-    /// Copies a table of `length` slots, as a loader passes to a layer. A longer table is cut, and
-    /// the slots that a shorter one lacks are `None`.
-    ///
-    /// # Safety
-    /// `table` must point to `length` slots.
-    pub unsafe fn from_slots(table: *const Self, length: usize) -> Self {
-        let mut copy = Self::EMPTY;
-        let length = length.min(Self::NAMES.len());
-        // SAFETY: both tables have `length` slots, each the size of a pointer.
-        unsafe {
-            ptr::copy_nonoverlapping(table.cast::<*mut c_void>(), (&raw mut copy).cast(), length)
-        };
-        copy
-    }
-
     /// The slots as addresses, in the order of [`Self::NAMES`].
     pub fn slots(&self) -> &[*mut c_void] {
         // SAFETY: the table is `repr(C)` and holds one nullable function pointer for each name.
@@ -61,7 +46,9 @@ impl cl_icd_dispatch {
 }
 
 /// The entry points of one extension. They differ from platform to platform.
-pub trait Extension: Sized {
+///
+/// Only this crate implements it.
+pub trait Extension: Sealed + Sized {
     /// The name under which platforms and devices report it.
     const NAME: &'static str;
 
@@ -79,6 +66,9 @@ pub trait Extension: Sized {
     /// Each address must be null, or a function of that name's type that stays loaded.
     unsafe fn load(lookup: impl FnMut(&CStr) -> *mut c_void) -> Self;
 }
+
+/// Other crates cannot name it.
+pub trait Sealed {}
 
 /// # Safety
 /// `F` must be a function pointer type, and `address` null or such a function.

@@ -2,6 +2,8 @@
 
 //! The tracer that `clforge record` loads into a program. `docs/tracing.md` says how to use it alone.
 //!
+//! Its Rust items serve the `clforge` program and are outside the promise of compatibility.
+//!
 //! Each function is unsafe on the terms of the OpenCL command that it stands for: it passes its arguments on, and
 //! follows a pointer only through an `Encoder`, which checks it first.
 

@@ -20,6 +20,7 @@ pub struct Address(pub u64);
 
 /// A pointer whose target is copied.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Pointer<T> {
     /// A null pointer.
     #[default]

@@ -5,13 +5,14 @@ use std::fmt::{Debug, Display};
 use std::hash::Hash;
 use std::ptr;
 
+use crate::key::Sealed;
 use crate::schema::{self, Content, Decoder, Id, Part, SCHEMA};
 use crate::{Constant, DecodeError, ParseError, Value};
 
 /// An enum, a set of flags, or the names of a query or a property list.
 ///
 /// It is for use in bounds. Only this crate implements it.
-pub trait Group: Copy + Debug + Display + Eq + Hash + 'static {
+pub trait Group: Sealed + Copy + Debug + Display + Eq + Hash + 'static {
     #[doc(hidden)]
     const ID: Id;
 

@@ -1,4 +1,4 @@
-//! `cargo xtask api`: the generated crates' public API, held against a committed list of it.
+//! `cargo xtask api`: the library crates' public API, held against a committed list of it.
 
 mod signatures;
 mod surface;
@@ -8,17 +8,20 @@ use std::path::Path;
 use std::process::ExitCode;
 use std::{fs, io, thread};
 
+use walkdir::WalkDir;
+
 use crate::output::Files;
 use crate::problem::{Place, Problems, Result};
 use crate::{generate, pipeline};
 
 pub const PATH: &str = "registry/public-api.txt";
 
-/// The generated crates that users import.
-const CRATES: [&str; 3] = ["clforge-sys", "clforge-api", "clforge-safe"];
+/// The crates that users import.
+const GENERATED: [&str; 3] = ["clforge-sys", "clforge-api", "clforge-safe"];
+const BY_HAND: [&str; 3] = ["clforge", "clforge-trace", "clforge-analysis"];
 
 const HEADER: &str = "\
-# The public API of the generated crates, without the experimental part. `cargo xtask api` and
+# The public API of the library crates, without the experimental part. `cargo xtask api` and
 # `cargo xtask update` write this list, and refuse to drop or change a line.";
 
 #[derive(Debug, clap::Args)]
@@ -44,7 +47,7 @@ pub fn run(root: &Path, options: &Options) -> Result<ExitCode> {
     let of_default = generate::Options { offline: options.offline, ..Default::default() };
     let (source, model) = generate::model(root, &of_default)?;
     let (promised, current) =
-        (Api::load(root)?, Api::of(&pipeline::files(root, &source, &model)?)?);
+        (Api::load(root)?, Api::of(root, &pipeline::files(root, &source, &model)?)?);
     let place = Place::file(root.join(PATH));
     if !options.accept_breaking {
         promised.check(&current, &place)?;
@@ -67,6 +70,24 @@ pub fn run(root: &Path, options: &Options) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// A checkout that only generates has none.
+fn sources_by_hand(root: &Path) -> Result<Files> {
+    let (crates, mut files) = (root.join("crates"), Files::new());
+    let folders = BY_HAND.map(|name| crates.join(name).join("src"));
+    for entry in folders.iter().filter(|folder| folder.exists()).flat_map(WalkDir::new) {
+        let unreadable = |path: &Path, error: io::Error| {
+            Place::file(path).problem(format!("cannot read it: {error}"), "restore it from git")
+        };
+        let path = entry.map_err(|error| unreadable(&crates, error.into()))?.into_path();
+        if path.extension().is_some_and(|extension| extension == "rs") {
+            let text = fs::read_to_string(&path).map_err(|error| unreadable(&path, error))?;
+            let name = path.strip_prefix(&crates).unwrap_or(&path);
+            files.insert(name.to_string_lossy().replace('\\', "/"), text);
+        }
+    }
+    Ok(files)
+}
+
 impl Api {
     /// The committed list. Without one, nothing is promised yet.
     pub fn load(root: &Path) -> Result<Self> {
@@ -83,13 +104,17 @@ impl Api {
         ))
     }
 
-    pub fn of(files: &Files) -> Result<Self> {
+    /// Of the `generated` crates, and of those that are written by hand under `root`.
+    pub fn of(root: &Path, generated: &Files) -> Result<Self> {
+        let by_hand = sources_by_hand(root)?;
         let lists = thread::scope(|scope| {
-            let running = CRATES.map(|name| scope.spawn(move || surface::lines(files, name)));
+            let running =
+                GENERATED.map(|name| scope.spawn(move || surface::lines(generated, name)));
             running.map(|it| it.join().unwrap_or_else(|payload| std::panic::resume_unwind(payload)))
         });
         let mut problems = Problems::default();
-        let lines = lists.into_iter().filter_map(|list| problems.note(list)).flatten().collect();
+        let lists = lists.into_iter().chain(BY_HAND.map(|name| surface::lines(&by_hand, name)));
+        let lines = lists.filter_map(|list| problems.note(list)).flatten().collect();
         problems.or(Self(lines))
     }
 
@@ -120,8 +145,8 @@ impl Api {
         if broken.is_empty() {
             return Ok(());
         }
-        let remedy = "keep these as they are with the overlay (see docs/updating.md), or plan a \
-                      major release and pass `--accept-breaking`:";
+        let remedy = "keep these as they are (docs/updating.md shows how with the overlay), or plan \
+                      a major release and pass `--accept-breaking`:";
         let cause = format!("callers would break, on {} of these public items", broken.len());
         Err(file.problem(cause, format!("{remedy}\n{}", broken.join("\n"))).into())
     }

@@ -47,7 +47,8 @@ impl Crate {
             return Ok(());
         };
         let file = syn::parse_file(text).map_err(|error| {
-            Place::file(name).problem(format!("this is not Rust: {error}"), "correct its template")
+            Place::file(name)
+                .problem(format!("this is not Rust: {error}"), "correct it, or its template")
         })?;
         self.add(files, package, module, file.items)
     }
@@ -133,7 +134,8 @@ impl Crate {
             UseTree::Glob(_) => ("*".to_owned(), "*".to_owned()),
         };
         let target = absolute(module, &path);
-        if !self.modules.contains_key(&target) {
+        // A path of one word names a crate.
+        if path.is_empty() || !self.modules.contains_key(&target) {
             path.push(original);
             return exports.push((name, Export::Elsewhere(path.join("::"))));
         }

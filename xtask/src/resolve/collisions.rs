@@ -4,15 +4,16 @@ use std::collections::HashMap;
 
 use super::Resolver;
 use crate::c::{Primitive, is_identifier};
-use crate::model::{Param, Role, Shape, TypeKind};
+use crate::model::{GroupKind, Param, Role, Shape, TypeKind};
 use crate::names;
 use crate::problem::{Place, Problems};
 
 /// What the generated crates and Rust's prelude define beside the registry's names.
-const TAKEN: &str = "API Address AnyCall Box Bytes CStr Call Callback Clone Constant Copy Debug \
-    DecodeError Default Eq Err Extension Fixed From FromBytes Group Hash Id Into Iterator Key \
-    LoadError NoRecord None Ok Option Ord ParseError PartialEq PartialOrd Pointer PropertyList Query \
-    Result Routes STAND_IN Self Send Sized Some String Sync Text TryFrom Value Vec";
+const TAKEN: &str = "API Address AnyCall ArgValue Box BuildLog Bytes CStr Call Callback Clone \
+    Constant Copy Debug DecodeError Default Encode Eq Err Error ErrorKind Extension Fixed From \
+    FromBytes Group Hash Id InfoName Into Iterator Key LoadError NoEvent NoRecord None Ok Option \
+    Ord ParseError PartialEq PartialOrd Pointer PropertyList Query Result Routes STAND_IN Self \
+    Send Sized Some String Sync Tagged Text TryFrom Undecoded Value Vec WaitList";
 
 /// What every handle of the wrapper has beside its commands.
 const TAKEN_METHODS: &str = "clone drop from_raw into_raw raw";
@@ -105,7 +106,8 @@ impl Resolver<'_> {
             );
         }
 
-        let (mut types, mut handles) = (NameSpace::reserved(), NameSpace::reserved());
+        // The wrapper's root has groups, structs, handles and builders side by side.
+        let mut types = NameSpace::reserved();
         for (name, command) in &model.commands {
             let place = &registry.commands[name].place;
             types.claim(&names::record_name(name, &command.origin), name, place, &mut problems);
@@ -122,7 +124,7 @@ impl Resolver<'_> {
             c.check_variables(&raw.params, &raw.place, &mut problems);
         }
         for (name, _) in model.handles() {
-            handles.claim(
+            types.claim(
                 &names::handle_name(name),
                 name,
                 &registry.types[name].place,
@@ -136,6 +138,10 @@ impl Resolver<'_> {
                 group_place(name),
                 &mut problems,
             );
+            if group.kind == GroupKind::Properties {
+                let builder = format!("the builder of {name}");
+                types.claim(&names::builder_name(name), &builder, group_place(name), &mut problems);
+            }
             let mut members = NameSpace { owners: HashMap::new(), remedy: RENAME_MEMBER };
             for member in &group.members {
                 let place = &registry.constants[&member.name].place;

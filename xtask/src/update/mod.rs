@@ -158,7 +158,7 @@ impl Update<'_> {
         let (source, resolved) = problems.or(resolved)?.expect("a failure leaves a problem");
         let files = pipeline::files(self.root, &source, &resolved.model)?;
 
-        let (promised, api) = (Api::load(self.root)?, Api::of(&files)?);
+        let (promised, api) = (Api::load(self.root)?, Api::of(self.root, &files)?);
         let list = self.root.join(baseline::PATH);
         if !self.options.accept_breaking {
             promised.check(&api, &Place::file(&list))?;

@@ -68,6 +68,19 @@ fn names_that_would_collide_in_rust() {
     let text = replaced(&text, listed, &format!("{listed}<command name=\"clSpin_WidgetEXT\"/>"));
     checkout.write("cl.xml", text);
     assert_has(&checkout.fails("gen --registry cl.xml"), &["clSpinWidgetEXT", "clSpin_WidgetEXT"]);
+
+    let typedef = |base: &str, name: &str| {
+        format!("<type category=\"define\">typedef <type>{base}</type> <name>{name}</name>;</type>")
+    };
+    let keys = typedef("cl_ulong", "cl_properties") + &typedef("cl_properties", "cl_gear_property");
+    for (types, collision) in [
+        (typedef("cl_uint", "cl_wait_list"), "a part of clforge and cl_wait_list"),
+        (typedef("cl_uint", "cl_platform"), "cl_platform_id and cl_platform"),
+        (keys + &typedef("cl_uint", "cl_gear_properties"), "the builder of cl_gear_property and"),
+    ] {
+        checkout.write("cl.xml", replaced(REGISTRY, "</types>", &format!("{types}</types>")));
+        assert_has(&checkout.fails("gen --registry cl.xml"), &[collision, "would both be"]);
+    }
 }
 
 #[test]

@@ -67,6 +67,32 @@ fn the_api_check_sees_what_an_overlay_changes() {
     assert_has(&checkout.fails("api"), &["callers would break"]);
 }
 
+#[test]
+fn the_api_check_sees_the_crates_written_by_hand() {
+    let checkout = released(REGISTRY);
+    let library = "crates/clforge/src/lib.rs";
+    checkout.write("crates/clforge/src/queue/mod.rs", "pub fn open(index: u32) {}");
+    checkout.write(library, "mod queue; pub use queue::open; pub use clforge_safe as cl;");
+    assert_has(&checkout.fails("api --check"), &["new: clforge::open fn(u32)", "new: clforge::cl"]);
+    checkout.passes("api");
+    checkout.write(library, "mod queue; pub use clforge_safe as cl;");
+    assert_has(&checkout.fails("api --check"), &["callers would break", "clforge::open"]);
+}
+
+#[test]
+fn a_group_that_only_a_label_names_is_not_promised() {
+    let block = "<enums name=\"cl_spin.speed\"><enum value=\"1\" name=\"CL_SPIN_FAST\"/></enums>";
+    let listed = "<command name=\"clSpinWidgetEXT\"/>";
+    let next = replaced(REGISTRY, "<commands>", &format!("{block}<commands>"));
+    let checkout =
+        released(&replaced(&next, listed, &format!("{listed}<enum name=\"CL_SPIN_FAST\"/>")));
+    checkout.passes("update v1.0.1");
+    assert_has(&checkout.read("generated/clforge-api/src/groups/ext.rs"), &["struct SpinSpeed"]);
+    let promised = checkout.read("registry/public-api.txt");
+    assert_has(&promised, &["clforge_sys::CL_SPIN_FAST", "clforge_api::Status struct"]);
+    assert!(!promised.contains("SpinSpeed"));
+}
+
 fn words(text: &str) -> HashSet<&str> {
     text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').collect()
 }

@@ -20,11 +20,12 @@ pub struct Follower {
 }
 
 impl Follower {
+    /// Follows only the files of one rank, if one is given.
     pub fn new(folder: &Path, rank: Option<u32>) -> Self {
         Self {
             folder: folder.to_owned(),
             rank,
-            trace: Trace::default(),
+            trace: Trace::empty(),
             files: HashSet::new(),
             merge: Merge::default(),
         }

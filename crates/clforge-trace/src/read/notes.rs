@@ -11,16 +11,20 @@ use crate::varint::take;
 pub struct Answer<'c> {
     /// A program or a kernel, or zero if it is about the device.
     pub about: u64,
+    /// The device that it was asked for, if any.
     pub device: u64,
     /// The info name.
     pub name: u32,
+    /// The value, as the driver gave it.
     pub bytes: &'c [u8],
 }
 
 /// A return address, as an offset from where its file was loaded.
 #[derive(Clone, Copy, Debug)]
 pub struct Frame<'c> {
+    /// The executable or the library.
     pub path: &'c [u8],
+    /// In bytes.
     pub offset: u64,
 }
 

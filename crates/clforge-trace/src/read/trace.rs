@@ -13,7 +13,7 @@ use super::{Call, Calls, Error, ErrorKind, NoRecord, Process, Warning};
 use crate::format::{PROCESS_EXTENSION, RUN_EXTENSION, rank_prefix};
 
 /// A recorded run. All of its times are nanoseconds since [`Trace::started`].
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct Trace {
     pub(super) processes: Vec<Process>,
     /// Files that gave nothing but warnings.
@@ -32,11 +32,16 @@ impl Trace {
         Self::open_rank(path.as_ref(), None)
     }
 
+    pub(super) fn empty() -> Self {
+        let (processes, unreadable, schemas, epochs) = Default::default();
+        Self { processes, unreadable, schemas, epochs, started_ns: None }
+    }
+
     /// Opens only the files of one rank, if one is given.
     #[doc(hidden)]
     pub fn open_rank(path: &Path, rank: Option<u32>) -> Result<Self, Error> {
         let (files, is_claimed) = list(path, rank)?;
-        let mut trace = Self::default();
+        let mut trace = Self::empty();
         let (mut found, mut is_trace, mut refusal) = (Vec::new(), is_claimed, None);
         for file in files {
             let (source, mut index) = (Source::new(file), Index::default());

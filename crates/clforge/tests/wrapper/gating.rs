@@ -73,3 +73,19 @@ fn objects_of_two_platforms_never_meet_in_a_driver() {
         Ok(())
     });
 }
+
+#[test]
+fn a_key_that_the_registry_lacks_reaches_the_driver() {
+    with_mock(&[], |mock| {
+        let (queue, unknown) = (on_platform(0)?, cl::QueueProperty::from_raw(0x7001));
+        let known = cl::QueueProperties::new().with_size(64);
+        // SAFETY: the mock takes one slot after a key that it does not know.
+        let list = unsafe { known.with_raw(unknown, &[1]).with_raw(unknown, &[42]) };
+        mock.take_received();
+        queue.context().create_command_queue_with_properties(queue.device(), &list)?;
+        let calls = mock.take_received();
+        let given = calls.iter().find_map(|it| it.call.arg("properties")).unwrap();
+        assert_eq!(given.to_string(), "{CL_QUEUE_SIZE=64, 0x7001=42}");
+        Ok(())
+    });
+}

@@ -493,6 +493,7 @@ impl MeSearchPathIntel {
 
 enumeration!(MeSearchPathIntel, u32, cl_me_search_path_intel);
 
+#[doc(hidden)]
 /// Flags of `cl_intel_advanced_motion_estimation_flags`, which C passes as a plain integer. From `cl_intel_advanced_motion_estimation`.
 #[doc(alias = "cl_intel_advanced_motion_estimation_flags")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -517,6 +518,7 @@ flags!(
     IntelAdvancedMotionEstimationFlags, u32, cl_intel_advanced_motion_estimation_flags
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_advanced_motion_estimation_search_cost_penalty`, which C passes as a plain integer. From `cl_intel_advanced_motion_estimation`.
 #[doc(alias = "cl_intel_advanced_motion_estimation_search_cost_penalty")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -552,6 +554,7 @@ enumeration!(
     cl_intel_advanced_motion_estimation_search_cost_penalty
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_advanced_motion_estimation_search_cost_precision`, which C passes as a plain integer. From `cl_intel_advanced_motion_estimation`.
 #[doc(alias = "cl_intel_advanced_motion_estimation_search_cost_precision")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -589,6 +592,7 @@ enumeration!(
     cl_intel_advanced_motion_estimation_search_cost_precision
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_advanced_motion_estimation_intra_search_prediction_modes_buffer_luma_block`, which C passes as a plain integer. From `cl_intel_advanced_motion_estimation`.
 #[doc(
     alias = "cl_intel_advanced_motion_estimation_intra_search_prediction_modes_buffer_luma_block"
@@ -664,6 +668,7 @@ enumeration!(
     cl_intel_advanced_motion_estimation_intra_search_prediction_modes_buffer_luma_block
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_advanced_motion_estimation_intra_search_prediction_modes_buffer_chroma_block`, which C passes as a plain integer. From `cl_intel_advanced_motion_estimation`.
 #[doc(
     alias = "cl_intel_advanced_motion_estimation_intra_search_prediction_modes_buffer_chroma_block"
@@ -703,6 +708,7 @@ enumeration!(
     cl_intel_advanced_motion_estimation_intra_search_prediction_modes_buffer_chroma_block
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_advanced_motion_estimation_skip_block_type`, which C passes as a plain integer. From `cl_intel_advanced_motion_estimation`.
 #[doc(alias = "cl_intel_advanced_motion_estimation_skip_block_type")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -729,6 +735,7 @@ enumeration!(
     cl_intel_advanced_motion_estimation_skip_block_type
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_advanced_motion_estimation_cl_motion_detect_desc_intel`, which C passes as a plain integer. From `cl_intel_advanced_motion_estimation`.
 #[doc(alias = "cl_intel_advanced_motion_estimation_cl_motion_detect_desc_intel")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -760,6 +767,7 @@ enumeration!(
     cl_intel_advanced_motion_estimation_cl_motion_detect_desc_intel
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_advanced_motion_estimation_cl_motion_detect_desc_intel_2`, which C passes as a plain integer. From `cl_intel_advanced_motion_estimation`.
 #[doc(alias = "cl_intel_advanced_motion_estimation_cl_motion_detect_desc_intel_2")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -803,6 +811,7 @@ enumeration!(
     cl_intel_advanced_motion_estimation_cl_motion_detect_desc_intel_2
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_major`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_major")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -833,6 +842,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_major
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_minor`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_minor")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -863,6 +873,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_minor
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_major_dir`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_major_dir")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -890,6 +901,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_major_dir
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_partition`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_partition")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -952,6 +964,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_partition
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_window`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_window")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -1038,6 +1051,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_window
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_adjust`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_adjust")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -1063,6 +1077,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_adjust
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_subpixel`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_subpixel")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -1094,6 +1109,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_subpixel
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_cost_precision`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_cost_precision")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -1131,6 +1147,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_cost_precision
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_weight`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_weight")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -1174,6 +1191,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_weight
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_border`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_border")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -1211,6 +1229,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_border
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_skip`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_skip")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -1237,6 +1256,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_skip
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_skip_dir`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_skip_dir")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -1335,6 +1355,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_skip_dir
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_skip_block_based`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_skip_block_based")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -1361,6 +1382,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_skip_block_based
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_intra`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_intra")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -1387,6 +1409,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_intra
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_intra_luma`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_intra_luma")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -1419,6 +1442,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_intra_luma
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_intra_neighbor`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_intra_neighbor")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -1456,6 +1480,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_intra_neighbor
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_luma_predictor`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_luma_predictor")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -1553,6 +1578,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_luma_predictor
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_frame_dir`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_frame_dir")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -1578,6 +1604,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_frame_dir
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_slice`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_slice")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -1609,6 +1636,7 @@ enumeration!(
     cl_intel_device_side_avc_motion_estimation_slice
 );
 
+#[doc(hidden)]
 /// A value of `cl_intel_device_side_avc_motion_estimation_scan_dir`, which C passes as a plain integer. From `cl_intel_device_side_avc_motion_estimation`.
 #[doc(alias = "cl_intel_device_side_avc_motion_estimation_scan_dir")]
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

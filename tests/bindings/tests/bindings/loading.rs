@@ -103,16 +103,3 @@ fn the_oclgrind_wrapper_replaces_the_loader() {
     assert!(output.stdout.contains("\"Oclgrind Simulator\""), "{output}");
     assert!(!output.stdout.contains("Platform 1"), "{output}");
 }
-
-#[test]
-fn a_table_of_another_length_is_cut_or_padded() {
-    use clforge_sys::cl_icd_dispatch;
-    let known = cl_icd_dispatch::NAMES.len();
-    let addresses: Vec<usize> = (1..known + 10).collect();
-    for length in [0, known - 1, known, known + 9] {
-        // SAFETY: there are that many slots, and none is called.
-        let table = unsafe { cl_icd_dispatch::from_slots(addresses.as_ptr().cast(), length) };
-        let expected = (1..=known).map(|slot| if slot <= length { slot } else { 0 });
-        assert!(table.slots().iter().map(|slot| slot.addr()).eq(expected), "{length}");
-    }
-}

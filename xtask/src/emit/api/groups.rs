@@ -1,5 +1,7 @@
 //! A newtype for each group, with a constant or a typed key for each member.
 
+use std::collections::HashSet;
+
 use proc_macro2::TokenStream;
 use quote::quote;
 
@@ -7,16 +9,22 @@ use super::types;
 use crate::emit::docs;
 use crate::emit::package::Sources;
 use crate::emit::rust::{self, Modules, doc, gate, ident};
-use crate::model::{Content, Element, Group, GroupKind, Member, Model};
+use crate::model::{Content, Element, Group, GroupKind, Member, Model, Shape};
 
 pub fn emit(model: &Model, sources: &mut Sources) {
-    let mut modules = Modules::default();
+    let (mut modules, used) = (Modules::default(), used_groups(model));
     for (name, group) in &model.groups {
         let module = match group.kind {
             GroupKind::Info => format!("{}_info", group.origin.vendor()),
             _ => group.origin.vendor(),
         };
-        modules.push(module, newtype(model, name, group));
+        // Its name is only a label in cl.xml, which nobody should come to rely on.
+        let is_stray = matches!(group.kind, GroupKind::Enum | GroupKind::Flags)
+            && group.c_type != *name
+            && !used.contains(name.as_str());
+        let hidden = is_stray.then(|| quote!(#[doc(hidden)]));
+        let newtype = newtype(model, name, group);
+        modules.push(module, quote!(#hidden #newtype));
     }
     let prelude = quote!(
         use clforge_sys as sys;
@@ -28,6 +36,28 @@ pub fn emit(model: &Model, sources: &mut Sources) {
         "Enums, flags and the names of queries and properties",
         prelude,
     );
+}
+
+/// The groups that some parameter, result, field or member's value is of.
+fn used_groups(model: &Model) -> HashSet<&str> {
+    let mut shapes: Vec<&Shape> = Vec::new();
+    for command in model.commands.values() {
+        shapes.push(&command.result.shape);
+        for param in &command.params {
+            shapes.push(&param.shape);
+            if let Shape::Callback { params, .. } = &param.shape {
+                shapes.extend(params.iter().map(|param| &param.shape));
+            }
+        }
+    }
+    shapes.extend(model.structs().flat_map(|(_, _, fields)| fields).map(|field| &field.shape));
+    let members = model.groups.values().flat_map(|group| &group.members);
+    let payloads = members.flat_map(|member| member.payload.iter().chain(&member.input));
+    let of_payloads = payloads.filter_map(|payload| match payload.content.element()? {
+        Element::Group(name) => Some(name.as_str()),
+        _ => None,
+    });
+    shapes.into_iter().filter_map(Shape::group).chain(of_payloads).collect()
 }
 
 fn newtype(model: &Model, c_name: &str, group: &Group) -> TokenStream {

@@ -76,6 +76,9 @@ fn structure(model: &Model, c_name: &str, origin: &Origin, fields: &[Field]) -> 
         });
         quote! {
             #gate
+            impl crate::key::Sealed for #name {}
+
+            #gate
             impl Fixed for #name {
                 const SIZE: usize = size_of::<sys::#id>();
                 #[inline]

@@ -70,7 +70,7 @@ impl Arguments<'_> {
                 (quote!(&str), quote!(#name.as_ptr()))
             }
             Shape::Properties(keys) => {
-                let (builder, nullable) = (properties::builder_name(model, keys), param.nullable);
+                let (builder, nullable) = (properties::builder_name(keys), param.nullable);
                 parts.before.push(quote!(call.peers(&#name.0)?;));
                 (quote!(&#builder), quote!(#name.0.pointer(#nullable)))
             }

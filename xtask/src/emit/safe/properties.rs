@@ -1,4 +1,6 @@
-//! A builder for each kind of property list.
+//! A builder for each kind of property list that a method takes.
+
+use std::collections::HashSet;
 
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
@@ -8,20 +10,22 @@ use crate::emit::api::types;
 use crate::emit::docs;
 use crate::emit::package::Sources;
 use crate::emit::rust::{self, doc, gate, ident, marks, number};
-use crate::model::{Content, Element, Group, GroupKind, Member, Model};
+use crate::model::{Content, Element, Group, Member, Role, Shape};
+use crate::names;
 
-pub fn builder_name(model: &Model, keys: &str) -> Ident {
-    let name = types::group(model, keys).to_string();
-    ident(&if name.contains("Property") {
-        name.replace("Property", "Properties")
-    } else {
-        name + "List"
-    })
+pub fn builder_name(keys: &str) -> Ident {
+    ident(&names::builder_name(keys))
 }
 
 pub fn emit(wrapper: &Wrapper, sources: &mut Sources) {
-    let lists =
-        wrapper.model.groups.iter().filter(|(_, group)| group.kind == GroupKind::Properties);
+    let methods = wrapper.model.commands.values().filter(|it| it.role != Some(Role::Loader));
+    let taken: HashSet<&String> = methods
+        .flat_map(|command| &command.params)
+        .filter_map(
+            |param| if let Shape::Properties(keys) = &param.shape { Some(keys) } else { None },
+        )
+        .collect();
+    let lists = wrapper.model.groups.iter().filter(|(name, _)| taken.contains(name));
     let builders = lists.map(|(name, group)| builder(wrapper, name, group));
     let code = quote! {
         #![allow(clippy::unnecessary_cast, reason = "every value becomes a slot in the same way")]
@@ -39,7 +43,7 @@ fn builder(wrapper: &Wrapper, c_name: &str, group: &Group) -> TokenStream {
     let about =
         doc(&format!("Builds a list of `{c_name}`. {}", docs::availability(model, &group.origin)));
     let (name, keys, gate) =
-        (builder_name(model, c_name), types::group(model, c_name), gate(&group.origin));
+        (builder_name(c_name), types::group(model, c_name), gate(&group.origin));
     let slot = rust::primitive(group.primitive);
     let setters: Vec<_> =
         group.members.iter().filter_map(|member| setter(wrapper, &keys, member)).collect();

@@ -79,7 +79,7 @@ fn extensions(model: &Model) -> TokenStream {
         #![allow(unused_imports, reason = "a registry may have no extension")]
         use std::ffi::{CStr, c_void};
         use crate::Extension;
-        use crate::tables::function;
+        use crate::tables::{Sealed, function};
         #(#tables)*
     }
 }
@@ -101,6 +101,9 @@ fn extension(model: &Model, c_name: &str, provider: &Provider, commands: &[&str]
         #[derive(Clone, Copy)]
         #[non_exhaustive]
         pub struct #name { #(#fields)* }
+
+        #gate
+        impl Sealed for #name {}
 
         #gate
         impl Extension for #name {
