@@ -98,27 +98,32 @@ impl Printer {
     }
 
     fn remarks(&self, call: &RawCall, out: &mut Vec<u8>) -> io::Result<()> {
-        let mut remark =
-            |text: fmt::Arguments| self.styled(REMARK, out, |out| write!(out, " [{text}]"));
+        let remark = |out: &mut Vec<u8>, text: fmt::Arguments| {
+            self.styled(REMARK, out, |out| append(out, format_args!(" [{text}]")))
+        };
         if let Some(kernel) = call.kernel_name() {
-            remark(format_args!("kernel {}", Printable(kernel)))?;
+            remark(out, format_args!("kernel {}", Printable(kernel)))?;
         }
         if call.outcome() == Outcome::Unknown {
-            remark(format_args!("its end is missing from the trace"))?;
+            remark(out, format_args!("its end is missing from the trace"))?;
         }
         match call.execution() {
-            Some(Execution::Timed(times)) => {
-                let [queued, submit, start, end] =
-                    [times.queued_ns, times.submit_ns, times.start_ns, times.end_ns].map(|time| {
-                        format!("{}.{:09}", time / 1_000_000_000, time % 1_000_000_000)
-                    });
-                let ran = times.end_ns.saturating_sub(times.start_ns) as f64 / 1e3;
-                remark(format_args!(
-                    "device {ran:.3} us: queued {queued}, submit {submit}, start {start}, end {end}"
-                ))
-            }
-            Some(Execution::Failed(status)) => remark(format_args!("device: {status}")),
-            Some(_) => remark(format_args!("device: not seen to end")),
+            Some(Execution::Timed(times)) => self.styled(REMARK, out, |out| {
+                out.extend_from_slice(b" [device ");
+                decimal::<3>(times.end_ns.saturating_sub(times.start_ns), 0, out);
+                for (label, time) in [
+                    (" us: queued ", times.queued_ns),
+                    (", submit ", times.submit_ns),
+                    (", start ", times.start_ns),
+                    (", end ", times.end_ns),
+                ] {
+                    out.extend_from_slice(label.as_bytes());
+                    decimal::<9>(time, 0, out);
+                }
+                out.write_all(b"]")
+            }),
+            Some(Execution::Failed(status)) => remark(out, format_args!("device: {status}")),
+            Some(_) => remark(out, format_args!("device: not seen to end")),
             None => Ok(()),
         }
     }
@@ -132,13 +137,17 @@ fn signature(call: &RawCall, has_colour: bool, out: &mut Vec<u8>) -> io::Result<
         decoded.end_ns = Some(call.start_ns());
     }
     let start = out.len();
-    fmt::write(&mut Append(out), format_args!("{decoded}")).map_err(io::Error::other)?;
+    append(out, format_args!("{decoded}"))?;
     if has_colour {
         let style = if call.status() == Some(Status::SUCCESS) { NAME } else { WRONG };
         let name = start..start + call.name().len();
         out.splice(name, format!("{style}{}{style:#}", call.name()).into_bytes());
     }
     Ok(())
+}
+
+fn append(out: &mut Vec<u8>, text: fmt::Arguments) -> io::Result<()> {
+    fmt::write(&mut Append(out), text).map_err(io::Error::other)
 }
 
 /// A line is many short pieces, which this takes faster than `io::Write` does.
@@ -156,14 +165,46 @@ impl fmt::Write for Append<'_> {
 }
 
 /// Writes `number` with its last `DECIMALS` digits after the point, and at least `width` places before it.
-fn decimal<const DECIMALS: u32>(number: u64, width: usize, out: &mut Vec<u8>) {
-    let unit = 10_u64.pow(DECIMALS);
-    let mut digits = itoa::Buffer::new();
-    let whole = digits.format(number / unit);
-    out.resize(out.len() + width.saturating_sub(whole.len()), b' ');
-    out.extend_from_slice(whole.as_bytes());
-    // The unit's leading 1 keeps the zeroes, and then makes way for the point.
-    let point = out.len();
-    out.extend_from_slice(digits.format(unit + number % unit).as_bytes());
-    out[point] = b'.';
+#[inline(always)]
+fn decimal<const DECIMALS: usize>(mut number: u64, width: usize, out: &mut Vec<u8>) {
+    const ROOM: usize = 24;
+    // Twice the room, so that a copy of a fixed size can start anywhere in the first half.
+    let (mut text, point) = ([b' '; 2 * ROOM], ROOM - DECIMALS - 1);
+    let mut next_digit = || {
+        let digit = b'0' + (number % 10) as u8;
+        number /= 10;
+        (digit, number > 0)
+    };
+    text[point + 1..ROOM].iter_mut().rev().for_each(|place| *place = next_digit().0);
+    text[point] = b'.';
+    let (mut start, mut has_more) = (point, true);
+    while has_more {
+        start -= 1;
+        (text[start], has_more) = next_digit();
+    }
+    let start = start.min(point - width);
+    let end = out.len() + ROOM - start;
+    out.extend_from_slice(&text[start..start + ROOM]);
+    out.truncate(end);
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn decimals_are_as_the_standard_library_writes_them() {
+        for number in [0, 7, 999, 1000, 123_456_789_012, u64::MAX] {
+            let mut out = Vec::new();
+            super::decimal::<3>(number, 7, &mut out);
+            super::decimal::<9>(number, 0, &mut out);
+            let (giga, kilo) = (1_000_000_000, 1000);
+            let expected = format!(
+                "{:7}.{:03}{}.{:09}",
+                number / kilo,
+                number % kilo,
+                number / giga,
+                number % giga
+            );
+            assert_eq!(String::from_utf8(out).unwrap(), expected);
+        }
+    }
 }

@@ -7,6 +7,9 @@ use super::index::{Block, Content};
 use crate::format::{TAG_BITS, flag, tag};
 use crate::varint;
 
+/// Copying a fixed size takes no call of `memcpy`, whose masked stores would stall the reads that follow.
+const SHORT_BODY: usize = 48;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Step {
     /// A record with this tag.
@@ -39,12 +42,19 @@ impl Cursor {
     #[inline(always)]
     pub fn take(&mut self, wanted: impl Fn(u32) -> bool, body: &mut Vec<u8>) -> Option<u32> {
         let bytes = self.bytes.as_deref()?;
-        let (tag, length, rest) =
+        let (tag, length, after_head) =
             split_head(bytes.get(self.offset..)?).filter(|head| wanted(head.0))?;
-        let (found, mut rest) = rest.split_at_checked(length as usize)?;
+        let (found, mut rest) = after_head.split_at_checked(length as usize)?;
         self.ticks = self.ticks.saturating_add(varint::take(&mut rest)?);
         self.offset = bytes.len() - rest.len();
-        body.extend_from_slice(found);
+        match after_head.first_chunk::<SHORT_BODY>() {
+            Some(ample) if found.len() <= SHORT_BODY => {
+                let end = body.len() + found.len();
+                body.extend_from_slice(ample);
+                body.truncate(end);
+            }
+            _ => body.extend_from_slice(found),
+        }
         Some(tag)
     }
 

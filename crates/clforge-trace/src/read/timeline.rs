@@ -6,6 +6,8 @@ use crate::format::Anchor;
 
 /// Closer anchors would add more noise than they remove.
 const SPACING_NS: u64 = 5_000_000;
+/// Rates are fixed-point numbers, since converting to and from floats would be a tenth of a reader's work.
+const FRACTION_BITS: u32 = 48;
 
 /// Straight lines between anchors, which follow the adjustments that NTP makes to the monotonic clock.
 #[derive(Debug, Default)]
@@ -20,7 +22,8 @@ pub(super) struct Timeline {
 pub(super) struct Segment {
     ticks: Range<u64>,
     from: Anchor,
-    rate: f64,
+    /// Nanoseconds in a tick.
+    rate: u64,
 }
 
 impl Timeline {
@@ -55,8 +58,10 @@ impl Timeline {
         if !segment.ticks.contains(&ticks) {
             *segment = self.segment(ticks);
         }
-        let elapsed = ticks.saturating_sub(segment.from.ticks) as i64 as f64 * segment.rate;
-        self.at_monotonic(segment.from.monotonic_ns.saturating_add(elapsed as u64))
+        let elapsed =
+            u128::from(ticks.saturating_sub(segment.from.ticks)) * u128::from(segment.rate);
+        let elapsed = u64::try_from(elapsed >> FRACTION_BITS).unwrap_or(u64::MAX);
+        self.at_monotonic(segment.from.monotonic_ns.saturating_add(elapsed))
     }
 
     fn segment(&self, ticks: u64) -> Segment {
@@ -64,11 +69,12 @@ impl Timeline {
             return Segment {
                 ticks: 0..u64::MAX,
                 from: self.anchors.first().copied().unwrap_or_default(),
-                rate: 1.0,
+                rate: 1 << FRACTION_BITS,
             };
         };
         let rate = |from: Anchor, to: Anchor| {
-            (to.monotonic_ns - from.monotonic_ns) as f64 / (to.ticks - from.ticks) as f64
+            let time = u128::from(to.monotonic_ns - from.monotonic_ns) << FRACTION_BITS;
+            u64::try_from(time.div_ceil(u128::from(to.ticks - from.ticks))).unwrap_or(u64::MAX)
         };
         let next = self.anchors.partition_point(|anchor| anchor.ticks <= ticks).max(1);
         let from = self.anchors[next - 1];
