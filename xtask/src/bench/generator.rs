@@ -27,7 +27,8 @@ pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
         measure(if *is_large { xtask.arg("--overlay").arg(&copies) } else { &mut xtask })
     };
     let measured = |part: fn((f64, f64)) -> f64| {
-        bench.best(&[false, true], |is_large| generate(is_large).map(part).map_err(failed(&copies)))
+        let measure = |is_large: &bool| generate(is_large).map(part).map_err(failed(&copies));
+        bench.turns(&[false, true], measure).map(|turns| turns.best())
     };
     for (measure, unit, values) in [
         ("Time of gen", "s", measured(|(seconds, _)| seconds)?),

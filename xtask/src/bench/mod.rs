@@ -6,6 +6,7 @@ mod reading;
 mod replay;
 mod table;
 mod tracer;
+mod turns;
 mod wrapper;
 
 use std::ffi::OsStr;
@@ -17,6 +18,7 @@ use std::{env, fs};
 use tempfile::TempDir;
 
 use self::table::Table;
+use self::turns::Turns;
 use crate::problem::{Place, Result};
 use crate::workspace;
 
@@ -132,29 +134,10 @@ impl<'a> Bench<'a> {
         self.scratch.path().join("trace")
     }
 
-    /// The least result for each case. The cases take turns, so that a noisy moment does not favour one.
-    fn best<T>(&self, cases: &[T], measure: impl Fn(&T) -> Result<f64>) -> Result<Vec<f64>> {
-        let mut best = vec![f64::INFINITY; cases.len()];
-        for _ in 0..self.options.runs {
-            for (best, case) in best.iter_mut().zip(cases) {
-                *best = best.min(measure(case)?);
-            }
-        }
-        Ok(best)
-    }
-
-    /// The first case's median, plus for each case the median of its differences from the first within a turn.
-    /// It is for a small difference between large times, which one lucky run would swamp.
-    fn typical<T>(&self, cases: &[T], measure: impl Fn(&T) -> Result<f64>) -> Result<Vec<f64>> {
+    /// The cases take turns, so that a noisy moment does not favour one.
+    fn turns<T>(&self, cases: &[T], measure: impl Fn(&T) -> Result<f64>) -> Result<Turns> {
         let turn = |_| cases.iter().map(&measure).collect();
-        let turns: Vec<Vec<f64>> = (0..self.options.runs).map(turn).collect::<Result<_>>()?;
-        let median = |value: &dyn Fn(&Vec<f64>) -> f64| {
-            let mut values = Vec::from_iter(turns.iter().map(value));
-            values.sort_by(f64::total_cmp);
-            values[values.len() / 2]
-        };
-        let first = median(&|turn| turn[0]);
-        Ok((0..cases.len()).map(|case| first + median(&|turn| turn[case] - turn[0])).collect())
+        (0..self.options.runs).map(turn).collect::<Result<_>>().map(Turns)
     }
 }
 

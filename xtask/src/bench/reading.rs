@@ -22,9 +22,11 @@ pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
             String::new(),
         );
 
-        let times = bench.best(READERS, |words| {
-            seconds(bench.command(&bench.clforge).args(*words).arg(bench.trace()))
-        })?;
+        let times = bench
+            .turns(READERS, |words| {
+                seconds(bench.command(&bench.clforge).args(*words).arg(bench.trace()))
+            })?
+            .best();
         for (words, time) in READERS.iter().zip(times) {
             let rate = format!("{:.1} million calls/s", f64::from(CALLS) / time / 1e6);
             table.row(&measure, &format!("clforge {}", words.join(" ")), rate, String::new());

@@ -23,7 +23,7 @@ pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
     };
     let replay =
         |words: &&[&str]| seconds(bench.command(&bench.clforge).args(*words).arg(bench.trace()));
-    let recorded = bench.best(&ways, |(_, options)| seconds(&mut command(*options)))?;
+    let recorded = bench.turns(&ways, |(_, options)| seconds(&mut command(*options)))?.best();
     let against_untraced = |time: f64| format!("{:.2} × untraced", time / recorded[0]);
     for ((name, options), time) in ways.into_iter().zip(&recorded) {
         let peak: u64 = output(&mut command(options))?.trim().parse().map_err(|_| {
@@ -31,7 +31,7 @@ pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
         })?;
         table.row(measure, name, format!("{time:.2} s, peak {peak} MiB"), against_untraced(*time));
     }
-    for (words, time) in REPLAYS.iter().zip(bench.best(REPLAYS, replay)?) {
+    for (words, time) in REPLAYS.iter().zip(bench.turns(REPLAYS, replay)?.best()) {
         let name = format!("clforge {}", words.join(" "));
         table.row(measure, &name, format!("{time:.2} s"), against_untraced(time));
     }
@@ -41,7 +41,7 @@ pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
         "1",
         &CALLS.to_string(),
     ]))?;
-    for (words, time) in REPLAYS.iter().zip(bench.best(REPLAYS, replay)?) {
+    for (words, time) in REPLAYS.iter().zip(bench.turns(REPLAYS, replay)?.best()) {
         let rate = format!("{:.2} million calls/s", f64::from(CALLS) / time / 1e6);
         table.row(
             "Trace of clSetKernelArg",

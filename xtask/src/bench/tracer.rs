@@ -87,22 +87,31 @@ pub fn calls(bench: &Bench, table: &mut Table) -> Result<()> {
     ];
     for (measure, workload, threads, others) in cases {
         let tracers = [&[Tracer::Untraced, Tracer::Floor, Clforge(&[])], others].concat();
-        let times =
-            bench.best(&tracers, |tracer| tracer.time_round(bench, workload, threads, 500_000))?;
-        let (untraced, floor, own) = (times[0], times[1], times[2] - times[0]);
-        for (tracer, time) in tracers.iter().zip(times) {
-            let added = time - untraced;
-            let (result, compared) = match tracer {
-                Tracer::Untraced | Tracer::Floor => (format!("{time:.1} ns"), String::new()),
-                Tracer::Peer(_) => {
-                    (format!("{added:+.1} ns"), format!("{:.1} × clforge", added / own))
-                }
-                _ => (format!("{added:+.1} ns"), format!("{:.2} × floor", added / floor)),
+        let round = |tracer: &Tracer| tracer.time_round(bench, workload, threads, 500_000);
+        let turns = bench.turns(&tracers, round)?;
+        // On a shared machine the two differ: other guests slow a call, but not the floor.
+        let (best, typical) = (turns.best(), turns.typical());
+        for (case, tracer) in tracers.iter().enumerate() {
+            let [(best, best_compared), (typical, compared)] =
+                [&best, &typical].map(|times| call_figures(*tracer, times[case], times));
+            let compared = match compared.is_empty() {
+                true => compared,
+                false => format!("{compared} (best: {best_compared})"),
             };
-            table.row(measure, &tracer.name(), result, compared);
+            table.row(measure, &tracer.name(), format!("{typical} (best: {best})"), compared);
         }
     }
     Ok(())
+}
+
+/// A call's cost and its ratio. `times` begins with untraced, the floor and clforge.
+fn call_figures(tracer: Tracer, time: f64, times: &[f64]) -> (String, String) {
+    let (added, floor, own) = (time - times[0], times[1], times[2] - times[0]);
+    match tracer {
+        Tracer::Untraced | Tracer::Floor => (format!("{time:.1} ns"), String::new()),
+        Tracer::Peer(_) => (format!("{added:+.1} ns"), format!("{:.1} × clforge", added / own)),
+        _ => (format!("{added:+.1} ns"), format!("{:.2} × floor", added / floor)),
+    }
 }
 
 /// Rows of what each tracer adds to the first, which is untraced.
@@ -124,8 +133,9 @@ pub fn enqueues(bench: &Bench, table: &mut Table) -> Result<()> {
         ("Enqueue, CPU time, a wait after 100", "enqueue"),
         ("Enqueue, CPU time, 1,000 held back", "held-enqueue"),
     ] {
-        let times =
-            bench.typical(&tracers, |tracer| tracer.time_round(bench, workload, 1, 20_000))?;
+        let times = bench
+            .turns(&tracers, |tracer| tracer.time_round(bench, workload, 1, 20_000))?
+            .typical();
         added(table, measure, &tracers, &times, "ns");
     }
     Ok(())
@@ -146,10 +156,17 @@ pub fn start_up(bench: &Bench, table: &mut Table) -> Result<()> {
     )
 }
 
+const PROGRAMS: [&str; 4] = [
+    "clblast_test_xaxpy -q",
+    "clblast_test_xgemv -q",
+    "clpeak --kernel-latency",
+    "clpeak --compute-sp",
+];
+
 /// From the launcher's start to its exit. A second untraced row shows how much of a difference is noise.
 pub fn programs(bench: &Bench, table: &mut Table) -> Result<()> {
     let tracers = [&WITH_TIMING[..], &[Tracer::Untraced]].concat();
-    for line in ["clblast_test_xaxpy -q", "clpeak --compute-sp", "clpeak --kernel-latency"] {
+    for line in PROGRAMS {
         let words: Vec<_> = line.split(' ').collect();
         if is_installed(words[0]) {
             whole_runs(bench, table, line, &tracers, words[0].as_ref(), &words[1..])?;
@@ -166,9 +183,8 @@ fn whole_runs(
     program: &Path,
     arguments: &[&str],
 ) -> Result<()> {
-    let times = bench.typical(tracers, |tracer| {
-        Ok(seconds(tracer.command(bench, program).args(arguments))? * 1e3)
-    })?;
+    let run = |tracer: &Tracer| Ok(seconds(tracer.command(bench, program).args(arguments))? * 1e3);
+    let times = bench.turns(tracers, run)?.typical();
     added(table, measure, tracers, &times, "ms");
     Ok(())
 }

@@ -50,14 +50,16 @@ pub fn calls(bench: &Bench, table: &mut Table) -> Result<()> {
 /// The package with one binding, from an empty target folder.
 pub fn builds(bench: &Bench, table: &mut Table) -> Result<()> {
     let bindings = ["opencl3", "clforge", "ocl"];
-    let times = bench.typical(&bindings, |binding| {
-        let target = TempDir::new_in(bench.scratch.path()).map_err(|error| {
-            Place::file(bench.scratch.path()).problem(error.to_string(), "make room there")
-        })?;
-        let features = ["--no-default-features", "--features", binding];
-        let mut cargo = cargo(bench, "build", target.path());
-        seconds(cargo.args(features).args(AS_IF_DOWNLOADED))
-    })?;
+    let times = bench
+        .turns(&bindings, |binding| {
+            let target = TempDir::new_in(bench.scratch.path()).map_err(|error| {
+                Place::file(bench.scratch.path()).problem(error.to_string(), "make room there")
+            })?;
+            let features = ["--no-default-features", "--features", binding];
+            let mut cargo = cargo(bench, "build", target.path());
+            seconds(cargo.args(features).args(AS_IF_DOWNLOADED))
+        })?
+        .typical();
     for (binding, time) in bindings.iter().zip(&times) {
         let compared = format!("{:.2} × {}", time / times[0], bindings[0]);
         table.row("Rust: a clean debug build", binding, format!("{time:.1} s"), compared);

@@ -1,0 +1,39 @@
+//! From repeated measurements to one figure for each case.
+
+/// Each turn has a result for each case. There is at least one.
+pub struct Turns(pub Vec<Vec<f64>>);
+
+impl Turns {
+    /// The least result of each case, which is what an undisturbed machine gives.
+    pub fn best(&self) -> Vec<f64> {
+        self.each(|case| self.sorted(|turn| turn[case])[0])
+    }
+
+    /// The first case's median, plus for each case the median of its differences from the first within a turn.
+    /// It suits a small difference between large times, which one lucky run would swamp.
+    pub fn typical(&self) -> Vec<f64> {
+        let middle = self.0.len() / 2;
+        let first = self.sorted(|turn| turn[0])[middle];
+        self.each(|case| first + self.sorted(|turn| turn[case] - turn[0])[middle])
+    }
+
+    fn each(&self, figure: impl Fn(usize) -> f64) -> Vec<f64> {
+        (0..self.0[0].len()).map(figure).collect()
+    }
+
+    fn sorted(&self, value: impl Fn(&Vec<f64>) -> f64) -> Vec<f64> {
+        let mut values = Vec::from_iter(self.0.iter().map(value));
+        values.sort_by(f64::total_cmp);
+        values
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_slow_turn_does_not_hide_a_small_difference() {
+        let turns = super::Turns(vec![vec![100.0, 101.0], vec![150.0, 151.0], vec![80.0, 120.0]]);
+        assert_eq!(turns.typical(), [100.0, 101.0]);
+        assert_eq!(turns.best(), [80.0, 101.0]);
+    }
+}
