@@ -21,6 +21,10 @@ pub enum Extent {
     All,
 }
 
+/// NVIDIA's driver answers three times as slowly until it has been asked about its newest command, and has found it
+/// ended. So that command is asked about up to this many times, between the first few others.
+const GLANCES: u32 = 8;
+
 /// Queued, submit, start and end on the device's clock, or why there are none.
 type Profile = Result<[u64; 4], i32>;
 
@@ -56,7 +60,13 @@ impl Timing {
             lock(&self.times).write(address, device, ended);
             self.release(ended.iter().map(|(command, _)| command));
         };
+        let mut glances = GLANCES;
         while let Some(&command) = pending.front() {
+            if glances > 0 && pending.len() > 1 {
+                let newest = with_exposed_provenance_mut(pending[pending.len() - 1].event);
+                // SAFETY: the tracer holds a reference to each pending event.
+                glances = if unsafe { outcome(newest) }.is_some() { 0 } else { glances - 1 };
+            }
             // SAFETY: the tracer holds a reference to the event.
             match unsafe { profile(with_exposed_provenance_mut(command.event)) } {
                 Some(profile) => (batch[count], count) = ((command, profile), count + 1),
@@ -86,41 +96,41 @@ impl Timing {
     }
 }
 
+/// `CL_COMPLETE` or an error, once the command has ended.
+///
+/// # Safety
+/// The caller must hold a reference to the event.
+unsafe fn outcome(event: cl_event) -> Option<i32> {
+    let (query, mut status) = (attach::loader()?.clGetEventInfo?, CL_COMPLETE);
+    let place = (&raw mut status).cast();
+    // SAFETY: the caller vouches for the event, and the buffer has the size given.
+    unsafe { query(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, place, null_mut()) };
+    (status <= CL_COMPLETE).then_some(status)
+}
+
 /// Gives nothing until the command has ended.
 ///
 /// # Safety
 /// The caller must hold a reference to the event.
 unsafe fn profile(event: cl_event) -> Option<Profile> {
-    let loader = attach::loader()?;
-    let (event_info, profiling_info) = (loader.clGetEventInfo?, loader.clGetEventProfilingInfo?);
-    let mut status = CL_COMPLETE;
-    // SAFETY: the caller vouches for the event, and the buffers have the sizes given.
-    unsafe {
-        event_info(
-            event,
-            CL_EVENT_COMMAND_EXECUTION_STATUS,
-            4,
-            (&raw mut status).cast(),
-            null_mut(),
-        );
-        if status > CL_COMPLETE {
-            return None;
+    let query = attach::loader()?.clGetEventProfilingInfo?;
+    // SAFETY: the caller vouches for the event.
+    let mut status = unsafe { outcome(event) }?;
+    let names = [
+        CL_PROFILING_COMMAND_QUEUED,
+        CL_PROFILING_COMMAND_SUBMIT,
+        CL_PROFILING_COMMAND_START,
+        CL_PROFILING_COMMAND_END,
+    ];
+    let times = names.map(|name| {
+        let mut time = 0_u64;
+        if status == CL_SUCCESS {
+            // SAFETY: as above, and the buffer has the size given.
+            status = unsafe { query(event, name, 8, (&raw mut time).cast(), null_mut()) };
         }
-        let names = [
-            CL_PROFILING_COMMAND_QUEUED,
-            CL_PROFILING_COMMAND_SUBMIT,
-            CL_PROFILING_COMMAND_START,
-            CL_PROFILING_COMMAND_END,
-        ];
-        let times = names.map(|name| {
-            let mut time = 0_u64;
-            if status == CL_SUCCESS {
-                status = profiling_info(event, name, 8, (&raw mut time).cast(), null_mut());
-            }
-            time
-        });
-        Some(if status == CL_SUCCESS { Ok(times) } else { Err(status) })
-    }
+        time
+    });
+    Some(if status == CL_SUCCESS { Ok(times) } else { Err(status) })
 }
 
 /// The stream of device times, which all threads share.
