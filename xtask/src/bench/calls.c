@@ -1,4 +1,4 @@
-/* Usage: calls WORKLOAD THREADS COUNT. Prints the nanoseconds that one round takes on each thread. */
+/* Usage: calls WORKLOAD THREADS COUNT. Prints the nanoseconds that one round takes on each thread, and the device. */
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl.h>
 #include <pthread.h>
@@ -111,5 +111,7 @@ int main(int words, char **arguments) {
         if (results[index] > slowest) slowest = results[index];
     }
     CHECK(!clReleaseProgram(program) && !clReleaseContext(context));
-    printf("%f\n", slowest);
+    char name[1024];
+    CHECK(!clGetDeviceInfo(device, CL_DEVICE_NAME, sizeof name, name, NULL));
+    printf("%f ns on %s\n", slowest, name);
 }

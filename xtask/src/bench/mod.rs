@@ -9,6 +9,7 @@ mod tracer;
 mod turns;
 mod wrapper;
 
+use std::cell::OnceCell;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
@@ -84,6 +85,8 @@ struct Bench<'a> {
     clforge: PathBuf,
     /// The program in `calls.c`.
     calls: PathBuf,
+    /// What that program ran on the first time.
+    device: OnceCell<String>,
     scratch: TempDir,
 }
 
@@ -97,7 +100,8 @@ impl<'a> Bench<'a> {
         })?;
         let calls = scratch.path().join("calls");
         let clforge = target.join("release/clforge");
-        let bench = Self { options, root, target, clforge, calls, scratch };
+        let bench =
+            Self { options, root, target, clforge, calls, device: OnceCell::new(), scratch };
         let needs_program = |name: &String| !WITHOUT_PROGRAM.contains(&name.as_str());
         if !options.sections.is_empty() && !options.sections.iter().any(needs_program) {
             return Ok(bench);

@@ -53,11 +53,27 @@ impl Tracer<'_> {
         let mut command = self.command(bench, &bench.calls);
         command.arg(if let Self::Floor = self { "floor" } else { workload });
         let printed = output(command.args([threads, count].map(|number| number.to_string())))?;
+        let place = Place::file(self.name());
         // A peer may print a report of its own.
-        printed.lines().find_map(|line| line.parse().ok()).ok_or_else(|| {
-            let remedy = "give a command prefix that runs the program and leaves its output alone";
-            Place::file(self.name()).problem("the program printed no time", remedy).into()
-        })
+        let (time, device) = printed
+            .lines()
+            .filter_map(|line| line.split_once(" ns on "))
+            .find_map(|(time, device)| Some((time.parse().ok()?, device)))
+            .ok_or_else(|| {
+                let remedy =
+                    "give a command prefix that runs the program and leaves its output alone";
+                place.problem("the program printed no time", remedy)
+            })?;
+        // A peer may bring another loader, which orders the platforms otherwise.
+        let first = bench.device.get_or_init(|| {
+            eprintln!("on {device}");
+            device.to_owned()
+        });
+        if first != device {
+            let remedy = "leave only one driver in OCL_ICD_VENDORS and OCL_ICD_FILENAMES";
+            return Err(place.problem(format!("it ran on {device}, not {first}"), remedy).into());
+        }
+        Ok(time)
     }
 }
 
