@@ -18,6 +18,8 @@ pub struct Api {
     /// In the order of the schema.
     pub commands: &'static [Command],
     pub routes: &'static [Routes<8>],
+    /// The real loader's function, for each command whose calls the stand-in need not see.
+    pub shortcuts: &'static [Routes<1>],
     /// The command in each slot of the dispatch table.
     pub dispatch: &'static [u16],
     pub schema: &'static [u8],
@@ -110,12 +112,17 @@ impl Api {
         }
     }
 
-    /// An entry point that records calls and passes them to `function`, or else `function` itself.
-    pub(crate) fn wrap(&'static self, command: usize, function: *mut c_void) -> *mut c_void {
-        if self.commands[command].is_plain
+    /// Device timing must see every call. Even one that it has no use for marks its thread as busy: a signal
+    /// handler may call `exit` meanwhile, and collecting times then could wait for a lock that the thread holds.
+    pub(crate) fn may_skip(&self, command: usize) -> bool {
+        self.commands[command].is_plain
             && !Filter::from_environment().admits(self.name(command))
             && !settings::is_on(settings::DEVICE_TIMING)
-        {
+    }
+
+    /// An entry point that records calls and passes them to `function`, or else `function` itself.
+    pub(crate) fn wrap(&'static self, command: usize, function: *mut c_void) -> *mut c_void {
+        if self.may_skip(command) {
             return function;
         }
         match self.routes[command].claim(STAND_IN + 1, function) {

@@ -8,6 +8,7 @@ use crate::commands::*;
 pub static API: Api = Api {
     commands: &COMMANDS,
     routes: &ROUTES,
+    shortcuts: &SHORTCUTS,
     dispatch: &[
         120, 121, 122, 123, 130, 131, 132, 133, 134, 234, 137, 138, 139, 226, 140, 227,
         228, 146, 147, 148, 149, 150, 235, 157, 158, 159, 160, 161, 164, 165, 166, 232,
@@ -23,6 +24,7 @@ pub static API: Api = Api {
 };
 
 static ROUTES: [Routes<8>; 252] = [const { Routes::unset() }; 252];
+static SHORTCUTS: [Routes<1>; 252] = [const { Routes::unset() }; 252];
 static COMMANDS: [Command; 252] = [
     Command {
         name: c"clGetDeviceIDsFromD3D10KHR",

@@ -65,7 +65,11 @@ fn take_functions(api: &Api, loader: *mut c_void) {
     }
     set_loader(table);
     for (function, &command) in table.into_iter().zip(api.dispatch) {
-        api.routes[usize::from(command)].set(STAND_IN, function);
+        let command = usize::from(command);
+        api.routes[command].set(STAND_IN, function);
+        if api.may_skip(command) {
+            api.shortcuts[command].set(STAND_IN, function);
+        }
     }
 }
 

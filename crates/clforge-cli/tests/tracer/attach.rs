@@ -4,10 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clforge_capture::attach::search::Needs;
-use clforge_test_support::{c_compiler, require, run};
+use clforge_test_support::{Driver, c_compiler, require, run};
 use serde_json::json;
 
-use crate::harness::{Bench, LIFETIME, MODES, assert_has, compile, compile_library, nvidia_loader};
+use crate::harness::{
+    Bench, LIFETIME, MODES, TIMING, assert_has, compile, compile_library, nvidia_loader,
+};
 
 fn system_loader() -> PathBuf {
     Needs::default().loader().unwrap()
@@ -26,6 +28,18 @@ fn every_mode_records_each_call_once() {
     MODES.iter().for_each(|mode| assert_each_call_once(&bench, mode));
     let layer = bench.library();
     assert_each_call_once(&bench.with("OPENCL_LAYERS", layer), "preload");
+}
+
+#[test]
+fn every_mode_passes_on_what_a_filter_leaves_out() {
+    let bench = require!(Bench::on(Driver::Pocl, TIMING));
+    for mode in MODES {
+        for timing in [&[][..], &["--device-timing"]] {
+            let options = [&["--attach", mode, "--include", "clEnqueueFill*"], timing].concat();
+            bench.record_unchanged(&options, &["questions"]);
+            assert_eq!(bench.calls("*").len(), 8, "{options:?}");
+        }
+    }
 }
 
 #[test]

@@ -15,6 +15,10 @@ pub unsafe extern "system-unwind" fn retain_command_queue<const ROUTE: usize>(
 unsafe extern "system-unwind" fn clRetainCommandQueue(
     command_queue: cl_command_queue,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
+    if let Some(next) = API.shortcuts[137].get::<Next>(STAND_IN) {
+        return next(command_queue);
+    }
     retain_command_queue_via(command_queue, STAND_IN)
 }
 
@@ -53,6 +57,10 @@ pub unsafe extern "system-unwind" fn release_command_queue<const ROUTE: usize>(
 unsafe extern "system-unwind" fn clReleaseCommandQueue(
     command_queue: cl_command_queue,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
+    if let Some(next) = API.shortcuts[138].get::<Next>(STAND_IN) {
+        return next(command_queue);
+    }
     release_command_queue_via(command_queue, STAND_IN)
 }
 
@@ -107,6 +115,22 @@ unsafe extern "system-unwind" fn clGetCommandQueueInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_command_queue_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[139].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_command_queue_info_via(
         command_queue,
         param_name,
@@ -340,6 +364,10 @@ pub unsafe extern "system-unwind" fn finish<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clFinish(command_queue: cl_command_queue) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
+    if let Some(next) = API.shortcuts[197].get::<Next>(STAND_IN) {
+        return next(command_queue);
+    }
     finish_via(command_queue, STAND_IN)
 }
 
@@ -404,6 +432,30 @@ unsafe extern "system-unwind" fn clEnqueueReadBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_bool,
+        usize,
+        usize,
+        *mut c_void,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[198].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            buffer,
+            blocking_read,
+            offset,
+            size,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_read_buffer_via(
         command_queue,
         buffer,
@@ -566,6 +618,40 @@ unsafe extern "system-unwind" fn clEnqueueReadBufferRect(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_bool,
+        *const usize,
+        *const usize,
+        *const usize,
+        usize,
+        usize,
+        usize,
+        usize,
+        *mut c_void,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[199].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            buffer,
+            blocking_read,
+            buffer_origin,
+            host_origin,
+            region,
+            buffer_row_pitch,
+            buffer_slice_pitch,
+            host_row_pitch,
+            host_slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_read_buffer_rect_via(
         command_queue,
         buffer,
@@ -748,6 +834,30 @@ unsafe extern "system-unwind" fn clEnqueueWriteBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_bool,
+        usize,
+        usize,
+        *const c_void,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[200].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            buffer,
+            blocking_write,
+            offset,
+            size,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_write_buffer_via(
         command_queue,
         buffer,
@@ -910,6 +1020,40 @@ unsafe extern "system-unwind" fn clEnqueueWriteBufferRect(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_bool,
+        *const usize,
+        *const usize,
+        *const usize,
+        usize,
+        usize,
+        usize,
+        usize,
+        *const c_void,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[201].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            buffer,
+            blocking_write,
+            buffer_origin,
+            host_origin,
+            region,
+            buffer_row_pitch,
+            buffer_slice_pitch,
+            host_row_pitch,
+            host_slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_write_buffer_rect_via(
         command_queue,
         buffer,
@@ -1092,6 +1236,30 @@ unsafe extern "system-unwind" fn clEnqueueFillBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        *const c_void,
+        usize,
+        usize,
+        usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[202].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            buffer,
+            pattern,
+            pattern_size,
+            offset,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_fill_buffer_via(
         command_queue,
         buffer,
@@ -1224,6 +1392,30 @@ unsafe extern "system-unwind" fn clEnqueueCopyBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_mem,
+        usize,
+        usize,
+        usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[203].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            src_buffer,
+            dst_buffer,
+            src_offset,
+            dst_offset,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_copy_buffer_via(
         command_queue,
         src_buffer,
@@ -1368,6 +1560,38 @@ unsafe extern "system-unwind" fn clEnqueueCopyBufferRect(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_mem,
+        *const usize,
+        *const usize,
+        *const usize,
+        usize,
+        usize,
+        usize,
+        usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[204].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            src_buffer,
+            dst_buffer,
+            src_origin,
+            dst_origin,
+            region,
+            src_row_pitch,
+            src_slice_pitch,
+            dst_row_pitch,
+            dst_slice_pitch,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_copy_buffer_rect_via(
         command_queue,
         src_buffer,
@@ -1530,6 +1754,34 @@ unsafe extern "system-unwind" fn clEnqueueReadImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_bool,
+        *const usize,
+        *const usize,
+        usize,
+        usize,
+        *mut c_void,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[205].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            image,
+            blocking_read,
+            origin,
+            region,
+            row_pitch,
+            slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_read_image_via(
         command_queue,
         image,
@@ -1700,6 +1952,34 @@ unsafe extern "system-unwind" fn clEnqueueWriteImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_bool,
+        *const usize,
+        *const usize,
+        usize,
+        usize,
+        *const c_void,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[206].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            image,
+            blocking_write,
+            origin,
+            region,
+            input_row_pitch,
+            input_slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_write_image_via(
         command_queue,
         image,
@@ -1861,6 +2141,28 @@ unsafe extern "system-unwind" fn clEnqueueFillImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        *const c_void,
+        *const usize,
+        *const usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[207].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            image,
+            fill_color,
+            origin,
+            region,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_fill_image_via(
         command_queue,
         image,
@@ -1988,6 +2290,30 @@ unsafe extern "system-unwind" fn clEnqueueCopyImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_mem,
+        *const usize,
+        *const usize,
+        *const usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[208].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            src_image,
+            dst_image,
+            src_origin,
+            dst_origin,
+            region,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_copy_image_via(
         command_queue,
         src_image,
@@ -2120,6 +2446,30 @@ unsafe extern "system-unwind" fn clEnqueueCopyImageToBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_mem,
+        *const usize,
+        *const usize,
+        usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[209].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            src_image,
+            dst_buffer,
+            src_origin,
+            region,
+            dst_offset,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_copy_image_to_buffer_via(
         command_queue,
         src_image,
@@ -2252,6 +2602,30 @@ unsafe extern "system-unwind" fn clEnqueueCopyBufferToImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_mem,
+        usize,
+        *const usize,
+        *const usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[210].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            src_buffer,
+            dst_image,
+            src_offset,
+            dst_origin,
+            region,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_copy_buffer_to_image_via(
         command_queue,
         src_buffer,
@@ -2387,6 +2761,32 @@ unsafe extern "system-unwind" fn clEnqueueMapBuffer(
     event: *mut cl_event,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_bool,
+        cl_map_flags,
+        usize,
+        usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+        *mut cl_int,
+    ) -> *mut c_void;
+    if let Some(next) = API.shortcuts[211].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            buffer,
+            blocking_map,
+            map_flags,
+            offset,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            errcode_ret,
+        );
+    }
     enqueue_map_buffer_via(
         command_queue,
         buffer,
@@ -2560,6 +2960,36 @@ unsafe extern "system-unwind" fn clEnqueueMapImage(
     event: *mut cl_event,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_bool,
+        cl_map_flags,
+        *const usize,
+        *const usize,
+        *mut usize,
+        *mut usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+        *mut cl_int,
+    ) -> *mut c_void;
+    if let Some(next) = API.shortcuts[212].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            image,
+            blocking_map,
+            map_flags,
+            origin,
+            region,
+            image_row_pitch,
+            image_slice_pitch,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            errcode_ret,
+        );
+    }
     enqueue_map_image_via(
         command_queue,
         image,
@@ -2737,6 +3167,24 @@ unsafe extern "system-unwind" fn clEnqueueUnmapMemObject(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        *mut c_void,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[213].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            memobj,
+            mapped_ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_unmap_mem_object_via(
         command_queue,
         memobj,
@@ -2970,6 +3418,30 @@ unsafe extern "system-unwind" fn clEnqueueNDRangeKernel(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_kernel,
+        cl_uint,
+        *const usize,
+        *const usize,
+        *const usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[215].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            kernel,
+            work_dim,
+            global_work_offset,
+            global_work_size,
+            local_work_size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_nd_range_kernel_via(
         command_queue,
         kernel,
@@ -4504,6 +4976,22 @@ unsafe extern "system-unwind" fn clEnqueueTask(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_kernel,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[236].get::<Next>(STAND_IN) {
+        return next(
+            command_queue,
+            kernel,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_task_via(
         command_queue,
         kernel,

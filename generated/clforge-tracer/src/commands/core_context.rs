@@ -63,6 +63,10 @@ pub unsafe extern "system-unwind" fn retain_context<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainContext(context: cl_context) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
+    if let Some(next) = API.shortcuts[132].get::<Next>(STAND_IN) {
+        return next(context);
+    }
     retain_context_via(context, STAND_IN)
 }
 
@@ -96,6 +100,10 @@ pub unsafe extern "system-unwind" fn release_context<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseContext(context: cl_context) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
+    if let Some(next) = API.shortcuts[133].get::<Next>(STAND_IN) {
+        return next(context);
+    }
     release_context_via(context, STAND_IN)
 }
 
@@ -147,6 +155,22 @@ unsafe extern "system-unwind" fn clGetContextInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_context,
+        cl_context_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[134].get::<Next>(STAND_IN) {
+        return next(
+            context,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_context_info_via(
         context,
         param_name,

@@ -30,6 +30,22 @@ unsafe extern "system-unwind" fn clGetDeviceInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_device_id,
+        cl_device_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[123].get::<Next>(STAND_IN) {
+        return next(
+            device,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_device_info_via(
         device,
         param_name,
@@ -224,6 +240,10 @@ pub unsafe extern "system-unwind" fn retain_device<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainDevice(device: cl_device_id) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
+    if let Some(next) = API.shortcuts[125].get::<Next>(STAND_IN) {
+        return next(device);
+    }
     retain_device_via(device, STAND_IN)
 }
 
@@ -257,6 +277,10 @@ pub unsafe extern "system-unwind" fn release_device<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseDevice(device: cl_device_id) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
+    if let Some(next) = API.shortcuts[126].get::<Next>(STAND_IN) {
+        return next(device);
+    }
     release_device_via(device, STAND_IN)
 }
 

@@ -30,6 +30,22 @@ unsafe extern "system-unwind" fn clGetEventInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_event,
+        cl_event_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[189].get::<Next>(STAND_IN) {
+        return next(
+            event,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_event_info_via(
         event,
         param_name,
@@ -127,6 +143,10 @@ pub unsafe extern "system-unwind" fn retain_event<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainEvent(event: cl_event) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_event) -> cl_int;
+    if let Some(next) = API.shortcuts[191].get::<Next>(STAND_IN) {
+        return next(event);
+    }
     retain_event_via(event, STAND_IN)
 }
 
@@ -160,6 +180,10 @@ pub unsafe extern "system-unwind" fn release_event<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseEvent(event: cl_event) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_event) -> cl_int;
+    if let Some(next) = API.shortcuts[192].get::<Next>(STAND_IN) {
+        return next(event);
+    }
     release_event_via(event, STAND_IN)
 }
 
@@ -398,6 +422,22 @@ unsafe extern "system-unwind" fn clGetEventProfilingInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_event,
+        cl_profiling_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[195].get::<Next>(STAND_IN) {
+        return next(
+            event,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_event_profiling_info_via(
         event,
         param_name,

@@ -72,6 +72,10 @@ pub unsafe extern "system-unwind" fn retain_kernel<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainKernel(kernel: cl_kernel) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_kernel) -> cl_int;
+    if let Some(next) = API.shortcuts[177].get::<Next>(STAND_IN) {
+        return next(kernel);
+    }
     retain_kernel_via(kernel, STAND_IN)
 }
 
@@ -105,6 +109,10 @@ pub unsafe extern "system-unwind" fn release_kernel<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseKernel(kernel: cl_kernel) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_kernel) -> cl_int;
+    if let Some(next) = API.shortcuts[178].get::<Next>(STAND_IN) {
+        return next(kernel);
+    }
     release_kernel_via(kernel, STAND_IN)
 }
 
@@ -147,6 +155,15 @@ unsafe extern "system-unwind" fn clSetKernelArg(
     arg_size: usize,
     arg_value: *const c_void,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_uint,
+        usize,
+        *const c_void,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[179].get::<Next>(STAND_IN) {
+        return next(kernel, arg_index, arg_size, arg_value);
+    }
     set_kernel_arg_via(kernel, arg_index, arg_size, arg_value, STAND_IN)
 }
 
@@ -202,6 +219,14 @@ unsafe extern "system-unwind" fn clSetKernelArgSVMPointer(
     arg_index: cl_uint,
     arg_value: *const c_void,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_uint,
+        *const c_void,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[180].get::<Next>(STAND_IN) {
+        return next(kernel, arg_index, arg_value);
+    }
     set_kernel_arg_svm_pointer_via(kernel, arg_index, arg_value, STAND_IN)
 }
 
@@ -328,6 +353,22 @@ unsafe extern "system-unwind" fn clGetKernelInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_kernel_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[183].get::<Next>(STAND_IN) {
+        return next(
+            kernel,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_kernel_info_via(
         kernel,
         param_name,
@@ -431,6 +472,24 @@ unsafe extern "system-unwind" fn clGetKernelArgInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_uint,
+        cl_kernel_arg_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[184].get::<Next>(STAND_IN) {
+        return next(
+            kernel,
+            arg_index,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_kernel_arg_info_via(
         kernel,
         arg_index,
@@ -539,6 +598,24 @@ unsafe extern "system-unwind" fn clGetKernelWorkGroupInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_device_id,
+        cl_kernel_work_group_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[185].get::<Next>(STAND_IN) {
+        return next(
+            kernel,
+            device,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_kernel_work_group_info_via(
         kernel,
         device,
@@ -653,6 +730,28 @@ unsafe extern "system-unwind" fn clGetKernelSubGroupInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_device_id,
+        cl_kernel_sub_group_info,
+        usize,
+        *const c_void,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[186].get::<Next>(STAND_IN) {
+        return next(
+            kernel,
+            device,
+            param_name,
+            input_value_size,
+            input_value,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_kernel_sub_group_info_via(
         kernel,
         device,

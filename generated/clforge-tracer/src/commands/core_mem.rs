@@ -110,6 +110,10 @@ pub unsafe extern "system-unwind" fn retain_mem_object<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainMemObject(memobj: cl_mem) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_mem) -> cl_int;
+    if let Some(next) = API.shortcuts[146].get::<Next>(STAND_IN) {
+        return next(memobj);
+    }
     retain_mem_object_via(memobj, STAND_IN)
 }
 
@@ -143,6 +147,10 @@ pub unsafe extern "system-unwind" fn release_mem_object<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseMemObject(memobj: cl_mem) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_mem) -> cl_int;
+    if let Some(next) = API.shortcuts[147].get::<Next>(STAND_IN) {
+        return next(memobj);
+    }
     release_mem_object_via(memobj, STAND_IN)
 }
 
@@ -194,6 +202,22 @@ unsafe extern "system-unwind" fn clGetMemObjectInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_mem,
+        cl_mem_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[149].get::<Next>(STAND_IN) {
+        return next(
+            memobj,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_mem_object_info_via(
         memobj,
         param_name,
@@ -294,6 +318,22 @@ unsafe extern "system-unwind" fn clGetImageInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_mem,
+        cl_image_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[150].get::<Next>(STAND_IN) {
+        return next(
+            image,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_image_info_via(
         image,
         param_name,
@@ -393,6 +433,22 @@ unsafe extern "system-unwind" fn clGetPipeInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_mem,
+        cl_pipe_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[151].get::<Next>(STAND_IN) {
+        return next(
+            pipe,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_pipe_info_via(
         pipe,
         param_name,

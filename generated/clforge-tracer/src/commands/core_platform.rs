@@ -91,6 +91,22 @@ unsafe extern "system-unwind" fn clGetPlatformInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_platform_id,
+        cl_platform_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[121].get::<Next>(STAND_IN) {
+        return next(
+            platform,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_platform_info_via(
         platform,
         param_name,
@@ -656,6 +672,10 @@ unsafe extern "system-unwind" fn clWaitForEvents(
     num_events: cl_uint,
     event_list: *const cl_event,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_uint, *const cl_event) -> cl_int;
+    if let Some(next) = API.shortcuts[188].get::<Next>(STAND_IN) {
+        return next(num_events, event_list);
+    }
     wait_for_events_via(num_events, event_list, STAND_IN)
 }
 

@@ -13,6 +13,10 @@ pub unsafe extern "system-unwind" fn retain_program<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainProgram(program: cl_program) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_program) -> cl_int;
+    if let Some(next) = API.shortcuts[164].get::<Next>(STAND_IN) {
+        return next(program);
+    }
     retain_program_via(program, STAND_IN)
 }
 
@@ -46,6 +50,10 @@ pub unsafe extern "system-unwind" fn release_program<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseProgram(program: cl_program) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_program) -> cl_int;
+    if let Some(next) = API.shortcuts[165].get::<Next>(STAND_IN) {
+        return next(program);
+    }
     release_program_via(program, STAND_IN)
 }
 
@@ -598,6 +606,22 @@ unsafe extern "system-unwind" fn clGetProgramInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_program,
+        cl_program_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[172].get::<Next>(STAND_IN) {
+        return next(
+            program,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_program_info_via(
         program,
         param_name,
@@ -704,6 +728,24 @@ unsafe extern "system-unwind" fn clGetProgramBuildInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_program,
+        cl_device_id,
+        cl_program_build_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[173].get::<Next>(STAND_IN) {
+        return next(
+            program,
+            device,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_program_build_info_via(
         program,
         device,

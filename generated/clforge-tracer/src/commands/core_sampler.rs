@@ -13,6 +13,10 @@ pub unsafe extern "system-unwind" fn retain_sampler<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainSampler(sampler: cl_sampler) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_sampler) -> cl_int;
+    if let Some(next) = API.shortcuts[157].get::<Next>(STAND_IN) {
+        return next(sampler);
+    }
     retain_sampler_via(sampler, STAND_IN)
 }
 
@@ -46,6 +50,10 @@ pub unsafe extern "system-unwind" fn release_sampler<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseSampler(sampler: cl_sampler) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_sampler) -> cl_int;
+    if let Some(next) = API.shortcuts[158].get::<Next>(STAND_IN) {
+        return next(sampler);
+    }
     release_sampler_via(sampler, STAND_IN)
 }
 
@@ -97,6 +105,22 @@ unsafe extern "system-unwind" fn clGetSamplerInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_sampler,
+        cl_sampler_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[159].get::<Next>(STAND_IN) {
+        return next(
+            sampler,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_sampler_info_via(
         sampler,
         param_name,

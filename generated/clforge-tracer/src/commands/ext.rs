@@ -13,6 +13,10 @@ pub unsafe extern "system-unwind" fn release_device_ext<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseDeviceEXT(device: cl_device_id) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
+    if let Some(next) = API.shortcuts[33].get::<Next>(STAND_IN) {
+        return next(device);
+    }
     release_device_ext_via(device, STAND_IN)
 }
 
@@ -47,6 +51,10 @@ pub unsafe extern "system-unwind" fn retain_device_ext<const ROUTE: usize>(
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainDeviceEXT(device: cl_device_id) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
+    if let Some(next) = API.shortcuts[34].get::<Next>(STAND_IN) {
+        return next(device);
+    }
     retain_device_ext_via(device, STAND_IN)
 }
 

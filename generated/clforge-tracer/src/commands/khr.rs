@@ -2157,6 +2157,28 @@ unsafe extern "system-unwind" fn clGetKernelSubGroupInfoKHR(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_device_id,
+        cl_kernel_sub_group_info,
+        usize,
+        *const c_void,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[41].get::<Next>(STAND_IN) {
+        return next(
+            in_kernel,
+            in_device,
+            param_name,
+            input_value_size,
+            input_value,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_kernel_sub_group_info_khr_via(
         in_kernel,
         in_device,
@@ -3119,6 +3141,22 @@ unsafe extern "system-unwind" fn clGetGLContextInfoKHR(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        *const cl_context_properties,
+        cl_gl_context_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[68].get::<Next>(STAND_IN) {
+        return next(
+            properties,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_gl_context_info_khr_via(
         properties,
         param_name,
@@ -3502,6 +3540,22 @@ unsafe extern "system-unwind" fn clGetGLTextureInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_mem,
+        cl_gl_texture_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.shortcuts[73].get::<Next>(STAND_IN) {
+        return next(
+            memobj,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_gl_texture_info_via(
         memobj,
         param_name,

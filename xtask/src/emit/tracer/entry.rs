@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
 use super::encode::{Scope, is_output};
-use super::{contents, signature, variable};
+use super::{contents, is_plain, signature, variable};
 use crate::emit::rust::{self, doc, ident};
 use crate::model::{Command, Element, Length, Model, Ownership, Param, Role, Shape};
 use crate::names;
@@ -37,16 +37,24 @@ impl Entry<'_> {
         let (entry, via) = (ident(&name), ident(&format!("{name}_via")));
         let (args, types) = signature(&self.command.params);
         let returns = rust::return_type(&self.command.result.c_type, &quote!());
+        let (about, index) = (doc(&format!("`{}`", self.name)), &self.index);
+        let next_type = quote!(type Next = unsafe extern "system-unwind" fn(#(#types),*) #returns;);
         let export = self.model.dispatch.iter().any(|slot| slot == self.name).then(|| {
             let c_name = ident(self.name);
+            let shortcut = is_plain(self.command).then(|| {
+                quote! {
+                    #next_type
+                    if let Some(next) = API.shortcuts[#index].get::<Next>(STAND_IN) { return next(#(#args),*); }
+                }
+            });
             quote! {
                 #[unsafe(no_mangle)]
                 unsafe extern "system-unwind" fn #c_name(#(#args: #types),*) #returns {
+                    #shortcut
                     #via(#(#args,)* STAND_IN)
                 }
             }
         });
-        let (about, index) = (doc(&format!("`{}`", self.name)), &self.index);
         let object = match self.command.params.first() {
             Some(Param { name, shape: Shape::Value(Element::Handle(_)), .. }) => {
                 let handle = variable(name);
@@ -65,7 +73,7 @@ impl Entry<'_> {
 
             #[inline(never)]
             unsafe fn #via(#(#args: #types,)* route: usize) #returns {
-                type Next = unsafe extern "system-unwind" fn(#(#types),*) #returns;
+                #next_type
                 let Some(next) = API.next::<Next>(#index, route, #object) else { #absent };
                 let Some(mut call) = Call::begin(&API, #index) else { return next(#(#args),*) };
                 #body

@@ -134,11 +134,14 @@ fn table(model: &Model) -> TokenStream {
         pub static API: Api = Api {
             commands: &COMMANDS,
             routes: &ROUTES,
+            shortcuts: &SHORTCUTS,
             dispatch: &[#(#slots),*],
             schema: include_bytes!("../../clforge-api/schema.json"),
         };
 
         static ROUTES: [Routes<8>; #count] = [const { Routes::unset() }; #count];
+
+        static SHORTCUTS: [Routes<1>; #count] = [const { Routes::unset() }; #count];
 
         static COMMANDS: [Command; #count] = [#(#commands),*];
     }
