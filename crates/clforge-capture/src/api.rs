@@ -18,7 +18,7 @@ pub struct Api {
     /// In the order of the schema.
     pub commands: &'static [Command],
     pub routes: &'static [Routes<8>],
-    /// The real loader's function, for each command whose calls the stand-in need not see.
+    /// Where the stand-in sends the calls of each command that it need not record.
     pub shortcuts: &'static [Routes<1>],
     /// The command in each slot of the dispatch table.
     pub dispatch: &'static [u16],
@@ -31,6 +31,10 @@ pub struct Command {
     pub entries: &'static [*const c_void],
     /// While device timing is off, the tracer needs no sight of its calls unless it records them.
     pub is_plain: bool,
+    /// By route, for a plain command that device timing has no use for: these only mark the thread as [`Busy`].
+    ///
+    /// [`Busy`]: crate::Busy
+    pub marking_entries: &'static [*const c_void],
     /// Set if the signature depends on the revision of an extension.
     pub revision: Option<Revision>,
 }
@@ -112,23 +116,35 @@ impl Api {
         }
     }
 
-    /// Device timing must see every call. Even one that it has no use for marks its thread as busy: a signal
-    /// handler may call `exit` meanwhile, and collecting times then could wait for a lock that the thread holds.
-    pub(crate) fn may_skip(&self, command: usize) -> bool {
-        self.commands[command].is_plain
-            && !Filter::from_environment().admits(self.name(command))
-            && !settings::is_on(settings::DEVICE_TIMING)
+    /// The entry points that do for a command that the filter leaves out. It may need none at all.
+    fn lesser_entries(&self, command: usize) -> Option<&'static [*const c_void]> {
+        let Command { is_plain, marking_entries, .. } = self.commands[command];
+        if !is_plain || Filter::from_environment().admits(self.name(command)) {
+            return None;
+        }
+        match settings::is_on(settings::DEVICE_TIMING) {
+            true => Some(marking_entries).filter(|entries| !entries.is_empty()),
+            false => Some(&[]),
+        }
+    }
+
+    /// Makes the stand-in pass a command's calls to `function`.
+    pub(crate) fn stand_in_for(&self, command: usize, function: *mut c_void) {
+        self.routes[command].set(STAND_IN, function);
+        if let Some(entries) = self.lesser_entries(command) {
+            let entry = entries.get(STAND_IN).map_or(function, |entry| entry.cast_mut());
+            self.shortcuts[command].set(STAND_IN, entry);
+        }
     }
 
     /// An entry point that records calls and passes them to `function`, or else `function` itself.
     pub(crate) fn wrap(&'static self, command: usize, function: *mut c_void) -> *mut c_void {
-        if self.may_skip(command) {
+        let entries = self.lesser_entries(command).unwrap_or(self.commands[command].entries);
+        if entries.is_empty() {
             return function;
         }
         match self.routes[command].claim(STAND_IN + 1, function) {
-            Some(route) => {
-                self.commands[command].entries.get(route).map_or(function, |entry| entry.cast_mut())
-            }
+            Some(route) => entries[route].cast_mut(),
             None => {
                 let name = self.name(command);
                 let notice = format!(

@@ -5,6 +5,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::ptr::null_mut;
 
 use clforge_trace::format::{note, tag};
+use clforge_trace::hint::rarely;
 use clforge_trace::write::Undisturbed;
 
 use crate::{Call, attach};
@@ -26,7 +27,7 @@ impl Call {
     /// Notes the stack, if the call is `notable` and backtraces are on.
     #[inline(always)]
     pub fn locate(&mut self, notable: bool) {
-        if notable && self.recorded && self.process().keeps_backtraces {
+        if rarely(notable) && self.recorded && self.process().keeps_backtraces {
             self.note_stack();
         }
     }

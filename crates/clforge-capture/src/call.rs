@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::ptr::NonNull;
 
 use clforge_trace::format::tag;
+use clforge_trace::hint::{rarely, usually};
 
 use crate::memory::Memory;
 use crate::process::Process;
@@ -16,8 +17,8 @@ pub struct Call {
     pub(crate) recorded: bool,
     pub(crate) started: u64,
     pub(crate) returned: u64,
-    /// `busy` and `in_callback` as they were before.
-    outer: (bool, bool),
+    /// For a callback, `busy` and `in_callback` as they were before.
+    outer: Option<(bool, bool)>,
 }
 
 impl Call {
@@ -26,14 +27,13 @@ impl Call {
     pub fn begin(api: &'static Api, command: u16) -> Option<Self> {
         // SAFETY: the state is this thread's.
         let thread = unsafe { thread::current(api)?.as_mut() };
-        if thread.busy {
+        if rarely(thread.busy) {
             thread.pass();
             return None;
         }
         thread.busy = true;
-        let recorded = thread.recorded.get(usize::from(command)) == Some(&true);
-        let outer = (false, thread.in_callback);
-        Some(Self { thread: thread.into(), recorded, started: 0, returned: 0, outer })
+        let recorded = usually(thread.recorded.get(usize::from(command)) == Some(&true));
+        Some(Self { thread: thread.into(), recorded, started: 0, returned: 0, outer: None })
     }
 
     /// For the tracer's own use of the driver, which is not recorded.
@@ -45,7 +45,7 @@ impl Call {
     pub fn begin_callback(api: &'static Api, callback: &Callback) -> Option<Self> {
         // SAFETY: the state is this thread's.
         let thread = unsafe { thread::current(api)?.as_mut() };
-        let outer = (thread.busy, thread.in_callback);
+        let outer = Some((thread.busy, thread.in_callback));
         (thread.busy, thread.in_callback) = (true, true);
         let recorded = thread.recorded[usize::from(callback.command)];
         Some(Self { thread: thread.into(), recorded, started: 0, returned: 0, outer })
@@ -75,24 +75,29 @@ impl Call {
     }
 
     #[inline(always)]
-    fn encoder(&mut self, tag: u32, returned: Option<u64>, filled: bool) -> Option<Encoder<'_>> {
-        if !self.recorded {
+    fn encoder(
+        &mut self,
+        tag: u32,
+        returned: Option<u64>,
+        filled: bool,
+    ) -> Option<Encoder<'_, '_>> {
+        if rarely(!self.recorded) {
             return None;
         }
-        // SAFETY: as in `thread`.
-        let Thread { stream, memory, .. } = unsafe { self.thread.as_mut() };
-        let record = stream.as_mut()?.record(tag);
+        // SAFETY: as in `thread`, and the call is recorded.
+        let (stream, memory) = unsafe { self.thread.as_mut().recorder() };
+        let record = stream.record(tag);
         Some(Encoder { record, memory, returned, stamp: &mut self.started, filled })
     }
 
     /// Starts the record of the arguments, unless the command is filtered out.
     #[inline(always)]
-    pub fn inputs(&mut self, command: u16) -> Option<Encoder<'_>> {
+    pub fn inputs(&mut self, command: u16) -> Option<Encoder<'_, '_>> {
         self.encoder(tag::CALL + u32::from(command), None, true)
     }
 
     /// Starts the record of the arguments of a callback, which was parameter `param` of its command.
-    pub fn callback_inputs(&mut self, callback: &Callback, param: u64) -> Option<Encoder<'_>> {
+    pub fn callback_inputs(&mut self, callback: &Callback, param: u64) -> Option<Encoder<'_, '_>> {
         let mut encoder = self.encoder(tag::CALLBACK, None, true)?;
         encoder.value(callback.command.into());
         encoder.value(param);
@@ -102,18 +107,20 @@ impl Call {
     /// Stops the clock.
     #[inline(always)]
     pub fn returned(&mut self) {
-        if self.recorded
-            && let Some(stream) = &self.thread().stream
-        {
-            self.returned = stream.ticks();
+        if usually(self.recorded) {
+            // SAFETY: the call is recorded.
+            self.returned = unsafe { self.thread().recorder() }.0.ticks();
         }
     }
 
     /// Starts the record of the result and the outputs. Those of a call that failed are not read.
     #[inline(always)]
-    pub fn outputs(&mut self, status: i32) -> Option<Encoder<'_>> {
+    pub fn outputs(&mut self, status: i32) -> Option<Encoder<'_, '_>> {
         let mut encoder = self.encoder(tag::LEAVE, Some(self.returned), status == 0)?;
-        encoder.record.signed(status.into());
+        match usually(status == 0) {
+            true => encoder.record.signed(0),
+            false => encoder.aside(move |encoder| encoder.record.signed(status.into())),
+        }
         Some(encoder)
     }
 
@@ -153,6 +160,9 @@ impl Drop for Call {
     fn drop(&mut self) {
         let outer = self.outer;
         let thread = self.thread();
-        (thread.busy, thread.in_callback) = outer;
+        match outer {
+            Some(outer) => (thread.busy, thread.in_callback) = outer,
+            None => thread.busy = false,
+        }
     }
 }

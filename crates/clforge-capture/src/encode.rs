@@ -5,7 +5,8 @@
 use std::ffi::{c_char, c_void};
 
 use clforge_trace::format::run;
-use clforge_trace::write::Record;
+use clforge_trace::hint::usually;
+use clforge_trace::write::{Record, SHORT_RUN};
 
 use crate::memory::{MAX_BYTES, Memory};
 
@@ -13,8 +14,8 @@ use crate::memory::{MAX_BYTES, Memory};
 const MAX_ITEMS: usize = 1 << 20;
 
 #[must_use = "a record counts only once it is committed"]
-pub struct Encoder<'a> {
-    pub(crate) record: Record<'a, 'static>,
+pub struct Encoder<'r, 'a> {
+    pub(crate) record: Record<'r, 'static>,
     pub(crate) memory: &'a mut Memory,
     /// When the call returned. A call that begins is stamped at the commit.
     pub(crate) returned: Option<u64>,
@@ -23,7 +24,7 @@ pub struct Encoder<'a> {
     pub(crate) filled: bool,
 }
 
-impl Encoder<'_> {
+impl Encoder<'_, '_> {
     #[inline(always)]
     pub fn commit(self) {
         match self.returned {
@@ -32,10 +33,25 @@ impl Encoder<'_> {
         }
     }
 
-    /// A number or a constant.
+    /// For what is long or rare.
+    #[inline(always)]
+    pub(crate) fn aside(&mut self, write: impl FnOnce(&mut Encoder<'_, '_>)) {
+        let (memory, filled) = (&mut *self.memory, self.filled);
+        self.record.aside(move |record| {
+            let mut encoder = Encoder { record, memory, returned: None, stamp: &mut 0, filled };
+            write(&mut encoder);
+            encoder.record
+        });
+    }
+
     #[inline(always)]
     pub fn value(&mut self, value: u64) {
         self.record.integer(value);
+    }
+
+    #[inline(always)]
+    pub fn constant(&mut self, value: u64) {
+        self.record.constant(value);
     }
 
     /// A handle, or a pointer that is not followed.
@@ -60,28 +76,44 @@ impl Encoder<'_> {
         }
     }
 
-    /// The size in bytes, if the items are there to be read. If not, it records why.
-    #[inline(always)]
-    fn admit<T>(&mut self, items: *const T, count: Option<usize>) -> Option<usize> {
-        let limit = if size_of::<T>() == 1 { MAX_BYTES } else { MAX_ITEMS };
-        if self.filled && !items.is_null() {
-            let bytes = count.filter(|&count| count <= limit).map(|count| count * size_of::<T>());
-            if let Some(bytes) = bytes
-                && self.memory.is_readable(items.addr(), bytes)
-            {
-                return Some(bytes);
-            }
+    /// Whether the bytes are there to be read. If not, it records why.
+    fn admit(&mut self, start: usize, bytes: Option<usize>) -> Option<usize> {
+        let bytes = bytes.filter(|&bytes| self.filled && self.memory.is_readable(start, bytes));
+        if bytes.is_none() {
+            self.refuse(start);
         }
-        self.unfollowed(if self.filled { run::UNREADABLE } else { run::UNREAD }, items.addr());
-        None
+        bytes
+    }
+
+    #[inline(always)]
+    fn refuse(&mut self, start: usize) {
+        self.unfollowed(if self.filled { run::UNREADABLE } else { run::UNREAD }, start);
     }
 
     #[inline(always)]
     fn items<T>(&mut self, items: *const T, count: Option<usize>) {
-        if let Some(bytes) = self.admit(items, count) {
-            // SAFETY: `admit` found them readable.
-            unsafe { self.record.run(items.cast(), bytes) };
+        if let Some(count) = count
+            && usually(self.filled)
+            && usually(count <= SHORT_RUN / size_of::<T>())
+            && self.memory.is_readable(items.addr(), count * size_of::<T>())
+        {
+            // SAFETY: the run is short and readable.
+            unsafe { self.record.short_run(items.cast(), count * size_of::<T>()) };
+        } else if items.is_null() {
+            self.record.integer(run::NULL);
+        } else {
+            self.far_run(items.cast(), count.and_then(size_in_bytes::<T>));
         }
+    }
+
+    #[inline(always)]
+    fn far_run(&mut self, start: *const u8, bytes: Option<usize>) {
+        self.aside(move |this| {
+            if let Some(bytes) = this.admit(start.addr(), bytes) {
+                // SAFETY: `admit` found them readable.
+                unsafe { this.record.run(start, bytes) };
+            }
+        });
     }
 
     #[inline(always)]
@@ -96,11 +128,13 @@ impl Encoder<'_> {
 
     /// A size that the call reports, as every query does. It is nearly always small.
     #[inline(always)]
-    #[allow(clippy::not_unsafe_ptr_arg_deref, reason = "`admit` checks the pointer")]
     pub fn size(&mut self, place: *const usize) {
-        if self.admit(place, Some(1)).is_some() {
-            // SAFETY: `admit` found it readable.
-            self.record.size(unsafe { place.read_unaligned() });
+        if usually(self.filled)
+            && let Some(size) = self.memory.read(place)
+        {
+            self.record.size(size);
+        } else {
+            self.refuse(place.addr());
         }
     }
 
@@ -119,7 +153,7 @@ impl Encoder<'_> {
         capacity: usize,
         count: *const T,
     ) -> usize {
-        let count = if count.is_null() { None } else { self.memory.read(count) };
+        let count = self.memory.read(count);
         count.and_then(|count| count.try_into().ok()).map_or(0, |count| capacity.min(count))
     }
 
@@ -132,8 +166,10 @@ impl Encoder<'_> {
 
     #[inline(always)]
     pub fn text(&mut self, text: *const c_char) {
-        let length = if text.is_null() { None } else { self.memory.text_length(text.cast()) };
-        self.items(text, length);
+        self.aside(move |this| {
+            let length = if text.is_null() { None } else { this.memory.text_length(text.cast()) };
+            this.items(text, length);
+        });
     }
 
     /// An array whose items hold pointers. `follow` gets each item with its index, and writes `runs` runs, each after
@@ -145,17 +181,19 @@ impl Encoder<'_> {
         items: *const T,
         count: usize,
         runs: usize,
-        mut follow: impl FnMut(&mut Self, usize, T),
+        mut follow: impl FnMut(&mut Encoder<'_, '_>, usize, T),
     ) {
-        let Some(bytes) = self.admit(items, Some(count)) else { return };
-        self.record.integer(run::NESTED);
-        // SAFETY: `admit` found them readable.
-        unsafe { self.record.run(items.cast(), bytes) };
-        self.record.integer((count * runs) as u64);
-        for index in 0..count {
-            // SAFETY: as above.
-            follow(self, index, unsafe { items.add(index).read_unaligned() });
-        }
+        self.aside(move |this| {
+            let Some(bytes) = this.admit(items.addr(), size_in_bytes::<T>(count)) else { return };
+            this.record.integer(run::NESTED);
+            // SAFETY: `admit` found them readable.
+            unsafe { this.record.run(items.cast(), bytes) };
+            this.record.integer((count * runs) as u64);
+            for index in 0..count {
+                // SAFETY: as above.
+                follow(this, index, unsafe { items.add(index).read_unaligned() });
+            }
+        });
     }
 
     /// An item of an array that goes with the one being written.
@@ -167,23 +205,18 @@ impl Encoder<'_> {
     /// Strings that end at their NUL, unless `lengths` has a length for them.
     #[inline(always)]
     pub fn texts(&mut self, texts: *const *const c_char, count: usize, lengths: *const usize) {
-        self.nested(
-            texts,
-            count,
-            1,
-            #[inline(always)]
-            |this, index, text| {
-                this.address(text.addr() as u64);
-                match this.item(lengths, index) {
-                    None | Some(0) => this.text(text),
-                    length => this.items(text, length),
-                }
-            },
-        );
+        self.nested(texts, count, 1, move |this, index, text| {
+            this.address(text.addr() as u64);
+            match this.item(lengths, index) {
+                None | Some(0) => this.text(text),
+                length => this.items(text, length),
+            }
+        });
     }
 
+    #[inline(always)]
     pub fn blobs(&mut self, blobs: *const *const u8, count: usize, lengths: *const usize) {
-        self.nested(blobs, count, 1, |this, index, blob| {
+        self.nested(blobs, count, 1, move |this, index, blob| {
             this.address(blob.addr() as u64);
             let length = this.item(lengths, index);
             this.items(blob, length);
@@ -191,10 +224,20 @@ impl Encoder<'_> {
     }
 
     /// A property list, with its zero key. `runs` has the keys that take several values, each with what ends them.
+    #[inline(always)]
     pub fn properties<T: Copy>(&mut self, list: *const T, runs: &[(i64, i64)]) {
-        let length = if list.is_null() { None } else { list_length(self.memory, list, runs) };
-        self.items(list, length);
+        self.aside(move |this| {
+            let length = if list.is_null() { None } else { list_length(this.memory, list, runs) };
+            this.items(list, length);
+        });
     }
+}
+
+/// Gives nothing for an absurd count.
+#[inline(always)]
+fn size_in_bytes<T>(count: usize) -> Option<usize> {
+    let limit = if size_of::<T>() == 1 { MAX_BYTES } else { MAX_ITEMS };
+    (count <= limit).then(|| count * size_of::<T>())
 }
 
 /// The number of slots in a property list, with its zero key.

@@ -7,7 +7,8 @@ use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
 
 use crate::process::Process;
-use crate::thread;
+use crate::roster::Roster;
+use crate::thread::{self, Thread};
 
 /// It has a page to itself.
 #[repr(C, align(4096))]
@@ -16,9 +17,11 @@ pub struct Roots {
     pub process: AtomicPtr<OnceLock<Process>>,
     /// The pthread key plus one, or zero before the first call.
     pub key: AtomicU32,
+    pub threads: Roster<Thread>,
 }
 
-pub static ROOTS: Roots = Roots { process: AtomicPtr::new(null_mut()), key: AtomicU32::new(0) };
+pub static ROOTS: Roots =
+    Roots { process: AtomicPtr::new(null_mut()), key: AtomicU32::new(0), threads: Roster::new() };
 
 /// It is due before the roots are set. Threads that race here each do all of it, which does no harm.
 pub fn prepare() {
@@ -40,5 +43,6 @@ pub fn prepare() {
 /// For larger pages and older kernels, and for a fork in the middle of a call.
 extern "C" fn in_child() {
     ROOTS.process.store(null_mut(), Ordering::Release);
+    ROOTS.threads.clear();
     thread::abandon();
 }

@@ -19,6 +19,7 @@ mod held;
 mod label;
 mod memory;
 mod process;
+mod roster;
 pub mod settings;
 mod thread;
 mod timing;
@@ -26,8 +27,10 @@ mod warn;
 
 pub use api::{Api, Callback, Command, Revision, Routes, STAND_IN};
 pub use call::Call;
+pub use clforge_trace::hint::rarely;
 pub use contents::{Extent, Sharing, Work};
 pub use encode::Encoder;
+pub use thread::Busy;
 pub use timing::Query;
 
 use warn::warn;

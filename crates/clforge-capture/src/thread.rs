@@ -1,7 +1,8 @@
 //! Each thread's state.
 //!
 //! It hangs on a pthread key. Unlike a `thread_local!`, that still works in destructors and exit handlers, and
-//! does not go through `__tls_get_addr`, which older C libraries make slow once a driver has been loaded.
+//! does not go through `__tls_get_addr`, which older C libraries make slow once a driver has been loaded. Most
+//! calls find it in the [roster](crate::roster).
 
 use std::ffi::c_void;
 use std::ptr::{NonNull, null};
@@ -33,6 +34,14 @@ pub struct Thread {
 }
 
 impl Thread {
+    /// # Safety
+    /// Some command must be recorded.
+    #[inline(always)]
+    pub unsafe fn recorder(&mut self) -> (&mut Stream<'static>, &mut Memory) {
+        // SAFETY: then there is a file, and every thread has a stream for as long as it lives.
+        (unsafe { self.stream.as_mut().unwrap_unchecked() }, &mut self.memory)
+    }
+
     /// For a call that came while the thread was busy.
     #[cold]
     #[inline(never)]
@@ -61,7 +70,29 @@ impl Thread {
     }
 }
 
-#[inline(always)]
+/// Marks the thread while a call that a filter has left out is in the driver. A signal handler may call `exit`
+/// meanwhile, and collecting device times then could wait for a lock that the thread holds.
+pub struct Busy(NonNull<Thread>);
+
+impl Busy {
+    /// Gives nothing if the thread is busy already, or has no place in the roster.
+    #[inline(always)]
+    pub fn mark() -> Option<Self> {
+        // SAFETY: the state is this thread's.
+        let thread = unsafe { ROOTS.threads.find()?.as_mut() };
+        let was_busy = std::mem::replace(&mut thread.busy, true);
+        (!was_busy).then(|| Self(thread.into()))
+    }
+}
+
+impl Drop for Busy {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: the state is this thread's, and outlives its calls.
+        unsafe { self.0.as_mut() }.busy = false;
+    }
+}
+
 pub fn existing() -> Option<NonNull<Thread>> {
     let key = ROOTS.key.load(Ordering::Acquire).checked_sub(1)?;
     // SAFETY: the key is valid.
@@ -70,10 +101,15 @@ pub fn existing() -> Option<NonNull<Thread>> {
 
 #[inline(always)]
 pub fn current(api: &'static Api) -> Option<NonNull<Thread>> {
-    existing().or_else(|| start(api))
+    ROOTS.threads.find().or_else(|| find_or_start(api))
 }
 
 #[cold]
+#[inline(never)]
+fn find_or_start(api: &'static Api) -> Option<NonNull<Thread>> {
+    existing().or_else(|| start(api))
+}
+
 #[inline(never)]
 fn start(api: &'static Api) -> Option<NonNull<Thread>> {
     let _guards = (Undisturbed::new(), Uninterrupted::new());
@@ -99,6 +135,7 @@ fn start(api: &'static Api) -> Option<NonNull<Thread>> {
     // SAFETY: the key is valid.
     unsafe { libc::pthread_setspecific(key, thread.as_ptr().cast()) };
     ROOTS.key.store(key + 1, Ordering::Release);
+    ROOTS.threads.enter(thread);
     Some(thread)
 }
 
@@ -116,9 +153,11 @@ fn key() -> Option<libc::pthread_key_t> {
     Some(KEY.load(Ordering::Acquire)).filter(|&key| key != NO_KEY)
 }
 
-/// A destructor that calls OpenCL after this gets a new state, and the C library then runs this again.
+/// A destructor that calls OpenCL after this gets a new state, and the C library then runs this again. After its
+/// fourth round it does not, and that state passes to the next thread on the same stack.
 unsafe extern "C" fn end(thread: *mut c_void) {
-    // SAFETY: `start` leaked this box, and the key no longer holds it.
+    ROOTS.threads.leave();
+    // SAFETY: `start` leaked this box, and neither the key nor the roster still holds it.
     let mut thread = unsafe { Box::from_raw(thread.cast::<Thread>()) };
     // Otherwise it is a parent's.
     if Process::started().is_some_and(|process| std::ptr::eq(process, thread.process)) {
@@ -142,7 +181,7 @@ pub fn abandon() {
         if key != NO_KEY
             && let Some(thread) = libc::pthread_getspecific(key).cast::<Thread>().as_mut()
         {
-            std::mem::forget(thread.stream.take());
+            thread.stream.iter_mut().for_each(Stream::abandon);
             libc::pthread_setspecific(key, null());
         }
     }

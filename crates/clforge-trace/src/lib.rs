@@ -24,6 +24,8 @@
 pub mod contents;
 #[doc(hidden)]
 pub mod format;
+#[doc(hidden)]
+pub mod hint;
 #[cfg(feature = "read")]
 mod read;
 #[doc(hidden)]

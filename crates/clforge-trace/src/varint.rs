@@ -3,42 +3,22 @@
 
 pub const MAX_BYTES: usize = 9;
 
+/// The bytes of a value that is known to fit in `length`, which is at most eight. It need not be the fewest.
+#[inline(always)]
+pub fn pack(value: u64, length: usize) -> u64 {
+    (value << 1 | 1) << (length - 1)
+}
+
 /// Writes `value` at the start of `room` and gives its length. The rest of `room` is scratch.
-#[inline(always)]
 pub fn encode(value: u64, room: &mut [u8; MAX_BYTES]) -> usize {
-    // Each place in a record tends to keep its size, so these branches are predicted.
-    if value < 1 << 7 {
-        room[0] = (value << 1 | 1) as u8;
-        return 1;
-    }
-    if value < 1 << 14 {
-        room[..2].copy_from_slice(&((value << 2 | 2) as u16).to_le_bytes());
-        return 2;
-    }
-    encode_any(value, room)
-}
-
-/// Like [`encode`], but fastest where heaps, stacks and libraries lie.
-#[inline(always)]
-pub fn encode_address(value: u64, room: &mut [u8; MAX_BYTES]) -> usize {
-    if (1 << 42..1 << 49).contains(&value) {
-        room[..8].copy_from_slice(&(value << 7 | 1 << 6).to_le_bytes());
-        return 7;
-    }
-    encode_any(value, room)
-}
-
-#[cold]
-#[inline(never)]
-fn encode_any(value: u64, room: &mut [u8; MAX_BYTES]) -> usize {
     if value >> 56 != 0 {
         room[0] = 0;
         room[1..].copy_from_slice(&value.to_le_bytes());
         return MAX_BYTES;
     }
-    let extra = (value | 1).ilog2() / 7;
-    room[..8].copy_from_slice(&((value << 1 | 1) << extra).to_le_bytes());
-    extra as usize + 1
+    let length = (value | 1).ilog2() as usize / 7 + 1;
+    room[..8].copy_from_slice(&pack(value, length).to_le_bytes());
+    length
 }
 
 /// Takes an integer from the front of `bytes`.
@@ -85,11 +65,13 @@ mod tests {
             for value in [1 << (bits - 1), u64::MAX >> (64 - bits)] {
                 let mut room = [0xff; MAX_BYTES];
                 let length = encode(value, &mut room);
-                assert_eq!(encode_address(value, &mut room), length);
                 assert_eq!(length, bits.div_ceil(7).min(MAX_BYTES));
                 assert_eq!(take(&mut &room[..length]), Some(value));
                 assert_eq!(take(&mut &room[..]), Some(value));
                 assert_eq!(take(&mut &room[..length - 1]), None);
+                for roomy in length..MAX_BYTES {
+                    assert_eq!(take(&mut &pack(value, roomy).to_le_bytes()[..roomy]), Some(value));
+                }
                 assert_eq!(unzigzag(zigzag(value as i64)), value as i64);
             }
         }

@@ -93,10 +93,11 @@ pub fn calls(bench: &Bench, table: &mut Table) -> Result<()> {
     ];
     let [every_way, layer, plain] =
         [&ours[..], &ours[..1], &[]].map(|ours| with_peers(bench, ours));
-    let cases: [(&str, &str, u32, &[Tracer]); 6] = [
+    let cases: [(&str, &str, u32, &[Tracer]); 7] = [
         ("clSetKernelArg", "argument", 1, &every_way),
         ("clSetKernelArg, 2 threads", "argument", 2, &plain),
         ("clSetKernelArg, value on the heap", "heap-argument", 1, &[]),
+        ("clSetKernelArg, value on the heap, 2 threads", "heap-argument", 2, &[]),
         ("clSetKernelArg, value in a mapping", "mapped-argument", 1, &[]),
         ("clGetDeviceInfo", "query", 1, &layer),
         ("clGetDeviceInfo, 2 threads", "query", 2, &plain),

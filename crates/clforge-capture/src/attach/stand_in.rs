@@ -65,11 +65,7 @@ fn take_functions(api: &Api, loader: *mut c_void) {
     }
     set_loader(table);
     for (function, &command) in table.into_iter().zip(api.dispatch) {
-        let command = usize::from(command);
-        api.routes[command].set(STAND_IN, function);
-        if api.may_skip(command) {
-            api.shortcuts[command].set(STAND_IN, function);
-        }
+        api.stand_in_for(command.into(), function);
     }
 }
 

@@ -86,6 +86,16 @@ fn the_exit_collects_what_has_ended_and_waits_for_nothing() {
 }
 
 #[test]
+fn an_exit_from_within_a_filtered_call_leaves_the_driver_alone() {
+    let bench = require!(Bench::on(Driver::Pocl, TIMING));
+    for mode in ["layer", "preload"] {
+        let options = ["--device-timing", "--attach", mode, "--exclude", "clSetKernelArg"];
+        bench.record(&options, &["exit_in_the_driver"]);
+        assert_has(&bench.lines("clEnqueueFill*")[0], &["[device: not seen to end]"]);
+    }
+}
+
+#[test]
 fn an_events_count_stays_right_while_another_thread_polls_it() {
     let bench = require!(Bench::on(Driver::Pocl, TIMING));
     let filtered = ["--device-timing", "--include", "clEnqueue*"];

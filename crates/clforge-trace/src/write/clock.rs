@@ -21,12 +21,12 @@ impl Clock {
 
     #[inline(always)]
     pub fn ticks(self) -> u64 {
-        match self {
-            #[cfg(target_arch = "x86_64")]
+        #[cfg(target_arch = "x86_64")]
+        if crate::hint::usually(self == Self::Cycles) {
             // SAFETY: every x86-64 processor has the instruction.
-            Self::Cycles => unsafe { std::arch::x86_64::_rdtsc() },
-            _ => nanoseconds(libc::CLOCK_MONOTONIC),
+            return unsafe { std::arch::x86_64::_rdtsc() };
         }
+        nanoseconds(libc::CLOCK_MONOTONIC)
     }
 
     pub fn anchor(self) -> Anchor {

@@ -45,7 +45,7 @@ unsafe fn import_memory_arm_via(
     };
     if let Some(mut record) = call.inputs(53) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.properties(properties, &[]);
         record.address(memory as u64);
         record.value(size as u64);
@@ -102,7 +102,7 @@ unsafe fn svm_alloc_arm_via(
     };
     if let Some(mut record) = call.inputs(54) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.value(size as u64);
         record.value(alignment as u64);
         record.commit();
@@ -405,7 +405,7 @@ unsafe fn enqueue_svm_memcpy_arm_via(
     };
     if let Some(mut record) = call.inputs(57) {
         record.address(command_queue as u64);
-        record.value(blocking_copy as u64);
+        record.constant(blocking_copy as u64);
         record.address(dst_ptr as u64);
         record.address(src_ptr as u64);
         record.value(size as u64);
@@ -629,8 +629,8 @@ unsafe fn enqueue_svm_map_arm_via(
     };
     if let Some(mut record) = call.inputs(59) {
         record.address(command_queue as u64);
-        record.value(blocking_map as u64);
-        record.value(flags as u64);
+        record.constant(blocking_map as u64);
+        record.constant(flags as u64);
         record.address(svm_ptr as u64);
         record.value(size as u64);
         record.value(num_events_in_wait_list as u64);
@@ -772,6 +772,22 @@ pub unsafe extern "system-unwind" fn set_kernel_arg_svm_pointer_arm<const ROUTE:
     set_kernel_arg_svm_pointer_arm_via(kernel, arg_index, arg_value, ROUTE)
 }
 
+pub unsafe extern "system-unwind" fn set_kernel_arg_svm_pointer_arm_marking<
+    const ROUTE: usize,
+>(kernel: cl_kernel, arg_index: cl_uint, arg_value: *const c_void) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_uint,
+        *const c_void,
+    ) -> cl_int;
+    if let Some(next) = API.routes[61].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(kernel, arg_index, arg_value);
+    }
+    set_kernel_arg_svm_pointer_arm_via(kernel, arg_index, arg_value, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn set_kernel_arg_svm_pointer_arm_via(
     kernel: cl_kernel,
@@ -847,7 +863,7 @@ unsafe fn set_kernel_exec_info_arm_via(
     };
     if let Some(mut record) = call.inputs(62) {
         record.address(kernel as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.bytes(param_value.cast(), param_value_size as usize);
         record.commit();

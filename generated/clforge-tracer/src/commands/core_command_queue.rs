@@ -22,6 +22,18 @@ unsafe extern "system-unwind" fn clRetainCommandQueue(
     retain_command_queue_via(command_queue, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn retain_command_queue_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
+    if let Some(next) = API.routes[137].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(command_queue);
+    }
+    retain_command_queue_via(command_queue, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn retain_command_queue_via(
     command_queue: cl_command_queue,
@@ -172,7 +184,7 @@ unsafe fn get_command_queue_info_via(
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(139) {
         record.address(command_queue as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -513,7 +525,7 @@ unsafe fn enqueue_read_buffer_via(
     if let Some(mut record) = call.inputs(198) {
         record.address(command_queue as u64);
         record.address(buffer as u64);
-        record.value(blocking_read as u64);
+        record.constant(blocking_read as u64);
         record.value(offset as u64);
         record.value(size as u64);
         record.address(ptr as u64);
@@ -729,7 +741,7 @@ unsafe fn enqueue_read_buffer_rect_via(
     if let Some(mut record) = call.inputs(199) {
         record.address(command_queue as u64);
         record.address(buffer as u64);
-        record.value(blocking_read as u64);
+        record.constant(blocking_read as u64);
         record.array(buffer_origin, 3);
         record.array(host_origin, 3);
         record.array(region, 3);
@@ -915,7 +927,7 @@ unsafe fn enqueue_write_buffer_via(
     if let Some(mut record) = call.inputs(200) {
         record.address(command_queue as u64);
         record.address(buffer as u64);
-        record.value(blocking_write as u64);
+        record.constant(blocking_write as u64);
         record.value(offset as u64);
         record.value(size as u64);
         record.address(ptr as u64);
@@ -1131,7 +1143,7 @@ unsafe fn enqueue_write_buffer_rect_via(
     if let Some(mut record) = call.inputs(201) {
         record.address(command_queue as u64);
         record.address(buffer as u64);
-        record.value(blocking_write as u64);
+        record.constant(blocking_write as u64);
         record.array(buffer_origin, 3);
         record.array(host_origin, 3);
         record.array(region, 3);
@@ -1271,6 +1283,57 @@ unsafe extern "system-unwind" fn clEnqueueFillBuffer(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_fill_buffer_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    buffer: cl_mem,
+    pattern: *const c_void,
+    pattern_size: usize,
+    offset: usize,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        *const c_void,
+        usize,
+        usize,
+        usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.routes[202].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            buffer,
+            pattern,
+            pattern_size,
+            offset,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_fill_buffer_via(
+        command_queue,
+        buffer,
+        pattern,
+        pattern_size,
+        offset,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -1427,6 +1490,57 @@ unsafe extern "system-unwind" fn clEnqueueCopyBuffer(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_copy_buffer_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    src_buffer: cl_mem,
+    dst_buffer: cl_mem,
+    src_offset: usize,
+    dst_offset: usize,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_mem,
+        usize,
+        usize,
+        usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.routes[203].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            src_buffer,
+            dst_buffer,
+            src_offset,
+            dst_offset,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_copy_buffer_via(
+        command_queue,
+        src_buffer,
+        dst_buffer,
+        src_offset,
+        dst_offset,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -1607,6 +1721,75 @@ unsafe extern "system-unwind" fn clEnqueueCopyBufferRect(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_copy_buffer_rect_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    src_buffer: cl_mem,
+    dst_buffer: cl_mem,
+    src_origin: *const usize,
+    dst_origin: *const usize,
+    region: *const usize,
+    src_row_pitch: usize,
+    src_slice_pitch: usize,
+    dst_row_pitch: usize,
+    dst_slice_pitch: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_mem,
+        *const usize,
+        *const usize,
+        *const usize,
+        usize,
+        usize,
+        usize,
+        usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.routes[204].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            src_buffer,
+            dst_buffer,
+            src_origin,
+            dst_origin,
+            region,
+            src_row_pitch,
+            src_slice_pitch,
+            dst_row_pitch,
+            dst_slice_pitch,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_copy_buffer_rect_via(
+        command_queue,
+        src_buffer,
+        dst_buffer,
+        src_origin,
+        dst_origin,
+        region,
+        src_row_pitch,
+        src_slice_pitch,
+        dst_row_pitch,
+        dst_slice_pitch,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -1847,7 +2030,7 @@ unsafe fn enqueue_read_image_via(
     if let Some(mut record) = call.inputs(205) {
         record.address(command_queue as u64);
         record.address(image as u64);
-        record.value(blocking_read as u64);
+        record.constant(blocking_read as u64);
         record.array(origin, 3);
         record.array(region, 3);
         record.value(row_pitch as u64);
@@ -2045,7 +2228,7 @@ unsafe fn enqueue_write_image_via(
     if let Some(mut record) = call.inputs(206) {
         record.address(command_queue as u64);
         record.address(image as u64);
-        record.value(blocking_write as u64);
+        record.constant(blocking_write as u64);
         record.array(origin, 3);
         record.array(region, 3);
         record.value(input_row_pitch as u64);
@@ -2173,6 +2356,53 @@ unsafe extern "system-unwind" fn clEnqueueFillImage(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_fill_image_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    image: cl_mem,
+    fill_color: *const c_void,
+    origin: *const usize,
+    region: *const usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        *const c_void,
+        *const usize,
+        *const usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.routes[207].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            image,
+            fill_color,
+            origin,
+            region,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_fill_image_via(
+        command_queue,
+        image,
+        fill_color,
+        origin,
+        region,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -2325,6 +2555,57 @@ unsafe extern "system-unwind" fn clEnqueueCopyImage(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_copy_image_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    src_image: cl_mem,
+    dst_image: cl_mem,
+    src_origin: *const usize,
+    dst_origin: *const usize,
+    region: *const usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_mem,
+        *const usize,
+        *const usize,
+        *const usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.routes[208].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            src_image,
+            dst_image,
+            src_origin,
+            dst_origin,
+            region,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_copy_image_via(
+        command_queue,
+        src_image,
+        dst_image,
+        src_origin,
+        dst_origin,
+        region,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -2484,6 +2765,59 @@ unsafe extern "system-unwind" fn clEnqueueCopyImageToBuffer(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_copy_image_to_buffer_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    src_image: cl_mem,
+    dst_buffer: cl_mem,
+    src_origin: *const usize,
+    region: *const usize,
+    dst_offset: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_mem,
+        *const usize,
+        *const usize,
+        usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.routes[209].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            src_image,
+            dst_buffer,
+            src_origin,
+            region,
+            dst_offset,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_copy_image_to_buffer_via(
+        command_queue,
+        src_image,
+        dst_buffer,
+        src_origin,
+        region,
+        dst_offset,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_copy_image_to_buffer_via(
     command_queue: cl_command_queue,
@@ -2637,6 +2971,59 @@ unsafe extern "system-unwind" fn clEnqueueCopyBufferToImage(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_copy_buffer_to_image_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    src_buffer: cl_mem,
+    dst_image: cl_mem,
+    src_offset: usize,
+    dst_origin: *const usize,
+    region: *const usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        cl_mem,
+        usize,
+        *const usize,
+        *const usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.routes[210].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            src_buffer,
+            dst_image,
+            src_offset,
+            dst_origin,
+            region,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_copy_buffer_to_image_via(
+        command_queue,
+        src_buffer,
+        dst_image,
+        src_offset,
+        dst_origin,
+        region,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -2851,8 +3238,8 @@ unsafe fn enqueue_map_buffer_via(
     if let Some(mut record) = call.inputs(211) {
         record.address(command_queue as u64);
         record.address(buffer as u64);
-        record.value(blocking_map as u64);
-        record.value(map_flags as u64);
+        record.constant(blocking_map as u64);
+        record.constant(map_flags as u64);
         record.value(offset as u64);
         record.value(size as u64);
         record.value(num_events_in_wait_list as u64);
@@ -3062,8 +3449,8 @@ unsafe fn enqueue_map_image_via(
     if let Some(mut record) = call.inputs(212) {
         record.address(command_queue as u64);
         record.address(image as u64);
-        record.value(blocking_map as u64);
-        record.value(map_flags as u64);
+        record.constant(blocking_map as u64);
+        record.constant(map_flags as u64);
         record.array(origin, 3);
         record.array(region, 3);
         record.unread(image_row_pitch);
@@ -3193,6 +3580,47 @@ unsafe extern "system-unwind" fn clEnqueueUnmapMemObject(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_unmap_mem_object_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    memobj: cl_mem,
+    mapped_ptr: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_mem,
+        *mut c_void,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.routes[213].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            memobj,
+            mapped_ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_unmap_mem_object_via(
+        command_queue,
+        memobj,
+        mapped_ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -3348,7 +3776,7 @@ unsafe fn enqueue_migrate_mem_objects_via(
         record.address(command_queue as u64);
         record.value(num_mem_objects as u64);
         record.array(mem_objects, num_mem_objects as usize);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -3453,6 +3881,57 @@ unsafe extern "system-unwind" fn clEnqueueNDRangeKernel(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_nd_range_kernel_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    kernel: cl_kernel,
+    work_dim: cl_uint,
+    global_work_offset: *const usize,
+    global_work_size: *const usize,
+    local_work_size: *const usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_kernel,
+        cl_uint,
+        *const usize,
+        *const usize,
+        *const usize,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.routes[215].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            kernel,
+            work_dim,
+            global_work_offset,
+            global_work_size,
+            local_work_size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_nd_range_kernel_via(
+        command_queue,
+        kernel,
+        work_dim,
+        global_work_offset,
+        global_work_size,
+        local_work_size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -4189,7 +4668,7 @@ unsafe fn enqueue_svm_memcpy_via(
     };
     if let Some(mut record) = call.inputs(220) {
         record.address(command_queue as u64);
-        record.value(blocking_copy as u64);
+        record.constant(blocking_copy as u64);
         record.address(dst_ptr as u64);
         record.address(src_ptr as u64);
         record.value(size as u64);
@@ -4461,8 +4940,8 @@ unsafe fn enqueue_svm_map_via(
     };
     if let Some(mut record) = call.inputs(222) {
         record.address(command_queue as u64);
-        record.value(blocking_map as u64);
-        record.value(flags as u64);
+        record.constant(blocking_map as u64);
+        record.constant(flags as u64);
         record.address(svm_ptr as u64);
         record.value(size as u64);
         record.value(num_events_in_wait_list as u64);
@@ -4703,7 +5182,7 @@ unsafe fn enqueue_svm_migrate_mem_via(
         record.value(num_svm_pointers as u64);
         record.array(svm_pointers, num_svm_pointers as usize);
         record.array(sizes, num_svm_pointers as usize);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -4790,8 +5269,8 @@ unsafe fn set_command_queue_property_via(
     };
     if let Some(mut record) = call.inputs(226) {
         record.address(command_queue as u64);
-        record.value(properties as u64);
-        record.value(enable as u64);
+        record.constant(properties as u64);
+        record.constant(enable as u64);
         record.unread(old_properties);
         record.commit();
     }
@@ -4999,6 +5478,41 @@ unsafe extern "system-unwind" fn clEnqueueTask(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_task_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    kernel: cl_kernel,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_queue,
+        cl_kernel,
+        cl_uint,
+        *const cl_event,
+        *mut cl_event,
+    ) -> cl_int;
+    if let Some(next) = API.routes[236].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            kernel,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_task_via(
+        command_queue,
+        kernel,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 

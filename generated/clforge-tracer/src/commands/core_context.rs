@@ -70,6 +70,18 @@ unsafe extern "system-unwind" fn clRetainContext(context: cl_context) -> cl_int 
     retain_context_via(context, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn retain_context_marking<const ROUTE: usize>(
+    context: cl_context,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
+    if let Some(next) = API.routes[132].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(context);
+    }
+    retain_context_via(context, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn retain_context_via(context: cl_context, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
@@ -212,7 +224,7 @@ unsafe fn get_context_info_via(
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(134) {
         record.address(context as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -490,7 +502,7 @@ unsafe fn create_buffer_via(
     };
     if let Some(mut record) = call.inputs(140) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.value(size as u64);
         record.address(host_ptr as u64);
         record.unread(errcode_ret);
@@ -596,7 +608,7 @@ unsafe fn create_buffer_with_properties_via(
                     ),
                 ],
             );
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.value(size as u64);
         record.address(host_ptr as u64);
         record.unread(errcode_ret);
@@ -692,7 +704,7 @@ unsafe fn create_image_via(
     };
     if let Some(mut record) = call.inputs(143) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.array(image_format, 1);
         record.array(image_desc, 1);
         record.address(host_ptr as u64);
@@ -821,7 +833,7 @@ unsafe fn create_image_with_properties_via(
                     ),
                 ],
             );
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.array(image_format, 1);
         record.array(image_desc, 1);
         record.address(host_ptr as u64);
@@ -934,7 +946,7 @@ unsafe fn create_pipe_via(
     };
     if let Some(mut record) = call.inputs(145) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.value(pipe_packet_size as u64);
         record.value(pipe_max_packets as u64);
         record.properties(properties, &[]);
@@ -1039,8 +1051,8 @@ unsafe fn get_supported_image_formats_via(
     };
     if let Some(mut record) = call.inputs(148) {
         record.address(context as u64);
-        record.value(flags as u64);
-        record.value(image_type as u64);
+        record.constant(flags as u64);
+        record.constant(image_type as u64);
         record.value(num_entries as u64);
         record.unread(image_formats);
         record.unread(num_image_formats);
@@ -1114,7 +1126,7 @@ unsafe fn svm_alloc_via(
     };
     if let Some(mut record) = call.inputs(154) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.value(size as u64);
         record.value(alignment as u64);
         record.commit();
@@ -1934,7 +1946,7 @@ unsafe fn create_image_2d_via(
     };
     if let Some(mut record) = call.inputs(227) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.array(image_format, 1);
         record.value(image_width as u64);
         record.value(image_height as u64);
@@ -2078,7 +2090,7 @@ unsafe fn create_image_3d_via(
     };
     if let Some(mut record) = call.inputs(228) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.array(image_format, 1);
         record.value(image_width as u64);
         record.value(image_height as u64);
@@ -2168,7 +2180,7 @@ unsafe fn create_command_queue_via(
     if let Some(mut record) = call.inputs(234) {
         record.address(context as u64);
         record.address(device as u64);
-        record.value(properties as u64);
+        record.constant(properties as u64);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -2267,9 +2279,9 @@ unsafe fn create_sampler_via(
     };
     if let Some(mut record) = call.inputs(235) {
         record.address(context as u64);
-        record.value(normalized_coords as u64);
-        record.value(addressing_mode as u64);
-        record.value(filter_mode as u64);
+        record.constant(normalized_coords as u64);
+        record.constant(addressing_mode as u64);
+        record.constant(filter_mode as u64);
         record.unread(errcode_ret);
         record.commit();
     }

@@ -56,6 +56,41 @@ unsafe extern "system-unwind" fn clGetDeviceInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_device_info_marking<const ROUTE: usize>(
+    device: cl_device_id,
+    param_name: cl_device_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_device_id,
+        cl_device_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[123].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            device,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_device_info_via(
+        device,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_device_info_via(
     device: cl_device_id,
@@ -86,7 +121,7 @@ unsafe fn get_device_info_via(
     };
     if let Some(mut record) = call.inputs(123) {
         record.address(device as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -112,11 +147,13 @@ unsafe fn get_device_info_via(
     call.locate(code != CL_SUCCESS);
     if let Some(mut record) = call.outputs(code) {
         let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        if param_name as u64 == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS as u64
-            || param_name as u64 == CL_DEVICE_SPIRV_EXTENSIONS as u64
-            || param_name as u64 == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR as u64
-            || param_name as u64 == CL_DEVICE_SPIRV_EXTENSIONS_KHR as u64
-        {
+        if rarely(
+            param_name as u64 == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS as u64
+                || param_name as u64 == CL_DEVICE_SPIRV_EXTENSIONS as u64
+                || param_name as u64
+                    == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR as u64
+                || param_name as u64 == CL_DEVICE_SPIRV_EXTENSIONS_KHR as u64,
+        ) {
             record.texts(param_value.cast(), filled / size_of::<usize>(), null_mut());
         } else {
             record.bytes(param_value.cast(), filled);
@@ -245,6 +282,18 @@ unsafe extern "system-unwind" fn clRetainDevice(device: cl_device_id) -> cl_int 
         return next(device);
     }
     retain_device_via(device, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn retain_device_marking<const ROUTE: usize>(
+    device: cl_device_id,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
+    if let Some(next) = API.routes[125].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(device);
+    }
+    retain_device_via(device, ROUTE)
 }
 
 #[inline(never)]

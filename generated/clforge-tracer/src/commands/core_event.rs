@@ -87,7 +87,7 @@ unsafe fn get_event_info_via(
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(189) {
         record.address(event as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -150,6 +150,18 @@ unsafe extern "system-unwind" fn clRetainEvent(event: cl_event) -> cl_int {
     retain_event_via(event, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn retain_event_marking<const ROUTE: usize>(
+    event: cl_event,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_event) -> cl_int;
+    if let Some(next) = API.routes[191].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(event);
+    }
+    retain_event_via(event, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn retain_event_via(event: cl_event, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_event) -> cl_int;
@@ -185,6 +197,18 @@ unsafe extern "system-unwind" fn clReleaseEvent(event: cl_event) -> cl_int {
         return next(event);
     }
     release_event_via(event, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn release_event_marking<const ROUTE: usize>(
+    event: cl_event,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_event) -> cl_int;
+    if let Some(next) = API.routes[192].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(event);
+    }
+    release_event_via(event, ROUTE)
 }
 
 #[inline(never)]
@@ -239,7 +263,7 @@ unsafe fn set_user_event_status_via(
     };
     if let Some(mut record) = call.inputs(193) {
         record.address(event as u64);
-        record.value(execution_status as u64);
+        record.constant(execution_status as u64);
         record.commit();
     }
     call.setting_user_event(event);
@@ -331,7 +355,7 @@ unsafe fn set_event_callback_via(
     };
     if let Some(mut record) = call.inputs(194) {
         record.address(event as u64);
-        record.value(command_exec_callback_type as u64);
+        record.constant(command_exec_callback_type as u64);
         record.address(pfn_notify.map_or(0, |function| function as usize as u64));
         record.address(user_data as u64);
         record.commit();
@@ -384,7 +408,7 @@ unsafe fn set_event_callback_pfn_notify_via(
     };
     if let Some(mut record) = call.callback_inputs(&SET_EVENT_CALLBACK_PFN_NOTIFY, 2) {
         record.address(event as u64);
-        record.value(event_command_status as u64);
+        record.constant(event_command_status as u64);
         record.address(user_data as u64);
         record.commit();
     }
@@ -478,7 +502,7 @@ unsafe fn get_event_profiling_info_via(
     };
     if let Some(mut record) = call.inputs(195) {
         record.address(event as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);

@@ -79,6 +79,18 @@ unsafe extern "system-unwind" fn clRetainKernel(kernel: cl_kernel) -> cl_int {
     retain_kernel_via(kernel, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn retain_kernel_marking<const ROUTE: usize>(
+    kernel: cl_kernel,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_kernel) -> cl_int;
+    if let Some(next) = API.routes[177].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(kernel);
+    }
+    retain_kernel_via(kernel, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn retain_kernel_via(kernel: cl_kernel, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_kernel) -> cl_int;
@@ -167,6 +179,26 @@ unsafe extern "system-unwind" fn clSetKernelArg(
     set_kernel_arg_via(kernel, arg_index, arg_size, arg_value, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn set_kernel_arg_marking<const ROUTE: usize>(
+    kernel: cl_kernel,
+    arg_index: cl_uint,
+    arg_size: usize,
+    arg_value: *const c_void,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_uint,
+        usize,
+        *const c_void,
+    ) -> cl_int;
+    if let Some(next) = API.routes[179].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(kernel, arg_index, arg_size, arg_value);
+    }
+    set_kernel_arg_via(kernel, arg_index, arg_size, arg_value, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn set_kernel_arg_via(
     kernel: cl_kernel,
@@ -228,6 +260,22 @@ unsafe extern "system-unwind" fn clSetKernelArgSVMPointer(
         return next(kernel, arg_index, arg_value);
     }
     set_kernel_arg_svm_pointer_via(kernel, arg_index, arg_value, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn set_kernel_arg_svm_pointer_marking<
+    const ROUTE: usize,
+>(kernel: cl_kernel, arg_index: cl_uint, arg_value: *const c_void) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_uint,
+        *const c_void,
+    ) -> cl_int;
+    if let Some(next) = API.routes[180].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(kernel, arg_index, arg_value);
+    }
+    set_kernel_arg_svm_pointer_via(kernel, arg_index, arg_value, ROUTE)
 }
 
 #[inline(never)]
@@ -309,7 +357,7 @@ unsafe fn set_kernel_exec_info_via(
     };
     if let Some(mut record) = call.inputs(182) {
         record.address(kernel as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.bytes(param_value.cast(), param_value_size as usize);
         record.commit();
@@ -410,7 +458,7 @@ unsafe fn get_kernel_info_via(
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(183) {
         record.address(kernel as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -501,6 +549,45 @@ unsafe extern "system-unwind" fn clGetKernelArgInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_kernel_arg_info_marking<const ROUTE: usize>(
+    kernel: cl_kernel,
+    arg_index: cl_uint,
+    param_name: cl_kernel_arg_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_uint,
+        cl_kernel_arg_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[184].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            kernel,
+            arg_index,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_kernel_arg_info_via(
+        kernel,
+        arg_index,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_kernel_arg_info_via(
     kernel: cl_kernel,
@@ -535,7 +622,7 @@ unsafe fn get_kernel_arg_info_via(
     if let Some(mut record) = call.inputs(184) {
         record.address(kernel as u64);
         record.value(arg_index as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -627,6 +714,47 @@ unsafe extern "system-unwind" fn clGetKernelWorkGroupInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_kernel_work_group_info_marking<
+    const ROUTE: usize,
+>(
+    kernel: cl_kernel,
+    device: cl_device_id,
+    param_name: cl_kernel_work_group_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_device_id,
+        cl_kernel_work_group_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[185].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            kernel,
+            device,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_kernel_work_group_info_via(
+        kernel,
+        device,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_kernel_work_group_info_via(
     kernel: cl_kernel,
@@ -661,7 +789,7 @@ unsafe fn get_kernel_work_group_info_via(
     if let Some(mut record) = call.inputs(185) {
         record.address(kernel as u64);
         record.address(device as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -765,6 +893,55 @@ unsafe extern "system-unwind" fn clGetKernelSubGroupInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_kernel_sub_group_info_marking<
+    const ROUTE: usize,
+>(
+    kernel: cl_kernel,
+    device: cl_device_id,
+    param_name: cl_kernel_sub_group_info,
+    input_value_size: usize,
+    input_value: *const c_void,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_device_id,
+        cl_kernel_sub_group_info,
+        usize,
+        *const c_void,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[186].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            kernel,
+            device,
+            param_name,
+            input_value_size,
+            input_value,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_kernel_sub_group_info_via(
+        kernel,
+        device,
+        param_name,
+        input_value_size,
+        input_value,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_kernel_sub_group_info_via(
     kernel: cl_kernel,
@@ -805,7 +982,7 @@ unsafe fn get_kernel_sub_group_info_via(
     if let Some(mut record) = call.inputs(186) {
         record.address(kernel as u64);
         record.address(device as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(input_value_size as u64);
         record.bytes(input_value.cast(), input_value_size as usize);
         record.value(param_value_size as u64);

@@ -67,9 +67,9 @@ unsafe fn create_sub_buffer_via(
     };
     if let Some(mut record) = call.inputs(142) {
         record.address(buffer as u64);
-        record.value(flags as u64);
-        record.value(buffer_create_type as u64);
-        if buffer_create_type as u64 == CL_BUFFER_CREATE_TYPE_REGION as u64 {
+        record.constant(flags as u64);
+        record.constant(buffer_create_type as u64);
+        if rarely(buffer_create_type as u64 == CL_BUFFER_CREATE_TYPE_REGION as u64) {
             record.array(buffer_create_info.cast::<cl_buffer_region>(), 1);
         } else {
             record.unread(buffer_create_info);
@@ -115,6 +115,18 @@ unsafe extern "system-unwind" fn clRetainMemObject(memobj: cl_mem) -> cl_int {
         return next(memobj);
     }
     retain_mem_object_via(memobj, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn retain_mem_object_marking<const ROUTE: usize>(
+    memobj: cl_mem,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_mem) -> cl_int;
+    if let Some(next) = API.routes[146].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(memobj);
+    }
+    retain_mem_object_via(memobj, ROUTE)
 }
 
 #[inline(never)]
@@ -259,7 +271,7 @@ unsafe fn get_mem_object_info_via(
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(149) {
         record.address(memobj as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -344,6 +356,41 @@ unsafe extern "system-unwind" fn clGetImageInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_image_info_marking<const ROUTE: usize>(
+    image: cl_mem,
+    param_name: cl_image_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_mem,
+        cl_image_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[150].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            image,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_image_info_via(
+        image,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_image_info_via(
     image: cl_mem,
@@ -374,7 +421,7 @@ unsafe fn get_image_info_via(
     };
     if let Some(mut record) = call.inputs(150) {
         record.address(image as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -459,6 +506,41 @@ unsafe extern "system-unwind" fn clGetPipeInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_pipe_info_marking<const ROUTE: usize>(
+    pipe: cl_mem,
+    param_name: cl_pipe_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_mem,
+        cl_pipe_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[151].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            pipe,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_pipe_info_via(
+        pipe,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_pipe_info_via(
     pipe: cl_mem,
@@ -489,7 +571,7 @@ unsafe fn get_pipe_info_via(
     };
     if let Some(mut record) = call.inputs(151) {
         record.address(pipe as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);

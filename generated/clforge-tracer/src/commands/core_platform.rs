@@ -117,6 +117,41 @@ unsafe extern "system-unwind" fn clGetPlatformInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_platform_info_marking<const ROUTE: usize>(
+    platform: cl_platform_id,
+    param_name: cl_platform_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_platform_id,
+        cl_platform_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[121].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            platform,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_platform_info_via(
+        platform,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_platform_info_via(
     platform: cl_platform_id,
@@ -147,7 +182,7 @@ unsafe fn get_platform_info_via(
     };
     if let Some(mut record) = call.inputs(121) {
         record.address(platform as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -233,7 +268,7 @@ unsafe fn get_device_ids_via(
     };
     if let Some(mut record) = call.inputs(122) {
         record.address(platform as u64);
-        record.value(device_type as u64);
+        record.constant(device_type as u64);
         record.value(num_entries as u64);
         record.unread(devices);
         record.unread(num_devices);
@@ -536,7 +571,7 @@ unsafe fn create_context_from_type_via(
     };
     if let Some(mut record) = call.inputs(131) {
         record.properties(properties, &[]);
-        record.value(device_type as u64);
+        record.constant(device_type as u64);
         record.address(pfn_notify.map_or(0, |function| function as usize as u64));
         record.address(user_data as u64);
         record.unread(errcode_ret);

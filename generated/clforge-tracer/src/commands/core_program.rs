@@ -20,6 +20,18 @@ unsafe extern "system-unwind" fn clRetainProgram(program: cl_program) -> cl_int 
     retain_program_via(program, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn retain_program_marking<const ROUTE: usize>(
+    program: cl_program,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_program) -> cl_int;
+    if let Some(next) = API.routes[164].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(program);
+    }
+    retain_program_via(program, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn retain_program_via(program: cl_program, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_program) -> cl_int;
@@ -663,7 +675,7 @@ unsafe fn get_program_info_via(
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(172) {
         record.address(program as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -757,6 +769,45 @@ unsafe extern "system-unwind" fn clGetProgramBuildInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_program_build_info_marking<const ROUTE: usize>(
+    program: cl_program,
+    device: cl_device_id,
+    param_name: cl_program_build_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_program,
+        cl_device_id,
+        cl_program_build_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[173].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            program,
+            device,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_program_build_info_via(
+        program,
+        device,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_program_build_info_via(
     program: cl_program,
@@ -791,7 +842,7 @@ unsafe fn get_program_build_info_via(
     if let Some(mut record) = call.inputs(173) {
         record.address(program as u64);
         record.address(device as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);

@@ -20,6 +20,18 @@ unsafe extern "system-unwind" fn clRetainSampler(sampler: cl_sampler) -> cl_int 
     retain_sampler_via(sampler, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn retain_sampler_marking<const ROUTE: usize>(
+    sampler: cl_sampler,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_sampler) -> cl_int;
+    if let Some(next) = API.routes[157].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(sampler);
+    }
+    retain_sampler_via(sampler, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn retain_sampler_via(sampler: cl_sampler, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_sampler) -> cl_int;
@@ -162,7 +174,7 @@ unsafe fn get_sampler_info_via(
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(159) {
         record.address(sampler as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);

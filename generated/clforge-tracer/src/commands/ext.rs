@@ -58,6 +58,18 @@ unsafe extern "system-unwind" fn clRetainDeviceEXT(device: cl_device_id) -> cl_i
     retain_device_ext_via(device, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn retain_device_ext_marking<const ROUTE: usize>(
+    device: cl_device_id,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
+    if let Some(next) = API.routes[34].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(device);
+    }
+    retain_device_ext_via(device, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn retain_device_ext_via(device: cl_device_id, route: usize) -> cl_int {
     type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
@@ -237,7 +249,7 @@ unsafe fn enqueue_migrate_mem_object_ext_via(
         record.address(command_queue as u64);
         record.value(num_mem_objects as u64);
         record.array(mem_objects, num_mem_objects as usize);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -277,6 +289,26 @@ pub unsafe extern "system-unwind" fn set_kernel_arg_device_pointer_ext<
     arg_index: cl_uint,
     arg_value: cl_mem_device_address_ext,
 ) -> cl_int {
+    set_kernel_arg_device_pointer_ext_via(kernel, arg_index, arg_value, ROUTE)
+}
+
+pub unsafe extern "system-unwind" fn set_kernel_arg_device_pointer_ext_marking<
+    const ROUTE: usize,
+>(
+    kernel: cl_kernel,
+    arg_index: cl_uint,
+    arg_value: cl_mem_device_address_ext,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_uint,
+        cl_mem_device_address_ext,
+    ) -> cl_int;
+    if let Some(next) = API.routes[181].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(kernel, arg_index, arg_value);
+    }
     set_kernel_arg_device_pointer_ext_via(kernel, arg_index, arg_value, ROUTE)
 }
 
@@ -343,6 +375,59 @@ pub unsafe extern "system-unwind" fn get_image_requirements_info_ext<const ROUTE
     )
 }
 
+pub unsafe extern "system-unwind" fn get_image_requirements_info_ext_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    properties: *const cl_mem_properties,
+    flags: cl_mem_flags,
+    image_format: *const cl_image_format,
+    image_desc: *const cl_image_desc,
+    param_name: cl_image_requirements_info_ext,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_context,
+        *const cl_mem_properties,
+        cl_mem_flags,
+        *const cl_image_format,
+        *const cl_image_desc,
+        cl_image_requirements_info_ext,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[249].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            context,
+            properties,
+            flags,
+            image_format,
+            image_desc,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_image_requirements_info_ext_via(
+        context,
+        properties,
+        flags,
+        image_format,
+        image_desc,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_image_requirements_info_ext_via(
     context: cl_context,
@@ -395,10 +480,10 @@ unsafe fn get_image_requirements_info_ext_via(
                     ),
                 ],
             );
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.array(image_format, 1);
         record.array(image_desc, 1);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);

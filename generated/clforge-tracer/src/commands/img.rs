@@ -161,7 +161,7 @@ unsafe fn enqueue_generate_mipmap_img_via(
         record.address(command_queue as u64);
         record.address(src_image as u64);
         record.address(dst_image as u64);
-        record.value(mipmap_filter_mode as u64);
+        record.constant(mipmap_filter_mode as u64);
         record.array(array_region, 2);
         record.array(mip_region, 2);
         record.value(num_events_in_wait_list as u64);

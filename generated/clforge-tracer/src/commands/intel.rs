@@ -62,9 +62,9 @@ unsafe fn get_device_ids_from_dx9_intel_via(
     };
     if let Some(mut record) = call.inputs(16) {
         record.address(platform as u64);
-        record.value(dx9_device_source as u64);
+        record.constant(dx9_device_source as u64);
         record.address(dx9_object as u64);
-        record.value(dx9_device_set as u64);
+        record.constant(dx9_device_set as u64);
         record.value(num_entries as u64);
         record.unread(devices);
         record.unread(num_devices);
@@ -148,7 +148,7 @@ unsafe fn create_from_dx9_media_surface_intel_via(
     };
     if let Some(mut record) = call.inputs(17) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.address(resource as u64);
         record.address(sharedHandle as u64);
         record.value(plane as u64);
@@ -392,7 +392,7 @@ unsafe fn create_accelerator_intel_via(
     };
     if let Some(mut record) = call.inputs(63) {
         record.address(context as u64);
-        record.value(accelerator_type as u64);
+        record.constant(accelerator_type as u64);
         record.value(descriptor_size as u64);
         record.bytes(descriptor.cast(), descriptor_size as usize);
         record.unread(errcode_ret);
@@ -440,6 +440,43 @@ pub unsafe extern "system-unwind" fn get_accelerator_info_intel<const ROUTE: usi
     )
 }
 
+pub unsafe extern "system-unwind" fn get_accelerator_info_intel_marking<
+    const ROUTE: usize,
+>(
+    accelerator: cl_accelerator_intel,
+    param_name: cl_accelerator_info_intel,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_accelerator_intel,
+        cl_accelerator_info_intel,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[64].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            accelerator,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_accelerator_info_intel_via(
+        accelerator,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_accelerator_info_intel_via(
     accelerator: cl_accelerator_intel,
@@ -470,7 +507,7 @@ unsafe fn get_accelerator_info_intel_via(
     };
     if let Some(mut record) = call.inputs(64) {
         record.address(accelerator as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -507,6 +544,18 @@ unsafe fn get_accelerator_info_intel_via(
 pub unsafe extern "system-unwind" fn retain_accelerator_intel<const ROUTE: usize>(
     accelerator: cl_accelerator_intel,
 ) -> cl_int {
+    retain_accelerator_intel_via(accelerator, ROUTE)
+}
+
+pub unsafe extern "system-unwind" fn retain_accelerator_intel_marking<
+    const ROUTE: usize,
+>(accelerator: cl_accelerator_intel) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_accelerator_intel) -> cl_int;
+    if let Some(next) = API.routes[65].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(accelerator);
+    }
     retain_accelerator_intel_via(accelerator, ROUTE)
 }
 
@@ -626,9 +675,9 @@ unsafe fn get_device_ids_from_va_api_media_adapter_intel_via(
     };
     if let Some(mut record) = call.inputs(78) {
         record.address(platform as u64);
-        record.value(media_adapter_type as u64);
+        record.constant(media_adapter_type as u64);
         record.address(media_adapter as u64);
-        record.value(media_adapter_set as u64);
+        record.constant(media_adapter_set as u64);
         record.value(num_entries as u64);
         record.unread(devices);
         record.unread(num_devices);
@@ -708,7 +757,7 @@ unsafe fn create_from_va_api_media_surface_intel_via(
     };
     if let Some(mut record) = call.inputs(79) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.array(surface, 1);
         record.value(plane as u64);
         record.unread(errcode_ret);
@@ -1217,6 +1266,47 @@ pub unsafe extern "system-unwind" fn get_mem_alloc_info_intel<const ROUTE: usize
     )
 }
 
+pub unsafe extern "system-unwind" fn get_mem_alloc_info_intel_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    ptr: *const c_void,
+    param_name: cl_mem_info_intel,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_context,
+        *const c_void,
+        cl_mem_info_intel,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[87].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            context,
+            ptr,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_mem_alloc_info_intel_via(
+        context,
+        ptr,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_mem_alloc_info_intel_via(
     context: cl_context,
@@ -1251,7 +1341,7 @@ unsafe fn get_mem_alloc_info_intel_via(
     if let Some(mut record) = call.inputs(87) {
         record.address(context as u64);
         record.address(ptr as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -1289,6 +1379,22 @@ unsafe fn get_mem_alloc_info_intel_via(
 pub unsafe extern "system-unwind" fn set_kernel_arg_mem_pointer_intel<
     const ROUTE: usize,
 >(kernel: cl_kernel, arg_index: cl_uint, arg_value: *const c_void) -> cl_int {
+    set_kernel_arg_mem_pointer_intel_via(kernel, arg_index, arg_value, ROUTE)
+}
+
+pub unsafe extern "system-unwind" fn set_kernel_arg_mem_pointer_intel_marking<
+    const ROUTE: usize,
+>(kernel: cl_kernel, arg_index: cl_uint, arg_value: *const c_void) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_uint,
+        *const c_void,
+    ) -> cl_int;
+    if let Some(next) = API.routes[88].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(kernel, arg_index, arg_value);
+    }
     set_kernel_arg_mem_pointer_intel_via(kernel, arg_index, arg_value, ROUTE)
 }
 
@@ -1601,7 +1707,7 @@ unsafe fn enqueue_memcpy_intel_via(
     };
     if let Some(mut record) = call.inputs(91) {
         record.address(command_queue as u64);
-        record.value(blocking as u64);
+        record.constant(blocking as u64);
         record.address(dst_ptr as u64);
         record.address(src_ptr as u64);
         record.value(size as u64);
@@ -1714,7 +1820,7 @@ unsafe fn enqueue_migrate_mem_intel_via(
         record.address(command_queue as u64);
         record.address(ptr as u64);
         record.value(size as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -1806,7 +1912,7 @@ unsafe fn enqueue_mem_advise_intel_via(
         record.address(command_queue as u64);
         record.address(ptr as u64);
         record.value(size as u64);
-        record.value(advice as u64);
+        record.constant(advice as u64);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);
@@ -1890,7 +1996,7 @@ unsafe fn create_buffer_with_properties_intel_via(
     if let Some(mut record) = call.inputs(94) {
         record.address(context as u64);
         record.properties(properties, &[]);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.value(size as u64);
         record.address(host_ptr as u64);
         record.unread(errcode_ret);
@@ -1972,8 +2078,8 @@ unsafe fn get_supported_gl_texture_formats_intel_via(
     };
     if let Some(mut record) = call.inputs(242) {
         record.address(context as u64);
-        record.value(flags as u64);
-        record.value(image_type as u64);
+        record.constant(flags as u64);
+        record.constant(image_type as u64);
         record.value(num_entries as u64);
         record.unread(gl_formats);
         record.unread(num_texture_formats);
@@ -2065,8 +2171,8 @@ unsafe fn get_supported_dx9_media_surface_formats_intel_via(
     };
     if let Some(mut record) = call.inputs(243) {
         record.address(context as u64);
-        record.value(flags as u64);
-        record.value(image_type as u64);
+        record.constant(flags as u64);
+        record.constant(image_type as u64);
         record.value(plane as u64);
         record.value(num_entries as u64);
         record.unread(dx9_formats);
@@ -2156,8 +2262,8 @@ unsafe fn get_supported_d3d10_texture_formats_intel_via(
     };
     if let Some(mut record) = call.inputs(244) {
         record.address(context as u64);
-        record.value(flags as u64);
-        record.value(image_type as u64);
+        record.constant(flags as u64);
+        record.constant(image_type as u64);
         record.value(num_entries as u64);
         record.unread(d3d10_formats);
         record.unread(num_texture_formats);
@@ -2251,8 +2357,8 @@ unsafe fn get_supported_d3d11_texture_formats_intel_via(
     };
     if let Some(mut record) = call.inputs(245) {
         record.address(context as u64);
-        record.value(flags as u64);
-        record.value(image_type as u64);
+        record.constant(flags as u64);
+        record.constant(image_type as u64);
         record.value(plane as u64);
         record.value(num_entries as u64);
         record.unread(d3d11_formats);
@@ -2348,8 +2454,8 @@ unsafe fn get_supported_va_api_media_surface_formats_intel_via(
     };
     if let Some(mut record) = call.inputs(246) {
         record.address(context as u64);
-        record.value(flags as u64);
-        record.value(image_type as u64);
+        record.constant(flags as u64);
+        record.constant(image_type as u64);
         record.value(plane as u64);
         record.value(num_entries as u64);
         record.address(va_api_formats as u64);
@@ -2445,7 +2551,7 @@ unsafe fn enqueue_read_host_pipe_intel_via(
         record.address(command_queue as u64);
         record.address(program as u64);
         record.text(pipe_symbol.cast());
-        record.value(blocking_read as u64);
+        record.constant(blocking_read as u64);
         record.address(ptr as u64);
         record.value(size as u64);
         record.value(num_events_in_wait_list as u64);
@@ -2566,7 +2672,7 @@ unsafe fn enqueue_write_host_pipe_intel_via(
         record.address(command_queue as u64);
         record.address(program as u64);
         record.text(pipe_symbol.cast());
-        record.value(blocking_write as u64);
+        record.constant(blocking_write as u64);
         record.address(ptr as u64);
         record.value(size as u64);
         record.value(num_events_in_wait_list as u64);

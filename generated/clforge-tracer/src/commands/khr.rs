@@ -84,9 +84,9 @@ unsafe fn get_device_ids_from_d3d10_khr_via(
     };
     if let Some(mut record) = call.inputs(0) {
         record.address(platform as u64);
-        record.value(d3d_device_source as u64);
+        record.constant(d3d_device_source as u64);
         record.address(d3d_object as u64);
-        record.value(d3d_device_set as u64);
+        record.constant(d3d_device_set as u64);
         record.value(num_entries as u64);
         record.unread(devices);
         record.unread(num_devices);
@@ -164,7 +164,7 @@ unsafe fn create_from_d3d10_buffer_khr_via(
     };
     if let Some(mut record) = call.inputs(1) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.address(resource as u64);
         record.unread(errcode_ret);
         record.commit();
@@ -252,7 +252,7 @@ unsafe fn create_from_d3d10_texture_2d_khr_via(
     };
     if let Some(mut record) = call.inputs(2) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.address(resource as u64);
         record.value(subresource as u64);
         record.unread(errcode_ret);
@@ -341,7 +341,7 @@ unsafe fn create_from_d3d10_texture_3d_khr_via(
     };
     if let Some(mut record) = call.inputs(3) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.address(resource as u64);
         record.value(subresource as u64);
         record.unread(errcode_ret);
@@ -659,9 +659,9 @@ unsafe fn get_device_ids_from_d3d11_khr_via(
     };
     if let Some(mut record) = call.inputs(6) {
         record.address(platform as u64);
-        record.value(d3d_device_source as u64);
+        record.constant(d3d_device_source as u64);
         record.address(d3d_object as u64);
-        record.value(d3d_device_set as u64);
+        record.constant(d3d_device_set as u64);
         record.value(num_entries as u64);
         record.unread(devices);
         record.unread(num_devices);
@@ -739,7 +739,7 @@ unsafe fn create_from_d3d11_buffer_khr_via(
     };
     if let Some(mut record) = call.inputs(7) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.address(resource as u64);
         record.unread(errcode_ret);
         record.commit();
@@ -827,7 +827,7 @@ unsafe fn create_from_d3d11_texture_2d_khr_via(
     };
     if let Some(mut record) = call.inputs(8) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.address(resource as u64);
         record.value(subresource as u64);
         record.unread(errcode_ret);
@@ -916,7 +916,7 @@ unsafe fn create_from_d3d11_texture_3d_khr_via(
     };
     if let Some(mut record) = call.inputs(9) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.address(resource as u64);
         record.value(subresource as u64);
         record.unread(errcode_ret);
@@ -1246,7 +1246,7 @@ unsafe fn get_device_ids_from_dx9_media_adapter_khr_via(
         record.value(num_media_adapters as u64);
         record.array(media_adapter_type, num_media_adapters as usize);
         record.address(media_adapters as u64);
-        record.value(media_adapter_set as u64);
+        record.constant(media_adapter_set as u64);
         record.value(num_entries as u64);
         record.unread(devices);
         record.unread(num_devices);
@@ -1351,8 +1351,8 @@ unsafe fn create_from_dx9_media_surface_khr_via(
     };
     if let Some(mut record) = call.inputs(13) {
         record.address(context as u64);
-        record.value(flags as u64);
-        record.value(adapter_type as u64);
+        record.constant(flags as u64);
+        record.constant(adapter_type as u64);
         record.address(surface_info as u64);
         record.value(plane as u64);
         record.unread(errcode_ret);
@@ -1729,7 +1729,7 @@ unsafe fn create_from_egl_image_khr_via(
         record.address(context as u64);
         record.address(egldisplay as u64);
         record.address(eglimage as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.properties(properties, &[]);
         record.unread(errcode_ret);
         record.commit();
@@ -2192,6 +2192,55 @@ unsafe extern "system-unwind" fn clGetKernelSubGroupInfoKHR(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_kernel_sub_group_info_khr_marking<
+    const ROUTE: usize,
+>(
+    in_kernel: cl_kernel,
+    in_device: cl_device_id,
+    param_name: cl_kernel_sub_group_info,
+    input_value_size: usize,
+    input_value: *const c_void,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_kernel,
+        cl_device_id,
+        cl_kernel_sub_group_info,
+        usize,
+        *const c_void,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[41].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            in_kernel,
+            in_device,
+            param_name,
+            input_value_size,
+            input_value,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_kernel_sub_group_info_khr_via(
+        in_kernel,
+        in_device,
+        param_name,
+        input_value_size,
+        input_value,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_kernel_sub_group_info_khr_via(
     in_kernel: cl_kernel,
@@ -2232,7 +2281,7 @@ unsafe fn get_kernel_sub_group_info_khr_via(
     if let Some(mut record) = call.inputs(41) {
         record.address(in_kernel as u64);
         record.address(in_device as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(input_value_size as u64);
         record.bytes(input_value.cast(), input_value_size as usize);
         record.value(param_value_size as u64);
@@ -2621,6 +2670,41 @@ pub unsafe extern "system-unwind" fn get_semaphore_info_khr<const ROUTE: usize>(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_semaphore_info_khr_marking<const ROUTE: usize>(
+    sema_object: cl_semaphore_khr,
+    param_name: cl_semaphore_info_khr,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_semaphore_khr,
+        cl_semaphore_info_khr,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[46].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            sema_object,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_semaphore_info_khr_via(
+        sema_object,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_semaphore_info_khr_via(
     sema_object: cl_semaphore_khr,
@@ -2651,7 +2735,7 @@ unsafe fn get_semaphore_info_khr_via(
     };
     if let Some(mut record) = call.inputs(46) {
         record.address(sema_object as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -2720,6 +2804,18 @@ unsafe fn release_semaphore_khr_via(
 pub unsafe extern "system-unwind" fn retain_semaphore_khr<const ROUTE: usize>(
     sema_object: cl_semaphore_khr,
 ) -> cl_int {
+    retain_semaphore_khr_via(sema_object, ROUTE)
+}
+
+pub unsafe extern "system-unwind" fn retain_semaphore_khr_marking<const ROUTE: usize>(
+    sema_object: cl_semaphore_khr,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_semaphore_khr) -> cl_int;
+    if let Some(next) = API.routes[48].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(sema_object);
+    }
     retain_semaphore_khr_via(sema_object, ROUTE)
 }
 
@@ -2803,7 +2899,7 @@ unsafe fn get_semaphore_handle_for_type_khr_via(
     if let Some(mut record) = call.inputs(49) {
         record.address(sema_object as u64);
         record.address(device as u64);
-        record.value(handle_type as u64);
+        record.constant(handle_type as u64);
         record.value(handle_size as u64);
         record.unread(handle_ptr);
         record.unread(handle_size_ret);
@@ -3167,6 +3263,41 @@ unsafe extern "system-unwind" fn clGetGLContextInfoKHR(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_gl_context_info_khr_marking<const ROUTE: usize>(
+    properties: *const cl_context_properties,
+    param_name: cl_gl_context_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        *const cl_context_properties,
+        cl_gl_context_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[68].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            properties,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_gl_context_info_khr_via(
+        properties,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_gl_context_info_khr_via(
     properties: *const cl_context_properties,
@@ -3197,7 +3328,7 @@ unsafe fn get_gl_context_info_khr_via(
     };
     if let Some(mut record) = call.inputs(68) {
         record.properties(properties, &[]);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -3275,7 +3406,7 @@ unsafe fn create_from_gl_buffer_via(
     };
     if let Some(mut record) = call.inputs(69) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.value(bufobj as u64);
         record.unread(errcode_ret);
         record.commit();
@@ -3367,7 +3498,7 @@ unsafe fn create_from_gl_texture_via(
     };
     if let Some(mut record) = call.inputs(70) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.value(target as u64);
         record.value(miplevel as u64);
         record.value(texture as u64);
@@ -3437,7 +3568,7 @@ unsafe fn create_from_gl_renderbuffer_via(
     };
     if let Some(mut record) = call.inputs(71) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.value(renderbuffer as u64);
         record.unread(errcode_ret);
         record.commit();
@@ -3566,6 +3697,41 @@ unsafe extern "system-unwind" fn clGetGLTextureInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_gl_texture_info_marking<const ROUTE: usize>(
+    memobj: cl_mem,
+    param_name: cl_gl_texture_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_mem,
+        cl_gl_texture_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[73].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            memobj,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_gl_texture_info_via(
+        memobj,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_gl_texture_info_via(
     memobj: cl_mem,
@@ -3596,7 +3762,7 @@ unsafe fn get_gl_texture_info_via(
     };
     if let Some(mut record) = call.inputs(73) {
         record.address(memobj as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -3908,7 +4074,7 @@ unsafe fn create_from_gl_texture_2d_via(
     };
     if let Some(mut record) = call.inputs(76) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.value(target as u64);
         record.value(miplevel as u64);
         record.value(texture as u64);
@@ -4002,7 +4168,7 @@ unsafe fn create_from_gl_texture_3d_via(
     };
     if let Some(mut record) = call.inputs(77) {
         record.address(context as u64);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.value(target as u64);
         record.value(miplevel as u64);
         record.value(texture as u64);
@@ -4120,6 +4286,18 @@ unsafe fn finalize_command_buffer_khr_via(
 pub unsafe extern "system-unwind" fn retain_command_buffer_khr<const ROUTE: usize>(
     command_buffer: cl_command_buffer_khr,
 ) -> cl_int {
+    retain_command_buffer_khr_via(command_buffer, ROUTE)
+}
+
+pub unsafe extern "system-unwind" fn retain_command_buffer_khr_marking<
+    const ROUTE: usize,
+>(command_buffer: cl_command_buffer_khr) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(cl_command_buffer_khr) -> cl_int;
+    if let Some(next) = API.routes[97].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(command_buffer);
+    }
     retain_command_buffer_khr_via(command_buffer, ROUTE)
 }
 
@@ -4389,6 +4567,69 @@ pub unsafe extern "system-unwind" fn command_copy_buffer_khr<const ROUTE: usize>
     )
 }
 
+pub unsafe extern "system-unwind" fn command_copy_buffer_khr_marking<const ROUTE: usize>(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    src_buffer: cl_mem,
+    dst_buffer: cl_mem,
+    src_offset: usize,
+    dst_offset: usize,
+    size: usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_buffer_khr,
+        cl_command_queue,
+        *const cl_command_properties_khr,
+        cl_mem,
+        cl_mem,
+        usize,
+        usize,
+        usize,
+        cl_uint,
+        *const cl_sync_point_khr,
+        *mut cl_sync_point_khr,
+        *mut cl_mutable_command_khr,
+    ) -> cl_int;
+    if let Some(next) = API.routes[101].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_buffer,
+            command_queue,
+            properties,
+            src_buffer,
+            dst_buffer,
+            src_offset,
+            dst_offset,
+            size,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+        );
+    }
+    command_copy_buffer_khr_via(
+        command_buffer,
+        command_queue,
+        properties,
+        src_buffer,
+        dst_buffer,
+        src_offset,
+        dst_offset,
+        size,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn command_copy_buffer_khr_via(
     command_buffer: cl_command_buffer_khr,
@@ -4497,6 +4738,87 @@ pub unsafe extern "system-unwind" fn command_copy_buffer_rect_khr<const ROUTE: u
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
+    command_copy_buffer_rect_khr_via(
+        command_buffer,
+        command_queue,
+        properties,
+        src_buffer,
+        dst_buffer,
+        src_origin,
+        dst_origin,
+        region,
+        src_row_pitch,
+        src_slice_pitch,
+        dst_row_pitch,
+        dst_slice_pitch,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn command_copy_buffer_rect_khr_marking<
+    const ROUTE: usize,
+>(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    src_buffer: cl_mem,
+    dst_buffer: cl_mem,
+    src_origin: *const usize,
+    dst_origin: *const usize,
+    region: *const usize,
+    src_row_pitch: usize,
+    src_slice_pitch: usize,
+    dst_row_pitch: usize,
+    dst_slice_pitch: usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_buffer_khr,
+        cl_command_queue,
+        *const cl_command_properties_khr,
+        cl_mem,
+        cl_mem,
+        *const usize,
+        *const usize,
+        *const usize,
+        usize,
+        usize,
+        usize,
+        usize,
+        cl_uint,
+        *const cl_sync_point_khr,
+        *mut cl_sync_point_khr,
+        *mut cl_mutable_command_khr,
+    ) -> cl_int;
+    if let Some(next) = API.routes[102].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_buffer,
+            command_queue,
+            properties,
+            src_buffer,
+            dst_buffer,
+            src_origin,
+            dst_origin,
+            region,
+            src_row_pitch,
+            src_slice_pitch,
+            dst_row_pitch,
+            dst_slice_pitch,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+        );
+    }
     command_copy_buffer_rect_khr_via(
         command_buffer,
         command_queue,
@@ -4661,6 +4983,71 @@ pub unsafe extern "system-unwind" fn command_copy_buffer_to_image_khr<
     )
 }
 
+pub unsafe extern "system-unwind" fn command_copy_buffer_to_image_khr_marking<
+    const ROUTE: usize,
+>(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    src_buffer: cl_mem,
+    dst_image: cl_mem,
+    src_offset: usize,
+    dst_origin: *const usize,
+    region: *const usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_buffer_khr,
+        cl_command_queue,
+        *const cl_command_properties_khr,
+        cl_mem,
+        cl_mem,
+        usize,
+        *const usize,
+        *const usize,
+        cl_uint,
+        *const cl_sync_point_khr,
+        *mut cl_sync_point_khr,
+        *mut cl_mutable_command_khr,
+    ) -> cl_int;
+    if let Some(next) = API.routes[103].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_buffer,
+            command_queue,
+            properties,
+            src_buffer,
+            dst_image,
+            src_offset,
+            dst_origin,
+            region,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+        );
+    }
+    command_copy_buffer_to_image_khr_via(
+        command_buffer,
+        command_queue,
+        properties,
+        src_buffer,
+        dst_image,
+        src_offset,
+        dst_origin,
+        region,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn command_copy_buffer_to_image_khr_via(
     command_buffer: cl_command_buffer_khr,
@@ -4765,6 +5152,69 @@ pub unsafe extern "system-unwind" fn command_copy_image_khr<const ROUTE: usize>(
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
+    command_copy_image_khr_via(
+        command_buffer,
+        command_queue,
+        properties,
+        src_image,
+        dst_image,
+        src_origin,
+        dst_origin,
+        region,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn command_copy_image_khr_marking<const ROUTE: usize>(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    src_image: cl_mem,
+    dst_image: cl_mem,
+    src_origin: *const usize,
+    dst_origin: *const usize,
+    region: *const usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_buffer_khr,
+        cl_command_queue,
+        *const cl_command_properties_khr,
+        cl_mem,
+        cl_mem,
+        *const usize,
+        *const usize,
+        *const usize,
+        cl_uint,
+        *const cl_sync_point_khr,
+        *mut cl_sync_point_khr,
+        *mut cl_mutable_command_khr,
+    ) -> cl_int;
+    if let Some(next) = API.routes[104].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_buffer,
+            command_queue,
+            properties,
+            src_image,
+            dst_image,
+            src_origin,
+            dst_origin,
+            region,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+        );
+    }
     command_copy_image_khr_via(
         command_buffer,
         command_queue,
@@ -4905,6 +5355,71 @@ pub unsafe extern "system-unwind" fn command_copy_image_to_buffer_khr<
     )
 }
 
+pub unsafe extern "system-unwind" fn command_copy_image_to_buffer_khr_marking<
+    const ROUTE: usize,
+>(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    src_image: cl_mem,
+    dst_buffer: cl_mem,
+    src_origin: *const usize,
+    region: *const usize,
+    dst_offset: usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_buffer_khr,
+        cl_command_queue,
+        *const cl_command_properties_khr,
+        cl_mem,
+        cl_mem,
+        *const usize,
+        *const usize,
+        usize,
+        cl_uint,
+        *const cl_sync_point_khr,
+        *mut cl_sync_point_khr,
+        *mut cl_mutable_command_khr,
+    ) -> cl_int;
+    if let Some(next) = API.routes[105].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_buffer,
+            command_queue,
+            properties,
+            src_image,
+            dst_buffer,
+            src_origin,
+            region,
+            dst_offset,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+        );
+    }
+    command_copy_image_to_buffer_khr_via(
+        command_buffer,
+        command_queue,
+        properties,
+        src_image,
+        dst_buffer,
+        src_origin,
+        region,
+        dst_offset,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn command_copy_image_to_buffer_khr_via(
     command_buffer: cl_command_buffer_khr,
@@ -5009,6 +5524,69 @@ pub unsafe extern "system-unwind" fn command_fill_buffer_khr<const ROUTE: usize>
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
+    command_fill_buffer_khr_via(
+        command_buffer,
+        command_queue,
+        properties,
+        buffer,
+        pattern,
+        pattern_size,
+        offset,
+        size,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn command_fill_buffer_khr_marking<const ROUTE: usize>(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    buffer: cl_mem,
+    pattern: *const c_void,
+    pattern_size: usize,
+    offset: usize,
+    size: usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_buffer_khr,
+        cl_command_queue,
+        *const cl_command_properties_khr,
+        cl_mem,
+        *const c_void,
+        usize,
+        usize,
+        usize,
+        cl_uint,
+        *const cl_sync_point_khr,
+        *mut cl_sync_point_khr,
+        *mut cl_mutable_command_khr,
+    ) -> cl_int;
+    if let Some(next) = API.routes[106].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_buffer,
+            command_queue,
+            properties,
+            buffer,
+            pattern,
+            pattern_size,
+            offset,
+            size,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+        );
+    }
     command_fill_buffer_khr_via(
         command_buffer,
         command_queue,
@@ -5145,6 +5723,65 @@ pub unsafe extern "system-unwind" fn command_fill_image_khr<const ROUTE: usize>(
     )
 }
 
+pub unsafe extern "system-unwind" fn command_fill_image_khr_marking<const ROUTE: usize>(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    image: cl_mem,
+    fill_color: *const c_void,
+    origin: *const usize,
+    region: *const usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_buffer_khr,
+        cl_command_queue,
+        *const cl_command_properties_khr,
+        cl_mem,
+        *const c_void,
+        *const usize,
+        *const usize,
+        cl_uint,
+        *const cl_sync_point_khr,
+        *mut cl_sync_point_khr,
+        *mut cl_mutable_command_khr,
+    ) -> cl_int;
+    if let Some(next) = API.routes[107].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_buffer,
+            command_queue,
+            properties,
+            image,
+            fill_color,
+            origin,
+            region,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+        );
+    }
+    command_fill_image_khr_via(
+        command_buffer,
+        command_queue,
+        properties,
+        image,
+        fill_color,
+        origin,
+        region,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn command_fill_image_khr_via(
     command_buffer: cl_command_buffer_khr,
@@ -5245,6 +5882,71 @@ pub unsafe extern "system-unwind" fn command_nd_range_kernel_khr<const ROUTE: us
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
+    command_nd_range_kernel_khr_via(
+        command_buffer,
+        command_queue,
+        properties,
+        kernel,
+        work_dim,
+        global_work_offset,
+        global_work_size,
+        local_work_size,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn command_nd_range_kernel_khr_marking<
+    const ROUTE: usize,
+>(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    kernel: cl_kernel,
+    work_dim: cl_uint,
+    global_work_offset: *const usize,
+    global_work_size: *const usize,
+    local_work_size: *const usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_buffer_khr,
+        cl_command_queue,
+        *const cl_command_properties_khr,
+        cl_kernel,
+        cl_uint,
+        *const usize,
+        *const usize,
+        *const usize,
+        cl_uint,
+        *const cl_sync_point_khr,
+        *mut cl_sync_point_khr,
+        *mut cl_mutable_command_khr,
+    ) -> cl_int;
+    if let Some(next) = API.routes[108].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_buffer,
+            command_queue,
+            properties,
+            kernel,
+            work_dim,
+            global_work_offset,
+            global_work_size,
+            local_work_size,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+        );
+    }
     command_nd_range_kernel_khr_via(
         command_buffer,
         command_queue,
@@ -5590,6 +6292,43 @@ pub unsafe extern "system-unwind" fn get_command_buffer_info_khr<const ROUTE: us
     )
 }
 
+pub unsafe extern "system-unwind" fn get_command_buffer_info_khr_marking<
+    const ROUTE: usize,
+>(
+    command_buffer: cl_command_buffer_khr,
+    param_name: cl_command_buffer_info_khr,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_command_buffer_khr,
+        cl_command_buffer_info_khr,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[111].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_buffer,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_command_buffer_info_khr_via(
+        command_buffer,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_command_buffer_info_khr_via(
     command_buffer: cl_command_buffer_khr,
@@ -5620,7 +6359,7 @@ unsafe fn get_command_buffer_info_khr_via(
     };
     if let Some(mut record) = call.inputs(111) {
         record.address(command_buffer as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -5698,26 +6437,28 @@ unsafe fn update_mutable_commands_khr_via(
                 configs,
                 num_configs as usize,
                 1,
-                |record, index, block| {
+                move |record, index, block| {
                     record.address(block as u64);
                     let Some(tag) = record.item(config_types, index) else {
                         return record.unread(block)
                     };
-                    if tag as u64 == CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR as u64
-                    {
+                    if rarely(
+                        tag as u64
+                            == CL_STRUCTURE_TYPE_MUTABLE_DISPATCH_CONFIG_KHR as u64,
+                    ) {
                         record
                             .nested(
                                 block.cast::<cl_mutable_dispatch_config_khr>(),
                                 1,
                                 5,
-                                |record, _, item| {
+                                move |record, _, item| {
                                     record.address(item.arg_list as u64);
                                     record
                                         .nested(
                                             item.arg_list,
                                             item.num_args as usize,
                                             1,
-                                            |record, _, item| {
+                                            move |record, _, item| {
                                                 record.address(item.arg_value as u64);
                                                 record.bytes(item.arg_value.cast(), item.arg_size as usize);
                                             },
@@ -5728,7 +6469,7 @@ unsafe fn update_mutable_commands_khr_via(
                                             item.exec_info_list,
                                             item.num_exec_infos as usize,
                                             1,
-                                            |record, _, item| {
+                                            move |record, _, item| {
                                                 record.address(item.param_value as u64);
                                                 record
                                                     .bytes(
@@ -5789,6 +6530,43 @@ pub unsafe extern "system-unwind" fn get_mutable_command_info_khr<const ROUTE: u
     )
 }
 
+pub unsafe extern "system-unwind" fn get_mutable_command_info_khr_marking<
+    const ROUTE: usize,
+>(
+    command: cl_mutable_command_khr,
+    param_name: cl_mutable_command_info_khr,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_mutable_command_khr,
+        cl_mutable_command_info_khr,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[113].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_mutable_command_info_khr_via(
+        command,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_mutable_command_info_khr_via(
     command: cl_mutable_command_khr,
@@ -5819,7 +6597,7 @@ unsafe fn get_mutable_command_info_khr_via(
     };
     if let Some(mut record) = call.inputs(113) {
         record.address(command as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -5918,7 +6696,7 @@ unsafe fn remap_command_buffer_khr_via(
     };
     if let Some(mut record) = call.inputs(114) {
         record.address(command_buffer as u64);
-        record.value(automatic as u64);
+        record.constant(automatic as u64);
         record.value(num_queues as u64);
         record.array(queues, num_queues as usize);
         record.value(num_handles as u64);
@@ -6060,7 +6838,7 @@ unsafe fn svm_free_with_properties_khr_via(
     if let Some(mut record) = call.inputs(117) {
         record.address(context as u64);
         record.properties(properties, &[]);
-        record.value(flags as u64);
+        record.constant(flags as u64);
         record.address(ptr as u64);
         record.commit();
     }
@@ -6086,6 +6864,51 @@ pub unsafe extern "system-unwind" fn get_svm_pointer_info_khr<const ROUTE: usize
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    get_svm_pointer_info_khr_via(
+        context,
+        device,
+        ptr,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn get_svm_pointer_info_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    device: cl_device_id,
+    ptr: *const c_void,
+    param_name: cl_svm_pointer_info_khr,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_context,
+        cl_device_id,
+        *const c_void,
+        cl_svm_pointer_info_khr,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[118].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            context,
+            device,
+            ptr,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
     get_svm_pointer_info_khr_via(
         context,
         device,
@@ -6136,7 +6959,7 @@ unsafe fn get_svm_pointer_info_khr_via(
         record.address(context as u64);
         record.address(device as u64);
         record.address(ptr as u64);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -6226,8 +7049,8 @@ unsafe fn get_svm_suggested_type_index_khr_via(
     };
     if let Some(mut record) = call.inputs(119) {
         record.address(context as u64);
-        record.value(required_capabilities as u64);
-        record.value(desired_capabilities as u64);
+        record.constant(required_capabilities as u64);
+        record.constant(desired_capabilities as u64);
         record.properties(properties, &[]);
         record.value(size as u64);
         record.unread(suggested_svm_type_index);

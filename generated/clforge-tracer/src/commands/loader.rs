@@ -20,6 +20,34 @@ pub unsafe extern "system-unwind" fn get_icd_loader_info_oclicd<const ROUTE: usi
     )
 }
 
+pub unsafe extern "system-unwind" fn get_icd_loader_info_oclicd_marking<
+    const ROUTE: usize,
+>(
+    param_name: cl_icdl_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_icdl_info,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[241].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(param_name, param_value_size, param_value, param_value_size_ret);
+    }
+    get_icd_loader_info_oclicd_via(
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_icd_loader_info_oclicd_via(
     param_name: cl_icdl_info,
@@ -41,7 +69,7 @@ unsafe fn get_icd_loader_info_oclicd_via(
         return next(param_name, param_value_size, param_value, param_value_size_ret)
     };
     if let Some(mut record) = call.inputs(241) {
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);

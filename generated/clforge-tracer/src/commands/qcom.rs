@@ -28,6 +28,55 @@ pub unsafe extern "system-unwind" fn get_device_image_info_qcom<const ROUTE: usi
     )
 }
 
+pub unsafe extern "system-unwind" fn get_device_image_info_qcom_marking<
+    const ROUTE: usize,
+>(
+    device: cl_device_id,
+    image_width: usize,
+    image_height: usize,
+    image_format: *const cl_image_format,
+    param_name: cl_image_pitch_info_qcom,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    type Next = unsafe extern "system-unwind" fn(
+        cl_device_id,
+        usize,
+        usize,
+        *const cl_image_format,
+        cl_image_pitch_info_qcom,
+        usize,
+        *mut c_void,
+        *mut usize,
+    ) -> cl_int;
+    if let Some(next) = API.routes[37].get::<Next>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            device,
+            image_width,
+            image_height,
+            image_format,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_device_image_info_qcom_via(
+        device,
+        image_width,
+        image_height,
+        image_format,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_device_image_info_qcom_via(
     device: cl_device_id,
@@ -70,7 +119,7 @@ unsafe fn get_device_image_info_qcom_via(
         record.value(image_width as u64);
         record.value(image_height as u64);
         record.array(image_format, 1);
-        record.value(param_name as u64);
+        record.constant(param_name as u64);
         record.value(param_value_size as u64);
         record.unread(param_value);
         record.unread(param_value_size_ret);
@@ -130,7 +179,7 @@ unsafe fn set_perf_hint_qcom_via(
     let Some(mut call) = Call::begin(&API, 251) else { return next(context, perf_hint) };
     if let Some(mut record) = call.inputs(251) {
         record.address(context as u64);
-        record.value(perf_hint as u64);
+        record.constant(perf_hint as u64);
         record.commit();
     }
     let returned = next(context, perf_hint);

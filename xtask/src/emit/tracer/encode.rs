@@ -80,6 +80,7 @@ impl<'m> Scope<'m> {
             | Shape::Opaque { .. } => {
                 quote!(record.address(#value as u64);)
             }
+            Shape::Value(Element::Group(_)) => quote!(record.constant(#value as u64);),
             Shape::Value(_) => quote!(record.value(#value as u64);),
             Shape::Callback { .. } => {
                 quote!(record.address(#value.map_or(0, |function| function as usize as u64));)
@@ -116,7 +117,7 @@ impl<'m> Scope<'m> {
                 let (count, tags) = (count(name), self.sibling(by));
                 let selected = self.selected(by, &quote!(tag), Part::Value, &quote!(block), None);
                 quote! {
-                    record.nested(#value, #count, 1, |record, index, block| {
+                    record.nested(#value, #count, 1, move |record, index, block| {
                         record.address(block as u64);
                         let Some(tag) = record.item(#tags, index) else { return record.unread(block) };
                         #selected
@@ -186,7 +187,7 @@ impl<'m> Scope<'m> {
             return quote!(record.array(#pointer, #count););
         }
         let runs = decimal(follow.len() as u64);
-        quote!(record.nested(#pointer, #count, #runs, |record, _, item| { #(#follow)* });)
+        quote!(record.nested(#pointer, #count, #runs, move |record, _, item| { #(#follow)* });)
     }
 
     /// The statements for each pointer of `item` that is followed.
@@ -246,7 +247,7 @@ impl<'m> Scope<'m> {
         let cases: Vec<_> = alike
             .map(|alike| {
                 let (names, run) = (alike.iter().map(|(name, _)| name), &alike[0].1);
-                quote!(if #(#tag as u64 == #names as u64)||* { #run })
+                quote!(if rarely(#(#tag as u64 == #names as u64)||*) { #run })
             })
             .collect();
         let otherwise = size.map_or(

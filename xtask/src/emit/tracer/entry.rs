@@ -62,6 +62,17 @@ impl Entry<'_> {
             }
             _ => quote!(null_mut()),
         };
+        let marking = self.marking_name().map(|marking| {
+            quote! {
+                pub unsafe extern "system-unwind" fn #marking<const ROUTE: usize>(#(#args: #types),*) #returns {
+                    #next_type
+                    if let Some(next) = API.routes[#index].get::<Next>(ROUTE) && let Some(_busy) = Busy::mark() {
+                        return next(#(#args),*);
+                    }
+                    #via(#(#args,)* ROUTE)
+                }
+            }
+        });
         let (absent, body, callbacks) = (self.absent(), self.body(), self.callback_functions());
         quote! {
             #about
@@ -70,6 +81,8 @@ impl Entry<'_> {
             }
 
             #export
+
+            #marking
 
             #[inline(never)]
             unsafe fn #via(#(#args: #types,)* route: usize) #returns {
@@ -81,6 +94,16 @@ impl Entry<'_> {
 
             #(#callbacks)*
         }
+    }
+
+    /// The entry point for calls that a filter leaves out, if device timing needs none of their hooks.
+    pub fn marking_name(&self) -> Option<Ident> {
+        let Hooks { before, around, after, last } =
+            self.hooks(&Scope::of(self.model, &self.command.params));
+        let has_hooks =
+            around.is_some() || [before, after, last].iter().any(|hook| !hook.is_empty());
+        (is_plain(self.command) && !has_hooks && self.command.blocking_param().is_none())
+            .then(|| ident(&format!("{}_marking", self.function_name())))
     }
 
     fn returns_value(&self) -> bool {

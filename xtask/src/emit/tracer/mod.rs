@@ -14,7 +14,6 @@ use quote::quote;
 use super::package::{Package, Sources};
 use super::rust::{self, Modules, decimal, ident};
 use crate::model::{Command, Model, Param, Role};
-use crate::names;
 use crate::output::Files;
 
 const PACKAGE: Package = Package {
@@ -82,7 +81,7 @@ pub fn emit(model: &Model) -> Files {
     let prelude = quote! {
         use std::ffi::{c_char, c_void};
         use std::ptr::null_mut;
-        use clforge_capture::{Call, Callback, Extent, Query, Routes, STAND_IN, Sharing, Work};
+        use clforge_capture::{Busy, Call, Callback, Extent, Query, Routes, STAND_IN, Sharing, Work, rarely};
         use clforge_sys::*;
         use crate::API;
     };
@@ -113,8 +112,10 @@ fn module(command: &Command) -> String {
 }
 
 fn table(model: &Model) -> TokenStream {
-    let commands = model.commands.iter().map(|(name, command)| {
-        let function = ident(&names::function_name(name, &command.origin));
+    let commands = model.commands.iter().enumerate().map(|(index, (name, command))| {
+        let entry = entry::Entry { model, name, command, index: decimal(index as u64) };
+        let function = ident(&entry.function_name());
+        let marking = entry.marking_name().map_or(quote!(&[]), |marking| quote!(command_entries!(#marking)));
         let entries =
             if is_traced(command) { quote!(command_entries!(#function)) } else { quote!(&[]) };
         let name =
@@ -122,7 +123,7 @@ fn table(model: &Model) -> TokenStream {
         let revision =
             revision(model, command).map_or(quote!(None), |revision| quote!(Some(#revision)));
         let is_plain = is_plain(command);
-        quote!(Command { name: #name, entries: #entries, is_plain: #is_plain, revision: #revision })
+        quote!(Command { name: #name, entries: #entries, is_plain: #is_plain, marking_entries: #marking, revision: #revision })
     });
     let slots = model.dispatch.iter().filter_map(|name| model.commands.get_index_of(name));
     let slots = slots.map(|index| decimal(index as u64));

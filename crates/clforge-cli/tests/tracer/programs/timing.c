@@ -98,6 +98,21 @@ SCENARIO(no_wait) {
     fill(queue, &gate, 0);
 }
 
+static void leave(int signal) { exit(0); }
+
+/* The driver faults on the argument, and so the handler runs in the middle of the call. */
+SCENARIO(exit_in_the_driver) {
+    cl_int status;
+    open_kernel();
+    cl_event event = fill(queue, NULL, 1);
+    OK(clFlush(queue));
+    do OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, &status, NULL));
+    while (status != CL_COMPLETE && !usleep(1000));
+    signal(SIGSEGV, leave);
+    clSetKernelArg(kernel, 0, sizeof buffer, (void *)8);
+    CHECK(!"the driver reads the argument");
+}
+
 static _Atomic int is_counting = 1;
 static cl_event waiting;
 static cl_uint expected;

@@ -1,9 +1,16 @@
 //! Tells whether the program's memory can be read, without a signal handler that the program could see or replace.
 //!
 //! The thread's own stack needs no check. Elsewhere the kernel is asked, once for each page and read. Its answer
-//! is remembered only for the executable and the `brk` heap, where `free` never unmaps a page below the break.
+//! is remembered only for the [`Heaps`] from which `free` takes no page unseen.
+
+mod heaps;
 
 use std::ops::Range;
+
+use clforge_trace::hint::usually;
+use clforge_trace::write::SHORT_RUN;
+
+use self::heaps::Heaps;
 
 /// No system has smaller pages.
 const PAGE: usize = 4096;
@@ -12,43 +19,62 @@ pub const MAX_BYTES: usize = 1 << 30;
 
 pub struct Memory {
     stack: Range<usize>,
-    executable_start: usize,
-    /// Page numbers, each in the place that its low bits choose.
+    /// The stack that the thread has been seen to use stays mapped. A short run may start at any of the
+    /// `used_bytes` from `used_start` on.
+    used_start: usize,
+    used_bytes: usize,
+    heaps: Heaps,
+    /// Pages of those heaps that were readable, each in the place that its low bits choose.
     seen: [usize; 64],
 }
 
 impl Memory {
     pub fn of_this_thread() -> Self {
-        // SAFETY: a query without side effects.
-        let executable_start = unsafe { libc::getauxval(libc::AT_PHDR) } as usize;
-        Self { stack: stack().unwrap_or(0..0), executable_start, seen: [usize::MAX; 64] }
+        let (stack, heaps) = (stack().unwrap_or(0..0), Heaps::of_this_thread());
+        Self { stack, used_start: 0, used_bytes: 0, heaps, seen: [usize::MAX; 64] }
     }
 
+    /// Null never is, whatever the length.
     #[inline(always)]
     pub fn is_readable(&mut self, start: usize, length: usize) -> bool {
-        // Only the part above this frame is known to be mapped, and a fibre may run on another stack.
-        let frame = std::mem::MaybeUninit::<u8>::uninit();
-        let frame = frame.as_ptr().addr();
-        let on_stack = self.stack.start <= frame && frame <= start;
-        (on_stack && start.saturating_add(length) <= self.stack.end)
-            || self.check_pages(start, length)
+        if usually(length <= SHORT_RUN)
+            && usually(start.wrapping_sub(self.used_start) < self.used_bytes)
+        {
+            return true;
+        }
+        start != 0 && self.check(start, length)
     }
 
     #[inline(never)]
-    fn check_pages(&mut self, start: usize, length: usize) -> bool {
-        let Some(last) = length.checked_sub(1) else { return true };
-        let Some(last) = start.checked_add(last) else { return false };
-        // SAFETY: an increment of zero only reads the break.
-        let lasting = self.executable_start..unsafe { libc::sbrk(0) }.addr();
-        let lasts = lasting.contains(&start) && lasting.contains(&last);
-        (start / PAGE..last / PAGE + 1).all(|page| {
-            let seen = &mut self.seen[page % 64];
-            let readable = (lasts && *seen == page) || probe(page * PAGE);
-            if readable && lasts {
-                *seen = page;
+    fn check(&mut self, start: usize, length: usize) -> bool {
+        let page = start / PAGE;
+        let is_seen = self.seen[page % 64] == page && length <= PAGE - start % PAGE;
+        (is_seen && self.heaps.contain(start..start + length)) || self.check_anew(start, length)
+    }
+
+    #[inline(never)]
+    fn check_anew(&mut self, start: usize, length: usize) -> bool {
+        let Some(end) = start.checked_add(length) else { return false };
+        // Only the part above a frame is known to be mapped, and a fibre may run on another stack.
+        let frame = std::mem::MaybeUninit::<u8>::uninit();
+        let frame = frame.as_ptr().addr();
+        if self.stack.start <= frame && frame <= start && end <= self.stack.end {
+            let bytes = (self.stack.end - frame).saturating_sub(SHORT_RUN);
+            if bytes > self.used_bytes {
+                (self.used_start, self.used_bytes) = (frame, bytes);
             }
-            readable
-        })
+            return true;
+        }
+        let lasts = self.heaps.contain(start..end);
+        length == 0
+            || (start / PAGE..end.div_ceil(PAGE)).all(|page| {
+                let seen = &mut self.seen[page % 64];
+                let readable = (lasts && *seen == page) || probe(page * PAGE);
+                if readable && lasts {
+                    *seen = page;
+                }
+                readable
+            })
     }
 
     #[inline(always)]
@@ -127,6 +153,18 @@ mod tests {
             assert!(memory.is_readable(start.addr(), page));
             assert!(!memory.is_readable(start.addr() + 1, page));
         }
+    }
+
+    #[test]
+    fn no_unchecked_run_passes_the_end_of_the_stack() {
+        let check = || {
+            let mut memory = Memory::of_this_thread();
+            let local = 7_u8;
+            assert_eq!(memory.read(&local), Some(7));
+            assert!(memory.used_bytes > 0);
+            assert!(memory.used_start + memory.used_bytes + SHORT_RUN <= memory.stack.end);
+        };
+        std::thread::spawn(check).join().unwrap();
     }
 
     #[test]
