@@ -27,7 +27,8 @@ impl Call {
     /// Notes the stack, if the call is `notable` and backtraces are on.
     #[inline(always)]
     pub fn locate(&mut self, notable: bool) {
-        if rarely(notable) && self.recorded && self.process().keeps_backtraces {
+        if rarely(notable) && self.recorded && self.options().is_some_and(|it| it.keeps_backtraces)
+        {
             self.note_stack();
         }
     }
@@ -55,7 +56,7 @@ impl Call {
                 false => path,
             });
         }
-        record.commit(0);
+        record.commit_untimed();
     }
 }
 

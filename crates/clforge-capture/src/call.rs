@@ -69,6 +69,13 @@ impl Call {
         self.thread().process
     }
 
+    /// The process, unless all that it records are calls.
+    #[inline(always)]
+    pub(crate) fn options(&mut self) -> Option<&'static Process> {
+        let thread = self.thread();
+        rarely(thread.has_options).then_some(thread.process)
+    }
+
     #[inline(always)]
     pub(crate) fn memory(&mut self) -> &mut Memory {
         &mut self.thread().memory

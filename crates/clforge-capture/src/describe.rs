@@ -29,7 +29,7 @@ impl Call {
                 record.integer(word);
             }
             record.bytes(answer);
-            record.commit(0);
+            record.commit_untimed();
         }
     }
 

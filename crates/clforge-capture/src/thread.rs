@@ -23,6 +23,8 @@ pub struct Thread {
     pub busy: bool,
     /// The program's code is running inside a callback.
     pub in_callback: bool,
+    /// Device timing, contents or backtraces are on. Without them a call need not touch the process's state.
+    pub has_options: bool,
     pub recorded: &'static [bool],
     pub process: &'static Process,
     pub stream: Option<Stream<'static>>,
@@ -125,6 +127,9 @@ fn start(api: &'static Api) -> Option<NonNull<Thread>> {
     let thread = NonNull::from(Box::leak(Box::new(Thread {
         busy: false,
         in_callback: false,
+        has_options: process.timing.is_some()
+            || process.contents.is_some()
+            || process.keeps_backtraces,
         recorded: &process.recorded,
         process,
         stream: process.new_stream(),

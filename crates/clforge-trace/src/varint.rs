@@ -10,6 +10,7 @@ pub fn pack(value: u64, length: usize) -> u64 {
 }
 
 /// Writes `value` at the start of `room` and gives its length. The rest of `room` is scratch.
+#[inline]
 pub fn encode(value: u64, room: &mut [u8; MAX_BYTES]) -> usize {
     if value >> 56 != 0 {
         room[0] = 0;

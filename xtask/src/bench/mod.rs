@@ -138,9 +138,16 @@ impl<'a> Bench<'a> {
         self.scratch.path().join("trace")
     }
 
-    /// The cases take turns, so that a noisy moment does not favour one.
+    /// The cases take turns in shuffled order, so that neither a noisy moment nor the run before favours one.
     fn turns<T>(&self, cases: &[T], measure: impl Fn(&T) -> Result<f64>) -> Result<Turns> {
-        let turn = |_| cases.iter().map(&measure).collect();
+        let turn = |_| {
+            let (mut order, mut results) = (Vec::from_iter(0..cases.len()), vec![0.0; cases.len()]);
+            fastrand::shuffle(&mut order);
+            for case in order {
+                results[case] = measure(&cases[case])?;
+            }
+            Ok(results)
+        };
         (0..self.options.runs).map(turn).collect::<Result<_>>().map(Turns)
     }
 }

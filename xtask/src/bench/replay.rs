@@ -10,7 +10,7 @@ const REPLAYS: &[&[&str]] = &[&["replay"], &["replay", "--verify"]];
 pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
     let measure = "2 GiB of noise written, changed and read";
     let program = bench.scratch.path().join("transfers");
-    // The last leaves the trace that is replayed.
+    // The last, when it is run for its peak, leaves the trace that is replayed.
     let ways: [(&str, Option<&[&str]>); 3] = [
         ("untraced", None),
         ("clforge record", Some(&[])),

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::{Bench, Table, is_installed, output, seconds};
+use super::{Bench, Table, Turns, is_installed, output, seconds};
 use crate::problem::{Place, Result};
 
 /// A way to run a program.
@@ -132,12 +132,21 @@ fn call_figures(tracer: Tracer, time: f64, times: &[f64]) -> (String, String) {
 }
 
 /// Rows of what each tracer adds to the first, which is untraced.
-fn added(table: &mut Table, measure: &str, tracers: &[Tracer], times: &[f64], unit: &str) {
+fn added(table: &mut Table, measure: &str, tracers: &[Tracer], turns: &Turns, unit: &str) {
+    let times = turns.typical();
+    let percent = |added: f64| 100.0 * added / times[0];
     table.row(measure, &tracers[0].name(), format!("{:.1} {unit}", times[0]), String::new());
-    for (tracer, time) in tracers.iter().zip(times).skip(1) {
-        let added = time - times[0];
-        let share = format!("{:+.1}%", 100.0 * added / times[0]);
-        table.row(measure, &tracer.name(), format!("{added:+.1} {unit}"), share);
+    for (case, tracer) in tracers.iter().enumerate().skip(1) {
+        let added = times[case] - times[0];
+        let range = turns.range(case, 0).map(|range| range.map(percent));
+        let range =
+            range.map_or_else(String::new, |[low, high]| format!(" ({low:+.1} to {high:+.1})"));
+        table.row(
+            measure,
+            &tracer.name(),
+            format!("{added:+.1} {unit}"),
+            format!("{:+.1}%{range}", percent(added)),
+        );
     }
 }
 
@@ -150,10 +159,16 @@ pub fn enqueues(bench: &Bench, table: &mut Table) -> Result<()> {
         ("Enqueue, CPU time, a wait after 100", "enqueue"),
         ("Enqueue, CPU time, 1,000 held back", "held-enqueue"),
     ] {
-        let times = bench
-            .turns(&tracers, |tracer| tracer.time_round(bench, workload, 1, 20_000))?
-            .typical();
-        added(table, measure, &tracers, &times, "ns");
+        let turns =
+            bench.turns(&tracers, |tracer| tracer.time_round(bench, workload, 1, 20_000))?;
+        added(table, measure, &tracers, &turns, "ns");
+        let timed = WITH_TIMING.len() - 1;
+        for (peer, tracer) in tracers.iter().enumerate().skip(WITH_TIMING.len()) {
+            if let Some([low, high]) = turns.range(peer, timed) {
+                let of = format!("{} less {}", tracer.name(), tracers[timed].name());
+                table.row(measure, &of, format!("{low:+.0} to {high:+.0} ns"), String::new());
+            }
+        }
     }
     Ok(())
 }
@@ -180,13 +195,12 @@ const PROGRAMS: [&str; 4] = [
     "clpeak --compute-sp",
 ];
 
-/// From the launcher's start to its exit. A second untraced row shows how much of a difference is noise.
+/// From the launcher's start to its exit.
 pub fn programs(bench: &Bench, table: &mut Table) -> Result<()> {
-    let tracers = [&WITH_TIMING[..], &[Tracer::Untraced]].concat();
     for line in PROGRAMS {
         let words: Vec<_> = line.split(' ').collect();
         if is_installed(words[0]) {
-            whole_runs(bench, table, line, &tracers, words[0].as_ref(), &words[1..])?;
+            whole_runs(bench, table, line, &WITH_TIMING, words[0].as_ref(), &words[1..])?;
         }
     }
     Ok(())
@@ -201,7 +215,6 @@ fn whole_runs(
     arguments: &[&str],
 ) -> Result<()> {
     let run = |tracer: &Tracer| Ok(seconds(tracer.command(bench, program).args(arguments))? * 1e3);
-    let times = bench.turns(tracers, run)?.typical();
-    added(table, measure, tracers, &times, "ms");
+    added(table, measure, tracers, &bench.turns(tracers, run)?, "ms");
     Ok(())
 }

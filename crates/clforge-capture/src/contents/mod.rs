@@ -57,7 +57,7 @@ impl State {
 impl Call {
     #[inline(always)]
     fn contents(&mut self) -> Option<&'static Mutex<State>> {
-        self.process().contents.as_ref().filter(|_| self.recorded).map(|contents| &contents.0)
+        self.options()?.contents.as_ref().filter(|_| self.recorded).map(|contents| &contents.0)
     }
 
     /// Stores what a span holds now, if it can be read.

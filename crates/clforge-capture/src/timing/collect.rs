@@ -169,7 +169,7 @@ impl Times {
                 }
                 record.integer(queued);
             }
-            record.commit(0);
+            record.commit_untimed();
         }
     }
 }

@@ -81,13 +81,19 @@ impl Timing {
 }
 
 impl Call {
+    /// It lasts even when timing has finished.
+    #[inline(always)]
+    fn disguise(&mut self) -> Option<&'static Timing> {
+        self.options()?.timing.as_ref()
+    }
+
     pub fn create_queue(
         &mut self,
         device: cl_device_id,
         flags: u64,
         create: impl Fn(u64) -> cl_command_queue,
     ) -> cl_command_queue {
-        let Some(timing) = &self.process().timing else { return create(flags) };
+        let Some(timing) = self.disguise() else { return create(flags) };
         let profiled = lacks_profiling(flags).then_some(flags | CL_QUEUE_PROFILING_ENABLE);
         timing.create(device, [Some(flags), profiled], None, create)
     }
@@ -98,7 +104,7 @@ impl Call {
         list: *const u64,
         create: impl Fn(*const u64) -> cl_command_queue,
     ) -> cl_command_queue {
-        let Some(timing) = &self.process().timing else { return create(list) };
+        let Some(timing) = self.disguise() else { return create(list) };
         let length = if list.is_null() { Some(0) } else { list_length(self.memory(), list, &[]) };
         let asked: Option<Vec<u64>> = length.and_then(|length| {
             (0..length).map(|slot| self.read(list.wrapping_add(slot))).collect()
@@ -117,7 +123,7 @@ impl Call {
         (flags, enable, old): (u64, u32, *mut u64),
         set: impl FnOnce(u64) -> i32,
     ) -> i32 {
-        let Some(timing) = &self.process().timing else { return set(flags) };
+        let Some(timing) = self.disguise() else { return set(flags) };
         let hidden = timing.hides_profiling(queue);
         let status = set(if enable == 0 { flags & !CL_QUEUE_PROFILING_ENABLE } else { flags });
         if hidden {
@@ -139,9 +145,7 @@ impl Call {
         query: Query,
         ask: impl Fn(Query) -> i32,
     ) -> i32 {
-        let Some(timing) =
-            self.process().timing.as_ref().filter(|timing| timing.hides_profiling(queue))
-        else {
+        let Some(timing) = self.disguise().filter(|timing| timing.hides_profiling(queue)) else {
             return ask(query);
         };
         let asked = lock(&timing.queues).get(&queue.addr()).and_then(|queue| queue.asked.clone());
@@ -170,7 +174,7 @@ impl Call {
         query: Query,
         ask: impl Fn(Query) -> i32,
     ) -> i32 {
-        let Some(timing) = self.process().timing.as_ref().filter(|_| !event.is_null()) else {
+        let Some(timing) = self.disguise().filter(|_| !event.is_null()) else {
             return ask(query);
         };
         // SAFETY: the caller vouches for the event.

@@ -77,7 +77,7 @@ impl Timing {
 impl Call {
     #[inline(always)]
     fn timing(&mut self) -> Option<&'static Timing> {
-        self.process().timing.as_ref().filter(|timing| !timing.finished.load(Ordering::Relaxed))
+        self.options()?.timing.as_ref().filter(|timing| !timing.finished.load(Ordering::Relaxed))
     }
 
     /// Where the driver should put the event: in `spare`, if the tracer wants one and the program does not.
@@ -146,7 +146,7 @@ impl Call {
             let mut record = stream.record(tag::NOTE);
             record.integer(note::TIMED);
             record.integer(serial);
-            record.commit(0);
+            record.commit_untimed();
         }
         // SAFETY: as above.
         let queue = if queue.is_null() { unsafe { queue_of(event) } } else { queue }.addr();

@@ -34,7 +34,7 @@ pub struct Stream<'a> {
     length: *const AtomicU32,
     last_ticks: u64,
     next_anchor: u64,
-    /// A record from this time on takes the slow path, which renews the anchor. With checked slots every record does.
+    /// A record from this time on is followed by [`Self::tend`]. With checked slots every record is.
     next_tending: u64,
     clock: Clock,
     file: &'a TraceFile,
@@ -161,6 +161,7 @@ impl<'a> Stream<'a> {
     fn split(&mut self, tag: u32, cursor: *mut u8) -> *mut u8 {
         if self.slot.is_some() {
             self.finish(tag::PART, cursor, 0);
+            self.publish_checked();
             self.make_room(tag, flag::CONTINUES);
         }
         self.cursor.wrapping_add(SHORT_HEAD)
@@ -170,8 +171,8 @@ impl<'a> Stream<'a> {
     fn commit(&mut self, tag: u32, end_of_body: *mut u8, ticks: u64) {
         let body = end_of_body.addr() - self.cursor.addr() - SHORT_HEAD;
         let elapsed = ticks.wrapping_sub(self.last_ticks);
-        if usually(has_short_head(tag, body))
-            && usually(elapsed < 1 << 14)
+        if usually(elapsed < 1 << 14)
+            && usually(has_short_head(tag, body))
             && usually(ticks < self.next_tending)
         {
             // SAFETY: the record lies in the slot or the sink, and `FRAME` leaves room for the time.
@@ -192,15 +193,12 @@ impl<'a> Stream<'a> {
         let elapsed = ticks.saturating_sub(self.last_ticks);
         self.last_ticks += elapsed;
         self.finish(tag, end_of_body, elapsed);
-        if self.last_ticks >= self.next_anchor {
-            self.next_anchor = self.last_ticks.saturating_add(ANCHOR_TICKS);
-            if let Some(slot) = &mut self.slot {
-                slot.set_anchor(self.clock.anchor());
-            }
+        if self.last_ticks >= self.next_tending {
+            self.tend();
         }
-        self.next_tending = if self.file.checks_slots() { 0 } else { self.next_anchor };
     }
 
+    #[inline(always)]
     fn finish(&mut self, tag: u32, mut end_of_body: *mut u8, elapsed: u64) {
         let (record, body) = (self.cursor, end_of_body.addr() - self.cursor.addr() - SHORT_HEAD);
         // SAFETY: the record lies in the slot or the sink, and `FRAME` leaves room for a long head and the time.
@@ -214,6 +212,22 @@ impl<'a> Stream<'a> {
             }
             self.publish(end_of_body.add(varint::encode(elapsed, &mut *end_of_body.cast())));
         }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn tend(&mut self) {
+        self.publish_checked();
+        if self.last_ticks >= self.next_anchor {
+            self.next_anchor = self.last_ticks.saturating_add(ANCHOR_TICKS);
+            if let Some(slot) = &mut self.slot {
+                slot.set_anchor(self.clock.anchor());
+            }
+        }
+        self.next_tending = if self.file.checks_slots() { 0 } else { self.next_anchor };
+    }
+
+    fn publish_checked(&mut self) {
         if let Some(slot) = self.slot.as_mut().filter(|_| self.file.checks_slots()) {
             slot.extend_checked((self.cursor.addr() - self.first_record.addr()) as u32);
         }

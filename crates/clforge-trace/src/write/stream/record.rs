@@ -177,6 +177,13 @@ impl<'s, 'a> Record<'s, 'a> {
         ticks
     }
 
+    /// Commits a record whose time does not matter. It gets the last one's.
+    #[inline(always)]
+    pub fn commit_untimed(self) {
+        let ticks = self.stream.last_ticks;
+        self.commit(ticks);
+    }
+
     /// Commits the record. One with a time earlier than the last gets the last's.
     #[inline(always)]
     pub fn commit(self, ticks: u64) {
