@@ -28,8 +28,7 @@ impl<T> Roster<T> {
 
     #[inline(always)]
     fn place(&self, thread: usize) -> &Place<T> {
-        &self.0[(((thread >> 12) as u32).wrapping_mul(0x9e37_79b9) >> (u32::BITS - PLACE_BITS))
-            as usize]
+        &self.0[((thread as u32).wrapping_mul(0x9e37_79b9) >> (u32::BITS - PLACE_BITS)) as usize]
     }
 
     #[inline(always)]

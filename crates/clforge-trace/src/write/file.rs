@@ -169,7 +169,11 @@ impl TraceFile {
     }
 
     fn tail(&self) -> MutexGuard<'_, Tail> {
-        self.tail.lock().unwrap_or_else(PoisonError::into_inner)
+        // Another thread's block is written sooner than this one could fall asleep and be woken.
+        const SPINS: u32 = 4096;
+        let spun = (0..SPINS)
+            .find_map(|_| self.tail.try_lock().inspect_err(|_| std::hint::spin_loop()).ok());
+        spun.unwrap_or_else(|| self.tail.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// After one failure nothing more is tried, so each stream is whole up to its end.
