@@ -6,8 +6,11 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::{env, fs};
 
-fn main() {
-    let variable = |name| env::var(name).unwrap_or_else(|_| panic!("Cargo did not set {name}"));
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_else(|_| panic!("Cargo did not set {name}"))
+}
+
+fn build_library() -> PathBuf {
     let (target, build) = (variable("TARGET"), PathBuf::from(variable("OUT_DIR")).join("build"));
     let (profile, folder) =
         if variable("PROFILE") == "release" { ("tracer", "tracer") } else { ("dev", "debug") };
@@ -23,14 +26,19 @@ fn main() {
         &target,
     ]);
     cargo.arg("--target-dir").arg(&build).env("CARGO_BUILD_BUILD_DIR", &build);
-    // Clippy sets the wrapper, and lints the tracer in its own right.
-    cargo.env_remove("RUSTC_WORKSPACE_WRAPPER").env("CARGO_PROFILE_DEV_DEBUG", "false");
+    cargo.env("CARGO_PROFILE_DEV_DEBUG", "false");
     assert!(
         cargo.status().expect("cannot run Cargo").success(),
         "the tracer library did not build"
     );
 
-    let library = build.join(target).join(folder).join("libclforge_tracer.so");
+    build.join(target).join(folder).join("libclforge_tracer.so")
+}
+
+fn main() {
+    // Clippy makes no program, and lints the tracer in its own right. Any file will do for it.
+    let library =
+        if cfg!(clippy) { variable("CARGO_MANIFEST_PATH").into() } else { build_library() };
     let mut digest = DefaultHasher::new();
     digest.write(&fs::read(&library).expect("cannot read the tracer library"));
     println!("cargo::rustc-env=CLFORGE_TRACER_LIBRARY={}", library.display());
