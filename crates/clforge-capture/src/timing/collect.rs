@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ptr::{null_mut, with_exposed_provenance_mut};
+use std::sync::atomic::Ordering;
 
 use clforge_sys::{
     CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END,
@@ -47,10 +48,12 @@ impl Timing {
 
     /// The events are taken out of the table while the driver is asked, since its callbacks may need the lock.
     pub(super) fn collect_queue(&self, address: usize, extent: Extent) {
-        let Some((device, mut pending)) = lock(&self.queues).get_mut(&address).map(|queue| {
-            queue.since_poll = 0;
-            (queue.device, std::mem::take(&mut queue.pending))
-        }) else {
+        let Some((device, is_in_order, mut pending)) =
+            lock(&self.queues).get_mut(&address).map(|queue| {
+                queue.since_poll = 0;
+                (queue.device, queue.is_in_order, std::mem::take(&mut queue.pending))
+            })
+        else {
             return;
         };
         let mut running = VecDeque::new();
@@ -61,14 +64,24 @@ impl Timing {
             self.release(ended.iter().map(|(command, _)| command));
         };
         let mut glances = GLANCES;
+        // The ticks before which every enqueued command has been overtaken by one that succeeded.
+        let mut overtaken = 0;
         while let Some(&command) = pending.front() {
             if glances > 0 && pending.len() > 1 {
-                let newest = with_exposed_provenance_mut(pending[pending.len() - 1].event);
+                let newest = pending[pending.len() - 1];
                 // SAFETY: the tracer holds a reference to each pending event.
-                glances = if unsafe { outcome(newest) }.is_some() { 0 } else { glances - 1 };
+                let status = unsafe { outcome(with_exposed_provenance_mut(newest.event)) };
+                glances = if status.is_some() { 0 } else { glances - 1 };
+                if status == Some(CL_COMPLETE)
+                    && is_in_order
+                    && !self.has_cancelled.load(Ordering::SeqCst)
+                {
+                    overtaken = newest.enqueued[0];
+                }
             }
+            let event = with_exposed_provenance_mut(command.event);
             // SAFETY: the tracer holds a reference to the event.
-            match unsafe { profile(with_exposed_provenance_mut(command.event)) } {
+            match unsafe { profile(event, command.enqueued[1] < overtaken) } {
                 Some(profile) => (batch[count], count) = ((command, profile), count + 1),
                 None if extent == Extent::All => running.push_back(command),
                 None => break,
@@ -108,14 +121,28 @@ unsafe fn outcome(event: cl_event) -> Option<i32> {
     (status <= CL_COMPLETE).then_some(status)
 }
 
-/// Gives nothing until the command has ended.
+/// Gives nothing until the command has ended. One that `is_overtaken` has, and is spared the query for its status,
+/// which is a sixth of the work of collecting. NVIDIA's driver answers for a failed command too, but with zeroes.
 ///
 /// # Safety
 /// The caller must hold a reference to the event.
-unsafe fn profile(event: cl_event) -> Option<Profile> {
-    let query = attach::loader()?.clGetEventProfilingInfo?;
+unsafe fn profile(event: cl_event, is_overtaken: bool) -> Option<Profile> {
     // SAFETY: the caller vouches for the event.
-    let mut status = unsafe { outcome(event) }?;
+    unsafe {
+        if is_overtaken && let times @ Ok([_, _, (1..), (1..)]) = times(event)? {
+            return Some(times);
+        }
+        match outcome(event)? {
+            CL_COMPLETE => times(event),
+            error => Some(Err(error)),
+        }
+    }
+}
+
+/// # Safety
+/// The caller must hold a reference to the event.
+unsafe fn times(event: cl_event) -> Option<Profile> {
+    let (query, mut status) = (attach::loader()?.clGetEventProfilingInfo?, CL_SUCCESS);
     let names = [
         CL_PROFILING_COMMAND_QUEUED,
         CL_PROFILING_COMMAND_SUBMIT,
@@ -125,7 +152,7 @@ unsafe fn profile(event: cl_event) -> Option<Profile> {
     let times = names.map(|name| {
         let mut time = 0_u64;
         if status == CL_SUCCESS {
-            // SAFETY: as above, and the buffer has the size given.
+            // SAFETY: the caller vouches for the event, and the buffer has the size given.
             status = unsafe { query(event, name, 8, (&raw mut time).cast(), null_mut()) };
         }
         time

@@ -5,8 +5,8 @@ use std::ptr::null_mut;
 
 use clforge_sys::{
     CL_INVALID_VALUE, CL_PROFILING_INFO_NOT_AVAILABLE, CL_QUEUE_ON_DEVICE,
-    CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES, CL_QUEUE_PROPERTIES_ARRAY, CL_SUCCESS,
-    cl_command_queue, cl_device_id, cl_event,
+    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES,
+    CL_QUEUE_PROPERTIES_ARRAY, CL_SUCCESS, cl_command_queue, cl_device_id, cl_event,
 };
 
 use super::lenient::gives_times_unasked;
@@ -62,6 +62,7 @@ impl Timing {
     fn create<P>(
         &self,
         device: cl_device_id,
+        flags: Option<u64>,
         [original, profiled]: [Option<P>; 2],
         asked: Option<Vec<u64>>,
         create: impl Fn(P) -> cl_command_queue,
@@ -71,6 +72,8 @@ impl Timing {
         let mut queues = lock(&self.queues);
         let facts = queues.entry(queue.addr()).or_default();
         (facts.device, facts.hides_profiling) = (device.addr(), profiled.is_some());
+        facts.is_in_order =
+            flags.is_some_and(|flags| flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0);
         facts.asked = profiled.and(asked);
         queue
     }
@@ -95,7 +98,7 @@ impl Call {
     ) -> cl_command_queue {
         let Some(timing) = self.disguise() else { return create(flags) };
         let profiled = lacks_profiling(flags).then_some(flags | CL_QUEUE_PROFILING_ENABLE);
-        timing.create(device, [Some(flags), profiled], None, create)
+        timing.create(device, Some(flags), [Some(flags), profiled], None, create)
     }
 
     pub fn create_queue_from_list(
@@ -110,7 +113,14 @@ impl Call {
             (0..length).map(|slot| self.read(list.wrapping_add(slot))).collect()
         });
         let profiled = asked.as_deref().and_then(with_profiling);
-        timing.create(device, [Some(list), profiled.as_deref().map(<[u64]>::as_ptr)], asked, create)
+        let flags = asked.as_deref().map(flags_in);
+        timing.create(
+            device,
+            flags,
+            [Some(list), profiled.as_deref().map(<[u64]>::as_ptr)],
+            asked,
+            create,
+        )
     }
 
     /// For OpenCL 1.0's way of changing a queue. `set` takes the flags to change.
@@ -131,8 +141,13 @@ impl Call {
             // SAFETY: the caller vouches for the pointer.
             unsafe { old.amend(status, |flags: u64| flags & !CL_QUEUE_PROFILING_ENABLE) };
         }
-        if status == CL_SUCCESS && flags & CL_QUEUE_PROFILING_ENABLE != 0 {
-            lock(&timing.queues).entry(queue.addr()).or_default().hides_profiling = enable == 0;
+        if status == CL_SUCCESS {
+            let mut queues = lock(&timing.queues);
+            let facts = queues.entry(queue.addr()).or_default();
+            facts.is_in_order &= flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
+            if flags & CL_QUEUE_PROFILING_ENABLE != 0 {
+                facts.hides_profiling = enable == 0;
+            }
         }
         status
     }
@@ -190,6 +205,11 @@ impl Call {
         }
         if is_lenient == Some(true) { ask(query) } else { CL_PROFILING_INFO_NOT_AVAILABLE }
     }
+}
+
+fn flags_in(list: &[u64]) -> u64 {
+    let pair = list.chunks_exact(2).find(|pair| pair[0] == u64::from(CL_QUEUE_PROPERTIES));
+    pair.map_or(0, |pair| pair[1])
 }
 
 /// A queue's property list with profiling added, unless it has that or cannot.

@@ -13,7 +13,9 @@ use std::ptr::null_mut;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-use clforge_sys::{CL_EVENT_COMMAND_QUEUE, CL_INVALID_EVENT_WAIT_LIST, cl_command_queue, cl_event};
+use clforge_sys::{
+    CL_COMPLETE, CL_EVENT_COMMAND_QUEUE, CL_INVALID_EVENT_WAIT_LIST, cl_command_queue, cl_event,
+};
 use clforge_trace::format::{note, tag};
 use clforge_trace::write::TraceFile;
 
@@ -34,6 +36,8 @@ pub struct Timing {
     lenient: Mutex<BTreeMap<usize, bool>>,
     times: Mutex<Times>,
     serial: AtomicU64,
+    /// The program has failed a user event, so commands may have failed although later ones succeed.
+    has_cancelled: AtomicBool,
     /// The loader has been shut down, so the driver must not be called again.
     finished: AtomicBool,
 }
@@ -41,6 +45,7 @@ pub struct Timing {
 #[derive(Default)]
 struct Queue {
     device: usize,
+    is_in_order: bool,
     /// Profiling is on, and the program did not ask for it.
     hides_profiling: bool,
     /// The program's property list, if the driver got another.
@@ -69,6 +74,7 @@ impl Timing {
             lenient: Mutex::default(),
             times: Mutex::new(Times::new(file)),
             serial: AtomicU64::new(0),
+            has_cancelled: AtomicBool::new(false),
             finished: AtomicBool::new(false),
         }
     }
@@ -171,6 +177,13 @@ impl Call {
         };
         if let Some(extent) = extent.filter(|_| !self.thread().in_callback) {
             timing.collect_queue(queue, extent);
+        }
+    }
+
+    /// It is due before the program gives a user event this status.
+    pub fn before_ending_user_event(&mut self, status: i32) {
+        if let Some(timing) = self.timing().filter(|_| status != CL_COMPLETE) {
+            timing.has_cancelled.store(true, Ordering::SeqCst);
         }
     }
 

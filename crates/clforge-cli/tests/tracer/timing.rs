@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 
 use crate::harness::{ARGUMENTS, Bench, TIMING, assert_has, compile_library};
 
+const LAYER: &str = include_str!("programs/layer.h");
+
 fn times(call: &Value) -> [u64; 4] {
     ["queued_ns", "submit_ns", "start_ns", "end_ns"]
         .map(|name| call["execution"][name].as_u64().unwrap())
@@ -61,7 +63,10 @@ fn the_program_cannot_tell() {
 
 #[test]
 fn retains_and_releases_from_many_threads_balance() {
-    let counter = require!(compile_library(include_str!("programs/counting_layer.c"), &[]));
+    let counter = require!(compile_library(
+        &[LAYER, include_str!("programs/counting_layer.c")].concat(),
+        &[]
+    ));
     let bench = require!(Bench::on(Driver::Pocl, TIMING)).with("OPENCL_LAYERS", counter.path());
     let untraced = bench.untraced(&["many_threads"]).stdout;
     let traced =
@@ -83,6 +88,23 @@ fn the_exit_collects_what_has_ended_and_waits_for_nothing() {
         .collect();
     assert_eq!(statuses, [json!("CL_SUCCESS"), json!(null)]);
     assert_has(&bench.lines("clEnqueueFill*")[1], &["[device: not seen to end]"]);
+}
+
+#[test]
+fn a_later_commands_success_vouches_only_for_those_that_it_had_to_follow() {
+    let source = [LAYER, include_str!("programs/hopeful_layer.c")].concat();
+    let layer = require!(compile_library(&source, &[]));
+    let bench = require!(Bench::on(Driver::Pocl, TIMING)).with("OPENCL_LAYERS", layer.path());
+    let run = |scenario| {
+        let queries = bench.record(&["--device-timing", "--attach", "preload"], &[scenario]).stdout;
+        let fills = bench.calls("clEnqueueFillBuffer");
+        (queries, Vec::from_iter(fills.iter().map(|fill| fill["execution"]["status"].clone())))
+    };
+    assert_eq!(run("in_order"), ("2\n".to_owned(), vec![json!("CL_SUCCESS"); 50]));
+    assert_eq!(run("out_of_order").1, [json!(null), json!("CL_SUCCESS")]);
+    let (_, statuses) = run("after_a_failure");
+    assert!(statuses[0].is_string() && statuses[0] != "CL_SUCCESS", "{statuses:?}");
+    assert_eq!(statuses[1], "CL_SUCCESS");
 }
 
 #[test]

@@ -261,6 +261,7 @@ unsafe fn set_user_event_status_via(
     let Some(mut call) = Call::begin(&API, 193) else {
         return next(event, execution_status)
     };
+    call.before_ending_user_event(execution_status);
     if let Some(mut record) = call.inputs(193) {
         record.address(event as u64);
         record.constant(execution_status as u64);

@@ -321,6 +321,11 @@ impl Entry<'_> {
                 }
             }
             Role::Query => return self.query_hooks(scope, &pass_on).unwrap_or_default(),
+            Role::SetUserEventStatus => {
+                let status =
+                    self.find(|shape| matches!(shape, Shape::Value(_)) && shape.handle().is_none());
+                hooks.before = quote!(call.before_ending_user_event(#status););
+            }
             Role::Wait => hooks.last = quote!(call.collect_times();),
             // An event keeps no other event alive, and programs release one for each command.
             Role::Release if self.find(|shape| shape.handle() == Some("cl_event")).is_none() => {
@@ -341,7 +346,7 @@ impl Entry<'_> {
             Role::Read | Role::Write | Role::Copy | Role::Fill | Role::Map | Role::Unmap => {}
             Role::SharedAlloc | Role::SharedFree | Role::SharedCopy | Role::SharedFill => {}
             Role::SharedMap | Role::SharedUnmap => {}
-            Role::CreateUserEvent | Role::SetUserEventStatus | Role::Interop => {}
+            Role::CreateUserEvent | Role::Interop => {}
         }
         hooks
     }

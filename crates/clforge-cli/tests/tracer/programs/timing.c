@@ -98,6 +98,35 @@ SCENARIO(no_wait) {
     fill(queue, &gate, 0);
 }
 
+SCENARIO(in_order) {
+    open_queue();
+    for (int round = 0; round < 50; round++) fill(queue, NULL, 0);
+    OK(clFinish(queue));
+}
+
+/* The second command succeeds, although the first has failed. */
+SCENARIO(after_a_failure) {
+    open_queue();
+    cl_event gate = clCreateUserEvent(context, NULL);
+    fill(queue, &gate, 0);
+    OK(clSetUserEventStatus(gate, CL_OUT_OF_RESOURCES));
+    usleep(100000);
+    fill(queue, NULL, 0);
+    clFinish(queue);
+}
+
+/* The second command succeeds, although the first never starts. */
+SCENARIO(out_of_order) {
+    open_queue();
+    cl_ulong properties[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
+    CHECK(queue = clCreateCommandQueueWithProperties(context, device, properties, NULL));
+    cl_event gate = clCreateUserEvent(context, NULL), second;
+    fill(queue, &gate, 0);
+    CHECK(buffer = clCreateBuffer(context, 0, 1 << 16, NULL, NULL));
+    second = fill(queue, NULL, 1);
+    OK(clWaitForEvents(1, &second));
+}
+
 static void leave(int signal) { exit(0); }
 
 /* The driver faults on the argument, and so the handler runs in the middle of the call. */
