@@ -64,8 +64,8 @@ impl Timing {
             self.release(ended.iter().map(|(command, _)| command));
         };
         let mut glances = GLANCES;
-        // The ticks before which every enqueued command has been overtaken by one that succeeded.
-        let mut overtaken = 0;
+        // Every command that was enqueued before these ticks has been overtaken by one that succeeded.
+        let mut overtaken_before = 0;
         while let Some(&command) = pending.front() {
             if glances > 0 && pending.len() > 1 {
                 let newest = pending[pending.len() - 1];
@@ -76,12 +76,12 @@ impl Timing {
                     && is_in_order
                     && !self.has_cancelled.load(Ordering::SeqCst)
                 {
-                    overtaken = newest.enqueued[0];
+                    overtaken_before = newest.enqueued[0];
                 }
             }
             let event = with_exposed_provenance_mut(command.event);
             // SAFETY: the tracer holds a reference to the event.
-            match unsafe { profile(event, command.enqueued[1] < overtaken) } {
+            match unsafe { profile(event, command.enqueued[1] < overtaken_before) } {
                 Some(profile) => (batch[count], count) = ((command, profile), count + 1),
                 None if extent == Extent::All => running.push_back(command),
                 None => break,
@@ -122,15 +122,19 @@ unsafe fn outcome(event: cl_event) -> Option<i32> {
 }
 
 /// Gives nothing until the command has ended. One that `is_overtaken` has, and is spared the query for its status,
-/// which is a sixth of the work of collecting. NVIDIA's driver answers for a failed command too, but with zeroes.
+/// which is a sixth of the work of collecting. NVIDIA's driver answers for a failed command too, with an earlier
+/// command's start and end, and zeroes for the other two.
 ///
 /// # Safety
 /// The caller must hold a reference to the event.
 unsafe fn profile(event: cl_event, is_overtaken: bool) -> Option<Profile> {
     // SAFETY: the caller vouches for the event.
     unsafe {
-        if is_overtaken && let times @ Ok([_, _, (1..), (1..)]) = times(event)? {
-            return Some(times);
+        if is_overtaken
+            && let Ok(times) = times(event)?
+            && !times.contains(&0)
+        {
+            return Some(Ok(times));
         }
         match outcome(event)? {
             CL_COMPLETE => times(event),

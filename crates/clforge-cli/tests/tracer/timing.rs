@@ -95,16 +95,18 @@ fn a_later_commands_success_vouches_only_for_those_that_it_had_to_follow() {
     let source = [LAYER, include_str!("programs/hopeful_layer.c")].concat();
     let layer = require!(compile_library(&source, &[]));
     let bench = require!(Bench::on(Driver::Pocl, TIMING)).with("OPENCL_LAYERS", layer.path());
-    let run = |scenario| {
+    let run = |bench: &Bench, scenario| {
         let queries = bench.record(&["--device-timing", "--attach", "preload"], &[scenario]).stdout;
         let fills = bench.calls("clEnqueueFillBuffer");
         (queries, Vec::from_iter(fills.iter().map(|fill| fill["execution"]["status"].clone())))
     };
-    assert_eq!(run("in_order"), ("2\n".to_owned(), vec![json!("CL_SUCCESS"); 50]));
-    assert_eq!(run("out_of_order").1, [json!(null), json!("CL_SUCCESS")]);
-    let (_, statuses) = run("after_a_failure");
+    assert_eq!(run(&bench, "in_order"), ("2\n".to_owned(), vec![json!("CL_SUCCESS"); 50]));
+    assert_eq!(run(&bench, "out_of_order").1, [json!(null), json!("CL_SUCCESS")]);
+    let (_, statuses) = run(&bench, "after_a_failure");
     assert!(statuses[0].is_string() && statuses[0] != "CL_SUCCESS", "{statuses:?}");
     assert_eq!(statuses[1], "CL_SUCCESS");
+    let (_, statuses) = run(&bench.with("FAIL_FIRST", "1"), "in_order");
+    assert_eq!(statuses[..2], ["CL_OUT_OF_RESOURCES", "CL_SUCCESS"]);
 }
 
 #[test]
