@@ -20,6 +20,8 @@ pub struct Roots {
     pub threads: Roster<Thread>,
 }
 
+const _: () = assert!(size_of::<Roots>() == 4096);
+
 pub static ROOTS: Roots =
     Roots { process: AtomicPtr::new(null_mut()), key: AtomicU32::new(0), threads: Roster::new() };
 

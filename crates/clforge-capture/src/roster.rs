@@ -35,7 +35,7 @@ impl<T> Roster<T> {
     pub fn find(&self) -> Option<NonNull<T>> {
         let thread = this_thread();
         let place = self.place(thread);
-        NonNull::new(place.state.load(Relaxed)).filter(|_| place.owner.load(Relaxed) == thread)
+        (place.owner.load(Acquire) == thread).then(|| NonNull::new(place.state.load(Relaxed)))?
     }
 
     pub fn enter(&self, state: NonNull<T>) {

@@ -4,6 +4,7 @@
 //! does not go through `__tls_get_addr`, which older C libraries make slow once a driver has been loaded. Most
 //! calls find it in the [roster](crate::roster).
 
+use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr::{NonNull, null};
 use std::sync::atomic::{AtomicU32, Ordering};
@@ -18,12 +19,17 @@ use crate::process::Process;
 const NO_KEY: libc::pthread_key_t = libc::pthread_key_t::MAX;
 static KEY: AtomicU32 = AtomicU32::new(NO_KEY);
 
+thread_local! {
+    /// The C library may not run [`end`] again, so the thread must stay out of the roster.
+    static HAS_ENDED: Cell<bool> = const { Cell::new(false) };
+}
+
 pub struct Thread {
     /// A call is in progress, so another comes from the loader, the driver or a second hook, not the program.
     pub busy: bool,
     /// The program's code is running inside a callback.
     pub in_callback: bool,
-    /// Device timing, contents or backtraces are on. Without them a call need not touch the process's state.
+    /// Device timing, contents or backtraces are on. Without them a frequent call need not touch the process's state.
     pub has_options: bool,
     pub recorded: &'static [bool],
     pub process: &'static Process,
@@ -138,9 +144,11 @@ fn start(api: &'static Api) -> Option<NonNull<Thread>> {
         is_stranded: false,
     })));
     // SAFETY: the key is valid.
-    unsafe { libc::pthread_setspecific(key, thread.as_ptr().cast()) };
+    let will_end = unsafe { libc::pthread_setspecific(key, thread.as_ptr().cast()) } == 0;
     ROOTS.key.store(key + 1, Ordering::Release);
-    ROOTS.threads.enter(thread);
+    if will_end && !HAS_ENDED.get() {
+        ROOTS.threads.enter(thread);
+    }
     Some(thread)
 }
 
@@ -159,8 +167,9 @@ fn key() -> Option<libc::pthread_key_t> {
 }
 
 /// A destructor that calls OpenCL after this gets a new state, and the C library then runs this again. After its
-/// fourth round it does not, and that state passes to the next thread on the same stack.
+/// fourth round it does not. If only then came the thread's first call, the next on the same stack inherits its state.
 unsafe extern "C" fn end(thread: *mut c_void) {
+    HAS_ENDED.set(true);
     ROOTS.threads.leave();
     // SAFETY: `start` leaked this box, and neither the key nor the roster still holds it.
     let mut thread = unsafe { Box::from_raw(thread.cast::<Thread>()) };

@@ -7,7 +7,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::{PAGE, probe};
 
 unsafe extern "C" {
-    /// What `sbrk(0)` gives, without the call.
+    /// The end of the `brk` heap. It stays zero if `malloc` has none, as in a namespace that `dlmopen` made. Asking
+    /// `sbrk` there would leave an end that goes stale.
     safe static __curbrk: AtomicUsize;
     fn __libc_malloc(size: usize) -> *mut std::ffi::c_void;
 }
@@ -30,16 +31,14 @@ pub struct Heaps {
 
 impl Heaps {
     pub fn of_this_thread() -> Self {
-        // SAFETY: queries without side effects, except that the first makes the C library look up the break.
-        let executable_start = unsafe {
-            libc::sbrk(0);
-            libc::getauxval(libc::AT_PHDR) as usize
-        };
+        // SAFETY: a query without side effects.
+        let executable_start = unsafe { libc::getauxval(libc::AT_PHDR) } as usize;
         let main = Self { executable_start, arena: None };
         Self { arena: main.arena_of_this_thread(), ..main }
     }
 
-    /// There is none on the main heap, nor if another allocator has taken glibc's place.
+    /// There is none on the main heap, nor if another allocator has taken glibc's place. Some of those take the
+    /// name `__libc_malloc` too, but their blocks fail the other tests.
     fn arena_of_this_thread(&self) -> Option<&'static ArenaHeap> {
         const WORD: usize = size_of::<usize>();
         if libc::malloc as *const () != __libc_malloc as *const () {
@@ -51,7 +50,7 @@ impl Heaps {
             let block = libc::malloc(PAGE);
             // A block in a heap borrows a word from the next. Valgrind's and those that are mapped alone do not.
             let is_in_heap = libc::malloc_usable_size(block) % (2 * WORD) == WORD;
-            let is_in_arena = is_in_heap && !self.contain(block.addr()..block.addr() + 1);
+            let is_in_arena = is_in_heap && !self.hold(block.addr()..block.addr() + 1);
             let heap = if is_in_arena { ArenaHeap::around(block.addr()) } else { None };
             libc::free(block);
             heap
@@ -59,7 +58,7 @@ impl Heaps {
     }
 
     #[inline(always)]
-    pub fn contain(&self, bytes: Range<usize>) -> bool {
+    pub fn hold(&self, bytes: Range<usize>) -> bool {
         let lies_in = |start, end| start <= bytes.start && bytes.end <= end;
         lies_in(self.executable_start, __curbrk.load(Ordering::Relaxed))
             || self.arena.is_some_and(|heap| {
@@ -73,7 +72,7 @@ impl ArenaHeap {
     /// Only the heap that holds the arena itself, right after this header, is never unmapped.
     fn around(block: usize) -> Option<&'static Self> {
         let start = block & !(ARENA_HEAP_BYTES - 1);
-        // SAFETY: it is readable, and any bytes are valid for it.
+        // SAFETY: it is readable, and any bytes are valid for it. It is kept only if it is never unmapped.
         let heap: &Self =
             probe(start).then(|| unsafe { &*std::ptr::with_exposed_provenance(start) })?;
         let [arena, previous, size] =
@@ -93,9 +92,9 @@ mod tests {
             let heaps = Heaps::of_this_thread();
             let [small, mapped] = [2 * PAGE, 2 * ARENA_HEAP_BYTES].map(Vec::<u8>::with_capacity);
             let [small, mapped] = [&small, &mapped].map(|block| block.as_ptr().addr());
-            assert!(heaps.contain(small..small + 2 * PAGE));
-            assert!(!heaps.contain(small..small + ARENA_HEAP_BYTES));
-            assert!(!heaps.contain(mapped..mapped + 1));
+            assert!(heaps.hold(small..small + 2 * PAGE));
+            assert!(!heaps.hold(small..small + ARENA_HEAP_BYTES));
+            assert!(!heaps.hold(mapped..mapped + 1));
         };
         std::thread::spawn(check).join().unwrap();
     }

@@ -49,7 +49,7 @@ impl Memory {
     fn check(&mut self, start: usize, length: usize) -> bool {
         let page = start / PAGE;
         let is_seen = self.seen[page % 64] == page && length <= PAGE - start % PAGE;
-        (is_seen && self.heaps.contain(start..start + length)) || self.check_anew(start, length)
+        (is_seen && self.heaps.hold(start..start + length)) || self.check_anew(start, length)
     }
 
     #[inline(never)]
@@ -65,7 +65,7 @@ impl Memory {
             }
             return true;
         }
-        let lasts = self.heaps.contain(start..end);
+        let lasts = self.heaps.hold(start..end);
         length == 0
             || (start / PAGE..end.div_ceil(PAGE)).all(|page| {
                 let seen = &mut self.seen[page % 64];
@@ -103,7 +103,9 @@ impl Memory {
     }
 }
 
+/// Only its top: without a limit the main thread's is said to span terabytes, in which a fibre's stack may lie.
 fn stack() -> Option<Range<usize>> {
+    const MOST_BYTES: usize = 64 << 20;
     let mut attributes = std::mem::MaybeUninit::uninit();
     let (mut start, mut length) = (std::ptr::null_mut(), 0);
     // SAFETY: the attributes are used only once they have been filled in.
@@ -114,7 +116,8 @@ fn stack() -> Option<Range<usize>> {
         libc::pthread_attr_getstack(attributes.as_ptr(), &mut start, &mut length);
         libc::pthread_attr_destroy(attributes.as_mut_ptr());
     }
-    Some(start.addr()..start.addr() + length)
+    let end = start.addr() + length;
+    Some(end - length.min(MOST_BYTES)..end)
 }
 
 /// The cheapest system call that reads user memory: it fetches the new signal mask first, and only then finds
@@ -165,6 +168,12 @@ mod tests {
             assert!(memory.used_start + memory.used_bytes + SHORT_RUN <= memory.stack.end);
         };
         std::thread::spawn(check).join().unwrap();
+    }
+
+    #[test]
+    fn trusts_only_the_top_of_a_vast_stack() {
+        let thread = std::thread::Builder::new().stack_size(1 << 30).spawn(stack).unwrap();
+        assert_eq!(thread.join().unwrap().unwrap().len(), 64 << 20);
     }
 
     #[test]

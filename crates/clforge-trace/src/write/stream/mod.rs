@@ -103,6 +103,7 @@ impl<'a> Stream<'a> {
 
     /// For a forked child, whose slot is still its parent's. Further records go nowhere.
     pub fn abandon(&mut self) {
+        // It stays mapped, since a record that is being written still points into it.
         std::mem::forget(self.slot.take());
         (self.limit, self.has_failed) = (null_mut(), true);
     }

@@ -52,7 +52,9 @@ impl<'s, 'a> Record<'s, 'a> {
             cursor: *mut u8,
             write: impl for<'r> FnOnce(Record<'r, 'a>) -> Record<'r, 'a>,
         ) -> *mut u8 {
+            let own = std::ptr::from_ref(stream);
             let mut record = write(Record { stream, cursor, room: 0, tag });
+            assert!(std::ptr::eq(record.stream, own), "the record is another stream's");
             record.renew_room();
             record.cursor
         }
