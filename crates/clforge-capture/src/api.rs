@@ -94,6 +94,13 @@ impl<const N: usize> Routes<N> {
     }
 }
 
+/// What the tracer must do in a command's calls, given the filter and the options.
+enum Need {
+    Nothing,
+    BusyMark,
+    Everything,
+}
+
 impl Api {
     /// The function that a call through `route` is meant for. The real loader may lack it. `object` is the
     /// call's first argument if that is a handle, and otherwise null.
@@ -116,30 +123,37 @@ impl Api {
         }
     }
 
-    /// The entry points that do for a command that the filter leaves out. It may need none at all.
-    fn lesser_entries(&self, command: usize) -> Option<&'static [*const c_void]> {
+    fn need(&self, command: usize) -> Need {
         let Command { is_plain, marking_entries, .. } = self.commands[command];
         if !is_plain || Filter::from_environment().admits(self.name(command)) {
-            return None;
-        }
-        match settings::is_on(settings::DEVICE_TIMING) {
-            true => Some(marking_entries).filter(|entries| !entries.is_empty()),
-            false => Some(&[]),
+            Need::Everything
+        } else if !settings::is_on(settings::DEVICE_TIMING) {
+            Need::Nothing
+        } else if marking_entries.is_empty() {
+            Need::Everything
+        } else {
+            Need::BusyMark
         }
     }
 
     /// Makes the stand-in pass a command's calls to `function`.
     pub(crate) fn stand_in_for(&self, command: usize, function: *mut c_void) {
         self.routes[command].set(STAND_IN, function);
-        if let Some(entries) = self.lesser_entries(command) {
-            let entry = entries.get(STAND_IN).map_or(function, |entry| entry.cast_mut());
-            self.shortcuts[command].set(STAND_IN, entry);
-        }
+        let shortcut = match self.need(command) {
+            Need::Nothing => function,
+            Need::BusyMark => self.commands[command].marking_entries[STAND_IN].cast_mut(),
+            Need::Everything => return,
+        };
+        self.shortcuts[command].set(STAND_IN, shortcut);
     }
 
-    /// An entry point that records calls and passes them to `function`, or else `function` itself.
+    /// An entry point that passes calls to `function`, or else `function` itself if the tracer need not see them.
     pub(crate) fn wrap(&'static self, command: usize, function: *mut c_void) -> *mut c_void {
-        let entries = self.lesser_entries(command).unwrap_or(self.commands[command].entries);
+        let entries = match self.need(command) {
+            Need::Nothing => &[],
+            Need::BusyMark => self.commands[command].marking_entries,
+            Need::Everything => self.commands[command].entries,
+        };
         if entries.is_empty() {
             return function;
         }

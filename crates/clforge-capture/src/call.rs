@@ -69,7 +69,7 @@ impl Call {
         self.thread().process
     }
 
-    /// The process, unless all that it records are calls.
+    /// The process, if it has device timing, contents or backtraces on.
     #[inline(always)]
     pub(crate) fn options(&mut self) -> Option<&'static Process> {
         let thread = self.thread();

@@ -102,12 +102,12 @@ impl Encoder<'_, '_> {
         } else if items.is_null() {
             self.record.integer(run::NULL);
         } else {
-            self.far_run(items.cast(), count.and_then(size_in_bytes::<T>));
+            self.run_aside(items.cast(), count.and_then(size_in_bytes::<T>));
         }
     }
 
     #[inline(always)]
-    fn far_run(&mut self, start: *const u8, bytes: Option<usize>) {
+    fn run_aside(&mut self, start: *const u8, bytes: Option<usize>) {
         self.aside(move |this| {
             if let Some(bytes) = this.admit(start.addr(), bytes) {
                 // SAFETY: `admit` found them readable.

@@ -84,9 +84,9 @@ impl Timing {
 }
 
 impl Call {
-    /// It lasts even when timing has finished.
+    /// The disguise must last to the end.
     #[inline(always)]
-    fn disguise(&mut self) -> Option<&'static Timing> {
+    fn timing_even_if_finished(&mut self) -> Option<&'static Timing> {
         self.options()?.timing.as_ref()
     }
 
@@ -96,7 +96,7 @@ impl Call {
         flags: u64,
         create: impl Fn(u64) -> cl_command_queue,
     ) -> cl_command_queue {
-        let Some(timing) = self.disguise() else { return create(flags) };
+        let Some(timing) = self.timing_even_if_finished() else { return create(flags) };
         let profiled = lacks_profiling(flags).then_some(flags | CL_QUEUE_PROFILING_ENABLE);
         timing.create(device, Some(flags), [Some(flags), profiled], None, create)
     }
@@ -107,13 +107,13 @@ impl Call {
         list: *const u64,
         create: impl Fn(*const u64) -> cl_command_queue,
     ) -> cl_command_queue {
-        let Some(timing) = self.disguise() else { return create(list) };
+        let Some(timing) = self.timing_even_if_finished() else { return create(list) };
         let length = if list.is_null() { Some(0) } else { list_length(self.memory(), list, &[]) };
         let asked: Option<Vec<u64>> = length.and_then(|length| {
             (0..length).map(|slot| self.read(list.wrapping_add(slot))).collect()
         });
         let profiled = asked.as_deref().and_then(with_profiling);
-        let flags = asked.as_deref().map(flags_in);
+        let flags = asked.as_deref().map(|list| flags_at(list).map_or(0, |flags| list[flags]));
         timing.create(
             device,
             flags,
@@ -133,7 +133,7 @@ impl Call {
         (flags, enable, old): (u64, u32, *mut u64),
         set: impl FnOnce(u64) -> i32,
     ) -> i32 {
-        let Some(timing) = self.disguise() else { return set(flags) };
+        let Some(timing) = self.timing_even_if_finished() else { return set(flags) };
         let hidden = timing.hides_profiling(queue);
         let status = set(if enable == 0 { flags & !CL_QUEUE_PROFILING_ENABLE } else { flags });
         if hidden {
@@ -160,7 +160,9 @@ impl Call {
         query: Query,
         ask: impl Fn(Query) -> i32,
     ) -> i32 {
-        let Some(timing) = self.disguise().filter(|timing| timing.hides_profiling(queue)) else {
+        let Some(timing) =
+            self.timing_even_if_finished().filter(|timing| timing.hides_profiling(queue))
+        else {
             return ask(query);
         };
         let asked = lock(&timing.queues).get(&queue.addr()).and_then(|queue| queue.asked.clone());
@@ -189,7 +191,7 @@ impl Call {
         query: Query,
         ask: impl Fn(Query) -> i32,
     ) -> i32 {
-        let Some(timing) = self.disguise().filter(|_| !event.is_null()) else {
+        let Some(timing) = self.timing_even_if_finished().filter(|_| !event.is_null()) else {
             return ask(query);
         };
         // SAFETY: the caller vouches for the event.
@@ -207,19 +209,19 @@ impl Call {
     }
 }
 
-fn flags_in(list: &[u64]) -> u64 {
-    let pair = list.chunks_exact(2).find(|pair| pair[0] == u64::from(CL_QUEUE_PROPERTIES));
-    pair.map_or(0, |pair| pair[1])
+/// The index of the flags in a queue's property list.
+fn flags_at(list: &[u64]) -> Option<usize> {
+    let pair = list.chunks_exact(2).position(|pair| pair[0] == u64::from(CL_QUEUE_PROPERTIES))?;
+    Some(2 * pair + 1)
 }
 
 /// A queue's property list with profiling added, unless it has that or cannot.
 fn with_profiling(list: &[u64]) -> Option<Vec<u64>> {
     let mut list = if list.is_empty() { vec![0] } else { list.to_vec() };
-    let key = u64::from(CL_QUEUE_PROPERTIES);
-    match list.chunks_exact_mut(2).find(|pair| pair[0] == key) {
-        Some(pair) if lacks_profiling(pair[1]) => pair[1] |= CL_QUEUE_PROFILING_ENABLE,
+    match flags_at(&list) {
+        Some(flags) if lacks_profiling(list[flags]) => list[flags] |= CL_QUEUE_PROFILING_ENABLE,
         Some(_) => return None,
-        None => drop(list.splice(..0, [key, CL_QUEUE_PROFILING_ENABLE])),
+        None => drop(list.splice(..0, [CL_QUEUE_PROPERTIES.into(), CL_QUEUE_PROFILING_ENABLE])),
     }
     Some(list)
 }

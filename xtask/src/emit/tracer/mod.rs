@@ -72,11 +72,8 @@ pub fn emit(model: &Model) -> Files {
     sources.add("lib", DOC, root);
 
     let mut modules = Modules::default();
-    for (index, (name, command)) in
-        model.commands.iter().enumerate().filter(|(_, (_, command))| is_traced(command))
-    {
-        let entry = entry::Entry { model, name, command, index: decimal(index as u64) };
-        modules.push(module(command), entry.functions());
+    for entry in entries(model).filter(|entry| is_traced(entry.command)) {
+        modules.push(module(entry.command), entry.functions());
     }
     let prelude = quote! {
         use std::ffi::{c_char, c_void};
@@ -111,15 +108,25 @@ fn module(command: &Command) -> String {
     }
 }
 
+fn entries(model: &Model) -> impl Iterator<Item = entry::Entry<'_>> {
+    let commands = model.commands.iter().zip(0_u64..);
+    commands.map(move |((name, command), index)| entry::Entry {
+        model,
+        name,
+        command,
+        index: decimal(index),
+    })
+}
+
 fn table(model: &Model) -> TokenStream {
-    let commands = model.commands.iter().enumerate().map(|(index, (name, command))| {
-        let entry = entry::Entry { model, name, command, index: decimal(index as u64) };
+    let commands = entries(model).map(|entry| {
+        let entry::Entry { name, command, .. } = entry;
         let function = ident(&entry.function_name());
         let marking = entry.marking_name().map_or(quote!(&[]), |marking| quote!(command_entries!(#marking)));
         let entries =
             if is_traced(command) { quote!(command_entries!(#function)) } else { quote!(&[]) };
         let name =
-            Literal::c_string(&CString::new(name.as_str()).expect("an identifier has no NUL"));
+            Literal::c_string(&CString::new(name).expect("an identifier has no NUL"));
         let revision =
             revision(model, command).map_or(quote!(None), |revision| quote!(Some(#revision)));
         let is_plain = is_plain(command);
