@@ -73,8 +73,8 @@ fn cargo(folder: &Path, line: &str) -> Command {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(line.split(' ')).current_dir(folder).env("CARGO_PROFILE_DEV_DEBUG", "false");
     cargo.env("CARGO_INCREMENTAL", "0");
-    for package in ["proc-macro2", "quote", "syn"] {
-        cargo.arg(format!("--config=profile.dev.package.{package}.opt-level=0"));
+    for package in ["proc-macro2", "quote", "syn@3"] {
+        cargo.arg(format!("--config=profile.dev.package.'{package}'.opt-level=0"));
     }
     cargo
 }
