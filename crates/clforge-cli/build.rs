@@ -13,7 +13,7 @@ fn variable(name: &str) -> String {
 fn build_library() -> PathBuf {
     let (target, build) = (variable("TARGET"), PathBuf::from(variable("OUT_DIR")).join("build"));
     let (profile, folder) =
-        if variable("PROFILE") == "release" { ("tracer", "tracer") } else { ("dev", "debug") };
+        if variable("PROFILE") == "release" { ("release", "release") } else { ("dev", "debug") };
 
     let mut cargo = Command::new(variable("CARGO"));
     cargo.args([
