@@ -21,17 +21,11 @@ pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
     bench.compile(&bench.root.join("xtask/src/bench/usage.c"), &[])?;
     let clforge =
         |words: &[&str], runs| measure(bench, &bench.clforge, &[words, &["trace"]].concat(), runs);
-    let mut row = |measure: &str, of: &str, millions: u32, usage: Usage, compared: &str| {
-        let [rate, cpu_rate] =
-            [usage.seconds, usage.cpu_seconds].map(|time| f64::from(millions) / time);
-        let memory = usage.peak_kib / 1024.0;
-        let notes = format!("{cpu_rate:.2} a CPU second, {memory:.0} MiB{compared}");
-        table.row(measure, of, format!("{rate:.2} million calls/s"), notes);
-    };
     let (runs, few_runs) = (bench.options.runs, bench.options.runs.min(2));
 
     record(bench, 1)?;
     let title = "1 million mixed calls";
+    row(table, title, "clforge print", 1, clforge(&["print"], runs)?);
     // The last leaves its CTF for babeltrace2.
     for words in [
         "dump",
@@ -41,37 +35,57 @@ pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
         "export --format=ctf",
     ] {
         let all: Vec<&str> = words.split(' ').chain(["-o", "out"]).collect();
-        row(title, &format!("clforge {words}"), 1, clforge(&all, few_runs)?, "");
+        row(table, title, &format!("clforge {words}"), 1, clforge(&all, few_runs)?);
     }
-    let mut counter = None;
     if is_installed("babeltrace2") {
-        let words = ["out", "--component=sink.utils.counter", "--params=step=+0"];
-        let usage = counter.insert(measure(bench, "babeltrace2", &words, few_runs)?);
-        row(title, "babeltrace2, counting that CTF", 1, *usage, "");
-        let theirs = measure(bench, "babeltrace2", &["out"], few_runs)?;
-        row(title, "babeltrace2, printing that CTF", 1, theirs, "");
-        let ours = clforge(&["print"], runs)?;
-        let compared = format!(", {:.0} × babeltrace2", theirs.cpu_seconds / ours.cpu_seconds);
-        row(title, "clforge print", 1, ours, &compared);
+        let counter = ["out", "--component=sink.utils.counter", "--params=step=+0"];
+        against_babeltrace(bench, table, title, "print", &["out"])?;
+        against_babeltrace(bench, table, title, "tally", &counter)?;
     }
-    let against_counter = |millions: u32, usage: Usage| {
-        let ratio = counter.map(|it| f64::from(millions) * it.cpu_seconds / usage.cpu_seconds);
-        ratio.map(|ratio| format!(", {ratio:.0} × babeltrace2")).unwrap_or_default()
-    };
 
     for (millions, runs) in [(100, few_runs), (10, runs)] {
         record(bench, millions)?;
-        let (title, tally) =
-            (format!("{millions} million mixed calls"), clforge(&["tally"], runs)?);
-        row(&title, "clforge tally", millions, tally, &against_counter(millions, tally));
-        row(&title, "clforge check", millions, clforge(&["check"], few_runs)?, "");
+        let title = format!("{millions} million mixed calls");
+        row(table, &title, "clforge tally", millions, clforge(&["tally"], runs)?);
+        row(table, &title, "clforge check", millions, clforge(&["check"], few_runs)?);
     }
     multiply_files(bench).map_err(|error| {
         Place::file(bench.trace())
             .problem(format!("cannot link files: {error}"), "use a file system with hard links")
     })?;
     let title = format!("{FILES} files of 10 million");
-    row(&title, "clforge tally", 10 * FILES, clforge(&["tally"], few_runs)?, "");
+    row(table, &title, "clforge tally", 10 * FILES, clforge(&["tally"], few_runs)?);
+    Ok(())
+}
+
+fn row(table: &mut Table, title: &str, of: &str, millions: u32, usage: Usage) {
+    let [rate, cpu_rate] =
+        [usage.seconds, usage.cpu_seconds].map(|time| f64::from(millions) / time);
+    let notes = format!("{cpu_rate:.2} a CPU second, {:.0} MiB", usage.peak_kib / 1024.0);
+    table.row(title, of, format!("{rate:.2} million calls/s"), notes);
+}
+
+/// The two read the same calls in turns, since the machine's speed drifts from one minute to the next.
+fn against_babeltrace(
+    bench: &Bench,
+    table: &mut Table,
+    title: &str,
+    subcommand: &str,
+    their_words: &[&str],
+) -> Result<()> {
+    let cases = [
+        (bench.clforge.as_os_str(), &[subcommand, "trace"][..]),
+        ("babeltrace2".as_ref(), their_words),
+    ];
+    let turns = bench
+        .turns(&cases, |(program, words)| Ok(measure(bench, program, words, 1)?.cpu_seconds))?;
+    let (of, ratio) = (format!("babeltrace2 in place of clforge {subcommand}"), turns.ratio(1, 0));
+    table.row(
+        title,
+        &of,
+        format!("{:.2} CPU seconds", turns.typical()[1]),
+        format!("{ratio:.1} × clforge"),
+    );
     Ok(())
 }
 

@@ -17,6 +17,11 @@ impl Turns {
         self.each(|case| first + self.sorted(|turn| turn[case] - turn[0])[middle])
     }
 
+    /// The median of the ratios between two cases within a turn.
+    pub fn ratio(&self, case: usize, base: usize) -> f64 {
+        self.sorted(|turn| turn[case] / turn[base])[self.0.len() / 2]
+    }
+
     /// Where the median difference between two cases lies, with 95% confidence. It is the sign test's range, which
     /// assumes nothing about the noise, and needs six turns.
     pub fn range(&self, case: usize, base: usize) -> Option<[f64; 2]> {
@@ -50,6 +55,7 @@ mod tests {
         let turns = super::Turns(vec![vec![100.0, 101.0], vec![150.0, 151.0], vec![80.0, 120.0]]);
         assert_eq!(turns.typical(), [100.0, 101.0]);
         assert_eq!(turns.best(), [80.0, 101.0]);
+        assert_eq!(turns.ratio(1, 0), 1.01);
     }
 
     #[test]
