@@ -13,12 +13,15 @@ use crate::settings::{self, Filter};
 
 /// The route of the functions that the library exports under OpenCL's own names.
 pub const STAND_IN: usize = 0;
+/// The first of the others, and most often the only one. Its entry points have the [usual](crate::Call::begin_usual)
+/// call compiled in.
+pub const FIRST: usize = 1;
 
 pub struct Api {
     /// In the order of the schema.
     pub commands: &'static [Command],
     pub routes: &'static [Routes<8>],
-    /// Where the stand-in sends the calls of each command that it need not record.
+    /// Where the stand-in sends each command's calls, once it has found the loader.
     pub shortcuts: &'static [Routes<1>],
     /// The command in each slot of the dispatch table.
     pub dispatch: &'static [u16],
@@ -139,35 +142,35 @@ impl Api {
     /// Makes the stand-in pass a command's calls to `function`.
     pub(crate) fn stand_in_for(&self, command: usize, function: *mut c_void) {
         self.routes[command].set(STAND_IN, function);
-        let shortcut = match self.need(command) {
-            Need::Nothing => function,
-            Need::BusyMark => self.commands[command].marking_entries[STAND_IN].cast_mut(),
-            Need::Everything => return,
-        };
-        self.shortcuts[command].set(STAND_IN, shortcut);
+        if !function.is_null()
+            && let Some(entry) = self.entry(command, function)
+        {
+            self.shortcuts[command].set(STAND_IN, entry);
+        }
     }
 
     /// An entry point that passes calls to `function`, or else `function` itself if the tracer need not see them.
     pub(crate) fn wrap(&'static self, command: usize, function: *mut c_void) -> *mut c_void {
+        self.entry(command, function).unwrap_or_else(|| {
+            let name = self.name(command);
+            Process::current(self).notice(format!(
+                "some calls of {name} were not recorded: too many libraries provide it"
+            ));
+            function
+        })
+    }
+
+    /// Gives nothing if all routes are taken.
+    fn entry(&self, command: usize, function: *mut c_void) -> Option<*mut c_void> {
         let entries = match self.need(command) {
             Need::Nothing => &[],
             Need::BusyMark => self.commands[command].marking_entries,
             Need::Everything => self.commands[command].entries,
         };
         if entries.is_empty() {
-            return function;
+            return Some(function);
         }
-        match self.routes[command].claim(STAND_IN + 1, function) {
-            Some(route) => entries[route].cast_mut(),
-            None => {
-                let name = self.name(command);
-                let notice = format!(
-                    "some calls of {name} were not recorded: too many libraries provide it"
-                );
-                Process::current(self).notice(notice);
-                function
-            }
-        }
+        self.routes[command].claim(FIRST, function).map(|route| entries[route].cast_mut())
     }
 
     pub(crate) fn name(&self, command: usize) -> &'static str {

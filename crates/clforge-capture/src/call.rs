@@ -5,7 +5,9 @@ use std::ptr::NonNull;
 
 use clforge_trace::format::tag;
 use clforge_trace::hint::{rarely, usually};
+use clforge_trace::write::Clock;
 
+use crate::fork::ROOTS;
 use crate::memory::Memory;
 use crate::process::Process;
 use crate::thread::{self, Thread};
@@ -15,6 +17,8 @@ use crate::{Api, Callback, Encoder, Routes};
 pub struct Call {
     thread: NonNull<Thread>,
     pub(crate) recorded: bool,
+    /// Everything is recorded, with no option and on the fastest clock. In [`Self::begin_usual`] it is a constant.
+    is_usual: bool,
     pub(crate) started: u64,
     pub(crate) returned: u64,
     /// For a callback, `busy` and `in_callback` as they were before.
@@ -22,6 +26,21 @@ pub struct Call {
 }
 
 impl Call {
+    #[inline(always)]
+    fn new(thread: &mut Thread, recorded: bool) -> Self {
+        thread.busy = true;
+        let (is_usual, thread) = (thread.is_usual, thread.into());
+        Self { thread, recorded, is_usual, started: 0, returned: 0, outer: None }
+    }
+
+    /// Gives nothing if the call needs [`Self::begin`]. What follows this compiles to a line without the options.
+    #[inline(always)]
+    pub fn begin_usual() -> Option<Self> {
+        // SAFETY: the state is this thread's.
+        let thread = unsafe { ROOTS.threads.find()?.as_mut() };
+        (usually(thread.is_usual) && usually(!thread.busy)).then(|| Self::new(thread, true))
+    }
+
     /// Gives nothing for a call that is not the program's own.
     #[inline(always)]
     pub fn begin(api: &'static Api, command: u16) -> Option<Self> {
@@ -31,9 +50,8 @@ impl Call {
             thread.pass();
             return None;
         }
-        thread.busy = true;
-        let recorded = usually(thread.recorded.get(usize::from(command)) == Some(&true));
-        Some(Self { thread: thread.into(), recorded, started: 0, returned: 0, outer: None })
+        let recorded = thread.process.recorded.get(usize::from(command)) == Some(&true);
+        Some(Self::new(thread, usually(recorded)))
     }
 
     /// For the tracer's own use of the driver, which is not recorded.
@@ -46,9 +64,9 @@ impl Call {
         // SAFETY: the state is this thread's.
         let thread = unsafe { thread::current(api)?.as_mut() };
         let outer = Some((thread.busy, thread.in_callback));
-        (thread.busy, thread.in_callback) = (true, true);
-        let recorded = thread.recorded[usize::from(callback.command)];
-        Some(Self { thread: thread.into(), recorded, started: 0, returned: 0, outer })
+        let mut call = Self::new(thread, thread.process.recorded[usize::from(callback.command)]);
+        (call.outer, call.thread().in_callback) = (outer, true);
+        Some(call)
     }
 
     /// While the program's function runs, calls on this thread are the program's own again.
@@ -69,11 +87,15 @@ impl Call {
         self.thread().process
     }
 
-    /// The process, if it has device timing, contents or backtraces on.
+    /// The process, if it may have device timing, contents or backtraces on.
     #[inline(always)]
     pub(crate) fn options(&mut self) -> Option<&'static Process> {
-        let thread = self.thread();
-        rarely(thread.has_options).then_some(thread.process)
+        rarely(!self.is_usual).then(|| self.process())
+    }
+
+    #[inline(always)]
+    fn clock(&mut self) -> Clock {
+        self.options().and_then(|process| process.file).map_or(Clock::FASTEST, |file| file.clock())
     }
 
     #[inline(always)]
@@ -91,10 +113,11 @@ impl Call {
         if rarely(!self.recorded) {
             return None;
         }
+        let clock = self.clock();
         // SAFETY: as in `thread`, and the call is recorded.
         let (stream, memory) = unsafe { self.thread.as_mut().recorder() };
         let record = stream.record(tag);
-        Some(Encoder { record, memory, returned, stamp: &mut self.started, filled })
+        Some(Encoder { record, memory, clock, returned, stamp: &mut self.started, filled })
     }
 
     /// Starts the record of the arguments, unless the command is filtered out.
@@ -115,20 +138,27 @@ impl Call {
     #[inline(always)]
     pub fn returned(&mut self) {
         if usually(self.recorded) {
-            // SAFETY: the call is recorded.
-            self.returned = unsafe { self.thread().recorder() }.0.ticks();
+            self.returned = self.clock().ticks();
         }
     }
 
-    /// Starts the record of the result and the outputs. Those of a call that failed are not read.
+    /// Records the status, and what `write` adds. The outputs of a call that failed are not read.
     #[inline(always)]
-    pub fn outputs(&mut self, status: i32) -> Option<Encoder<'_, '_>> {
-        let mut encoder = self.encoder(tag::LEAVE, Some(self.returned), status == 0)?;
+    pub fn outputs(&mut self, status: i32, write: impl Fn(&mut Encoder<'_, '_>)) {
+        // Each arm is compiled for its own case, so success is not asked about again.
         match usually(status == 0) {
-            true => encoder.record.signed(0),
-            false => encoder.aside(move |encoder| encoder.record.signed(status.into())),
+            true => self.leave(0, true, &write),
+            false => self.leave(status, false, &write),
         }
-        Some(encoder)
+    }
+
+    #[inline(always)]
+    fn leave(&mut self, status: i32, filled: bool, write: &impl Fn(&mut Encoder<'_, '_>)) {
+        if let Some(mut encoder) = self.encoder(tag::LEAVE, Some(self.returned), filled) {
+            encoder.record.signed(status.into());
+            write(&mut encoder);
+            encoder.commit();
+        }
     }
 
     /// Reads an output that the call has filled in.

@@ -6,7 +6,7 @@ use std::ffi::{c_char, c_void};
 
 use clforge_trace::format::run;
 use clforge_trace::hint::usually;
-use clforge_trace::write::{Record, SHORT_RUN};
+use clforge_trace::write::{Clock, Record, SHORT_RUN};
 
 use crate::memory::{MAX_BYTES, Memory};
 
@@ -17,6 +17,7 @@ const MAX_ITEMS: usize = 1 << 20;
 pub struct Encoder<'r, 'a> {
     pub(crate) record: Record<'r, 'static>,
     pub(crate) memory: &'a mut Memory,
+    pub(crate) clock: Clock,
     /// When the call returned. A call that begins is stamped at the commit.
     pub(crate) returned: Option<u64>,
     pub(crate) stamp: &'a mut u64,
@@ -27,18 +28,20 @@ pub struct Encoder<'r, 'a> {
 impl Encoder<'_, '_> {
     #[inline(always)]
     pub fn commit(self) {
-        match self.returned {
-            Some(ticks) => self.record.commit(ticks),
-            None => *self.stamp = self.record.commit_now(),
-        }
+        let ticks = self.returned.unwrap_or_else(|| {
+            *self.stamp = self.clock.ticks();
+            *self.stamp
+        });
+        self.record.commit(ticks);
     }
 
     /// For what is long or rare.
     #[inline(always)]
     pub(crate) fn aside(&mut self, write: impl FnOnce(&mut Encoder<'_, '_>)) {
-        let (memory, filled) = (&mut *self.memory, self.filled);
+        let (memory, clock, filled) = (&mut *self.memory, self.clock, self.filled);
         self.record.aside(move |record| {
-            let mut encoder = Encoder { record, memory, returned: None, stamp: &mut 0, filled };
+            let mut encoder =
+                Encoder { record, memory, clock, returned: None, stamp: &mut 0, filled };
             write(&mut encoder);
             encoder.record
         });
@@ -71,8 +74,7 @@ impl Encoder<'_, '_> {
         if address == 0 {
             self.record.integer(run::NULL);
         } else {
-            self.record.integer(why);
-            self.record.address(address as u64);
+            self.record.unfollowed(why, address as u64);
         }
     }
 

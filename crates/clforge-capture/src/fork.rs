@@ -13,11 +13,11 @@ use crate::thread::{self, Thread};
 /// It has a page to itself.
 #[repr(C, align(4096))]
 pub struct Roots {
+    pub threads: Roster<Thread>,
     /// Never freed, since calls can come at any point of the program's exit.
     pub process: AtomicPtr<OnceLock<Process>>,
     /// The pthread key plus one, or zero before the first call.
     pub key: AtomicU32,
-    pub threads: Roster<Thread>,
 }
 
 const _: () = assert!(size_of::<Roots>() == 4096);

@@ -25,7 +25,7 @@ mod thread;
 mod timing;
 mod warn;
 
-pub use api::{Api, Callback, Command, Revision, Routes, STAND_IN};
+pub use api::{Api, Callback, Command, FIRST, Revision, Routes, STAND_IN};
 pub use call::Call;
 pub use clforge_trace::hint::rarely;
 pub use contents::{Extent, Sharing, Work};

@@ -88,6 +88,15 @@ impl Process {
         }
     }
 
+    /// Whether it records everything, on the fastest clock, with no option that a frequent call must heed.
+    pub fn is_usual(&self) -> bool {
+        self.file.is_some_and(|file| file.clock() == Clock::FASTEST)
+            && !self.recorded.contains(&false)
+            && self.timing.is_none()
+            && self.contents.is_none()
+            && !self.keeps_backtraces
+    }
+
     pub fn new_stream(&self) -> Option<Stream<'static>> {
         // SAFETY: a query without side effects. Older C libraries have no function for it.
         let tid = unsafe { libc::syscall(libc::SYS_gettid) } as u32;

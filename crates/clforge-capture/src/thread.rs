@@ -24,17 +24,18 @@ thread_local! {
     static HAS_ENDED: Cell<bool> = const { Cell::new(false) };
 }
 
+/// It is laid out so that a usual call touches two cache lines of it, since a real program's calls find them cold.
+#[repr(C, align(64))]
 pub struct Thread {
+    pub stream: Option<Stream<'static>>,
     /// A call is in progress, so another comes from the loader, the driver or a second hook, not the program.
     pub busy: bool,
     /// The program's code is running inside a callback.
     pub in_callback: bool,
-    /// Device timing, contents or backtraces are on. Without them a frequent call need not touch the process's state.
-    pub has_options: bool,
-    pub recorded: &'static [bool],
-    pub process: &'static Process,
-    pub stream: Option<Stream<'static>>,
+    /// A copy of [`Process::is_usual`], so that a frequent call need not touch the process's state.
+    pub is_usual: bool,
     pub memory: Memory,
+    pub process: &'static Process,
     /// The time of the last record when a call last went by because the thread was busy.
     passed_at: Option<u64>,
     /// It is ending within a call, which so will never return.
@@ -133,10 +134,7 @@ fn start(api: &'static Api) -> Option<NonNull<Thread>> {
     let thread = NonNull::from(Box::leak(Box::new(Thread {
         busy: false,
         in_callback: false,
-        has_options: process.timing.is_some()
-            || process.contents.is_some()
-            || process.keeps_backtraces,
-        recorded: &process.recorded,
+        is_usual: process.is_usual(),
         process,
         stream: process.new_stream(),
         memory: Memory::of_this_thread(),

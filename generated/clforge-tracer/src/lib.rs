@@ -7,7 +7,12 @@
 //! Each function is unsafe on the terms of the OpenCL command that it stands for: it passes its arguments on, and
 //! follows a pointer only through an `Encoder`, which checks it first.
 
-#![allow(non_snake_case, clippy::too_many_arguments, reason = "the signatures are C's")]
+#![allow(
+    non_camel_case_types,
+    non_snake_case,
+    clippy::too_many_arguments,
+    reason = "the signatures are C's"
+)]
 #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, reason = "see above")]
 #![allow(clippy::unnecessary_cast, reason = "widths differ between systems")]
 #![allow(clippy::redundant_field_names, reason = "the registry names the parameters")]

@@ -17,13 +17,14 @@ const PAGE: usize = 4096;
 /// No string or block is followed further than this.
 pub const MAX_BYTES: usize = 1 << 30;
 
+#[repr(C)]
 pub struct Memory {
-    stack: Range<usize>,
     /// The stack that the thread has been seen to use stays mapped. A short run may start at any of the
     /// `used_bytes` from `used_start` on.
     used_start: usize,
     used_bytes: usize,
     heaps: Heaps,
+    stack: Range<usize>,
     /// Pages of those heaps that were readable, each in the place that its low bits choose.
     seen: [usize; 64],
 }

@@ -119,7 +119,7 @@ impl Call {
     /// # Safety
     /// `spare` was null before the call that failed with `status`.
     #[cold]
-    pub unsafe fn discard(&mut self, status: i32, spare: cl_event) {
+    pub unsafe fn discard(status: i32, spare: cl_event) {
         if status == CL_INVALID_EVENT_WAIT_LIST
             && !spare.is_null()
             && let Some(release) = attach::loader().and_then(|loader| loader.clReleaseEvent)

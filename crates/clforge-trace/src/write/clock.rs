@@ -11,12 +11,15 @@ pub enum Clock {
 }
 
 impl Clock {
+    pub const FASTEST: Self =
+        if cfg!(target_arch = "x86_64") { Self::Cycles } else { Self::Monotonic };
+
     /// Takes the cycle counter only where the kernel does: it has checked that the counter is steady and the
     /// same on every core.
     pub fn best() -> Self {
         let source = "/sys/devices/system/clocksource/clocksource0/current_clocksource";
         let trusted = std::fs::read(source).is_ok_and(|name| name == b"tsc\n");
-        if cfg!(target_arch = "x86_64") && trusted { Self::Cycles } else { Self::Monotonic }
+        if trusted { Self::FASTEST } else { Self::Monotonic }
     }
 
     #[inline(always)]

@@ -5,6 +5,13 @@
 use super::*;
 
 /// `clLogMessagesToSystemLogAPPLE`
+type clLogMessagesToSystemLogAPPLE_fn = unsafe extern "system-unwind" fn(
+    *const c_char,
+    *const c_void,
+    usize,
+    *mut c_void,
+);
+
 pub unsafe extern "system-unwind" fn log_messages_to_system_log_apple<
     const ROUTE: usize,
 >(
@@ -13,6 +20,19 @@ pub unsafe extern "system-unwind" fn log_messages_to_system_log_apple<
     cb: usize,
     user_data: *mut c_void,
 ) {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[24].get::<clLogMessagesToSystemLogAPPLE_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return log_messages_to_system_log_apple_recording(
+            errstr,
+            private_info,
+            cb,
+            user_data,
+            next,
+            call,
+        );
+    }
     log_messages_to_system_log_apple_via(errstr, private_info, cb, user_data, ROUTE)
 }
 
@@ -24,18 +44,32 @@ unsafe fn log_messages_to_system_log_apple_via(
     user_data: *mut c_void,
     route: usize,
 ) {
-    type Next = unsafe extern "system-unwind" fn(
-        *const c_char,
-        *const c_void,
-        usize,
-        *mut c_void,
-    );
-    let Some(next) = API.next::<Next>(24, route, null_mut()) else {
+    let Some(next) = API.next::<clLogMessagesToSystemLogAPPLE_fn>(24, route, null_mut())
+    else {
         return;
     };
-    let Some(mut call) = Call::begin(&API, 24) else {
+    let Some(call) = Call::begin(&API, 24) else {
         return next(errstr, private_info, cb, user_data)
     };
+    log_messages_to_system_log_apple_recording(
+        errstr,
+        private_info,
+        cb,
+        user_data,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn log_messages_to_system_log_apple_recording(
+    errstr: *const c_char,
+    private_info: *const c_void,
+    cb: usize,
+    user_data: *mut c_void,
+    next: clLogMessagesToSystemLogAPPLE_fn,
+    mut call: Call,
+) {
     if let Some(mut record) = call.inputs(24) {
         record.text(errstr.cast());
         record.bytes(private_info.cast(), cb as usize);
@@ -47,18 +81,36 @@ unsafe fn log_messages_to_system_log_apple_via(
     call.returned();
     let code = CL_SUCCESS;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
 }
 
 /// `clLogMessagesToStdoutAPPLE`
+type clLogMessagesToStdoutAPPLE_fn = unsafe extern "system-unwind" fn(
+    *const c_char,
+    *const c_void,
+    usize,
+    *mut c_void,
+);
+
 pub unsafe extern "system-unwind" fn log_messages_to_stdout_apple<const ROUTE: usize>(
     errstr: *const c_char,
     private_info: *const c_void,
     cb: usize,
     user_data: *mut c_void,
 ) {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[25].get::<clLogMessagesToStdoutAPPLE_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return log_messages_to_stdout_apple_recording(
+            errstr,
+            private_info,
+            cb,
+            user_data,
+            next,
+            call,
+        );
+    }
     log_messages_to_stdout_apple_via(errstr, private_info, cb, user_data, ROUTE)
 }
 
@@ -70,18 +122,32 @@ unsafe fn log_messages_to_stdout_apple_via(
     user_data: *mut c_void,
     route: usize,
 ) {
-    type Next = unsafe extern "system-unwind" fn(
-        *const c_char,
-        *const c_void,
-        usize,
-        *mut c_void,
-    );
-    let Some(next) = API.next::<Next>(25, route, null_mut()) else {
+    let Some(next) = API.next::<clLogMessagesToStdoutAPPLE_fn>(25, route, null_mut())
+    else {
         return;
     };
-    let Some(mut call) = Call::begin(&API, 25) else {
+    let Some(call) = Call::begin(&API, 25) else {
         return next(errstr, private_info, cb, user_data)
     };
+    log_messages_to_stdout_apple_recording(
+        errstr,
+        private_info,
+        cb,
+        user_data,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn log_messages_to_stdout_apple_recording(
+    errstr: *const c_char,
+    private_info: *const c_void,
+    cb: usize,
+    user_data: *mut c_void,
+    next: clLogMessagesToStdoutAPPLE_fn,
+    mut call: Call,
+) {
     if let Some(mut record) = call.inputs(25) {
         record.text(errstr.cast());
         record.bytes(private_info.cast(), cb as usize);
@@ -93,18 +159,36 @@ unsafe fn log_messages_to_stdout_apple_via(
     call.returned();
     let code = CL_SUCCESS;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
 }
 
 /// `clLogMessagesToStderrAPPLE`
+type clLogMessagesToStderrAPPLE_fn = unsafe extern "system-unwind" fn(
+    *const c_char,
+    *const c_void,
+    usize,
+    *mut c_void,
+);
+
 pub unsafe extern "system-unwind" fn log_messages_to_stderr_apple<const ROUTE: usize>(
     errstr: *const c_char,
     private_info: *const c_void,
     cb: usize,
     user_data: *mut c_void,
 ) {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[26].get::<clLogMessagesToStderrAPPLE_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return log_messages_to_stderr_apple_recording(
+            errstr,
+            private_info,
+            cb,
+            user_data,
+            next,
+            call,
+        );
+    }
     log_messages_to_stderr_apple_via(errstr, private_info, cb, user_data, ROUTE)
 }
 
@@ -116,18 +200,32 @@ unsafe fn log_messages_to_stderr_apple_via(
     user_data: *mut c_void,
     route: usize,
 ) {
-    type Next = unsafe extern "system-unwind" fn(
-        *const c_char,
-        *const c_void,
-        usize,
-        *mut c_void,
-    );
-    let Some(next) = API.next::<Next>(26, route, null_mut()) else {
+    let Some(next) = API.next::<clLogMessagesToStderrAPPLE_fn>(26, route, null_mut())
+    else {
         return;
     };
-    let Some(mut call) = Call::begin(&API, 26) else {
+    let Some(call) = Call::begin(&API, 26) else {
         return next(errstr, private_info, cb, user_data)
     };
+    log_messages_to_stderr_apple_recording(
+        errstr,
+        private_info,
+        cb,
+        user_data,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn log_messages_to_stderr_apple_recording(
+    errstr: *const c_char,
+    private_info: *const c_void,
+    cb: usize,
+    user_data: *mut c_void,
+    next: clLogMessagesToStderrAPPLE_fn,
+    mut call: Call,
+) {
     if let Some(mut record) = call.inputs(26) {
         record.text(errstr.cast());
         record.bytes(private_info.cast(), cb as usize);
@@ -139,12 +237,15 @@ unsafe fn log_messages_to_stderr_apple_via(
     call.returned();
     let code = CL_SUCCESS;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
 }
 
 /// `clSetMemObjectDestructorAPPLE`
+type clSetMemObjectDestructorAPPLE_fn = unsafe extern "system-unwind" fn(
+    cl_mem,
+    Option<unsafe extern "system" fn(memobj: cl_mem, user_data: *mut c_void)>,
+    *mut c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_mem_object_destructor_apple<const ROUTE: usize>(
     memobj: cl_mem,
     pfn_notify: Option<
@@ -152,6 +253,20 @@ pub unsafe extern "system-unwind" fn set_mem_object_destructor_apple<const ROUTE
     >,
     user_data: *mut c_void,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[153]
+            .get::<clSetMemObjectDestructorAPPLE_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_mem_object_destructor_apple_recording(
+            memobj,
+            pfn_notify,
+            user_data,
+            next,
+            call,
+        );
+    }
     set_mem_object_destructor_apple_via(memobj, pfn_notify, user_data, ROUTE)
 }
 
@@ -164,17 +279,26 @@ unsafe fn set_mem_object_destructor_apple_via(
     user_data: *mut c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mem,
-        Option<unsafe extern "system" fn(memobj: cl_mem, user_data: *mut c_void)>,
-        *mut c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(153, route, memobj.cast()) else {
+    let Some(next) = API
+        .next::<clSetMemObjectDestructorAPPLE_fn>(153, route, memobj.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 153) else {
+    let Some(call) = Call::begin(&API, 153) else {
         return next(memobj, pfn_notify, user_data)
     };
+    set_mem_object_destructor_apple_recording(memobj, pfn_notify, user_data, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_mem_object_destructor_apple_recording(
+    memobj: cl_mem,
+    pfn_notify: Option<
+        unsafe extern "system" fn(memobj: cl_mem, user_data: *mut c_void),
+    >,
+    user_data: *mut c_void,
+    next: clSetMemObjectDestructorAPPLE_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(153) {
         record.address(memobj as u64);
         record.address(pfn_notify.map_or(0, |function| function as usize as u64));
@@ -191,9 +315,7 @@ unsafe fn set_mem_object_destructor_apple_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
@@ -233,7 +355,5 @@ unsafe fn set_mem_object_destructor_apple_pfn_notify_via(
     }
     call.run_callback(|| next(memobj, user_data));
     call.returned();
-    if let Some(record) = call.outputs(CL_SUCCESS) {
-        record.commit();
-    }
+    call.outputs(CL_SUCCESS, |_| {});
 }

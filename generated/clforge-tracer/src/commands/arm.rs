@@ -5,6 +5,14 @@
 use super::*;
 
 /// `clImportMemoryARM`
+type clImportMemoryARM_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    *const cl_import_properties_arm,
+    *mut c_void,
+    usize,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn import_memory_arm<const ROUTE: usize>(
     context: cl_context,
     flags: cl_mem_flags,
@@ -13,6 +21,21 @@ pub unsafe extern "system-unwind" fn import_memory_arm<const ROUTE: usize>(
     size: usize,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[53].get::<clImportMemoryARM_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return import_memory_arm_recording(
+            context,
+            flags,
+            properties,
+            memory,
+            size,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     import_memory_arm_via(context, flags, properties, memory, size, errcode_ret, ROUTE)
 }
 
@@ -26,23 +49,38 @@ unsafe fn import_memory_arm_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        *const cl_import_properties_arm,
-        *mut c_void,
-        usize,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(53, route, context.cast()) else {
+    let Some(next) = API.next::<clImportMemoryARM_fn>(53, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 53) else {
+    let Some(call) = Call::begin(&API, 53) else {
         return next(context, flags, properties, memory, size, errcode_ret)
     };
+    import_memory_arm_recording(
+        context,
+        flags,
+        properties,
+        memory,
+        size,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn import_memory_arm_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    properties: *const cl_import_properties_arm,
+    memory: *mut c_void,
+    size: usize,
+    errcode_ret: *mut cl_int,
+    next: clImportMemoryARM_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(53) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -62,21 +100,35 @@ unsafe fn import_memory_arm_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clSVMAllocARM`
+type clSVMAllocARM_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_svm_mem_flags_arm,
+    usize,
+    cl_uint,
+) -> *mut c_void;
 pub unsafe extern "system-unwind" fn svm_alloc_arm<const ROUTE: usize>(
     context: cl_context,
     flags: cl_svm_mem_flags_arm,
     size: usize,
     alignment: cl_uint,
 ) -> *mut c_void {
+    if ROUTE == FIRST && let Some(next) = API.routes[54].get::<clSVMAllocARM_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return svm_alloc_arm_recording(context, flags, size, alignment, next, call);
+    }
     svm_alloc_arm_via(context, flags, size, alignment, ROUTE)
 }
 
@@ -88,18 +140,24 @@ unsafe fn svm_alloc_arm_via(
     alignment: cl_uint,
     route: usize,
 ) -> *mut c_void {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_svm_mem_flags_arm,
-        usize,
-        cl_uint,
-    ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(54, route, context.cast()) else {
+    let Some(next) = API.next::<clSVMAllocARM_fn>(54, route, context.cast()) else {
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 54) else {
+    let Some(call) = Call::begin(&API, 54) else {
         return next(context, flags, size, alignment)
     };
+    svm_alloc_arm_recording(context, flags, size, alignment, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn svm_alloc_arm_recording(
+    context: cl_context,
+    flags: cl_svm_mem_flags_arm,
+    size: usize,
+    alignment: cl_uint,
+    next: clSVMAllocARM_fn,
+    mut call: Call,
+) -> *mut c_void {
     if let Some(mut record) = call.inputs(54) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -114,30 +172,46 @@ unsafe fn svm_alloc_arm_via(
         call.allocated(returned, size, Sharing::of_flags(flags));
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+        },
+    );
     returned
 }
 
 /// `clSVMFreeARM`
+type clSVMFreeARM_fn = unsafe extern "system-unwind" fn(cl_context, *mut c_void);
 pub unsafe extern "system-unwind" fn svm_free_arm<const ROUTE: usize>(
     context: cl_context,
     svm_pointer: *mut c_void,
 ) {
+    if ROUTE == FIRST && let Some(next) = API.routes[55].get::<clSVMFreeARM_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return svm_free_arm_recording(context, svm_pointer, next, call);
+    }
     svm_free_arm_via(context, svm_pointer, ROUTE)
 }
 
 #[inline(never)]
 unsafe fn svm_free_arm_via(context: cl_context, svm_pointer: *mut c_void, route: usize) {
-    type Next = unsafe extern "system-unwind" fn(cl_context, *mut c_void);
-    let Some(next) = API.next::<Next>(55, route, context.cast()) else {
+    let Some(next) = API.next::<clSVMFreeARM_fn>(55, route, context.cast()) else {
         return;
     };
-    let Some(mut call) = Call::begin(&API, 55) else {
-        return next(context, svm_pointer)
-    };
+    let Some(call) = Call::begin(&API, 55) else { return next(context, svm_pointer) };
+    svm_free_arm_recording(context, svm_pointer, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn svm_free_arm_recording(
+    context: cl_context,
+    svm_pointer: *mut c_void,
+    next: clSVMFreeARM_fn,
+    mut call: Call,
+) {
     if let Some(mut record) = call.inputs(55) {
         record.address(context as u64);
         record.address(svm_pointer as u64);
@@ -149,12 +223,27 @@ unsafe fn svm_free_arm_via(context: cl_context, svm_pointer: *mut c_void, route:
     let code = CL_SUCCESS;
     call.collect_contents();
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
 }
 
 /// `clEnqueueSVMFreeARM`
+type clEnqueueSVMFreeARM_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *mut *mut c_void,
+    Option<
+        unsafe extern "system" fn(
+            queue: cl_command_queue,
+            num_svm_pointers: cl_uint,
+            svm_pointers: *mut *mut c_void,
+            user_data: *mut c_void,
+        ),
+    >,
+    *mut c_void,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_svm_free_arm<const ROUTE: usize>(
     command_queue: cl_command_queue,
     num_svm_pointers: cl_uint,
@@ -172,6 +261,23 @@ pub unsafe extern "system-unwind" fn enqueue_svm_free_arm<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[56].get::<clEnqueueSVMFreeARM_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_svm_free_arm_recording(
+            command_queue,
+            num_svm_pointers,
+            svm_pointers,
+            pfn_free_func,
+            user_data,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_svm_free_arm_via(
         command_queue,
         num_svm_pointers,
@@ -204,27 +310,11 @@ unsafe fn enqueue_svm_free_arm_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *mut *mut c_void,
-        Option<
-            unsafe extern "system" fn(
-                queue: cl_command_queue,
-                num_svm_pointers: cl_uint,
-                svm_pointers: *mut *mut c_void,
-                user_data: *mut c_void,
-            ),
-        >,
-        *mut c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(56, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueSVMFreeARM_fn>(56, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 56) else {
+    let Some(call) = Call::begin(&API, 56) else {
         return next(
             command_queue,
             num_svm_pointers,
@@ -236,6 +326,40 @@ unsafe fn enqueue_svm_free_arm_via(
             event,
         )
     };
+    enqueue_svm_free_arm_recording(
+        command_queue,
+        num_svm_pointers,
+        svm_pointers,
+        pfn_free_func,
+        user_data,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_svm_free_arm_recording(
+    command_queue: cl_command_queue,
+    num_svm_pointers: cl_uint,
+    svm_pointers: *mut *mut c_void,
+    pfn_free_func: Option<
+        unsafe extern "system" fn(
+            queue: cl_command_queue,
+            num_svm_pointers: cl_uint,
+            svm_pointers: *mut *mut c_void,
+            user_data: *mut c_void,
+        ),
+    >,
+    user_data: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueSVMFreeARM_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(56) {
         record.address(command_queue as u64);
         record.value(num_svm_pointers as u64);
@@ -274,13 +398,16 @@ unsafe fn enqueue_svm_free_arm_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
@@ -337,12 +464,20 @@ unsafe fn enqueue_svm_free_arm_pfn_free_func_via(
     }
     call.run_callback(|| next(queue, num_svm_pointers, svm_pointers, user_data));
     call.returned();
-    if let Some(record) = call.outputs(CL_SUCCESS) {
-        record.commit();
-    }
+    call.outputs(CL_SUCCESS, |_| {});
 }
 
 /// `clEnqueueSVMMemcpyARM`
+type clEnqueueSVMMemcpyARM_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_bool,
+    *mut c_void,
+    *const c_void,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_svm_memcpy_arm<const ROUTE: usize>(
     command_queue: cl_command_queue,
     blocking_copy: cl_bool,
@@ -353,6 +488,23 @@ pub unsafe extern "system-unwind" fn enqueue_svm_memcpy_arm<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[57].get::<clEnqueueSVMMemcpyARM_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_svm_memcpy_arm_recording(
+            command_queue,
+            blocking_copy,
+            dst_ptr,
+            src_ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_svm_memcpy_arm_via(
         command_queue,
         blocking_copy,
@@ -378,20 +530,11 @@ unsafe fn enqueue_svm_memcpy_arm_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_bool,
-        *mut c_void,
-        *const c_void,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(57, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueSVMMemcpyARM_fn>(57, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 57) else {
+    let Some(call) = Call::begin(&API, 57) else {
         return next(
             command_queue,
             blocking_copy,
@@ -403,6 +546,33 @@ unsafe fn enqueue_svm_memcpy_arm_via(
             event,
         )
     };
+    enqueue_svm_memcpy_arm_recording(
+        command_queue,
+        blocking_copy,
+        dst_ptr,
+        src_ptr,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_svm_memcpy_arm_recording(
+    command_queue: cl_command_queue,
+    blocking_copy: cl_bool,
+    dst_ptr: *mut c_void,
+    src_ptr: *const c_void,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueSVMMemcpyARM_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(57) {
         record.address(command_queue as u64);
         record.constant(blocking_copy as u64);
@@ -445,13 +615,16 @@ unsafe fn enqueue_svm_memcpy_arm_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     if blocking_copy != CL_FALSE {
         call.collect_times();
     }
@@ -459,6 +632,16 @@ unsafe fn enqueue_svm_memcpy_arm_via(
 }
 
 /// `clEnqueueSVMMemFillARM`
+type clEnqueueSVMMemFillARM_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    *mut c_void,
+    *const c_void,
+    usize,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_svm_mem_fill_arm<const ROUTE: usize>(
     command_queue: cl_command_queue,
     svm_ptr: *mut c_void,
@@ -469,6 +652,23 @@ pub unsafe extern "system-unwind" fn enqueue_svm_mem_fill_arm<const ROUTE: usize
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[58].get::<clEnqueueSVMMemFillARM_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_svm_mem_fill_arm_recording(
+            command_queue,
+            svm_ptr,
+            pattern,
+            pattern_size,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_svm_mem_fill_arm_via(
         command_queue,
         svm_ptr,
@@ -494,20 +694,11 @@ unsafe fn enqueue_svm_mem_fill_arm_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(58, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueSVMMemFillARM_fn>(58, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 58) else {
+    let Some(call) = Call::begin(&API, 58) else {
         return next(
             command_queue,
             svm_ptr,
@@ -519,6 +710,33 @@ unsafe fn enqueue_svm_mem_fill_arm_via(
             event,
         )
     };
+    enqueue_svm_mem_fill_arm_recording(
+        command_queue,
+        svm_ptr,
+        pattern,
+        pattern_size,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_svm_mem_fill_arm_recording(
+    command_queue: cl_command_queue,
+    svm_ptr: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueSVMMemFillARM_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(58) {
         record.address(command_queue as u64);
         record.address(svm_ptr as u64);
@@ -556,17 +774,30 @@ unsafe fn enqueue_svm_mem_fill_arm_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueSVMMapARM`
+type clEnqueueSVMMapARM_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_bool,
+    cl_map_flags,
+    *mut c_void,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_svm_map_arm<const ROUTE: usize>(
     command_queue: cl_command_queue,
     blocking_map: cl_bool,
@@ -577,6 +808,23 @@ pub unsafe extern "system-unwind" fn enqueue_svm_map_arm<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[59].get::<clEnqueueSVMMapARM_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_svm_map_arm_recording(
+            command_queue,
+            blocking_map,
+            flags,
+            svm_ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_svm_map_arm_via(
         command_queue,
         blocking_map,
@@ -602,20 +850,11 @@ unsafe fn enqueue_svm_map_arm_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_bool,
-        cl_map_flags,
-        *mut c_void,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(59, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueSVMMapARM_fn>(59, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 59) else {
+    let Some(call) = Call::begin(&API, 59) else {
         return next(
             command_queue,
             blocking_map,
@@ -627,6 +866,33 @@ unsafe fn enqueue_svm_map_arm_via(
             event,
         )
     };
+    enqueue_svm_map_arm_recording(
+        command_queue,
+        blocking_map,
+        flags,
+        svm_ptr,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_svm_map_arm_recording(
+    command_queue: cl_command_queue,
+    blocking_map: cl_bool,
+    flags: cl_map_flags,
+    svm_ptr: *mut c_void,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueSVMMapARM_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(59) {
         record.address(command_queue as u64);
         record.constant(blocking_map as u64);
@@ -667,13 +933,16 @@ unsafe fn enqueue_svm_map_arm_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     if blocking_map != CL_FALSE {
         call.collect_times();
     }
@@ -681,6 +950,13 @@ unsafe fn enqueue_svm_map_arm_via(
 }
 
 /// `clEnqueueSVMUnmapARM`
+type clEnqueueSVMUnmapARM_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    *mut c_void,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_svm_unmap_arm<const ROUTE: usize>(
     command_queue: cl_command_queue,
     svm_ptr: *mut c_void,
@@ -688,6 +964,20 @@ pub unsafe extern "system-unwind" fn enqueue_svm_unmap_arm<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[60].get::<clEnqueueSVMUnmapARM_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_svm_unmap_arm_recording(
+            command_queue,
+            svm_ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_svm_unmap_arm_via(
         command_queue,
         svm_ptr,
@@ -707,17 +997,11 @@ unsafe fn enqueue_svm_unmap_arm_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        *mut c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(60, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueSVMUnmapARM_fn>(60, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 60) else {
+    let Some(call) = Call::begin(&API, 60) else {
         return next(
             command_queue,
             svm_ptr,
@@ -726,6 +1010,27 @@ unsafe fn enqueue_svm_unmap_arm_via(
             event,
         )
     };
+    enqueue_svm_unmap_arm_recording(
+        command_queue,
+        svm_ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_svm_unmap_arm_recording(
+    command_queue: cl_command_queue,
+    svm_ptr: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueSVMUnmapARM_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(60) {
         record.address(command_queue as u64);
         record.address(svm_ptr as u64);
@@ -753,34 +1058,49 @@ unsafe fn enqueue_svm_unmap_arm_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clSetKernelArgSVMPointerARM`
+type clSetKernelArgSVMPointerARM_fn = unsafe extern "system-unwind" fn(
+    cl_kernel,
+    cl_uint,
+    *const c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_kernel_arg_svm_pointer_arm<const ROUTE: usize>(
     kernel: cl_kernel,
     arg_index: cl_uint,
     arg_value: *const c_void,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[61].get::<clSetKernelArgSVMPointerARM_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_kernel_arg_svm_pointer_arm_recording(
+            kernel,
+            arg_index,
+            arg_value,
+            next,
+            call,
+        );
+    }
     set_kernel_arg_svm_pointer_arm_via(kernel, arg_index, arg_value, ROUTE)
 }
 
 pub unsafe extern "system-unwind" fn set_kernel_arg_svm_pointer_arm_marking<
     const ROUTE: usize,
 >(kernel: cl_kernel, arg_index: cl_uint, arg_value: *const c_void) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_uint,
-        *const c_void,
-    ) -> cl_int;
-    if let Some(next) = API.routes[61].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[61].get::<clSetKernelArgSVMPointerARM_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(kernel, arg_index, arg_value);
@@ -795,17 +1115,24 @@ unsafe fn set_kernel_arg_svm_pointer_arm_via(
     arg_value: *const c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_uint,
-        *const c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(61, route, kernel.cast()) else {
+    let Some(next) = API.next::<clSetKernelArgSVMPointerARM_fn>(61, route, kernel.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 61) else {
+    let Some(call) = Call::begin(&API, 61) else {
         return next(kernel, arg_index, arg_value)
     };
+    set_kernel_arg_svm_pointer_arm_recording(kernel, arg_index, arg_value, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_kernel_arg_svm_pointer_arm_recording(
+    kernel: cl_kernel,
+    arg_index: cl_uint,
+    arg_value: *const c_void,
+    next: clSetKernelArgSVMPointerARM_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(61) {
         record.address(kernel as u64);
         record.value(arg_index as u64);
@@ -819,19 +1146,36 @@ unsafe fn set_kernel_arg_svm_pointer_arm_via(
         call.set_pointer(kernel, arg_index, arg_value as usize);
     }
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clSetKernelExecInfoARM`
+type clSetKernelExecInfoARM_fn = unsafe extern "system-unwind" fn(
+    cl_kernel,
+    cl_kernel_exec_info_arm,
+    usize,
+    *const c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_kernel_exec_info_arm<const ROUTE: usize>(
     kernel: cl_kernel,
     param_name: cl_kernel_exec_info_arm,
     param_value_size: usize,
     param_value: *const c_void,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[62].get::<clSetKernelExecInfoARM_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_kernel_exec_info_arm_recording(
+            kernel,
+            param_name,
+            param_value_size,
+            param_value,
+            next,
+            call,
+        );
+    }
     set_kernel_exec_info_arm_via(
         kernel,
         param_name,
@@ -849,18 +1193,32 @@ unsafe fn set_kernel_exec_info_arm_via(
     param_value: *const c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_kernel_exec_info_arm,
-        usize,
-        *const c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(62, route, kernel.cast()) else {
+    let Some(next) = API.next::<clSetKernelExecInfoARM_fn>(62, route, kernel.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 62) else {
+    let Some(call) = Call::begin(&API, 62) else {
         return next(kernel, param_name, param_value_size, param_value)
     };
+    set_kernel_exec_info_arm_recording(
+        kernel,
+        param_name,
+        param_value_size,
+        param_value,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_kernel_exec_info_arm_recording(
+    kernel: cl_kernel,
+    param_name: cl_kernel_exec_info_arm,
+    param_value_size: usize,
+    param_value: *const c_void,
+    next: clSetKernelExecInfoARM_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(62) {
         record.address(kernel as u64);
         record.constant(param_name as u64);
@@ -875,8 +1233,6 @@ unsafe fn set_kernel_exec_info_arm_via(
         call.set_indirect(kernel);
     }
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }

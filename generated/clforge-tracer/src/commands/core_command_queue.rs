@@ -5,9 +5,18 @@
 use super::*;
 
 /// `clRetainCommandQueue`
+type clRetainCommandQueue_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn retain_command_queue<const ROUTE: usize>(
     command_queue: cl_command_queue,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[137].get::<clRetainCommandQueue_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return retain_command_queue_recording(command_queue, next, call);
+    }
     retain_command_queue_via(command_queue, ROUTE)
 }
 
@@ -15,8 +24,7 @@ pub unsafe extern "system-unwind" fn retain_command_queue<const ROUTE: usize>(
 unsafe extern "system-unwind" fn clRetainCommandQueue(
     command_queue: cl_command_queue,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
-    if let Some(next) = API.shortcuts[137].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[137].get::<clRetainCommandQueue_fn>(STAND_IN) {
         return next(command_queue);
     }
     retain_command_queue_via(command_queue, STAND_IN)
@@ -25,8 +33,7 @@ unsafe extern "system-unwind" fn clRetainCommandQueue(
 pub unsafe extern "system-unwind" fn retain_command_queue_marking<const ROUTE: usize>(
     command_queue: cl_command_queue,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
-    if let Some(next) = API.routes[137].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[137].get::<clRetainCommandQueue_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(command_queue);
@@ -39,11 +46,20 @@ unsafe fn retain_command_queue_via(
     command_queue: cl_command_queue,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
-    let Some(next) = API.next::<Next>(137, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clRetainCommandQueue_fn>(137, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 137) else { return next(command_queue) };
+    let Some(call) = Call::begin(&API, 137) else { return next(command_queue) };
+    retain_command_queue_recording(command_queue, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn retain_command_queue_recording(
+    command_queue: cl_command_queue,
+    next: clRetainCommandQueue_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(137) {
         record.address(command_queue as u64);
         record.commit();
@@ -52,16 +68,23 @@ unsafe fn retain_command_queue_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clReleaseCommandQueue`
+type clReleaseCommandQueue_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn release_command_queue<const ROUTE: usize>(
     command_queue: cl_command_queue,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[138].get::<clReleaseCommandQueue_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return release_command_queue_recording(command_queue, next, call);
+    }
     release_command_queue_via(command_queue, ROUTE)
 }
 
@@ -69,8 +92,7 @@ pub unsafe extern "system-unwind" fn release_command_queue<const ROUTE: usize>(
 unsafe extern "system-unwind" fn clReleaseCommandQueue(
     command_queue: cl_command_queue,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
-    if let Some(next) = API.shortcuts[138].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[138].get::<clReleaseCommandQueue_fn>(STAND_IN) {
         return next(command_queue);
     }
     release_command_queue_via(command_queue, STAND_IN)
@@ -81,11 +103,20 @@ unsafe fn release_command_queue_via(
     command_queue: cl_command_queue,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
-    let Some(next) = API.next::<Next>(138, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clReleaseCommandQueue_fn>(138, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 138) else { return next(command_queue) };
+    let Some(call) = Call::begin(&API, 138) else { return next(command_queue) };
+    release_command_queue_recording(command_queue, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn release_command_queue_recording(
+    command_queue: cl_command_queue,
+    next: clReleaseCommandQueue_fn,
+    mut call: Call,
+) -> cl_int {
     call.before_releasing(command_queue.cast());
     if let Some(mut record) = call.inputs(138) {
         record.address(command_queue as u64);
@@ -95,13 +126,18 @@ unsafe fn release_command_queue_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clGetCommandQueueInfo`
+type clGetCommandQueueInfo_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_command_queue_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_command_queue_info<const ROUTE: usize>(
     command_queue: cl_command_queue,
     param_name: cl_command_queue_info,
@@ -109,6 +145,20 @@ pub unsafe extern "system-unwind" fn get_command_queue_info<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[139].get::<clGetCommandQueueInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_command_queue_info_recording(
+            command_queue,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_command_queue_info_via(
         command_queue,
         param_name,
@@ -127,14 +177,7 @@ unsafe extern "system-unwind" fn clGetCommandQueueInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_command_queue_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[139].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[139].get::<clGetCommandQueueInfo_fn>(STAND_IN) {
         return next(
             command_queue,
             param_name,
@@ -162,17 +205,11 @@ unsafe fn get_command_queue_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_command_queue_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(139, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clGetCommandQueueInfo_fn>(139, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 139) else {
+    let Some(call) = Call::begin(&API, 139) else {
         return next(
             command_queue,
             param_name,
@@ -181,6 +218,27 @@ unsafe fn get_command_queue_info_via(
             param_value_size_ret,
         )
     };
+    get_command_queue_info_recording(
+        command_queue,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_command_queue_info_recording(
+    command_queue: cl_command_queue,
+    param_name: cl_command_queue_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetCommandQueueInfo_fn,
+    mut call: Call,
+) -> cl_int {
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(139) {
         record.address(command_queue as u64);
@@ -225,16 +283,28 @@ unsafe fn get_command_queue_info_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clGetKernelSuggestedLocalWorkSize`
+type clGetKernelSuggestedLocalWorkSize_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_kernel,
+    cl_uint,
+    *const usize,
+    *const usize,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_kernel_suggested_local_work_size<
     const ROUTE: usize,
 >(
@@ -245,6 +315,23 @@ pub unsafe extern "system-unwind" fn get_kernel_suggested_local_work_size<
     global_work_size: *const usize,
     suggested_local_work_size: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[187]
+            .get::<clGetKernelSuggestedLocalWorkSize_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_kernel_suggested_local_work_size_recording(
+            command_queue,
+            kernel,
+            work_dim,
+            global_work_offset,
+            global_work_size,
+            suggested_local_work_size,
+            next,
+            call,
+        );
+    }
     get_kernel_suggested_local_work_size_via(
         command_queue,
         kernel,
@@ -265,6 +352,19 @@ unsafe extern "system-unwind" fn clGetKernelSuggestedLocalWorkSize(
     global_work_size: *const usize,
     suggested_local_work_size: *mut usize,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[187]
+        .get::<clGetKernelSuggestedLocalWorkSize_fn>(STAND_IN)
+    {
+        return next(
+            command_queue,
+            kernel,
+            work_dim,
+            global_work_offset,
+            global_work_size,
+            suggested_local_work_size,
+        );
+    }
     get_kernel_suggested_local_work_size_via(
         command_queue,
         kernel,
@@ -286,18 +386,12 @@ unsafe fn get_kernel_suggested_local_work_size_via(
     suggested_local_work_size: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_kernel,
-        cl_uint,
-        *const usize,
-        *const usize,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(187, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clGetKernelSuggestedLocalWorkSize_fn>(187, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 187) else {
+    let Some(call) = Call::begin(&API, 187) else {
         return next(
             command_queue,
             kernel,
@@ -307,6 +401,29 @@ unsafe fn get_kernel_suggested_local_work_size_via(
             suggested_local_work_size,
         )
     };
+    get_kernel_suggested_local_work_size_recording(
+        command_queue,
+        kernel,
+        work_dim,
+        global_work_offset,
+        global_work_size,
+        suggested_local_work_size,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_kernel_suggested_local_work_size_recording(
+    command_queue: cl_command_queue,
+    kernel: cl_kernel,
+    work_dim: cl_uint,
+    global_work_offset: *const usize,
+    global_work_size: *const usize,
+    suggested_local_work_size: *mut usize,
+    next: clGetKernelSuggestedLocalWorkSize_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(187) {
         record.address(command_queue as u64);
         record.address(kernel as u64);
@@ -327,32 +444,52 @@ unsafe fn get_kernel_suggested_local_work_size_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(suggested_local_work_size, work_dim.min(3) as usize);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(suggested_local_work_size, work_dim.min(3) as usize);
+        },
+    );
     returned
 }
 
 /// `clFlush`
+type clFlush_fn = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
 pub unsafe extern "system-unwind" fn flush<const ROUTE: usize>(
     command_queue: cl_command_queue,
 ) -> cl_int {
+    if ROUTE == FIRST && let Some(next) = API.routes[196].get::<clFlush_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return flush_recording(command_queue, next, call);
+    }
     flush_via(command_queue, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clFlush(command_queue: cl_command_queue) -> cl_int {
+    if let Some(next) = API.shortcuts[196].get::<clFlush_fn>(STAND_IN) {
+        return next(command_queue);
+    }
     flush_via(command_queue, STAND_IN)
 }
 
 #[inline(never)]
 unsafe fn flush_via(command_queue: cl_command_queue, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
-    let Some(next) = API.next::<Next>(196, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clFlush_fn>(196, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 196) else { return next(command_queue) };
+    let Some(call) = Call::begin(&API, 196) else { return next(command_queue) };
+    flush_recording(command_queue, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn flush_recording(
+    command_queue: cl_command_queue,
+    next: clFlush_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(196) {
         record.address(command_queue as u64);
         record.commit();
@@ -361,23 +498,26 @@ unsafe fn flush_via(command_queue: cl_command_queue, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clFinish`
+type clFinish_fn = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
 pub unsafe extern "system-unwind" fn finish<const ROUTE: usize>(
     command_queue: cl_command_queue,
 ) -> cl_int {
+    if ROUTE == FIRST && let Some(next) = API.routes[197].get::<clFinish_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return finish_recording(command_queue, next, call);
+    }
     finish_via(command_queue, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clFinish(command_queue: cl_command_queue) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
-    if let Some(next) = API.shortcuts[197].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[197].get::<clFinish_fn>(STAND_IN) {
         return next(command_queue);
     }
     finish_via(command_queue, STAND_IN)
@@ -385,11 +525,19 @@ unsafe extern "system-unwind" fn clFinish(command_queue: cl_command_queue) -> cl
 
 #[inline(never)]
 unsafe fn finish_via(command_queue: cl_command_queue, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
-    let Some(next) = API.next::<Next>(197, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clFinish_fn>(197, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 197) else { return next(command_queue) };
+    let Some(call) = Call::begin(&API, 197) else { return next(command_queue) };
+    finish_recording(command_queue, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn finish_recording(
+    command_queue: cl_command_queue,
+    next: clFinish_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(197) {
         record.address(command_queue as u64);
         record.commit();
@@ -399,14 +547,23 @@ unsafe fn finish_via(command_queue: cl_command_queue, route: usize) -> cl_int {
     let code = returned;
     call.collect_contents();
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     call.collect_times();
     returned
 }
 
 /// `clEnqueueReadBuffer`
+type clEnqueueReadBuffer_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    cl_bool,
+    usize,
+    usize,
+    *mut c_void,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_read_buffer<const ROUTE: usize>(
     command_queue: cl_command_queue,
     buffer: cl_mem,
@@ -418,6 +575,24 @@ pub unsafe extern "system-unwind" fn enqueue_read_buffer<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[198].get::<clEnqueueReadBuffer_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_read_buffer_recording(
+            command_queue,
+            buffer,
+            blocking_read,
+            offset,
+            size,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_read_buffer_via(
         command_queue,
         buffer,
@@ -444,18 +619,7 @@ unsafe extern "system-unwind" fn clEnqueueReadBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        usize,
-        usize,
-        *mut c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[198].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[198].get::<clEnqueueReadBuffer_fn>(STAND_IN) {
         return next(
             command_queue,
             buffer,
@@ -495,21 +659,11 @@ unsafe fn enqueue_read_buffer_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        usize,
-        usize,
-        *mut c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(198, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueReadBuffer_fn>(198, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 198) else {
+    let Some(call) = Call::begin(&API, 198) else {
         return next(
             command_queue,
             buffer,
@@ -522,6 +676,35 @@ unsafe fn enqueue_read_buffer_via(
             event,
         )
     };
+    enqueue_read_buffer_recording(
+        command_queue,
+        buffer,
+        blocking_read,
+        offset,
+        size,
+        ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_read_buffer_recording(
+    command_queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking_read: cl_bool,
+    offset: usize,
+    size: usize,
+    ptr: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueReadBuffer_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(198) {
         record.address(command_queue as u64);
         record.address(buffer as u64);
@@ -564,13 +747,16 @@ unsafe fn enqueue_read_buffer_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     if blocking_read != CL_FALSE {
         call.collect_times();
     }
@@ -578,6 +764,22 @@ unsafe fn enqueue_read_buffer_via(
 }
 
 /// `clEnqueueReadBufferRect`
+type clEnqueueReadBufferRect_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    cl_bool,
+    *const usize,
+    *const usize,
+    *const usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    *mut c_void,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_read_buffer_rect<const ROUTE: usize>(
     command_queue: cl_command_queue,
     buffer: cl_mem,
@@ -594,6 +796,29 @@ pub unsafe extern "system-unwind" fn enqueue_read_buffer_rect<const ROUTE: usize
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[199].get::<clEnqueueReadBufferRect_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_read_buffer_rect_recording(
+            command_queue,
+            buffer,
+            blocking_read,
+            buffer_origin,
+            host_origin,
+            region,
+            buffer_row_pitch,
+            buffer_slice_pitch,
+            host_row_pitch,
+            host_slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_read_buffer_rect_via(
         command_queue,
         buffer,
@@ -630,23 +855,7 @@ unsafe extern "system-unwind" fn clEnqueueReadBufferRect(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        *const usize,
-        *const usize,
-        *const usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        *mut c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[199].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[199].get::<clEnqueueReadBufferRect_fn>(STAND_IN) {
         return next(
             command_queue,
             buffer,
@@ -701,26 +910,11 @@ unsafe fn enqueue_read_buffer_rect_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        *const usize,
-        *const usize,
-        *const usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        *mut c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(199, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueReadBufferRect_fn>(199, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 199) else {
+    let Some(call) = Call::begin(&API, 199) else {
         return next(
             command_queue,
             buffer,
@@ -738,6 +932,45 @@ unsafe fn enqueue_read_buffer_rect_via(
             event,
         )
     };
+    enqueue_read_buffer_rect_recording(
+        command_queue,
+        buffer,
+        blocking_read,
+        buffer_origin,
+        host_origin,
+        region,
+        buffer_row_pitch,
+        buffer_slice_pitch,
+        host_row_pitch,
+        host_slice_pitch,
+        ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_read_buffer_rect_recording(
+    command_queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking_read: cl_bool,
+    buffer_origin: *const usize,
+    host_origin: *const usize,
+    region: *const usize,
+    buffer_row_pitch: usize,
+    buffer_slice_pitch: usize,
+    host_row_pitch: usize,
+    host_slice_pitch: usize,
+    ptr: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueReadBufferRect_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(199) {
         record.address(command_queue as u64);
         record.address(buffer as u64);
@@ -795,13 +1028,16 @@ unsafe fn enqueue_read_buffer_rect_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     if blocking_read != CL_FALSE {
         call.collect_times();
     }
@@ -809,6 +1045,17 @@ unsafe fn enqueue_read_buffer_rect_via(
 }
 
 /// `clEnqueueWriteBuffer`
+type clEnqueueWriteBuffer_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    cl_bool,
+    usize,
+    usize,
+    *const c_void,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_write_buffer<const ROUTE: usize>(
     command_queue: cl_command_queue,
     buffer: cl_mem,
@@ -820,6 +1067,24 @@ pub unsafe extern "system-unwind" fn enqueue_write_buffer<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[200].get::<clEnqueueWriteBuffer_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_write_buffer_recording(
+            command_queue,
+            buffer,
+            blocking_write,
+            offset,
+            size,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_write_buffer_via(
         command_queue,
         buffer,
@@ -846,18 +1111,7 @@ unsafe extern "system-unwind" fn clEnqueueWriteBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        usize,
-        usize,
-        *const c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[200].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[200].get::<clEnqueueWriteBuffer_fn>(STAND_IN) {
         return next(
             command_queue,
             buffer,
@@ -897,21 +1151,11 @@ unsafe fn enqueue_write_buffer_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        usize,
-        usize,
-        *const c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(200, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueWriteBuffer_fn>(200, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 200) else {
+    let Some(call) = Call::begin(&API, 200) else {
         return next(
             command_queue,
             buffer,
@@ -924,6 +1168,35 @@ unsafe fn enqueue_write_buffer_via(
             event,
         )
     };
+    enqueue_write_buffer_recording(
+        command_queue,
+        buffer,
+        blocking_write,
+        offset,
+        size,
+        ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_write_buffer_recording(
+    command_queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking_write: cl_bool,
+    offset: usize,
+    size: usize,
+    ptr: *const c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueWriteBuffer_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(200) {
         record.address(command_queue as u64);
         record.address(buffer as u64);
@@ -966,13 +1239,16 @@ unsafe fn enqueue_write_buffer_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     if blocking_write != CL_FALSE {
         call.collect_times();
     }
@@ -980,6 +1256,22 @@ unsafe fn enqueue_write_buffer_via(
 }
 
 /// `clEnqueueWriteBufferRect`
+type clEnqueueWriteBufferRect_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    cl_bool,
+    *const usize,
+    *const usize,
+    *const usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    *const c_void,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_write_buffer_rect<const ROUTE: usize>(
     command_queue: cl_command_queue,
     buffer: cl_mem,
@@ -996,6 +1288,29 @@ pub unsafe extern "system-unwind" fn enqueue_write_buffer_rect<const ROUTE: usiz
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[201].get::<clEnqueueWriteBufferRect_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_write_buffer_rect_recording(
+            command_queue,
+            buffer,
+            blocking_write,
+            buffer_origin,
+            host_origin,
+            region,
+            buffer_row_pitch,
+            buffer_slice_pitch,
+            host_row_pitch,
+            host_slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_write_buffer_rect_via(
         command_queue,
         buffer,
@@ -1032,23 +1347,7 @@ unsafe extern "system-unwind" fn clEnqueueWriteBufferRect(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        *const usize,
-        *const usize,
-        *const usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        *const c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[201].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[201].get::<clEnqueueWriteBufferRect_fn>(STAND_IN) {
         return next(
             command_queue,
             buffer,
@@ -1103,26 +1402,11 @@ unsafe fn enqueue_write_buffer_rect_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        *const usize,
-        *const usize,
-        *const usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        *const c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(201, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueWriteBufferRect_fn>(201, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 201) else {
+    let Some(call) = Call::begin(&API, 201) else {
         return next(
             command_queue,
             buffer,
@@ -1140,6 +1424,45 @@ unsafe fn enqueue_write_buffer_rect_via(
             event,
         )
     };
+    enqueue_write_buffer_rect_recording(
+        command_queue,
+        buffer,
+        blocking_write,
+        buffer_origin,
+        host_origin,
+        region,
+        buffer_row_pitch,
+        buffer_slice_pitch,
+        host_row_pitch,
+        host_slice_pitch,
+        ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_write_buffer_rect_recording(
+    command_queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking_write: cl_bool,
+    buffer_origin: *const usize,
+    host_origin: *const usize,
+    region: *const usize,
+    buffer_row_pitch: usize,
+    buffer_slice_pitch: usize,
+    host_row_pitch: usize,
+    host_slice_pitch: usize,
+    ptr: *const c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueWriteBufferRect_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(201) {
         record.address(command_queue as u64);
         record.address(buffer as u64);
@@ -1197,13 +1520,16 @@ unsafe fn enqueue_write_buffer_rect_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     if blocking_write != CL_FALSE {
         call.collect_times();
     }
@@ -1211,6 +1537,17 @@ unsafe fn enqueue_write_buffer_rect_via(
 }
 
 /// `clEnqueueFillBuffer`
+type clEnqueueFillBuffer_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    *const c_void,
+    usize,
+    usize,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_fill_buffer<const ROUTE: usize>(
     command_queue: cl_command_queue,
     buffer: cl_mem,
@@ -1222,6 +1559,24 @@ pub unsafe extern "system-unwind" fn enqueue_fill_buffer<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[202].get::<clEnqueueFillBuffer_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_fill_buffer_recording(
+            command_queue,
+            buffer,
+            pattern,
+            pattern_size,
+            offset,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_fill_buffer_via(
         command_queue,
         buffer,
@@ -1248,18 +1603,7 @@ unsafe extern "system-unwind" fn clEnqueueFillBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[202].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[202].get::<clEnqueueFillBuffer_fn>(STAND_IN) {
         return next(
             command_queue,
             buffer,
@@ -1297,18 +1641,7 @@ pub unsafe extern "system-unwind" fn enqueue_fill_buffer_marking<const ROUTE: us
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.routes[202].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[202].get::<clEnqueueFillBuffer_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -1350,21 +1683,11 @@ unsafe fn enqueue_fill_buffer_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(202, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueFillBuffer_fn>(202, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 202) else {
+    let Some(call) = Call::begin(&API, 202) else {
         return next(
             command_queue,
             buffer,
@@ -1377,6 +1700,35 @@ unsafe fn enqueue_fill_buffer_via(
             event,
         )
     };
+    enqueue_fill_buffer_recording(
+        command_queue,
+        buffer,
+        pattern,
+        pattern_size,
+        offset,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_fill_buffer_recording(
+    command_queue: cl_command_queue,
+    buffer: cl_mem,
+    pattern: *const c_void,
+    pattern_size: usize,
+    offset: usize,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueFillBuffer_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(202) {
         record.address(command_queue as u64);
         record.address(buffer as u64);
@@ -1407,17 +1759,31 @@ unsafe fn enqueue_fill_buffer_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueCopyBuffer`
+type clEnqueueCopyBuffer_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    cl_mem,
+    usize,
+    usize,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_copy_buffer<const ROUTE: usize>(
     command_queue: cl_command_queue,
     src_buffer: cl_mem,
@@ -1429,6 +1795,24 @@ pub unsafe extern "system-unwind" fn enqueue_copy_buffer<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[203].get::<clEnqueueCopyBuffer_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_copy_buffer_recording(
+            command_queue,
+            src_buffer,
+            dst_buffer,
+            src_offset,
+            dst_offset,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_copy_buffer_via(
         command_queue,
         src_buffer,
@@ -1455,18 +1839,7 @@ unsafe extern "system-unwind" fn clEnqueueCopyBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        usize,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[203].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[203].get::<clEnqueueCopyBuffer_fn>(STAND_IN) {
         return next(
             command_queue,
             src_buffer,
@@ -1504,18 +1877,7 @@ pub unsafe extern "system-unwind" fn enqueue_copy_buffer_marking<const ROUTE: us
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        usize,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.routes[203].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[203].get::<clEnqueueCopyBuffer_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -1557,21 +1919,11 @@ unsafe fn enqueue_copy_buffer_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        usize,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(203, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueCopyBuffer_fn>(203, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 203) else {
+    let Some(call) = Call::begin(&API, 203) else {
         return next(
             command_queue,
             src_buffer,
@@ -1584,6 +1936,35 @@ unsafe fn enqueue_copy_buffer_via(
             event,
         )
     };
+    enqueue_copy_buffer_recording(
+        command_queue,
+        src_buffer,
+        dst_buffer,
+        src_offset,
+        dst_offset,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_copy_buffer_recording(
+    command_queue: cl_command_queue,
+    src_buffer: cl_mem,
+    dst_buffer: cl_mem,
+    src_offset: usize,
+    dst_offset: usize,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueCopyBuffer_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(203) {
         record.address(command_queue as u64);
         record.address(src_buffer as u64);
@@ -1614,17 +1995,35 @@ unsafe fn enqueue_copy_buffer_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueCopyBufferRect`
+type clEnqueueCopyBufferRect_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    cl_mem,
+    *const usize,
+    *const usize,
+    *const usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_copy_buffer_rect<const ROUTE: usize>(
     command_queue: cl_command_queue,
     src_buffer: cl_mem,
@@ -1640,6 +2039,28 @@ pub unsafe extern "system-unwind" fn enqueue_copy_buffer_rect<const ROUTE: usize
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[204].get::<clEnqueueCopyBufferRect_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_copy_buffer_rect_recording(
+            command_queue,
+            src_buffer,
+            dst_buffer,
+            src_origin,
+            dst_origin,
+            region,
+            src_row_pitch,
+            src_slice_pitch,
+            dst_row_pitch,
+            dst_slice_pitch,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_copy_buffer_rect_via(
         command_queue,
         src_buffer,
@@ -1674,22 +2095,7 @@ unsafe extern "system-unwind" fn clEnqueueCopyBufferRect(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        *const usize,
-        *const usize,
-        *const usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[204].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[204].get::<clEnqueueCopyBufferRect_fn>(STAND_IN) {
         return next(
             command_queue,
             src_buffer,
@@ -1741,22 +2147,7 @@ pub unsafe extern "system-unwind" fn enqueue_copy_buffer_rect_marking<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        *const usize,
-        *const usize,
-        *const usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.routes[204].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[204].get::<clEnqueueCopyBufferRect_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -1810,25 +2201,11 @@ unsafe fn enqueue_copy_buffer_rect_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        *const usize,
-        *const usize,
-        *const usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(204, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueCopyBufferRect_fn>(204, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 204) else {
+    let Some(call) = Call::begin(&API, 204) else {
         return next(
             command_queue,
             src_buffer,
@@ -1845,6 +2222,43 @@ unsafe fn enqueue_copy_buffer_rect_via(
             event,
         )
     };
+    enqueue_copy_buffer_rect_recording(
+        command_queue,
+        src_buffer,
+        dst_buffer,
+        src_origin,
+        dst_origin,
+        region,
+        src_row_pitch,
+        src_slice_pitch,
+        dst_row_pitch,
+        dst_slice_pitch,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_copy_buffer_rect_recording(
+    command_queue: cl_command_queue,
+    src_buffer: cl_mem,
+    dst_buffer: cl_mem,
+    src_origin: *const usize,
+    dst_origin: *const usize,
+    region: *const usize,
+    src_row_pitch: usize,
+    src_slice_pitch: usize,
+    dst_row_pitch: usize,
+    dst_slice_pitch: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueCopyBufferRect_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(204) {
         record.address(command_queue as u64);
         record.address(src_buffer as u64);
@@ -1883,17 +2297,33 @@ unsafe fn enqueue_copy_buffer_rect_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueReadImage`
+type clEnqueueReadImage_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    cl_bool,
+    *const usize,
+    *const usize,
+    usize,
+    usize,
+    *mut c_void,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_read_image<const ROUTE: usize>(
     command_queue: cl_command_queue,
     image: cl_mem,
@@ -1907,6 +2337,26 @@ pub unsafe extern "system-unwind" fn enqueue_read_image<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[205].get::<clEnqueueReadImage_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_read_image_recording(
+            command_queue,
+            image,
+            blocking_read,
+            origin,
+            region,
+            row_pitch,
+            slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_read_image_via(
         command_queue,
         image,
@@ -1937,20 +2387,7 @@ unsafe extern "system-unwind" fn clEnqueueReadImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        *const usize,
-        *const usize,
-        usize,
-        usize,
-        *mut c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[205].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[205].get::<clEnqueueReadImage_fn>(STAND_IN) {
         return next(
             command_queue,
             image,
@@ -1996,23 +2433,11 @@ unsafe fn enqueue_read_image_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        *const usize,
-        *const usize,
-        usize,
-        usize,
-        *mut c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(205, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueReadImage_fn>(205, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 205) else {
+    let Some(call) = Call::begin(&API, 205) else {
         return next(
             command_queue,
             image,
@@ -2027,6 +2452,39 @@ unsafe fn enqueue_read_image_via(
             event,
         )
     };
+    enqueue_read_image_recording(
+        command_queue,
+        image,
+        blocking_read,
+        origin,
+        region,
+        row_pitch,
+        slice_pitch,
+        ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_read_image_recording(
+    command_queue: cl_command_queue,
+    image: cl_mem,
+    blocking_read: cl_bool,
+    origin: *const usize,
+    region: *const usize,
+    row_pitch: usize,
+    slice_pitch: usize,
+    ptr: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueReadImage_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(205) {
         record.address(command_queue as u64);
         record.address(image as u64);
@@ -2078,13 +2536,16 @@ unsafe fn enqueue_read_image_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     if blocking_read != CL_FALSE {
         call.collect_times();
     }
@@ -2092,6 +2553,19 @@ unsafe fn enqueue_read_image_via(
 }
 
 /// `clEnqueueWriteImage`
+type clEnqueueWriteImage_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    cl_bool,
+    *const usize,
+    *const usize,
+    usize,
+    usize,
+    *const c_void,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_write_image<const ROUTE: usize>(
     command_queue: cl_command_queue,
     image: cl_mem,
@@ -2105,6 +2579,26 @@ pub unsafe extern "system-unwind" fn enqueue_write_image<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[206].get::<clEnqueueWriteImage_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_write_image_recording(
+            command_queue,
+            image,
+            blocking_write,
+            origin,
+            region,
+            input_row_pitch,
+            input_slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_write_image_via(
         command_queue,
         image,
@@ -2135,20 +2629,7 @@ unsafe extern "system-unwind" fn clEnqueueWriteImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        *const usize,
-        *const usize,
-        usize,
-        usize,
-        *const c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[206].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[206].get::<clEnqueueWriteImage_fn>(STAND_IN) {
         return next(
             command_queue,
             image,
@@ -2194,23 +2675,11 @@ unsafe fn enqueue_write_image_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        *const usize,
-        *const usize,
-        usize,
-        usize,
-        *const c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(206, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueWriteImage_fn>(206, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 206) else {
+    let Some(call) = Call::begin(&API, 206) else {
         return next(
             command_queue,
             image,
@@ -2225,6 +2694,39 @@ unsafe fn enqueue_write_image_via(
             event,
         )
     };
+    enqueue_write_image_recording(
+        command_queue,
+        image,
+        blocking_write,
+        origin,
+        region,
+        input_row_pitch,
+        input_slice_pitch,
+        ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_write_image_recording(
+    command_queue: cl_command_queue,
+    image: cl_mem,
+    blocking_write: cl_bool,
+    origin: *const usize,
+    region: *const usize,
+    input_row_pitch: usize,
+    input_slice_pitch: usize,
+    ptr: *const c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueWriteImage_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(206) {
         record.address(command_queue as u64);
         record.address(image as u64);
@@ -2276,13 +2778,16 @@ unsafe fn enqueue_write_image_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     if blocking_write != CL_FALSE {
         call.collect_times();
     }
@@ -2290,6 +2795,16 @@ unsafe fn enqueue_write_image_via(
 }
 
 /// `clEnqueueFillImage`
+type clEnqueueFillImage_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    *const c_void,
+    *const usize,
+    *const usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_fill_image<const ROUTE: usize>(
     command_queue: cl_command_queue,
     image: cl_mem,
@@ -2300,6 +2815,23 @@ pub unsafe extern "system-unwind" fn enqueue_fill_image<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[207].get::<clEnqueueFillImage_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_fill_image_recording(
+            command_queue,
+            image,
+            fill_color,
+            origin,
+            region,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_fill_image_via(
         command_queue,
         image,
@@ -2324,17 +2856,7 @@ unsafe extern "system-unwind" fn clEnqueueFillImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        *const c_void,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[207].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[207].get::<clEnqueueFillImage_fn>(STAND_IN) {
         return next(
             command_queue,
             image,
@@ -2369,17 +2891,7 @@ pub unsafe extern "system-unwind" fn enqueue_fill_image_marking<const ROUTE: usi
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        *const c_void,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.routes[207].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[207].get::<clEnqueueFillImage_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -2418,20 +2930,11 @@ unsafe fn enqueue_fill_image_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        *const c_void,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(207, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueFillImage_fn>(207, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 207) else {
+    let Some(call) = Call::begin(&API, 207) else {
         return next(
             command_queue,
             image,
@@ -2443,6 +2946,33 @@ unsafe fn enqueue_fill_image_via(
             event,
         )
     };
+    enqueue_fill_image_recording(
+        command_queue,
+        image,
+        fill_color,
+        origin,
+        region,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_fill_image_recording(
+    command_queue: cl_command_queue,
+    image: cl_mem,
+    fill_color: *const c_void,
+    origin: *const usize,
+    region: *const usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueFillImage_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(207) {
         record.address(command_queue as u64);
         record.address(image as u64);
@@ -2472,17 +3002,31 @@ unsafe fn enqueue_fill_image_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueCopyImage`
+type clEnqueueCopyImage_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    cl_mem,
+    *const usize,
+    *const usize,
+    *const usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_copy_image<const ROUTE: usize>(
     command_queue: cl_command_queue,
     src_image: cl_mem,
@@ -2494,6 +3038,24 @@ pub unsafe extern "system-unwind" fn enqueue_copy_image<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[208].get::<clEnqueueCopyImage_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_copy_image_recording(
+            command_queue,
+            src_image,
+            dst_image,
+            src_origin,
+            dst_origin,
+            region,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_copy_image_via(
         command_queue,
         src_image,
@@ -2520,18 +3082,7 @@ unsafe extern "system-unwind" fn clEnqueueCopyImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        *const usize,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[208].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[208].get::<clEnqueueCopyImage_fn>(STAND_IN) {
         return next(
             command_queue,
             src_image,
@@ -2569,18 +3120,7 @@ pub unsafe extern "system-unwind" fn enqueue_copy_image_marking<const ROUTE: usi
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        *const usize,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.routes[208].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[208].get::<clEnqueueCopyImage_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -2622,21 +3162,11 @@ unsafe fn enqueue_copy_image_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        *const usize,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(208, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueCopyImage_fn>(208, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 208) else {
+    let Some(call) = Call::begin(&API, 208) else {
         return next(
             command_queue,
             src_image,
@@ -2649,6 +3179,35 @@ unsafe fn enqueue_copy_image_via(
             event,
         )
     };
+    enqueue_copy_image_recording(
+        command_queue,
+        src_image,
+        dst_image,
+        src_origin,
+        dst_origin,
+        region,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_copy_image_recording(
+    command_queue: cl_command_queue,
+    src_image: cl_mem,
+    dst_image: cl_mem,
+    src_origin: *const usize,
+    dst_origin: *const usize,
+    region: *const usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueCopyImage_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(208) {
         record.address(command_queue as u64);
         record.address(src_image as u64);
@@ -2679,17 +3238,31 @@ unsafe fn enqueue_copy_image_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueCopyImageToBuffer`
+type clEnqueueCopyImageToBuffer_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    cl_mem,
+    *const usize,
+    *const usize,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_copy_image_to_buffer<const ROUTE: usize>(
     command_queue: cl_command_queue,
     src_image: cl_mem,
@@ -2701,6 +3274,24 @@ pub unsafe extern "system-unwind" fn enqueue_copy_image_to_buffer<const ROUTE: u
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[209].get::<clEnqueueCopyImageToBuffer_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_copy_image_to_buffer_recording(
+            command_queue,
+            src_image,
+            dst_buffer,
+            src_origin,
+            region,
+            dst_offset,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_copy_image_to_buffer_via(
         command_queue,
         src_image,
@@ -2727,18 +3318,8 @@ unsafe extern "system-unwind" fn clEnqueueCopyImageToBuffer(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        *const usize,
-        *const usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[209].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[209].get::<clEnqueueCopyImageToBuffer_fn>(STAND_IN)
+    {
         return next(
             command_queue,
             src_image,
@@ -2778,18 +3359,7 @@ pub unsafe extern "system-unwind" fn enqueue_copy_image_to_buffer_marking<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        *const usize,
-        *const usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.routes[209].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[209].get::<clEnqueueCopyImageToBuffer_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -2831,21 +3401,11 @@ unsafe fn enqueue_copy_image_to_buffer_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        *const usize,
-        *const usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(209, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueCopyImageToBuffer_fn>(209, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 209) else {
+    let Some(call) = Call::begin(&API, 209) else {
         return next(
             command_queue,
             src_image,
@@ -2858,6 +3418,35 @@ unsafe fn enqueue_copy_image_to_buffer_via(
             event,
         )
     };
+    enqueue_copy_image_to_buffer_recording(
+        command_queue,
+        src_image,
+        dst_buffer,
+        src_origin,
+        region,
+        dst_offset,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_copy_image_to_buffer_recording(
+    command_queue: cl_command_queue,
+    src_image: cl_mem,
+    dst_buffer: cl_mem,
+    src_origin: *const usize,
+    region: *const usize,
+    dst_offset: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueCopyImageToBuffer_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(209) {
         record.address(command_queue as u64);
         record.address(src_image as u64);
@@ -2888,17 +3477,31 @@ unsafe fn enqueue_copy_image_to_buffer_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueCopyBufferToImage`
+type clEnqueueCopyBufferToImage_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    cl_mem,
+    usize,
+    *const usize,
+    *const usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_copy_buffer_to_image<const ROUTE: usize>(
     command_queue: cl_command_queue,
     src_buffer: cl_mem,
@@ -2910,6 +3513,24 @@ pub unsafe extern "system-unwind" fn enqueue_copy_buffer_to_image<const ROUTE: u
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[210].get::<clEnqueueCopyBufferToImage_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_copy_buffer_to_image_recording(
+            command_queue,
+            src_buffer,
+            dst_image,
+            src_offset,
+            dst_origin,
+            region,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_copy_buffer_to_image_via(
         command_queue,
         src_buffer,
@@ -2936,18 +3557,8 @@ unsafe extern "system-unwind" fn clEnqueueCopyBufferToImage(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        usize,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[210].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[210].get::<clEnqueueCopyBufferToImage_fn>(STAND_IN)
+    {
         return next(
             command_queue,
             src_buffer,
@@ -2987,18 +3598,7 @@ pub unsafe extern "system-unwind" fn enqueue_copy_buffer_to_image_marking<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        usize,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.routes[210].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[210].get::<clEnqueueCopyBufferToImage_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -3040,21 +3640,11 @@ unsafe fn enqueue_copy_buffer_to_image_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        usize,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(210, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueCopyBufferToImage_fn>(210, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 210) else {
+    let Some(call) = Call::begin(&API, 210) else {
         return next(
             command_queue,
             src_buffer,
@@ -3067,6 +3657,35 @@ unsafe fn enqueue_copy_buffer_to_image_via(
             event,
         )
     };
+    enqueue_copy_buffer_to_image_recording(
+        command_queue,
+        src_buffer,
+        dst_image,
+        src_offset,
+        dst_origin,
+        region,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_copy_buffer_to_image_recording(
+    command_queue: cl_command_queue,
+    src_buffer: cl_mem,
+    dst_image: cl_mem,
+    src_offset: usize,
+    dst_origin: *const usize,
+    region: *const usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueCopyBufferToImage_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(210) {
         record.address(command_queue as u64);
         record.address(src_buffer as u64);
@@ -3097,17 +3716,32 @@ unsafe fn enqueue_copy_buffer_to_image_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueMapBuffer`
+type clEnqueueMapBuffer_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    cl_bool,
+    cl_map_flags,
+    usize,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+    *mut cl_int,
+) -> *mut c_void;
 pub unsafe extern "system-unwind" fn enqueue_map_buffer<const ROUTE: usize>(
     command_queue: cl_command_queue,
     buffer: cl_mem,
@@ -3120,6 +3754,25 @@ pub unsafe extern "system-unwind" fn enqueue_map_buffer<const ROUTE: usize>(
     event: *mut cl_event,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[211].get::<clEnqueueMapBuffer_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_map_buffer_recording(
+            command_queue,
+            buffer,
+            blocking_map,
+            map_flags,
+            offset,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     enqueue_map_buffer_via(
         command_queue,
         buffer,
@@ -3148,19 +3801,7 @@ unsafe extern "system-unwind" fn clEnqueueMapBuffer(
     event: *mut cl_event,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        cl_map_flags,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-        *mut cl_int,
-    ) -> *mut c_void;
-    if let Some(next) = API.shortcuts[211].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[211].get::<clEnqueueMapBuffer_fn>(STAND_IN) {
         return next(
             command_queue,
             buffer,
@@ -3203,25 +3844,14 @@ unsafe fn enqueue_map_buffer_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> *mut c_void {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        cl_map_flags,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-        *mut cl_int,
-    ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(211, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueMapBuffer_fn>(211, route, command_queue.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 211) else {
+    let Some(call) = Call::begin(&API, 211) else {
         return next(
             command_queue,
             buffer,
@@ -3235,6 +3865,37 @@ unsafe fn enqueue_map_buffer_via(
             errcode_ret,
         )
     };
+    enqueue_map_buffer_recording(
+        command_queue,
+        buffer,
+        blocking_map,
+        map_flags,
+        offset,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_map_buffer_recording(
+    command_queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking_map: cl_bool,
+    map_flags: cl_map_flags,
+    offset: usize,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    errcode_ret: *mut cl_int,
+    next: clEnqueueMapBuffer_fn,
+    mut call: Call,
+) -> *mut c_void {
     if let Some(mut record) = call.inputs(211) {
         record.address(command_queue as u64);
         record.address(buffer as u64);
@@ -3285,15 +3946,18 @@ unsafe fn enqueue_map_buffer_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.array(event, 1);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.array(event, 1);
+            record.status(errcode_ret);
+        },
+    );
     if blocking_map != CL_FALSE {
         call.collect_times();
     }
@@ -3301,6 +3965,20 @@ unsafe fn enqueue_map_buffer_via(
 }
 
 /// `clEnqueueMapImage`
+type clEnqueueMapImage_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    cl_bool,
+    cl_map_flags,
+    *const usize,
+    *const usize,
+    *mut usize,
+    *mut usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+    *mut cl_int,
+) -> *mut c_void;
 pub unsafe extern "system-unwind" fn enqueue_map_image<const ROUTE: usize>(
     command_queue: cl_command_queue,
     image: cl_mem,
@@ -3315,6 +3993,27 @@ pub unsafe extern "system-unwind" fn enqueue_map_image<const ROUTE: usize>(
     event: *mut cl_event,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[212].get::<clEnqueueMapImage_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_map_image_recording(
+            command_queue,
+            image,
+            blocking_map,
+            map_flags,
+            origin,
+            region,
+            image_row_pitch,
+            image_slice_pitch,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     enqueue_map_image_via(
         command_queue,
         image,
@@ -3347,21 +4046,7 @@ unsafe extern "system-unwind" fn clEnqueueMapImage(
     event: *mut cl_event,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        cl_map_flags,
-        *const usize,
-        *const usize,
-        *mut usize,
-        *mut usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-        *mut cl_int,
-    ) -> *mut c_void;
-    if let Some(next) = API.shortcuts[212].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[212].get::<clEnqueueMapImage_fn>(STAND_IN) {
         return next(
             command_queue,
             image,
@@ -3410,27 +4095,14 @@ unsafe fn enqueue_map_image_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> *mut c_void {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_bool,
-        cl_map_flags,
-        *const usize,
-        *const usize,
-        *mut usize,
-        *mut usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-        *mut cl_int,
-    ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(212, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueMapImage_fn>(212, route, command_queue.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 212) else {
+    let Some(call) = Call::begin(&API, 212) else {
         return next(
             command_queue,
             image,
@@ -3446,6 +4118,41 @@ unsafe fn enqueue_map_image_via(
             errcode_ret,
         )
     };
+    enqueue_map_image_recording(
+        command_queue,
+        image,
+        blocking_map,
+        map_flags,
+        origin,
+        region,
+        image_row_pitch,
+        image_slice_pitch,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_map_image_recording(
+    command_queue: cl_command_queue,
+    image: cl_mem,
+    blocking_map: cl_bool,
+    map_flags: cl_map_flags,
+    origin: *const usize,
+    region: *const usize,
+    image_row_pitch: *mut usize,
+    image_slice_pitch: *mut usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    errcode_ret: *mut cl_int,
+    next: clEnqueueMapImage_fn,
+    mut call: Call,
+) -> *mut c_void {
     if let Some(mut record) = call.inputs(212) {
         record.address(command_queue as u64);
         record.address(image as u64);
@@ -3508,17 +4215,20 @@ unsafe fn enqueue_map_image_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.size(image_row_pitch.cast());
-        record.size(image_slice_pitch.cast());
-        record.array(event, 1);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.size(image_row_pitch.cast());
+            record.size(image_slice_pitch.cast());
+            record.array(event, 1);
+            record.status(errcode_ret);
+        },
+    );
     if blocking_map != CL_FALSE {
         call.collect_times();
     }
@@ -3526,6 +4236,14 @@ unsafe fn enqueue_map_image_via(
 }
 
 /// `clEnqueueUnmapMemObject`
+type clEnqueueUnmapMemObject_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    *mut c_void,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_unmap_mem_object<const ROUTE: usize>(
     command_queue: cl_command_queue,
     memobj: cl_mem,
@@ -3534,6 +4252,21 @@ pub unsafe extern "system-unwind" fn enqueue_unmap_mem_object<const ROUTE: usize
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[213].get::<clEnqueueUnmapMemObject_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_unmap_mem_object_recording(
+            command_queue,
+            memobj,
+            mapped_ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_unmap_mem_object_via(
         command_queue,
         memobj,
@@ -3554,15 +4287,7 @@ unsafe extern "system-unwind" fn clEnqueueUnmapMemObject(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        *mut c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[213].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[213].get::<clEnqueueUnmapMemObject_fn>(STAND_IN) {
         return next(
             command_queue,
             memobj,
@@ -3593,15 +4318,7 @@ pub unsafe extern "system-unwind" fn enqueue_unmap_mem_object_marking<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        *mut c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.routes[213].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[213].get::<clEnqueueUnmapMemObject_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -3634,18 +4351,11 @@ unsafe fn enqueue_unmap_mem_object_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        *mut c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(213, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueUnmapMemObject_fn>(213, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 213) else {
+    let Some(call) = Call::begin(&API, 213) else {
         return next(
             command_queue,
             memobj,
@@ -3655,6 +4365,29 @@ unsafe fn enqueue_unmap_mem_object_via(
             event,
         )
     };
+    enqueue_unmap_mem_object_recording(
+        command_queue,
+        memobj,
+        mapped_ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_unmap_mem_object_recording(
+    command_queue: cl_command_queue,
+    memobj: cl_mem,
+    mapped_ptr: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueUnmapMemObject_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(213) {
         record.address(command_queue as u64);
         record.address(memobj as u64);
@@ -3684,17 +4417,29 @@ unsafe fn enqueue_unmap_mem_object_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueMigrateMemObjects`
+type clEnqueueMigrateMemObjects_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_mem_migration_flags,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_migrate_mem_objects<const ROUTE: usize>(
     command_queue: cl_command_queue,
     num_mem_objects: cl_uint,
@@ -3704,6 +4449,22 @@ pub unsafe extern "system-unwind" fn enqueue_migrate_mem_objects<const ROUTE: us
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[214].get::<clEnqueueMigrateMemObjects_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_migrate_mem_objects_recording(
+            command_queue,
+            num_mem_objects,
+            mem_objects,
+            flags,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_migrate_mem_objects_via(
         command_queue,
         num_mem_objects,
@@ -3726,6 +4487,18 @@ unsafe extern "system-unwind" fn clEnqueueMigrateMemObjects(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[214].get::<clEnqueueMigrateMemObjects_fn>(STAND_IN)
+    {
+        return next(
+            command_queue,
+            num_mem_objects,
+            mem_objects,
+            flags,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_migrate_mem_objects_via(
         command_queue,
         num_mem_objects,
@@ -3749,19 +4522,11 @@ unsafe fn enqueue_migrate_mem_objects_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_mem_migration_flags,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(214, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueMigrateMemObjects_fn>(214, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 214) else {
+    let Some(call) = Call::begin(&API, 214) else {
         return next(
             command_queue,
             num_mem_objects,
@@ -3772,6 +4537,31 @@ unsafe fn enqueue_migrate_mem_objects_via(
             event,
         )
     };
+    enqueue_migrate_mem_objects_recording(
+        command_queue,
+        num_mem_objects,
+        mem_objects,
+        flags,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_migrate_mem_objects_recording(
+    command_queue: cl_command_queue,
+    num_mem_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    flags: cl_mem_migration_flags,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueMigrateMemObjects_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(214) {
         record.address(command_queue as u64);
         record.value(num_mem_objects as u64);
@@ -3798,17 +4588,31 @@ unsafe fn enqueue_migrate_mem_objects_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueNDRangeKernel`
+type clEnqueueNDRangeKernel_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_kernel,
+    cl_uint,
+    *const usize,
+    *const usize,
+    *const usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_nd_range_kernel<const ROUTE: usize>(
     command_queue: cl_command_queue,
     kernel: cl_kernel,
@@ -3820,6 +4624,24 @@ pub unsafe extern "system-unwind" fn enqueue_nd_range_kernel<const ROUTE: usize>
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[215].get::<clEnqueueNDRangeKernel_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_nd_range_kernel_recording(
+            command_queue,
+            kernel,
+            work_dim,
+            global_work_offset,
+            global_work_size,
+            local_work_size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_nd_range_kernel_via(
         command_queue,
         kernel,
@@ -3846,18 +4668,7 @@ unsafe extern "system-unwind" fn clEnqueueNDRangeKernel(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_kernel,
-        cl_uint,
-        *const usize,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[215].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[215].get::<clEnqueueNDRangeKernel_fn>(STAND_IN) {
         return next(
             command_queue,
             kernel,
@@ -3895,18 +4706,7 @@ pub unsafe extern "system-unwind" fn enqueue_nd_range_kernel_marking<const ROUTE
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_kernel,
-        cl_uint,
-        *const usize,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.routes[215].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[215].get::<clEnqueueNDRangeKernel_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -3948,21 +4748,11 @@ unsafe fn enqueue_nd_range_kernel_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_kernel,
-        cl_uint,
-        *const usize,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(215, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueNDRangeKernel_fn>(215, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 215) else {
+    let Some(call) = Call::begin(&API, 215) else {
         return next(
             command_queue,
             kernel,
@@ -3975,6 +4765,35 @@ unsafe fn enqueue_nd_range_kernel_via(
             event,
         )
     };
+    enqueue_nd_range_kernel_recording(
+        command_queue,
+        kernel,
+        work_dim,
+        global_work_offset,
+        global_work_size,
+        local_work_size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_nd_range_kernel_recording(
+    command_queue: cl_command_queue,
+    kernel: cl_kernel,
+    work_dim: cl_uint,
+    global_work_offset: *const usize,
+    global_work_size: *const usize,
+    local_work_size: *const usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueNDRangeKernel_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(215) {
         record.address(command_queue as u64);
         record.address(kernel as u64);
@@ -4010,17 +4829,32 @@ unsafe fn enqueue_nd_range_kernel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueNativeKernel`
+type clEnqueueNativeKernel_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    Option<unsafe extern "system" fn(*mut c_void)>,
+    *mut c_void,
+    usize,
+    cl_uint,
+    *const cl_mem,
+    *mut *const c_void,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_native_kernel<const ROUTE: usize>(
     command_queue: cl_command_queue,
     user_func: Option<unsafe extern "system" fn(*mut c_void)>,
@@ -4033,6 +4867,25 @@ pub unsafe extern "system-unwind" fn enqueue_native_kernel<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[216].get::<clEnqueueNativeKernel_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_native_kernel_recording(
+            command_queue,
+            user_func,
+            args,
+            cb_args,
+            num_mem_objects,
+            mem_list,
+            args_mem_loc,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_native_kernel_via(
         command_queue,
         user_func,
@@ -4061,6 +4914,20 @@ unsafe extern "system-unwind" fn clEnqueueNativeKernel(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[216].get::<clEnqueueNativeKernel_fn>(STAND_IN) {
+        return next(
+            command_queue,
+            user_func,
+            args,
+            cb_args,
+            num_mem_objects,
+            mem_list,
+            args_mem_loc,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_native_kernel_via(
         command_queue,
         user_func,
@@ -4090,22 +4957,11 @@ unsafe fn enqueue_native_kernel_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        Option<unsafe extern "system" fn(*mut c_void)>,
-        *mut c_void,
-        usize,
-        cl_uint,
-        *const cl_mem,
-        *mut *const c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(216, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueNativeKernel_fn>(216, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 216) else {
+    let Some(call) = Call::begin(&API, 216) else {
         return next(
             command_queue,
             user_func,
@@ -4119,6 +4975,37 @@ unsafe fn enqueue_native_kernel_via(
             event,
         )
     };
+    enqueue_native_kernel_recording(
+        command_queue,
+        user_func,
+        args,
+        cb_args,
+        num_mem_objects,
+        mem_list,
+        args_mem_loc,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_native_kernel_recording(
+    command_queue: cl_command_queue,
+    user_func: Option<unsafe extern "system" fn(*mut c_void)>,
+    args: *mut c_void,
+    cb_args: usize,
+    num_mem_objects: cl_uint,
+    mem_list: *const cl_mem,
+    args_mem_loc: *mut *const c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueNativeKernel_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(216) {
         record.address(command_queue as u64);
         record.address(user_func.map_or(0, |function| function as usize as u64));
@@ -4157,13 +5044,16 @@ unsafe fn enqueue_native_kernel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
@@ -4195,18 +5085,35 @@ unsafe fn enqueue_native_kernel_user_func_via(arg0: *mut c_void, route: usize) {
     }
     call.run_callback(|| next(arg0));
     call.returned();
-    if let Some(record) = call.outputs(CL_SUCCESS) {
-        record.commit();
-    }
+    call.outputs(CL_SUCCESS, |_| {});
 }
 
 /// `clEnqueueMarkerWithWaitList`
+type clEnqueueMarkerWithWaitList_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_marker_with_wait_list<const ROUTE: usize>(
     command_queue: cl_command_queue,
     num_events_in_wait_list: cl_uint,
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[217].get::<clEnqueueMarkerWithWaitList_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_marker_with_wait_list_recording(
+            command_queue,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_marker_with_wait_list_via(
         command_queue,
         num_events_in_wait_list,
@@ -4223,6 +5130,12 @@ unsafe extern "system-unwind" fn clEnqueueMarkerWithWaitList(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[217]
+        .get::<clEnqueueMarkerWithWaitList_fn>(STAND_IN)
+    {
+        return next(command_queue, num_events_in_wait_list, event_wait_list, event);
+    }
     enqueue_marker_with_wait_list_via(
         command_queue,
         num_events_in_wait_list,
@@ -4240,18 +5153,32 @@ unsafe fn enqueue_marker_with_wait_list_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(217, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueMarkerWithWaitList_fn>(217, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 217) else {
+    let Some(call) = Call::begin(&API, 217) else {
         return next(command_queue, num_events_in_wait_list, event_wait_list, event)
     };
+    enqueue_marker_with_wait_list_recording(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_marker_with_wait_list_recording(
+    command_queue: cl_command_queue,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueMarkerWithWaitList_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(217) {
         record.address(command_queue as u64);
         record.value(num_events_in_wait_list as u64);
@@ -4272,23 +5199,45 @@ unsafe fn enqueue_marker_with_wait_list_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueBarrierWithWaitList`
+type clEnqueueBarrierWithWaitList_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_barrier_with_wait_list<const ROUTE: usize>(
     command_queue: cl_command_queue,
     num_events_in_wait_list: cl_uint,
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[218].get::<clEnqueueBarrierWithWaitList_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_barrier_with_wait_list_recording(
+            command_queue,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_barrier_with_wait_list_via(
         command_queue,
         num_events_in_wait_list,
@@ -4305,6 +5254,12 @@ unsafe extern "system-unwind" fn clEnqueueBarrierWithWaitList(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[218]
+        .get::<clEnqueueBarrierWithWaitList_fn>(STAND_IN)
+    {
+        return next(command_queue, num_events_in_wait_list, event_wait_list, event);
+    }
     enqueue_barrier_with_wait_list_via(
         command_queue,
         num_events_in_wait_list,
@@ -4322,18 +5277,32 @@ unsafe fn enqueue_barrier_with_wait_list_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(218, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueBarrierWithWaitList_fn>(218, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 218) else {
+    let Some(call) = Call::begin(&API, 218) else {
         return next(command_queue, num_events_in_wait_list, event_wait_list, event)
     };
+    enqueue_barrier_with_wait_list_recording(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_barrier_with_wait_list_recording(
+    command_queue: cl_command_queue,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueBarrierWithWaitList_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(218) {
         record.address(command_queue as u64);
         record.value(num_events_in_wait_list as u64);
@@ -4354,17 +5323,37 @@ unsafe fn enqueue_barrier_with_wait_list_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueSVMFree`
+type clEnqueueSVMFree_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *mut *mut c_void,
+    Option<
+        unsafe extern "system" fn(
+            queue: cl_command_queue,
+            num_svm_pointers: cl_uint,
+            svm_pointers: *mut *mut c_void,
+            user_data: *mut c_void,
+        ),
+    >,
+    *mut c_void,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_svm_free<const ROUTE: usize>(
     command_queue: cl_command_queue,
     num_svm_pointers: cl_uint,
@@ -4382,6 +5371,23 @@ pub unsafe extern "system-unwind" fn enqueue_svm_free<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[219].get::<clEnqueueSVMFree_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_svm_free_recording(
+            command_queue,
+            num_svm_pointers,
+            svm_pointers,
+            pfn_free_func,
+            user_data,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_svm_free_via(
         command_queue,
         num_svm_pointers,
@@ -4413,6 +5419,18 @@ unsafe extern "system-unwind" fn clEnqueueSVMFree(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[219].get::<clEnqueueSVMFree_fn>(STAND_IN) {
+        return next(
+            command_queue,
+            num_svm_pointers,
+            svm_pointers,
+            pfn_free_func,
+            user_data,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_svm_free_via(
         command_queue,
         num_svm_pointers,
@@ -4445,27 +5463,11 @@ unsafe fn enqueue_svm_free_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *mut *mut c_void,
-        Option<
-            unsafe extern "system" fn(
-                queue: cl_command_queue,
-                num_svm_pointers: cl_uint,
-                svm_pointers: *mut *mut c_void,
-                user_data: *mut c_void,
-            ),
-        >,
-        *mut c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(219, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueSVMFree_fn>(219, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 219) else {
+    let Some(call) = Call::begin(&API, 219) else {
         return next(
             command_queue,
             num_svm_pointers,
@@ -4477,6 +5479,40 @@ unsafe fn enqueue_svm_free_via(
             event,
         )
     };
+    enqueue_svm_free_recording(
+        command_queue,
+        num_svm_pointers,
+        svm_pointers,
+        pfn_free_func,
+        user_data,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_svm_free_recording(
+    command_queue: cl_command_queue,
+    num_svm_pointers: cl_uint,
+    svm_pointers: *mut *mut c_void,
+    pfn_free_func: Option<
+        unsafe extern "system" fn(
+            queue: cl_command_queue,
+            num_svm_pointers: cl_uint,
+            svm_pointers: *mut *mut c_void,
+            user_data: *mut c_void,
+        ),
+    >,
+    user_data: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueSVMFree_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(219) {
         record.address(command_queue as u64);
         record.value(num_svm_pointers as u64);
@@ -4515,13 +5551,16 @@ unsafe fn enqueue_svm_free_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
@@ -4576,12 +5615,20 @@ unsafe fn enqueue_svm_free_pfn_free_func_via(
     }
     call.run_callback(|| next(queue, num_svm_pointers, svm_pointers, user_data));
     call.returned();
-    if let Some(record) = call.outputs(CL_SUCCESS) {
-        record.commit();
-    }
+    call.outputs(CL_SUCCESS, |_| {});
 }
 
 /// `clEnqueueSVMMemcpy`
+type clEnqueueSVMMemcpy_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_bool,
+    *mut c_void,
+    *const c_void,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_svm_memcpy<const ROUTE: usize>(
     command_queue: cl_command_queue,
     blocking_copy: cl_bool,
@@ -4592,6 +5639,23 @@ pub unsafe extern "system-unwind" fn enqueue_svm_memcpy<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[220].get::<clEnqueueSVMMemcpy_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_svm_memcpy_recording(
+            command_queue,
+            blocking_copy,
+            dst_ptr,
+            src_ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_svm_memcpy_via(
         command_queue,
         blocking_copy,
@@ -4616,6 +5680,18 @@ unsafe extern "system-unwind" fn clEnqueueSVMMemcpy(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[220].get::<clEnqueueSVMMemcpy_fn>(STAND_IN) {
+        return next(
+            command_queue,
+            blocking_copy,
+            dst_ptr,
+            src_ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_svm_memcpy_via(
         command_queue,
         blocking_copy,
@@ -4641,20 +5717,11 @@ unsafe fn enqueue_svm_memcpy_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_bool,
-        *mut c_void,
-        *const c_void,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(220, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueSVMMemcpy_fn>(220, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 220) else {
+    let Some(call) = Call::begin(&API, 220) else {
         return next(
             command_queue,
             blocking_copy,
@@ -4666,6 +5733,33 @@ unsafe fn enqueue_svm_memcpy_via(
             event,
         )
     };
+    enqueue_svm_memcpy_recording(
+        command_queue,
+        blocking_copy,
+        dst_ptr,
+        src_ptr,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_svm_memcpy_recording(
+    command_queue: cl_command_queue,
+    blocking_copy: cl_bool,
+    dst_ptr: *mut c_void,
+    src_ptr: *const c_void,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueSVMMemcpy_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(220) {
         record.address(command_queue as u64);
         record.constant(blocking_copy as u64);
@@ -4708,13 +5802,16 @@ unsafe fn enqueue_svm_memcpy_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     if blocking_copy != CL_FALSE {
         call.collect_times();
     }
@@ -4722,6 +5819,16 @@ unsafe fn enqueue_svm_memcpy_via(
 }
 
 /// `clEnqueueSVMMemFill`
+type clEnqueueSVMMemFill_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    *mut c_void,
+    *const c_void,
+    usize,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_svm_mem_fill<const ROUTE: usize>(
     command_queue: cl_command_queue,
     svm_ptr: *mut c_void,
@@ -4732,6 +5839,23 @@ pub unsafe extern "system-unwind" fn enqueue_svm_mem_fill<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[221].get::<clEnqueueSVMMemFill_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_svm_mem_fill_recording(
+            command_queue,
+            svm_ptr,
+            pattern,
+            pattern_size,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_svm_mem_fill_via(
         command_queue,
         svm_ptr,
@@ -4756,6 +5880,18 @@ unsafe extern "system-unwind" fn clEnqueueSVMMemFill(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[221].get::<clEnqueueSVMMemFill_fn>(STAND_IN) {
+        return next(
+            command_queue,
+            svm_ptr,
+            pattern,
+            pattern_size,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_svm_mem_fill_via(
         command_queue,
         svm_ptr,
@@ -4781,20 +5917,11 @@ unsafe fn enqueue_svm_mem_fill_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(221, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueSVMMemFill_fn>(221, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 221) else {
+    let Some(call) = Call::begin(&API, 221) else {
         return next(
             command_queue,
             svm_ptr,
@@ -4806,6 +5933,33 @@ unsafe fn enqueue_svm_mem_fill_via(
             event,
         )
     };
+    enqueue_svm_mem_fill_recording(
+        command_queue,
+        svm_ptr,
+        pattern,
+        pattern_size,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_svm_mem_fill_recording(
+    command_queue: cl_command_queue,
+    svm_ptr: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueSVMMemFill_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(221) {
         record.address(command_queue as u64);
         record.address(svm_ptr as u64);
@@ -4843,17 +5997,30 @@ unsafe fn enqueue_svm_mem_fill_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueSVMMap`
+type clEnqueueSVMMap_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_bool,
+    cl_map_flags,
+    *mut c_void,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_svm_map<const ROUTE: usize>(
     command_queue: cl_command_queue,
     blocking_map: cl_bool,
@@ -4864,6 +6031,23 @@ pub unsafe extern "system-unwind" fn enqueue_svm_map<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[222].get::<clEnqueueSVMMap_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_svm_map_recording(
+            command_queue,
+            blocking_map,
+            flags,
+            svm_ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_svm_map_via(
         command_queue,
         blocking_map,
@@ -4888,6 +6072,18 @@ unsafe extern "system-unwind" fn clEnqueueSVMMap(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[222].get::<clEnqueueSVMMap_fn>(STAND_IN) {
+        return next(
+            command_queue,
+            blocking_map,
+            flags,
+            svm_ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_svm_map_via(
         command_queue,
         blocking_map,
@@ -4913,20 +6109,11 @@ unsafe fn enqueue_svm_map_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_bool,
-        cl_map_flags,
-        *mut c_void,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(222, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueSVMMap_fn>(222, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 222) else {
+    let Some(call) = Call::begin(&API, 222) else {
         return next(
             command_queue,
             blocking_map,
@@ -4938,6 +6125,33 @@ unsafe fn enqueue_svm_map_via(
             event,
         )
     };
+    enqueue_svm_map_recording(
+        command_queue,
+        blocking_map,
+        flags,
+        svm_ptr,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_svm_map_recording(
+    command_queue: cl_command_queue,
+    blocking_map: cl_bool,
+    flags: cl_map_flags,
+    svm_ptr: *mut c_void,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueSVMMap_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(222) {
         record.address(command_queue as u64);
         record.constant(blocking_map as u64);
@@ -4978,13 +6192,16 @@ unsafe fn enqueue_svm_map_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     if blocking_map != CL_FALSE {
         call.collect_times();
     }
@@ -4992,6 +6209,13 @@ unsafe fn enqueue_svm_map_via(
 }
 
 /// `clEnqueueSVMUnmap`
+type clEnqueueSVMUnmap_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    *mut c_void,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_svm_unmap<const ROUTE: usize>(
     command_queue: cl_command_queue,
     svm_ptr: *mut c_void,
@@ -4999,6 +6223,20 @@ pub unsafe extern "system-unwind" fn enqueue_svm_unmap<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[223].get::<clEnqueueSVMUnmap_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_svm_unmap_recording(
+            command_queue,
+            svm_ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_svm_unmap_via(
         command_queue,
         svm_ptr,
@@ -5017,6 +6255,15 @@ unsafe extern "system-unwind" fn clEnqueueSVMUnmap(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[223].get::<clEnqueueSVMUnmap_fn>(STAND_IN) {
+        return next(
+            command_queue,
+            svm_ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_svm_unmap_via(
         command_queue,
         svm_ptr,
@@ -5036,17 +6283,11 @@ unsafe fn enqueue_svm_unmap_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        *mut c_void,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(223, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueSVMUnmap_fn>(223, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 223) else {
+    let Some(call) = Call::begin(&API, 223) else {
         return next(
             command_queue,
             svm_ptr,
@@ -5055,6 +6296,27 @@ unsafe fn enqueue_svm_unmap_via(
             event,
         )
     };
+    enqueue_svm_unmap_recording(
+        command_queue,
+        svm_ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_svm_unmap_recording(
+    command_queue: cl_command_queue,
+    svm_ptr: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueSVMUnmap_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(223) {
         record.address(command_queue as u64);
         record.address(svm_ptr as u64);
@@ -5082,17 +6344,30 @@ unsafe fn enqueue_svm_unmap_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueSVMMigrateMem`
+type clEnqueueSVMMigrateMem_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *mut *const c_void,
+    *const usize,
+    cl_mem_migration_flags,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_svm_migrate_mem<const ROUTE: usize>(
     command_queue: cl_command_queue,
     num_svm_pointers: cl_uint,
@@ -5103,6 +6378,23 @@ pub unsafe extern "system-unwind" fn enqueue_svm_migrate_mem<const ROUTE: usize>
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[224].get::<clEnqueueSVMMigrateMem_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_svm_migrate_mem_recording(
+            command_queue,
+            num_svm_pointers,
+            svm_pointers,
+            sizes,
+            flags,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_svm_migrate_mem_via(
         command_queue,
         num_svm_pointers,
@@ -5127,6 +6419,18 @@ unsafe extern "system-unwind" fn clEnqueueSVMMigrateMem(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[224].get::<clEnqueueSVMMigrateMem_fn>(STAND_IN) {
+        return next(
+            command_queue,
+            num_svm_pointers,
+            svm_pointers,
+            sizes,
+            flags,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_svm_migrate_mem_via(
         command_queue,
         num_svm_pointers,
@@ -5152,20 +6456,11 @@ unsafe fn enqueue_svm_migrate_mem_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *mut *const c_void,
-        *const usize,
-        cl_mem_migration_flags,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(224, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueSVMMigrateMem_fn>(224, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 224) else {
+    let Some(call) = Call::begin(&API, 224) else {
         return next(
             command_queue,
             num_svm_pointers,
@@ -5177,6 +6472,33 @@ unsafe fn enqueue_svm_migrate_mem_via(
             event,
         )
     };
+    enqueue_svm_migrate_mem_recording(
+        command_queue,
+        num_svm_pointers,
+        svm_pointers,
+        sizes,
+        flags,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_svm_migrate_mem_recording(
+    command_queue: cl_command_queue,
+    num_svm_pointers: cl_uint,
+    svm_pointers: *mut *const c_void,
+    sizes: *const usize,
+    flags: cl_mem_migration_flags,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueSVMMigrateMem_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(224) {
         record.address(command_queue as u64);
         record.value(num_svm_pointers as u64);
@@ -5205,23 +6527,45 @@ unsafe fn enqueue_svm_migrate_mem_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clSetCommandQueueProperty`
+type clSetCommandQueueProperty_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_command_queue_properties,
+    cl_bool,
+    *mut cl_command_queue_properties,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_command_queue_property<const ROUTE: usize>(
     command_queue: cl_command_queue,
     properties: cl_command_queue_properties,
     enable: cl_bool,
     old_properties: *mut cl_command_queue_properties,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[226].get::<clSetCommandQueueProperty_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_command_queue_property_recording(
+            command_queue,
+            properties,
+            enable,
+            old_properties,
+            next,
+            call,
+        );
+    }
     set_command_queue_property_via(
         command_queue,
         properties,
@@ -5238,6 +6582,10 @@ unsafe extern "system-unwind" fn clSetCommandQueueProperty(
     enable: cl_bool,
     old_properties: *mut cl_command_queue_properties,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[226].get::<clSetCommandQueueProperty_fn>(STAND_IN)
+    {
+        return next(command_queue, properties, enable, old_properties);
+    }
     set_command_queue_property_via(
         command_queue,
         properties,
@@ -5255,18 +6603,32 @@ unsafe fn set_command_queue_property_via(
     old_properties: *mut cl_command_queue_properties,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_command_queue_properties,
-        cl_bool,
-        *mut cl_command_queue_properties,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(226, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clSetCommandQueueProperty_fn>(226, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 226) else {
+    let Some(call) = Call::begin(&API, 226) else {
         return next(command_queue, properties, enable, old_properties)
     };
+    set_command_queue_property_recording(
+        command_queue,
+        properties,
+        enable,
+        old_properties,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_command_queue_property_recording(
+    command_queue: cl_command_queue,
+    properties: cl_command_queue_properties,
+    enable: cl_bool,
+    old_properties: *mut cl_command_queue_properties,
+    next: clSetCommandQueueProperty_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(226) {
         record.address(command_queue as u64);
         record.constant(properties as u64);
@@ -5283,18 +6645,31 @@ unsafe fn set_command_queue_property_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(old_properties, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(old_properties, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueMarker`
+type clEnqueueMarker_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_marker<const ROUTE: usize>(
     command_queue: cl_command_queue,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[229].get::<clEnqueueMarker_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_marker_recording(command_queue, event, next, call);
+    }
     enqueue_marker_via(command_queue, event, ROUTE)
 }
 
@@ -5303,6 +6678,9 @@ unsafe extern "system-unwind" fn clEnqueueMarker(
     command_queue: cl_command_queue,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[229].get::<clEnqueueMarker_fn>(STAND_IN) {
+        return next(command_queue, event);
+    }
     enqueue_marker_via(command_queue, event, STAND_IN)
 }
 
@@ -5312,16 +6690,21 @@ unsafe fn enqueue_marker_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(229, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueMarker_fn>(229, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 229) else {
-        return next(command_queue, event)
-    };
+    let Some(call) = Call::begin(&API, 229) else { return next(command_queue, event) };
+    enqueue_marker_recording(command_queue, event, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_marker_recording(
+    command_queue: cl_command_queue,
+    event: *mut cl_event,
+    next: clEnqueueMarker_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(229) {
         record.address(command_queue as u64);
         record.unread(event);
@@ -5335,19 +6718,39 @@ unsafe fn enqueue_marker_via(
         call.time(command_queue, event, event_place);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueWaitForEvents`
+type clEnqueueWaitForEvents_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_wait_for_events<const ROUTE: usize>(
     command_queue: cl_command_queue,
     num_events: cl_uint,
     event_list: *const cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[230].get::<clEnqueueWaitForEvents_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_wait_for_events_recording(
+            command_queue,
+            num_events,
+            event_list,
+            next,
+            call,
+        );
+    }
     enqueue_wait_for_events_via(command_queue, num_events, event_list, ROUTE)
 }
 
@@ -5357,6 +6760,9 @@ unsafe extern "system-unwind" fn clEnqueueWaitForEvents(
     num_events: cl_uint,
     event_list: *const cl_event,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[230].get::<clEnqueueWaitForEvents_fn>(STAND_IN) {
+        return next(command_queue, num_events, event_list);
+    }
     enqueue_wait_for_events_via(command_queue, num_events, event_list, STAND_IN)
 }
 
@@ -5367,17 +6773,24 @@ unsafe fn enqueue_wait_for_events_via(
     event_list: *const cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(230, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueWaitForEvents_fn>(230, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 230) else {
+    let Some(call) = Call::begin(&API, 230) else {
         return next(command_queue, num_events, event_list)
     };
+    enqueue_wait_for_events_recording(command_queue, num_events, event_list, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_wait_for_events_recording(
+    command_queue: cl_command_queue,
+    num_events: cl_uint,
+    event_list: *const cl_event,
+    next: clEnqueueWaitForEvents_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(230) {
         record.address(command_queue as u64);
         record.value(num_events as u64);
@@ -5388,16 +6801,21 @@ unsafe fn enqueue_wait_for_events_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clEnqueueBarrier`
+type clEnqueueBarrier_fn = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_barrier<const ROUTE: usize>(
     command_queue: cl_command_queue,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[231].get::<clEnqueueBarrier_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_barrier_recording(command_queue, next, call);
+    }
     enqueue_barrier_via(command_queue, ROUTE)
 }
 
@@ -5405,16 +6823,28 @@ pub unsafe extern "system-unwind" fn enqueue_barrier<const ROUTE: usize>(
 unsafe extern "system-unwind" fn clEnqueueBarrier(
     command_queue: cl_command_queue,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[231].get::<clEnqueueBarrier_fn>(STAND_IN) {
+        return next(command_queue);
+    }
     enqueue_barrier_via(command_queue, STAND_IN)
 }
 
 #[inline(never)]
 unsafe fn enqueue_barrier_via(command_queue: cl_command_queue, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_command_queue) -> cl_int;
-    let Some(next) = API.next::<Next>(231, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueBarrier_fn>(231, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 231) else { return next(command_queue) };
+    let Some(call) = Call::begin(&API, 231) else { return next(command_queue) };
+    enqueue_barrier_recording(command_queue, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_barrier_recording(
+    command_queue: cl_command_queue,
+    next: clEnqueueBarrier_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(231) {
         record.address(command_queue as u64);
         record.commit();
@@ -5423,13 +6853,18 @@ unsafe fn enqueue_barrier_via(command_queue: cl_command_queue, route: usize) -> 
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clEnqueueTask`
+type clEnqueueTask_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_kernel,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_task<const ROUTE: usize>(
     command_queue: cl_command_queue,
     kernel: cl_kernel,
@@ -5437,6 +6872,19 @@ pub unsafe extern "system-unwind" fn enqueue_task<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST && let Some(next) = API.routes[236].get::<clEnqueueTask_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_task_recording(
+            command_queue,
+            kernel,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_task_via(
         command_queue,
         kernel,
@@ -5455,14 +6903,7 @@ unsafe extern "system-unwind" fn clEnqueueTask(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_kernel,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[236].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[236].get::<clEnqueueTask_fn>(STAND_IN) {
         return next(
             command_queue,
             kernel,
@@ -5488,14 +6929,7 @@ pub unsafe extern "system-unwind" fn enqueue_task_marking<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_kernel,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    if let Some(next) = API.routes[236].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[236].get::<clEnqueueTask_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -5525,17 +6959,10 @@ unsafe fn enqueue_task_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_kernel,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(236, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueTask_fn>(236, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 236) else {
+    let Some(call) = Call::begin(&API, 236) else {
         return next(
             command_queue,
             kernel,
@@ -5544,6 +6971,27 @@ unsafe fn enqueue_task_via(
             event,
         )
     };
+    enqueue_task_recording(
+        command_queue,
+        kernel,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_task_recording(
+    command_queue: cl_command_queue,
+    kernel: cl_kernel,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueTask_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(236) {
         record.address(command_queue as u64);
         record.address(kernel as u64);
@@ -5571,12 +7019,15 @@ unsafe fn enqueue_task_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }

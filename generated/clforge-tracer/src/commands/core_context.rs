@@ -5,9 +5,28 @@
 use super::*;
 
 /// `clSetDefaultDeviceCommandQueue`
+type clSetDefaultDeviceCommandQueue_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_device_id,
+    cl_command_queue,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_default_device_command_queue<
     const ROUTE: usize,
 >(context: cl_context, device: cl_device_id, command_queue: cl_command_queue) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[127]
+            .get::<clSetDefaultDeviceCommandQueue_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_default_device_command_queue_recording(
+            context,
+            device,
+            command_queue,
+            next,
+            call,
+        );
+    }
     set_default_device_command_queue_via(context, device, command_queue, ROUTE)
 }
 
@@ -17,6 +36,12 @@ unsafe extern "system-unwind" fn clSetDefaultDeviceCommandQueue(
     device: cl_device_id,
     command_queue: cl_command_queue,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[127]
+        .get::<clSetDefaultDeviceCommandQueue_fn>(STAND_IN)
+    {
+        return next(context, device, command_queue);
+    }
     set_default_device_command_queue_via(context, device, command_queue, STAND_IN)
 }
 
@@ -27,17 +52,30 @@ unsafe fn set_default_device_command_queue_via(
     command_queue: cl_command_queue,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_device_id,
-        cl_command_queue,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(127, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clSetDefaultDeviceCommandQueue_fn>(127, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 127) else {
+    let Some(call) = Call::begin(&API, 127) else {
         return next(context, device, command_queue)
     };
+    set_default_device_command_queue_recording(
+        context,
+        device,
+        command_queue,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_default_device_command_queue_recording(
+    context: cl_context,
+    device: cl_device_id,
+    command_queue: cl_command_queue,
+    next: clSetDefaultDeviceCommandQueue_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(127) {
         record.address(context as u64);
         record.address(device as u64);
@@ -48,23 +86,27 @@ unsafe fn set_default_device_command_queue_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clRetainContext`
+type clRetainContext_fn = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
 pub unsafe extern "system-unwind" fn retain_context<const ROUTE: usize>(
     context: cl_context,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[132].get::<clRetainContext_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return retain_context_recording(context, next, call);
+    }
     retain_context_via(context, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainContext(context: cl_context) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
-    if let Some(next) = API.shortcuts[132].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[132].get::<clRetainContext_fn>(STAND_IN) {
         return next(context);
     }
     retain_context_via(context, STAND_IN)
@@ -73,8 +115,7 @@ unsafe extern "system-unwind" fn clRetainContext(context: cl_context) -> cl_int 
 pub unsafe extern "system-unwind" fn retain_context_marking<const ROUTE: usize>(
     context: cl_context,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
-    if let Some(next) = API.routes[132].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[132].get::<clRetainContext_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(context);
@@ -84,11 +125,19 @@ pub unsafe extern "system-unwind" fn retain_context_marking<const ROUTE: usize>(
 
 #[inline(never)]
 unsafe fn retain_context_via(context: cl_context, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
-    let Some(next) = API.next::<Next>(132, route, context.cast()) else {
+    let Some(next) = API.next::<clRetainContext_fn>(132, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 132) else { return next(context) };
+    let Some(call) = Call::begin(&API, 132) else { return next(context) };
+    retain_context_recording(context, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn retain_context_recording(
+    context: cl_context,
+    next: clRetainContext_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(132) {
         record.address(context as u64);
         record.commit();
@@ -97,23 +146,27 @@ unsafe fn retain_context_via(context: cl_context, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clReleaseContext`
+type clReleaseContext_fn = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
 pub unsafe extern "system-unwind" fn release_context<const ROUTE: usize>(
     context: cl_context,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[133].get::<clReleaseContext_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return release_context_recording(context, next, call);
+    }
     release_context_via(context, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseContext(context: cl_context) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
-    if let Some(next) = API.shortcuts[133].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[133].get::<clReleaseContext_fn>(STAND_IN) {
         return next(context);
     }
     release_context_via(context, STAND_IN)
@@ -121,11 +174,19 @@ unsafe extern "system-unwind" fn clReleaseContext(context: cl_context) -> cl_int
 
 #[inline(never)]
 unsafe fn release_context_via(context: cl_context, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
-    let Some(next) = API.next::<Next>(133, route, context.cast()) else {
+    let Some(next) = API.next::<clReleaseContext_fn>(133, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 133) else { return next(context) };
+    let Some(call) = Call::begin(&API, 133) else { return next(context) };
+    release_context_recording(context, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn release_context_recording(
+    context: cl_context,
+    next: clReleaseContext_fn,
+    mut call: Call,
+) -> cl_int {
     call.before_releasing(context.cast());
     if let Some(mut record) = call.inputs(133) {
         record.address(context as u64);
@@ -135,13 +196,18 @@ unsafe fn release_context_via(context: cl_context, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clGetContextInfo`
+type clGetContextInfo_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_context_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_context_info<const ROUTE: usize>(
     context: cl_context,
     param_name: cl_context_info,
@@ -149,6 +215,20 @@ pub unsafe extern "system-unwind" fn get_context_info<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[134].get::<clGetContextInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_context_info_recording(
+            context,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_context_info_via(
         context,
         param_name,
@@ -167,14 +247,7 @@ unsafe extern "system-unwind" fn clGetContextInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_context_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[134].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[134].get::<clGetContextInfo_fn>(STAND_IN) {
         return next(
             context,
             param_name,
@@ -202,17 +275,10 @@ unsafe fn get_context_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_context_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(134, route, context.cast()) else {
+    let Some(next) = API.next::<clGetContextInfo_fn>(134, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 134) else {
+    let Some(call) = Call::begin(&API, 134) else {
         return next(
             context,
             param_name,
@@ -221,6 +287,27 @@ unsafe fn get_context_info_via(
             param_value_size_ret,
         )
     };
+    get_context_info_recording(
+        context,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_context_info_recording(
+    context: cl_context,
+    param_name: cl_context_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetContextInfo_fn,
+    mut call: Call,
+) -> cl_int {
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(134) {
         record.address(context as u64);
@@ -248,16 +335,25 @@ unsafe fn get_context_info_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clSetContextDestructorCallback`
+type clSetContextDestructorCallback_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    Option<unsafe extern "system" fn(context: cl_context, user_data: *mut c_void)>,
+    *mut c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_context_destructor_callback<const ROUTE: usize>(
     context: cl_context,
     pfn_notify: Option<
@@ -265,6 +361,20 @@ pub unsafe extern "system-unwind" fn set_context_destructor_callback<const ROUTE
     >,
     user_data: *mut c_void,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[135]
+            .get::<clSetContextDestructorCallback_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_context_destructor_callback_recording(
+            context,
+            pfn_notify,
+            user_data,
+            next,
+            call,
+        );
+    }
     set_context_destructor_callback_via(context, pfn_notify, user_data, ROUTE)
 }
 
@@ -276,6 +386,12 @@ unsafe extern "system-unwind" fn clSetContextDestructorCallback(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[135]
+        .get::<clSetContextDestructorCallback_fn>(STAND_IN)
+    {
+        return next(context, pfn_notify, user_data);
+    }
     set_context_destructor_callback_via(context, pfn_notify, user_data, STAND_IN)
 }
 
@@ -288,17 +404,26 @@ unsafe fn set_context_destructor_callback_via(
     user_data: *mut c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        Option<unsafe extern "system" fn(context: cl_context, user_data: *mut c_void)>,
-        *mut c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(135, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clSetContextDestructorCallback_fn>(135, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 135) else {
+    let Some(call) = Call::begin(&API, 135) else {
         return next(context, pfn_notify, user_data)
     };
+    set_context_destructor_callback_recording(context, pfn_notify, user_data, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_context_destructor_callback_recording(
+    context: cl_context,
+    pfn_notify: Option<
+        unsafe extern "system" fn(context: cl_context, user_data: *mut c_void),
+    >,
+    user_data: *mut c_void,
+    next: clSetContextDestructorCallback_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(135) {
         record.address(context as u64);
         record.address(pfn_notify.map_or(0, |function| function as usize as u64));
@@ -316,9 +441,7 @@ unsafe fn set_context_destructor_callback_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
@@ -358,12 +481,16 @@ unsafe fn set_context_destructor_callback_pfn_notify_via(
     }
     call.run_callback(|| next(context, user_data));
     call.returned();
-    if let Some(record) = call.outputs(CL_SUCCESS) {
-        record.commit();
-    }
+    call.outputs(CL_SUCCESS, |_| {});
 }
 
 /// `clCreateCommandQueueWithProperties`
+type clCreateCommandQueueWithProperties_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_device_id,
+    *const cl_queue_properties,
+    *mut cl_int,
+) -> cl_command_queue;
 pub unsafe extern "system-unwind" fn create_command_queue_with_properties<
     const ROUTE: usize,
 >(
@@ -372,6 +499,21 @@ pub unsafe extern "system-unwind" fn create_command_queue_with_properties<
     properties: *const cl_queue_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_command_queue {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[136]
+            .get::<clCreateCommandQueueWithProperties_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_command_queue_with_properties_recording(
+            context,
+            device,
+            properties,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_command_queue_with_properties_via(
         context,
         device,
@@ -388,6 +530,12 @@ unsafe extern "system-unwind" fn clCreateCommandQueueWithProperties(
     properties: *const cl_queue_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_command_queue {
+    if let Some(next) = API
+        .shortcuts[136]
+        .get::<clCreateCommandQueueWithProperties_fn>(STAND_IN)
+    {
+        return next(context, device, properties, errcode_ret);
+    }
     create_command_queue_with_properties_via(
         context,
         device,
@@ -405,21 +553,35 @@ unsafe fn create_command_queue_with_properties_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_command_queue {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_device_id,
-        *const cl_queue_properties,
-        *mut cl_int,
-    ) -> cl_command_queue;
-    let Some(next) = API.next::<Next>(136, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateCommandQueueWithProperties_fn>(136, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 136) else {
+    let Some(call) = Call::begin(&API, 136) else {
         return next(context, device, properties, errcode_ret)
     };
+    create_command_queue_with_properties_recording(
+        context,
+        device,
+        properties,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_command_queue_with_properties_recording(
+    context: cl_context,
+    device: cl_device_id,
+    properties: *const cl_queue_properties,
+    errcode_ret: *mut cl_int,
+    next: clCreateCommandQueueWithProperties_fn,
+    mut call: Call,
+) -> cl_command_queue {
     if let Some(mut record) = call.inputs(136) {
         record.address(context as u64);
         record.address(device as u64);
@@ -445,15 +607,25 @@ unsafe fn create_command_queue_with_properties_via(
         call.describe_device(device);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateBuffer`
+type clCreateBuffer_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    usize,
+    *mut c_void,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_buffer<const ROUTE: usize>(
     context: cl_context,
     flags: cl_mem_flags,
@@ -461,6 +633,19 @@ pub unsafe extern "system-unwind" fn create_buffer<const ROUTE: usize>(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST && let Some(next) = API.routes[140].get::<clCreateBuffer_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_buffer_recording(
+            context,
+            flags,
+            size,
+            host_ptr,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_buffer_via(context, flags, size, host_ptr, errcode_ret, ROUTE)
 }
 
@@ -472,6 +657,9 @@ unsafe extern "system-unwind" fn clCreateBuffer(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API.shortcuts[140].get::<clCreateBuffer_fn>(STAND_IN) {
+        return next(context, flags, size, host_ptr, errcode_ret);
+    }
     create_buffer_via(context, flags, size, host_ptr, errcode_ret, STAND_IN)
 }
 
@@ -484,22 +672,28 @@ unsafe fn create_buffer_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        usize,
-        *mut c_void,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(140, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateBuffer_fn>(140, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 140) else {
+    let Some(call) = Call::begin(&API, 140) else {
         return next(context, flags, size, host_ptr, errcode_ret)
     };
+    create_buffer_recording(context, flags, size, host_ptr, errcode_ret, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_buffer_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    size: usize,
+    host_ptr: *mut c_void,
+    errcode_ret: *mut cl_int,
+    next: clCreateBuffer_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(140) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -521,15 +715,26 @@ unsafe fn create_buffer_via(
         call.made_buffer(host_ptr, size);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateBufferWithProperties`
+type clCreateBufferWithProperties_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    *const cl_mem_properties,
+    cl_mem_flags,
+    usize,
+    *mut c_void,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_buffer_with_properties<const ROUTE: usize>(
     context: cl_context,
     properties: *const cl_mem_properties,
@@ -538,6 +743,21 @@ pub unsafe extern "system-unwind" fn create_buffer_with_properties<const ROUTE: 
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[141].get::<clCreateBufferWithProperties_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_buffer_with_properties_recording(
+            context,
+            properties,
+            flags,
+            size,
+            host_ptr,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_buffer_with_properties_via(
         context,
         properties,
@@ -558,6 +778,12 @@ unsafe extern "system-unwind" fn clCreateBufferWithProperties(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API
+        .shortcuts[141]
+        .get::<clCreateBufferWithProperties_fn>(STAND_IN)
+    {
+        return next(context, properties, flags, size, host_ptr, errcode_ret);
+    }
     create_buffer_with_properties_via(
         context,
         properties,
@@ -579,23 +805,39 @@ unsafe fn create_buffer_with_properties_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        *const cl_mem_properties,
-        cl_mem_flags,
-        usize,
-        *mut c_void,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(141, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateBufferWithProperties_fn>(141, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 141) else {
+    let Some(call) = Call::begin(&API, 141) else {
         return next(context, properties, flags, size, host_ptr, errcode_ret)
     };
+    create_buffer_with_properties_recording(
+        context,
+        properties,
+        flags,
+        size,
+        host_ptr,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_buffer_with_properties_recording(
+    context: cl_context,
+    properties: *const cl_mem_properties,
+    flags: cl_mem_flags,
+    size: usize,
+    host_ptr: *mut c_void,
+    errcode_ret: *mut cl_int,
+    next: clCreateBufferWithProperties_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(141) {
         record.address(context as u64);
         record
@@ -627,15 +869,26 @@ unsafe fn create_buffer_with_properties_via(
         call.made_buffer(host_ptr, size);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateImage`
+type clCreateImage_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    *const cl_image_format,
+    *const cl_image_desc,
+    *mut c_void,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_image<const ROUTE: usize>(
     context: cl_context,
     flags: cl_mem_flags,
@@ -644,6 +897,20 @@ pub unsafe extern "system-unwind" fn create_image<const ROUTE: usize>(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST && let Some(next) = API.routes[143].get::<clCreateImage_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_image_recording(
+            context,
+            flags,
+            image_format,
+            image_desc,
+            host_ptr,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_image_via(
         context,
         flags,
@@ -664,6 +931,9 @@ unsafe extern "system-unwind" fn clCreateImage(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API.shortcuts[143].get::<clCreateImage_fn>(STAND_IN) {
+        return next(context, flags, image_format, image_desc, host_ptr, errcode_ret);
+    }
     create_image_via(
         context,
         flags,
@@ -685,23 +955,38 @@ unsafe fn create_image_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        *const cl_image_format,
-        *const cl_image_desc,
-        *mut c_void,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(143, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateImage_fn>(143, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 143) else {
+    let Some(call) = Call::begin(&API, 143) else {
         return next(context, flags, image_format, image_desc, host_ptr, errcode_ret)
     };
+    create_image_recording(
+        context,
+        flags,
+        image_format,
+        image_desc,
+        host_ptr,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_image_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_format: *const cl_image_format,
+    image_desc: *const cl_image_desc,
+    host_ptr: *mut c_void,
+    errcode_ret: *mut cl_int,
+    next: clCreateImage_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(143) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -732,15 +1017,27 @@ unsafe fn create_image_via(
         call.made_image(returned, host_ptr, pitches);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateImageWithProperties`
+type clCreateImageWithProperties_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    *const cl_mem_properties,
+    cl_mem_flags,
+    *const cl_image_format,
+    *const cl_image_desc,
+    *mut c_void,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_image_with_properties<const ROUTE: usize>(
     context: cl_context,
     properties: *const cl_mem_properties,
@@ -750,6 +1047,22 @@ pub unsafe extern "system-unwind" fn create_image_with_properties<const ROUTE: u
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[144].get::<clCreateImageWithProperties_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_image_with_properties_recording(
+            context,
+            properties,
+            flags,
+            image_format,
+            image_desc,
+            host_ptr,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_image_with_properties_via(
         context,
         properties,
@@ -772,6 +1085,20 @@ unsafe extern "system-unwind" fn clCreateImageWithProperties(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API
+        .shortcuts[144]
+        .get::<clCreateImageWithProperties_fn>(STAND_IN)
+    {
+        return next(
+            context,
+            properties,
+            flags,
+            image_format,
+            image_desc,
+            host_ptr,
+            errcode_ret,
+        );
+    }
     create_image_with_properties_via(
         context,
         properties,
@@ -795,22 +1122,14 @@ unsafe fn create_image_with_properties_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        *const cl_mem_properties,
-        cl_mem_flags,
-        *const cl_image_format,
-        *const cl_image_desc,
-        *mut c_void,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(144, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateImageWithProperties_fn>(144, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 144) else {
+    let Some(call) = Call::begin(&API, 144) else {
         return next(
             context,
             properties,
@@ -821,6 +1140,31 @@ unsafe fn create_image_with_properties_via(
             errcode_ret,
         )
     };
+    create_image_with_properties_recording(
+        context,
+        properties,
+        flags,
+        image_format,
+        image_desc,
+        host_ptr,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_image_with_properties_recording(
+    context: cl_context,
+    properties: *const cl_mem_properties,
+    flags: cl_mem_flags,
+    image_format: *const cl_image_format,
+    image_desc: *const cl_image_desc,
+    host_ptr: *mut c_void,
+    errcode_ret: *mut cl_int,
+    next: clCreateImageWithProperties_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(144) {
         record.address(context as u64);
         record
@@ -862,15 +1206,26 @@ unsafe fn create_image_with_properties_via(
         call.made_image(returned, host_ptr, pitches);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreatePipe`
+type clCreatePipe_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    cl_uint,
+    cl_uint,
+    *const cl_pipe_properties,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_pipe<const ROUTE: usize>(
     context: cl_context,
     flags: cl_mem_flags,
@@ -879,6 +1234,20 @@ pub unsafe extern "system-unwind" fn create_pipe<const ROUTE: usize>(
     properties: *const cl_pipe_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST && let Some(next) = API.routes[145].get::<clCreatePipe_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_pipe_recording(
+            context,
+            flags,
+            pipe_packet_size,
+            pipe_max_packets,
+            properties,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_pipe_via(
         context,
         flags,
@@ -899,6 +1268,16 @@ unsafe extern "system-unwind" fn clCreatePipe(
     properties: *const cl_pipe_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API.shortcuts[145].get::<clCreatePipe_fn>(STAND_IN) {
+        return next(
+            context,
+            flags,
+            pipe_packet_size,
+            pipe_max_packets,
+            properties,
+            errcode_ret,
+        );
+    }
     create_pipe_via(
         context,
         flags,
@@ -920,21 +1299,13 @@ unsafe fn create_pipe_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        cl_uint,
-        cl_uint,
-        *const cl_pipe_properties,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(145, route, context.cast()) else {
+    let Some(next) = API.next::<clCreatePipe_fn>(145, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 145) else {
+    let Some(call) = Call::begin(&API, 145) else {
         return next(
             context,
             flags,
@@ -944,6 +1315,29 @@ unsafe fn create_pipe_via(
             errcode_ret,
         )
     };
+    create_pipe_recording(
+        context,
+        flags,
+        pipe_packet_size,
+        pipe_max_packets,
+        properties,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_pipe_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    pipe_packet_size: cl_uint,
+    pipe_max_packets: cl_uint,
+    properties: *const cl_pipe_properties,
+    errcode_ret: *mut cl_int,
+    next: clCreatePipe_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(145) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -970,15 +1364,26 @@ unsafe fn create_pipe_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clGetSupportedImageFormats`
+type clGetSupportedImageFormats_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    cl_mem_object_type,
+    cl_uint,
+    *mut cl_image_format,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_supported_image_formats<const ROUTE: usize>(
     context: cl_context,
     flags: cl_mem_flags,
@@ -987,6 +1392,21 @@ pub unsafe extern "system-unwind" fn get_supported_image_formats<const ROUTE: us
     image_formats: *mut cl_image_format,
     num_image_formats: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[148].get::<clGetSupportedImageFormats_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_supported_image_formats_recording(
+            context,
+            flags,
+            image_type,
+            num_entries,
+            image_formats,
+            num_image_formats,
+            next,
+            call,
+        );
+    }
     get_supported_image_formats_via(
         context,
         flags,
@@ -1007,6 +1427,17 @@ unsafe extern "system-unwind" fn clGetSupportedImageFormats(
     image_formats: *mut cl_image_format,
     num_image_formats: *mut cl_uint,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[148].get::<clGetSupportedImageFormats_fn>(STAND_IN)
+    {
+        return next(
+            context,
+            flags,
+            image_type,
+            num_entries,
+            image_formats,
+            num_image_formats,
+        );
+    }
     get_supported_image_formats_via(
         context,
         flags,
@@ -1028,18 +1459,11 @@ unsafe fn get_supported_image_formats_via(
     num_image_formats: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        cl_mem_object_type,
-        cl_uint,
-        *mut cl_image_format,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(148, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clGetSupportedImageFormats_fn>(148, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 148) else {
+    let Some(call) = Call::begin(&API, 148) else {
         return next(
             context,
             flags,
@@ -1049,6 +1473,29 @@ unsafe fn get_supported_image_formats_via(
             num_image_formats,
         )
     };
+    get_supported_image_formats_recording(
+        context,
+        flags,
+        image_type,
+        num_entries,
+        image_formats,
+        num_image_formats,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_supported_image_formats_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    num_entries: cl_uint,
+    image_formats: *mut cl_image_format,
+    num_image_formats: *mut cl_uint,
+    next: clGetSupportedImageFormats_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(148) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -1075,22 +1522,36 @@ unsafe fn get_supported_image_formats_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(num_entries as usize, num_image_formats);
-        record.array(image_formats, filled);
-        record.array(num_image_formats, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(num_entries as usize, num_image_formats);
+            record.array(image_formats, filled);
+            record.array(num_image_formats, 1);
+        },
+    );
     returned
 }
 
 /// `clSVMAlloc`
+type clSVMAlloc_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_svm_mem_flags,
+    usize,
+    cl_uint,
+) -> *mut c_void;
 pub unsafe extern "system-unwind" fn svm_alloc<const ROUTE: usize>(
     context: cl_context,
     flags: cl_svm_mem_flags,
     size: usize,
     alignment: cl_uint,
 ) -> *mut c_void {
+    if ROUTE == FIRST && let Some(next) = API.routes[154].get::<clSVMAlloc_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return svm_alloc_recording(context, flags, size, alignment, next, call);
+    }
     svm_alloc_via(context, flags, size, alignment, ROUTE)
 }
 
@@ -1101,6 +1562,9 @@ unsafe extern "system-unwind" fn clSVMAlloc(
     size: usize,
     alignment: cl_uint,
 ) -> *mut c_void {
+    if let Some(next) = API.shortcuts[154].get::<clSVMAlloc_fn>(STAND_IN) {
+        return next(context, flags, size, alignment);
+    }
     svm_alloc_via(context, flags, size, alignment, STAND_IN)
 }
 
@@ -1112,18 +1576,24 @@ unsafe fn svm_alloc_via(
     alignment: cl_uint,
     route: usize,
 ) -> *mut c_void {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_svm_mem_flags,
-        usize,
-        cl_uint,
-    ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(154, route, context.cast()) else {
+    let Some(next) = API.next::<clSVMAlloc_fn>(154, route, context.cast()) else {
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 154) else {
+    let Some(call) = Call::begin(&API, 154) else {
         return next(context, flags, size, alignment)
     };
+    svm_alloc_recording(context, flags, size, alignment, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn svm_alloc_recording(
+    context: cl_context,
+    flags: cl_svm_mem_flags,
+    size: usize,
+    alignment: cl_uint,
+    next: clSVMAlloc_fn,
+    mut call: Call,
+) -> *mut c_void {
     if let Some(mut record) = call.inputs(154) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -1138,18 +1608,27 @@ unsafe fn svm_alloc_via(
         call.allocated(returned, size, Sharing::of_flags(flags));
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+        },
+    );
     returned
 }
 
 /// `clSVMFree`
+type clSVMFree_fn = unsafe extern "system-unwind" fn(cl_context, *mut c_void);
 pub unsafe extern "system-unwind" fn svm_free<const ROUTE: usize>(
     context: cl_context,
     svm_pointer: *mut c_void,
 ) {
+    if ROUTE == FIRST && let Some(next) = API.routes[155].get::<clSVMFree_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return svm_free_recording(context, svm_pointer, next, call);
+    }
     svm_free_via(context, svm_pointer, ROUTE)
 }
 
@@ -1158,18 +1637,28 @@ unsafe extern "system-unwind" fn clSVMFree(
     context: cl_context,
     svm_pointer: *mut c_void,
 ) {
+    if let Some(next) = API.shortcuts[155].get::<clSVMFree_fn>(STAND_IN) {
+        return next(context, svm_pointer);
+    }
     svm_free_via(context, svm_pointer, STAND_IN)
 }
 
 #[inline(never)]
 unsafe fn svm_free_via(context: cl_context, svm_pointer: *mut c_void, route: usize) {
-    type Next = unsafe extern "system-unwind" fn(cl_context, *mut c_void);
-    let Some(next) = API.next::<Next>(155, route, context.cast()) else {
+    let Some(next) = API.next::<clSVMFree_fn>(155, route, context.cast()) else {
         return;
     };
-    let Some(mut call) = Call::begin(&API, 155) else {
-        return next(context, svm_pointer)
-    };
+    let Some(call) = Call::begin(&API, 155) else { return next(context, svm_pointer) };
+    svm_free_recording(context, svm_pointer, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn svm_free_recording(
+    context: cl_context,
+    svm_pointer: *mut c_void,
+    next: clSVMFree_fn,
+    mut call: Call,
+) {
     if let Some(mut record) = call.inputs(155) {
         record.address(context as u64);
         record.address(svm_pointer as u64);
@@ -1181,17 +1670,34 @@ unsafe fn svm_free_via(context: cl_context, svm_pointer: *mut c_void, route: usi
     let code = CL_SUCCESS;
     call.collect_contents();
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
 }
 
 /// `clCreateSamplerWithProperties`
+type clCreateSamplerWithProperties_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    *const cl_sampler_properties,
+    *mut cl_int,
+) -> cl_sampler;
 pub unsafe extern "system-unwind" fn create_sampler_with_properties<const ROUTE: usize>(
     context: cl_context,
     sampler_properties: *const cl_sampler_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_sampler {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[156]
+            .get::<clCreateSamplerWithProperties_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_sampler_with_properties_recording(
+            context,
+            sampler_properties,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_sampler_with_properties_via(context, sampler_properties, errcode_ret, ROUTE)
 }
 
@@ -1201,6 +1707,12 @@ unsafe extern "system-unwind" fn clCreateSamplerWithProperties(
     sampler_properties: *const cl_sampler_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_sampler {
+    if let Some(next) = API
+        .shortcuts[156]
+        .get::<clCreateSamplerWithProperties_fn>(STAND_IN)
+    {
+        return next(context, sampler_properties, errcode_ret);
+    }
     create_sampler_with_properties_via(
         context,
         sampler_properties,
@@ -1216,20 +1728,33 @@ unsafe fn create_sampler_with_properties_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_sampler {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        *const cl_sampler_properties,
-        *mut cl_int,
-    ) -> cl_sampler;
-    let Some(next) = API.next::<Next>(156, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateSamplerWithProperties_fn>(156, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 156) else {
+    let Some(call) = Call::begin(&API, 156) else {
         return next(context, sampler_properties, errcode_ret)
     };
+    create_sampler_with_properties_recording(
+        context,
+        sampler_properties,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_sampler_with_properties_recording(
+    context: cl_context,
+    sampler_properties: *const cl_sampler_properties,
+    errcode_ret: *mut cl_int,
+    next: clCreateSamplerWithProperties_fn,
+    mut call: Call,
+) -> cl_sampler {
     if let Some(mut record) = call.inputs(156) {
         record.address(context as u64);
         record.properties(sampler_properties, &[]);
@@ -1246,15 +1771,25 @@ unsafe fn create_sampler_with_properties_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateProgramWithSource`
+type clCreateProgramWithSource_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_uint,
+    *mut *const c_char,
+    *const usize,
+    *mut cl_int,
+) -> cl_program;
 pub unsafe extern "system-unwind" fn create_program_with_source<const ROUTE: usize>(
     context: cl_context,
     count: cl_uint,
@@ -1262,6 +1797,20 @@ pub unsafe extern "system-unwind" fn create_program_with_source<const ROUTE: usi
     lengths: *const usize,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[160].get::<clCreateProgramWithSource_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_program_with_source_recording(
+            context,
+            count,
+            strings,
+            lengths,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_program_with_source_via(context, count, strings, lengths, errcode_ret, ROUTE)
 }
 
@@ -1273,6 +1822,10 @@ unsafe extern "system-unwind" fn clCreateProgramWithSource(
     lengths: *const usize,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
+    if let Some(next) = API.shortcuts[160].get::<clCreateProgramWithSource_fn>(STAND_IN)
+    {
+        return next(context, count, strings, lengths, errcode_ret);
+    }
     create_program_with_source_via(
         context,
         count,
@@ -1292,22 +1845,37 @@ unsafe fn create_program_with_source_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_program {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_uint,
-        *mut *const c_char,
-        *const usize,
-        *mut cl_int,
-    ) -> cl_program;
-    let Some(next) = API.next::<Next>(160, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateProgramWithSource_fn>(160, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 160) else {
+    let Some(call) = Call::begin(&API, 160) else {
         return next(context, count, strings, lengths, errcode_ret)
     };
+    create_program_with_source_recording(
+        context,
+        count,
+        strings,
+        lengths,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_program_with_source_recording(
+    context: cl_context,
+    count: cl_uint,
+    strings: *mut *const c_char,
+    lengths: *const usize,
+    errcode_ret: *mut cl_int,
+    next: clCreateProgramWithSource_fn,
+    mut call: Call,
+) -> cl_program {
     if let Some(mut record) = call.inputs(160) {
         record.address(context as u64);
         record.value(count as u64);
@@ -1326,15 +1894,27 @@ unsafe fn create_program_with_source_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateProgramWithBinary`
+type clCreateProgramWithBinary_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_uint,
+    *const cl_device_id,
+    *const usize,
+    *mut *const u8,
+    *mut cl_int,
+    *mut cl_int,
+) -> cl_program;
 pub unsafe extern "system-unwind" fn create_program_with_binary<const ROUTE: usize>(
     context: cl_context,
     num_devices: cl_uint,
@@ -1344,6 +1924,22 @@ pub unsafe extern "system-unwind" fn create_program_with_binary<const ROUTE: usi
     binary_status: *mut cl_int,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[161].get::<clCreateProgramWithBinary_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_program_with_binary_recording(
+            context,
+            num_devices,
+            device_list,
+            lengths,
+            binaries,
+            binary_status,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_program_with_binary_via(
         context,
         num_devices,
@@ -1366,6 +1962,18 @@ unsafe extern "system-unwind" fn clCreateProgramWithBinary(
     binary_status: *mut cl_int,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
+    if let Some(next) = API.shortcuts[161].get::<clCreateProgramWithBinary_fn>(STAND_IN)
+    {
+        return next(
+            context,
+            num_devices,
+            device_list,
+            lengths,
+            binaries,
+            binary_status,
+            errcode_ret,
+        );
+    }
     create_program_with_binary_via(
         context,
         num_devices,
@@ -1389,22 +1997,14 @@ unsafe fn create_program_with_binary_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_program {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_uint,
-        *const cl_device_id,
-        *const usize,
-        *mut *const u8,
-        *mut cl_int,
-        *mut cl_int,
-    ) -> cl_program;
-    let Some(next) = API.next::<Next>(161, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateProgramWithBinary_fn>(161, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 161) else {
+    let Some(call) = Call::begin(&API, 161) else {
         return next(
             context,
             num_devices,
@@ -1415,6 +2015,31 @@ unsafe fn create_program_with_binary_via(
             errcode_ret,
         )
     };
+    create_program_with_binary_recording(
+        context,
+        num_devices,
+        device_list,
+        lengths,
+        binaries,
+        binary_status,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_program_with_binary_recording(
+    context: cl_context,
+    num_devices: cl_uint,
+    device_list: *const cl_device_id,
+    lengths: *const usize,
+    binaries: *mut *const u8,
+    binary_status: *mut cl_int,
+    errcode_ret: *mut cl_int,
+    next: clCreateProgramWithBinary_fn,
+    mut call: Call,
+) -> cl_program {
     if let Some(mut record) = call.inputs(161) {
         record.address(context as u64);
         record.value(num_devices as u64);
@@ -1443,16 +2068,26 @@ unsafe fn create_program_with_binary_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.array(binary_status, num_devices as usize);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.array(binary_status, num_devices as usize);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateProgramWithBuiltInKernels`
+type clCreateProgramWithBuiltInKernels_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_uint,
+    *const cl_device_id,
+    *const c_char,
+    *mut cl_int,
+) -> cl_program;
 pub unsafe extern "system-unwind" fn create_program_with_built_in_kernels<
     const ROUTE: usize,
 >(
@@ -1462,6 +2097,22 @@ pub unsafe extern "system-unwind" fn create_program_with_built_in_kernels<
     kernel_names: *const c_char,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[162]
+            .get::<clCreateProgramWithBuiltInKernels_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_program_with_built_in_kernels_recording(
+            context,
+            num_devices,
+            device_list,
+            kernel_names,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_program_with_built_in_kernels_via(
         context,
         num_devices,
@@ -1480,6 +2131,12 @@ unsafe extern "system-unwind" fn clCreateProgramWithBuiltInKernels(
     kernel_names: *const c_char,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
+    if let Some(next) = API
+        .shortcuts[162]
+        .get::<clCreateProgramWithBuiltInKernels_fn>(STAND_IN)
+    {
+        return next(context, num_devices, device_list, kernel_names, errcode_ret);
+    }
     create_program_with_built_in_kernels_via(
         context,
         num_devices,
@@ -1499,22 +2156,37 @@ unsafe fn create_program_with_built_in_kernels_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_program {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_uint,
-        *const cl_device_id,
-        *const c_char,
-        *mut cl_int,
-    ) -> cl_program;
-    let Some(next) = API.next::<Next>(162, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateProgramWithBuiltInKernels_fn>(162, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 162) else {
+    let Some(call) = Call::begin(&API, 162) else {
         return next(context, num_devices, device_list, kernel_names, errcode_ret)
     };
+    create_program_with_built_in_kernels_recording(
+        context,
+        num_devices,
+        device_list,
+        kernel_names,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_program_with_built_in_kernels_recording(
+    context: cl_context,
+    num_devices: cl_uint,
+    device_list: *const cl_device_id,
+    kernel_names: *const c_char,
+    errcode_ret: *mut cl_int,
+    next: clCreateProgramWithBuiltInKernels_fn,
+    mut call: Call,
+) -> cl_program {
     if let Some(mut record) = call.inputs(162) {
         record.address(context as u64);
         record.value(num_devices as u64);
@@ -1533,21 +2205,43 @@ unsafe fn create_program_with_built_in_kernels_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateProgramWithIL`
+type clCreateProgramWithIL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    *const c_void,
+    usize,
+    *mut cl_int,
+) -> cl_program;
 pub unsafe extern "system-unwind" fn create_program_with_il<const ROUTE: usize>(
     context: cl_context,
     il: *const c_void,
     length: usize,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[163].get::<clCreateProgramWithIL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_program_with_il_recording(
+            context,
+            il,
+            length,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_program_with_il_via(context, il, length, errcode_ret, ROUTE)
 }
 
@@ -1558,6 +2252,9 @@ unsafe extern "system-unwind" fn clCreateProgramWithIL(
     length: usize,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
+    if let Some(next) = API.shortcuts[163].get::<clCreateProgramWithIL_fn>(STAND_IN) {
+        return next(context, il, length, errcode_ret);
+    }
     create_program_with_il_via(context, il, length, errcode_ret, STAND_IN)
 }
 
@@ -1569,21 +2266,28 @@ unsafe fn create_program_with_il_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_program {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        *const c_void,
-        usize,
-        *mut cl_int,
-    ) -> cl_program;
-    let Some(next) = API.next::<Next>(163, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateProgramWithIL_fn>(163, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 163) else {
+    let Some(call) = Call::begin(&API, 163) else {
         return next(context, il, length, errcode_ret)
     };
+    create_program_with_il_recording(context, il, length, errcode_ret, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_program_with_il_recording(
+    context: cl_context,
+    il: *const c_void,
+    length: usize,
+    errcode_ret: *mut cl_int,
+    next: clCreateProgramWithIL_fn,
+    mut call: Call,
+) -> cl_program {
     if let Some(mut record) = call.inputs(163) {
         record.address(context as u64);
         record.bytes(il.cast(), length as usize);
@@ -1601,15 +2305,29 @@ unsafe fn create_program_with_il_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clLinkProgram`
+type clLinkProgram_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_uint,
+    *const cl_device_id,
+    *const c_char,
+    cl_uint,
+    *const cl_program,
+    Option<unsafe extern "system" fn(program: cl_program, user_data: *mut c_void)>,
+    *mut c_void,
+    *mut cl_int,
+) -> cl_program;
 pub unsafe extern "system-unwind" fn link_program<const ROUTE: usize>(
     context: cl_context,
     num_devices: cl_uint,
@@ -1623,6 +2341,23 @@ pub unsafe extern "system-unwind" fn link_program<const ROUTE: usize>(
     user_data: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
+    if ROUTE == FIRST && let Some(next) = API.routes[168].get::<clLinkProgram_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return link_program_recording(
+            context,
+            num_devices,
+            device_list,
+            options,
+            num_input_programs,
+            input_programs,
+            pfn_notify,
+            user_data,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     link_program_via(
         context,
         num_devices,
@@ -1651,6 +2386,19 @@ unsafe extern "system-unwind" fn clLinkProgram(
     user_data: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
+    if let Some(next) = API.shortcuts[168].get::<clLinkProgram_fn>(STAND_IN) {
+        return next(
+            context,
+            num_devices,
+            device_list,
+            options,
+            num_input_programs,
+            input_programs,
+            pfn_notify,
+            user_data,
+            errcode_ret,
+        );
+    }
     link_program_via(
         context,
         num_devices,
@@ -1680,24 +2428,13 @@ unsafe fn link_program_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_program {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_uint,
-        *const cl_device_id,
-        *const c_char,
-        cl_uint,
-        *const cl_program,
-        Option<unsafe extern "system" fn(program: cl_program, user_data: *mut c_void)>,
-        *mut c_void,
-        *mut cl_int,
-    ) -> cl_program;
-    let Some(next) = API.next::<Next>(168, route, context.cast()) else {
+    let Some(next) = API.next::<clLinkProgram_fn>(168, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 168) else {
+    let Some(call) = Call::begin(&API, 168) else {
         return next(
             context,
             num_devices,
@@ -1710,6 +2447,37 @@ unsafe fn link_program_via(
             errcode_ret,
         )
     };
+    link_program_recording(
+        context,
+        num_devices,
+        device_list,
+        options,
+        num_input_programs,
+        input_programs,
+        pfn_notify,
+        user_data,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn link_program_recording(
+    context: cl_context,
+    num_devices: cl_uint,
+    device_list: *const cl_device_id,
+    options: *const c_char,
+    num_input_programs: cl_uint,
+    input_programs: *const cl_program,
+    pfn_notify: Option<
+        unsafe extern "system" fn(program: cl_program, user_data: *mut c_void),
+    >,
+    user_data: *mut c_void,
+    errcode_ret: *mut cl_int,
+    next: clLinkProgram_fn,
+    mut call: Call,
+) -> cl_program {
     if let Some(mut record) = call.inputs(168) {
         record.address(context as u64);
         record.value(num_devices as u64);
@@ -1751,11 +2519,14 @@ unsafe fn link_program_via(
         call.describe_build(returned, code);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
@@ -1793,16 +2564,24 @@ unsafe fn link_program_pfn_notify_via(
     call.describe_build(program, CL_SUCCESS);
     call.run_callback(|| next(program, user_data));
     call.returned();
-    if let Some(record) = call.outputs(CL_SUCCESS) {
-        record.commit();
-    }
+    call.outputs(CL_SUCCESS, |_| {});
 }
 
 /// `clCreateUserEvent`
+type clCreateUserEvent_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    *mut cl_int,
+) -> cl_event;
 pub unsafe extern "system-unwind" fn create_user_event<const ROUTE: usize>(
     context: cl_context,
     errcode_ret: *mut cl_int,
 ) -> cl_event {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[190].get::<clCreateUserEvent_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_user_event_recording(context, errcode_ret, next, call);
+    }
     create_user_event_via(context, errcode_ret, ROUTE)
 }
 
@@ -1811,6 +2590,9 @@ unsafe extern "system-unwind" fn clCreateUserEvent(
     context: cl_context,
     errcode_ret: *mut cl_int,
 ) -> cl_event {
+    if let Some(next) = API.shortcuts[190].get::<clCreateUserEvent_fn>(STAND_IN) {
+        return next(context, errcode_ret);
+    }
     create_user_event_via(context, errcode_ret, STAND_IN)
 }
 
@@ -1820,16 +2602,23 @@ unsafe fn create_user_event_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_event {
-    type Next = unsafe extern "system-unwind" fn(cl_context, *mut cl_int) -> cl_event;
-    let Some(next) = API.next::<Next>(190, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateUserEvent_fn>(190, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 190) else {
-        return next(context, errcode_ret)
-    };
+    let Some(call) = Call::begin(&API, 190) else { return next(context, errcode_ret) };
+    create_user_event_recording(context, errcode_ret, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_user_event_recording(
+    context: cl_context,
+    errcode_ret: *mut cl_int,
+    next: clCreateUserEvent_fn,
+    mut call: Call,
+) -> cl_event {
     if let Some(mut record) = call.inputs(190) {
         record.address(context as u64);
         record.unread(errcode_ret);
@@ -1848,15 +2637,28 @@ unsafe fn create_user_event_via(
         call.made_user_event(returned);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateImage2D`
+type clCreateImage2D_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    *const cl_image_format,
+    usize,
+    usize,
+    usize,
+    *mut c_void,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_image_2d<const ROUTE: usize>(
     context: cl_context,
     flags: cl_mem_flags,
@@ -1867,6 +2669,23 @@ pub unsafe extern "system-unwind" fn create_image_2d<const ROUTE: usize>(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[227].get::<clCreateImage2D_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_image_2d_recording(
+            context,
+            flags,
+            image_format,
+            image_width,
+            image_height,
+            image_row_pitch,
+            host_ptr,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_image_2d_via(
         context,
         flags,
@@ -1891,6 +2710,18 @@ unsafe extern "system-unwind" fn clCreateImage2D(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API.shortcuts[227].get::<clCreateImage2D_fn>(STAND_IN) {
+        return next(
+            context,
+            flags,
+            image_format,
+            image_width,
+            image_height,
+            image_row_pitch,
+            host_ptr,
+            errcode_ret,
+        );
+    }
     create_image_2d_via(
         context,
         flags,
@@ -1916,23 +2747,13 @@ unsafe fn create_image_2d_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        *const cl_image_format,
-        usize,
-        usize,
-        usize,
-        *mut c_void,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(227, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateImage2D_fn>(227, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 227) else {
+    let Some(call) = Call::begin(&API, 227) else {
         return next(
             context,
             flags,
@@ -1944,6 +2765,33 @@ unsafe fn create_image_2d_via(
             errcode_ret,
         )
     };
+    create_image_2d_recording(
+        context,
+        flags,
+        image_format,
+        image_width,
+        image_height,
+        image_row_pitch,
+        host_ptr,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_image_2d_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_format: *const cl_image_format,
+    image_width: usize,
+    image_height: usize,
+    image_row_pitch: usize,
+    host_ptr: *mut c_void,
+    errcode_ret: *mut cl_int,
+    next: clCreateImage2D_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(227) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -1978,15 +2826,30 @@ unsafe fn create_image_2d_via(
         call.made_image(returned, host_ptr, pitches);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateImage3D`
+type clCreateImage3D_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    *const cl_image_format,
+    usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    *mut c_void,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_image_3d<const ROUTE: usize>(
     context: cl_context,
     flags: cl_mem_flags,
@@ -1999,6 +2862,25 @@ pub unsafe extern "system-unwind" fn create_image_3d<const ROUTE: usize>(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[228].get::<clCreateImage3D_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_image_3d_recording(
+            context,
+            flags,
+            image_format,
+            image_width,
+            image_height,
+            image_depth,
+            image_row_pitch,
+            image_slice_pitch,
+            host_ptr,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_image_3d_via(
         context,
         flags,
@@ -2027,6 +2909,20 @@ unsafe extern "system-unwind" fn clCreateImage3D(
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API.shortcuts[228].get::<clCreateImage3D_fn>(STAND_IN) {
+        return next(
+            context,
+            flags,
+            image_format,
+            image_width,
+            image_height,
+            image_depth,
+            image_row_pitch,
+            image_slice_pitch,
+            host_ptr,
+            errcode_ret,
+        );
+    }
     create_image_3d_via(
         context,
         flags,
@@ -2056,25 +2952,13 @@ unsafe fn create_image_3d_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        *const cl_image_format,
-        usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        *mut c_void,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(228, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateImage3D_fn>(228, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 228) else {
+    let Some(call) = Call::begin(&API, 228) else {
         return next(
             context,
             flags,
@@ -2088,6 +2972,37 @@ unsafe fn create_image_3d_via(
             errcode_ret,
         )
     };
+    create_image_3d_recording(
+        context,
+        flags,
+        image_format,
+        image_width,
+        image_height,
+        image_depth,
+        image_row_pitch,
+        image_slice_pitch,
+        host_ptr,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_image_3d_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_format: *const cl_image_format,
+    image_width: usize,
+    image_height: usize,
+    image_depth: usize,
+    image_row_pitch: usize,
+    image_slice_pitch: usize,
+    host_ptr: *mut c_void,
+    errcode_ret: *mut cl_int,
+    next: clCreateImage3D_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(228) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -2126,21 +3041,43 @@ unsafe fn create_image_3d_via(
         call.made_image(returned, host_ptr, pitches);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateCommandQueue`
+type clCreateCommandQueue_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_device_id,
+    cl_command_queue_properties,
+    *mut cl_int,
+) -> cl_command_queue;
 pub unsafe extern "system-unwind" fn create_command_queue<const ROUTE: usize>(
     context: cl_context,
     device: cl_device_id,
     properties: cl_command_queue_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_command_queue {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[234].get::<clCreateCommandQueue_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_command_queue_recording(
+            context,
+            device,
+            properties,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_command_queue_via(context, device, properties, errcode_ret, ROUTE)
 }
 
@@ -2151,6 +3088,9 @@ unsafe extern "system-unwind" fn clCreateCommandQueue(
     properties: cl_command_queue_properties,
     errcode_ret: *mut cl_int,
 ) -> cl_command_queue {
+    if let Some(next) = API.shortcuts[234].get::<clCreateCommandQueue_fn>(STAND_IN) {
+        return next(context, device, properties, errcode_ret);
+    }
     create_command_queue_via(context, device, properties, errcode_ret, STAND_IN)
 }
 
@@ -2162,21 +3102,28 @@ unsafe fn create_command_queue_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_command_queue {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_device_id,
-        cl_command_queue_properties,
-        *mut cl_int,
-    ) -> cl_command_queue;
-    let Some(next) = API.next::<Next>(234, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateCommandQueue_fn>(234, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 234) else {
+    let Some(call) = Call::begin(&API, 234) else {
         return next(context, device, properties, errcode_ret)
     };
+    create_command_queue_recording(context, device, properties, errcode_ret, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_command_queue_recording(
+    context: cl_context,
+    device: cl_device_id,
+    properties: cl_command_queue_properties,
+    errcode_ret: *mut cl_int,
+    next: clCreateCommandQueue_fn,
+    mut call: Call,
+) -> cl_command_queue {
     if let Some(mut record) = call.inputs(234) {
         record.address(context as u64);
         record.address(device as u64);
@@ -2202,15 +3149,25 @@ unsafe fn create_command_queue_via(
         call.describe_device(device);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateSampler`
+type clCreateSampler_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_bool,
+    cl_addressing_mode,
+    cl_filter_mode,
+    *mut cl_int,
+) -> cl_sampler;
 pub unsafe extern "system-unwind" fn create_sampler<const ROUTE: usize>(
     context: cl_context,
     normalized_coords: cl_bool,
@@ -2218,6 +3175,20 @@ pub unsafe extern "system-unwind" fn create_sampler<const ROUTE: usize>(
     filter_mode: cl_filter_mode,
     errcode_ret: *mut cl_int,
 ) -> cl_sampler {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[235].get::<clCreateSampler_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_sampler_recording(
+            context,
+            normalized_coords,
+            addressing_mode,
+            filter_mode,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_sampler_via(
         context,
         normalized_coords,
@@ -2236,6 +3207,15 @@ unsafe extern "system-unwind" fn clCreateSampler(
     filter_mode: cl_filter_mode,
     errcode_ret: *mut cl_int,
 ) -> cl_sampler {
+    if let Some(next) = API.shortcuts[235].get::<clCreateSampler_fn>(STAND_IN) {
+        return next(
+            context,
+            normalized_coords,
+            addressing_mode,
+            filter_mode,
+            errcode_ret,
+        );
+    }
     create_sampler_via(
         context,
         normalized_coords,
@@ -2255,20 +3235,13 @@ unsafe fn create_sampler_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_sampler {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_bool,
-        cl_addressing_mode,
-        cl_filter_mode,
-        *mut cl_int,
-    ) -> cl_sampler;
-    let Some(next) = API.next::<Next>(235, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateSampler_fn>(235, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 235) else {
+    let Some(call) = Call::begin(&API, 235) else {
         return next(
             context,
             normalized_coords,
@@ -2277,6 +3250,27 @@ unsafe fn create_sampler_via(
             errcode_ret,
         )
     };
+    create_sampler_recording(
+        context,
+        normalized_coords,
+        addressing_mode,
+        filter_mode,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_sampler_recording(
+    context: cl_context,
+    normalized_coords: cl_bool,
+    addressing_mode: cl_addressing_mode,
+    filter_mode: cl_filter_mode,
+    errcode_ret: *mut cl_int,
+    next: clCreateSampler_fn,
+    mut call: Call,
+) -> cl_sampler {
     if let Some(mut record) = call.inputs(235) {
         record.address(context as u64);
         record.constant(normalized_coords as u64);
@@ -2301,10 +3295,13 @@ unsafe fn create_sampler_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }

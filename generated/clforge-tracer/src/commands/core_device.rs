@@ -5,6 +5,13 @@
 use super::*;
 
 /// `clGetDeviceInfo`
+type clGetDeviceInfo_fn = unsafe extern "system-unwind" fn(
+    cl_device_id,
+    cl_device_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_device_info<const ROUTE: usize>(
     device: cl_device_id,
     param_name: cl_device_info,
@@ -12,6 +19,20 @@ pub unsafe extern "system-unwind" fn get_device_info<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[123].get::<clGetDeviceInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_device_info_recording(
+            device,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_device_info_via(
         device,
         param_name,
@@ -30,14 +51,7 @@ unsafe extern "system-unwind" fn clGetDeviceInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_device_id,
-        cl_device_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[123].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[123].get::<clGetDeviceInfo_fn>(STAND_IN) {
         return next(
             device,
             param_name,
@@ -63,14 +77,7 @@ pub unsafe extern "system-unwind" fn get_device_info_marking<const ROUTE: usize>
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_device_id,
-        cl_device_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[123].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[123].get::<clGetDeviceInfo_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -100,17 +107,10 @@ unsafe fn get_device_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_device_id,
-        cl_device_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(123, route, device.cast()) else {
+    let Some(next) = API.next::<clGetDeviceInfo_fn>(123, route, device.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 123) else {
+    let Some(call) = Call::begin(&API, 123) else {
         return next(
             device,
             param_name,
@@ -119,6 +119,27 @@ unsafe fn get_device_info_via(
             param_value_size_ret,
         )
     };
+    get_device_info_recording(
+        device,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_device_info_recording(
+    device: cl_device_id,
+    param_name: cl_device_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetDeviceInfo_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(123) {
         record.address(device as u64);
         record.constant(param_name as u64);
@@ -145,26 +166,38 @@ unsafe fn get_device_info_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        if rarely(
-            param_name as u64 == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS as u64
-                || param_name as u64 == CL_DEVICE_SPIRV_EXTENSIONS as u64
-                || param_name as u64
-                    == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR as u64
-                || param_name as u64 == CL_DEVICE_SPIRV_EXTENSIONS_KHR as u64,
-        ) {
-            record.texts(param_value.cast(), filled / size_of::<usize>(), null_mut());
-        } else {
-            record.bytes(param_value.cast(), filled);
-        }
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            if rarely(
+                param_name as u64 == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS as u64
+                    || param_name as u64 == CL_DEVICE_SPIRV_EXTENSIONS as u64
+                    || param_name as u64
+                        == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR as u64
+                    || param_name as u64 == CL_DEVICE_SPIRV_EXTENSIONS_KHR as u64,
+            ) {
+                record
+                    .texts(param_value.cast(), filled / size_of::<usize>(), null_mut());
+            } else {
+                record.bytes(param_value.cast(), filled);
+            }
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clCreateSubDevices`
+type clCreateSubDevices_fn = unsafe extern "system-unwind" fn(
+    cl_device_id,
+    *const cl_device_partition_property,
+    cl_uint,
+    *mut cl_device_id,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn create_sub_devices<const ROUTE: usize>(
     in_device: cl_device_id,
     properties: *const cl_device_partition_property,
@@ -172,6 +205,20 @@ pub unsafe extern "system-unwind" fn create_sub_devices<const ROUTE: usize>(
     out_devices: *mut cl_device_id,
     num_devices_ret: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[124].get::<clCreateSubDevices_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_sub_devices_recording(
+            in_device,
+            properties,
+            num_devices,
+            out_devices,
+            num_devices_ret,
+            next,
+            call,
+        );
+    }
     create_sub_devices_via(
         in_device,
         properties,
@@ -190,6 +237,9 @@ unsafe extern "system-unwind" fn clCreateSubDevices(
     out_devices: *mut cl_device_id,
     num_devices_ret: *mut cl_uint,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[124].get::<clCreateSubDevices_fn>(STAND_IN) {
+        return next(in_device, properties, num_devices, out_devices, num_devices_ret);
+    }
     create_sub_devices_via(
         in_device,
         properties,
@@ -209,19 +259,34 @@ unsafe fn create_sub_devices_via(
     num_devices_ret: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_device_id,
-        *const cl_device_partition_property,
-        cl_uint,
-        *mut cl_device_id,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(124, route, in_device.cast()) else {
+    let Some(next) = API.next::<clCreateSubDevices_fn>(124, route, in_device.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 124) else {
+    let Some(call) = Call::begin(&API, 124) else {
         return next(in_device, properties, num_devices, out_devices, num_devices_ret)
     };
+    create_sub_devices_recording(
+        in_device,
+        properties,
+        num_devices,
+        out_devices,
+        num_devices_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_sub_devices_recording(
+    in_device: cl_device_id,
+    properties: *const cl_device_partition_property,
+    num_devices: cl_uint,
+    out_devices: *mut cl_device_id,
+    num_devices_ret: *mut cl_uint,
+    next: clCreateSubDevices_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(124) {
         record.address(in_device as u64);
         record
@@ -259,26 +324,34 @@ unsafe fn create_sub_devices_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS || !out_devices.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(num_devices as usize, num_devices_ret);
-        record.array(out_devices, filled);
-        record.array(num_devices_ret, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(num_devices as usize, num_devices_ret);
+            record.array(out_devices, filled);
+            record.array(num_devices_ret, 1);
+        },
+    );
     returned
 }
 
 /// `clRetainDevice`
+type clRetainDevice_fn = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
 pub unsafe extern "system-unwind" fn retain_device<const ROUTE: usize>(
     device: cl_device_id,
 ) -> cl_int {
+    if ROUTE == FIRST && let Some(next) = API.routes[125].get::<clRetainDevice_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return retain_device_recording(device, next, call);
+    }
     retain_device_via(device, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainDevice(device: cl_device_id) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
-    if let Some(next) = API.shortcuts[125].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[125].get::<clRetainDevice_fn>(STAND_IN) {
         return next(device);
     }
     retain_device_via(device, STAND_IN)
@@ -287,8 +360,7 @@ unsafe extern "system-unwind" fn clRetainDevice(device: cl_device_id) -> cl_int 
 pub unsafe extern "system-unwind" fn retain_device_marking<const ROUTE: usize>(
     device: cl_device_id,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
-    if let Some(next) = API.routes[125].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[125].get::<clRetainDevice_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(device);
@@ -298,11 +370,19 @@ pub unsafe extern "system-unwind" fn retain_device_marking<const ROUTE: usize>(
 
 #[inline(never)]
 unsafe fn retain_device_via(device: cl_device_id, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
-    let Some(next) = API.next::<Next>(125, route, device.cast()) else {
+    let Some(next) = API.next::<clRetainDevice_fn>(125, route, device.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 125) else { return next(device) };
+    let Some(call) = Call::begin(&API, 125) else { return next(device) };
+    retain_device_recording(device, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn retain_device_recording(
+    device: cl_device_id,
+    next: clRetainDevice_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(125) {
         record.address(device as u64);
         record.commit();
@@ -311,23 +391,27 @@ unsafe fn retain_device_via(device: cl_device_id, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clReleaseDevice`
+type clReleaseDevice_fn = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
 pub unsafe extern "system-unwind" fn release_device<const ROUTE: usize>(
     device: cl_device_id,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[126].get::<clReleaseDevice_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return release_device_recording(device, next, call);
+    }
     release_device_via(device, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseDevice(device: cl_device_id) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
-    if let Some(next) = API.shortcuts[126].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[126].get::<clReleaseDevice_fn>(STAND_IN) {
         return next(device);
     }
     release_device_via(device, STAND_IN)
@@ -335,11 +419,19 @@ unsafe extern "system-unwind" fn clReleaseDevice(device: cl_device_id) -> cl_int
 
 #[inline(never)]
 unsafe fn release_device_via(device: cl_device_id, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
-    let Some(next) = API.next::<Next>(126, route, device.cast()) else {
+    let Some(next) = API.next::<clReleaseDevice_fn>(126, route, device.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 126) else { return next(device) };
+    let Some(call) = Call::begin(&API, 126) else { return next(device) };
+    release_device_recording(device, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn release_device_recording(
+    device: cl_device_id,
+    next: clReleaseDevice_fn,
+    mut call: Call,
+) -> cl_int {
     call.collect_times();
     if let Some(mut record) = call.inputs(126) {
         record.address(device as u64);
@@ -349,18 +441,33 @@ unsafe fn release_device_via(device: cl_device_id, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clGetDeviceAndHostTimer`
+type clGetDeviceAndHostTimer_fn = unsafe extern "system-unwind" fn(
+    cl_device_id,
+    *mut cl_ulong,
+    *mut cl_ulong,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_device_and_host_timer<const ROUTE: usize>(
     device: cl_device_id,
     device_timestamp: *mut cl_ulong,
     host_timestamp: *mut cl_ulong,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[128].get::<clGetDeviceAndHostTimer_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_device_and_host_timer_recording(
+            device,
+            device_timestamp,
+            host_timestamp,
+            next,
+            call,
+        );
+    }
     get_device_and_host_timer_via(device, device_timestamp, host_timestamp, ROUTE)
 }
 
@@ -370,6 +477,9 @@ unsafe extern "system-unwind" fn clGetDeviceAndHostTimer(
     device_timestamp: *mut cl_ulong,
     host_timestamp: *mut cl_ulong,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[128].get::<clGetDeviceAndHostTimer_fn>(STAND_IN) {
+        return next(device, device_timestamp, host_timestamp);
+    }
     get_device_and_host_timer_via(device, device_timestamp, host_timestamp, STAND_IN)
 }
 
@@ -380,17 +490,30 @@ unsafe fn get_device_and_host_timer_via(
     host_timestamp: *mut cl_ulong,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_device_id,
-        *mut cl_ulong,
-        *mut cl_ulong,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(128, route, device.cast()) else {
+    let Some(next) = API.next::<clGetDeviceAndHostTimer_fn>(128, route, device.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 128) else {
+    let Some(call) = Call::begin(&API, 128) else {
         return next(device, device_timestamp, host_timestamp)
     };
+    get_device_and_host_timer_recording(
+        device,
+        device_timestamp,
+        host_timestamp,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_device_and_host_timer_recording(
+    device: cl_device_id,
+    device_timestamp: *mut cl_ulong,
+    host_timestamp: *mut cl_ulong,
+    next: clGetDeviceAndHostTimer_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(128) {
         record.address(device as u64);
         record.unread(device_timestamp);
@@ -401,19 +524,31 @@ unsafe fn get_device_and_host_timer_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(device_timestamp, 1);
-        record.array(host_timestamp, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(device_timestamp, 1);
+            record.array(host_timestamp, 1);
+        },
+    );
     returned
 }
 
 /// `clGetHostTimer`
+type clGetHostTimer_fn = unsafe extern "system-unwind" fn(
+    cl_device_id,
+    *mut cl_ulong,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_host_timer<const ROUTE: usize>(
     device: cl_device_id,
     host_timestamp: *mut cl_ulong,
 ) -> cl_int {
+    if ROUTE == FIRST && let Some(next) = API.routes[129].get::<clGetHostTimer_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_host_timer_recording(device, host_timestamp, next, call);
+    }
     get_host_timer_via(device, host_timestamp, ROUTE)
 }
 
@@ -422,6 +557,9 @@ unsafe extern "system-unwind" fn clGetHostTimer(
     device: cl_device_id,
     host_timestamp: *mut cl_ulong,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[129].get::<clGetHostTimer_fn>(STAND_IN) {
+        return next(device, host_timestamp);
+    }
     get_host_timer_via(device, host_timestamp, STAND_IN)
 }
 
@@ -431,13 +569,20 @@ unsafe fn get_host_timer_via(
     host_timestamp: *mut cl_ulong,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_device_id, *mut cl_ulong) -> cl_int;
-    let Some(next) = API.next::<Next>(129, route, device.cast()) else {
+    let Some(next) = API.next::<clGetHostTimer_fn>(129, route, device.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 129) else {
-        return next(device, host_timestamp)
-    };
+    let Some(call) = Call::begin(&API, 129) else { return next(device, host_timestamp) };
+    get_host_timer_recording(device, host_timestamp, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_host_timer_recording(
+    device: cl_device_id,
+    host_timestamp: *mut cl_ulong,
+    next: clGetHostTimer_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(129) {
         record.address(device as u64);
         record.unread(host_timestamp);
@@ -447,9 +592,12 @@ unsafe fn get_host_timer_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(host_timestamp, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(host_timestamp, 1);
+        },
+    );
     returned
 }

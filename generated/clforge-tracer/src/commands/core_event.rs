@@ -5,6 +5,13 @@
 use super::*;
 
 /// `clGetEventInfo`
+type clGetEventInfo_fn = unsafe extern "system-unwind" fn(
+    cl_event,
+    cl_event_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_event_info<const ROUTE: usize>(
     event: cl_event,
     param_name: cl_event_info,
@@ -12,6 +19,19 @@ pub unsafe extern "system-unwind" fn get_event_info<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST && let Some(next) = API.routes[189].get::<clGetEventInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_event_info_recording(
+            event,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_event_info_via(
         event,
         param_name,
@@ -30,14 +50,7 @@ unsafe extern "system-unwind" fn clGetEventInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_event,
-        cl_event_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[189].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[189].get::<clGetEventInfo_fn>(STAND_IN) {
         return next(
             event,
             param_name,
@@ -65,17 +78,10 @@ unsafe fn get_event_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_event,
-        cl_event_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(189, route, event.cast()) else {
+    let Some(next) = API.next::<clGetEventInfo_fn>(189, route, event.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 189) else {
+    let Some(call) = Call::begin(&API, 189) else {
         return next(
             event,
             param_name,
@@ -84,6 +90,27 @@ unsafe fn get_event_info_via(
             param_value_size_ret,
         )
     };
+    get_event_info_recording(
+        event,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_event_info_recording(
+    event: cl_event,
+    param_name: cl_event_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetEventInfo_fn,
+    mut call: Call,
+) -> cl_int {
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(189) {
         record.address(event as u64);
@@ -125,26 +152,35 @@ unsafe fn get_event_info_via(
         call.collect_contents();
     }
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clRetainEvent`
+type clRetainEvent_fn = unsafe extern "system-unwind" fn(cl_event) -> cl_int;
 pub unsafe extern "system-unwind" fn retain_event<const ROUTE: usize>(
     event: cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST && let Some(next) = API.routes[191].get::<clRetainEvent_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return retain_event_recording(event, next, call);
+    }
     retain_event_via(event, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainEvent(event: cl_event) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_event) -> cl_int;
-    if let Some(next) = API.shortcuts[191].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[191].get::<clRetainEvent_fn>(STAND_IN) {
         return next(event);
     }
     retain_event_via(event, STAND_IN)
@@ -153,8 +189,7 @@ unsafe extern "system-unwind" fn clRetainEvent(event: cl_event) -> cl_int {
 pub unsafe extern "system-unwind" fn retain_event_marking<const ROUTE: usize>(
     event: cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_event) -> cl_int;
-    if let Some(next) = API.routes[191].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[191].get::<clRetainEvent_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(event);
@@ -164,11 +199,19 @@ pub unsafe extern "system-unwind" fn retain_event_marking<const ROUTE: usize>(
 
 #[inline(never)]
 unsafe fn retain_event_via(event: cl_event, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_event) -> cl_int;
-    let Some(next) = API.next::<Next>(191, route, event.cast()) else {
+    let Some(next) = API.next::<clRetainEvent_fn>(191, route, event.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 191) else { return next(event) };
+    let Some(call) = Call::begin(&API, 191) else { return next(event) };
+    retain_event_recording(event, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn retain_event_recording(
+    event: cl_event,
+    next: clRetainEvent_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(191) {
         record.address(event as u64);
         record.commit();
@@ -177,23 +220,26 @@ unsafe fn retain_event_via(event: cl_event, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clReleaseEvent`
+type clReleaseEvent_fn = unsafe extern "system-unwind" fn(cl_event) -> cl_int;
 pub unsafe extern "system-unwind" fn release_event<const ROUTE: usize>(
     event: cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST && let Some(next) = API.routes[192].get::<clReleaseEvent_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return release_event_recording(event, next, call);
+    }
     release_event_via(event, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseEvent(event: cl_event) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_event) -> cl_int;
-    if let Some(next) = API.shortcuts[192].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[192].get::<clReleaseEvent_fn>(STAND_IN) {
         return next(event);
     }
     release_event_via(event, STAND_IN)
@@ -202,8 +248,7 @@ unsafe extern "system-unwind" fn clReleaseEvent(event: cl_event) -> cl_int {
 pub unsafe extern "system-unwind" fn release_event_marking<const ROUTE: usize>(
     event: cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_event) -> cl_int;
-    if let Some(next) = API.routes[192].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[192].get::<clReleaseEvent_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(event);
@@ -213,11 +258,19 @@ pub unsafe extern "system-unwind" fn release_event_marking<const ROUTE: usize>(
 
 #[inline(never)]
 unsafe fn release_event_via(event: cl_event, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_event) -> cl_int;
-    let Some(next) = API.next::<Next>(192, route, event.cast()) else {
+    let Some(next) = API.next::<clReleaseEvent_fn>(192, route, event.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 192) else { return next(event) };
+    let Some(call) = Call::begin(&API, 192) else { return next(event) };
+    release_event_recording(event, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn release_event_recording(
+    event: cl_event,
+    next: clReleaseEvent_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(192) {
         record.address(event as u64);
         record.commit();
@@ -226,17 +279,25 @@ unsafe fn release_event_via(event: cl_event, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clSetUserEventStatus`
+type clSetUserEventStatus_fn = unsafe extern "system-unwind" fn(
+    cl_event,
+    cl_int,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_user_event_status<const ROUTE: usize>(
     event: cl_event,
     execution_status: cl_int,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[193].get::<clSetUserEventStatus_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_user_event_status_recording(event, execution_status, next, call);
+    }
     set_user_event_status_via(event, execution_status, ROUTE)
 }
 
@@ -245,6 +306,9 @@ unsafe extern "system-unwind" fn clSetUserEventStatus(
     event: cl_event,
     execution_status: cl_int,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[193].get::<clSetUserEventStatus_fn>(STAND_IN) {
+        return next(event, execution_status);
+    }
     set_user_event_status_via(event, execution_status, STAND_IN)
 }
 
@@ -254,13 +318,22 @@ unsafe fn set_user_event_status_via(
     execution_status: cl_int,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_event, cl_int) -> cl_int;
-    let Some(next) = API.next::<Next>(193, route, event.cast()) else {
+    let Some(next) = API.next::<clSetUserEventStatus_fn>(193, route, event.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 193) else {
+    let Some(call) = Call::begin(&API, 193) else {
         return next(event, execution_status)
     };
+    set_user_event_status_recording(event, execution_status, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_user_event_status_recording(
+    event: cl_event,
+    execution_status: cl_int,
+    next: clSetUserEventStatus_fn,
+    mut call: Call,
+) -> cl_int {
     call.before_ending_user_event(execution_status);
     if let Some(mut record) = call.inputs(193) {
         record.address(event as u64);
@@ -272,13 +345,23 @@ unsafe fn set_user_event_status_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clSetEventCallback`
+type clSetEventCallback_fn = unsafe extern "system-unwind" fn(
+    cl_event,
+    cl_int,
+    Option<
+        unsafe extern "system" fn(
+            event: cl_event,
+            event_command_status: cl_int,
+            user_data: *mut c_void,
+        ),
+    >,
+    *mut c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_event_callback<const ROUTE: usize>(
     event: cl_event,
     command_exec_callback_type: cl_int,
@@ -291,6 +374,19 @@ pub unsafe extern "system-unwind" fn set_event_callback<const ROUTE: usize>(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[194].get::<clSetEventCallback_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_event_callback_recording(
+            event,
+            command_exec_callback_type,
+            pfn_notify,
+            user_data,
+            next,
+            call,
+        );
+    }
     set_event_callback_via(
         event,
         command_exec_callback_type,
@@ -313,6 +409,9 @@ unsafe extern "system-unwind" fn clSetEventCallback(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[194].get::<clSetEventCallback_fn>(STAND_IN) {
+        return next(event, command_exec_callback_type, pfn_notify, user_data);
+    }
     set_event_callback_via(
         event,
         command_exec_callback_type,
@@ -336,24 +435,37 @@ unsafe fn set_event_callback_via(
     user_data: *mut c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_event,
-        cl_int,
-        Option<
-            unsafe extern "system" fn(
-                event: cl_event,
-                event_command_status: cl_int,
-                user_data: *mut c_void,
-            ),
-        >,
-        *mut c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(194, route, event.cast()) else {
+    let Some(next) = API.next::<clSetEventCallback_fn>(194, route, event.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 194) else {
+    let Some(call) = Call::begin(&API, 194) else {
         return next(event, command_exec_callback_type, pfn_notify, user_data)
     };
+    set_event_callback_recording(
+        event,
+        command_exec_callback_type,
+        pfn_notify,
+        user_data,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_event_callback_recording(
+    event: cl_event,
+    command_exec_callback_type: cl_int,
+    pfn_notify: Option<
+        unsafe extern "system" fn(
+            event: cl_event,
+            event_command_status: cl_int,
+            user_data: *mut c_void,
+        ),
+    >,
+    user_data: *mut c_void,
+    next: clSetEventCallback_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(194) {
         record.address(event as u64);
         record.constant(command_exec_callback_type as u64);
@@ -371,9 +483,7 @@ unsafe fn set_event_callback_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
@@ -416,12 +526,17 @@ unsafe fn set_event_callback_pfn_notify_via(
     call.event_reached(event, event_command_status);
     call.run_callback(|| next(event, event_command_status, user_data));
     call.returned();
-    if let Some(record) = call.outputs(CL_SUCCESS) {
-        record.commit();
-    }
+    call.outputs(CL_SUCCESS, |_| {});
 }
 
 /// `clGetEventProfilingInfo`
+type clGetEventProfilingInfo_fn = unsafe extern "system-unwind" fn(
+    cl_event,
+    cl_profiling_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_event_profiling_info<const ROUTE: usize>(
     event: cl_event,
     param_name: cl_profiling_info,
@@ -429,6 +544,20 @@ pub unsafe extern "system-unwind" fn get_event_profiling_info<const ROUTE: usize
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[195].get::<clGetEventProfilingInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_event_profiling_info_recording(
+            event,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_event_profiling_info_via(
         event,
         param_name,
@@ -447,14 +576,7 @@ unsafe extern "system-unwind" fn clGetEventProfilingInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_event,
-        cl_profiling_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[195].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[195].get::<clGetEventProfilingInfo_fn>(STAND_IN) {
         return next(
             event,
             param_name,
@@ -482,17 +604,11 @@ unsafe fn get_event_profiling_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_event,
-        cl_profiling_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(195, route, event.cast()) else {
+    let Some(next) = API.next::<clGetEventProfilingInfo_fn>(195, route, event.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 195) else {
+    let Some(call) = Call::begin(&API, 195) else {
         return next(
             event,
             param_name,
@@ -501,6 +617,27 @@ unsafe fn get_event_profiling_info_via(
             param_value_size_ret,
         )
     };
+    get_event_profiling_info_recording(
+        event,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_event_profiling_info_recording(
+    event: cl_event,
+    param_name: cl_profiling_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetEventProfilingInfo_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(195) {
         record.address(event as u64);
         record.constant(param_name as u64);
@@ -541,11 +678,15 @@ unsafe fn get_event_profiling_info_via(
         call.collect_contents();
     }
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }

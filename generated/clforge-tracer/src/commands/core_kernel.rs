@@ -5,10 +5,19 @@
 use super::*;
 
 /// `clCloneKernel`
+type clCloneKernel_fn = unsafe extern "system-unwind" fn(
+    cl_kernel,
+    *mut cl_int,
+) -> cl_kernel;
 pub unsafe extern "system-unwind" fn clone_kernel<const ROUTE: usize>(
     source_kernel: cl_kernel,
     errcode_ret: *mut cl_int,
 ) -> cl_kernel {
+    if ROUTE == FIRST && let Some(next) = API.routes[176].get::<clCloneKernel_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return clone_kernel_recording(source_kernel, errcode_ret, next, call);
+    }
     clone_kernel_via(source_kernel, errcode_ret, ROUTE)
 }
 
@@ -17,6 +26,9 @@ unsafe extern "system-unwind" fn clCloneKernel(
     source_kernel: cl_kernel,
     errcode_ret: *mut cl_int,
 ) -> cl_kernel {
+    if let Some(next) = API.shortcuts[176].get::<clCloneKernel_fn>(STAND_IN) {
+        return next(source_kernel, errcode_ret);
+    }
     clone_kernel_via(source_kernel, errcode_ret, STAND_IN)
 }
 
@@ -26,16 +38,25 @@ unsafe fn clone_kernel_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_kernel {
-    type Next = unsafe extern "system-unwind" fn(cl_kernel, *mut cl_int) -> cl_kernel;
-    let Some(next) = API.next::<Next>(176, route, source_kernel.cast()) else {
+    let Some(next) = API.next::<clCloneKernel_fn>(176, route, source_kernel.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 176) else {
+    let Some(call) = Call::begin(&API, 176) else {
         return next(source_kernel, errcode_ret)
     };
+    clone_kernel_recording(source_kernel, errcode_ret, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn clone_kernel_recording(
+    source_kernel: cl_kernel,
+    errcode_ret: *mut cl_int,
+    next: clCloneKernel_fn,
+    mut call: Call,
+) -> cl_kernel {
     if let Some(mut record) = call.inputs(176) {
         record.address(source_kernel as u64);
         record.unread(errcode_ret);
@@ -55,25 +76,33 @@ unsafe fn clone_kernel_via(
     }
     call.label_kernel(returned);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clRetainKernel`
+type clRetainKernel_fn = unsafe extern "system-unwind" fn(cl_kernel) -> cl_int;
 pub unsafe extern "system-unwind" fn retain_kernel<const ROUTE: usize>(
     kernel: cl_kernel,
 ) -> cl_int {
+    if ROUTE == FIRST && let Some(next) = API.routes[177].get::<clRetainKernel_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return retain_kernel_recording(kernel, next, call);
+    }
     retain_kernel_via(kernel, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainKernel(kernel: cl_kernel) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_kernel) -> cl_int;
-    if let Some(next) = API.shortcuts[177].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[177].get::<clRetainKernel_fn>(STAND_IN) {
         return next(kernel);
     }
     retain_kernel_via(kernel, STAND_IN)
@@ -82,8 +111,7 @@ unsafe extern "system-unwind" fn clRetainKernel(kernel: cl_kernel) -> cl_int {
 pub unsafe extern "system-unwind" fn retain_kernel_marking<const ROUTE: usize>(
     kernel: cl_kernel,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_kernel) -> cl_int;
-    if let Some(next) = API.routes[177].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[177].get::<clRetainKernel_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(kernel);
@@ -93,11 +121,19 @@ pub unsafe extern "system-unwind" fn retain_kernel_marking<const ROUTE: usize>(
 
 #[inline(never)]
 unsafe fn retain_kernel_via(kernel: cl_kernel, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_kernel) -> cl_int;
-    let Some(next) = API.next::<Next>(177, route, kernel.cast()) else {
+    let Some(next) = API.next::<clRetainKernel_fn>(177, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 177) else { return next(kernel) };
+    let Some(call) = Call::begin(&API, 177) else { return next(kernel) };
+    retain_kernel_recording(kernel, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn retain_kernel_recording(
+    kernel: cl_kernel,
+    next: clRetainKernel_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(177) {
         record.address(kernel as u64);
         record.commit();
@@ -106,23 +142,27 @@ unsafe fn retain_kernel_via(kernel: cl_kernel, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clReleaseKernel`
+type clReleaseKernel_fn = unsafe extern "system-unwind" fn(cl_kernel) -> cl_int;
 pub unsafe extern "system-unwind" fn release_kernel<const ROUTE: usize>(
     kernel: cl_kernel,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[178].get::<clReleaseKernel_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return release_kernel_recording(kernel, next, call);
+    }
     release_kernel_via(kernel, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseKernel(kernel: cl_kernel) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_kernel) -> cl_int;
-    if let Some(next) = API.shortcuts[178].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[178].get::<clReleaseKernel_fn>(STAND_IN) {
         return next(kernel);
     }
     release_kernel_via(kernel, STAND_IN)
@@ -130,11 +170,19 @@ unsafe extern "system-unwind" fn clReleaseKernel(kernel: cl_kernel) -> cl_int {
 
 #[inline(never)]
 unsafe fn release_kernel_via(kernel: cl_kernel, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_kernel) -> cl_int;
-    let Some(next) = API.next::<Next>(178, route, kernel.cast()) else {
+    let Some(next) = API.next::<clReleaseKernel_fn>(178, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 178) else { return next(kernel) };
+    let Some(call) = Call::begin(&API, 178) else { return next(kernel) };
+    release_kernel_recording(kernel, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn release_kernel_recording(
+    kernel: cl_kernel,
+    next: clReleaseKernel_fn,
+    mut call: Call,
+) -> cl_int {
     call.collect_times();
     if let Some(mut record) = call.inputs(178) {
         record.address(kernel as u64);
@@ -144,19 +192,35 @@ unsafe fn release_kernel_via(kernel: cl_kernel, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clSetKernelArg`
+type clSetKernelArg_fn = unsafe extern "system-unwind" fn(
+    cl_kernel,
+    cl_uint,
+    usize,
+    *const c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_kernel_arg<const ROUTE: usize>(
     kernel: cl_kernel,
     arg_index: cl_uint,
     arg_size: usize,
     arg_value: *const c_void,
 ) -> cl_int {
+    if ROUTE == FIRST && let Some(next) = API.routes[179].get::<clSetKernelArg_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_kernel_arg_recording(
+            kernel,
+            arg_index,
+            arg_size,
+            arg_value,
+            next,
+            call,
+        );
+    }
     set_kernel_arg_via(kernel, arg_index, arg_size, arg_value, ROUTE)
 }
 
@@ -167,13 +231,7 @@ unsafe extern "system-unwind" fn clSetKernelArg(
     arg_size: usize,
     arg_value: *const c_void,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_uint,
-        usize,
-        *const c_void,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[179].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[179].get::<clSetKernelArg_fn>(STAND_IN) {
         return next(kernel, arg_index, arg_size, arg_value);
     }
     set_kernel_arg_via(kernel, arg_index, arg_size, arg_value, STAND_IN)
@@ -185,13 +243,7 @@ pub unsafe extern "system-unwind" fn set_kernel_arg_marking<const ROUTE: usize>(
     arg_size: usize,
     arg_value: *const c_void,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_uint,
-        usize,
-        *const c_void,
-    ) -> cl_int;
-    if let Some(next) = API.routes[179].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[179].get::<clSetKernelArg_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(kernel, arg_index, arg_size, arg_value);
@@ -207,18 +259,24 @@ unsafe fn set_kernel_arg_via(
     arg_value: *const c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_uint,
-        usize,
-        *const c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(179, route, kernel.cast()) else {
+    let Some(next) = API.next::<clSetKernelArg_fn>(179, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 179) else {
+    let Some(call) = Call::begin(&API, 179) else {
         return next(kernel, arg_index, arg_size, arg_value)
     };
+    set_kernel_arg_recording(kernel, arg_index, arg_size, arg_value, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_kernel_arg_recording(
+    kernel: cl_kernel,
+    arg_index: cl_uint,
+    arg_size: usize,
+    arg_value: *const c_void,
+    next: clSetKernelArg_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(179) {
         record.address(kernel as u64);
         record.value(arg_index as u64);
@@ -230,18 +288,33 @@ unsafe fn set_kernel_arg_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clSetKernelArgSVMPointer`
+type clSetKernelArgSVMPointer_fn = unsafe extern "system-unwind" fn(
+    cl_kernel,
+    cl_uint,
+    *const c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_kernel_arg_svm_pointer<const ROUTE: usize>(
     kernel: cl_kernel,
     arg_index: cl_uint,
     arg_value: *const c_void,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[180].get::<clSetKernelArgSVMPointer_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_kernel_arg_svm_pointer_recording(
+            kernel,
+            arg_index,
+            arg_value,
+            next,
+            call,
+        );
+    }
     set_kernel_arg_svm_pointer_via(kernel, arg_index, arg_value, ROUTE)
 }
 
@@ -251,12 +324,7 @@ unsafe extern "system-unwind" fn clSetKernelArgSVMPointer(
     arg_index: cl_uint,
     arg_value: *const c_void,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_uint,
-        *const c_void,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[180].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[180].get::<clSetKernelArgSVMPointer_fn>(STAND_IN) {
         return next(kernel, arg_index, arg_value);
     }
     set_kernel_arg_svm_pointer_via(kernel, arg_index, arg_value, STAND_IN)
@@ -265,12 +333,7 @@ unsafe extern "system-unwind" fn clSetKernelArgSVMPointer(
 pub unsafe extern "system-unwind" fn set_kernel_arg_svm_pointer_marking<
     const ROUTE: usize,
 >(kernel: cl_kernel, arg_index: cl_uint, arg_value: *const c_void) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_uint,
-        *const c_void,
-    ) -> cl_int;
-    if let Some(next) = API.routes[180].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[180].get::<clSetKernelArgSVMPointer_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(kernel, arg_index, arg_value);
@@ -285,17 +348,24 @@ unsafe fn set_kernel_arg_svm_pointer_via(
     arg_value: *const c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_uint,
-        *const c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(180, route, kernel.cast()) else {
+    let Some(next) = API.next::<clSetKernelArgSVMPointer_fn>(180, route, kernel.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 180) else {
+    let Some(call) = Call::begin(&API, 180) else {
         return next(kernel, arg_index, arg_value)
     };
+    set_kernel_arg_svm_pointer_recording(kernel, arg_index, arg_value, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_kernel_arg_svm_pointer_recording(
+    kernel: cl_kernel,
+    arg_index: cl_uint,
+    arg_value: *const c_void,
+    next: clSetKernelArgSVMPointer_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(180) {
         record.address(kernel as u64);
         record.value(arg_index as u64);
@@ -309,19 +379,36 @@ unsafe fn set_kernel_arg_svm_pointer_via(
         call.set_pointer(kernel, arg_index, arg_value as usize);
     }
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clSetKernelExecInfo`
+type clSetKernelExecInfo_fn = unsafe extern "system-unwind" fn(
+    cl_kernel,
+    cl_kernel_exec_info,
+    usize,
+    *const c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_kernel_exec_info<const ROUTE: usize>(
     kernel: cl_kernel,
     param_name: cl_kernel_exec_info,
     param_value_size: usize,
     param_value: *const c_void,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[182].get::<clSetKernelExecInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_kernel_exec_info_recording(
+            kernel,
+            param_name,
+            param_value_size,
+            param_value,
+            next,
+            call,
+        );
+    }
     set_kernel_exec_info_via(kernel, param_name, param_value_size, param_value, ROUTE)
 }
 
@@ -332,6 +419,9 @@ unsafe extern "system-unwind" fn clSetKernelExecInfo(
     param_value_size: usize,
     param_value: *const c_void,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[182].get::<clSetKernelExecInfo_fn>(STAND_IN) {
+        return next(kernel, param_name, param_value_size, param_value);
+    }
     set_kernel_exec_info_via(kernel, param_name, param_value_size, param_value, STAND_IN)
 }
 
@@ -343,18 +433,31 @@ unsafe fn set_kernel_exec_info_via(
     param_value: *const c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_kernel_exec_info,
-        usize,
-        *const c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(182, route, kernel.cast()) else {
+    let Some(next) = API.next::<clSetKernelExecInfo_fn>(182, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 182) else {
+    let Some(call) = Call::begin(&API, 182) else {
         return next(kernel, param_name, param_value_size, param_value)
     };
+    set_kernel_exec_info_recording(
+        kernel,
+        param_name,
+        param_value_size,
+        param_value,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_kernel_exec_info_recording(
+    kernel: cl_kernel,
+    param_name: cl_kernel_exec_info,
+    param_value_size: usize,
+    param_value: *const c_void,
+    next: clSetKernelExecInfo_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(182) {
         record.address(kernel as u64);
         record.constant(param_name as u64);
@@ -369,13 +472,18 @@ unsafe fn set_kernel_exec_info_via(
         call.set_indirect(kernel);
     }
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clGetKernelInfo`
+type clGetKernelInfo_fn = unsafe extern "system-unwind" fn(
+    cl_kernel,
+    cl_kernel_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_kernel_info<const ROUTE: usize>(
     kernel: cl_kernel,
     param_name: cl_kernel_info,
@@ -383,6 +491,20 @@ pub unsafe extern "system-unwind" fn get_kernel_info<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[183].get::<clGetKernelInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_kernel_info_recording(
+            kernel,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_kernel_info_via(
         kernel,
         param_name,
@@ -401,14 +523,7 @@ unsafe extern "system-unwind" fn clGetKernelInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_kernel_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[183].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[183].get::<clGetKernelInfo_fn>(STAND_IN) {
         return next(
             kernel,
             param_name,
@@ -436,17 +551,10 @@ unsafe fn get_kernel_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_kernel_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(183, route, kernel.cast()) else {
+    let Some(next) = API.next::<clGetKernelInfo_fn>(183, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 183) else {
+    let Some(call) = Call::begin(&API, 183) else {
         return next(
             kernel,
             param_name,
@@ -455,6 +563,27 @@ unsafe fn get_kernel_info_via(
             param_value_size_ret,
         )
     };
+    get_kernel_info_recording(
+        kernel,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_kernel_info_recording(
+    kernel: cl_kernel,
+    param_name: cl_kernel_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetKernelInfo_fn,
+    mut call: Call,
+) -> cl_int {
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(183) {
         record.address(kernel as u64);
@@ -482,16 +611,28 @@ unsafe fn get_kernel_info_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clGetKernelArgInfo`
+type clGetKernelArgInfo_fn = unsafe extern "system-unwind" fn(
+    cl_kernel,
+    cl_uint,
+    cl_kernel_arg_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_kernel_arg_info<const ROUTE: usize>(
     kernel: cl_kernel,
     arg_index: cl_uint,
@@ -500,6 +641,21 @@ pub unsafe extern "system-unwind" fn get_kernel_arg_info<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[184].get::<clGetKernelArgInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_kernel_arg_info_recording(
+            kernel,
+            arg_index,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_kernel_arg_info_via(
         kernel,
         arg_index,
@@ -520,15 +676,7 @@ unsafe extern "system-unwind" fn clGetKernelArgInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_uint,
-        cl_kernel_arg_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[184].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[184].get::<clGetKernelArgInfo_fn>(STAND_IN) {
         return next(
             kernel,
             arg_index,
@@ -557,15 +705,7 @@ pub unsafe extern "system-unwind" fn get_kernel_arg_info_marking<const ROUTE: us
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_uint,
-        cl_kernel_arg_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[184].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[184].get::<clGetKernelArgInfo_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -598,18 +738,10 @@ unsafe fn get_kernel_arg_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_uint,
-        cl_kernel_arg_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(184, route, kernel.cast()) else {
+    let Some(next) = API.next::<clGetKernelArgInfo_fn>(184, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 184) else {
+    let Some(call) = Call::begin(&API, 184) else {
         return next(
             kernel,
             arg_index,
@@ -619,6 +751,29 @@ unsafe fn get_kernel_arg_info_via(
             param_value_size_ret,
         )
     };
+    get_kernel_arg_info_recording(
+        kernel,
+        arg_index,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_kernel_arg_info_recording(
+    kernel: cl_kernel,
+    arg_index: cl_uint,
+    param_name: cl_kernel_arg_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetKernelArgInfo_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(184) {
         record.address(kernel as u64);
         record.value(arg_index as u64);
@@ -647,16 +802,28 @@ unsafe fn get_kernel_arg_info_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clGetKernelWorkGroupInfo`
+type clGetKernelWorkGroupInfo_fn = unsafe extern "system-unwind" fn(
+    cl_kernel,
+    cl_device_id,
+    cl_kernel_work_group_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_kernel_work_group_info<const ROUTE: usize>(
     kernel: cl_kernel,
     device: cl_device_id,
@@ -665,6 +832,21 @@ pub unsafe extern "system-unwind" fn get_kernel_work_group_info<const ROUTE: usi
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[185].get::<clGetKernelWorkGroupInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_kernel_work_group_info_recording(
+            kernel,
+            device,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_kernel_work_group_info_via(
         kernel,
         device,
@@ -685,15 +867,7 @@ unsafe extern "system-unwind" fn clGetKernelWorkGroupInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_device_id,
-        cl_kernel_work_group_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[185].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[185].get::<clGetKernelWorkGroupInfo_fn>(STAND_IN) {
         return next(
             kernel,
             device,
@@ -724,15 +898,7 @@ pub unsafe extern "system-unwind" fn get_kernel_work_group_info_marking<
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_device_id,
-        cl_kernel_work_group_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[185].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[185].get::<clGetKernelWorkGroupInfo_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -765,18 +931,11 @@ unsafe fn get_kernel_work_group_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_device_id,
-        cl_kernel_work_group_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(185, route, kernel.cast()) else {
+    let Some(next) = API.next::<clGetKernelWorkGroupInfo_fn>(185, route, kernel.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 185) else {
+    let Some(call) = Call::begin(&API, 185) else {
         return next(
             kernel,
             device,
@@ -786,6 +945,29 @@ unsafe fn get_kernel_work_group_info_via(
             param_value_size_ret,
         )
     };
+    get_kernel_work_group_info_recording(
+        kernel,
+        device,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_kernel_work_group_info_recording(
+    kernel: cl_kernel,
+    device: cl_device_id,
+    param_name: cl_kernel_work_group_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetKernelWorkGroupInfo_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(185) {
         record.address(kernel as u64);
         record.address(device as u64);
@@ -814,16 +996,30 @@ unsafe fn get_kernel_work_group_info_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clGetKernelSubGroupInfo`
+type clGetKernelSubGroupInfo_fn = unsafe extern "system-unwind" fn(
+    cl_kernel,
+    cl_device_id,
+    cl_kernel_sub_group_info,
+    usize,
+    *const c_void,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_kernel_sub_group_info<const ROUTE: usize>(
     kernel: cl_kernel,
     device: cl_device_id,
@@ -834,6 +1030,23 @@ pub unsafe extern "system-unwind" fn get_kernel_sub_group_info<const ROUTE: usiz
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[186].get::<clGetKernelSubGroupInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_kernel_sub_group_info_recording(
+            kernel,
+            device,
+            param_name,
+            input_value_size,
+            input_value,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_kernel_sub_group_info_via(
         kernel,
         device,
@@ -858,17 +1071,7 @@ unsafe extern "system-unwind" fn clGetKernelSubGroupInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_device_id,
-        cl_kernel_sub_group_info,
-        usize,
-        *const c_void,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[186].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[186].get::<clGetKernelSubGroupInfo_fn>(STAND_IN) {
         return next(
             kernel,
             device,
@@ -905,17 +1108,7 @@ pub unsafe extern "system-unwind" fn get_kernel_sub_group_info_marking<
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_device_id,
-        cl_kernel_sub_group_info,
-        usize,
-        *const c_void,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[186].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[186].get::<clGetKernelSubGroupInfo_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -954,20 +1147,11 @@ unsafe fn get_kernel_sub_group_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_device_id,
-        cl_kernel_sub_group_info,
-        usize,
-        *const c_void,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(186, route, kernel.cast()) else {
+    let Some(next) = API.next::<clGetKernelSubGroupInfo_fn>(186, route, kernel.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 186) else {
+    let Some(call) = Call::begin(&API, 186) else {
         return next(
             kernel,
             device,
@@ -979,6 +1163,33 @@ unsafe fn get_kernel_sub_group_info_via(
             param_value_size_ret,
         )
     };
+    get_kernel_sub_group_info_recording(
+        kernel,
+        device,
+        param_name,
+        input_value_size,
+        input_value,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_kernel_sub_group_info_recording(
+    kernel: cl_kernel,
+    device: cl_device_id,
+    param_name: cl_kernel_sub_group_info,
+    input_value_size: usize,
+    input_value: *const c_void,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetKernelSubGroupInfo_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(186) {
         record.address(kernel as u64);
         record.address(device as u64);
@@ -1011,11 +1222,15 @@ unsafe fn get_kernel_sub_group_info_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }

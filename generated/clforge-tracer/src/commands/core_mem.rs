@@ -5,6 +5,13 @@
 use super::*;
 
 /// `clCreateSubBuffer`
+type clCreateSubBuffer_fn = unsafe extern "system-unwind" fn(
+    cl_mem,
+    cl_mem_flags,
+    cl_buffer_create_type,
+    *const c_void,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_sub_buffer<const ROUTE: usize>(
     buffer: cl_mem,
     flags: cl_mem_flags,
@@ -12,6 +19,20 @@ pub unsafe extern "system-unwind" fn create_sub_buffer<const ROUTE: usize>(
     buffer_create_info: *const c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[142].get::<clCreateSubBuffer_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_sub_buffer_recording(
+            buffer,
+            flags,
+            buffer_create_type,
+            buffer_create_info,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_sub_buffer_via(
         buffer,
         flags,
@@ -30,6 +51,9 @@ unsafe extern "system-unwind" fn clCreateSubBuffer(
     buffer_create_info: *const c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API.shortcuts[142].get::<clCreateSubBuffer_fn>(STAND_IN) {
+        return next(buffer, flags, buffer_create_type, buffer_create_info, errcode_ret);
+    }
     create_sub_buffer_via(
         buffer,
         flags,
@@ -49,22 +73,36 @@ unsafe fn create_sub_buffer_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mem,
-        cl_mem_flags,
-        cl_buffer_create_type,
-        *const c_void,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(142, route, buffer.cast()) else {
+    let Some(next) = API.next::<clCreateSubBuffer_fn>(142, route, buffer.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 142) else {
+    let Some(call) = Call::begin(&API, 142) else {
         return next(buffer, flags, buffer_create_type, buffer_create_info, errcode_ret)
     };
+    create_sub_buffer_recording(
+        buffer,
+        flags,
+        buffer_create_type,
+        buffer_create_info,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_sub_buffer_recording(
+    buffer: cl_mem,
+    flags: cl_mem_flags,
+    buffer_create_type: cl_buffer_create_type,
+    buffer_create_info: *const c_void,
+    errcode_ret: *mut cl_int,
+    next: clCreateSubBuffer_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(142) {
         record.address(buffer as u64);
         record.constant(flags as u64);
@@ -93,25 +131,34 @@ unsafe fn create_sub_buffer_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clRetainMemObject`
+type clRetainMemObject_fn = unsafe extern "system-unwind" fn(cl_mem) -> cl_int;
 pub unsafe extern "system-unwind" fn retain_mem_object<const ROUTE: usize>(
     memobj: cl_mem,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[146].get::<clRetainMemObject_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return retain_mem_object_recording(memobj, next, call);
+    }
     retain_mem_object_via(memobj, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainMemObject(memobj: cl_mem) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_mem) -> cl_int;
-    if let Some(next) = API.shortcuts[146].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[146].get::<clRetainMemObject_fn>(STAND_IN) {
         return next(memobj);
     }
     retain_mem_object_via(memobj, STAND_IN)
@@ -120,8 +167,7 @@ unsafe extern "system-unwind" fn clRetainMemObject(memobj: cl_mem) -> cl_int {
 pub unsafe extern "system-unwind" fn retain_mem_object_marking<const ROUTE: usize>(
     memobj: cl_mem,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_mem) -> cl_int;
-    if let Some(next) = API.routes[146].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[146].get::<clRetainMemObject_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(memobj);
@@ -131,11 +177,19 @@ pub unsafe extern "system-unwind" fn retain_mem_object_marking<const ROUTE: usiz
 
 #[inline(never)]
 unsafe fn retain_mem_object_via(memobj: cl_mem, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_mem) -> cl_int;
-    let Some(next) = API.next::<Next>(146, route, memobj.cast()) else {
+    let Some(next) = API.next::<clRetainMemObject_fn>(146, route, memobj.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 146) else { return next(memobj) };
+    let Some(call) = Call::begin(&API, 146) else { return next(memobj) };
+    retain_mem_object_recording(memobj, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn retain_mem_object_recording(
+    memobj: cl_mem,
+    next: clRetainMemObject_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(146) {
         record.address(memobj as u64);
         record.commit();
@@ -144,23 +198,27 @@ unsafe fn retain_mem_object_via(memobj: cl_mem, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clReleaseMemObject`
+type clReleaseMemObject_fn = unsafe extern "system-unwind" fn(cl_mem) -> cl_int;
 pub unsafe extern "system-unwind" fn release_mem_object<const ROUTE: usize>(
     memobj: cl_mem,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[147].get::<clReleaseMemObject_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return release_mem_object_recording(memobj, next, call);
+    }
     release_mem_object_via(memobj, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseMemObject(memobj: cl_mem) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_mem) -> cl_int;
-    if let Some(next) = API.shortcuts[147].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[147].get::<clReleaseMemObject_fn>(STAND_IN) {
         return next(memobj);
     }
     release_mem_object_via(memobj, STAND_IN)
@@ -168,11 +226,19 @@ unsafe extern "system-unwind" fn clReleaseMemObject(memobj: cl_mem) -> cl_int {
 
 #[inline(never)]
 unsafe fn release_mem_object_via(memobj: cl_mem, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_mem) -> cl_int;
-    let Some(next) = API.next::<Next>(147, route, memobj.cast()) else {
+    let Some(next) = API.next::<clReleaseMemObject_fn>(147, route, memobj.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 147) else { return next(memobj) };
+    let Some(call) = Call::begin(&API, 147) else { return next(memobj) };
+    release_mem_object_recording(memobj, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn release_mem_object_recording(
+    memobj: cl_mem,
+    next: clReleaseMemObject_fn,
+    mut call: Call,
+) -> cl_int {
     call.collect_times();
     if let Some(mut record) = call.inputs(147) {
         record.address(memobj as u64);
@@ -182,13 +248,18 @@ unsafe fn release_mem_object_via(memobj: cl_mem, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clGetMemObjectInfo`
+type clGetMemObjectInfo_fn = unsafe extern "system-unwind" fn(
+    cl_mem,
+    cl_mem_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_mem_object_info<const ROUTE: usize>(
     memobj: cl_mem,
     param_name: cl_mem_info,
@@ -196,6 +267,20 @@ pub unsafe extern "system-unwind" fn get_mem_object_info<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[149].get::<clGetMemObjectInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_mem_object_info_recording(
+            memobj,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_mem_object_info_via(
         memobj,
         param_name,
@@ -214,14 +299,7 @@ unsafe extern "system-unwind" fn clGetMemObjectInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mem,
-        cl_mem_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[149].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[149].get::<clGetMemObjectInfo_fn>(STAND_IN) {
         return next(
             memobj,
             param_name,
@@ -249,17 +327,10 @@ unsafe fn get_mem_object_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mem,
-        cl_mem_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(149, route, memobj.cast()) else {
+    let Some(next) = API.next::<clGetMemObjectInfo_fn>(149, route, memobj.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 149) else {
+    let Some(call) = Call::begin(&API, 149) else {
         return next(
             memobj,
             param_name,
@@ -268,6 +339,27 @@ unsafe fn get_mem_object_info_via(
             param_value_size_ret,
         )
     };
+    get_mem_object_info_recording(
+        memobj,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_mem_object_info_recording(
+    memobj: cl_mem,
+    param_name: cl_mem_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetMemObjectInfo_fn,
+    mut call: Call,
+) -> cl_int {
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(149) {
         record.address(memobj as u64);
@@ -295,16 +387,27 @@ unsafe fn get_mem_object_info_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clGetImageInfo`
+type clGetImageInfo_fn = unsafe extern "system-unwind" fn(
+    cl_mem,
+    cl_image_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_image_info<const ROUTE: usize>(
     image: cl_mem,
     param_name: cl_image_info,
@@ -312,6 +415,19 @@ pub unsafe extern "system-unwind" fn get_image_info<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST && let Some(next) = API.routes[150].get::<clGetImageInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_image_info_recording(
+            image,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_image_info_via(
         image,
         param_name,
@@ -330,14 +446,7 @@ unsafe extern "system-unwind" fn clGetImageInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mem,
-        cl_image_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[150].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[150].get::<clGetImageInfo_fn>(STAND_IN) {
         return next(
             image,
             param_name,
@@ -363,14 +472,7 @@ pub unsafe extern "system-unwind" fn get_image_info_marking<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mem,
-        cl_image_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[150].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[150].get::<clGetImageInfo_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -400,17 +502,10 @@ unsafe fn get_image_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mem,
-        cl_image_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(150, route, image.cast()) else {
+    let Some(next) = API.next::<clGetImageInfo_fn>(150, route, image.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 150) else {
+    let Some(call) = Call::begin(&API, 150) else {
         return next(
             image,
             param_name,
@@ -419,6 +514,27 @@ unsafe fn get_image_info_via(
             param_value_size_ret,
         )
     };
+    get_image_info_recording(
+        image,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_image_info_recording(
+    image: cl_mem,
+    param_name: cl_image_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetImageInfo_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(150) {
         record.address(image as u64);
         record.constant(param_name as u64);
@@ -445,16 +561,27 @@ unsafe fn get_image_info_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clGetPipeInfo`
+type clGetPipeInfo_fn = unsafe extern "system-unwind" fn(
+    cl_mem,
+    cl_pipe_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_pipe_info<const ROUTE: usize>(
     pipe: cl_mem,
     param_name: cl_pipe_info,
@@ -462,6 +589,19 @@ pub unsafe extern "system-unwind" fn get_pipe_info<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST && let Some(next) = API.routes[151].get::<clGetPipeInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_pipe_info_recording(
+            pipe,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_pipe_info_via(
         pipe,
         param_name,
@@ -480,14 +620,7 @@ unsafe extern "system-unwind" fn clGetPipeInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mem,
-        cl_pipe_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[151].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[151].get::<clGetPipeInfo_fn>(STAND_IN) {
         return next(
             pipe,
             param_name,
@@ -513,14 +646,7 @@ pub unsafe extern "system-unwind" fn get_pipe_info_marking<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mem,
-        cl_pipe_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[151].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[151].get::<clGetPipeInfo_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -550,17 +676,10 @@ unsafe fn get_pipe_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mem,
-        cl_pipe_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(151, route, pipe.cast()) else {
+    let Some(next) = API.next::<clGetPipeInfo_fn>(151, route, pipe.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 151) else {
+    let Some(call) = Call::begin(&API, 151) else {
         return next(
             pipe,
             param_name,
@@ -569,6 +688,27 @@ unsafe fn get_pipe_info_via(
             param_value_size_ret,
         )
     };
+    get_pipe_info_recording(
+        pipe,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_pipe_info_recording(
+    pipe: cl_mem,
+    param_name: cl_pipe_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetPipeInfo_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(151) {
         record.address(pipe as u64);
         record.constant(param_name as u64);
@@ -595,16 +735,25 @@ unsafe fn get_pipe_info_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clSetMemObjectDestructorCallback`
+type clSetMemObjectDestructorCallback_fn = unsafe extern "system-unwind" fn(
+    cl_mem,
+    Option<unsafe extern "system" fn(memobj: cl_mem, user_data: *mut c_void)>,
+    *mut c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_mem_object_destructor_callback<
     const ROUTE: usize,
 >(
@@ -614,6 +763,20 @@ pub unsafe extern "system-unwind" fn set_mem_object_destructor_callback<
     >,
     user_data: *mut c_void,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[152]
+            .get::<clSetMemObjectDestructorCallback_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_mem_object_destructor_callback_recording(
+            memobj,
+            pfn_notify,
+            user_data,
+            next,
+            call,
+        );
+    }
     set_mem_object_destructor_callback_via(memobj, pfn_notify, user_data, ROUTE)
 }
 
@@ -625,6 +788,12 @@ unsafe extern "system-unwind" fn clSetMemObjectDestructorCallback(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[152]
+        .get::<clSetMemObjectDestructorCallback_fn>(STAND_IN)
+    {
+        return next(memobj, pfn_notify, user_data);
+    }
     set_mem_object_destructor_callback_via(memobj, pfn_notify, user_data, STAND_IN)
 }
 
@@ -637,17 +806,32 @@ unsafe fn set_mem_object_destructor_callback_via(
     user_data: *mut c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mem,
-        Option<unsafe extern "system" fn(memobj: cl_mem, user_data: *mut c_void)>,
-        *mut c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(152, route, memobj.cast()) else {
+    let Some(next) = API
+        .next::<clSetMemObjectDestructorCallback_fn>(152, route, memobj.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 152) else {
+    let Some(call) = Call::begin(&API, 152) else {
         return next(memobj, pfn_notify, user_data)
     };
+    set_mem_object_destructor_callback_recording(
+        memobj,
+        pfn_notify,
+        user_data,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_mem_object_destructor_callback_recording(
+    memobj: cl_mem,
+    pfn_notify: Option<
+        unsafe extern "system" fn(memobj: cl_mem, user_data: *mut c_void),
+    >,
+    user_data: *mut c_void,
+    next: clSetMemObjectDestructorCallback_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(152) {
         record.address(memobj as u64);
         record.address(pfn_notify.map_or(0, |function| function as usize as u64));
@@ -664,9 +848,7 @@ unsafe fn set_mem_object_destructor_callback_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
@@ -706,7 +888,5 @@ unsafe fn set_mem_object_destructor_callback_pfn_notify_via(
     }
     call.run_callback(|| next(memobj, user_data));
     call.returned();
-    if let Some(record) = call.outputs(CL_SUCCESS) {
-        record.commit();
-    }
+    call.outputs(CL_SUCCESS, |_| {});
 }

@@ -5,11 +5,28 @@
 use super::*;
 
 /// `clGetPlatformIDs`
+type clGetPlatformIDs_fn = unsafe extern "system-unwind" fn(
+    cl_uint,
+    *mut cl_platform_id,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_platform_ids<const ROUTE: usize>(
     num_entries: cl_uint,
     platforms: *mut cl_platform_id,
     num_platforms: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[120].get::<clGetPlatformIDs_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_platform_ids_recording(
+            num_entries,
+            platforms,
+            num_platforms,
+            next,
+            call,
+        );
+    }
     get_platform_ids_via(num_entries, platforms, num_platforms, ROUTE)
 }
 
@@ -19,6 +36,9 @@ unsafe extern "system-unwind" fn clGetPlatformIDs(
     platforms: *mut cl_platform_id,
     num_platforms: *mut cl_uint,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[120].get::<clGetPlatformIDs_fn>(STAND_IN) {
+        return next(num_entries, platforms, num_platforms);
+    }
     get_platform_ids_via(num_entries, platforms, num_platforms, STAND_IN)
 }
 
@@ -29,17 +49,23 @@ unsafe fn get_platform_ids_via(
     num_platforms: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_uint,
-        *mut cl_platform_id,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(120, route, null_mut()) else {
+    let Some(next) = API.next::<clGetPlatformIDs_fn>(120, route, null_mut()) else {
         return CL_PLATFORM_NOT_FOUND_KHR;
     };
-    let Some(mut call) = Call::begin(&API, 120) else {
+    let Some(call) = Call::begin(&API, 120) else {
         return next(num_entries, platforms, num_platforms)
     };
+    get_platform_ids_recording(num_entries, platforms, num_platforms, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_platform_ids_recording(
+    num_entries: cl_uint,
+    platforms: *mut cl_platform_id,
+    num_platforms: *mut cl_uint,
+    next: clGetPlatformIDs_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(120) {
         record.value(num_entries as u64);
         record.unread(platforms);
@@ -56,16 +82,26 @@ unsafe fn get_platform_ids_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(num_entries as usize, num_platforms);
-        record.array(platforms, filled);
-        record.array(num_platforms, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(num_entries as usize, num_platforms);
+            record.array(platforms, filled);
+            record.array(num_platforms, 1);
+        },
+    );
     returned
 }
 
 /// `clGetPlatformInfo`
+type clGetPlatformInfo_fn = unsafe extern "system-unwind" fn(
+    cl_platform_id,
+    cl_platform_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_platform_info<const ROUTE: usize>(
     platform: cl_platform_id,
     param_name: cl_platform_info,
@@ -73,6 +109,20 @@ pub unsafe extern "system-unwind" fn get_platform_info<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[121].get::<clGetPlatformInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_platform_info_recording(
+            platform,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_platform_info_via(
         platform,
         param_name,
@@ -91,14 +141,7 @@ unsafe extern "system-unwind" fn clGetPlatformInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_platform_id,
-        cl_platform_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[121].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[121].get::<clGetPlatformInfo_fn>(STAND_IN) {
         return next(
             platform,
             param_name,
@@ -124,14 +167,7 @@ pub unsafe extern "system-unwind" fn get_platform_info_marking<const ROUTE: usiz
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_platform_id,
-        cl_platform_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[121].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[121].get::<clGetPlatformInfo_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -161,17 +197,10 @@ unsafe fn get_platform_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_platform_id,
-        cl_platform_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(121, route, platform.cast()) else {
+    let Some(next) = API.next::<clGetPlatformInfo_fn>(121, route, platform.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 121) else {
+    let Some(call) = Call::begin(&API, 121) else {
         return next(
             platform,
             param_name,
@@ -180,6 +209,27 @@ unsafe fn get_platform_info_via(
             param_value_size_ret,
         )
     };
+    get_platform_info_recording(
+        platform,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_platform_info_recording(
+    platform: cl_platform_id,
+    param_name: cl_platform_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetPlatformInfo_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(121) {
         record.address(platform as u64);
         record.constant(param_name as u64);
@@ -206,16 +256,27 @@ unsafe fn get_platform_info_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clGetDeviceIDs`
+type clGetDeviceIDs_fn = unsafe extern "system-unwind" fn(
+    cl_platform_id,
+    cl_device_type,
+    cl_uint,
+    *mut cl_device_id,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_device_ids<const ROUTE: usize>(
     platform: cl_platform_id,
     device_type: cl_device_type,
@@ -223,6 +284,19 @@ pub unsafe extern "system-unwind" fn get_device_ids<const ROUTE: usize>(
     devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST && let Some(next) = API.routes[122].get::<clGetDeviceIDs_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_device_ids_recording(
+            platform,
+            device_type,
+            num_entries,
+            devices,
+            num_devices,
+            next,
+            call,
+        );
+    }
     get_device_ids_via(platform, device_type, num_entries, devices, num_devices, ROUTE)
 }
 
@@ -234,6 +308,9 @@ unsafe extern "system-unwind" fn clGetDeviceIDs(
     devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[122].get::<clGetDeviceIDs_fn>(STAND_IN) {
+        return next(platform, device_type, num_entries, devices, num_devices);
+    }
     get_device_ids_via(
         platform,
         device_type,
@@ -253,19 +330,33 @@ unsafe fn get_device_ids_via(
     num_devices: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_platform_id,
-        cl_device_type,
-        cl_uint,
-        *mut cl_device_id,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(122, route, platform.cast()) else {
+    let Some(next) = API.next::<clGetDeviceIDs_fn>(122, route, platform.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 122) else {
+    let Some(call) = Call::begin(&API, 122) else {
         return next(platform, device_type, num_entries, devices, num_devices)
     };
+    get_device_ids_recording(
+        platform,
+        device_type,
+        num_entries,
+        devices,
+        num_devices,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_device_ids_recording(
+    platform: cl_platform_id,
+    device_type: cl_device_type,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+    next: clGetDeviceIDs_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(122) {
         record.address(platform as u64);
         record.constant(device_type as u64);
@@ -284,16 +375,34 @@ unsafe fn get_device_ids_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(num_entries as usize, num_devices);
-        record.array(devices, filled);
-        record.array(num_devices, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(num_entries as usize, num_devices);
+            record.array(devices, filled);
+            record.array(num_devices, 1);
+        },
+    );
     returned
 }
 
 /// `clCreateContext`
+type clCreateContext_fn = unsafe extern "system-unwind" fn(
+    *const cl_context_properties,
+    cl_uint,
+    *const cl_device_id,
+    Option<
+        unsafe extern "system" fn(
+            errinfo: *const c_char,
+            private_info: *const c_void,
+            cb: usize,
+            user_data: *mut c_void,
+        ),
+    >,
+    *mut c_void,
+    *mut cl_int,
+) -> cl_context;
 pub unsafe extern "system-unwind" fn create_context<const ROUTE: usize>(
     properties: *const cl_context_properties,
     num_devices: cl_uint,
@@ -309,6 +418,21 @@ pub unsafe extern "system-unwind" fn create_context<const ROUTE: usize>(
     user_data: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_context {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[130].get::<clCreateContext_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_context_recording(
+            properties,
+            num_devices,
+            devices,
+            pfn_notify,
+            user_data,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_context_via(
         properties,
         num_devices,
@@ -336,6 +460,16 @@ unsafe extern "system-unwind" fn clCreateContext(
     user_data: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_context {
+    if let Some(next) = API.shortcuts[130].get::<clCreateContext_fn>(STAND_IN) {
+        return next(
+            properties,
+            num_devices,
+            devices,
+            pfn_notify,
+            user_data,
+            errcode_ret,
+        );
+    }
     create_context_via(
         properties,
         num_devices,
@@ -364,30 +498,45 @@ unsafe fn create_context_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_context {
-    type Next = unsafe extern "system-unwind" fn(
-        *const cl_context_properties,
-        cl_uint,
-        *const cl_device_id,
-        Option<
-            unsafe extern "system" fn(
-                errinfo: *const c_char,
-                private_info: *const c_void,
-                cb: usize,
-                user_data: *mut c_void,
-            ),
-        >,
-        *mut c_void,
-        *mut cl_int,
-    ) -> cl_context;
-    let Some(next) = API.next::<Next>(130, route, null_mut()) else {
+    let Some(next) = API.next::<clCreateContext_fn>(130, route, null_mut()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 130) else {
+    let Some(call) = Call::begin(&API, 130) else {
         return next(properties, num_devices, devices, pfn_notify, user_data, errcode_ret)
     };
+    create_context_recording(
+        properties,
+        num_devices,
+        devices,
+        pfn_notify,
+        user_data,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_context_recording(
+    properties: *const cl_context_properties,
+    num_devices: cl_uint,
+    devices: *const cl_device_id,
+    pfn_notify: Option<
+        unsafe extern "system" fn(
+            errinfo: *const c_char,
+            private_info: *const c_void,
+            cb: usize,
+            user_data: *mut c_void,
+        ),
+    >,
+    user_data: *mut c_void,
+    errcode_ret: *mut cl_int,
+    next: clCreateContext_fn,
+    mut call: Call,
+) -> cl_context {
     if let Some(mut record) = call.inputs(130) {
         record.properties(properties, &[]);
         record.value(num_devices as u64);
@@ -423,11 +572,14 @@ unsafe fn create_context_via(
         call.made_context(returned);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
@@ -475,12 +627,24 @@ unsafe fn create_context_pfn_notify_via(
     }
     call.run_callback(|| next(errinfo, private_info, cb, user_data));
     call.returned();
-    if let Some(record) = call.outputs(CL_SUCCESS) {
-        record.commit();
-    }
+    call.outputs(CL_SUCCESS, |_| {});
 }
 
 /// `clCreateContextFromType`
+type clCreateContextFromType_fn = unsafe extern "system-unwind" fn(
+    *const cl_context_properties,
+    cl_device_type,
+    Option<
+        unsafe extern "system" fn(
+            errinfo: *const c_char,
+            private_info: *const c_void,
+            cb: usize,
+            user_data: *mut c_void,
+        ),
+    >,
+    *mut c_void,
+    *mut cl_int,
+) -> cl_context;
 pub unsafe extern "system-unwind" fn create_context_from_type<const ROUTE: usize>(
     properties: *const cl_context_properties,
     device_type: cl_device_type,
@@ -495,6 +659,20 @@ pub unsafe extern "system-unwind" fn create_context_from_type<const ROUTE: usize
     user_data: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_context {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[131].get::<clCreateContextFromType_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_context_from_type_recording(
+            properties,
+            device_type,
+            pfn_notify,
+            user_data,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_context_from_type_via(
         properties,
         device_type,
@@ -520,6 +698,9 @@ unsafe extern "system-unwind" fn clCreateContextFromType(
     user_data: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_context {
+    if let Some(next) = API.shortcuts[131].get::<clCreateContextFromType_fn>(STAND_IN) {
+        return next(properties, device_type, pfn_notify, user_data, errcode_ret);
+    }
     create_context_from_type_via(
         properties,
         device_type,
@@ -546,29 +727,43 @@ unsafe fn create_context_from_type_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_context {
-    type Next = unsafe extern "system-unwind" fn(
-        *const cl_context_properties,
-        cl_device_type,
-        Option<
-            unsafe extern "system" fn(
-                errinfo: *const c_char,
-                private_info: *const c_void,
-                cb: usize,
-                user_data: *mut c_void,
-            ),
-        >,
-        *mut c_void,
-        *mut cl_int,
-    ) -> cl_context;
-    let Some(next) = API.next::<Next>(131, route, null_mut()) else {
+    let Some(next) = API.next::<clCreateContextFromType_fn>(131, route, null_mut()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 131) else {
+    let Some(call) = Call::begin(&API, 131) else {
         return next(properties, device_type, pfn_notify, user_data, errcode_ret)
     };
+    create_context_from_type_recording(
+        properties,
+        device_type,
+        pfn_notify,
+        user_data,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_context_from_type_recording(
+    properties: *const cl_context_properties,
+    device_type: cl_device_type,
+    pfn_notify: Option<
+        unsafe extern "system" fn(
+            errinfo: *const c_char,
+            private_info: *const c_void,
+            cb: usize,
+            user_data: *mut c_void,
+        ),
+    >,
+    user_data: *mut c_void,
+    errcode_ret: *mut cl_int,
+    next: clCreateContextFromType_fn,
+    mut call: Call,
+) -> cl_context {
     if let Some(mut record) = call.inputs(131) {
         record.properties(properties, &[]);
         record.constant(device_type as u64);
@@ -596,11 +791,14 @@ unsafe fn create_context_from_type_via(
         call.made_context(returned);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
@@ -651,15 +849,22 @@ unsafe fn create_context_from_type_pfn_notify_via(
     }
     call.run_callback(|| next(errinfo, private_info, cb, user_data));
     call.returned();
-    if let Some(record) = call.outputs(CL_SUCCESS) {
-        record.commit();
-    }
+    call.outputs(CL_SUCCESS, |_| {});
 }
 
 /// `clUnloadPlatformCompiler`
+type clUnloadPlatformCompiler_fn = unsafe extern "system-unwind" fn(
+    cl_platform_id,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn unload_platform_compiler<const ROUTE: usize>(
     platform: cl_platform_id,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[171].get::<clUnloadPlatformCompiler_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return unload_platform_compiler_recording(platform, next, call);
+    }
     unload_platform_compiler_via(platform, ROUTE)
 }
 
@@ -667,6 +872,9 @@ pub unsafe extern "system-unwind" fn unload_platform_compiler<const ROUTE: usize
 unsafe extern "system-unwind" fn clUnloadPlatformCompiler(
     platform: cl_platform_id,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[171].get::<clUnloadPlatformCompiler_fn>(STAND_IN) {
+        return next(platform);
+    }
     unload_platform_compiler_via(platform, STAND_IN)
 }
 
@@ -675,11 +883,20 @@ unsafe fn unload_platform_compiler_via(
     platform: cl_platform_id,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_platform_id) -> cl_int;
-    let Some(next) = API.next::<Next>(171, route, platform.cast()) else {
+    let Some(next) = API.next::<clUnloadPlatformCompiler_fn>(171, route, platform.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 171) else { return next(platform) };
+    let Some(call) = Call::begin(&API, 171) else { return next(platform) };
+    unload_platform_compiler_recording(platform, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn unload_platform_compiler_recording(
+    platform: cl_platform_id,
+    next: clUnloadPlatformCompiler_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(171) {
         record.address(platform as u64);
         record.commit();
@@ -688,17 +905,25 @@ unsafe fn unload_platform_compiler_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clWaitForEvents`
+type clWaitForEvents_fn = unsafe extern "system-unwind" fn(
+    cl_uint,
+    *const cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn wait_for_events<const ROUTE: usize>(
     num_events: cl_uint,
     event_list: *const cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[188].get::<clWaitForEvents_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return wait_for_events_recording(num_events, event_list, next, call);
+    }
     wait_for_events_via(num_events, event_list, ROUTE)
 }
 
@@ -707,8 +932,7 @@ unsafe extern "system-unwind" fn clWaitForEvents(
     num_events: cl_uint,
     event_list: *const cl_event,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_uint, *const cl_event) -> cl_int;
-    if let Some(next) = API.shortcuts[188].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[188].get::<clWaitForEvents_fn>(STAND_IN) {
         return next(num_events, event_list);
     }
     wait_for_events_via(num_events, event_list, STAND_IN)
@@ -720,13 +944,20 @@ unsafe fn wait_for_events_via(
     event_list: *const cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_uint, *const cl_event) -> cl_int;
-    let Some(next) = API.next::<Next>(188, route, null_mut()) else {
+    let Some(next) = API.next::<clWaitForEvents_fn>(188, route, null_mut()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 188) else {
-        return next(num_events, event_list)
-    };
+    let Some(call) = Call::begin(&API, 188) else { return next(num_events, event_list) };
+    wait_for_events_recording(num_events, event_list, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn wait_for_events_recording(
+    num_events: cl_uint,
+    event_list: *const cl_event,
+    next: clWaitForEvents_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(188) {
         record.value(num_events as u64);
         record.array(event_list, num_events as usize);
@@ -737,17 +968,32 @@ unsafe fn wait_for_events_via(
     let code = returned;
     call.collect_contents();
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     call.collect_times();
     returned
 }
 
 /// `clGetExtensionFunctionAddressForPlatform`
+type clGetExtensionFunctionAddressForPlatform_fn = unsafe extern "system-unwind" fn(
+    cl_platform_id,
+    *const c_char,
+) -> *mut c_void;
 pub unsafe extern "system-unwind" fn get_extension_function_address_for_platform<
     const ROUTE: usize,
 >(platform: cl_platform_id, func_name: *const c_char) -> *mut c_void {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[225]
+            .get::<clGetExtensionFunctionAddressForPlatform_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_extension_function_address_for_platform_recording(
+            platform,
+            func_name,
+            next,
+            call,
+        );
+    }
     get_extension_function_address_for_platform_via(platform, func_name, ROUTE)
 }
 
@@ -756,6 +1002,12 @@ unsafe extern "system-unwind" fn clGetExtensionFunctionAddressForPlatform(
     platform: cl_platform_id,
     func_name: *const c_char,
 ) -> *mut c_void {
+    if let Some(next) = API
+        .shortcuts[225]
+        .get::<clGetExtensionFunctionAddressForPlatform_fn>(STAND_IN)
+    {
+        return next(platform, func_name);
+    }
     get_extension_function_address_for_platform_via(platform, func_name, STAND_IN)
 }
 
@@ -765,16 +1017,27 @@ unsafe fn get_extension_function_address_for_platform_via(
     func_name: *const c_char,
     route: usize,
 ) -> *mut c_void {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_platform_id,
-        *const c_char,
-    ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(225, route, platform.cast()) else {
+    let Some(next) = API
+        .next::<clGetExtensionFunctionAddressForPlatform_fn>(225, route, platform.cast())
+    else {
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 225) else {
-        return next(platform, func_name)
-    };
+    let Some(call) = Call::begin(&API, 225) else { return next(platform, func_name) };
+    get_extension_function_address_for_platform_recording(
+        platform,
+        func_name,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_extension_function_address_for_platform_recording(
+    platform: cl_platform_id,
+    func_name: *const c_char,
+    next: clGetExtensionFunctionAddressForPlatform_fn,
+    mut call: Call,
+) -> *mut c_void {
     if let Some(mut record) = call.inputs(225) {
         record.address(platform as u64);
         record.text(func_name.cast());
@@ -785,30 +1048,50 @@ unsafe fn get_extension_function_address_for_platform_via(
     let code = CL_SUCCESS;
     let returned = call.wrap_extension(platform, func_name, returned);
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+        },
+    );
     returned
 }
 
 /// `clUnloadCompiler`
+type clUnloadCompiler_fn = unsafe extern "system-unwind" fn() -> cl_int;
 pub unsafe extern "system-unwind" fn unload_compiler<const ROUTE: usize>() -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[232].get::<clUnloadCompiler_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return unload_compiler_recording(next, call);
+    }
     unload_compiler_via(ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clUnloadCompiler() -> cl_int {
+    if let Some(next) = API.shortcuts[232].get::<clUnloadCompiler_fn>(STAND_IN) {
+        return next();
+    }
     unload_compiler_via(STAND_IN)
 }
 
 #[inline(never)]
 unsafe fn unload_compiler_via(route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn() -> cl_int;
-    let Some(next) = API.next::<Next>(232, route, null_mut()) else {
+    let Some(next) = API.next::<clUnloadCompiler_fn>(232, route, null_mut()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 232) else { return next() };
+    let Some(call) = Call::begin(&API, 232) else { return next() };
+    unload_compiler_recording(next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn unload_compiler_recording(
+    next: clUnloadCompiler_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(record) = call.inputs(232) {
         record.commit();
     }
@@ -816,16 +1099,25 @@ unsafe fn unload_compiler_via(route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clGetExtensionFunctionAddress`
+type clGetExtensionFunctionAddress_fn = unsafe extern "system-unwind" fn(
+    *const c_char,
+) -> *mut c_void;
 pub unsafe extern "system-unwind" fn get_extension_function_address<const ROUTE: usize>(
     func_name: *const c_char,
 ) -> *mut c_void {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[233]
+            .get::<clGetExtensionFunctionAddress_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_extension_function_address_recording(func_name, next, call);
+    }
     get_extension_function_address_via(func_name, ROUTE)
 }
 
@@ -833,6 +1125,12 @@ pub unsafe extern "system-unwind" fn get_extension_function_address<const ROUTE:
 unsafe extern "system-unwind" fn clGetExtensionFunctionAddress(
     func_name: *const c_char,
 ) -> *mut c_void {
+    if let Some(next) = API
+        .shortcuts[233]
+        .get::<clGetExtensionFunctionAddress_fn>(STAND_IN)
+    {
+        return next(func_name);
+    }
     get_extension_function_address_via(func_name, STAND_IN)
 }
 
@@ -841,11 +1139,20 @@ unsafe fn get_extension_function_address_via(
     func_name: *const c_char,
     route: usize,
 ) -> *mut c_void {
-    type Next = unsafe extern "system-unwind" fn(*const c_char) -> *mut c_void;
-    let Some(next) = API.next::<Next>(233, route, null_mut()) else {
+    let Some(next) = API.next::<clGetExtensionFunctionAddress_fn>(233, route, null_mut())
+    else {
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 233) else { return next(func_name) };
+    let Some(call) = Call::begin(&API, 233) else { return next(func_name) };
+    get_extension_function_address_recording(func_name, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_extension_function_address_recording(
+    func_name: *const c_char,
+    next: clGetExtensionFunctionAddress_fn,
+    mut call: Call,
+) -> *mut c_void {
     if let Some(mut record) = call.inputs(233) {
         record.text(func_name.cast());
         record.commit();
@@ -855,9 +1162,12 @@ unsafe fn get_extension_function_address_via(
     let code = CL_SUCCESS;
     let returned = call.wrap_extension(null_mut(), func_name, returned);
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+        },
+    );
     returned
 }

@@ -5,16 +5,22 @@
 use super::*;
 
 /// `clRetainProgram`
+type clRetainProgram_fn = unsafe extern "system-unwind" fn(cl_program) -> cl_int;
 pub unsafe extern "system-unwind" fn retain_program<const ROUTE: usize>(
     program: cl_program,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[164].get::<clRetainProgram_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return retain_program_recording(program, next, call);
+    }
     retain_program_via(program, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainProgram(program: cl_program) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_program) -> cl_int;
-    if let Some(next) = API.shortcuts[164].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[164].get::<clRetainProgram_fn>(STAND_IN) {
         return next(program);
     }
     retain_program_via(program, STAND_IN)
@@ -23,8 +29,7 @@ unsafe extern "system-unwind" fn clRetainProgram(program: cl_program) -> cl_int 
 pub unsafe extern "system-unwind" fn retain_program_marking<const ROUTE: usize>(
     program: cl_program,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_program) -> cl_int;
-    if let Some(next) = API.routes[164].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[164].get::<clRetainProgram_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(program);
@@ -34,11 +39,19 @@ pub unsafe extern "system-unwind" fn retain_program_marking<const ROUTE: usize>(
 
 #[inline(never)]
 unsafe fn retain_program_via(program: cl_program, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_program) -> cl_int;
-    let Some(next) = API.next::<Next>(164, route, program.cast()) else {
+    let Some(next) = API.next::<clRetainProgram_fn>(164, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 164) else { return next(program) };
+    let Some(call) = Call::begin(&API, 164) else { return next(program) };
+    retain_program_recording(program, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn retain_program_recording(
+    program: cl_program,
+    next: clRetainProgram_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(164) {
         record.address(program as u64);
         record.commit();
@@ -47,23 +60,27 @@ unsafe fn retain_program_via(program: cl_program, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clReleaseProgram`
+type clReleaseProgram_fn = unsafe extern "system-unwind" fn(cl_program) -> cl_int;
 pub unsafe extern "system-unwind" fn release_program<const ROUTE: usize>(
     program: cl_program,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[165].get::<clReleaseProgram_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return release_program_recording(program, next, call);
+    }
     release_program_via(program, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseProgram(program: cl_program) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_program) -> cl_int;
-    if let Some(next) = API.shortcuts[165].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[165].get::<clReleaseProgram_fn>(STAND_IN) {
         return next(program);
     }
     release_program_via(program, STAND_IN)
@@ -71,11 +88,19 @@ unsafe extern "system-unwind" fn clReleaseProgram(program: cl_program) -> cl_int
 
 #[inline(never)]
 unsafe fn release_program_via(program: cl_program, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_program) -> cl_int;
-    let Some(next) = API.next::<Next>(165, route, program.cast()) else {
+    let Some(next) = API.next::<clReleaseProgram_fn>(165, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 165) else { return next(program) };
+    let Some(call) = Call::begin(&API, 165) else { return next(program) };
+    release_program_recording(program, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn release_program_recording(
+    program: cl_program,
+    next: clReleaseProgram_fn,
+    mut call: Call,
+) -> cl_int {
     call.collect_times();
     if let Some(mut record) = call.inputs(165) {
         record.address(program as u64);
@@ -85,13 +110,19 @@ unsafe fn release_program_via(program: cl_program, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clBuildProgram`
+type clBuildProgram_fn = unsafe extern "system-unwind" fn(
+    cl_program,
+    cl_uint,
+    *const cl_device_id,
+    *const c_char,
+    Option<unsafe extern "system" fn(program: cl_program, user_data: *mut c_void)>,
+    *mut c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn build_program<const ROUTE: usize>(
     program: cl_program,
     num_devices: cl_uint,
@@ -102,6 +133,20 @@ pub unsafe extern "system-unwind" fn build_program<const ROUTE: usize>(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
+    if ROUTE == FIRST && let Some(next) = API.routes[166].get::<clBuildProgram_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return build_program_recording(
+            program,
+            num_devices,
+            device_list,
+            options,
+            pfn_notify,
+            user_data,
+            next,
+            call,
+        );
+    }
     build_program_via(
         program,
         num_devices,
@@ -124,6 +169,9 @@ unsafe extern "system-unwind" fn clBuildProgram(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[166].get::<clBuildProgram_fn>(STAND_IN) {
+        return next(program, num_devices, device_list, options, pfn_notify, user_data);
+    }
     build_program_via(
         program,
         num_devices,
@@ -147,20 +195,37 @@ unsafe fn build_program_via(
     user_data: *mut c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_program,
-        cl_uint,
-        *const cl_device_id,
-        *const c_char,
-        Option<unsafe extern "system" fn(program: cl_program, user_data: *mut c_void)>,
-        *mut c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(166, route, program.cast()) else {
+    let Some(next) = API.next::<clBuildProgram_fn>(166, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 166) else {
+    let Some(call) = Call::begin(&API, 166) else {
         return next(program, num_devices, device_list, options, pfn_notify, user_data)
     };
+    build_program_recording(
+        program,
+        num_devices,
+        device_list,
+        options,
+        pfn_notify,
+        user_data,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn build_program_recording(
+    program: cl_program,
+    num_devices: cl_uint,
+    device_list: *const cl_device_id,
+    options: *const c_char,
+    pfn_notify: Option<
+        unsafe extern "system" fn(program: cl_program, user_data: *mut c_void),
+    >,
+    user_data: *mut c_void,
+    next: clBuildProgram_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(166) {
         record.address(program as u64);
         record.value(num_devices as u64);
@@ -190,9 +255,7 @@ unsafe fn build_program_via(
         call.describe_build(program, code);
     }
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
@@ -230,12 +293,21 @@ unsafe fn build_program_pfn_notify_via(
     call.describe_build(program, CL_SUCCESS);
     call.run_callback(|| next(program, user_data));
     call.returned();
-    if let Some(record) = call.outputs(CL_SUCCESS) {
-        record.commit();
-    }
+    call.outputs(CL_SUCCESS, |_| {});
 }
 
 /// `clCompileProgram`
+type clCompileProgram_fn = unsafe extern "system-unwind" fn(
+    cl_program,
+    cl_uint,
+    *const cl_device_id,
+    *const c_char,
+    cl_uint,
+    *const cl_program,
+    *mut *const c_char,
+    Option<unsafe extern "system" fn(program: cl_program, user_data: *mut c_void)>,
+    *mut c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn compile_program<const ROUTE: usize>(
     program: cl_program,
     num_devices: cl_uint,
@@ -249,6 +321,24 @@ pub unsafe extern "system-unwind" fn compile_program<const ROUTE: usize>(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[167].get::<clCompileProgram_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return compile_program_recording(
+            program,
+            num_devices,
+            device_list,
+            options,
+            num_input_headers,
+            input_headers,
+            header_include_names,
+            pfn_notify,
+            user_data,
+            next,
+            call,
+        );
+    }
     compile_program_via(
         program,
         num_devices,
@@ -277,6 +367,19 @@ unsafe extern "system-unwind" fn clCompileProgram(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[167].get::<clCompileProgram_fn>(STAND_IN) {
+        return next(
+            program,
+            num_devices,
+            device_list,
+            options,
+            num_input_headers,
+            input_headers,
+            header_include_names,
+            pfn_notify,
+            user_data,
+        );
+    }
     compile_program_via(
         program,
         num_devices,
@@ -306,21 +409,10 @@ unsafe fn compile_program_via(
     user_data: *mut c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_program,
-        cl_uint,
-        *const cl_device_id,
-        *const c_char,
-        cl_uint,
-        *const cl_program,
-        *mut *const c_char,
-        Option<unsafe extern "system" fn(program: cl_program, user_data: *mut c_void)>,
-        *mut c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(167, route, program.cast()) else {
+    let Some(next) = API.next::<clCompileProgram_fn>(167, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 167) else {
+    let Some(call) = Call::begin(&API, 167) else {
         return next(
             program,
             num_devices,
@@ -333,6 +425,37 @@ unsafe fn compile_program_via(
             user_data,
         )
     };
+    compile_program_recording(
+        program,
+        num_devices,
+        device_list,
+        options,
+        num_input_headers,
+        input_headers,
+        header_include_names,
+        pfn_notify,
+        user_data,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn compile_program_recording(
+    program: cl_program,
+    num_devices: cl_uint,
+    device_list: *const cl_device_id,
+    options: *const c_char,
+    num_input_headers: cl_uint,
+    input_headers: *const cl_program,
+    header_include_names: *mut *const c_char,
+    pfn_notify: Option<
+        unsafe extern "system" fn(program: cl_program, user_data: *mut c_void),
+    >,
+    user_data: *mut c_void,
+    next: clCompileProgram_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(167) {
         record.address(program as u64);
         record.value(num_devices as u64);
@@ -369,9 +492,7 @@ unsafe fn compile_program_via(
         call.describe_build(program, code);
     }
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
@@ -411,12 +532,15 @@ unsafe fn compile_program_pfn_notify_via(
     call.describe_build(program, CL_SUCCESS);
     call.run_callback(|| next(program, user_data));
     call.returned();
-    if let Some(record) = call.outputs(CL_SUCCESS) {
-        record.commit();
-    }
+    call.outputs(CL_SUCCESS, |_| {});
 }
 
 /// `clSetProgramReleaseCallback`
+type clSetProgramReleaseCallback_fn = unsafe extern "system-unwind" fn(
+    cl_program,
+    Option<unsafe extern "system" fn(program: cl_program, user_data: *mut c_void)>,
+    *mut c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_program_release_callback<const ROUTE: usize>(
     program: cl_program,
     pfn_notify: Option<
@@ -424,6 +548,18 @@ pub unsafe extern "system-unwind" fn set_program_release_callback<const ROUTE: u
     >,
     user_data: *mut c_void,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[169].get::<clSetProgramReleaseCallback_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_program_release_callback_recording(
+            program,
+            pfn_notify,
+            user_data,
+            next,
+            call,
+        );
+    }
     set_program_release_callback_via(program, pfn_notify, user_data, ROUTE)
 }
 
@@ -435,6 +571,12 @@ unsafe extern "system-unwind" fn clSetProgramReleaseCallback(
     >,
     user_data: *mut c_void,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[169]
+        .get::<clSetProgramReleaseCallback_fn>(STAND_IN)
+    {
+        return next(program, pfn_notify, user_data);
+    }
     set_program_release_callback_via(program, pfn_notify, user_data, STAND_IN)
 }
 
@@ -447,17 +589,26 @@ unsafe fn set_program_release_callback_via(
     user_data: *mut c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_program,
-        Option<unsafe extern "system" fn(program: cl_program, user_data: *mut c_void)>,
-        *mut c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(169, route, program.cast()) else {
+    let Some(next) = API
+        .next::<clSetProgramReleaseCallback_fn>(169, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 169) else {
+    let Some(call) = Call::begin(&API, 169) else {
         return next(program, pfn_notify, user_data)
     };
+    set_program_release_callback_recording(program, pfn_notify, user_data, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_program_release_callback_recording(
+    program: cl_program,
+    pfn_notify: Option<
+        unsafe extern "system" fn(program: cl_program, user_data: *mut c_void),
+    >,
+    user_data: *mut c_void,
+    next: clSetProgramReleaseCallback_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(169) {
         record.address(program as u64);
         record.address(pfn_notify.map_or(0, |function| function as usize as u64));
@@ -474,9 +625,7 @@ unsafe fn set_program_release_callback_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
@@ -516,12 +665,16 @@ unsafe fn set_program_release_callback_pfn_notify_via(
     }
     call.run_callback(|| next(program, user_data));
     call.returned();
-    if let Some(record) = call.outputs(CL_SUCCESS) {
-        record.commit();
-    }
+    call.outputs(CL_SUCCESS, |_| {});
 }
 
 /// `clSetProgramSpecializationConstant`
+type clSetProgramSpecializationConstant_fn = unsafe extern "system-unwind" fn(
+    cl_program,
+    cl_uint,
+    usize,
+    *const c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_program_specialization_constant<
     const ROUTE: usize,
 >(
@@ -530,6 +683,21 @@ pub unsafe extern "system-unwind" fn set_program_specialization_constant<
     spec_size: usize,
     spec_value: *const c_void,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[170]
+            .get::<clSetProgramSpecializationConstant_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_program_specialization_constant_recording(
+            program,
+            spec_id,
+            spec_size,
+            spec_value,
+            next,
+            call,
+        );
+    }
     set_program_specialization_constant_via(
         program,
         spec_id,
@@ -546,6 +714,12 @@ unsafe extern "system-unwind" fn clSetProgramSpecializationConstant(
     spec_size: usize,
     spec_value: *const c_void,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[170]
+        .get::<clSetProgramSpecializationConstant_fn>(STAND_IN)
+    {
+        return next(program, spec_id, spec_size, spec_value);
+    }
     set_program_specialization_constant_via(
         program,
         spec_id,
@@ -563,18 +737,32 @@ unsafe fn set_program_specialization_constant_via(
     spec_value: *const c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_program,
-        cl_uint,
-        usize,
-        *const c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(170, route, program.cast()) else {
+    let Some(next) = API
+        .next::<clSetProgramSpecializationConstant_fn>(170, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 170) else {
+    let Some(call) = Call::begin(&API, 170) else {
         return next(program, spec_id, spec_size, spec_value)
     };
+    set_program_specialization_constant_recording(
+        program,
+        spec_id,
+        spec_size,
+        spec_value,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_program_specialization_constant_recording(
+    program: cl_program,
+    spec_id: cl_uint,
+    spec_size: usize,
+    spec_value: *const c_void,
+    next: clSetProgramSpecializationConstant_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(170) {
         record.address(program as u64);
         record.value(spec_id as u64);
@@ -586,13 +774,18 @@ unsafe fn set_program_specialization_constant_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clGetProgramInfo`
+type clGetProgramInfo_fn = unsafe extern "system-unwind" fn(
+    cl_program,
+    cl_program_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_program_info<const ROUTE: usize>(
     program: cl_program,
     param_name: cl_program_info,
@@ -600,6 +793,20 @@ pub unsafe extern "system-unwind" fn get_program_info<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[172].get::<clGetProgramInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_program_info_recording(
+            program,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_program_info_via(
         program,
         param_name,
@@ -618,14 +825,7 @@ unsafe extern "system-unwind" fn clGetProgramInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_program,
-        cl_program_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[172].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[172].get::<clGetProgramInfo_fn>(STAND_IN) {
         return next(
             program,
             param_name,
@@ -653,17 +853,10 @@ unsafe fn get_program_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_program,
-        cl_program_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(172, route, program.cast()) else {
+    let Some(next) = API.next::<clGetProgramInfo_fn>(172, route, program.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 172) else {
+    let Some(call) = Call::begin(&API, 172) else {
         return next(
             program,
             param_name,
@@ -672,6 +865,27 @@ unsafe fn get_program_info_via(
             param_value_size_ret,
         )
     };
+    get_program_info_recording(
+        program,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_program_info_recording(
+    program: cl_program,
+    param_name: cl_program_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetProgramInfo_fn,
+    mut call: Call,
+) -> cl_int {
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(172) {
         record.address(program as u64);
@@ -702,16 +916,28 @@ unsafe fn get_program_info_via(
         call.program_queried(program, param_name, param_value);
     }
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clGetProgramBuildInfo`
+type clGetProgramBuildInfo_fn = unsafe extern "system-unwind" fn(
+    cl_program,
+    cl_device_id,
+    cl_program_build_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_program_build_info<const ROUTE: usize>(
     program: cl_program,
     device: cl_device_id,
@@ -720,6 +946,21 @@ pub unsafe extern "system-unwind" fn get_program_build_info<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[173].get::<clGetProgramBuildInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_program_build_info_recording(
+            program,
+            device,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_program_build_info_via(
         program,
         device,
@@ -740,15 +981,7 @@ unsafe extern "system-unwind" fn clGetProgramBuildInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_program,
-        cl_device_id,
-        cl_program_build_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[173].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[173].get::<clGetProgramBuildInfo_fn>(STAND_IN) {
         return next(
             program,
             device,
@@ -777,15 +1010,7 @@ pub unsafe extern "system-unwind" fn get_program_build_info_marking<const ROUTE:
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_program,
-        cl_device_id,
-        cl_program_build_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[173].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[173].get::<clGetProgramBuildInfo_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -818,18 +1043,11 @@ unsafe fn get_program_build_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_program,
-        cl_device_id,
-        cl_program_build_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(173, route, program.cast()) else {
+    let Some(next) = API.next::<clGetProgramBuildInfo_fn>(173, route, program.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 173) else {
+    let Some(call) = Call::begin(&API, 173) else {
         return next(
             program,
             device,
@@ -839,6 +1057,29 @@ unsafe fn get_program_build_info_via(
             param_value_size_ret,
         )
     };
+    get_program_build_info_recording(
+        program,
+        device,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_program_build_info_recording(
+    program: cl_program,
+    device: cl_device_id,
+    param_name: cl_program_build_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetProgramBuildInfo_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(173) {
         record.address(program as u64);
         record.address(device as u64);
@@ -867,21 +1108,35 @@ unsafe fn get_program_build_info_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clCreateKernel`
+type clCreateKernel_fn = unsafe extern "system-unwind" fn(
+    cl_program,
+    *const c_char,
+    *mut cl_int,
+) -> cl_kernel;
 pub unsafe extern "system-unwind" fn create_kernel<const ROUTE: usize>(
     program: cl_program,
     kernel_name: *const c_char,
     errcode_ret: *mut cl_int,
 ) -> cl_kernel {
+    if ROUTE == FIRST && let Some(next) = API.routes[174].get::<clCreateKernel_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_kernel_recording(program, kernel_name, errcode_ret, next, call);
+    }
     create_kernel_via(program, kernel_name, errcode_ret, ROUTE)
 }
 
@@ -891,6 +1146,9 @@ unsafe extern "system-unwind" fn clCreateKernel(
     kernel_name: *const c_char,
     errcode_ret: *mut cl_int,
 ) -> cl_kernel {
+    if let Some(next) = API.shortcuts[174].get::<clCreateKernel_fn>(STAND_IN) {
+        return next(program, kernel_name, errcode_ret);
+    }
     create_kernel_via(program, kernel_name, errcode_ret, STAND_IN)
 }
 
@@ -901,20 +1159,26 @@ unsafe fn create_kernel_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_kernel {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_program,
-        *const c_char,
-        *mut cl_int,
-    ) -> cl_kernel;
-    let Some(next) = API.next::<Next>(174, route, program.cast()) else {
+    let Some(next) = API.next::<clCreateKernel_fn>(174, route, program.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 174) else {
+    let Some(call) = Call::begin(&API, 174) else {
         return next(program, kernel_name, errcode_ret)
     };
+    create_kernel_recording(program, kernel_name, errcode_ret, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_kernel_recording(
+    program: cl_program,
+    kernel_name: *const c_char,
+    errcode_ret: *mut cl_int,
+    next: clCreateKernel_fn,
+    mut call: Call,
+) -> cl_kernel {
     if let Some(mut record) = call.inputs(174) {
         record.address(program as u64);
         record.text(kernel_name.cast());
@@ -932,21 +1196,43 @@ unsafe fn create_kernel_via(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.label_kernel(returned);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateKernelsInProgram`
+type clCreateKernelsInProgram_fn = unsafe extern "system-unwind" fn(
+    cl_program,
+    cl_uint,
+    *mut cl_kernel,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn create_kernels_in_program<const ROUTE: usize>(
     program: cl_program,
     num_kernels: cl_uint,
     kernels: *mut cl_kernel,
     num_kernels_ret: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[175].get::<clCreateKernelsInProgram_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_kernels_in_program_recording(
+            program,
+            num_kernels,
+            kernels,
+            num_kernels_ret,
+            next,
+            call,
+        );
+    }
     create_kernels_in_program_via(program, num_kernels, kernels, num_kernels_ret, ROUTE)
 }
 
@@ -957,6 +1243,9 @@ unsafe extern "system-unwind" fn clCreateKernelsInProgram(
     kernels: *mut cl_kernel,
     num_kernels_ret: *mut cl_uint,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[175].get::<clCreateKernelsInProgram_fn>(STAND_IN) {
+        return next(program, num_kernels, kernels, num_kernels_ret);
+    }
     create_kernels_in_program_via(
         program,
         num_kernels,
@@ -974,18 +1263,32 @@ unsafe fn create_kernels_in_program_via(
     num_kernels_ret: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_program,
-        cl_uint,
-        *mut cl_kernel,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(175, route, program.cast()) else {
+    let Some(next) = API.next::<clCreateKernelsInProgram_fn>(175, route, program.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 175) else {
+    let Some(call) = Call::begin(&API, 175) else {
         return next(program, num_kernels, kernels, num_kernels_ret)
     };
+    create_kernels_in_program_recording(
+        program,
+        num_kernels,
+        kernels,
+        num_kernels_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_kernels_in_program_recording(
+    program: cl_program,
+    num_kernels: cl_uint,
+    kernels: *mut cl_kernel,
+    num_kernels_ret: *mut cl_uint,
+    next: clCreateKernelsInProgram_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(175) {
         record.address(program as u64);
         record.value(num_kernels as u64);
@@ -1006,11 +1309,14 @@ unsafe fn create_kernels_in_program_via(
         call.label_kernels(kernels, num_kernels, num_kernels_ret);
     }
     call.locate(code != CL_SUCCESS || !kernels.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(num_kernels as usize, num_kernels_ret);
-        record.array(kernels, filled);
-        record.array(num_kernels_ret, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(num_kernels as usize, num_kernels_ret);
+            record.array(kernels, filled);
+            record.array(num_kernels_ret, 1);
+        },
+    );
     returned
 }

@@ -5,16 +5,22 @@
 use super::*;
 
 /// `clRetainSampler`
+type clRetainSampler_fn = unsafe extern "system-unwind" fn(cl_sampler) -> cl_int;
 pub unsafe extern "system-unwind" fn retain_sampler<const ROUTE: usize>(
     sampler: cl_sampler,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[157].get::<clRetainSampler_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return retain_sampler_recording(sampler, next, call);
+    }
     retain_sampler_via(sampler, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainSampler(sampler: cl_sampler) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_sampler) -> cl_int;
-    if let Some(next) = API.shortcuts[157].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[157].get::<clRetainSampler_fn>(STAND_IN) {
         return next(sampler);
     }
     retain_sampler_via(sampler, STAND_IN)
@@ -23,8 +29,7 @@ unsafe extern "system-unwind" fn clRetainSampler(sampler: cl_sampler) -> cl_int 
 pub unsafe extern "system-unwind" fn retain_sampler_marking<const ROUTE: usize>(
     sampler: cl_sampler,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_sampler) -> cl_int;
-    if let Some(next) = API.routes[157].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[157].get::<clRetainSampler_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(sampler);
@@ -34,11 +39,19 @@ pub unsafe extern "system-unwind" fn retain_sampler_marking<const ROUTE: usize>(
 
 #[inline(never)]
 unsafe fn retain_sampler_via(sampler: cl_sampler, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_sampler) -> cl_int;
-    let Some(next) = API.next::<Next>(157, route, sampler.cast()) else {
+    let Some(next) = API.next::<clRetainSampler_fn>(157, route, sampler.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 157) else { return next(sampler) };
+    let Some(call) = Call::begin(&API, 157) else { return next(sampler) };
+    retain_sampler_recording(sampler, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn retain_sampler_recording(
+    sampler: cl_sampler,
+    next: clRetainSampler_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(157) {
         record.address(sampler as u64);
         record.commit();
@@ -47,23 +60,27 @@ unsafe fn retain_sampler_via(sampler: cl_sampler, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clReleaseSampler`
+type clReleaseSampler_fn = unsafe extern "system-unwind" fn(cl_sampler) -> cl_int;
 pub unsafe extern "system-unwind" fn release_sampler<const ROUTE: usize>(
     sampler: cl_sampler,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[158].get::<clReleaseSampler_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return release_sampler_recording(sampler, next, call);
+    }
     release_sampler_via(sampler, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseSampler(sampler: cl_sampler) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_sampler) -> cl_int;
-    if let Some(next) = API.shortcuts[158].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[158].get::<clReleaseSampler_fn>(STAND_IN) {
         return next(sampler);
     }
     release_sampler_via(sampler, STAND_IN)
@@ -71,11 +88,19 @@ unsafe extern "system-unwind" fn clReleaseSampler(sampler: cl_sampler) -> cl_int
 
 #[inline(never)]
 unsafe fn release_sampler_via(sampler: cl_sampler, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_sampler) -> cl_int;
-    let Some(next) = API.next::<Next>(158, route, sampler.cast()) else {
+    let Some(next) = API.next::<clReleaseSampler_fn>(158, route, sampler.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 158) else { return next(sampler) };
+    let Some(call) = Call::begin(&API, 158) else { return next(sampler) };
+    release_sampler_recording(sampler, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn release_sampler_recording(
+    sampler: cl_sampler,
+    next: clReleaseSampler_fn,
+    mut call: Call,
+) -> cl_int {
     call.collect_times();
     if let Some(mut record) = call.inputs(158) {
         record.address(sampler as u64);
@@ -85,13 +110,18 @@ unsafe fn release_sampler_via(sampler: cl_sampler, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clGetSamplerInfo`
+type clGetSamplerInfo_fn = unsafe extern "system-unwind" fn(
+    cl_sampler,
+    cl_sampler_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_sampler_info<const ROUTE: usize>(
     sampler: cl_sampler,
     param_name: cl_sampler_info,
@@ -99,6 +129,20 @@ pub unsafe extern "system-unwind" fn get_sampler_info<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[159].get::<clGetSamplerInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_sampler_info_recording(
+            sampler,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_sampler_info_via(
         sampler,
         param_name,
@@ -117,14 +161,7 @@ unsafe extern "system-unwind" fn clGetSamplerInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_sampler,
-        cl_sampler_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[159].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[159].get::<clGetSamplerInfo_fn>(STAND_IN) {
         return next(
             sampler,
             param_name,
@@ -152,17 +189,10 @@ unsafe fn get_sampler_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_sampler,
-        cl_sampler_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(159, route, sampler.cast()) else {
+    let Some(next) = API.next::<clGetSamplerInfo_fn>(159, route, sampler.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 159) else {
+    let Some(call) = Call::begin(&API, 159) else {
         return next(
             sampler,
             param_name,
@@ -171,6 +201,27 @@ unsafe fn get_sampler_info_via(
             param_value_size_ret,
         )
     };
+    get_sampler_info_recording(
+        sampler,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_sampler_info_recording(
+    sampler: cl_sampler,
+    param_name: cl_sampler_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetSamplerInfo_fn,
+    mut call: Call,
+) -> cl_int {
     call.before_query(param_name);
     if let Some(mut record) = call.inputs(159) {
         record.address(sampler as u64);
@@ -198,11 +249,15 @@ unsafe fn get_sampler_info_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }

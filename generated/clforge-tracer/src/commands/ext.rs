@@ -5,16 +5,22 @@
 use super::*;
 
 /// `clReleaseDeviceEXT`
+type clReleaseDeviceEXT_fn = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
 pub unsafe extern "system-unwind" fn release_device_ext<const ROUTE: usize>(
     device: cl_device_id,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[33].get::<clReleaseDeviceEXT_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return release_device_ext_recording(device, next, call);
+    }
     release_device_ext_via(device, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clReleaseDeviceEXT(device: cl_device_id) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
-    if let Some(next) = API.shortcuts[33].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[33].get::<clReleaseDeviceEXT_fn>(STAND_IN) {
         return next(device);
     }
     release_device_ext_via(device, STAND_IN)
@@ -22,11 +28,19 @@ unsafe extern "system-unwind" fn clReleaseDeviceEXT(device: cl_device_id) -> cl_
 
 #[inline(never)]
 unsafe fn release_device_ext_via(device: cl_device_id, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
-    let Some(next) = API.next::<Next>(33, route, device.cast()) else {
+    let Some(next) = API.next::<clReleaseDeviceEXT_fn>(33, route, device.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 33) else { return next(device) };
+    let Some(call) = Call::begin(&API, 33) else { return next(device) };
+    release_device_ext_recording(device, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn release_device_ext_recording(
+    device: cl_device_id,
+    next: clReleaseDeviceEXT_fn,
+    mut call: Call,
+) -> cl_int {
     call.collect_times();
     if let Some(mut record) = call.inputs(33) {
         record.address(device as u64);
@@ -36,23 +50,27 @@ unsafe fn release_device_ext_via(device: cl_device_id, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clRetainDeviceEXT`
+type clRetainDeviceEXT_fn = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
 pub unsafe extern "system-unwind" fn retain_device_ext<const ROUTE: usize>(
     device: cl_device_id,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[34].get::<clRetainDeviceEXT_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return retain_device_ext_recording(device, next, call);
+    }
     retain_device_ext_via(device, ROUTE)
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "system-unwind" fn clRetainDeviceEXT(device: cl_device_id) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
-    if let Some(next) = API.shortcuts[34].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[34].get::<clRetainDeviceEXT_fn>(STAND_IN) {
         return next(device);
     }
     retain_device_ext_via(device, STAND_IN)
@@ -61,8 +79,7 @@ unsafe extern "system-unwind" fn clRetainDeviceEXT(device: cl_device_id) -> cl_i
 pub unsafe extern "system-unwind" fn retain_device_ext_marking<const ROUTE: usize>(
     device: cl_device_id,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
-    if let Some(next) = API.routes[34].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[34].get::<clRetainDeviceEXT_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(device);
@@ -72,11 +89,19 @@ pub unsafe extern "system-unwind" fn retain_device_ext_marking<const ROUTE: usiz
 
 #[inline(never)]
 unsafe fn retain_device_ext_via(device: cl_device_id, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_device_id) -> cl_int;
-    let Some(next) = API.next::<Next>(34, route, device.cast()) else {
+    let Some(next) = API.next::<clRetainDeviceEXT_fn>(34, route, device.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 34) else { return next(device) };
+    let Some(call) = Call::begin(&API, 34) else { return next(device) };
+    retain_device_ext_recording(device, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn retain_device_ext_recording(
+    device: cl_device_id,
+    next: clRetainDeviceEXT_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(34) {
         record.address(device as u64);
         record.commit();
@@ -85,13 +110,18 @@ unsafe fn retain_device_ext_via(device: cl_device_id, route: usize) -> cl_int {
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clCreateSubDevicesEXT`
+type clCreateSubDevicesEXT_fn = unsafe extern "system-unwind" fn(
+    cl_device_id,
+    *const cl_device_partition_property_ext,
+    cl_uint,
+    *mut cl_device_id,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn create_sub_devices_ext<const ROUTE: usize>(
     in_device: cl_device_id,
     properties: *const cl_device_partition_property_ext,
@@ -99,6 +129,20 @@ pub unsafe extern "system-unwind" fn create_sub_devices_ext<const ROUTE: usize>(
     out_devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[35].get::<clCreateSubDevicesEXT_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_sub_devices_ext_recording(
+            in_device,
+            properties,
+            num_entries,
+            out_devices,
+            num_devices,
+            next,
+            call,
+        );
+    }
     create_sub_devices_ext_via(
         in_device,
         properties,
@@ -117,6 +161,9 @@ unsafe extern "system-unwind" fn clCreateSubDevicesEXT(
     out_devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[35].get::<clCreateSubDevicesEXT_fn>(STAND_IN) {
+        return next(in_device, properties, num_entries, out_devices, num_devices);
+    }
     create_sub_devices_ext_via(
         in_device,
         properties,
@@ -136,19 +183,34 @@ unsafe fn create_sub_devices_ext_via(
     num_devices: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_device_id,
-        *const cl_device_partition_property_ext,
-        cl_uint,
-        *mut cl_device_id,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(35, route, in_device.cast()) else {
+    let Some(next) = API.next::<clCreateSubDevicesEXT_fn>(35, route, in_device.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 35) else {
+    let Some(call) = Call::begin(&API, 35) else {
         return next(in_device, properties, num_entries, out_devices, num_devices)
     };
+    create_sub_devices_ext_recording(
+        in_device,
+        properties,
+        num_entries,
+        out_devices,
+        num_devices,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_sub_devices_ext_recording(
+    in_device: cl_device_id,
+    properties: *const cl_device_partition_property_ext,
+    num_entries: cl_uint,
+    out_devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+    next: clCreateSubDevicesEXT_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(35) {
         record.address(in_device as u64);
         record
@@ -180,16 +242,28 @@ unsafe fn create_sub_devices_ext_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS || !out_devices.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(num_entries as usize, num_devices);
-        record.array(out_devices, filled);
-        record.array(num_devices, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(num_entries as usize, num_devices);
+            record.array(out_devices, filled);
+            record.array(num_devices, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueMigrateMemObjectEXT`
+type clEnqueueMigrateMemObjectEXT_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_mem_migration_flags_ext,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_migrate_mem_object_ext<const ROUTE: usize>(
     command_queue: cl_command_queue,
     num_mem_objects: cl_uint,
@@ -199,6 +273,22 @@ pub unsafe extern "system-unwind" fn enqueue_migrate_mem_object_ext<const ROUTE:
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[36].get::<clEnqueueMigrateMemObjectEXT_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_migrate_mem_object_ext_recording(
+            command_queue,
+            num_mem_objects,
+            mem_objects,
+            flags,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_migrate_mem_object_ext_via(
         command_queue,
         num_mem_objects,
@@ -222,19 +312,11 @@ unsafe fn enqueue_migrate_mem_object_ext_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_mem_migration_flags_ext,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(36, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueMigrateMemObjectEXT_fn>(36, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 36) else {
+    let Some(call) = Call::begin(&API, 36) else {
         return next(
             command_queue,
             num_mem_objects,
@@ -245,6 +327,31 @@ unsafe fn enqueue_migrate_mem_object_ext_via(
             event,
         )
     };
+    enqueue_migrate_mem_object_ext_recording(
+        command_queue,
+        num_mem_objects,
+        mem_objects,
+        flags,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_migrate_mem_object_ext_recording(
+    command_queue: cl_command_queue,
+    num_mem_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    flags: cl_mem_migration_flags_ext,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueMigrateMemObjectEXT_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(36) {
         record.address(command_queue as u64);
         record.value(num_mem_objects as u64);
@@ -271,17 +378,25 @@ unsafe fn enqueue_migrate_mem_object_ext_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clSetKernelArgDevicePointerEXT`
+type clSetKernelArgDevicePointerEXT_fn = unsafe extern "system-unwind" fn(
+    cl_kernel,
+    cl_uint,
+    cl_mem_device_address_ext,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_kernel_arg_device_pointer_ext<
     const ROUTE: usize,
 >(
@@ -289,6 +404,20 @@ pub unsafe extern "system-unwind" fn set_kernel_arg_device_pointer_ext<
     arg_index: cl_uint,
     arg_value: cl_mem_device_address_ext,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[181]
+            .get::<clSetKernelArgDevicePointerEXT_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_kernel_arg_device_pointer_ext_recording(
+            kernel,
+            arg_index,
+            arg_value,
+            next,
+            call,
+        );
+    }
     set_kernel_arg_device_pointer_ext_via(kernel, arg_index, arg_value, ROUTE)
 }
 
@@ -299,12 +428,7 @@ pub unsafe extern "system-unwind" fn set_kernel_arg_device_pointer_ext_marking<
     arg_index: cl_uint,
     arg_value: cl_mem_device_address_ext,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_uint,
-        cl_mem_device_address_ext,
-    ) -> cl_int;
-    if let Some(next) = API.routes[181].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[181].get::<clSetKernelArgDevicePointerEXT_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(kernel, arg_index, arg_value);
@@ -319,17 +443,24 @@ unsafe fn set_kernel_arg_device_pointer_ext_via(
     arg_value: cl_mem_device_address_ext,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_uint,
-        cl_mem_device_address_ext,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(181, route, kernel.cast()) else {
+    let Some(next) = API
+        .next::<clSetKernelArgDevicePointerEXT_fn>(181, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 181) else {
+    let Some(call) = Call::begin(&API, 181) else {
         return next(kernel, arg_index, arg_value)
     };
+    set_kernel_arg_device_pointer_ext_recording(kernel, arg_index, arg_value, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_kernel_arg_device_pointer_ext_recording(
+    kernel: cl_kernel,
+    arg_index: cl_uint,
+    arg_value: cl_mem_device_address_ext,
+    next: clSetKernelArgDevicePointerEXT_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(181) {
         record.address(kernel as u64);
         record.value(arg_index as u64);
@@ -343,13 +474,22 @@ unsafe fn set_kernel_arg_device_pointer_ext_via(
         call.set_pointer(kernel, arg_index, arg_value as usize);
     }
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clGetImageRequirementsInfoEXT`
+type clGetImageRequirementsInfoEXT_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    *const cl_mem_properties,
+    cl_mem_flags,
+    *const cl_image_format,
+    *const cl_image_desc,
+    cl_image_requirements_info_ext,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_image_requirements_info_ext<const ROUTE: usize>(
     context: cl_context,
     properties: *const cl_mem_properties,
@@ -361,6 +501,26 @@ pub unsafe extern "system-unwind" fn get_image_requirements_info_ext<const ROUTE
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[249]
+            .get::<clGetImageRequirementsInfoEXT_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_image_requirements_info_ext_recording(
+            context,
+            properties,
+            flags,
+            image_format,
+            image_desc,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_image_requirements_info_ext_via(
         context,
         properties,
@@ -388,18 +548,7 @@ pub unsafe extern "system-unwind" fn get_image_requirements_info_ext_marking<
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        *const cl_mem_properties,
-        cl_mem_flags,
-        *const cl_image_format,
-        *const cl_image_desc,
-        cl_image_requirements_info_ext,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[249].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[249].get::<clGetImageRequirementsInfoEXT_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -441,21 +590,11 @@ unsafe fn get_image_requirements_info_ext_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        *const cl_mem_properties,
-        cl_mem_flags,
-        *const cl_image_format,
-        *const cl_image_desc,
-        cl_image_requirements_info_ext,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(249, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clGetImageRequirementsInfoEXT_fn>(249, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 249) else {
+    let Some(call) = Call::begin(&API, 249) else {
         return next(
             context,
             properties,
@@ -468,6 +607,35 @@ unsafe fn get_image_requirements_info_ext_via(
             param_value_size_ret,
         )
     };
+    get_image_requirements_info_ext_recording(
+        context,
+        properties,
+        flags,
+        image_format,
+        image_desc,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_image_requirements_info_ext_recording(
+    context: cl_context,
+    properties: *const cl_mem_properties,
+    flags: cl_mem_flags,
+    image_format: *const cl_image_format,
+    image_desc: *const cl_image_desc,
+    param_name: cl_image_requirements_info_ext,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetImageRequirementsInfoEXT_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(249) {
         record.address(context as u64);
         record
@@ -511,11 +679,15 @@ unsafe fn get_image_requirements_info_ext_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }

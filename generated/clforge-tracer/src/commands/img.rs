@@ -5,6 +5,14 @@
 use super::*;
 
 /// `clEnqueueAcquireGrallocObjectsIMG`
+type clEnqueueAcquireGrallocObjectsIMG_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_acquire_gralloc_objects_img<
     const ROUTE: usize,
 >(
@@ -15,6 +23,23 @@ pub unsafe extern "system-unwind" fn enqueue_acquire_gralloc_objects_img<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[38]
+            .get::<clEnqueueAcquireGrallocObjectsIMG_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_acquire_gralloc_objects_img_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_acquire_gralloc_objects_img_via(
         command_queue,
         num_objects,
@@ -36,18 +61,12 @@ unsafe fn enqueue_acquire_gralloc_objects_img_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(38, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueAcquireGrallocObjectsIMG_fn>(38, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 38) else {
+    let Some(call) = Call::begin(&API, 38) else {
         return next(
             command_queue,
             num_objects,
@@ -57,6 +76,29 @@ unsafe fn enqueue_acquire_gralloc_objects_img_via(
             event,
         )
     };
+    enqueue_acquire_gralloc_objects_img_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_acquire_gralloc_objects_img_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueAcquireGrallocObjectsIMG_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(38) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -81,17 +123,31 @@ unsafe fn enqueue_acquire_gralloc_objects_img_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueGenerateMipmapIMG`
+type clEnqueueGenerateMipmapIMG_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_mem,
+    cl_mem,
+    cl_mipmap_filter_mode_img,
+    *const usize,
+    *const usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_generate_mipmap_img<const ROUTE: usize>(
     command_queue: cl_command_queue,
     src_image: cl_mem,
@@ -103,6 +159,24 @@ pub unsafe extern "system-unwind" fn enqueue_generate_mipmap_img<const ROUTE: us
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[39].get::<clEnqueueGenerateMipmapIMG_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_generate_mipmap_img_recording(
+            command_queue,
+            src_image,
+            dst_image,
+            mipmap_filter_mode,
+            array_region,
+            mip_region,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_generate_mipmap_img_via(
         command_queue,
         src_image,
@@ -130,21 +204,11 @@ unsafe fn enqueue_generate_mipmap_img_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_mem,
-        cl_mem,
-        cl_mipmap_filter_mode_img,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(39, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueGenerateMipmapIMG_fn>(39, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 39) else {
+    let Some(call) = Call::begin(&API, 39) else {
         return next(
             command_queue,
             src_image,
@@ -157,6 +221,35 @@ unsafe fn enqueue_generate_mipmap_img_via(
             event,
         )
     };
+    enqueue_generate_mipmap_img_recording(
+        command_queue,
+        src_image,
+        dst_image,
+        mipmap_filter_mode,
+        array_region,
+        mip_region,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_generate_mipmap_img_recording(
+    command_queue: cl_command_queue,
+    src_image: cl_mem,
+    dst_image: cl_mem,
+    mipmap_filter_mode: cl_mipmap_filter_mode_img,
+    array_region: *const usize,
+    mip_region: *const usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueGenerateMipmapIMG_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(39) {
         record.address(command_queue as u64);
         record.address(src_image as u64);
@@ -187,17 +280,28 @@ unsafe fn enqueue_generate_mipmap_img_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueReleaseGrallocObjectsIMG`
+type clEnqueueReleaseGrallocObjectsIMG_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_release_gralloc_objects_img<
     const ROUTE: usize,
 >(
@@ -208,6 +312,23 @@ pub unsafe extern "system-unwind" fn enqueue_release_gralloc_objects_img<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[40]
+            .get::<clEnqueueReleaseGrallocObjectsIMG_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_release_gralloc_objects_img_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_release_gralloc_objects_img_via(
         command_queue,
         num_objects,
@@ -229,18 +350,12 @@ unsafe fn enqueue_release_gralloc_objects_img_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(40, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueReleaseGrallocObjectsIMG_fn>(40, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 40) else {
+    let Some(call) = Call::begin(&API, 40) else {
         return next(
             command_queue,
             num_objects,
@@ -250,6 +365,29 @@ unsafe fn enqueue_release_gralloc_objects_img_via(
             event,
         )
     };
+    enqueue_release_gralloc_objects_img_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_release_gralloc_objects_img_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueReleaseGrallocObjectsIMG_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(40) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -274,21 +412,34 @@ unsafe fn enqueue_release_gralloc_objects_img_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clCancelCommandsIMG`
+type clCancelCommandsIMG_fn = unsafe extern "system-unwind" fn(
+    *const cl_event,
+    usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn cancel_commands_img<const ROUTE: usize>(
     event_list: *const cl_event,
     num_events_in_list: usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[250].get::<clCancelCommandsIMG_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return cancel_commands_img_recording(event_list, num_events_in_list, next, call);
+    }
     cancel_commands_img_via(event_list, num_events_in_list, ROUTE)
 }
 
@@ -298,13 +449,22 @@ unsafe fn cancel_commands_img_via(
     num_events_in_list: usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(*const cl_event, usize) -> cl_int;
-    let Some(next) = API.next::<Next>(250, route, null_mut()) else {
+    let Some(next) = API.next::<clCancelCommandsIMG_fn>(250, route, null_mut()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 250) else {
+    let Some(call) = Call::begin(&API, 250) else {
         return next(event_list, num_events_in_list)
     };
+    cancel_commands_img_recording(event_list, num_events_in_list, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn cancel_commands_img_recording(
+    event_list: *const cl_event,
+    num_events_in_list: usize,
+    next: clCancelCommandsIMG_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(250) {
         record.array(event_list, num_events_in_list as usize);
         record.value(num_events_in_list as u64);
@@ -314,8 +474,6 @@ unsafe fn cancel_commands_img_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }

@@ -5,6 +5,15 @@
 use super::*;
 
 /// `clGetDeviceIDsFromDX9INTEL`
+type clGetDeviceIDsFromDX9INTEL_fn = unsafe extern "system-unwind" fn(
+    cl_platform_id,
+    cl_dx9_device_source_intel,
+    *mut c_void,
+    cl_dx9_device_set_intel,
+    cl_uint,
+    *mut cl_device_id,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_device_ids_from_dx9_intel<const ROUTE: usize>(
     platform: cl_platform_id,
     dx9_device_source: cl_dx9_device_source_intel,
@@ -14,6 +23,22 @@ pub unsafe extern "system-unwind" fn get_device_ids_from_dx9_intel<const ROUTE: 
     devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[16].get::<clGetDeviceIDsFromDX9INTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_device_ids_from_dx9_intel_recording(
+            platform,
+            dx9_device_source,
+            dx9_object,
+            dx9_device_set,
+            num_entries,
+            devices,
+            num_devices,
+            next,
+            call,
+        );
+    }
     get_device_ids_from_dx9_intel_via(
         platform,
         dx9_device_source,
@@ -37,19 +62,11 @@ unsafe fn get_device_ids_from_dx9_intel_via(
     num_devices: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_platform_id,
-        cl_dx9_device_source_intel,
-        *mut c_void,
-        cl_dx9_device_set_intel,
-        cl_uint,
-        *mut cl_device_id,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(16, route, platform.cast()) else {
+    let Some(next) = API
+        .next::<clGetDeviceIDsFromDX9INTEL_fn>(16, route, platform.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 16) else {
+    let Some(call) = Call::begin(&API, 16) else {
         return next(
             platform,
             dx9_device_source,
@@ -60,6 +77,31 @@ unsafe fn get_device_ids_from_dx9_intel_via(
             num_devices,
         )
     };
+    get_device_ids_from_dx9_intel_recording(
+        platform,
+        dx9_device_source,
+        dx9_object,
+        dx9_device_set,
+        num_entries,
+        devices,
+        num_devices,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_device_ids_from_dx9_intel_recording(
+    platform: cl_platform_id,
+    dx9_device_source: cl_dx9_device_source_intel,
+    dx9_object: *mut c_void,
+    dx9_device_set: cl_dx9_device_set_intel,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+    next: clGetDeviceIDsFromDX9INTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(16) {
         record.address(platform as u64);
         record.constant(dx9_device_source as u64);
@@ -88,16 +130,27 @@ unsafe fn get_device_ids_from_dx9_intel_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(num_entries as usize, num_devices);
-        record.array(devices, filled);
-        record.array(num_devices, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(num_entries as usize, num_devices);
+            record.array(devices, filled);
+            record.array(num_devices, 1);
+        },
+    );
     returned
 }
 
 /// `clCreateFromDX9MediaSurfaceINTEL`
+type clCreateFromDX9MediaSurfaceINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    *mut IDirect3DSurface9,
+    HANDLE,
+    UINT,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_from_dx9_media_surface_intel<
     const ROUTE: usize,
 >(
@@ -108,6 +161,23 @@ pub unsafe extern "system-unwind" fn create_from_dx9_media_surface_intel<
     plane: UINT,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[17]
+            .get::<clCreateFromDX9MediaSurfaceINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_from_dx9_media_surface_intel_recording(
+            context,
+            flags,
+            resource,
+            sharedHandle,
+            plane,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_from_dx9_media_surface_intel_via(
         context,
         flags,
@@ -129,23 +199,39 @@ unsafe fn create_from_dx9_media_surface_intel_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        *mut IDirect3DSurface9,
-        HANDLE,
-        UINT,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(17, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateFromDX9MediaSurfaceINTEL_fn>(17, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 17) else {
+    let Some(call) = Call::begin(&API, 17) else {
         return next(context, flags, resource, sharedHandle, plane, errcode_ret)
     };
+    create_from_dx9_media_surface_intel_recording(
+        context,
+        flags,
+        resource,
+        sharedHandle,
+        plane,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_from_dx9_media_surface_intel_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut IDirect3DSurface9,
+    sharedHandle: HANDLE,
+    plane: UINT,
+    errcode_ret: *mut cl_int,
+    next: clCreateFromDX9MediaSurfaceINTEL_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(17) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -165,15 +251,26 @@ unsafe fn create_from_dx9_media_surface_intel_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clEnqueueAcquireDX9ObjectsINTEL`
+type clEnqueueAcquireDX9ObjectsINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_acquire_dx9_objects_intel<
     const ROUTE: usize,
 >(
@@ -184,6 +281,23 @@ pub unsafe extern "system-unwind" fn enqueue_acquire_dx9_objects_intel<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[18]
+            .get::<clEnqueueAcquireDX9ObjectsINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_acquire_dx9_objects_intel_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_acquire_dx9_objects_intel_via(
         command_queue,
         num_objects,
@@ -205,18 +319,12 @@ unsafe fn enqueue_acquire_dx9_objects_intel_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(18, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueAcquireDX9ObjectsINTEL_fn>(18, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 18) else {
+    let Some(call) = Call::begin(&API, 18) else {
         return next(
             command_queue,
             num_objects,
@@ -226,6 +334,29 @@ unsafe fn enqueue_acquire_dx9_objects_intel_via(
             event,
         )
     };
+    enqueue_acquire_dx9_objects_intel_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_acquire_dx9_objects_intel_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueAcquireDX9ObjectsINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(18) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -250,17 +381,28 @@ unsafe fn enqueue_acquire_dx9_objects_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueReleaseDX9ObjectsINTEL`
+type clEnqueueReleaseDX9ObjectsINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *mut cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_release_dx9_objects_intel<
     const ROUTE: usize,
 >(
@@ -271,6 +413,23 @@ pub unsafe extern "system-unwind" fn enqueue_release_dx9_objects_intel<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[19]
+            .get::<clEnqueueReleaseDX9ObjectsINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_release_dx9_objects_intel_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_release_dx9_objects_intel_via(
         command_queue,
         num_objects,
@@ -292,18 +451,12 @@ unsafe fn enqueue_release_dx9_objects_intel_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *mut cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(19, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueReleaseDX9ObjectsINTEL_fn>(19, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 19) else {
+    let Some(call) = Call::begin(&API, 19) else {
         return next(
             command_queue,
             num_objects,
@@ -313,6 +466,29 @@ unsafe fn enqueue_release_dx9_objects_intel_via(
             event,
         )
     };
+    enqueue_release_dx9_objects_intel_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_release_dx9_objects_intel_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *mut cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueReleaseDX9ObjectsINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(19) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -337,17 +513,27 @@ unsafe fn enqueue_release_dx9_objects_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clCreateAcceleratorINTEL`
+type clCreateAcceleratorINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_accelerator_type_intel,
+    usize,
+    *const c_void,
+    *mut cl_int,
+) -> cl_accelerator_intel;
 pub unsafe extern "system-unwind" fn create_accelerator_intel<const ROUTE: usize>(
     context: cl_context,
     accelerator_type: cl_accelerator_type_intel,
@@ -355,6 +541,20 @@ pub unsafe extern "system-unwind" fn create_accelerator_intel<const ROUTE: usize
     descriptor: *const c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_accelerator_intel {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[63].get::<clCreateAcceleratorINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_accelerator_intel_recording(
+            context,
+            accelerator_type,
+            descriptor_size,
+            descriptor,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_accelerator_intel_via(
         context,
         accelerator_type,
@@ -374,22 +574,37 @@ unsafe fn create_accelerator_intel_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_accelerator_intel {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_accelerator_type_intel,
-        usize,
-        *const c_void,
-        *mut cl_int,
-    ) -> cl_accelerator_intel;
-    let Some(next) = API.next::<Next>(63, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateAcceleratorINTEL_fn>(63, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 63) else {
+    let Some(call) = Call::begin(&API, 63) else {
         return next(context, accelerator_type, descriptor_size, descriptor, errcode_ret)
     };
+    create_accelerator_intel_recording(
+        context,
+        accelerator_type,
+        descriptor_size,
+        descriptor,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_accelerator_intel_recording(
+    context: cl_context,
+    accelerator_type: cl_accelerator_type_intel,
+    descriptor_size: usize,
+    descriptor: *const c_void,
+    errcode_ret: *mut cl_int,
+    next: clCreateAcceleratorINTEL_fn,
+    mut call: Call,
+) -> cl_accelerator_intel {
     if let Some(mut record) = call.inputs(63) {
         record.address(context as u64);
         record.constant(accelerator_type as u64);
@@ -414,15 +629,25 @@ unsafe fn create_accelerator_intel_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clGetAcceleratorInfoINTEL`
+type clGetAcceleratorInfoINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_accelerator_intel,
+    cl_accelerator_info_intel,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_accelerator_info_intel<const ROUTE: usize>(
     accelerator: cl_accelerator_intel,
     param_name: cl_accelerator_info_intel,
@@ -430,6 +655,20 @@ pub unsafe extern "system-unwind" fn get_accelerator_info_intel<const ROUTE: usi
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[64].get::<clGetAcceleratorInfoINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_accelerator_info_intel_recording(
+            accelerator,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_accelerator_info_intel_via(
         accelerator,
         param_name,
@@ -449,14 +688,7 @@ pub unsafe extern "system-unwind" fn get_accelerator_info_intel_marking<
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_accelerator_intel,
-        cl_accelerator_info_intel,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[64].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[64].get::<clGetAcceleratorInfoINTEL_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -486,17 +718,11 @@ unsafe fn get_accelerator_info_intel_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_accelerator_intel,
-        cl_accelerator_info_intel,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(64, route, accelerator.cast()) else {
+    let Some(next) = API
+        .next::<clGetAcceleratorInfoINTEL_fn>(64, route, accelerator.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 64) else {
+    let Some(call) = Call::begin(&API, 64) else {
         return next(
             accelerator,
             param_name,
@@ -505,6 +731,27 @@ unsafe fn get_accelerator_info_intel_via(
             param_value_size_ret,
         )
     };
+    get_accelerator_info_intel_recording(
+        accelerator,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_accelerator_info_intel_recording(
+    accelerator: cl_accelerator_intel,
+    param_name: cl_accelerator_info_intel,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetAcceleratorInfoINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(64) {
         record.address(accelerator as u64);
         record.constant(param_name as u64);
@@ -531,27 +778,39 @@ unsafe fn get_accelerator_info_intel_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clRetainAcceleratorINTEL`
+type clRetainAcceleratorINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_accelerator_intel,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn retain_accelerator_intel<const ROUTE: usize>(
     accelerator: cl_accelerator_intel,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[65].get::<clRetainAcceleratorINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return retain_accelerator_intel_recording(accelerator, next, call);
+    }
     retain_accelerator_intel_via(accelerator, ROUTE)
 }
 
 pub unsafe extern "system-unwind" fn retain_accelerator_intel_marking<
     const ROUTE: usize,
 >(accelerator: cl_accelerator_intel) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_accelerator_intel) -> cl_int;
-    if let Some(next) = API.routes[65].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[65].get::<clRetainAcceleratorINTEL_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(accelerator);
@@ -564,11 +823,20 @@ unsafe fn retain_accelerator_intel_via(
     accelerator: cl_accelerator_intel,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_accelerator_intel) -> cl_int;
-    let Some(next) = API.next::<Next>(65, route, accelerator.cast()) else {
+    let Some(next) = API
+        .next::<clRetainAcceleratorINTEL_fn>(65, route, accelerator.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 65) else { return next(accelerator) };
+    let Some(call) = Call::begin(&API, 65) else { return next(accelerator) };
+    retain_accelerator_intel_recording(accelerator, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn retain_accelerator_intel_recording(
+    accelerator: cl_accelerator_intel,
+    next: clRetainAcceleratorINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(65) {
         record.address(accelerator as u64);
         record.commit();
@@ -577,16 +845,23 @@ unsafe fn retain_accelerator_intel_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clReleaseAcceleratorINTEL`
+type clReleaseAcceleratorINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_accelerator_intel,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn release_accelerator_intel<const ROUTE: usize>(
     accelerator: cl_accelerator_intel,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[66].get::<clReleaseAcceleratorINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return release_accelerator_intel_recording(accelerator, next, call);
+    }
     release_accelerator_intel_via(accelerator, ROUTE)
 }
 
@@ -595,11 +870,20 @@ unsafe fn release_accelerator_intel_via(
     accelerator: cl_accelerator_intel,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_accelerator_intel) -> cl_int;
-    let Some(next) = API.next::<Next>(66, route, accelerator.cast()) else {
+    let Some(next) = API
+        .next::<clReleaseAcceleratorINTEL_fn>(66, route, accelerator.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 66) else { return next(accelerator) };
+    let Some(call) = Call::begin(&API, 66) else { return next(accelerator) };
+    release_accelerator_intel_recording(accelerator, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn release_accelerator_intel_recording(
+    accelerator: cl_accelerator_intel,
+    next: clReleaseAcceleratorINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     call.collect_times();
     if let Some(mut record) = call.inputs(66) {
         record.address(accelerator as u64);
@@ -609,13 +893,20 @@ unsafe fn release_accelerator_intel_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clGetDeviceIDsFromVA_APIMediaAdapterINTEL`
+type clGetDeviceIDsFromVA_APIMediaAdapterINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_platform_id,
+    cl_va_api_device_source_intel,
+    *mut c_void,
+    cl_va_api_device_set_intel,
+    cl_uint,
+    *mut cl_device_id,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_device_ids_from_va_api_media_adapter_intel<
     const ROUTE: usize,
 >(
@@ -627,6 +918,24 @@ pub unsafe extern "system-unwind" fn get_device_ids_from_va_api_media_adapter_in
     devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[78]
+            .get::<clGetDeviceIDsFromVA_APIMediaAdapterINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_device_ids_from_va_api_media_adapter_intel_recording(
+            platform,
+            media_adapter_type,
+            media_adapter,
+            media_adapter_set,
+            num_entries,
+            devices,
+            num_devices,
+            next,
+            call,
+        );
+    }
     get_device_ids_from_va_api_media_adapter_intel_via(
         platform,
         media_adapter_type,
@@ -650,19 +959,12 @@ unsafe fn get_device_ids_from_va_api_media_adapter_intel_via(
     num_devices: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_platform_id,
-        cl_va_api_device_source_intel,
-        *mut c_void,
-        cl_va_api_device_set_intel,
-        cl_uint,
-        *mut cl_device_id,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(78, route, platform.cast()) else {
+    let Some(next) = API
+        .next::<clGetDeviceIDsFromVA_APIMediaAdapterINTEL_fn>(78, route, platform.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 78) else {
+    let Some(call) = Call::begin(&API, 78) else {
         return next(
             platform,
             media_adapter_type,
@@ -673,6 +975,31 @@ unsafe fn get_device_ids_from_va_api_media_adapter_intel_via(
             num_devices,
         )
     };
+    get_device_ids_from_va_api_media_adapter_intel_recording(
+        platform,
+        media_adapter_type,
+        media_adapter,
+        media_adapter_set,
+        num_entries,
+        devices,
+        num_devices,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_device_ids_from_va_api_media_adapter_intel_recording(
+    platform: cl_platform_id,
+    media_adapter_type: cl_va_api_device_source_intel,
+    media_adapter: *mut c_void,
+    media_adapter_set: cl_va_api_device_set_intel,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+    next: clGetDeviceIDsFromVA_APIMediaAdapterINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(78) {
         record.address(platform as u64);
         record.constant(media_adapter_type as u64);
@@ -701,16 +1028,26 @@ unsafe fn get_device_ids_from_va_api_media_adapter_intel_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(num_entries as usize, num_devices);
-        record.array(devices, filled);
-        record.array(num_devices, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(num_entries as usize, num_devices);
+            record.array(devices, filled);
+            record.array(num_devices, 1);
+        },
+    );
     returned
 }
 
 /// `clCreateFromVA_APIMediaSurfaceINTEL`
+type clCreateFromVA_APIMediaSurfaceINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    *mut VASurfaceID,
+    cl_uint,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_from_va_api_media_surface_intel<
     const ROUTE: usize,
 >(
@@ -720,6 +1057,22 @@ pub unsafe extern "system-unwind" fn create_from_va_api_media_surface_intel<
     plane: cl_uint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[79]
+            .get::<clCreateFromVA_APIMediaSurfaceINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_from_va_api_media_surface_intel_recording(
+            context,
+            flags,
+            surface,
+            plane,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_from_va_api_media_surface_intel_via(
         context,
         flags,
@@ -739,22 +1092,37 @@ unsafe fn create_from_va_api_media_surface_intel_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        *mut VASurfaceID,
-        cl_uint,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(79, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateFromVA_APIMediaSurfaceINTEL_fn>(79, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 79) else {
+    let Some(call) = Call::begin(&API, 79) else {
         return next(context, flags, surface, plane, errcode_ret)
     };
+    create_from_va_api_media_surface_intel_recording(
+        context,
+        flags,
+        surface,
+        plane,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_from_va_api_media_surface_intel_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    surface: *mut VASurfaceID,
+    plane: cl_uint,
+    errcode_ret: *mut cl_int,
+    next: clCreateFromVA_APIMediaSurfaceINTEL_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(79) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -773,15 +1141,26 @@ unsafe fn create_from_va_api_media_surface_intel_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clEnqueueAcquireVA_APIMediaSurfacesINTEL`
+type clEnqueueAcquireVA_APIMediaSurfacesINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_acquire_va_api_media_surfaces_intel<
     const ROUTE: usize,
 >(
@@ -792,6 +1171,23 @@ pub unsafe extern "system-unwind" fn enqueue_acquire_va_api_media_surfaces_intel
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[80]
+            .get::<clEnqueueAcquireVA_APIMediaSurfacesINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_acquire_va_api_media_surfaces_intel_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_acquire_va_api_media_surfaces_intel_via(
         command_queue,
         num_objects,
@@ -813,18 +1209,13 @@ unsafe fn enqueue_acquire_va_api_media_surfaces_intel_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(80, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<
+            clEnqueueAcquireVA_APIMediaSurfacesINTEL_fn,
+        >(80, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 80) else {
+    let Some(call) = Call::begin(&API, 80) else {
         return next(
             command_queue,
             num_objects,
@@ -834,6 +1225,29 @@ unsafe fn enqueue_acquire_va_api_media_surfaces_intel_via(
             event,
         )
     };
+    enqueue_acquire_va_api_media_surfaces_intel_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_acquire_va_api_media_surfaces_intel_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueAcquireVA_APIMediaSurfacesINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(80) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -858,17 +1272,28 @@ unsafe fn enqueue_acquire_va_api_media_surfaces_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueReleaseVA_APIMediaSurfacesINTEL`
+type clEnqueueReleaseVA_APIMediaSurfacesINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_release_va_api_media_surfaces_intel<
     const ROUTE: usize,
 >(
@@ -879,6 +1304,23 @@ pub unsafe extern "system-unwind" fn enqueue_release_va_api_media_surfaces_intel
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[81]
+            .get::<clEnqueueReleaseVA_APIMediaSurfacesINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_release_va_api_media_surfaces_intel_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_release_va_api_media_surfaces_intel_via(
         command_queue,
         num_objects,
@@ -900,18 +1342,13 @@ unsafe fn enqueue_release_va_api_media_surfaces_intel_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(81, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<
+            clEnqueueReleaseVA_APIMediaSurfacesINTEL_fn,
+        >(81, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 81) else {
+    let Some(call) = Call::begin(&API, 81) else {
         return next(
             command_queue,
             num_objects,
@@ -921,6 +1358,29 @@ unsafe fn enqueue_release_va_api_media_surfaces_intel_via(
             event,
         )
     };
+    enqueue_release_va_api_media_surfaces_intel_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_release_va_api_media_surfaces_intel_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueReleaseVA_APIMediaSurfacesINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(81) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -945,17 +1405,27 @@ unsafe fn enqueue_release_va_api_media_surfaces_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clHostMemAllocINTEL`
+type clHostMemAllocINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    *const cl_mem_properties_intel,
+    usize,
+    cl_uint,
+    *mut cl_int,
+) -> *mut c_void;
 pub unsafe extern "system-unwind" fn host_mem_alloc_intel<const ROUTE: usize>(
     context: cl_context,
     properties: *const cl_mem_properties_intel,
@@ -963,6 +1433,20 @@ pub unsafe extern "system-unwind" fn host_mem_alloc_intel<const ROUTE: usize>(
     alignment: cl_uint,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[82].get::<clHostMemAllocINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return host_mem_alloc_intel_recording(
+            context,
+            properties,
+            size,
+            alignment,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     host_mem_alloc_intel_via(context, properties, size, alignment, errcode_ret, ROUTE)
 }
 
@@ -975,22 +1459,36 @@ unsafe fn host_mem_alloc_intel_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> *mut c_void {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        *const cl_mem_properties_intel,
-        usize,
-        cl_uint,
-        *mut cl_int,
-    ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(82, route, context.cast()) else {
+    let Some(next) = API.next::<clHostMemAllocINTEL_fn>(82, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 82) else {
+    let Some(call) = Call::begin(&API, 82) else {
         return next(context, properties, size, alignment, errcode_ret)
     };
+    host_mem_alloc_intel_recording(
+        context,
+        properties,
+        size,
+        alignment,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn host_mem_alloc_intel_recording(
+    context: cl_context,
+    properties: *const cl_mem_properties_intel,
+    size: usize,
+    alignment: cl_uint,
+    errcode_ret: *mut cl_int,
+    next: clHostMemAllocINTEL_fn,
+    mut call: Call,
+) -> *mut c_void {
     if let Some(mut record) = call.inputs(82) {
         record.address(context as u64);
         record.properties(properties, &[]);
@@ -1012,15 +1510,26 @@ unsafe fn host_mem_alloc_intel_via(
         call.allocated(returned, size, Sharing::Always);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clDeviceMemAllocINTEL`
+type clDeviceMemAllocINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_device_id,
+    *const cl_mem_properties_intel,
+    usize,
+    cl_uint,
+    *mut cl_int,
+) -> *mut c_void;
 pub unsafe extern "system-unwind" fn device_mem_alloc_intel<const ROUTE: usize>(
     context: cl_context,
     device: cl_device_id,
@@ -1029,6 +1538,21 @@ pub unsafe extern "system-unwind" fn device_mem_alloc_intel<const ROUTE: usize>(
     alignment: cl_uint,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[83].get::<clDeviceMemAllocINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return device_mem_alloc_intel_recording(
+            context,
+            device,
+            properties,
+            size,
+            alignment,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     device_mem_alloc_intel_via(
         context,
         device,
@@ -1050,23 +1574,39 @@ unsafe fn device_mem_alloc_intel_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> *mut c_void {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_device_id,
-        *const cl_mem_properties_intel,
-        usize,
-        cl_uint,
-        *mut cl_int,
-    ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(83, route, context.cast()) else {
+    let Some(next) = API.next::<clDeviceMemAllocINTEL_fn>(83, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 83) else {
+    let Some(call) = Call::begin(&API, 83) else {
         return next(context, device, properties, size, alignment, errcode_ret)
     };
+    device_mem_alloc_intel_recording(
+        context,
+        device,
+        properties,
+        size,
+        alignment,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn device_mem_alloc_intel_recording(
+    context: cl_context,
+    device: cl_device_id,
+    properties: *const cl_mem_properties_intel,
+    size: usize,
+    alignment: cl_uint,
+    errcode_ret: *mut cl_int,
+    next: clDeviceMemAllocINTEL_fn,
+    mut call: Call,
+) -> *mut c_void {
     if let Some(mut record) = call.inputs(83) {
         record.address(context as u64);
         record.address(device as u64);
@@ -1089,15 +1629,26 @@ unsafe fn device_mem_alloc_intel_via(
         call.allocated(returned, size, Sharing::Never);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clSharedMemAllocINTEL`
+type clSharedMemAllocINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_device_id,
+    *const cl_mem_properties_intel,
+    usize,
+    cl_uint,
+    *mut cl_int,
+) -> *mut c_void;
 pub unsafe extern "system-unwind" fn shared_mem_alloc_intel<const ROUTE: usize>(
     context: cl_context,
     device: cl_device_id,
@@ -1106,6 +1657,21 @@ pub unsafe extern "system-unwind" fn shared_mem_alloc_intel<const ROUTE: usize>(
     alignment: cl_uint,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[84].get::<clSharedMemAllocINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return shared_mem_alloc_intel_recording(
+            context,
+            device,
+            properties,
+            size,
+            alignment,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     shared_mem_alloc_intel_via(
         context,
         device,
@@ -1127,23 +1693,39 @@ unsafe fn shared_mem_alloc_intel_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> *mut c_void {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_device_id,
-        *const cl_mem_properties_intel,
-        usize,
-        cl_uint,
-        *mut cl_int,
-    ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(84, route, context.cast()) else {
+    let Some(next) = API.next::<clSharedMemAllocINTEL_fn>(84, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 84) else {
+    let Some(call) = Call::begin(&API, 84) else {
         return next(context, device, properties, size, alignment, errcode_ret)
     };
+    shared_mem_alloc_intel_recording(
+        context,
+        device,
+        properties,
+        size,
+        alignment,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn shared_mem_alloc_intel_recording(
+    context: cl_context,
+    device: cl_device_id,
+    properties: *const cl_mem_properties_intel,
+    size: usize,
+    alignment: cl_uint,
+    errcode_ret: *mut cl_int,
+    next: clSharedMemAllocINTEL_fn,
+    mut call: Call,
+) -> *mut c_void {
     if let Some(mut record) = call.inputs(84) {
         record.address(context as u64);
         record.address(device as u64);
@@ -1166,19 +1748,31 @@ unsafe fn shared_mem_alloc_intel_via(
         call.allocated(returned, size, Sharing::Always);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clMemFreeINTEL`
+type clMemFreeINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    *mut c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn mem_free_intel<const ROUTE: usize>(
     context: cl_context,
     ptr: *mut c_void,
 ) -> cl_int {
+    if ROUTE == FIRST && let Some(next) = API.routes[85].get::<clMemFreeINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return mem_free_intel_recording(context, ptr, next, call);
+    }
     mem_free_intel_via(context, ptr, ROUTE)
 }
 
@@ -1188,11 +1782,20 @@ unsafe fn mem_free_intel_via(
     ptr: *mut c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_context, *mut c_void) -> cl_int;
-    let Some(next) = API.next::<Next>(85, route, context.cast()) else {
+    let Some(next) = API.next::<clMemFreeINTEL_fn>(85, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 85) else { return next(context, ptr) };
+    let Some(call) = Call::begin(&API, 85) else { return next(context, ptr) };
+    mem_free_intel_recording(context, ptr, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn mem_free_intel_recording(
+    context: cl_context,
+    ptr: *mut c_void,
+    next: clMemFreeINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(85) {
         record.address(context as u64);
         record.address(ptr as u64);
@@ -1204,17 +1807,25 @@ unsafe fn mem_free_intel_via(
     let code = returned;
     call.collect_contents();
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clMemBlockingFreeINTEL`
+type clMemBlockingFreeINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    *mut c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn mem_blocking_free_intel<const ROUTE: usize>(
     context: cl_context,
     ptr: *mut c_void,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[86].get::<clMemBlockingFreeINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return mem_blocking_free_intel_recording(context, ptr, next, call);
+    }
     mem_blocking_free_intel_via(context, ptr, ROUTE)
 }
 
@@ -1224,11 +1835,21 @@ unsafe fn mem_blocking_free_intel_via(
     ptr: *mut c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_context, *mut c_void) -> cl_int;
-    let Some(next) = API.next::<Next>(86, route, context.cast()) else {
+    let Some(next) = API.next::<clMemBlockingFreeINTEL_fn>(86, route, context.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 86) else { return next(context, ptr) };
+    let Some(call) = Call::begin(&API, 86) else { return next(context, ptr) };
+    mem_blocking_free_intel_recording(context, ptr, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn mem_blocking_free_intel_recording(
+    context: cl_context,
+    ptr: *mut c_void,
+    next: clMemBlockingFreeINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(86) {
         record.address(context as u64);
         record.address(ptr as u64);
@@ -1240,13 +1861,19 @@ unsafe fn mem_blocking_free_intel_via(
     let code = returned;
     call.collect_contents();
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clGetMemAllocInfoINTEL`
+type clGetMemAllocInfoINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    *const c_void,
+    cl_mem_info_intel,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_mem_alloc_info_intel<const ROUTE: usize>(
     context: cl_context,
     ptr: *const c_void,
@@ -1255,6 +1882,21 @@ pub unsafe extern "system-unwind" fn get_mem_alloc_info_intel<const ROUTE: usize
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[87].get::<clGetMemAllocInfoINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_mem_alloc_info_intel_recording(
+            context,
+            ptr,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_mem_alloc_info_intel_via(
         context,
         ptr,
@@ -1276,15 +1918,7 @@ pub unsafe extern "system-unwind" fn get_mem_alloc_info_intel_marking<
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        *const c_void,
-        cl_mem_info_intel,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[87].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[87].get::<clGetMemAllocInfoINTEL_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -1317,18 +1951,11 @@ unsafe fn get_mem_alloc_info_intel_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        *const c_void,
-        cl_mem_info_intel,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(87, route, context.cast()) else {
+    let Some(next) = API.next::<clGetMemAllocInfoINTEL_fn>(87, route, context.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 87) else {
+    let Some(call) = Call::begin(&API, 87) else {
         return next(
             context,
             ptr,
@@ -1338,6 +1965,29 @@ unsafe fn get_mem_alloc_info_intel_via(
             param_value_size_ret,
         )
     };
+    get_mem_alloc_info_intel_recording(
+        context,
+        ptr,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_mem_alloc_info_intel_recording(
+    context: cl_context,
+    ptr: *const c_void,
+    param_name: cl_mem_info_intel,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetMemAllocInfoINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(87) {
         record.address(context as u64);
         record.address(ptr as u64);
@@ -1366,31 +2016,47 @@ unsafe fn get_mem_alloc_info_intel_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clSetKernelArgMemPointerINTEL`
+type clSetKernelArgMemPointerINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_kernel,
+    cl_uint,
+    *const c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_kernel_arg_mem_pointer_intel<
     const ROUTE: usize,
 >(kernel: cl_kernel, arg_index: cl_uint, arg_value: *const c_void) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[88].get::<clSetKernelArgMemPointerINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_kernel_arg_mem_pointer_intel_recording(
+            kernel,
+            arg_index,
+            arg_value,
+            next,
+            call,
+        );
+    }
     set_kernel_arg_mem_pointer_intel_via(kernel, arg_index, arg_value, ROUTE)
 }
 
 pub unsafe extern "system-unwind" fn set_kernel_arg_mem_pointer_intel_marking<
     const ROUTE: usize,
 >(kernel: cl_kernel, arg_index: cl_uint, arg_value: *const c_void) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_uint,
-        *const c_void,
-    ) -> cl_int;
-    if let Some(next) = API.routes[88].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[88].get::<clSetKernelArgMemPointerINTEL_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(kernel, arg_index, arg_value);
@@ -1405,17 +2071,24 @@ unsafe fn set_kernel_arg_mem_pointer_intel_via(
     arg_value: *const c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_uint,
-        *const c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(88, route, kernel.cast()) else {
+    let Some(next) = API
+        .next::<clSetKernelArgMemPointerINTEL_fn>(88, route, kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 88) else {
+    let Some(call) = Call::begin(&API, 88) else {
         return next(kernel, arg_index, arg_value)
     };
+    set_kernel_arg_mem_pointer_intel_recording(kernel, arg_index, arg_value, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_kernel_arg_mem_pointer_intel_recording(
+    kernel: cl_kernel,
+    arg_index: cl_uint,
+    arg_value: *const c_void,
+    next: clSetKernelArgMemPointerINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(88) {
         record.address(kernel as u64);
         record.value(arg_index as u64);
@@ -1429,13 +2102,20 @@ unsafe fn set_kernel_arg_mem_pointer_intel_via(
         call.set_pointer(kernel, arg_index, arg_value as usize);
     }
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clEnqueueMemsetINTEL`
+type clEnqueueMemsetINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    *mut c_void,
+    cl_int,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_memset_intel<const ROUTE: usize>(
     command_queue: cl_command_queue,
     dst_ptr: *mut c_void,
@@ -1445,6 +2125,22 @@ pub unsafe extern "system-unwind" fn enqueue_memset_intel<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[89].get::<clEnqueueMemsetINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_memset_intel_recording(
+            command_queue,
+            dst_ptr,
+            value,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_memset_intel_via(
         command_queue,
         dst_ptr,
@@ -1468,19 +2164,11 @@ unsafe fn enqueue_memset_intel_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        *mut c_void,
-        cl_int,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(89, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueMemsetINTEL_fn>(89, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 89) else {
+    let Some(call) = Call::begin(&API, 89) else {
         return next(
             command_queue,
             dst_ptr,
@@ -1491,6 +2179,31 @@ unsafe fn enqueue_memset_intel_via(
             event,
         )
     };
+    enqueue_memset_intel_recording(
+        command_queue,
+        dst_ptr,
+        value,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_memset_intel_recording(
+    command_queue: cl_command_queue,
+    dst_ptr: *mut c_void,
+    value: cl_int,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueMemsetINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(89) {
         record.address(command_queue as u64);
         record.address(dst_ptr as u64);
@@ -1526,17 +2239,30 @@ unsafe fn enqueue_memset_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueMemFillINTEL`
+type clEnqueueMemFillINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    *mut c_void,
+    *const c_void,
+    usize,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_mem_fill_intel<const ROUTE: usize>(
     command_queue: cl_command_queue,
     dst_ptr: *mut c_void,
@@ -1547,6 +2273,23 @@ pub unsafe extern "system-unwind" fn enqueue_mem_fill_intel<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[90].get::<clEnqueueMemFillINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_mem_fill_intel_recording(
+            command_queue,
+            dst_ptr,
+            pattern,
+            pattern_size,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_mem_fill_intel_via(
         command_queue,
         dst_ptr,
@@ -1572,20 +2315,11 @@ unsafe fn enqueue_mem_fill_intel_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(90, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueMemFillINTEL_fn>(90, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 90) else {
+    let Some(call) = Call::begin(&API, 90) else {
         return next(
             command_queue,
             dst_ptr,
@@ -1597,6 +2331,33 @@ unsafe fn enqueue_mem_fill_intel_via(
             event,
         )
     };
+    enqueue_mem_fill_intel_recording(
+        command_queue,
+        dst_ptr,
+        pattern,
+        pattern_size,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_mem_fill_intel_recording(
+    command_queue: cl_command_queue,
+    dst_ptr: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueMemFillINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(90) {
         record.address(command_queue as u64);
         record.address(dst_ptr as u64);
@@ -1634,17 +2395,30 @@ unsafe fn enqueue_mem_fill_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueMemcpyINTEL`
+type clEnqueueMemcpyINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_bool,
+    *mut c_void,
+    *const c_void,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_memcpy_intel<const ROUTE: usize>(
     command_queue: cl_command_queue,
     blocking: cl_bool,
@@ -1655,6 +2429,23 @@ pub unsafe extern "system-unwind" fn enqueue_memcpy_intel<const ROUTE: usize>(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[91].get::<clEnqueueMemcpyINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_memcpy_intel_recording(
+            command_queue,
+            blocking,
+            dst_ptr,
+            src_ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_memcpy_intel_via(
         command_queue,
         blocking,
@@ -1680,20 +2471,11 @@ unsafe fn enqueue_memcpy_intel_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_bool,
-        *mut c_void,
-        *const c_void,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(91, route, command_queue.cast()) else {
+    let Some(next) = API.next::<clEnqueueMemcpyINTEL_fn>(91, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 91) else {
+    let Some(call) = Call::begin(&API, 91) else {
         return next(
             command_queue,
             blocking,
@@ -1705,6 +2487,33 @@ unsafe fn enqueue_memcpy_intel_via(
             event,
         )
     };
+    enqueue_memcpy_intel_recording(
+        command_queue,
+        blocking,
+        dst_ptr,
+        src_ptr,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_memcpy_intel_recording(
+    command_queue: cl_command_queue,
+    blocking: cl_bool,
+    dst_ptr: *mut c_void,
+    src_ptr: *const c_void,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueMemcpyINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(91) {
         record.address(command_queue as u64);
         record.constant(blocking as u64);
@@ -1747,13 +2556,16 @@ unsafe fn enqueue_memcpy_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     if blocking != CL_FALSE {
         call.collect_times();
     }
@@ -1761,6 +2573,15 @@ unsafe fn enqueue_memcpy_intel_via(
 }
 
 /// `clEnqueueMigrateMemINTEL`
+type clEnqueueMigrateMemINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    *const c_void,
+    usize,
+    cl_mem_migration_flags,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_migrate_mem_intel<const ROUTE: usize>(
     command_queue: cl_command_queue,
     ptr: *const c_void,
@@ -1770,6 +2591,22 @@ pub unsafe extern "system-unwind" fn enqueue_migrate_mem_intel<const ROUTE: usiz
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[92].get::<clEnqueueMigrateMemINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_migrate_mem_intel_recording(
+            command_queue,
+            ptr,
+            size,
+            flags,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_migrate_mem_intel_via(
         command_queue,
         ptr,
@@ -1793,19 +2630,11 @@ unsafe fn enqueue_migrate_mem_intel_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        *const c_void,
-        usize,
-        cl_mem_migration_flags,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(92, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueMigrateMemINTEL_fn>(92, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 92) else {
+    let Some(call) = Call::begin(&API, 92) else {
         return next(
             command_queue,
             ptr,
@@ -1816,6 +2645,31 @@ unsafe fn enqueue_migrate_mem_intel_via(
             event,
         )
     };
+    enqueue_migrate_mem_intel_recording(
+        command_queue,
+        ptr,
+        size,
+        flags,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_migrate_mem_intel_recording(
+    command_queue: cl_command_queue,
+    ptr: *const c_void,
+    size: usize,
+    flags: cl_mem_migration_flags,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueMigrateMemINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(92) {
         record.address(command_queue as u64);
         record.address(ptr as u64);
@@ -1842,17 +2696,29 @@ unsafe fn enqueue_migrate_mem_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueMemAdviseINTEL`
+type clEnqueueMemAdviseINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    *const c_void,
+    usize,
+    cl_mem_advice_intel,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_mem_advise_intel<const ROUTE: usize>(
     command_queue: cl_command_queue,
     ptr: *const c_void,
@@ -1862,6 +2728,22 @@ pub unsafe extern "system-unwind" fn enqueue_mem_advise_intel<const ROUTE: usize
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[93].get::<clEnqueueMemAdviseINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_mem_advise_intel_recording(
+            command_queue,
+            ptr,
+            size,
+            advice,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_mem_advise_intel_via(
         command_queue,
         ptr,
@@ -1885,19 +2767,11 @@ unsafe fn enqueue_mem_advise_intel_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        *const c_void,
-        usize,
-        cl_mem_advice_intel,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(93, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueMemAdviseINTEL_fn>(93, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 93) else {
+    let Some(call) = Call::begin(&API, 93) else {
         return next(
             command_queue,
             ptr,
@@ -1908,6 +2782,31 @@ unsafe fn enqueue_mem_advise_intel_via(
             event,
         )
     };
+    enqueue_mem_advise_intel_recording(
+        command_queue,
+        ptr,
+        size,
+        advice,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_mem_advise_intel_recording(
+    command_queue: cl_command_queue,
+    ptr: *const c_void,
+    size: usize,
+    advice: cl_mem_advice_intel,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueMemAdviseINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(93) {
         record.address(command_queue as u64);
         record.address(ptr as u64);
@@ -1934,17 +2833,28 @@ unsafe fn enqueue_mem_advise_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clCreateBufferWithPropertiesINTEL`
+type clCreateBufferWithPropertiesINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    *const cl_mem_properties_intel,
+    cl_mem_flags,
+    usize,
+    *mut c_void,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_buffer_with_properties_intel<
     const ROUTE: usize,
 >(
@@ -1955,6 +2865,23 @@ pub unsafe extern "system-unwind" fn create_buffer_with_properties_intel<
     host_ptr: *mut c_void,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[94]
+            .get::<clCreateBufferWithPropertiesINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_buffer_with_properties_intel_recording(
+            context,
+            properties,
+            flags,
+            size,
+            host_ptr,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_buffer_with_properties_intel_via(
         context,
         properties,
@@ -1976,23 +2903,39 @@ unsafe fn create_buffer_with_properties_intel_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        *const cl_mem_properties_intel,
-        cl_mem_flags,
-        usize,
-        *mut c_void,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(94, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateBufferWithPropertiesINTEL_fn>(94, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 94) else {
+    let Some(call) = Call::begin(&API, 94) else {
         return next(context, properties, flags, size, host_ptr, errcode_ret)
     };
+    create_buffer_with_properties_intel_recording(
+        context,
+        properties,
+        flags,
+        size,
+        host_ptr,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_buffer_with_properties_intel_recording(
+    context: cl_context,
+    properties: *const cl_mem_properties_intel,
+    flags: cl_mem_flags,
+    size: usize,
+    host_ptr: *mut c_void,
+    errcode_ret: *mut cl_int,
+    next: clCreateBufferWithPropertiesINTEL_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(94) {
         record.address(context as u64);
         record.properties(properties, &[]);
@@ -2015,15 +2958,26 @@ unsafe fn create_buffer_with_properties_intel_via(
         call.made_buffer(host_ptr, size);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clGetSupportedGLTextureFormatsINTEL`
+type clGetSupportedGLTextureFormatsINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    cl_mem_object_type,
+    cl_uint,
+    *mut cl_GLenum,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_supported_gl_texture_formats_intel<
     const ROUTE: usize,
 >(
@@ -2034,6 +2988,23 @@ pub unsafe extern "system-unwind" fn get_supported_gl_texture_formats_intel<
     gl_formats: *mut cl_GLenum,
     num_texture_formats: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[242]
+            .get::<clGetSupportedGLTextureFormatsINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_supported_gl_texture_formats_intel_recording(
+            context,
+            flags,
+            image_type,
+            num_entries,
+            gl_formats,
+            num_texture_formats,
+            next,
+            call,
+        );
+    }
     get_supported_gl_texture_formats_intel_via(
         context,
         flags,
@@ -2055,18 +3026,11 @@ unsafe fn get_supported_gl_texture_formats_intel_via(
     num_texture_formats: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        cl_mem_object_type,
-        cl_uint,
-        *mut cl_GLenum,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(242, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clGetSupportedGLTextureFormatsINTEL_fn>(242, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 242) else {
+    let Some(call) = Call::begin(&API, 242) else {
         return next(
             context,
             flags,
@@ -2076,6 +3040,29 @@ unsafe fn get_supported_gl_texture_formats_intel_via(
             num_texture_formats,
         )
     };
+    get_supported_gl_texture_formats_intel_recording(
+        context,
+        flags,
+        image_type,
+        num_entries,
+        gl_formats,
+        num_texture_formats,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_supported_gl_texture_formats_intel_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    num_entries: cl_uint,
+    gl_formats: *mut cl_GLenum,
+    num_texture_formats: *mut cl_uint,
+    next: clGetSupportedGLTextureFormatsINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(242) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -2102,16 +3089,28 @@ unsafe fn get_supported_gl_texture_formats_intel_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(num_entries as usize, num_texture_formats);
-        record.array(gl_formats, filled);
-        record.array(num_texture_formats, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(num_entries as usize, num_texture_formats);
+            record.array(gl_formats, filled);
+            record.array(num_texture_formats, 1);
+        },
+    );
     returned
 }
 
 /// `clGetSupportedDX9MediaSurfaceFormatsINTEL`
+type clGetSupportedDX9MediaSurfaceFormatsINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    cl_mem_object_type,
+    cl_uint,
+    cl_uint,
+    *mut D3DFORMAT,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_supported_dx9_media_surface_formats_intel<
     const ROUTE: usize,
 >(
@@ -2123,6 +3122,24 @@ pub unsafe extern "system-unwind" fn get_supported_dx9_media_surface_formats_int
     dx9_formats: *mut D3DFORMAT,
     num_surface_formats: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[243]
+            .get::<clGetSupportedDX9MediaSurfaceFormatsINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_supported_dx9_media_surface_formats_intel_recording(
+            context,
+            flags,
+            image_type,
+            plane,
+            num_entries,
+            dx9_formats,
+            num_surface_formats,
+            next,
+            call,
+        );
+    }
     get_supported_dx9_media_surface_formats_intel_via(
         context,
         flags,
@@ -2146,19 +3163,12 @@ unsafe fn get_supported_dx9_media_surface_formats_intel_via(
     num_surface_formats: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        cl_mem_object_type,
-        cl_uint,
-        cl_uint,
-        *mut D3DFORMAT,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(243, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clGetSupportedDX9MediaSurfaceFormatsINTEL_fn>(243, route, context.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 243) else {
+    let Some(call) = Call::begin(&API, 243) else {
         return next(
             context,
             flags,
@@ -2169,6 +3179,31 @@ unsafe fn get_supported_dx9_media_surface_formats_intel_via(
             num_surface_formats,
         )
     };
+    get_supported_dx9_media_surface_formats_intel_recording(
+        context,
+        flags,
+        image_type,
+        plane,
+        num_entries,
+        dx9_formats,
+        num_surface_formats,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_supported_dx9_media_surface_formats_intel_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    plane: cl_uint,
+    num_entries: cl_uint,
+    dx9_formats: *mut D3DFORMAT,
+    num_surface_formats: *mut cl_uint,
+    next: clGetSupportedDX9MediaSurfaceFormatsINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(243) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -2198,16 +3233,27 @@ unsafe fn get_supported_dx9_media_surface_formats_intel_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(num_entries as usize, num_surface_formats);
-        record.array(dx9_formats, filled);
-        record.array(num_surface_formats, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(num_entries as usize, num_surface_formats);
+            record.array(dx9_formats, filled);
+            record.array(num_surface_formats, 1);
+        },
+    );
     returned
 }
 
 /// `clGetSupportedD3D10TextureFormatsINTEL`
+type clGetSupportedD3D10TextureFormatsINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    cl_mem_object_type,
+    cl_uint,
+    *mut DXGI_FORMAT,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_supported_d3d10_texture_formats_intel<
     const ROUTE: usize,
 >(
@@ -2218,6 +3264,23 @@ pub unsafe extern "system-unwind" fn get_supported_d3d10_texture_formats_intel<
     d3d10_formats: *mut DXGI_FORMAT,
     num_texture_formats: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[244]
+            .get::<clGetSupportedD3D10TextureFormatsINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_supported_d3d10_texture_formats_intel_recording(
+            context,
+            flags,
+            image_type,
+            num_entries,
+            d3d10_formats,
+            num_texture_formats,
+            next,
+            call,
+        );
+    }
     get_supported_d3d10_texture_formats_intel_via(
         context,
         flags,
@@ -2239,18 +3302,12 @@ unsafe fn get_supported_d3d10_texture_formats_intel_via(
     num_texture_formats: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        cl_mem_object_type,
-        cl_uint,
-        *mut DXGI_FORMAT,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(244, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clGetSupportedD3D10TextureFormatsINTEL_fn>(244, route, context.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 244) else {
+    let Some(call) = Call::begin(&API, 244) else {
         return next(
             context,
             flags,
@@ -2260,6 +3317,29 @@ unsafe fn get_supported_d3d10_texture_formats_intel_via(
             num_texture_formats,
         )
     };
+    get_supported_d3d10_texture_formats_intel_recording(
+        context,
+        flags,
+        image_type,
+        num_entries,
+        d3d10_formats,
+        num_texture_formats,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_supported_d3d10_texture_formats_intel_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    num_entries: cl_uint,
+    d3d10_formats: *mut DXGI_FORMAT,
+    num_texture_formats: *mut cl_uint,
+    next: clGetSupportedD3D10TextureFormatsINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(244) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -2288,16 +3368,28 @@ unsafe fn get_supported_d3d10_texture_formats_intel_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(num_entries as usize, num_texture_formats);
-        record.array(d3d10_formats, filled);
-        record.array(num_texture_formats, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(num_entries as usize, num_texture_formats);
+            record.array(d3d10_formats, filled);
+            record.array(num_texture_formats, 1);
+        },
+    );
     returned
 }
 
 /// `clGetSupportedD3D11TextureFormatsINTEL`
+type clGetSupportedD3D11TextureFormatsINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    cl_mem_object_type,
+    cl_uint,
+    cl_uint,
+    *mut DXGI_FORMAT,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_supported_d3d11_texture_formats_intel<
     const ROUTE: usize,
 >(
@@ -2309,6 +3401,24 @@ pub unsafe extern "system-unwind" fn get_supported_d3d11_texture_formats_intel<
     d3d11_formats: *mut DXGI_FORMAT,
     num_texture_formats: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[245]
+            .get::<clGetSupportedD3D11TextureFormatsINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_supported_d3d11_texture_formats_intel_recording(
+            context,
+            flags,
+            image_type,
+            plane,
+            num_entries,
+            d3d11_formats,
+            num_texture_formats,
+            next,
+            call,
+        );
+    }
     get_supported_d3d11_texture_formats_intel_via(
         context,
         flags,
@@ -2332,19 +3442,12 @@ unsafe fn get_supported_d3d11_texture_formats_intel_via(
     num_texture_formats: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        cl_mem_object_type,
-        cl_uint,
-        cl_uint,
-        *mut DXGI_FORMAT,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(245, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clGetSupportedD3D11TextureFormatsINTEL_fn>(245, route, context.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 245) else {
+    let Some(call) = Call::begin(&API, 245) else {
         return next(
             context,
             flags,
@@ -2355,6 +3458,31 @@ unsafe fn get_supported_d3d11_texture_formats_intel_via(
             num_texture_formats,
         )
     };
+    get_supported_d3d11_texture_formats_intel_recording(
+        context,
+        flags,
+        image_type,
+        plane,
+        num_entries,
+        d3d11_formats,
+        num_texture_formats,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_supported_d3d11_texture_formats_intel_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    plane: cl_uint,
+    num_entries: cl_uint,
+    d3d11_formats: *mut DXGI_FORMAT,
+    num_texture_formats: *mut cl_uint,
+    next: clGetSupportedD3D11TextureFormatsINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(245) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -2385,16 +3513,28 @@ unsafe fn get_supported_d3d11_texture_formats_intel_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(num_entries as usize, num_texture_formats);
-        record.array(d3d11_formats, filled);
-        record.array(num_texture_formats, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(num_entries as usize, num_texture_formats);
+            record.array(d3d11_formats, filled);
+            record.array(num_texture_formats, 1);
+        },
+    );
     returned
 }
 
 /// `clGetSupportedVA_APIMediaSurfaceFormatsINTEL`
+type clGetSupportedVA_APIMediaSurfaceFormatsINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    cl_mem_object_type,
+    cl_uint,
+    cl_uint,
+    *mut VAImageFormat,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_supported_va_api_media_surface_formats_intel<
     const ROUTE: usize,
 >(
@@ -2406,6 +3546,24 @@ pub unsafe extern "system-unwind" fn get_supported_va_api_media_surface_formats_
     va_api_formats: *mut VAImageFormat,
     num_surface_formats: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[246]
+            .get::<clGetSupportedVA_APIMediaSurfaceFormatsINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_supported_va_api_media_surface_formats_intel_recording(
+            context,
+            flags,
+            image_type,
+            plane,
+            num_entries,
+            va_api_formats,
+            num_surface_formats,
+            next,
+            call,
+        );
+    }
     get_supported_va_api_media_surface_formats_intel_via(
         context,
         flags,
@@ -2429,19 +3587,13 @@ unsafe fn get_supported_va_api_media_surface_formats_intel_via(
     num_surface_formats: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        cl_mem_object_type,
-        cl_uint,
-        cl_uint,
-        *mut VAImageFormat,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(246, route, context.cast()) else {
+    let Some(next) = API
+        .next::<
+            clGetSupportedVA_APIMediaSurfaceFormatsINTEL_fn,
+        >(246, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 246) else {
+    let Some(call) = Call::begin(&API, 246) else {
         return next(
             context,
             flags,
@@ -2452,6 +3604,31 @@ unsafe fn get_supported_va_api_media_surface_formats_intel_via(
             num_surface_formats,
         )
     };
+    get_supported_va_api_media_surface_formats_intel_recording(
+        context,
+        flags,
+        image_type,
+        plane,
+        num_entries,
+        va_api_formats,
+        num_surface_formats,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_supported_va_api_media_surface_formats_intel_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    plane: cl_uint,
+    num_entries: cl_uint,
+    va_api_formats: *mut VAImageFormat,
+    num_surface_formats: *mut cl_uint,
+    next: clGetSupportedVA_APIMediaSurfaceFormatsINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(246) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -2474,14 +3651,28 @@ unsafe fn get_supported_va_api_media_surface_formats_intel_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(num_surface_formats, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(num_surface_formats, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueReadHostPipeINTEL`
+type clEnqueueReadHostPipeINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_program,
+    *const c_char,
+    cl_bool,
+    *mut c_void,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_read_host_pipe_intel<const ROUTE: usize>(
     command_queue: cl_command_queue,
     program: cl_program,
@@ -2493,6 +3684,24 @@ pub unsafe extern "system-unwind" fn enqueue_read_host_pipe_intel<const ROUTE: u
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[247].get::<clEnqueueReadHostPipeINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_read_host_pipe_intel_recording(
+            command_queue,
+            program,
+            pipe_symbol,
+            blocking_read,
+            ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_read_host_pipe_intel_via(
         command_queue,
         program,
@@ -2520,21 +3729,11 @@ unsafe fn enqueue_read_host_pipe_intel_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_program,
-        *const c_char,
-        cl_bool,
-        *mut c_void,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(247, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueReadHostPipeINTEL_fn>(247, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 247) else {
+    let Some(call) = Call::begin(&API, 247) else {
         return next(
             command_queue,
             program,
@@ -2547,6 +3746,35 @@ unsafe fn enqueue_read_host_pipe_intel_via(
             event,
         )
     };
+    enqueue_read_host_pipe_intel_recording(
+        command_queue,
+        program,
+        pipe_symbol,
+        blocking_read,
+        ptr,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_read_host_pipe_intel_recording(
+    command_queue: cl_command_queue,
+    program: cl_program,
+    pipe_symbol: *const c_char,
+    blocking_read: cl_bool,
+    ptr: *mut c_void,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueReadHostPipeINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(247) {
         record.address(command_queue as u64);
         record.address(program as u64);
@@ -2589,13 +3817,16 @@ unsafe fn enqueue_read_host_pipe_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     if blocking_read != CL_FALSE {
         call.collect_times();
     }
@@ -2603,6 +3834,17 @@ unsafe fn enqueue_read_host_pipe_intel_via(
 }
 
 /// `clEnqueueWriteHostPipeINTEL`
+type clEnqueueWriteHostPipeINTEL_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_program,
+    *const c_char,
+    cl_bool,
+    *const c_void,
+    usize,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_write_host_pipe_intel<const ROUTE: usize>(
     command_queue: cl_command_queue,
     program: cl_program,
@@ -2614,6 +3856,24 @@ pub unsafe extern "system-unwind" fn enqueue_write_host_pipe_intel<const ROUTE: 
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[248].get::<clEnqueueWriteHostPipeINTEL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_write_host_pipe_intel_recording(
+            command_queue,
+            program,
+            pipe_symbol,
+            blocking_write,
+            ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_write_host_pipe_intel_via(
         command_queue,
         program,
@@ -2641,21 +3901,11 @@ unsafe fn enqueue_write_host_pipe_intel_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_program,
-        *const c_char,
-        cl_bool,
-        *const c_void,
-        usize,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(248, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueWriteHostPipeINTEL_fn>(248, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 248) else {
+    let Some(call) = Call::begin(&API, 248) else {
         return next(
             command_queue,
             program,
@@ -2668,6 +3918,35 @@ unsafe fn enqueue_write_host_pipe_intel_via(
             event,
         )
     };
+    enqueue_write_host_pipe_intel_recording(
+        command_queue,
+        program,
+        pipe_symbol,
+        blocking_write,
+        ptr,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_write_host_pipe_intel_recording(
+    command_queue: cl_command_queue,
+    program: cl_program,
+    pipe_symbol: *const c_char,
+    blocking_write: cl_bool,
+    ptr: *const c_void,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueWriteHostPipeINTEL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(248) {
         record.address(command_queue as u64);
         record.address(program as u64);
@@ -2710,13 +3989,16 @@ unsafe fn enqueue_write_host_pipe_intel_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     if blocking_write != CL_FALSE {
         call.collect_times();
     }

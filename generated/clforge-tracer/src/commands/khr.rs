@@ -5,6 +5,15 @@
 use super::*;
 
 /// `clGetDeviceIDsFromD3D10KHR`
+type clGetDeviceIDsFromD3D10KHR_fn = unsafe extern "system-unwind" fn(
+    cl_platform_id,
+    cl_d3d10_device_source_khr,
+    *mut c_void,
+    cl_d3d10_device_set_khr,
+    cl_uint,
+    *mut cl_device_id,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_device_ids_from_d3d10_khr<const ROUTE: usize>(
     platform: cl_platform_id,
     d3d_device_source: cl_d3d10_device_source_khr,
@@ -14,6 +23,22 @@ pub unsafe extern "system-unwind" fn get_device_ids_from_d3d10_khr<const ROUTE: 
     devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[0].get::<clGetDeviceIDsFromD3D10KHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_device_ids_from_d3d10_khr_recording(
+            platform,
+            d3d_device_source,
+            d3d_object,
+            d3d_device_set,
+            num_entries,
+            devices,
+            num_devices,
+            next,
+            call,
+        );
+    }
     get_device_ids_from_d3d10_khr_via(
         platform,
         d3d_device_source,
@@ -36,6 +61,17 @@ unsafe extern "system-unwind" fn clGetDeviceIDsFromD3D10KHR(
     devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[0].get::<clGetDeviceIDsFromD3D10KHR_fn>(STAND_IN) {
+        return next(
+            platform,
+            d3d_device_source,
+            d3d_object,
+            d3d_device_set,
+            num_entries,
+            devices,
+            num_devices,
+        );
+    }
     get_device_ids_from_d3d10_khr_via(
         platform,
         d3d_device_source,
@@ -59,19 +95,11 @@ unsafe fn get_device_ids_from_d3d10_khr_via(
     num_devices: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_platform_id,
-        cl_d3d10_device_source_khr,
-        *mut c_void,
-        cl_d3d10_device_set_khr,
-        cl_uint,
-        *mut cl_device_id,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(0, route, platform.cast()) else {
+    let Some(next) = API.next::<clGetDeviceIDsFromD3D10KHR_fn>(0, route, platform.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 0) else {
+    let Some(call) = Call::begin(&API, 0) else {
         return next(
             platform,
             d3d_device_source,
@@ -82,6 +110,31 @@ unsafe fn get_device_ids_from_d3d10_khr_via(
             num_devices,
         )
     };
+    get_device_ids_from_d3d10_khr_recording(
+        platform,
+        d3d_device_source,
+        d3d_object,
+        d3d_device_set,
+        num_entries,
+        devices,
+        num_devices,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_device_ids_from_d3d10_khr_recording(
+    platform: cl_platform_id,
+    d3d_device_source: cl_d3d10_device_source_khr,
+    d3d_object: *mut c_void,
+    d3d_device_set: cl_d3d10_device_set_khr,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+    next: clGetDeviceIDsFromD3D10KHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(0) {
         record.address(platform as u64);
         record.constant(d3d_device_source as u64);
@@ -110,22 +163,44 @@ unsafe fn get_device_ids_from_d3d10_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(num_entries as usize, num_devices);
-        record.array(devices, filled);
-        record.array(num_devices, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(num_entries as usize, num_devices);
+            record.array(devices, filled);
+            record.array(num_devices, 1);
+        },
+    );
     returned
 }
 
 /// `clCreateFromD3D10BufferKHR`
+type clCreateFromD3D10BufferKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    *mut ID3D10Buffer,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_from_d3d10_buffer_khr<const ROUTE: usize>(
     context: cl_context,
     flags: cl_mem_flags,
     resource: *mut ID3D10Buffer,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[1].get::<clCreateFromD3D10BufferKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_from_d3d10_buffer_khr_recording(
+            context,
+            flags,
+            resource,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_from_d3d10_buffer_khr_via(context, flags, resource, errcode_ret, ROUTE)
 }
 
@@ -136,6 +211,9 @@ unsafe extern "system-unwind" fn clCreateFromD3D10BufferKHR(
     resource: *mut ID3D10Buffer,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API.shortcuts[1].get::<clCreateFromD3D10BufferKHR_fn>(STAND_IN) {
+        return next(context, flags, resource, errcode_ret);
+    }
     create_from_d3d10_buffer_khr_via(context, flags, resource, errcode_ret, STAND_IN)
 }
 
@@ -147,21 +225,35 @@ unsafe fn create_from_d3d10_buffer_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        *mut ID3D10Buffer,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(1, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateFromD3D10BufferKHR_fn>(1, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 1) else {
+    let Some(call) = Call::begin(&API, 1) else {
         return next(context, flags, resource, errcode_ret)
     };
+    create_from_d3d10_buffer_khr_recording(
+        context,
+        flags,
+        resource,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_from_d3d10_buffer_khr_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut ID3D10Buffer,
+    errcode_ret: *mut cl_int,
+    next: clCreateFromD3D10BufferKHR_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(1) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -179,15 +271,25 @@ unsafe fn create_from_d3d10_buffer_khr_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateFromD3D10Texture2DKHR`
+type clCreateFromD3D10Texture2DKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    *mut ID3D10Texture2D,
+    UINT,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_from_d3d10_texture_2d_khr<
     const ROUTE: usize,
 >(
@@ -197,6 +299,20 @@ pub unsafe extern "system-unwind" fn create_from_d3d10_texture_2d_khr<
     subresource: UINT,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[2].get::<clCreateFromD3D10Texture2DKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_from_d3d10_texture_2d_khr_recording(
+            context,
+            flags,
+            resource,
+            subresource,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_from_d3d10_texture_2d_khr_via(
         context,
         flags,
@@ -215,6 +331,12 @@ unsafe extern "system-unwind" fn clCreateFromD3D10Texture2DKHR(
     subresource: UINT,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API
+        .shortcuts[2]
+        .get::<clCreateFromD3D10Texture2DKHR_fn>(STAND_IN)
+    {
+        return next(context, flags, resource, subresource, errcode_ret);
+    }
     create_from_d3d10_texture_2d_khr_via(
         context,
         flags,
@@ -234,22 +356,37 @@ unsafe fn create_from_d3d10_texture_2d_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        *mut ID3D10Texture2D,
-        UINT,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(2, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateFromD3D10Texture2DKHR_fn>(2, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 2) else {
+    let Some(call) = Call::begin(&API, 2) else {
         return next(context, flags, resource, subresource, errcode_ret)
     };
+    create_from_d3d10_texture_2d_khr_recording(
+        context,
+        flags,
+        resource,
+        subresource,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_from_d3d10_texture_2d_khr_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut ID3D10Texture2D,
+    subresource: UINT,
+    errcode_ret: *mut cl_int,
+    next: clCreateFromD3D10Texture2DKHR_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(2) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -268,15 +405,25 @@ unsafe fn create_from_d3d10_texture_2d_khr_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateFromD3D10Texture3DKHR`
+type clCreateFromD3D10Texture3DKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    *mut ID3D10Texture3D,
+    UINT,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_from_d3d10_texture_3d_khr<
     const ROUTE: usize,
 >(
@@ -286,6 +433,20 @@ pub unsafe extern "system-unwind" fn create_from_d3d10_texture_3d_khr<
     subresource: UINT,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[3].get::<clCreateFromD3D10Texture3DKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_from_d3d10_texture_3d_khr_recording(
+            context,
+            flags,
+            resource,
+            subresource,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_from_d3d10_texture_3d_khr_via(
         context,
         flags,
@@ -304,6 +465,12 @@ unsafe extern "system-unwind" fn clCreateFromD3D10Texture3DKHR(
     subresource: UINT,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API
+        .shortcuts[3]
+        .get::<clCreateFromD3D10Texture3DKHR_fn>(STAND_IN)
+    {
+        return next(context, flags, resource, subresource, errcode_ret);
+    }
     create_from_d3d10_texture_3d_khr_via(
         context,
         flags,
@@ -323,22 +490,37 @@ unsafe fn create_from_d3d10_texture_3d_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        *mut ID3D10Texture3D,
-        UINT,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(3, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateFromD3D10Texture3DKHR_fn>(3, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 3) else {
+    let Some(call) = Call::begin(&API, 3) else {
         return next(context, flags, resource, subresource, errcode_ret)
     };
+    create_from_d3d10_texture_3d_khr_recording(
+        context,
+        flags,
+        resource,
+        subresource,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_from_d3d10_texture_3d_khr_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut ID3D10Texture3D,
+    subresource: UINT,
+    errcode_ret: *mut cl_int,
+    next: clCreateFromD3D10Texture3DKHR_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(3) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -357,15 +539,26 @@ unsafe fn create_from_d3d10_texture_3d_khr_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clEnqueueAcquireD3D10ObjectsKHR`
+type clEnqueueAcquireD3D10ObjectsKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_acquire_d3d10_objects_khr<
     const ROUTE: usize,
 >(
@@ -376,6 +569,23 @@ pub unsafe extern "system-unwind" fn enqueue_acquire_d3d10_objects_khr<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[4]
+            .get::<clEnqueueAcquireD3D10ObjectsKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_acquire_d3d10_objects_khr_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_acquire_d3d10_objects_khr_via(
         command_queue,
         num_objects,
@@ -396,6 +606,19 @@ unsafe extern "system-unwind" fn clEnqueueAcquireD3D10ObjectsKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[4]
+        .get::<clEnqueueAcquireD3D10ObjectsKHR_fn>(STAND_IN)
+    {
+        return next(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_acquire_d3d10_objects_khr_via(
         command_queue,
         num_objects,
@@ -417,18 +640,11 @@ unsafe fn enqueue_acquire_d3d10_objects_khr_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(4, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueAcquireD3D10ObjectsKHR_fn>(4, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 4) else {
+    let Some(call) = Call::begin(&API, 4) else {
         return next(
             command_queue,
             num_objects,
@@ -438,6 +654,29 @@ unsafe fn enqueue_acquire_d3d10_objects_khr_via(
             event,
         )
     };
+    enqueue_acquire_d3d10_objects_khr_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_acquire_d3d10_objects_khr_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueAcquireD3D10ObjectsKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(4) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -462,17 +701,28 @@ unsafe fn enqueue_acquire_d3d10_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueReleaseD3D10ObjectsKHR`
+type clEnqueueReleaseD3D10ObjectsKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_release_d3d10_objects_khr<
     const ROUTE: usize,
 >(
@@ -483,6 +733,23 @@ pub unsafe extern "system-unwind" fn enqueue_release_d3d10_objects_khr<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[5]
+            .get::<clEnqueueReleaseD3D10ObjectsKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_release_d3d10_objects_khr_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_release_d3d10_objects_khr_via(
         command_queue,
         num_objects,
@@ -503,6 +770,19 @@ unsafe extern "system-unwind" fn clEnqueueReleaseD3D10ObjectsKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[5]
+        .get::<clEnqueueReleaseD3D10ObjectsKHR_fn>(STAND_IN)
+    {
+        return next(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_release_d3d10_objects_khr_via(
         command_queue,
         num_objects,
@@ -524,18 +804,11 @@ unsafe fn enqueue_release_d3d10_objects_khr_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(5, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueReleaseD3D10ObjectsKHR_fn>(5, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 5) else {
+    let Some(call) = Call::begin(&API, 5) else {
         return next(
             command_queue,
             num_objects,
@@ -545,6 +818,29 @@ unsafe fn enqueue_release_d3d10_objects_khr_via(
             event,
         )
     };
+    enqueue_release_d3d10_objects_khr_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_release_d3d10_objects_khr_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueReleaseD3D10ObjectsKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(5) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -569,17 +865,29 @@ unsafe fn enqueue_release_d3d10_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clGetDeviceIDsFromD3D11KHR`
+type clGetDeviceIDsFromD3D11KHR_fn = unsafe extern "system-unwind" fn(
+    cl_platform_id,
+    cl_d3d11_device_source_khr,
+    *mut c_void,
+    cl_d3d11_device_set_khr,
+    cl_uint,
+    *mut cl_device_id,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_device_ids_from_d3d11_khr<const ROUTE: usize>(
     platform: cl_platform_id,
     d3d_device_source: cl_d3d11_device_source_khr,
@@ -589,6 +897,22 @@ pub unsafe extern "system-unwind" fn get_device_ids_from_d3d11_khr<const ROUTE: 
     devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[6].get::<clGetDeviceIDsFromD3D11KHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_device_ids_from_d3d11_khr_recording(
+            platform,
+            d3d_device_source,
+            d3d_object,
+            d3d_device_set,
+            num_entries,
+            devices,
+            num_devices,
+            next,
+            call,
+        );
+    }
     get_device_ids_from_d3d11_khr_via(
         platform,
         d3d_device_source,
@@ -611,6 +935,17 @@ unsafe extern "system-unwind" fn clGetDeviceIDsFromD3D11KHR(
     devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[6].get::<clGetDeviceIDsFromD3D11KHR_fn>(STAND_IN) {
+        return next(
+            platform,
+            d3d_device_source,
+            d3d_object,
+            d3d_device_set,
+            num_entries,
+            devices,
+            num_devices,
+        );
+    }
     get_device_ids_from_d3d11_khr_via(
         platform,
         d3d_device_source,
@@ -634,19 +969,11 @@ unsafe fn get_device_ids_from_d3d11_khr_via(
     num_devices: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_platform_id,
-        cl_d3d11_device_source_khr,
-        *mut c_void,
-        cl_d3d11_device_set_khr,
-        cl_uint,
-        *mut cl_device_id,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(6, route, platform.cast()) else {
+    let Some(next) = API.next::<clGetDeviceIDsFromD3D11KHR_fn>(6, route, platform.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 6) else {
+    let Some(call) = Call::begin(&API, 6) else {
         return next(
             platform,
             d3d_device_source,
@@ -657,6 +984,31 @@ unsafe fn get_device_ids_from_d3d11_khr_via(
             num_devices,
         )
     };
+    get_device_ids_from_d3d11_khr_recording(
+        platform,
+        d3d_device_source,
+        d3d_object,
+        d3d_device_set,
+        num_entries,
+        devices,
+        num_devices,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_device_ids_from_d3d11_khr_recording(
+    platform: cl_platform_id,
+    d3d_device_source: cl_d3d11_device_source_khr,
+    d3d_object: *mut c_void,
+    d3d_device_set: cl_d3d11_device_set_khr,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+    next: clGetDeviceIDsFromD3D11KHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(6) {
         record.address(platform as u64);
         record.constant(d3d_device_source as u64);
@@ -685,22 +1037,44 @@ unsafe fn get_device_ids_from_d3d11_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(num_entries as usize, num_devices);
-        record.array(devices, filled);
-        record.array(num_devices, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(num_entries as usize, num_devices);
+            record.array(devices, filled);
+            record.array(num_devices, 1);
+        },
+    );
     returned
 }
 
 /// `clCreateFromD3D11BufferKHR`
+type clCreateFromD3D11BufferKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    *mut ID3D11Buffer,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_from_d3d11_buffer_khr<const ROUTE: usize>(
     context: cl_context,
     flags: cl_mem_flags,
     resource: *mut ID3D11Buffer,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[7].get::<clCreateFromD3D11BufferKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_from_d3d11_buffer_khr_recording(
+            context,
+            flags,
+            resource,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_from_d3d11_buffer_khr_via(context, flags, resource, errcode_ret, ROUTE)
 }
 
@@ -711,6 +1085,9 @@ unsafe extern "system-unwind" fn clCreateFromD3D11BufferKHR(
     resource: *mut ID3D11Buffer,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API.shortcuts[7].get::<clCreateFromD3D11BufferKHR_fn>(STAND_IN) {
+        return next(context, flags, resource, errcode_ret);
+    }
     create_from_d3d11_buffer_khr_via(context, flags, resource, errcode_ret, STAND_IN)
 }
 
@@ -722,21 +1099,35 @@ unsafe fn create_from_d3d11_buffer_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        *mut ID3D11Buffer,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(7, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateFromD3D11BufferKHR_fn>(7, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 7) else {
+    let Some(call) = Call::begin(&API, 7) else {
         return next(context, flags, resource, errcode_ret)
     };
+    create_from_d3d11_buffer_khr_recording(
+        context,
+        flags,
+        resource,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_from_d3d11_buffer_khr_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut ID3D11Buffer,
+    errcode_ret: *mut cl_int,
+    next: clCreateFromD3D11BufferKHR_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(7) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -754,15 +1145,25 @@ unsafe fn create_from_d3d11_buffer_khr_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateFromD3D11Texture2DKHR`
+type clCreateFromD3D11Texture2DKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    *mut ID3D11Texture2D,
+    UINT,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_from_d3d11_texture_2d_khr<
     const ROUTE: usize,
 >(
@@ -772,6 +1173,20 @@ pub unsafe extern "system-unwind" fn create_from_d3d11_texture_2d_khr<
     subresource: UINT,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[8].get::<clCreateFromD3D11Texture2DKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_from_d3d11_texture_2d_khr_recording(
+            context,
+            flags,
+            resource,
+            subresource,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_from_d3d11_texture_2d_khr_via(
         context,
         flags,
@@ -790,6 +1205,12 @@ unsafe extern "system-unwind" fn clCreateFromD3D11Texture2DKHR(
     subresource: UINT,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API
+        .shortcuts[8]
+        .get::<clCreateFromD3D11Texture2DKHR_fn>(STAND_IN)
+    {
+        return next(context, flags, resource, subresource, errcode_ret);
+    }
     create_from_d3d11_texture_2d_khr_via(
         context,
         flags,
@@ -809,22 +1230,37 @@ unsafe fn create_from_d3d11_texture_2d_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        *mut ID3D11Texture2D,
-        UINT,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(8, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateFromD3D11Texture2DKHR_fn>(8, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 8) else {
+    let Some(call) = Call::begin(&API, 8) else {
         return next(context, flags, resource, subresource, errcode_ret)
     };
+    create_from_d3d11_texture_2d_khr_recording(
+        context,
+        flags,
+        resource,
+        subresource,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_from_d3d11_texture_2d_khr_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut ID3D11Texture2D,
+    subresource: UINT,
+    errcode_ret: *mut cl_int,
+    next: clCreateFromD3D11Texture2DKHR_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(8) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -843,15 +1279,25 @@ unsafe fn create_from_d3d11_texture_2d_khr_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateFromD3D11Texture3DKHR`
+type clCreateFromD3D11Texture3DKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    *mut ID3D11Texture3D,
+    UINT,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_from_d3d11_texture_3d_khr<
     const ROUTE: usize,
 >(
@@ -861,6 +1307,20 @@ pub unsafe extern "system-unwind" fn create_from_d3d11_texture_3d_khr<
     subresource: UINT,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[9].get::<clCreateFromD3D11Texture3DKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_from_d3d11_texture_3d_khr_recording(
+            context,
+            flags,
+            resource,
+            subresource,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_from_d3d11_texture_3d_khr_via(
         context,
         flags,
@@ -879,6 +1339,12 @@ unsafe extern "system-unwind" fn clCreateFromD3D11Texture3DKHR(
     subresource: UINT,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API
+        .shortcuts[9]
+        .get::<clCreateFromD3D11Texture3DKHR_fn>(STAND_IN)
+    {
+        return next(context, flags, resource, subresource, errcode_ret);
+    }
     create_from_d3d11_texture_3d_khr_via(
         context,
         flags,
@@ -898,22 +1364,37 @@ unsafe fn create_from_d3d11_texture_3d_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        *mut ID3D11Texture3D,
-        UINT,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(9, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateFromD3D11Texture3DKHR_fn>(9, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 9) else {
+    let Some(call) = Call::begin(&API, 9) else {
         return next(context, flags, resource, subresource, errcode_ret)
     };
+    create_from_d3d11_texture_3d_khr_recording(
+        context,
+        flags,
+        resource,
+        subresource,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_from_d3d11_texture_3d_khr_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut ID3D11Texture3D,
+    subresource: UINT,
+    errcode_ret: *mut cl_int,
+    next: clCreateFromD3D11Texture3DKHR_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(9) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -932,15 +1413,26 @@ unsafe fn create_from_d3d11_texture_3d_khr_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clEnqueueAcquireD3D11ObjectsKHR`
+type clEnqueueAcquireD3D11ObjectsKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_acquire_d3d11_objects_khr<
     const ROUTE: usize,
 >(
@@ -951,6 +1443,23 @@ pub unsafe extern "system-unwind" fn enqueue_acquire_d3d11_objects_khr<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[10]
+            .get::<clEnqueueAcquireD3D11ObjectsKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_acquire_d3d11_objects_khr_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_acquire_d3d11_objects_khr_via(
         command_queue,
         num_objects,
@@ -971,6 +1480,19 @@ unsafe extern "system-unwind" fn clEnqueueAcquireD3D11ObjectsKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[10]
+        .get::<clEnqueueAcquireD3D11ObjectsKHR_fn>(STAND_IN)
+    {
+        return next(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_acquire_d3d11_objects_khr_via(
         command_queue,
         num_objects,
@@ -992,18 +1514,12 @@ unsafe fn enqueue_acquire_d3d11_objects_khr_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(10, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueAcquireD3D11ObjectsKHR_fn>(10, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 10) else {
+    let Some(call) = Call::begin(&API, 10) else {
         return next(
             command_queue,
             num_objects,
@@ -1013,6 +1529,29 @@ unsafe fn enqueue_acquire_d3d11_objects_khr_via(
             event,
         )
     };
+    enqueue_acquire_d3d11_objects_khr_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_acquire_d3d11_objects_khr_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueAcquireD3D11ObjectsKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(10) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -1037,17 +1576,28 @@ unsafe fn enqueue_acquire_d3d11_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueReleaseD3D11ObjectsKHR`
+type clEnqueueReleaseD3D11ObjectsKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_release_d3d11_objects_khr<
     const ROUTE: usize,
 >(
@@ -1058,6 +1608,23 @@ pub unsafe extern "system-unwind" fn enqueue_release_d3d11_objects_khr<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[11]
+            .get::<clEnqueueReleaseD3D11ObjectsKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_release_d3d11_objects_khr_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_release_d3d11_objects_khr_via(
         command_queue,
         num_objects,
@@ -1078,6 +1645,19 @@ unsafe extern "system-unwind" fn clEnqueueReleaseD3D11ObjectsKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[11]
+        .get::<clEnqueueReleaseD3D11ObjectsKHR_fn>(STAND_IN)
+    {
+        return next(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_release_d3d11_objects_khr_via(
         command_queue,
         num_objects,
@@ -1099,18 +1679,12 @@ unsafe fn enqueue_release_d3d11_objects_khr_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(11, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueReleaseD3D11ObjectsKHR_fn>(11, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 11) else {
+    let Some(call) = Call::begin(&API, 11) else {
         return next(
             command_queue,
             num_objects,
@@ -1120,6 +1694,29 @@ unsafe fn enqueue_release_d3d11_objects_khr_via(
             event,
         )
     };
+    enqueue_release_d3d11_objects_khr_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_release_d3d11_objects_khr_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueReleaseD3D11ObjectsKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(11) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -1144,17 +1741,30 @@ unsafe fn enqueue_release_d3d11_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clGetDeviceIDsFromDX9MediaAdapterKHR`
+type clGetDeviceIDsFromDX9MediaAdapterKHR_fn = unsafe extern "system-unwind" fn(
+    cl_platform_id,
+    cl_uint,
+    *mut cl_dx9_media_adapter_type_khr,
+    *mut c_void,
+    cl_dx9_media_adapter_set_khr,
+    cl_uint,
+    *mut cl_device_id,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_device_ids_from_dx9_media_adapter_khr<
     const ROUTE: usize,
 >(
@@ -1167,6 +1777,25 @@ pub unsafe extern "system-unwind" fn get_device_ids_from_dx9_media_adapter_khr<
     devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[12]
+            .get::<clGetDeviceIDsFromDX9MediaAdapterKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_device_ids_from_dx9_media_adapter_khr_recording(
+            platform,
+            num_media_adapters,
+            media_adapter_type,
+            media_adapters,
+            media_adapter_set,
+            num_entries,
+            devices,
+            num_devices,
+            next,
+            call,
+        );
+    }
     get_device_ids_from_dx9_media_adapter_khr_via(
         platform,
         num_media_adapters,
@@ -1191,6 +1820,21 @@ unsafe extern "system-unwind" fn clGetDeviceIDsFromDX9MediaAdapterKHR(
     devices: *mut cl_device_id,
     num_devices: *mut cl_uint,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[12]
+        .get::<clGetDeviceIDsFromDX9MediaAdapterKHR_fn>(STAND_IN)
+    {
+        return next(
+            platform,
+            num_media_adapters,
+            media_adapter_type,
+            media_adapters,
+            media_adapter_set,
+            num_entries,
+            devices,
+            num_devices,
+        );
+    }
     get_device_ids_from_dx9_media_adapter_khr_via(
         platform,
         num_media_adapters,
@@ -1216,20 +1860,12 @@ unsafe fn get_device_ids_from_dx9_media_adapter_khr_via(
     num_devices: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_platform_id,
-        cl_uint,
-        *mut cl_dx9_media_adapter_type_khr,
-        *mut c_void,
-        cl_dx9_media_adapter_set_khr,
-        cl_uint,
-        *mut cl_device_id,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(12, route, platform.cast()) else {
+    let Some(next) = API
+        .next::<clGetDeviceIDsFromDX9MediaAdapterKHR_fn>(12, route, platform.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 12) else {
+    let Some(call) = Call::begin(&API, 12) else {
         return next(
             platform,
             num_media_adapters,
@@ -1241,6 +1877,33 @@ unsafe fn get_device_ids_from_dx9_media_adapter_khr_via(
             num_devices,
         )
     };
+    get_device_ids_from_dx9_media_adapter_khr_recording(
+        platform,
+        num_media_adapters,
+        media_adapter_type,
+        media_adapters,
+        media_adapter_set,
+        num_entries,
+        devices,
+        num_devices,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_device_ids_from_dx9_media_adapter_khr_recording(
+    platform: cl_platform_id,
+    num_media_adapters: cl_uint,
+    media_adapter_type: *mut cl_dx9_media_adapter_type_khr,
+    media_adapters: *mut c_void,
+    media_adapter_set: cl_dx9_media_adapter_set_khr,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+    next: clGetDeviceIDsFromDX9MediaAdapterKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(12) {
         record.address(platform as u64);
         record.value(num_media_adapters as u64);
@@ -1271,16 +1934,27 @@ unsafe fn get_device_ids_from_dx9_media_adapter_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(num_entries as usize, num_devices);
-        record.array(devices, filled);
-        record.array(num_devices, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(num_entries as usize, num_devices);
+            record.array(devices, filled);
+            record.array(num_devices, 1);
+        },
+    );
     returned
 }
 
 /// `clCreateFromDX9MediaSurfaceKHR`
+type clCreateFromDX9MediaSurfaceKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    cl_dx9_media_adapter_type_khr,
+    *mut c_void,
+    cl_uint,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_from_dx9_media_surface_khr<
     const ROUTE: usize,
 >(
@@ -1291,6 +1965,23 @@ pub unsafe extern "system-unwind" fn create_from_dx9_media_surface_khr<
     plane: cl_uint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[13]
+            .get::<clCreateFromDX9MediaSurfaceKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_from_dx9_media_surface_khr_recording(
+            context,
+            flags,
+            adapter_type,
+            surface_info,
+            plane,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_from_dx9_media_surface_khr_via(
         context,
         flags,
@@ -1311,6 +2002,12 @@ unsafe extern "system-unwind" fn clCreateFromDX9MediaSurfaceKHR(
     plane: cl_uint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API
+        .shortcuts[13]
+        .get::<clCreateFromDX9MediaSurfaceKHR_fn>(STAND_IN)
+    {
+        return next(context, flags, adapter_type, surface_info, plane, errcode_ret);
+    }
     create_from_dx9_media_surface_khr_via(
         context,
         flags,
@@ -1332,23 +2029,39 @@ unsafe fn create_from_dx9_media_surface_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        cl_dx9_media_adapter_type_khr,
-        *mut c_void,
-        cl_uint,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(13, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateFromDX9MediaSurfaceKHR_fn>(13, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 13) else {
+    let Some(call) = Call::begin(&API, 13) else {
         return next(context, flags, adapter_type, surface_info, plane, errcode_ret)
     };
+    create_from_dx9_media_surface_khr_recording(
+        context,
+        flags,
+        adapter_type,
+        surface_info,
+        plane,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_from_dx9_media_surface_khr_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    adapter_type: cl_dx9_media_adapter_type_khr,
+    surface_info: *mut c_void,
+    plane: cl_uint,
+    errcode_ret: *mut cl_int,
+    next: clCreateFromDX9MediaSurfaceKHR_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(13) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -1368,15 +2081,26 @@ unsafe fn create_from_dx9_media_surface_khr_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clEnqueueAcquireDX9MediaSurfacesKHR`
+type clEnqueueAcquireDX9MediaSurfacesKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_acquire_dx9_media_surfaces_khr<
     const ROUTE: usize,
 >(
@@ -1387,6 +2111,23 @@ pub unsafe extern "system-unwind" fn enqueue_acquire_dx9_media_surfaces_khr<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[14]
+            .get::<clEnqueueAcquireDX9MediaSurfacesKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_acquire_dx9_media_surfaces_khr_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_acquire_dx9_media_surfaces_khr_via(
         command_queue,
         num_objects,
@@ -1407,6 +2148,19 @@ unsafe extern "system-unwind" fn clEnqueueAcquireDX9MediaSurfacesKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[14]
+        .get::<clEnqueueAcquireDX9MediaSurfacesKHR_fn>(STAND_IN)
+    {
+        return next(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_acquire_dx9_media_surfaces_khr_via(
         command_queue,
         num_objects,
@@ -1428,18 +2182,12 @@ unsafe fn enqueue_acquire_dx9_media_surfaces_khr_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(14, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueAcquireDX9MediaSurfacesKHR_fn>(14, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 14) else {
+    let Some(call) = Call::begin(&API, 14) else {
         return next(
             command_queue,
             num_objects,
@@ -1449,6 +2197,29 @@ unsafe fn enqueue_acquire_dx9_media_surfaces_khr_via(
             event,
         )
     };
+    enqueue_acquire_dx9_media_surfaces_khr_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_acquire_dx9_media_surfaces_khr_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueAcquireDX9MediaSurfacesKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(14) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -1473,17 +2244,28 @@ unsafe fn enqueue_acquire_dx9_media_surfaces_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueReleaseDX9MediaSurfacesKHR`
+type clEnqueueReleaseDX9MediaSurfacesKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_release_dx9_media_surfaces_khr<
     const ROUTE: usize,
 >(
@@ -1494,6 +2276,23 @@ pub unsafe extern "system-unwind" fn enqueue_release_dx9_media_surfaces_khr<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[15]
+            .get::<clEnqueueReleaseDX9MediaSurfacesKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_release_dx9_media_surfaces_khr_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_release_dx9_media_surfaces_khr_via(
         command_queue,
         num_objects,
@@ -1514,6 +2313,19 @@ unsafe extern "system-unwind" fn clEnqueueReleaseDX9MediaSurfacesKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[15]
+        .get::<clEnqueueReleaseDX9MediaSurfacesKHR_fn>(STAND_IN)
+    {
+        return next(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_release_dx9_media_surfaces_khr_via(
         command_queue,
         num_objects,
@@ -1535,18 +2347,12 @@ unsafe fn enqueue_release_dx9_media_surfaces_khr_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(15, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueReleaseDX9MediaSurfacesKHR_fn>(15, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 15) else {
+    let Some(call) = Call::begin(&API, 15) else {
         return next(
             command_queue,
             num_objects,
@@ -1556,6 +2362,29 @@ unsafe fn enqueue_release_dx9_media_surfaces_khr_via(
             event,
         )
     };
+    enqueue_release_dx9_media_surfaces_khr_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_release_dx9_media_surfaces_khr_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueReleaseDX9MediaSurfacesKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(15) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -1580,23 +2409,45 @@ unsafe fn enqueue_release_dx9_media_surfaces_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clCreateEventFromEGLSyncKHR`
+type clCreateEventFromEGLSyncKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    CLeglSyncKHR,
+    CLeglDisplayKHR,
+    *mut cl_int,
+) -> cl_event;
 pub unsafe extern "system-unwind" fn create_event_from_egl_sync_khr<const ROUTE: usize>(
     context: cl_context,
     sync: CLeglSyncKHR,
     display: CLeglDisplayKHR,
     errcode_ret: *mut cl_int,
 ) -> cl_event {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[20].get::<clCreateEventFromEGLSyncKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_event_from_egl_sync_khr_recording(
+            context,
+            sync,
+            display,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_event_from_egl_sync_khr_via(context, sync, display, errcode_ret, ROUTE)
 }
 
@@ -1607,6 +2458,10 @@ unsafe extern "system-unwind" fn clCreateEventFromEGLSyncKHR(
     display: CLeglDisplayKHR,
     errcode_ret: *mut cl_int,
 ) -> cl_event {
+    if let Some(next) = API.shortcuts[20].get::<clCreateEventFromEGLSyncKHR_fn>(STAND_IN)
+    {
+        return next(context, sync, display, errcode_ret);
+    }
     create_event_from_egl_sync_khr_via(context, sync, display, errcode_ret, STAND_IN)
 }
 
@@ -1618,21 +2473,35 @@ unsafe fn create_event_from_egl_sync_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_event {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        CLeglSyncKHR,
-        CLeglDisplayKHR,
-        *mut cl_int,
-    ) -> cl_event;
-    let Some(next) = API.next::<Next>(20, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateEventFromEGLSyncKHR_fn>(20, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 20) else {
+    let Some(call) = Call::begin(&API, 20) else {
         return next(context, sync, display, errcode_ret)
     };
+    create_event_from_egl_sync_khr_recording(
+        context,
+        sync,
+        display,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_event_from_egl_sync_khr_recording(
+    context: cl_context,
+    sync: CLeglSyncKHR,
+    display: CLeglDisplayKHR,
+    errcode_ret: *mut cl_int,
+    next: clCreateEventFromEGLSyncKHR_fn,
+    mut call: Call,
+) -> cl_event {
     if let Some(mut record) = call.inputs(20) {
         record.address(context as u64);
         record.address(sync as u64);
@@ -1650,15 +2519,26 @@ unsafe fn create_event_from_egl_sync_khr_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateFromEGLImageKHR`
+type clCreateFromEGLImageKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    CLeglDisplayKHR,
+    CLeglImageKHR,
+    cl_mem_flags,
+    *const cl_egl_image_properties_khr,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_from_egl_image_khr<const ROUTE: usize>(
     context: cl_context,
     egldisplay: CLeglDisplayKHR,
@@ -1667,6 +2547,21 @@ pub unsafe extern "system-unwind" fn create_from_egl_image_khr<const ROUTE: usiz
     properties: *const cl_egl_image_properties_khr,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[21].get::<clCreateFromEGLImageKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_from_egl_image_khr_recording(
+            context,
+            egldisplay,
+            eglimage,
+            flags,
+            properties,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_from_egl_image_khr_via(
         context,
         egldisplay,
@@ -1687,6 +2582,9 @@ unsafe extern "system-unwind" fn clCreateFromEGLImageKHR(
     properties: *const cl_egl_image_properties_khr,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API.shortcuts[21].get::<clCreateFromEGLImageKHR_fn>(STAND_IN) {
+        return next(context, egldisplay, eglimage, flags, properties, errcode_ret);
+    }
     create_from_egl_image_khr_via(
         context,
         egldisplay,
@@ -1708,23 +2606,39 @@ unsafe fn create_from_egl_image_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        CLeglDisplayKHR,
-        CLeglImageKHR,
-        cl_mem_flags,
-        *const cl_egl_image_properties_khr,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(21, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateFromEGLImageKHR_fn>(21, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 21) else {
+    let Some(call) = Call::begin(&API, 21) else {
         return next(context, egldisplay, eglimage, flags, properties, errcode_ret)
     };
+    create_from_egl_image_khr_recording(
+        context,
+        egldisplay,
+        eglimage,
+        flags,
+        properties,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_from_egl_image_khr_recording(
+    context: cl_context,
+    egldisplay: CLeglDisplayKHR,
+    eglimage: CLeglImageKHR,
+    flags: cl_mem_flags,
+    properties: *const cl_egl_image_properties_khr,
+    errcode_ret: *mut cl_int,
+    next: clCreateFromEGLImageKHR_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(21) {
         record.address(context as u64);
         record.address(egldisplay as u64);
@@ -1744,15 +2658,26 @@ unsafe fn create_from_egl_image_khr_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clEnqueueAcquireEGLObjectsKHR`
+type clEnqueueAcquireEGLObjectsKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_acquire_egl_objects_khr<const ROUTE: usize>(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -1761,6 +2686,21 @@ pub unsafe extern "system-unwind" fn enqueue_acquire_egl_objects_khr<const ROUTE
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[22].get::<clEnqueueAcquireEGLObjectsKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_acquire_egl_objects_khr_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_acquire_egl_objects_khr_via(
         command_queue,
         num_objects,
@@ -1781,6 +2721,19 @@ unsafe extern "system-unwind" fn clEnqueueAcquireEGLObjectsKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[22]
+        .get::<clEnqueueAcquireEGLObjectsKHR_fn>(STAND_IN)
+    {
+        return next(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_acquire_egl_objects_khr_via(
         command_queue,
         num_objects,
@@ -1802,18 +2755,11 @@ unsafe fn enqueue_acquire_egl_objects_khr_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(22, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueAcquireEGLObjectsKHR_fn>(22, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 22) else {
+    let Some(call) = Call::begin(&API, 22) else {
         return next(
             command_queue,
             num_objects,
@@ -1823,6 +2769,29 @@ unsafe fn enqueue_acquire_egl_objects_khr_via(
             event,
         )
     };
+    enqueue_acquire_egl_objects_khr_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_acquire_egl_objects_khr_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueAcquireEGLObjectsKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(22) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -1847,17 +2816,28 @@ unsafe fn enqueue_acquire_egl_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueReleaseEGLObjectsKHR`
+type clEnqueueReleaseEGLObjectsKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_release_egl_objects_khr<const ROUTE: usize>(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -1866,6 +2846,21 @@ pub unsafe extern "system-unwind" fn enqueue_release_egl_objects_khr<const ROUTE
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[23].get::<clEnqueueReleaseEGLObjectsKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_release_egl_objects_khr_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_release_egl_objects_khr_via(
         command_queue,
         num_objects,
@@ -1886,6 +2881,19 @@ unsafe extern "system-unwind" fn clEnqueueReleaseEGLObjectsKHR(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API
+        .shortcuts[23]
+        .get::<clEnqueueReleaseEGLObjectsKHR_fn>(STAND_IN)
+    {
+        return next(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_release_egl_objects_khr_via(
         command_queue,
         num_objects,
@@ -1907,18 +2915,11 @@ unsafe fn enqueue_release_egl_objects_khr_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(23, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueReleaseEGLObjectsKHR_fn>(23, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 23) else {
+    let Some(call) = Call::begin(&API, 23) else {
         return next(
             command_queue,
             num_objects,
@@ -1928,6 +2929,29 @@ unsafe fn enqueue_release_egl_objects_khr_via(
             event,
         )
     };
+    enqueue_release_egl_objects_khr_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_release_egl_objects_khr_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueReleaseEGLObjectsKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(23) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -1952,23 +2976,45 @@ unsafe fn enqueue_release_egl_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clCreateProgramWithILKHR`
+type clCreateProgramWithILKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    *const c_void,
+    usize,
+    *mut cl_int,
+) -> cl_program;
 pub unsafe extern "system-unwind" fn create_program_with_il_khr<const ROUTE: usize>(
     context: cl_context,
     il: *const c_void,
     length: usize,
     errcode_ret: *mut cl_int,
 ) -> cl_program {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[30].get::<clCreateProgramWithILKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_program_with_il_khr_recording(
+            context,
+            il,
+            length,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_program_with_il_khr_via(context, il, length, errcode_ret, ROUTE)
 }
 
@@ -1980,21 +3026,28 @@ unsafe fn create_program_with_il_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_program {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        *const c_void,
-        usize,
-        *mut cl_int,
-    ) -> cl_program;
-    let Some(next) = API.next::<Next>(30, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateProgramWithILKHR_fn>(30, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 30) else {
+    let Some(call) = Call::begin(&API, 30) else {
         return next(context, il, length, errcode_ret)
     };
+    create_program_with_il_khr_recording(context, il, length, errcode_ret, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_program_with_il_khr_recording(
+    context: cl_context,
+    il: *const c_void,
+    length: usize,
+    errcode_ret: *mut cl_int,
+    next: clCreateProgramWithILKHR_fn,
+    mut call: Call,
+) -> cl_program {
     if let Some(mut record) = call.inputs(30) {
         record.address(context as u64);
         record.bytes(il.cast(), length as usize);
@@ -2012,28 +3065,47 @@ unsafe fn create_program_with_il_khr_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clTerminateContextKHR`
+type clTerminateContextKHR_fn = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
 pub unsafe extern "system-unwind" fn terminate_context_khr<const ROUTE: usize>(
     context: cl_context,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[31].get::<clTerminateContextKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return terminate_context_khr_recording(context, next, call);
+    }
     terminate_context_khr_via(context, ROUTE)
 }
 
 #[inline(never)]
 unsafe fn terminate_context_khr_via(context: cl_context, route: usize) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_context) -> cl_int;
-    let Some(next) = API.next::<Next>(31, route, context.cast()) else {
+    let Some(next) = API.next::<clTerminateContextKHR_fn>(31, route, context.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 31) else { return next(context) };
+    let Some(call) = Call::begin(&API, 31) else { return next(context) };
+    terminate_context_khr_recording(context, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn terminate_context_khr_recording(
+    context: cl_context,
+    next: clTerminateContextKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(31) {
         record.address(context as u64);
         record.commit();
@@ -2042,13 +3114,17 @@ unsafe fn terminate_context_khr_via(context: cl_context, route: usize) -> cl_int
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clCreateCommandQueueWithPropertiesKHR`
+type clCreateCommandQueueWithPropertiesKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_device_id,
+    *const cl_queue_properties_khr,
+    *mut cl_int,
+) -> cl_command_queue;
 pub unsafe extern "system-unwind" fn create_command_queue_with_properties_khr<
     const ROUTE: usize,
 >(
@@ -2057,6 +3133,21 @@ pub unsafe extern "system-unwind" fn create_command_queue_with_properties_khr<
     properties: *const cl_queue_properties_khr,
     errcode_ret: *mut cl_int,
 ) -> cl_command_queue {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[32]
+            .get::<clCreateCommandQueueWithPropertiesKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_command_queue_with_properties_khr_recording(
+            context,
+            device,
+            properties,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_command_queue_with_properties_khr_via(
         context,
         device,
@@ -2074,21 +3165,36 @@ unsafe fn create_command_queue_with_properties_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_command_queue {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_device_id,
-        *const cl_queue_properties_khr,
-        *mut cl_int,
-    ) -> cl_command_queue;
-    let Some(next) = API.next::<Next>(32, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateCommandQueueWithPropertiesKHR_fn>(32, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 32) else {
+    let Some(call) = Call::begin(&API, 32) else {
         return next(context, device, properties, errcode_ret)
     };
+    create_command_queue_with_properties_khr_recording(
+        context,
+        device,
+        properties,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_command_queue_with_properties_khr_recording(
+    context: cl_context,
+    device: cl_device_id,
+    properties: *const cl_queue_properties_khr,
+    errcode_ret: *mut cl_int,
+    next: clCreateCommandQueueWithPropertiesKHR_fn,
+    mut call: Call,
+) -> cl_command_queue {
     if let Some(mut record) = call.inputs(32) {
         record.address(context as u64);
         record.address(device as u64);
@@ -2114,15 +3220,28 @@ unsafe fn create_command_queue_with_properties_khr_via(
         call.describe_device(device);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clGetKernelSubGroupInfoKHR`
+type clGetKernelSubGroupInfoKHR_fn = unsafe extern "system-unwind" fn(
+    cl_kernel,
+    cl_device_id,
+    cl_kernel_sub_group_info,
+    usize,
+    *const c_void,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_kernel_sub_group_info_khr<const ROUTE: usize>(
     in_kernel: cl_kernel,
     in_device: cl_device_id,
@@ -2133,6 +3252,23 @@ pub unsafe extern "system-unwind" fn get_kernel_sub_group_info_khr<const ROUTE: 
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[41].get::<clGetKernelSubGroupInfoKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_kernel_sub_group_info_khr_recording(
+            in_kernel,
+            in_device,
+            param_name,
+            input_value_size,
+            input_value,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_kernel_sub_group_info_khr_via(
         in_kernel,
         in_device,
@@ -2157,17 +3293,8 @@ unsafe extern "system-unwind" fn clGetKernelSubGroupInfoKHR(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_device_id,
-        cl_kernel_sub_group_info,
-        usize,
-        *const c_void,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[41].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[41].get::<clGetKernelSubGroupInfoKHR_fn>(STAND_IN)
+    {
         return next(
             in_kernel,
             in_device,
@@ -2204,17 +3331,7 @@ pub unsafe extern "system-unwind" fn get_kernel_sub_group_info_khr_marking<
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_device_id,
-        cl_kernel_sub_group_info,
-        usize,
-        *const c_void,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[41].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[41].get::<clGetKernelSubGroupInfoKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -2253,20 +3370,11 @@ unsafe fn get_kernel_sub_group_info_khr_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_kernel,
-        cl_device_id,
-        cl_kernel_sub_group_info,
-        usize,
-        *const c_void,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(41, route, in_kernel.cast()) else {
+    let Some(next) = API
+        .next::<clGetKernelSubGroupInfoKHR_fn>(41, route, in_kernel.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 41) else {
+    let Some(call) = Call::begin(&API, 41) else {
         return next(
             in_kernel,
             in_device,
@@ -2278,6 +3386,33 @@ unsafe fn get_kernel_sub_group_info_khr_via(
             param_value_size_ret,
         )
     };
+    get_kernel_sub_group_info_khr_recording(
+        in_kernel,
+        in_device,
+        param_name,
+        input_value_size,
+        input_value,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_kernel_sub_group_info_khr_recording(
+    in_kernel: cl_kernel,
+    in_device: cl_device_id,
+    param_name: cl_kernel_sub_group_info,
+    input_value_size: usize,
+    input_value: *const c_void,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetKernelSubGroupInfoKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(41) {
         record.address(in_kernel as u64);
         record.address(in_device as u64);
@@ -2310,16 +3445,28 @@ unsafe fn get_kernel_sub_group_info_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clGetKernelSuggestedLocalWorkSizeKHR`
+type clGetKernelSuggestedLocalWorkSizeKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_kernel,
+    cl_uint,
+    *const usize,
+    *const usize,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_kernel_suggested_local_work_size_khr<
     const ROUTE: usize,
 >(
@@ -2330,6 +3477,23 @@ pub unsafe extern "system-unwind" fn get_kernel_suggested_local_work_size_khr<
     global_work_size: *const usize,
     suggested_local_work_size: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[42]
+            .get::<clGetKernelSuggestedLocalWorkSizeKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_kernel_suggested_local_work_size_khr_recording(
+            command_queue,
+            kernel,
+            work_dim,
+            global_work_offset,
+            global_work_size,
+            suggested_local_work_size,
+            next,
+            call,
+        );
+    }
     get_kernel_suggested_local_work_size_khr_via(
         command_queue,
         kernel,
@@ -2351,18 +3515,12 @@ unsafe fn get_kernel_suggested_local_work_size_khr_via(
     suggested_local_work_size: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_kernel,
-        cl_uint,
-        *const usize,
-        *const usize,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(42, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clGetKernelSuggestedLocalWorkSizeKHR_fn>(42, route, command_queue.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 42) else {
+    let Some(call) = Call::begin(&API, 42) else {
         return next(
             command_queue,
             kernel,
@@ -2372,6 +3530,29 @@ unsafe fn get_kernel_suggested_local_work_size_khr_via(
             suggested_local_work_size,
         )
     };
+    get_kernel_suggested_local_work_size_khr_recording(
+        command_queue,
+        kernel,
+        work_dim,
+        global_work_offset,
+        global_work_size,
+        suggested_local_work_size,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_kernel_suggested_local_work_size_khr_recording(
+    command_queue: cl_command_queue,
+    kernel: cl_kernel,
+    work_dim: cl_uint,
+    global_work_offset: *const usize,
+    global_work_size: *const usize,
+    suggested_local_work_size: *mut usize,
+    next: clGetKernelSuggestedLocalWorkSizeKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(42) {
         record.address(command_queue as u64);
         record.address(kernel as u64);
@@ -2392,14 +3573,22 @@ unsafe fn get_kernel_suggested_local_work_size_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(suggested_local_work_size, work_dim.min(3) as usize);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(suggested_local_work_size, work_dim.min(3) as usize);
+        },
+    );
     returned
 }
 
 /// `clCreateSemaphoreWithPropertiesKHR`
+type clCreateSemaphoreWithPropertiesKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    *const cl_semaphore_properties_khr,
+    *mut cl_int,
+) -> cl_semaphore_khr;
 pub unsafe extern "system-unwind" fn create_semaphore_with_properties_khr<
     const ROUTE: usize,
 >(
@@ -2407,6 +3596,20 @@ pub unsafe extern "system-unwind" fn create_semaphore_with_properties_khr<
     sema_props: *const cl_semaphore_properties_khr,
     errcode_ret: *mut cl_int,
 ) -> cl_semaphore_khr {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[43]
+            .get::<clCreateSemaphoreWithPropertiesKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_semaphore_with_properties_khr_recording(
+            context,
+            sema_props,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_semaphore_with_properties_khr_via(context, sema_props, errcode_ret, ROUTE)
 }
 
@@ -2417,20 +3620,33 @@ unsafe fn create_semaphore_with_properties_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_semaphore_khr {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        *const cl_semaphore_properties_khr,
-        *mut cl_int,
-    ) -> cl_semaphore_khr;
-    let Some(next) = API.next::<Next>(43, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clCreateSemaphoreWithPropertiesKHR_fn>(43, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 43) else {
+    let Some(call) = Call::begin(&API, 43) else {
         return next(context, sema_props, errcode_ret)
     };
+    create_semaphore_with_properties_khr_recording(
+        context,
+        sema_props,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_semaphore_with_properties_khr_recording(
+    context: cl_context,
+    sema_props: *const cl_semaphore_properties_khr,
+    errcode_ret: *mut cl_int,
+    next: clCreateSemaphoreWithPropertiesKHR_fn,
+    mut call: Call,
+) -> cl_semaphore_khr {
     if let Some(mut record) = call.inputs(43) {
         record.address(context as u64);
         record
@@ -2460,15 +3676,27 @@ unsafe fn create_semaphore_with_properties_khr_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clEnqueueWaitSemaphoresKHR`
+type clEnqueueWaitSemaphoresKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_semaphore_khr,
+    *const cl_semaphore_payload_khr,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_wait_semaphores_khr<const ROUTE: usize>(
     command_queue: cl_command_queue,
     num_sema_objects: cl_uint,
@@ -2478,6 +3706,22 @@ pub unsafe extern "system-unwind" fn enqueue_wait_semaphores_khr<const ROUTE: us
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[44].get::<clEnqueueWaitSemaphoresKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_wait_semaphores_khr_recording(
+            command_queue,
+            num_sema_objects,
+            sema_objects,
+            sema_payload_list,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_wait_semaphores_khr_via(
         command_queue,
         num_sema_objects,
@@ -2501,19 +3745,11 @@ unsafe fn enqueue_wait_semaphores_khr_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_semaphore_khr,
-        *const cl_semaphore_payload_khr,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(44, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueWaitSemaphoresKHR_fn>(44, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 44) else {
+    let Some(call) = Call::begin(&API, 44) else {
         return next(
             command_queue,
             num_sema_objects,
@@ -2524,6 +3760,31 @@ unsafe fn enqueue_wait_semaphores_khr_via(
             event,
         )
     };
+    enqueue_wait_semaphores_khr_recording(
+        command_queue,
+        num_sema_objects,
+        sema_objects,
+        sema_payload_list,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_wait_semaphores_khr_recording(
+    command_queue: cl_command_queue,
+    num_sema_objects: cl_uint,
+    sema_objects: *const cl_semaphore_khr,
+    sema_payload_list: *const cl_semaphore_payload_khr,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueWaitSemaphoresKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(44) {
         record.address(command_queue as u64);
         record.value(num_sema_objects as u64);
@@ -2550,17 +3811,29 @@ unsafe fn enqueue_wait_semaphores_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueSignalSemaphoresKHR`
+type clEnqueueSignalSemaphoresKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_semaphore_khr,
+    *const cl_semaphore_payload_khr,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_signal_semaphores_khr<const ROUTE: usize>(
     command_queue: cl_command_queue,
     num_sema_objects: cl_uint,
@@ -2570,6 +3843,22 @@ pub unsafe extern "system-unwind" fn enqueue_signal_semaphores_khr<const ROUTE: 
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[45].get::<clEnqueueSignalSemaphoresKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_signal_semaphores_khr_recording(
+            command_queue,
+            num_sema_objects,
+            sema_objects,
+            sema_payload_list,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_signal_semaphores_khr_via(
         command_queue,
         num_sema_objects,
@@ -2593,19 +3882,11 @@ unsafe fn enqueue_signal_semaphores_khr_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_semaphore_khr,
-        *const cl_semaphore_payload_khr,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(45, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueSignalSemaphoresKHR_fn>(45, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 45) else {
+    let Some(call) = Call::begin(&API, 45) else {
         return next(
             command_queue,
             num_sema_objects,
@@ -2616,6 +3897,31 @@ unsafe fn enqueue_signal_semaphores_khr_via(
             event,
         )
     };
+    enqueue_signal_semaphores_khr_recording(
+        command_queue,
+        num_sema_objects,
+        sema_objects,
+        sema_payload_list,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_signal_semaphores_khr_recording(
+    command_queue: cl_command_queue,
+    num_sema_objects: cl_uint,
+    sema_objects: *const cl_semaphore_khr,
+    sema_payload_list: *const cl_semaphore_payload_khr,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueSignalSemaphoresKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(45) {
         record.address(command_queue as u64);
         record.value(num_sema_objects as u64);
@@ -2642,17 +3948,27 @@ unsafe fn enqueue_signal_semaphores_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clGetSemaphoreInfoKHR`
+type clGetSemaphoreInfoKHR_fn = unsafe extern "system-unwind" fn(
+    cl_semaphore_khr,
+    cl_semaphore_info_khr,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_semaphore_info_khr<const ROUTE: usize>(
     sema_object: cl_semaphore_khr,
     param_name: cl_semaphore_info_khr,
@@ -2660,6 +3976,20 @@ pub unsafe extern "system-unwind" fn get_semaphore_info_khr<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[46].get::<clGetSemaphoreInfoKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_semaphore_info_khr_recording(
+            sema_object,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_semaphore_info_khr_via(
         sema_object,
         param_name,
@@ -2677,14 +4007,7 @@ pub unsafe extern "system-unwind" fn get_semaphore_info_khr_marking<const ROUTE:
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_semaphore_khr,
-        cl_semaphore_info_khr,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[46].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[46].get::<clGetSemaphoreInfoKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -2714,17 +4037,11 @@ unsafe fn get_semaphore_info_khr_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_semaphore_khr,
-        cl_semaphore_info_khr,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(46, route, sema_object.cast()) else {
+    let Some(next) = API.next::<clGetSemaphoreInfoKHR_fn>(46, route, sema_object.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 46) else {
+    let Some(call) = Call::begin(&API, 46) else {
         return next(
             sema_object,
             param_name,
@@ -2733,6 +4050,27 @@ unsafe fn get_semaphore_info_khr_via(
             param_value_size_ret,
         )
     };
+    get_semaphore_info_khr_recording(
+        sema_object,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_semaphore_info_khr_recording(
+    sema_object: cl_semaphore_khr,
+    param_name: cl_semaphore_info_khr,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetSemaphoreInfoKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(46) {
         record.address(sema_object as u64);
         record.constant(param_name as u64);
@@ -2759,19 +4097,32 @@ unsafe fn get_semaphore_info_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clReleaseSemaphoreKHR`
+type clReleaseSemaphoreKHR_fn = unsafe extern "system-unwind" fn(
+    cl_semaphore_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn release_semaphore_khr<const ROUTE: usize>(
     sema_object: cl_semaphore_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[47].get::<clReleaseSemaphoreKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return release_semaphore_khr_recording(sema_object, next, call);
+    }
     release_semaphore_khr_via(sema_object, ROUTE)
 }
 
@@ -2780,11 +4131,20 @@ unsafe fn release_semaphore_khr_via(
     sema_object: cl_semaphore_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_semaphore_khr) -> cl_int;
-    let Some(next) = API.next::<Next>(47, route, sema_object.cast()) else {
+    let Some(next) = API.next::<clReleaseSemaphoreKHR_fn>(47, route, sema_object.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 47) else { return next(sema_object) };
+    let Some(call) = Call::begin(&API, 47) else { return next(sema_object) };
+    release_semaphore_khr_recording(sema_object, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn release_semaphore_khr_recording(
+    sema_object: cl_semaphore_khr,
+    next: clReleaseSemaphoreKHR_fn,
+    mut call: Call,
+) -> cl_int {
     call.collect_times();
     if let Some(mut record) = call.inputs(47) {
         record.address(sema_object as u64);
@@ -2794,24 +4154,30 @@ unsafe fn release_semaphore_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clRetainSemaphoreKHR`
+type clRetainSemaphoreKHR_fn = unsafe extern "system-unwind" fn(
+    cl_semaphore_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn retain_semaphore_khr<const ROUTE: usize>(
     sema_object: cl_semaphore_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[48].get::<clRetainSemaphoreKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return retain_semaphore_khr_recording(sema_object, next, call);
+    }
     retain_semaphore_khr_via(sema_object, ROUTE)
 }
 
 pub unsafe extern "system-unwind" fn retain_semaphore_khr_marking<const ROUTE: usize>(
     sema_object: cl_semaphore_khr,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_semaphore_khr) -> cl_int;
-    if let Some(next) = API.routes[48].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[48].get::<clRetainSemaphoreKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(sema_object);
@@ -2824,11 +4190,20 @@ unsafe fn retain_semaphore_khr_via(
     sema_object: cl_semaphore_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_semaphore_khr) -> cl_int;
-    let Some(next) = API.next::<Next>(48, route, sema_object.cast()) else {
+    let Some(next) = API.next::<clRetainSemaphoreKHR_fn>(48, route, sema_object.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 48) else { return next(sema_object) };
+    let Some(call) = Call::begin(&API, 48) else { return next(sema_object) };
+    retain_semaphore_khr_recording(sema_object, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn retain_semaphore_khr_recording(
+    sema_object: cl_semaphore_khr,
+    next: clRetainSemaphoreKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(48) {
         record.address(sema_object as u64);
         record.commit();
@@ -2837,13 +4212,19 @@ unsafe fn retain_semaphore_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clGetSemaphoreHandleForTypeKHR`
+type clGetSemaphoreHandleForTypeKHR_fn = unsafe extern "system-unwind" fn(
+    cl_semaphore_khr,
+    cl_device_id,
+    cl_external_semaphore_handle_type_khr,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_semaphore_handle_for_type_khr<
     const ROUTE: usize,
 >(
@@ -2854,6 +4235,23 @@ pub unsafe extern "system-unwind" fn get_semaphore_handle_for_type_khr<
     handle_ptr: *mut c_void,
     handle_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[49]
+            .get::<clGetSemaphoreHandleForTypeKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_semaphore_handle_for_type_khr_recording(
+            sema_object,
+            device,
+            handle_type,
+            handle_size,
+            handle_ptr,
+            handle_size_ret,
+            next,
+            call,
+        );
+    }
     get_semaphore_handle_for_type_khr_via(
         sema_object,
         device,
@@ -2875,18 +4273,11 @@ unsafe fn get_semaphore_handle_for_type_khr_via(
     handle_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_semaphore_khr,
-        cl_device_id,
-        cl_external_semaphore_handle_type_khr,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(49, route, sema_object.cast()) else {
+    let Some(next) = API
+        .next::<clGetSemaphoreHandleForTypeKHR_fn>(49, route, sema_object.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 49) else {
+    let Some(call) = Call::begin(&API, 49) else {
         return next(
             sema_object,
             device,
@@ -2896,6 +4287,29 @@ unsafe fn get_semaphore_handle_for_type_khr_via(
             handle_size_ret,
         )
     };
+    get_semaphore_handle_for_type_khr_recording(
+        sema_object,
+        device,
+        handle_type,
+        handle_size,
+        handle_ptr,
+        handle_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_semaphore_handle_for_type_khr_recording(
+    sema_object: cl_semaphore_khr,
+    device: cl_device_id,
+    handle_type: cl_external_semaphore_handle_type_khr,
+    handle_size: usize,
+    handle_ptr: *mut c_void,
+    handle_size_ret: *mut usize,
+    next: clGetSemaphoreHandleForTypeKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(49) {
         record.address(sema_object as u64);
         record.address(device as u64);
@@ -2922,21 +4336,41 @@ unsafe fn get_semaphore_handle_for_type_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(handle_size as usize, handle_size_ret);
-        record.bytes(handle_ptr.cast(), filled);
-        record.size(handle_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record.returned(handle_size as usize, handle_size_ret);
+            record.bytes(handle_ptr.cast(), filled);
+            record.size(handle_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clReImportSemaphoreSyncFdKHR`
+type clReImportSemaphoreSyncFdKHR_fn = unsafe extern "system-unwind" fn(
+    cl_semaphore_khr,
+    *mut cl_semaphore_reimport_properties_khr,
+    i32,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn re_import_semaphore_sync_fd_khr<const ROUTE: usize>(
     sema_object: cl_semaphore_khr,
     reimport_props: *mut cl_semaphore_reimport_properties_khr,
     fd: i32,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[50].get::<clReImportSemaphoreSyncFdKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return re_import_semaphore_sync_fd_khr_recording(
+            sema_object,
+            reimport_props,
+            fd,
+            next,
+            call,
+        );
+    }
     re_import_semaphore_sync_fd_khr_via(sema_object, reimport_props, fd, ROUTE)
 }
 
@@ -2947,17 +4381,30 @@ unsafe fn re_import_semaphore_sync_fd_khr_via(
     fd: i32,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_semaphore_khr,
-        *mut cl_semaphore_reimport_properties_khr,
-        i32,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(50, route, sema_object.cast()) else {
+    let Some(next) = API
+        .next::<clReImportSemaphoreSyncFdKHR_fn>(50, route, sema_object.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 50) else {
+    let Some(call) = Call::begin(&API, 50) else {
         return next(sema_object, reimport_props, fd)
     };
+    re_import_semaphore_sync_fd_khr_recording(
+        sema_object,
+        reimport_props,
+        fd,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn re_import_semaphore_sync_fd_khr_recording(
+    sema_object: cl_semaphore_khr,
+    reimport_props: *mut cl_semaphore_reimport_properties_khr,
+    fd: i32,
+    next: clReImportSemaphoreSyncFdKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(50) {
         record.address(sema_object as u64);
         record.properties(reimport_props, &[]);
@@ -2968,13 +4415,19 @@ unsafe fn re_import_semaphore_sync_fd_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clEnqueueAcquireExternalMemObjectsKHR`
+type clEnqueueAcquireExternalMemObjectsKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_acquire_external_mem_objects_khr<
     const ROUTE: usize,
 >(
@@ -2985,6 +4438,23 @@ pub unsafe extern "system-unwind" fn enqueue_acquire_external_mem_objects_khr<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[51]
+            .get::<clEnqueueAcquireExternalMemObjectsKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_acquire_external_mem_objects_khr_recording(
+            command_queue,
+            num_mem_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_acquire_external_mem_objects_khr_via(
         command_queue,
         num_mem_objects,
@@ -3006,18 +4476,13 @@ unsafe fn enqueue_acquire_external_mem_objects_khr_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(51, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<
+            clEnqueueAcquireExternalMemObjectsKHR_fn,
+        >(51, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 51) else {
+    let Some(call) = Call::begin(&API, 51) else {
         return next(
             command_queue,
             num_mem_objects,
@@ -3027,6 +4492,29 @@ unsafe fn enqueue_acquire_external_mem_objects_khr_via(
             event,
         )
     };
+    enqueue_acquire_external_mem_objects_khr_recording(
+        command_queue,
+        num_mem_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_acquire_external_mem_objects_khr_recording(
+    command_queue: cl_command_queue,
+    num_mem_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueAcquireExternalMemObjectsKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(51) {
         record.address(command_queue as u64);
         record.value(num_mem_objects as u64);
@@ -3051,17 +4539,28 @@ unsafe fn enqueue_acquire_external_mem_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueReleaseExternalMemObjectsKHR`
+type clEnqueueReleaseExternalMemObjectsKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_release_external_mem_objects_khr<
     const ROUTE: usize,
 >(
@@ -3072,6 +4571,23 @@ pub unsafe extern "system-unwind" fn enqueue_release_external_mem_objects_khr<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[52]
+            .get::<clEnqueueReleaseExternalMemObjectsKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_release_external_mem_objects_khr_recording(
+            command_queue,
+            num_mem_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_release_external_mem_objects_khr_via(
         command_queue,
         num_mem_objects,
@@ -3093,18 +4609,13 @@ unsafe fn enqueue_release_external_mem_objects_khr_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(52, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<
+            clEnqueueReleaseExternalMemObjectsKHR_fn,
+        >(52, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 52) else {
+    let Some(call) = Call::begin(&API, 52) else {
         return next(
             command_queue,
             num_mem_objects,
@@ -3114,6 +4625,29 @@ unsafe fn enqueue_release_external_mem_objects_khr_via(
             event,
         )
     };
+    enqueue_release_external_mem_objects_khr_recording(
+        command_queue,
+        num_mem_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_release_external_mem_objects_khr_recording(
+    command_queue: cl_command_queue,
+    num_mem_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueReleaseExternalMemObjectsKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(52) {
         record.address(command_queue as u64);
         record.value(num_mem_objects as u64);
@@ -3138,22 +4672,42 @@ unsafe fn enqueue_release_external_mem_objects_khr_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clCreateEventFromGLsyncKHR`
+type clCreateEventFromGLsyncKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_GLsync,
+    *mut cl_int,
+) -> cl_event;
 pub unsafe extern "system-unwind" fn create_event_from_gl_sync_khr<const ROUTE: usize>(
     context: cl_context,
     sync: cl_GLsync,
     errcode_ret: *mut cl_int,
 ) -> cl_event {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[67].get::<clCreateEventFromGLsyncKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_event_from_gl_sync_khr_recording(
+            context,
+            sync,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_event_from_gl_sync_khr_via(context, sync, errcode_ret, ROUTE)
 }
 
@@ -3163,6 +4717,10 @@ unsafe extern "system-unwind" fn clCreateEventFromGLsyncKHR(
     sync: cl_GLsync,
     errcode_ret: *mut cl_int,
 ) -> cl_event {
+    if let Some(next) = API.shortcuts[67].get::<clCreateEventFromGLsyncKHR_fn>(STAND_IN)
+    {
+        return next(context, sync, errcode_ret);
+    }
     create_event_from_gl_sync_khr_via(context, sync, errcode_ret, STAND_IN)
 }
 
@@ -3173,20 +4731,27 @@ unsafe fn create_event_from_gl_sync_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_event {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_GLsync,
-        *mut cl_int,
-    ) -> cl_event;
-    let Some(next) = API.next::<Next>(67, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateEventFromGLsyncKHR_fn>(67, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 67) else {
+    let Some(call) = Call::begin(&API, 67) else {
         return next(context, sync, errcode_ret)
     };
+    create_event_from_gl_sync_khr_recording(context, sync, errcode_ret, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_event_from_gl_sync_khr_recording(
+    context: cl_context,
+    sync: cl_GLsync,
+    errcode_ret: *mut cl_int,
+    next: clCreateEventFromGLsyncKHR_fn,
+    mut call: Call,
+) -> cl_event {
     if let Some(mut record) = call.inputs(67) {
         record.address(context as u64);
         record.address(sync as u64);
@@ -3203,15 +4768,25 @@ unsafe fn create_event_from_gl_sync_khr_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clGetGLContextInfoKHR`
+type clGetGLContextInfoKHR_fn = unsafe extern "system-unwind" fn(
+    *const cl_context_properties,
+    cl_gl_context_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_gl_context_info_khr<const ROUTE: usize>(
     properties: *const cl_context_properties,
     param_name: cl_gl_context_info,
@@ -3219,6 +4794,20 @@ pub unsafe extern "system-unwind" fn get_gl_context_info_khr<const ROUTE: usize>
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[68].get::<clGetGLContextInfoKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_gl_context_info_khr_recording(
+            properties,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_gl_context_info_khr_via(
         properties,
         param_name,
@@ -3237,14 +4826,7 @@ unsafe extern "system-unwind" fn clGetGLContextInfoKHR(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        *const cl_context_properties,
-        cl_gl_context_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[68].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[68].get::<clGetGLContextInfoKHR_fn>(STAND_IN) {
         return next(
             properties,
             param_name,
@@ -3270,14 +4852,7 @@ pub unsafe extern "system-unwind" fn get_gl_context_info_khr_marking<const ROUTE
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        *const cl_context_properties,
-        cl_gl_context_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[68].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[68].get::<clGetGLContextInfoKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -3307,17 +4882,10 @@ unsafe fn get_gl_context_info_khr_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        *const cl_context_properties,
-        cl_gl_context_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(68, route, null_mut()) else {
+    let Some(next) = API.next::<clGetGLContextInfoKHR_fn>(68, route, null_mut()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 68) else {
+    let Some(call) = Call::begin(&API, 68) else {
         return next(
             properties,
             param_name,
@@ -3326,6 +4894,27 @@ unsafe fn get_gl_context_info_khr_via(
             param_value_size_ret,
         )
     };
+    get_gl_context_info_khr_recording(
+        properties,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_gl_context_info_khr_recording(
+    properties: *const cl_context_properties,
+    param_name: cl_gl_context_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetGLContextInfoKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(68) {
         record.properties(properties, &[]);
         record.constant(param_name as u64);
@@ -3352,22 +4941,45 @@ unsafe fn get_gl_context_info_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clCreateFromGLBuffer`
+type clCreateFromGLBuffer_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    cl_GLuint,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_from_gl_buffer<const ROUTE: usize>(
     context: cl_context,
     flags: cl_mem_flags,
     bufobj: cl_GLuint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[69].get::<clCreateFromGLBuffer_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_from_gl_buffer_recording(
+            context,
+            flags,
+            bufobj,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_from_gl_buffer_via(context, flags, bufobj, errcode_ret, ROUTE)
 }
 
@@ -3378,6 +4990,9 @@ unsafe extern "system-unwind" fn clCreateFromGLBuffer(
     bufobj: cl_GLuint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API.shortcuts[69].get::<clCreateFromGLBuffer_fn>(STAND_IN) {
+        return next(context, flags, bufobj, errcode_ret);
+    }
     create_from_gl_buffer_via(context, flags, bufobj, errcode_ret, STAND_IN)
 }
 
@@ -3389,21 +5004,27 @@ unsafe fn create_from_gl_buffer_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        cl_GLuint,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(69, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateFromGLBuffer_fn>(69, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 69) else {
+    let Some(call) = Call::begin(&API, 69) else {
         return next(context, flags, bufobj, errcode_ret)
     };
+    create_from_gl_buffer_recording(context, flags, bufobj, errcode_ret, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_from_gl_buffer_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    bufobj: cl_GLuint,
+    errcode_ret: *mut cl_int,
+    next: clCreateFromGLBuffer_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(69) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -3421,15 +5042,26 @@ unsafe fn create_from_gl_buffer_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateFromGLTexture`
+type clCreateFromGLTexture_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    cl_GLenum,
+    cl_GLint,
+    cl_GLuint,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_from_gl_texture<const ROUTE: usize>(
     context: cl_context,
     flags: cl_mem_flags,
@@ -3438,6 +5070,21 @@ pub unsafe extern "system-unwind" fn create_from_gl_texture<const ROUTE: usize>(
     texture: cl_GLuint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[70].get::<clCreateFromGLTexture_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_from_gl_texture_recording(
+            context,
+            flags,
+            target,
+            miplevel,
+            texture,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_from_gl_texture_via(
         context,
         flags,
@@ -3458,6 +5105,9 @@ unsafe extern "system-unwind" fn clCreateFromGLTexture(
     texture: cl_GLuint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API.shortcuts[70].get::<clCreateFromGLTexture_fn>(STAND_IN) {
+        return next(context, flags, target, miplevel, texture, errcode_ret);
+    }
     create_from_gl_texture_via(
         context,
         flags,
@@ -3479,23 +5129,39 @@ unsafe fn create_from_gl_texture_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        cl_GLenum,
-        cl_GLint,
-        cl_GLuint,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(70, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateFromGLTexture_fn>(70, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 70) else {
+    let Some(call) = Call::begin(&API, 70) else {
         return next(context, flags, target, miplevel, texture, errcode_ret)
     };
+    create_from_gl_texture_recording(
+        context,
+        flags,
+        target,
+        miplevel,
+        texture,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_from_gl_texture_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    target: cl_GLenum,
+    miplevel: cl_GLint,
+    texture: cl_GLuint,
+    errcode_ret: *mut cl_int,
+    next: clCreateFromGLTexture_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(70) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -3515,21 +5181,43 @@ unsafe fn create_from_gl_texture_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateFromGLRenderbuffer`
+type clCreateFromGLRenderbuffer_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    cl_GLuint,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_from_gl_renderbuffer<const ROUTE: usize>(
     context: cl_context,
     flags: cl_mem_flags,
     renderbuffer: cl_GLuint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[71].get::<clCreateFromGLRenderbuffer_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_from_gl_renderbuffer_recording(
+            context,
+            flags,
+            renderbuffer,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_from_gl_renderbuffer_via(context, flags, renderbuffer, errcode_ret, ROUTE)
 }
 
@@ -3540,6 +5228,10 @@ unsafe extern "system-unwind" fn clCreateFromGLRenderbuffer(
     renderbuffer: cl_GLuint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API.shortcuts[71].get::<clCreateFromGLRenderbuffer_fn>(STAND_IN)
+    {
+        return next(context, flags, renderbuffer, errcode_ret);
+    }
     create_from_gl_renderbuffer_via(context, flags, renderbuffer, errcode_ret, STAND_IN)
 }
 
@@ -3551,21 +5243,35 @@ unsafe fn create_from_gl_renderbuffer_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        cl_GLuint,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(71, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateFromGLRenderbuffer_fn>(71, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 71) else {
+    let Some(call) = Call::begin(&API, 71) else {
         return next(context, flags, renderbuffer, errcode_ret)
     };
+    create_from_gl_renderbuffer_recording(
+        context,
+        flags,
+        renderbuffer,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_from_gl_renderbuffer_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    renderbuffer: cl_GLuint,
+    errcode_ret: *mut cl_int,
+    next: clCreateFromGLRenderbuffer_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(71) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -3583,20 +5289,40 @@ unsafe fn create_from_gl_renderbuffer_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clGetGLObjectInfo`
+type clGetGLObjectInfo_fn = unsafe extern "system-unwind" fn(
+    cl_mem,
+    *mut cl_gl_object_type,
+    *mut cl_GLuint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_gl_object_info<const ROUTE: usize>(
     memobj: cl_mem,
     gl_object_type: *mut cl_gl_object_type,
     gl_object_name: *mut cl_GLuint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[72].get::<clGetGLObjectInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_gl_object_info_recording(
+            memobj,
+            gl_object_type,
+            gl_object_name,
+            next,
+            call,
+        );
+    }
     get_gl_object_info_via(memobj, gl_object_type, gl_object_name, ROUTE)
 }
 
@@ -3606,6 +5332,9 @@ unsafe extern "system-unwind" fn clGetGLObjectInfo(
     gl_object_type: *mut cl_gl_object_type,
     gl_object_name: *mut cl_GLuint,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[72].get::<clGetGLObjectInfo_fn>(STAND_IN) {
+        return next(memobj, gl_object_type, gl_object_name);
+    }
     get_gl_object_info_via(memobj, gl_object_type, gl_object_name, STAND_IN)
 }
 
@@ -3616,17 +5345,23 @@ unsafe fn get_gl_object_info_via(
     gl_object_name: *mut cl_GLuint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mem,
-        *mut cl_gl_object_type,
-        *mut cl_GLuint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(72, route, memobj.cast()) else {
+    let Some(next) = API.next::<clGetGLObjectInfo_fn>(72, route, memobj.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 72) else {
+    let Some(call) = Call::begin(&API, 72) else {
         return next(memobj, gl_object_type, gl_object_name)
     };
+    get_gl_object_info_recording(memobj, gl_object_type, gl_object_name, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_gl_object_info_recording(
+    memobj: cl_mem,
+    gl_object_type: *mut cl_gl_object_type,
+    gl_object_name: *mut cl_GLuint,
+    next: clGetGLObjectInfo_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(72) {
         record.address(memobj as u64);
         record.unread(gl_object_type);
@@ -3637,15 +5372,25 @@ unsafe fn get_gl_object_info_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(gl_object_type, 1);
-        record.array(gl_object_name, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(gl_object_type, 1);
+            record.array(gl_object_name, 1);
+        },
+    );
     returned
 }
 
 /// `clGetGLTextureInfo`
+type clGetGLTextureInfo_fn = unsafe extern "system-unwind" fn(
+    cl_mem,
+    cl_gl_texture_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_gl_texture_info<const ROUTE: usize>(
     memobj: cl_mem,
     param_name: cl_gl_texture_info,
@@ -3653,6 +5398,20 @@ pub unsafe extern "system-unwind" fn get_gl_texture_info<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[73].get::<clGetGLTextureInfo_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_gl_texture_info_recording(
+            memobj,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_gl_texture_info_via(
         memobj,
         param_name,
@@ -3671,14 +5430,7 @@ unsafe extern "system-unwind" fn clGetGLTextureInfo(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mem,
-        cl_gl_texture_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.shortcuts[73].get::<Next>(STAND_IN) {
+    if let Some(next) = API.shortcuts[73].get::<clGetGLTextureInfo_fn>(STAND_IN) {
         return next(
             memobj,
             param_name,
@@ -3704,14 +5456,7 @@ pub unsafe extern "system-unwind" fn get_gl_texture_info_marking<const ROUTE: us
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mem,
-        cl_gl_texture_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[73].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[73].get::<clGetGLTextureInfo_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -3741,17 +5486,10 @@ unsafe fn get_gl_texture_info_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mem,
-        cl_gl_texture_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(73, route, memobj.cast()) else {
+    let Some(next) = API.next::<clGetGLTextureInfo_fn>(73, route, memobj.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 73) else {
+    let Some(call) = Call::begin(&API, 73) else {
         return next(
             memobj,
             param_name,
@@ -3760,6 +5498,27 @@ unsafe fn get_gl_texture_info_via(
             param_value_size_ret,
         )
     };
+    get_gl_texture_info_recording(
+        memobj,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_gl_texture_info_recording(
+    memobj: cl_mem,
+    param_name: cl_gl_texture_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetGLTextureInfo_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(73) {
         record.address(memobj as u64);
         record.constant(param_name as u64);
@@ -3786,16 +5545,28 @@ unsafe fn get_gl_texture_info_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clEnqueueAcquireGLObjects`
+type clEnqueueAcquireGLObjects_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_acquire_gl_objects<const ROUTE: usize>(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -3804,6 +5575,21 @@ pub unsafe extern "system-unwind" fn enqueue_acquire_gl_objects<const ROUTE: usi
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[74].get::<clEnqueueAcquireGLObjects_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_acquire_gl_objects_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_acquire_gl_objects_via(
         command_queue,
         num_objects,
@@ -3824,6 +5610,16 @@ unsafe extern "system-unwind" fn clEnqueueAcquireGLObjects(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[74].get::<clEnqueueAcquireGLObjects_fn>(STAND_IN) {
+        return next(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_acquire_gl_objects_via(
         command_queue,
         num_objects,
@@ -3845,18 +5641,11 @@ unsafe fn enqueue_acquire_gl_objects_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(74, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueAcquireGLObjects_fn>(74, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 74) else {
+    let Some(call) = Call::begin(&API, 74) else {
         return next(
             command_queue,
             num_objects,
@@ -3866,6 +5655,29 @@ unsafe fn enqueue_acquire_gl_objects_via(
             event,
         )
     };
+    enqueue_acquire_gl_objects_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_acquire_gl_objects_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueAcquireGLObjects_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(74) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -3890,17 +5702,28 @@ unsafe fn enqueue_acquire_gl_objects_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clEnqueueReleaseGLObjects`
+type clEnqueueReleaseGLObjects_fn = unsafe extern "system-unwind" fn(
+    cl_command_queue,
+    cl_uint,
+    *const cl_mem,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_release_gl_objects<const ROUTE: usize>(
     command_queue: cl_command_queue,
     num_objects: cl_uint,
@@ -3909,6 +5732,21 @@ pub unsafe extern "system-unwind" fn enqueue_release_gl_objects<const ROUTE: usi
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[75].get::<clEnqueueReleaseGLObjects_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_release_gl_objects_recording(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_release_gl_objects_via(
         command_queue,
         num_objects,
@@ -3929,6 +5767,16 @@ unsafe extern "system-unwind" fn clEnqueueReleaseGLObjects(
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if let Some(next) = API.shortcuts[75].get::<clEnqueueReleaseGLObjects_fn>(STAND_IN) {
+        return next(
+            command_queue,
+            num_objects,
+            mem_objects,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
     enqueue_release_gl_objects_via(
         command_queue,
         num_objects,
@@ -3950,18 +5798,11 @@ unsafe fn enqueue_release_gl_objects_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_queue,
-        cl_uint,
-        *const cl_mem,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(75, route, command_queue.cast()) else {
+    let Some(next) = API
+        .next::<clEnqueueReleaseGLObjects_fn>(75, route, command_queue.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 75) else {
+    let Some(call) = Call::begin(&API, 75) else {
         return next(
             command_queue,
             num_objects,
@@ -3971,6 +5812,29 @@ unsafe fn enqueue_release_gl_objects_via(
             event,
         )
     };
+    enqueue_release_gl_objects_recording(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_release_gl_objects_recording(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueReleaseGLObjects_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(75) {
         record.address(command_queue as u64);
         record.value(num_objects as u64);
@@ -3995,17 +5859,28 @@ unsafe fn enqueue_release_gl_objects_via(
     if code == CL_SUCCESS {
         call.time(command_queue, event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clCreateFromGLTexture2D`
+type clCreateFromGLTexture2D_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    cl_GLenum,
+    cl_GLint,
+    cl_GLuint,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_from_gl_texture_2d<const ROUTE: usize>(
     context: cl_context,
     flags: cl_mem_flags,
@@ -4014,6 +5889,21 @@ pub unsafe extern "system-unwind" fn create_from_gl_texture_2d<const ROUTE: usiz
     texture: cl_GLuint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[76].get::<clCreateFromGLTexture2D_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_from_gl_texture_2d_recording(
+            context,
+            flags,
+            target,
+            miplevel,
+            texture,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_from_gl_texture_2d_via(
         context,
         flags,
@@ -4034,6 +5924,9 @@ unsafe extern "system-unwind" fn clCreateFromGLTexture2D(
     texture: cl_GLuint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API.shortcuts[76].get::<clCreateFromGLTexture2D_fn>(STAND_IN) {
+        return next(context, flags, target, miplevel, texture, errcode_ret);
+    }
     create_from_gl_texture_2d_via(
         context,
         flags,
@@ -4055,23 +5948,39 @@ unsafe fn create_from_gl_texture_2d_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        cl_GLenum,
-        cl_GLint,
-        cl_GLuint,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(76, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateFromGLTexture2D_fn>(76, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 76) else {
+    let Some(call) = Call::begin(&API, 76) else {
         return next(context, flags, target, miplevel, texture, errcode_ret)
     };
+    create_from_gl_texture_2d_recording(
+        context,
+        flags,
+        target,
+        miplevel,
+        texture,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_from_gl_texture_2d_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    target: cl_GLenum,
+    miplevel: cl_GLint,
+    texture: cl_GLuint,
+    errcode_ret: *mut cl_int,
+    next: clCreateFromGLTexture2D_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(76) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -4091,15 +6000,26 @@ unsafe fn create_from_gl_texture_2d_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateFromGLTexture3D`
+type clCreateFromGLTexture3D_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_mem_flags,
+    cl_GLenum,
+    cl_GLint,
+    cl_GLuint,
+    *mut cl_int,
+) -> cl_mem;
 pub unsafe extern "system-unwind" fn create_from_gl_texture_3d<const ROUTE: usize>(
     context: cl_context,
     flags: cl_mem_flags,
@@ -4108,6 +6028,21 @@ pub unsafe extern "system-unwind" fn create_from_gl_texture_3d<const ROUTE: usiz
     texture: cl_GLuint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[77].get::<clCreateFromGLTexture3D_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_from_gl_texture_3d_recording(
+            context,
+            flags,
+            target,
+            miplevel,
+            texture,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_from_gl_texture_3d_via(
         context,
         flags,
@@ -4128,6 +6063,9 @@ unsafe extern "system-unwind" fn clCreateFromGLTexture3D(
     texture: cl_GLuint,
     errcode_ret: *mut cl_int,
 ) -> cl_mem {
+    if let Some(next) = API.shortcuts[77].get::<clCreateFromGLTexture3D_fn>(STAND_IN) {
+        return next(context, flags, target, miplevel, texture, errcode_ret);
+    }
     create_from_gl_texture_3d_via(
         context,
         flags,
@@ -4149,23 +6087,39 @@ unsafe fn create_from_gl_texture_3d_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_mem {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_mem_flags,
-        cl_GLenum,
-        cl_GLint,
-        cl_GLuint,
-        *mut cl_int,
-    ) -> cl_mem;
-    let Some(next) = API.next::<Next>(77, route, context.cast()) else {
+    let Some(next) = API.next::<clCreateFromGLTexture3D_fn>(77, route, context.cast())
+    else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 77) else {
+    let Some(call) = Call::begin(&API, 77) else {
         return next(context, flags, target, miplevel, texture, errcode_ret)
     };
+    create_from_gl_texture_3d_recording(
+        context,
+        flags,
+        target,
+        miplevel,
+        texture,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_from_gl_texture_3d_recording(
+    context: cl_context,
+    flags: cl_mem_flags,
+    target: cl_GLenum,
+    miplevel: cl_GLint,
+    texture: cl_GLuint,
+    errcode_ret: *mut cl_int,
+    next: clCreateFromGLTexture3D_fn,
+    mut call: Call,
+) -> cl_mem {
     if let Some(mut record) = call.inputs(77) {
         record.address(context as u64);
         record.constant(flags as u64);
@@ -4185,21 +6139,43 @@ unsafe fn create_from_gl_texture_3d_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clCreateCommandBufferKHR`
+type clCreateCommandBufferKHR_fn = unsafe extern "system-unwind" fn(
+    cl_uint,
+    *const cl_command_queue,
+    *const cl_command_buffer_properties_khr,
+    *mut cl_int,
+) -> cl_command_buffer_khr;
 pub unsafe extern "system-unwind" fn create_command_buffer_khr<const ROUTE: usize>(
     num_queues: cl_uint,
     queues: *const cl_command_queue,
     properties: *const cl_command_buffer_properties_khr,
     errcode_ret: *mut cl_int,
 ) -> cl_command_buffer_khr {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[95].get::<clCreateCommandBufferKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return create_command_buffer_khr_recording(
+            num_queues,
+            queues,
+            properties,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     create_command_buffer_khr_via(num_queues, queues, properties, errcode_ret, ROUTE)
 }
 
@@ -4211,21 +6187,34 @@ unsafe fn create_command_buffer_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_command_buffer_khr {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_uint,
-        *const cl_command_queue,
-        *const cl_command_buffer_properties_khr,
-        *mut cl_int,
-    ) -> cl_command_buffer_khr;
-    let Some(next) = API.next::<Next>(95, route, null_mut()) else {
+    let Some(next) = API.next::<clCreateCommandBufferKHR_fn>(95, route, null_mut()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 95) else {
+    let Some(call) = Call::begin(&API, 95) else {
         return next(num_queues, queues, properties, errcode_ret)
     };
+    create_command_buffer_khr_recording(
+        num_queues,
+        queues,
+        properties,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn create_command_buffer_khr_recording(
+    num_queues: cl_uint,
+    queues: *const cl_command_queue,
+    properties: *const cl_command_buffer_properties_khr,
+    errcode_ret: *mut cl_int,
+    next: clCreateCommandBufferKHR_fn,
+    mut call: Call,
+) -> cl_command_buffer_khr {
     if let Some(mut record) = call.inputs(95) {
         record.value(num_queues as u64);
         record.array(queues, num_queues as usize);
@@ -4243,18 +6232,30 @@ unsafe fn create_command_buffer_khr_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clFinalizeCommandBufferKHR`
+type clFinalizeCommandBufferKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn finalize_command_buffer_khr<const ROUTE: usize>(
     command_buffer: cl_command_buffer_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[96].get::<clFinalizeCommandBufferKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return finalize_command_buffer_khr_recording(command_buffer, next, call);
+    }
     finalize_command_buffer_khr_via(command_buffer, ROUTE)
 }
 
@@ -4263,11 +6264,20 @@ unsafe fn finalize_command_buffer_khr_via(
     command_buffer: cl_command_buffer_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_command_buffer_khr) -> cl_int;
-    let Some(next) = API.next::<Next>(96, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clFinalizeCommandBufferKHR_fn>(96, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 96) else { return next(command_buffer) };
+    let Some(call) = Call::begin(&API, 96) else { return next(command_buffer) };
+    finalize_command_buffer_khr_recording(command_buffer, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn finalize_command_buffer_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    next: clFinalizeCommandBufferKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(96) {
         record.address(command_buffer as u64);
         record.commit();
@@ -4276,24 +6286,30 @@ unsafe fn finalize_command_buffer_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clRetainCommandBufferKHR`
+type clRetainCommandBufferKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn retain_command_buffer_khr<const ROUTE: usize>(
     command_buffer: cl_command_buffer_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[97].get::<clRetainCommandBufferKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return retain_command_buffer_khr_recording(command_buffer, next, call);
+    }
     retain_command_buffer_khr_via(command_buffer, ROUTE)
 }
 
 pub unsafe extern "system-unwind" fn retain_command_buffer_khr_marking<
     const ROUTE: usize,
 >(command_buffer: cl_command_buffer_khr) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_command_buffer_khr) -> cl_int;
-    if let Some(next) = API.routes[97].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[97].get::<clRetainCommandBufferKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(command_buffer);
@@ -4306,11 +6322,20 @@ unsafe fn retain_command_buffer_khr_via(
     command_buffer: cl_command_buffer_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_command_buffer_khr) -> cl_int;
-    let Some(next) = API.next::<Next>(97, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clRetainCommandBufferKHR_fn>(97, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 97) else { return next(command_buffer) };
+    let Some(call) = Call::begin(&API, 97) else { return next(command_buffer) };
+    retain_command_buffer_khr_recording(command_buffer, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn retain_command_buffer_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    next: clRetainCommandBufferKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(97) {
         record.address(command_buffer as u64);
         record.commit();
@@ -4319,16 +6344,23 @@ unsafe fn retain_command_buffer_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clReleaseCommandBufferKHR`
+type clReleaseCommandBufferKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn release_command_buffer_khr<const ROUTE: usize>(
     command_buffer: cl_command_buffer_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[98].get::<clReleaseCommandBufferKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return release_command_buffer_khr_recording(command_buffer, next, call);
+    }
     release_command_buffer_khr_via(command_buffer, ROUTE)
 }
 
@@ -4337,11 +6369,20 @@ unsafe fn release_command_buffer_khr_via(
     command_buffer: cl_command_buffer_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_command_buffer_khr) -> cl_int;
-    let Some(next) = API.next::<Next>(98, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clReleaseCommandBufferKHR_fn>(98, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 98) else { return next(command_buffer) };
+    let Some(call) = Call::begin(&API, 98) else { return next(command_buffer) };
+    release_command_buffer_khr_recording(command_buffer, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn release_command_buffer_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    next: clReleaseCommandBufferKHR_fn,
+    mut call: Call,
+) -> cl_int {
     call.collect_times();
     if let Some(mut record) = call.inputs(98) {
         record.address(command_buffer as u64);
@@ -4351,13 +6392,19 @@ unsafe fn release_command_buffer_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clEnqueueCommandBufferKHR`
+type clEnqueueCommandBufferKHR_fn = unsafe extern "system-unwind" fn(
+    cl_uint,
+    *mut cl_command_queue,
+    cl_command_buffer_khr,
+    cl_uint,
+    *const cl_event,
+    *mut cl_event,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn enqueue_command_buffer_khr<const ROUTE: usize>(
     num_queues: cl_uint,
     queues: *mut cl_command_queue,
@@ -4366,6 +6413,21 @@ pub unsafe extern "system-unwind" fn enqueue_command_buffer_khr<const ROUTE: usi
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[99].get::<clEnqueueCommandBufferKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return enqueue_command_buffer_khr_recording(
+            num_queues,
+            queues,
+            command_buffer,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            next,
+            call,
+        );
+    }
     enqueue_command_buffer_khr_via(
         num_queues,
         queues,
@@ -4387,18 +6449,11 @@ unsafe fn enqueue_command_buffer_khr_via(
     event: *mut cl_event,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_uint,
-        *mut cl_command_queue,
-        cl_command_buffer_khr,
-        cl_uint,
-        *const cl_event,
-        *mut cl_event,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(99, route, null_mut()) else {
+    let Some(next) = API.next::<clEnqueueCommandBufferKHR_fn>(99, route, null_mut())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 99) else {
+    let Some(call) = Call::begin(&API, 99) else {
         return next(
             num_queues,
             queues,
@@ -4408,6 +6463,29 @@ unsafe fn enqueue_command_buffer_khr_via(
             event,
         )
     };
+    enqueue_command_buffer_khr_recording(
+        num_queues,
+        queues,
+        command_buffer,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn enqueue_command_buffer_khr_recording(
+    num_queues: cl_uint,
+    queues: *mut cl_command_queue,
+    command_buffer: cl_command_buffer_khr,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    next: clEnqueueCommandBufferKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(99) {
         record.value(num_queues as u64);
         record.array(queues, num_queues as usize);
@@ -4437,17 +6515,29 @@ unsafe fn enqueue_command_buffer_khr_via(
     if code == CL_SUCCESS {
         call.time(null_mut(), event, event_place);
     } else {
-        call.discard(code, spare_event);
+        Call::discard(code, spare_event);
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
-    if let Some(mut record) = call.outputs(code) {
-        record.array(event, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(event, 1);
+        },
+    );
     returned
 }
 
 /// `clCommandBarrierWithWaitListKHR`
+type clCommandBarrierWithWaitListKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+    cl_command_queue,
+    *const cl_command_properties_khr,
+    cl_uint,
+    *const cl_sync_point_khr,
+    *mut cl_sync_point_khr,
+    *mut cl_mutable_command_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn command_barrier_with_wait_list_khr<
     const ROUTE: usize,
 >(
@@ -4459,6 +6549,24 @@ pub unsafe extern "system-unwind" fn command_barrier_with_wait_list_khr<
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[100]
+            .get::<clCommandBarrierWithWaitListKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return command_barrier_with_wait_list_khr_recording(
+            command_buffer,
+            command_queue,
+            properties,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+            next,
+            call,
+        );
+    }
     command_barrier_with_wait_list_khr_via(
         command_buffer,
         command_queue,
@@ -4482,19 +6590,12 @@ unsafe fn command_barrier_with_wait_list_khr_via(
     mutable_handle: *mut cl_mutable_command_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(100, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clCommandBarrierWithWaitListKHR_fn>(100, route, command_buffer.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 100) else {
+    let Some(call) = Call::begin(&API, 100) else {
         return next(
             command_buffer,
             command_queue,
@@ -4505,6 +6606,31 @@ unsafe fn command_barrier_with_wait_list_khr_via(
             mutable_handle,
         )
     };
+    command_barrier_with_wait_list_khr_recording(
+        command_buffer,
+        command_queue,
+        properties,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn command_barrier_with_wait_list_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+    next: clCommandBarrierWithWaitListKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(100) {
         record.address(command_buffer as u64);
         record.address(command_queue as u64);
@@ -4527,15 +6653,32 @@ unsafe fn command_barrier_with_wait_list_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(sync_point, 1);
-        record.array(mutable_handle, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(sync_point, 1);
+            record.array(mutable_handle, 1);
+        },
+    );
     returned
 }
 
 /// `clCommandCopyBufferKHR`
+type clCommandCopyBufferKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+    cl_command_queue,
+    *const cl_command_properties_khr,
+    cl_mem,
+    cl_mem,
+    usize,
+    usize,
+    usize,
+    cl_uint,
+    *const cl_sync_point_khr,
+    *mut cl_sync_point_khr,
+    *mut cl_mutable_command_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn command_copy_buffer_khr<const ROUTE: usize>(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -4550,6 +6693,27 @@ pub unsafe extern "system-unwind" fn command_copy_buffer_khr<const ROUTE: usize>
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[101].get::<clCommandCopyBufferKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return command_copy_buffer_khr_recording(
+            command_buffer,
+            command_queue,
+            properties,
+            src_buffer,
+            dst_buffer,
+            src_offset,
+            dst_offset,
+            size,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+            next,
+            call,
+        );
+    }
     command_copy_buffer_khr_via(
         command_buffer,
         command_queue,
@@ -4581,21 +6745,7 @@ pub unsafe extern "system-unwind" fn command_copy_buffer_khr_marking<const ROUTE
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_mem,
-        cl_mem,
-        usize,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    if let Some(next) = API.routes[101].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[101].get::<clCommandCopyBufferKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -4646,24 +6796,11 @@ unsafe fn command_copy_buffer_khr_via(
     mutable_handle: *mut cl_mutable_command_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_mem,
-        cl_mem,
-        usize,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(101, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clCommandCopyBufferKHR_fn>(101, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 101) else {
+    let Some(call) = Call::begin(&API, 101) else {
         return next(
             command_buffer,
             command_queue,
@@ -4679,6 +6816,41 @@ unsafe fn command_copy_buffer_khr_via(
             mutable_handle,
         )
     };
+    command_copy_buffer_khr_recording(
+        command_buffer,
+        command_queue,
+        properties,
+        src_buffer,
+        dst_buffer,
+        src_offset,
+        dst_offset,
+        size,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn command_copy_buffer_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    src_buffer: cl_mem,
+    dst_buffer: cl_mem,
+    src_offset: usize,
+    dst_offset: usize,
+    size: usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+    next: clCommandCopyBufferKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(101) {
         record.address(command_buffer as u64);
         record.address(command_queue as u64);
@@ -4711,15 +6883,36 @@ unsafe fn command_copy_buffer_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(sync_point, 1);
-        record.array(mutable_handle, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(sync_point, 1);
+            record.array(mutable_handle, 1);
+        },
+    );
     returned
 }
 
 /// `clCommandCopyBufferRectKHR`
+type clCommandCopyBufferRectKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+    cl_command_queue,
+    *const cl_command_properties_khr,
+    cl_mem,
+    cl_mem,
+    *const usize,
+    *const usize,
+    *const usize,
+    usize,
+    usize,
+    usize,
+    usize,
+    cl_uint,
+    *const cl_sync_point_khr,
+    *mut cl_sync_point_khr,
+    *mut cl_mutable_command_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn command_copy_buffer_rect_khr<const ROUTE: usize>(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -4738,6 +6931,31 @@ pub unsafe extern "system-unwind" fn command_copy_buffer_rect_khr<const ROUTE: u
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[102].get::<clCommandCopyBufferRectKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return command_copy_buffer_rect_khr_recording(
+            command_buffer,
+            command_queue,
+            properties,
+            src_buffer,
+            dst_buffer,
+            src_origin,
+            dst_origin,
+            region,
+            src_row_pitch,
+            src_slice_pitch,
+            dst_row_pitch,
+            dst_slice_pitch,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+            next,
+            call,
+        );
+    }
     command_copy_buffer_rect_khr_via(
         command_buffer,
         command_queue,
@@ -4779,25 +6997,7 @@ pub unsafe extern "system-unwind" fn command_copy_buffer_rect_khr_marking<
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_mem,
-        cl_mem,
-        *const usize,
-        *const usize,
-        *const usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    if let Some(next) = API.routes[102].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[102].get::<clCommandCopyBufferRectKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -4860,28 +7060,11 @@ unsafe fn command_copy_buffer_rect_khr_via(
     mutable_handle: *mut cl_mutable_command_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_mem,
-        cl_mem,
-        *const usize,
-        *const usize,
-        *const usize,
-        usize,
-        usize,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(102, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clCommandCopyBufferRectKHR_fn>(102, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 102) else {
+    let Some(call) = Call::begin(&API, 102) else {
         return next(
             command_buffer,
             command_queue,
@@ -4901,6 +7084,49 @@ unsafe fn command_copy_buffer_rect_khr_via(
             mutable_handle,
         )
     };
+    command_copy_buffer_rect_khr_recording(
+        command_buffer,
+        command_queue,
+        properties,
+        src_buffer,
+        dst_buffer,
+        src_origin,
+        dst_origin,
+        region,
+        src_row_pitch,
+        src_slice_pitch,
+        dst_row_pitch,
+        dst_slice_pitch,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn command_copy_buffer_rect_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    src_buffer: cl_mem,
+    dst_buffer: cl_mem,
+    src_origin: *const usize,
+    dst_origin: *const usize,
+    region: *const usize,
+    src_row_pitch: usize,
+    src_slice_pitch: usize,
+    dst_row_pitch: usize,
+    dst_slice_pitch: usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+    next: clCommandCopyBufferRectKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(102) {
         record.address(command_buffer as u64);
         record.address(command_queue as u64);
@@ -4941,15 +7167,32 @@ unsafe fn command_copy_buffer_rect_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(sync_point, 1);
-        record.array(mutable_handle, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(sync_point, 1);
+            record.array(mutable_handle, 1);
+        },
+    );
     returned
 }
 
 /// `clCommandCopyBufferToImageKHR`
+type clCommandCopyBufferToImageKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+    cl_command_queue,
+    *const cl_command_properties_khr,
+    cl_mem,
+    cl_mem,
+    usize,
+    *const usize,
+    *const usize,
+    cl_uint,
+    *const cl_sync_point_khr,
+    *mut cl_sync_point_khr,
+    *mut cl_mutable_command_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn command_copy_buffer_to_image_khr<
     const ROUTE: usize,
 >(
@@ -4966,6 +7209,29 @@ pub unsafe extern "system-unwind" fn command_copy_buffer_to_image_khr<
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[103]
+            .get::<clCommandCopyBufferToImageKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return command_copy_buffer_to_image_khr_recording(
+            command_buffer,
+            command_queue,
+            properties,
+            src_buffer,
+            dst_image,
+            src_offset,
+            dst_origin,
+            region,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+            next,
+            call,
+        );
+    }
     command_copy_buffer_to_image_khr_via(
         command_buffer,
         command_queue,
@@ -4999,21 +7265,7 @@ pub unsafe extern "system-unwind" fn command_copy_buffer_to_image_khr_marking<
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_mem,
-        cl_mem,
-        usize,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    if let Some(next) = API.routes[103].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[103].get::<clCommandCopyBufferToImageKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -5064,24 +7316,12 @@ unsafe fn command_copy_buffer_to_image_khr_via(
     mutable_handle: *mut cl_mutable_command_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_mem,
-        cl_mem,
-        usize,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(103, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clCommandCopyBufferToImageKHR_fn>(103, route, command_buffer.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 103) else {
+    let Some(call) = Call::begin(&API, 103) else {
         return next(
             command_buffer,
             command_queue,
@@ -5097,6 +7337,41 @@ unsafe fn command_copy_buffer_to_image_khr_via(
             mutable_handle,
         )
     };
+    command_copy_buffer_to_image_khr_recording(
+        command_buffer,
+        command_queue,
+        properties,
+        src_buffer,
+        dst_image,
+        src_offset,
+        dst_origin,
+        region,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn command_copy_buffer_to_image_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    src_buffer: cl_mem,
+    dst_image: cl_mem,
+    src_offset: usize,
+    dst_origin: *const usize,
+    region: *const usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+    next: clCommandCopyBufferToImageKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(103) {
         record.address(command_buffer as u64);
         record.address(command_queue as u64);
@@ -5129,15 +7404,32 @@ unsafe fn command_copy_buffer_to_image_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(sync_point, 1);
-        record.array(mutable_handle, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(sync_point, 1);
+            record.array(mutable_handle, 1);
+        },
+    );
     returned
 }
 
 /// `clCommandCopyImageKHR`
+type clCommandCopyImageKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+    cl_command_queue,
+    *const cl_command_properties_khr,
+    cl_mem,
+    cl_mem,
+    *const usize,
+    *const usize,
+    *const usize,
+    cl_uint,
+    *const cl_sync_point_khr,
+    *mut cl_sync_point_khr,
+    *mut cl_mutable_command_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn command_copy_image_khr<const ROUTE: usize>(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -5152,6 +7444,27 @@ pub unsafe extern "system-unwind" fn command_copy_image_khr<const ROUTE: usize>(
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[104].get::<clCommandCopyImageKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return command_copy_image_khr_recording(
+            command_buffer,
+            command_queue,
+            properties,
+            src_image,
+            dst_image,
+            src_origin,
+            dst_origin,
+            region,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+            next,
+            call,
+        );
+    }
     command_copy_image_khr_via(
         command_buffer,
         command_queue,
@@ -5183,21 +7496,7 @@ pub unsafe extern "system-unwind" fn command_copy_image_khr_marking<const ROUTE:
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_mem,
-        cl_mem,
-        *const usize,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    if let Some(next) = API.routes[104].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[104].get::<clCommandCopyImageKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -5248,24 +7547,11 @@ unsafe fn command_copy_image_khr_via(
     mutable_handle: *mut cl_mutable_command_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_mem,
-        cl_mem,
-        *const usize,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(104, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clCommandCopyImageKHR_fn>(104, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 104) else {
+    let Some(call) = Call::begin(&API, 104) else {
         return next(
             command_buffer,
             command_queue,
@@ -5281,6 +7567,41 @@ unsafe fn command_copy_image_khr_via(
             mutable_handle,
         )
     };
+    command_copy_image_khr_recording(
+        command_buffer,
+        command_queue,
+        properties,
+        src_image,
+        dst_image,
+        src_origin,
+        dst_origin,
+        region,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn command_copy_image_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    src_image: cl_mem,
+    dst_image: cl_mem,
+    src_origin: *const usize,
+    dst_origin: *const usize,
+    region: *const usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+    next: clCommandCopyImageKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(104) {
         record.address(command_buffer as u64);
         record.address(command_queue as u64);
@@ -5313,15 +7634,32 @@ unsafe fn command_copy_image_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(sync_point, 1);
-        record.array(mutable_handle, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(sync_point, 1);
+            record.array(mutable_handle, 1);
+        },
+    );
     returned
 }
 
 /// `clCommandCopyImageToBufferKHR`
+type clCommandCopyImageToBufferKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+    cl_command_queue,
+    *const cl_command_properties_khr,
+    cl_mem,
+    cl_mem,
+    *const usize,
+    *const usize,
+    usize,
+    cl_uint,
+    *const cl_sync_point_khr,
+    *mut cl_sync_point_khr,
+    *mut cl_mutable_command_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn command_copy_image_to_buffer_khr<
     const ROUTE: usize,
 >(
@@ -5338,6 +7676,29 @@ pub unsafe extern "system-unwind" fn command_copy_image_to_buffer_khr<
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[105]
+            .get::<clCommandCopyImageToBufferKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return command_copy_image_to_buffer_khr_recording(
+            command_buffer,
+            command_queue,
+            properties,
+            src_image,
+            dst_buffer,
+            src_origin,
+            region,
+            dst_offset,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+            next,
+            call,
+        );
+    }
     command_copy_image_to_buffer_khr_via(
         command_buffer,
         command_queue,
@@ -5371,21 +7732,7 @@ pub unsafe extern "system-unwind" fn command_copy_image_to_buffer_khr_marking<
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_mem,
-        cl_mem,
-        *const usize,
-        *const usize,
-        usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    if let Some(next) = API.routes[105].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[105].get::<clCommandCopyImageToBufferKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -5436,24 +7783,12 @@ unsafe fn command_copy_image_to_buffer_khr_via(
     mutable_handle: *mut cl_mutable_command_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_mem,
-        cl_mem,
-        *const usize,
-        *const usize,
-        usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(105, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clCommandCopyImageToBufferKHR_fn>(105, route, command_buffer.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 105) else {
+    let Some(call) = Call::begin(&API, 105) else {
         return next(
             command_buffer,
             command_queue,
@@ -5469,6 +7804,41 @@ unsafe fn command_copy_image_to_buffer_khr_via(
             mutable_handle,
         )
     };
+    command_copy_image_to_buffer_khr_recording(
+        command_buffer,
+        command_queue,
+        properties,
+        src_image,
+        dst_buffer,
+        src_origin,
+        region,
+        dst_offset,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn command_copy_image_to_buffer_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    src_image: cl_mem,
+    dst_buffer: cl_mem,
+    src_origin: *const usize,
+    region: *const usize,
+    dst_offset: usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+    next: clCommandCopyImageToBufferKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(105) {
         record.address(command_buffer as u64);
         record.address(command_queue as u64);
@@ -5501,15 +7871,32 @@ unsafe fn command_copy_image_to_buffer_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(sync_point, 1);
-        record.array(mutable_handle, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(sync_point, 1);
+            record.array(mutable_handle, 1);
+        },
+    );
     returned
 }
 
 /// `clCommandFillBufferKHR`
+type clCommandFillBufferKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+    cl_command_queue,
+    *const cl_command_properties_khr,
+    cl_mem,
+    *const c_void,
+    usize,
+    usize,
+    usize,
+    cl_uint,
+    *const cl_sync_point_khr,
+    *mut cl_sync_point_khr,
+    *mut cl_mutable_command_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn command_fill_buffer_khr<const ROUTE: usize>(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -5524,6 +7911,27 @@ pub unsafe extern "system-unwind" fn command_fill_buffer_khr<const ROUTE: usize>
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[106].get::<clCommandFillBufferKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return command_fill_buffer_khr_recording(
+            command_buffer,
+            command_queue,
+            properties,
+            buffer,
+            pattern,
+            pattern_size,
+            offset,
+            size,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+            next,
+            call,
+        );
+    }
     command_fill_buffer_khr_via(
         command_buffer,
         command_queue,
@@ -5555,21 +7963,7 @@ pub unsafe extern "system-unwind" fn command_fill_buffer_khr_marking<const ROUTE
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_mem,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    if let Some(next) = API.routes[106].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[106].get::<clCommandFillBufferKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -5620,24 +8014,11 @@ unsafe fn command_fill_buffer_khr_via(
     mutable_handle: *mut cl_mutable_command_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_mem,
-        *const c_void,
-        usize,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(106, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clCommandFillBufferKHR_fn>(106, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 106) else {
+    let Some(call) = Call::begin(&API, 106) else {
         return next(
             command_buffer,
             command_queue,
@@ -5653,6 +8034,41 @@ unsafe fn command_fill_buffer_khr_via(
             mutable_handle,
         )
     };
+    command_fill_buffer_khr_recording(
+        command_buffer,
+        command_queue,
+        properties,
+        buffer,
+        pattern,
+        pattern_size,
+        offset,
+        size,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn command_fill_buffer_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    buffer: cl_mem,
+    pattern: *const c_void,
+    pattern_size: usize,
+    offset: usize,
+    size: usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+    next: clCommandFillBufferKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(106) {
         record.address(command_buffer as u64);
         record.address(command_queue as u64);
@@ -5685,15 +8101,31 @@ unsafe fn command_fill_buffer_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(sync_point, 1);
-        record.array(mutable_handle, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(sync_point, 1);
+            record.array(mutable_handle, 1);
+        },
+    );
     returned
 }
 
 /// `clCommandFillImageKHR`
+type clCommandFillImageKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+    cl_command_queue,
+    *const cl_command_properties_khr,
+    cl_mem,
+    *const c_void,
+    *const usize,
+    *const usize,
+    cl_uint,
+    *const cl_sync_point_khr,
+    *mut cl_sync_point_khr,
+    *mut cl_mutable_command_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn command_fill_image_khr<const ROUTE: usize>(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -5707,6 +8139,26 @@ pub unsafe extern "system-unwind" fn command_fill_image_khr<const ROUTE: usize>(
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[107].get::<clCommandFillImageKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return command_fill_image_khr_recording(
+            command_buffer,
+            command_queue,
+            properties,
+            image,
+            fill_color,
+            origin,
+            region,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+            next,
+            call,
+        );
+    }
     command_fill_image_khr_via(
         command_buffer,
         command_queue,
@@ -5736,20 +8188,7 @@ pub unsafe extern "system-unwind" fn command_fill_image_khr_marking<const ROUTE:
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_mem,
-        *const c_void,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    if let Some(next) = API.routes[107].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[107].get::<clCommandFillImageKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -5797,23 +8236,11 @@ unsafe fn command_fill_image_khr_via(
     mutable_handle: *mut cl_mutable_command_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_mem,
-        *const c_void,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(107, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clCommandFillImageKHR_fn>(107, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 107) else {
+    let Some(call) = Call::begin(&API, 107) else {
         return next(
             command_buffer,
             command_queue,
@@ -5828,6 +8255,39 @@ unsafe fn command_fill_image_khr_via(
             mutable_handle,
         )
     };
+    command_fill_image_khr_recording(
+        command_buffer,
+        command_queue,
+        properties,
+        image,
+        fill_color,
+        origin,
+        region,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn command_fill_image_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    image: cl_mem,
+    fill_color: *const c_void,
+    origin: *const usize,
+    region: *const usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+    next: clCommandFillImageKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(107) {
         record.address(command_buffer as u64);
         record.address(command_queue as u64);
@@ -5859,15 +8319,32 @@ unsafe fn command_fill_image_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(sync_point, 1);
-        record.array(mutable_handle, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(sync_point, 1);
+            record.array(mutable_handle, 1);
+        },
+    );
     returned
 }
 
 /// `clCommandNDRangeKernelKHR`
+type clCommandNDRangeKernelKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+    cl_command_queue,
+    *const cl_command_properties_khr,
+    cl_kernel,
+    cl_uint,
+    *const usize,
+    *const usize,
+    *const usize,
+    cl_uint,
+    *const cl_sync_point_khr,
+    *mut cl_sync_point_khr,
+    *mut cl_mutable_command_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn command_nd_range_kernel_khr<const ROUTE: usize>(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -5882,6 +8359,27 @@ pub unsafe extern "system-unwind" fn command_nd_range_kernel_khr<const ROUTE: us
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[108].get::<clCommandNDRangeKernelKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return command_nd_range_kernel_khr_recording(
+            command_buffer,
+            command_queue,
+            properties,
+            kernel,
+            work_dim,
+            global_work_offset,
+            global_work_size,
+            local_work_size,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+            next,
+            call,
+        );
+    }
     command_nd_range_kernel_khr_via(
         command_buffer,
         command_queue,
@@ -5915,21 +8413,7 @@ pub unsafe extern "system-unwind" fn command_nd_range_kernel_khr_marking<
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_kernel,
-        cl_uint,
-        *const usize,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    if let Some(next) = API.routes[108].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[108].get::<clCommandNDRangeKernelKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -5980,24 +8464,11 @@ unsafe fn command_nd_range_kernel_khr_via(
     mutable_handle: *mut cl_mutable_command_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        cl_kernel,
-        cl_uint,
-        *const usize,
-        *const usize,
-        *const usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(108, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clCommandNDRangeKernelKHR_fn>(108, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 108) else {
+    let Some(call) = Call::begin(&API, 108) else {
         return next(
             command_buffer,
             command_queue,
@@ -6013,6 +8484,41 @@ unsafe fn command_nd_range_kernel_khr_via(
             mutable_handle,
         )
     };
+    command_nd_range_kernel_khr_recording(
+        command_buffer,
+        command_queue,
+        properties,
+        kernel,
+        work_dim,
+        global_work_offset,
+        global_work_size,
+        local_work_size,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn command_nd_range_kernel_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    kernel: cl_kernel,
+    work_dim: cl_uint,
+    global_work_offset: *const usize,
+    global_work_size: *const usize,
+    local_work_size: *const usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+    next: clCommandNDRangeKernelKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(108) {
         record.address(command_buffer as u64);
         record.address(command_queue as u64);
@@ -6045,15 +8551,30 @@ unsafe fn command_nd_range_kernel_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(sync_point, 1);
-        record.array(mutable_handle, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(sync_point, 1);
+            record.array(mutable_handle, 1);
+        },
+    );
     returned
 }
 
 /// `clCommandSVMMemcpyKHR`
+type clCommandSVMMemcpyKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+    cl_command_queue,
+    *const cl_command_properties_khr,
+    *mut c_void,
+    *const c_void,
+    usize,
+    cl_uint,
+    *const cl_sync_point_khr,
+    *mut cl_sync_point_khr,
+    *mut cl_mutable_command_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn command_svm_memcpy_khr<const ROUTE: usize>(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -6066,6 +8587,25 @@ pub unsafe extern "system-unwind" fn command_svm_memcpy_khr<const ROUTE: usize>(
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[109].get::<clCommandSVMMemcpyKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return command_svm_memcpy_khr_recording(
+            command_buffer,
+            command_queue,
+            properties,
+            dst_ptr,
+            src_ptr,
+            size,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+            next,
+            call,
+        );
+    }
     command_svm_memcpy_khr_via(
         command_buffer,
         command_queue,
@@ -6095,22 +8635,11 @@ unsafe fn command_svm_memcpy_khr_via(
     mutable_handle: *mut cl_mutable_command_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        *mut c_void,
-        *const c_void,
-        usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(109, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clCommandSVMMemcpyKHR_fn>(109, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 109) else {
+    let Some(call) = Call::begin(&API, 109) else {
         return next(
             command_buffer,
             command_queue,
@@ -6124,6 +8653,37 @@ unsafe fn command_svm_memcpy_khr_via(
             mutable_handle,
         )
     };
+    command_svm_memcpy_khr_recording(
+        command_buffer,
+        command_queue,
+        properties,
+        dst_ptr,
+        src_ptr,
+        size,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn command_svm_memcpy_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    dst_ptr: *mut c_void,
+    src_ptr: *const c_void,
+    size: usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+    next: clCommandSVMMemcpyKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(109) {
         record.address(command_buffer as u64);
         record.address(command_queue as u64);
@@ -6152,15 +8712,31 @@ unsafe fn command_svm_memcpy_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(sync_point, 1);
-        record.array(mutable_handle, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(sync_point, 1);
+            record.array(mutable_handle, 1);
+        },
+    );
     returned
 }
 
 /// `clCommandSVMMemFillKHR`
+type clCommandSVMMemFillKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+    cl_command_queue,
+    *const cl_command_properties_khr,
+    *mut c_void,
+    *const c_void,
+    usize,
+    usize,
+    cl_uint,
+    *const cl_sync_point_khr,
+    *mut cl_sync_point_khr,
+    *mut cl_mutable_command_khr,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn command_svm_mem_fill_khr<const ROUTE: usize>(
     command_buffer: cl_command_buffer_khr,
     command_queue: cl_command_queue,
@@ -6174,6 +8750,26 @@ pub unsafe extern "system-unwind" fn command_svm_mem_fill_khr<const ROUTE: usize
     sync_point: *mut cl_sync_point_khr,
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[110].get::<clCommandSVMMemFillKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return command_svm_mem_fill_khr_recording(
+            command_buffer,
+            command_queue,
+            properties,
+            svm_ptr,
+            pattern,
+            pattern_size,
+            size,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+            next,
+            call,
+        );
+    }
     command_svm_mem_fill_khr_via(
         command_buffer,
         command_queue,
@@ -6205,23 +8801,11 @@ unsafe fn command_svm_mem_fill_khr_via(
     mutable_handle: *mut cl_mutable_command_khr,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_queue,
-        *const cl_command_properties_khr,
-        *mut c_void,
-        *const c_void,
-        usize,
-        usize,
-        cl_uint,
-        *const cl_sync_point_khr,
-        *mut cl_sync_point_khr,
-        *mut cl_mutable_command_khr,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(110, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clCommandSVMMemFillKHR_fn>(110, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 110) else {
+    let Some(call) = Call::begin(&API, 110) else {
         return next(
             command_buffer,
             command_queue,
@@ -6236,6 +8820,39 @@ unsafe fn command_svm_mem_fill_khr_via(
             mutable_handle,
         )
     };
+    command_svm_mem_fill_khr_recording(
+        command_buffer,
+        command_queue,
+        properties,
+        svm_ptr,
+        pattern,
+        pattern_size,
+        size,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn command_svm_mem_fill_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    svm_ptr: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+    next: clCommandSVMMemFillKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(110) {
         record.address(command_buffer as u64);
         record.address(command_queue as u64);
@@ -6266,15 +8883,25 @@ unsafe fn command_svm_mem_fill_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(sync_point, 1);
-        record.array(mutable_handle, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(sync_point, 1);
+            record.array(mutable_handle, 1);
+        },
+    );
     returned
 }
 
 /// `clGetCommandBufferInfoKHR`
+type clGetCommandBufferInfoKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+    cl_command_buffer_info_khr,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_command_buffer_info_khr<const ROUTE: usize>(
     command_buffer: cl_command_buffer_khr,
     param_name: cl_command_buffer_info_khr,
@@ -6282,6 +8909,20 @@ pub unsafe extern "system-unwind" fn get_command_buffer_info_khr<const ROUTE: us
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[111].get::<clGetCommandBufferInfoKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_command_buffer_info_khr_recording(
+            command_buffer,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_command_buffer_info_khr_via(
         command_buffer,
         param_name,
@@ -6301,14 +8942,7 @@ pub unsafe extern "system-unwind" fn get_command_buffer_info_khr_marking<
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_buffer_info_khr,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[111].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[111].get::<clGetCommandBufferInfoKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -6338,17 +8972,11 @@ unsafe fn get_command_buffer_info_khr_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_command_buffer_info_khr,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(111, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clGetCommandBufferInfoKHR_fn>(111, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 111) else {
+    let Some(call) = Call::begin(&API, 111) else {
         return next(
             command_buffer,
             param_name,
@@ -6357,6 +8985,27 @@ unsafe fn get_command_buffer_info_khr_via(
             param_value_size_ret,
         )
     };
+    get_command_buffer_info_khr_recording(
+        command_buffer,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_command_buffer_info_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    param_name: cl_command_buffer_info_khr,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetCommandBufferInfoKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(111) {
         record.address(command_buffer as u64);
         record.constant(param_name as u64);
@@ -6383,22 +9032,45 @@ unsafe fn get_command_buffer_info_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clUpdateMutableCommandsKHR`
+type clUpdateMutableCommandsKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+    cl_uint,
+    *const cl_command_buffer_update_type_khr,
+    *mut *const c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn update_mutable_commands_khr<const ROUTE: usize>(
     command_buffer: cl_command_buffer_khr,
     num_configs: cl_uint,
     config_types: *const cl_command_buffer_update_type_khr,
     configs: *mut *const c_void,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[112].get::<clUpdateMutableCommandsKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return update_mutable_commands_khr_recording(
+            command_buffer,
+            num_configs,
+            config_types,
+            configs,
+            next,
+            call,
+        );
+    }
     update_mutable_commands_khr_via(
         command_buffer,
         num_configs,
@@ -6416,18 +9088,32 @@ unsafe fn update_mutable_commands_khr_via(
     configs: *mut *const c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_uint,
-        *const cl_command_buffer_update_type_khr,
-        *mut *const c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(112, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clUpdateMutableCommandsKHR_fn>(112, route, command_buffer.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 112) else {
+    let Some(call) = Call::begin(&API, 112) else {
         return next(command_buffer, num_configs, config_types, configs)
     };
+    update_mutable_commands_khr_recording(
+        command_buffer,
+        num_configs,
+        config_types,
+        configs,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn update_mutable_commands_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    num_configs: cl_uint,
+    config_types: *const cl_command_buffer_update_type_khr,
+    configs: *mut *const c_void,
+    next: clUpdateMutableCommandsKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(112) {
         record.address(command_buffer as u64);
         record.value(num_configs as u64);
@@ -6506,13 +9192,18 @@ unsafe fn update_mutable_commands_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clGetMutableCommandInfoKHR`
+type clGetMutableCommandInfoKHR_fn = unsafe extern "system-unwind" fn(
+    cl_mutable_command_khr,
+    cl_mutable_command_info_khr,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_mutable_command_info_khr<const ROUTE: usize>(
     command: cl_mutable_command_khr,
     param_name: cl_mutable_command_info_khr,
@@ -6520,6 +9211,20 @@ pub unsafe extern "system-unwind" fn get_mutable_command_info_khr<const ROUTE: u
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[113].get::<clGetMutableCommandInfoKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_mutable_command_info_khr_recording(
+            command,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_mutable_command_info_khr_via(
         command,
         param_name,
@@ -6539,14 +9244,7 @@ pub unsafe extern "system-unwind" fn get_mutable_command_info_khr_marking<
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mutable_command_khr,
-        cl_mutable_command_info_khr,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[113].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[113].get::<clGetMutableCommandInfoKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -6576,17 +9274,11 @@ unsafe fn get_mutable_command_info_khr_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_mutable_command_khr,
-        cl_mutable_command_info_khr,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(113, route, command.cast()) else {
+    let Some(next) = API
+        .next::<clGetMutableCommandInfoKHR_fn>(113, route, command.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 113) else {
+    let Some(call) = Call::begin(&API, 113) else {
         return next(
             command,
             param_name,
@@ -6595,6 +9287,27 @@ unsafe fn get_mutable_command_info_khr_via(
             param_value_size_ret,
         )
     };
+    get_mutable_command_info_khr_recording(
+        command,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_mutable_command_info_khr_recording(
+    command: cl_mutable_command_khr,
+    param_name: cl_mutable_command_info_khr,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetMutableCommandInfoKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(113) {
         record.address(command as u64);
         record.constant(param_name as u64);
@@ -6621,16 +9334,30 @@ unsafe fn get_mutable_command_info_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clRemapCommandBufferKHR`
+type clRemapCommandBufferKHR_fn = unsafe extern "system-unwind" fn(
+    cl_command_buffer_khr,
+    cl_bool,
+    cl_uint,
+    *const cl_command_queue,
+    cl_uint,
+    *const cl_mutable_command_khr,
+    *mut cl_mutable_command_khr,
+    *mut cl_int,
+) -> cl_command_buffer_khr;
 pub unsafe extern "system-unwind" fn remap_command_buffer_khr<const ROUTE: usize>(
     command_buffer: cl_command_buffer_khr,
     automatic: cl_bool,
@@ -6641,6 +9368,23 @@ pub unsafe extern "system-unwind" fn remap_command_buffer_khr<const ROUTE: usize
     handles_ret: *mut cl_mutable_command_khr,
     errcode_ret: *mut cl_int,
 ) -> cl_command_buffer_khr {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[114].get::<clRemapCommandBufferKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return remap_command_buffer_khr_recording(
+            command_buffer,
+            automatic,
+            num_queues,
+            queues,
+            num_handles,
+            handles,
+            handles_ret,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     remap_command_buffer_khr_via(
         command_buffer,
         automatic,
@@ -6666,23 +9410,14 @@ unsafe fn remap_command_buffer_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> cl_command_buffer_khr {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_command_buffer_khr,
-        cl_bool,
-        cl_uint,
-        *const cl_command_queue,
-        cl_uint,
-        *const cl_mutable_command_khr,
-        *mut cl_mutable_command_khr,
-        *mut cl_int,
-    ) -> cl_command_buffer_khr;
-    let Some(next) = API.next::<Next>(114, route, command_buffer.cast()) else {
+    let Some(next) = API
+        .next::<clRemapCommandBufferKHR_fn>(114, route, command_buffer.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 114) else {
+    let Some(call) = Call::begin(&API, 114) else {
         return next(
             command_buffer,
             automatic,
@@ -6694,6 +9429,33 @@ unsafe fn remap_command_buffer_khr_via(
             errcode_ret,
         )
     };
+    remap_command_buffer_khr_recording(
+        command_buffer,
+        automatic,
+        num_queues,
+        queues,
+        num_handles,
+        handles,
+        handles_ret,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn remap_command_buffer_khr_recording(
+    command_buffer: cl_command_buffer_khr,
+    automatic: cl_bool,
+    num_queues: cl_uint,
+    queues: *const cl_command_queue,
+    num_handles: cl_uint,
+    handles: *const cl_mutable_command_khr,
+    handles_ret: *mut cl_mutable_command_khr,
+    errcode_ret: *mut cl_int,
+    next: clRemapCommandBufferKHR_fn,
+    mut call: Call,
+) -> cl_command_buffer_khr {
     if let Some(mut record) = call.inputs(114) {
         record.address(command_buffer as u64);
         record.constant(automatic as u64);
@@ -6724,16 +9486,26 @@ unsafe fn remap_command_buffer_khr_via(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.array(handles_ret, num_handles as usize);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.array(handles_ret, num_handles as usize);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clSVMAllocWithPropertiesKHR`
+type clSVMAllocWithPropertiesKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    *const cl_svm_alloc_properties_khr,
+    cl_uint,
+    usize,
+    *mut cl_int,
+) -> *mut c_void;
 pub unsafe extern "system-unwind" fn svm_alloc_with_properties_khr<const ROUTE: usize>(
     context: cl_context,
     properties: *const cl_svm_alloc_properties_khr,
@@ -6741,6 +9513,20 @@ pub unsafe extern "system-unwind" fn svm_alloc_with_properties_khr<const ROUTE: 
     size: usize,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[116].get::<clSVMAllocWithPropertiesKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return svm_alloc_with_properties_khr_recording(
+            context,
+            properties,
+            svm_type_index,
+            size,
+            errcode_ret,
+            next,
+            call,
+        );
+    }
     svm_alloc_with_properties_khr_via(
         context,
         properties,
@@ -6760,22 +9546,37 @@ unsafe fn svm_alloc_with_properties_khr_via(
     errcode_ret: *mut cl_int,
     route: usize,
 ) -> *mut c_void {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        *const cl_svm_alloc_properties_khr,
-        cl_uint,
-        usize,
-        *mut cl_int,
-    ) -> *mut c_void;
-    let Some(next) = API.next::<Next>(116, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clSVMAllocWithPropertiesKHR_fn>(116, route, context.cast()) else {
         if !errcode_ret.is_null() {
             errcode_ret.write(CL_INVALID_OPERATION);
         }
         return std::mem::zeroed();
     };
-    let Some(mut call) = Call::begin(&API, 116) else {
+    let Some(call) = Call::begin(&API, 116) else {
         return next(context, properties, svm_type_index, size, errcode_ret)
     };
+    svm_alloc_with_properties_khr_recording(
+        context,
+        properties,
+        svm_type_index,
+        size,
+        errcode_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn svm_alloc_with_properties_khr_recording(
+    context: cl_context,
+    properties: *const cl_svm_alloc_properties_khr,
+    svm_type_index: cl_uint,
+    size: usize,
+    errcode_ret: *mut cl_int,
+    next: clSVMAllocWithPropertiesKHR_fn,
+    mut call: Call,
+) -> *mut c_void {
     if let Some(mut record) = call.inputs(116) {
         record.address(context as u64);
         record.properties(properties, &[]);
@@ -6797,21 +9598,43 @@ unsafe fn svm_alloc_with_properties_khr_via(
         call.allocated(returned, size, Sharing::Always);
     }
     call.locate(true);
-    if let Some(mut record) = call.outputs(code) {
-        record.address(returned as u64);
-        record.status(errcode_ret);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.address(returned as u64);
+            record.status(errcode_ret);
+        },
+    );
     returned
 }
 
 /// `clSVMFreeWithPropertiesKHR`
+type clSVMFreeWithPropertiesKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    *const cl_svm_free_properties_khr,
+    cl_svm_free_flags_khr,
+    *mut c_void,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn svm_free_with_properties_khr<const ROUTE: usize>(
     context: cl_context,
     properties: *const cl_svm_free_properties_khr,
     flags: cl_svm_free_flags_khr,
     ptr: *mut c_void,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[117].get::<clSVMFreeWithPropertiesKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return svm_free_with_properties_khr_recording(
+            context,
+            properties,
+            flags,
+            ptr,
+            next,
+            call,
+        );
+    }
     svm_free_with_properties_khr_via(context, properties, flags, ptr, ROUTE)
 }
 
@@ -6823,18 +9646,25 @@ unsafe fn svm_free_with_properties_khr_via(
     ptr: *mut c_void,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        *const cl_svm_free_properties_khr,
-        cl_svm_free_flags_khr,
-        *mut c_void,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(117, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clSVMFreeWithPropertiesKHR_fn>(117, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 117) else {
+    let Some(call) = Call::begin(&API, 117) else {
         return next(context, properties, flags, ptr)
     };
+    svm_free_with_properties_khr_recording(context, properties, flags, ptr, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn svm_free_with_properties_khr_recording(
+    context: cl_context,
+    properties: *const cl_svm_free_properties_khr,
+    flags: cl_svm_free_flags_khr,
+    ptr: *mut c_void,
+    next: clSVMFreeWithPropertiesKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(117) {
         record.address(context as u64);
         record.properties(properties, &[]);
@@ -6848,13 +9678,20 @@ unsafe fn svm_free_with_properties_khr_via(
     let code = returned;
     call.collect_contents();
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }
 
 /// `clGetSVMPointerInfoKHR`
+type clGetSVMPointerInfoKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_device_id,
+    *const c_void,
+    cl_svm_pointer_info_khr,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_svm_pointer_info_khr<const ROUTE: usize>(
     context: cl_context,
     device: cl_device_id,
@@ -6864,6 +9701,22 @@ pub unsafe extern "system-unwind" fn get_svm_pointer_info_khr<const ROUTE: usize
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[118].get::<clGetSVMPointerInfoKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_svm_pointer_info_khr_recording(
+            context,
+            device,
+            ptr,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_svm_pointer_info_khr_via(
         context,
         device,
@@ -6887,16 +9740,7 @@ pub unsafe extern "system-unwind" fn get_svm_pointer_info_khr_marking<
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_device_id,
-        *const c_void,
-        cl_svm_pointer_info_khr,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[118].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[118].get::<clGetSVMPointerInfoKHR_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -6932,19 +9776,11 @@ unsafe fn get_svm_pointer_info_khr_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_device_id,
-        *const c_void,
-        cl_svm_pointer_info_khr,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(118, route, context.cast()) else {
+    let Some(next) = API.next::<clGetSVMPointerInfoKHR_fn>(118, route, context.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 118) else {
+    let Some(call) = Call::begin(&API, 118) else {
         return next(
             context,
             device,
@@ -6955,6 +9791,31 @@ unsafe fn get_svm_pointer_info_khr_via(
             param_value_size_ret,
         )
     };
+    get_svm_pointer_info_khr_recording(
+        context,
+        device,
+        ptr,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_svm_pointer_info_khr_recording(
+    context: cl_context,
+    device: cl_device_id,
+    ptr: *const c_void,
+    param_name: cl_svm_pointer_info_khr,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetSVMPointerInfoKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(118) {
         record.address(context as u64);
         record.address(device as u64);
@@ -6985,16 +9846,28 @@ unsafe fn get_svm_pointer_info_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clGetSVMSuggestedTypeIndexKHR`
+type clGetSVMSuggestedTypeIndexKHR_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_svm_capabilities_khr,
+    cl_svm_capabilities_khr,
+    *const cl_svm_alloc_properties_khr,
+    usize,
+    *mut cl_uint,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_svm_suggested_type_index_khr<
     const ROUTE: usize,
 >(
@@ -7005,6 +9878,23 @@ pub unsafe extern "system-unwind" fn get_svm_suggested_type_index_khr<
     size: usize,
     suggested_svm_type_index: *mut cl_uint,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API
+            .routes[119]
+            .get::<clGetSVMSuggestedTypeIndexKHR_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_svm_suggested_type_index_khr_recording(
+            context,
+            required_capabilities,
+            desired_capabilities,
+            properties,
+            size,
+            suggested_svm_type_index,
+            next,
+            call,
+        );
+    }
     get_svm_suggested_type_index_khr_via(
         context,
         required_capabilities,
@@ -7026,18 +9916,11 @@ unsafe fn get_svm_suggested_type_index_khr_via(
     suggested_svm_type_index: *mut cl_uint,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_svm_capabilities_khr,
-        cl_svm_capabilities_khr,
-        *const cl_svm_alloc_properties_khr,
-        usize,
-        *mut cl_uint,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(119, route, context.cast()) else {
+    let Some(next) = API
+        .next::<clGetSVMSuggestedTypeIndexKHR_fn>(119, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 119) else {
+    let Some(call) = Call::begin(&API, 119) else {
         return next(
             context,
             required_capabilities,
@@ -7047,6 +9930,29 @@ unsafe fn get_svm_suggested_type_index_khr_via(
             suggested_svm_type_index,
         )
     };
+    get_svm_suggested_type_index_khr_recording(
+        context,
+        required_capabilities,
+        desired_capabilities,
+        properties,
+        size,
+        suggested_svm_type_index,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_svm_suggested_type_index_khr_recording(
+    context: cl_context,
+    required_capabilities: cl_svm_capabilities_khr,
+    desired_capabilities: cl_svm_capabilities_khr,
+    properties: *const cl_svm_alloc_properties_khr,
+    size: usize,
+    suggested_svm_type_index: *mut cl_uint,
+    next: clGetSVMSuggestedTypeIndexKHR_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(119) {
         record.address(context as u64);
         record.constant(required_capabilities as u64);
@@ -7067,9 +9973,12 @@ unsafe fn get_svm_suggested_type_index_khr_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        record.array(suggested_svm_type_index, 1);
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            record.array(suggested_svm_type_index, 1);
+        },
+    );
     returned
 }

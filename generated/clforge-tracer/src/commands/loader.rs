@@ -5,12 +5,31 @@
 use super::*;
 
 /// `clGetICDLoaderInfoOCLICD`
+type clGetICDLoaderInfoOCLICD_fn = unsafe extern "system-unwind" fn(
+    cl_icdl_info,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_icd_loader_info_oclicd<const ROUTE: usize>(
     param_name: cl_icdl_info,
     param_value_size: usize,
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[241].get::<clGetICDLoaderInfoOCLICD_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_icd_loader_info_oclicd_recording(
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_icd_loader_info_oclicd_via(
         param_name,
         param_value_size,
@@ -28,13 +47,7 @@ pub unsafe extern "system-unwind" fn get_icd_loader_info_oclicd_marking<
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_icdl_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[241].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[241].get::<clGetICDLoaderInfoOCLICD_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(param_name, param_value_size, param_value, param_value_size_ret);
@@ -56,18 +69,32 @@ unsafe fn get_icd_loader_info_oclicd_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_icdl_info,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(241, route, null_mut()) else {
+    let Some(next) = API.next::<clGetICDLoaderInfoOCLICD_fn>(241, route, null_mut())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 241) else {
+    let Some(call) = Call::begin(&API, 241) else {
         return next(param_name, param_value_size, param_value, param_value_size_ret)
     };
+    get_icd_loader_info_oclicd_recording(
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_icd_loader_info_oclicd_recording(
+    param_name: cl_icdl_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetICDLoaderInfoOCLICD_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(241) {
         record.constant(param_name as u64);
         record.value(param_value_size as u64);
@@ -87,11 +114,15 @@ unsafe fn get_icd_loader_info_oclicd_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }

@@ -5,10 +5,25 @@
 use super::*;
 
 /// `clSetContentSizeBufferPoCL`
+type clSetContentSizeBufferPoCL_fn = unsafe extern "system-unwind" fn(
+    cl_mem,
+    cl_mem,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_content_size_buffer_pocl<const ROUTE: usize>(
     buffer: cl_mem,
     content_size_buffer: cl_mem,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[115].get::<clSetContentSizeBufferPoCL_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_content_size_buffer_pocl_recording(
+            buffer,
+            content_size_buffer,
+            next,
+            call,
+        );
+    }
     set_content_size_buffer_pocl_via(buffer, content_size_buffer, ROUTE)
 }
 
@@ -18,13 +33,23 @@ unsafe fn set_content_size_buffer_pocl_via(
     content_size_buffer: cl_mem,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(cl_mem, cl_mem) -> cl_int;
-    let Some(next) = API.next::<Next>(115, route, buffer.cast()) else {
+    let Some(next) = API.next::<clSetContentSizeBufferPoCL_fn>(115, route, buffer.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 115) else {
+    let Some(call) = Call::begin(&API, 115) else {
         return next(buffer, content_size_buffer)
     };
+    set_content_size_buffer_pocl_recording(buffer, content_size_buffer, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_content_size_buffer_pocl_recording(
+    buffer: cl_mem,
+    content_size_buffer: cl_mem,
+    next: clSetContentSizeBufferPoCL_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(115) {
         record.address(buffer as u64);
         record.address(content_size_buffer as u64);
@@ -34,8 +59,6 @@ unsafe fn set_content_size_buffer_pocl_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }

@@ -5,6 +5,16 @@
 use super::*;
 
 /// `clGetDeviceImageInfoQCOM`
+type clGetDeviceImageInfoQCOM_fn = unsafe extern "system-unwind" fn(
+    cl_device_id,
+    usize,
+    usize,
+    *const cl_image_format,
+    cl_image_pitch_info_qcom,
+    usize,
+    *mut c_void,
+    *mut usize,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn get_device_image_info_qcom<const ROUTE: usize>(
     device: cl_device_id,
     image_width: usize,
@@ -15,6 +25,23 @@ pub unsafe extern "system-unwind" fn get_device_image_info_qcom<const ROUTE: usi
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[37].get::<clGetDeviceImageInfoQCOM_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return get_device_image_info_qcom_recording(
+            device,
+            image_width,
+            image_height,
+            image_format,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+            next,
+            call,
+        );
+    }
     get_device_image_info_qcom_via(
         device,
         image_width,
@@ -40,17 +67,7 @@ pub unsafe extern "system-unwind" fn get_device_image_info_qcom_marking<
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_device_id,
-        usize,
-        usize,
-        *const cl_image_format,
-        cl_image_pitch_info_qcom,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    if let Some(next) = API.routes[37].get::<Next>(ROUTE)
+    if let Some(next) = API.routes[37].get::<clGetDeviceImageInfoQCOM_fn>(ROUTE)
         && let Some(_busy) = Busy::mark()
     {
         return next(
@@ -89,20 +106,11 @@ unsafe fn get_device_image_info_qcom_via(
     param_value_size_ret: *mut usize,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_device_id,
-        usize,
-        usize,
-        *const cl_image_format,
-        cl_image_pitch_info_qcom,
-        usize,
-        *mut c_void,
-        *mut usize,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(37, route, device.cast()) else {
+    let Some(next) = API.next::<clGetDeviceImageInfoQCOM_fn>(37, route, device.cast())
+    else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 37) else {
+    let Some(call) = Call::begin(&API, 37) else {
         return next(
             device,
             image_width,
@@ -114,6 +122,33 @@ unsafe fn get_device_image_info_qcom_via(
             param_value_size_ret,
         )
     };
+    get_device_image_info_qcom_recording(
+        device,
+        image_width,
+        image_height,
+        image_format,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        next,
+        call,
+    )
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn get_device_image_info_qcom_recording(
+    device: cl_device_id,
+    image_width: usize,
+    image_height: usize,
+    image_format: *const cl_image_format,
+    param_name: cl_image_pitch_info_qcom,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+    next: clGetDeviceImageInfoQCOM_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(37) {
         record.address(device as u64);
         record.value(image_width as u64);
@@ -146,20 +181,34 @@ unsafe fn get_device_image_info_qcom_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(mut record) = call.outputs(code) {
-        let filled = record.returned(param_value_size as usize, param_value_size_ret);
-        record.bytes(param_value.cast(), filled);
-        record.size(param_value_size_ret.cast());
-        record.commit();
-    }
+    call.outputs(
+        code,
+        #[inline(always)]
+        |record| {
+            let filled = record
+                .returned(param_value_size as usize, param_value_size_ret);
+            record.bytes(param_value.cast(), filled);
+            record.size(param_value_size_ret.cast());
+        },
+    );
     returned
 }
 
 /// `clSetPerfHintQCOM`
+type clSetPerfHintQCOM_fn = unsafe extern "system-unwind" fn(
+    cl_context,
+    cl_perf_hint_qcom,
+) -> cl_int;
 pub unsafe extern "system-unwind" fn set_perf_hint_qcom<const ROUTE: usize>(
     context: cl_context,
     perf_hint: cl_perf_hint_qcom,
 ) -> cl_int {
+    if ROUTE == FIRST
+        && let Some(next) = API.routes[251].get::<clSetPerfHintQCOM_fn>(ROUTE)
+        && let Some(call) = Call::begin_usual()
+    {
+        return set_perf_hint_qcom_recording(context, perf_hint, next, call);
+    }
     set_perf_hint_qcom_via(context, perf_hint, ROUTE)
 }
 
@@ -169,14 +218,20 @@ unsafe fn set_perf_hint_qcom_via(
     perf_hint: cl_perf_hint_qcom,
     route: usize,
 ) -> cl_int {
-    type Next = unsafe extern "system-unwind" fn(
-        cl_context,
-        cl_perf_hint_qcom,
-    ) -> cl_int;
-    let Some(next) = API.next::<Next>(251, route, context.cast()) else {
+    let Some(next) = API.next::<clSetPerfHintQCOM_fn>(251, route, context.cast()) else {
         return CL_INVALID_OPERATION;
     };
-    let Some(mut call) = Call::begin(&API, 251) else { return next(context, perf_hint) };
+    let Some(call) = Call::begin(&API, 251) else { return next(context, perf_hint) };
+    set_perf_hint_qcom_recording(context, perf_hint, next, call)
+}
+
+#[cfg_attr(not(debug_assertions), inline(always))]
+unsafe fn set_perf_hint_qcom_recording(
+    context: cl_context,
+    perf_hint: cl_perf_hint_qcom,
+    next: clSetPerfHintQCOM_fn,
+    mut call: Call,
+) -> cl_int {
     if let Some(mut record) = call.inputs(251) {
         record.address(context as u64);
         record.constant(perf_hint as u64);
@@ -186,8 +241,6 @@ unsafe fn set_perf_hint_qcom_via(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    if let Some(record) = call.outputs(code) {
-        record.commit();
-    }
+    call.outputs(code, |_| {});
     returned
 }

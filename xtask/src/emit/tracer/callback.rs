@@ -74,9 +74,7 @@ impl Entry<'_> {
                     #collect
                     call.run_callback(|| next(#(#args),*));
                     call.returned();
-                    if let Some(record) = call.outputs(CL_SUCCESS) {
-                        record.commit();
-                    }
+                    call.outputs(CL_SUCCESS, |_| {});
                 }
             }
         })

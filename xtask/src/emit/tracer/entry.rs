@@ -38,19 +38,13 @@ impl Entry<'_> {
         let (args, types) = signature(&self.command.params);
         let returns = rust::return_type(&self.command.result.c_type, &quote!());
         let (about, index) = (doc(&format!("`{}`", self.name)), &self.index);
-        let next_type = quote!(type Next = unsafe extern "system-unwind" fn(#(#types),*) #returns;);
+        let next = ident(&format!("{}_fn", self.name));
         let export = self.model.dispatch.iter().any(|slot| slot == self.name).then(|| {
             let c_name = ident(self.name);
-            let shortcut = is_plain(self.command).then(|| {
-                quote! {
-                    #next_type
-                    if let Some(next) = API.shortcuts[#index].get::<Next>(STAND_IN) { return next(#(#args),*); }
-                }
-            });
             quote! {
                 #[unsafe(no_mangle)]
                 unsafe extern "system-unwind" fn #c_name(#(#args: #types),*) #returns {
-                    #shortcut
+                    if let Some(next) = API.shortcuts[#index].get::<#next>(STAND_IN) { return next(#(#args),*); }
                     #via(#(#args,)* STAND_IN)
                 }
             }
@@ -62,11 +56,12 @@ impl Entry<'_> {
             }
             _ => quote!(null_mut()),
         };
+        let routed = quote!(let Some(next) = API.routes[#index].get::<#next>(ROUTE));
+        let recording = ident(&format!("{name}_recording"));
         let marking = self.marking_name().map(|marking| {
             quote! {
                 pub unsafe extern "system-unwind" fn #marking<const ROUTE: usize>(#(#args: #types),*) #returns {
-                    #next_type
-                    if let Some(next) = API.routes[#index].get::<Next>(ROUTE) && let Some(_busy) = Busy::mark() {
+                    if #routed && let Some(_busy) = Busy::mark() {
                         return next(#(#args),*);
                     }
                     #via(#(#args,)* ROUTE)
@@ -76,7 +71,12 @@ impl Entry<'_> {
         let (absent, body, callbacks) = (self.absent(), self.body(), self.callback_functions());
         quote! {
             #about
+            type #next = unsafe extern "system-unwind" fn(#(#types),*) #returns;
+
             pub unsafe extern "system-unwind" fn #entry<const ROUTE: usize>(#(#args: #types),*) #returns {
+                if ROUTE == FIRST && #routed && let Some(call) = Call::begin_usual() {
+                    return #recording(#(#args,)* next, call);
+                }
                 #via(#(#args,)* ROUTE)
             }
 
@@ -86,9 +86,13 @@ impl Entry<'_> {
 
             #[inline(never)]
             unsafe fn #via(#(#args: #types,)* route: usize) #returns {
-                #next_type
-                let Some(next) = API.next::<Next>(#index, route, #object) else { #absent };
-                let Some(mut call) = Call::begin(&API, #index) else { return next(#(#args),*) };
+                let Some(next) = API.next::<#next>(#index, route, #object) else { #absent };
+                let Some(call) = Call::begin(&API, #index) else { return next(#(#args),*) };
+                #recording(#(#args,)* next, call)
+            }
+
+            #[cfg_attr(not(debug_assertions), inline(always))]
+            unsafe fn #recording(#(#args: #types,)* next: #next, mut call: Call) #returns {
                 #body
             }
 
@@ -158,17 +162,15 @@ impl Entry<'_> {
                 scope.whole(param, &quote!(#place))
             }
         });
-        let (inputs, outputs) = (quote!(#(#inputs)*), quote!(#result #(#outputs)*));
-        let [record_inputs, record_outputs] =
-            [(quote!(inputs(#index)), inputs), (quote!(outputs(code)), outputs)].map(
-                |(start, values)| {
-                    let mutable = (!values.is_empty()).then(|| quote!(mut));
-                    quote!(if let Some(#mutable record) = call.#start { #values record.commit(); })
-                },
-            );
+        let outputs = quote!(#result #(#outputs)*);
+        let outputs = match outputs.is_empty() {
+            true => quote!(|_| {}),
+            false => quote!(#[inline(always)] |record| { #outputs }),
+        };
+        let mutable = (!command.params.is_empty()).then(|| quote!(mut));
         quote! {
             #before
-            #record_inputs
+            if let Some(#mutable record) = call.inputs(#index) { #(#inputs)* record.commit(); }
             #(#counts)* #(#callbacks)* #status_place #event_place
             #store_inputs
             #bind #pass_on;
@@ -176,7 +178,7 @@ impl Entry<'_> {
             let code = #code;
             #store_outputs #time #after
             call.locate(#notable);
-            #record_outputs
+            call.outputs(code, #outputs);
             #blocked #last
             #give
         }
@@ -267,7 +269,7 @@ impl Entry<'_> {
             }
             false => quote!(let event_place = #event;),
         };
-        let refused = param.nullable.then(|| quote!(else { call.discard(code, spare_event); }));
+        let refused = param.nullable.then(|| quote!(else { Call::discard(code, spare_event); }));
         Some((
             place,
             quote!(if code == CL_SUCCESS { call.time(#queue, #event, event_place); } #refused),

@@ -54,7 +54,7 @@ struct VersionScript {
 pub fn emit(model: &Model) -> Files {
     let mut sources = Sources::new(model, PACKAGE.name);
     let root = quote! {
-        #![allow(non_snake_case, clippy::too_many_arguments, reason = "the signatures are C's")]
+        #![allow(non_camel_case_types, non_snake_case, clippy::too_many_arguments, reason = "the signatures are C's")]
         #![allow(unsafe_op_in_unsafe_fn, clippy::missing_safety_doc, reason = "see above")]
         #![allow(clippy::unnecessary_cast, reason = "widths differ between systems")]
         #![allow(clippy::redundant_field_names, reason = "the registry names the parameters")]
@@ -78,7 +78,7 @@ pub fn emit(model: &Model) -> Files {
     let prelude = quote! {
         use std::ffi::{c_char, c_void};
         use std::ptr::null_mut;
-        use clforge_capture::{Busy, Call, Callback, Extent, Query, Routes, STAND_IN, Sharing, Work, rarely};
+        use clforge_capture::{Busy, Call, Callback, Extent, FIRST, Query, Routes, STAND_IN, Sharing, Work, rarely};
         use clforge_sys::*;
         use crate::API;
     };

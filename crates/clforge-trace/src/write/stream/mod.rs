@@ -22,6 +22,8 @@ const FRAME: usize = LONG_HEAD + varint::MAX_BYTES;
 /// About 10 ms. A killed process leaves an anchor at most this much older than its last record.
 const ANCHOR_TICKS: u64 = 1 << 25;
 
+/// The fields that every record needs come first, and fit one cache line.
+#[repr(C)]
 pub struct Stream<'a> {
     /// Where the next record starts.
     cursor: *mut u8,
@@ -34,8 +36,8 @@ pub struct Stream<'a> {
     length: *const AtomicU32,
     last_ticks: u64,
     next_anchor: u64,
-    /// A record from this time on is followed by [`Self::tend`]. With checked slots every record is.
-    next_tending: u64,
+    /// A head and a time below this are committed the short way. With checked slots it is zero.
+    brief: u64,
     clock: Clock,
     file: &'a TraceFile,
     slot: Option<Slot>,
@@ -59,7 +61,7 @@ impl<'a> Stream<'a> {
             length: std::ptr::null(),
             last_ticks: 0,
             next_anchor: 0,
-            next_tending: 0,
+            brief: if file.checks_slots() { 0 } else { 1 << u16::BITS },
             clock: file.clock(),
             file,
             slot: None,
@@ -171,16 +173,17 @@ impl<'a> Stream<'a> {
     #[inline(always)]
     fn commit(&mut self, tag: u32, end_of_body: *mut u8, ticks: u64) {
         let body = end_of_body.addr() - self.cursor.addr() - SHORT_HEAD;
-        let elapsed = ticks.wrapping_sub(self.last_ticks);
-        if usually(elapsed < 1 << 14)
-            && usually(has_short_head(tag, body))
-            && usually(ticks < self.next_tending)
+        // Two bytes even if one would do, so that later stores need not wait for the clock.
+        let time = varint::pack(ticks.wrapping_sub(self.last_ticks), 2);
+        let head = short_head(tag, body);
+        // A leave that comes so soon can leave the anchor to the next call.
+        if usually(head | time < self.brief)
+            && usually(tag == tag::LEAVE || ticks < self.next_anchor)
         {
             // SAFETY: the record lies in the slot or the sink, and `FRAME` leaves room for the time.
             unsafe {
-                write_short_head(self.cursor, tag, body);
-                // Two bytes even if one would do, so that later stores need not wait for the clock.
-                end_of_body.cast::<u16>().write_unaligned(varint::pack(elapsed, 2) as u16);
+                self.cursor.cast::<u16>().write_unaligned(head as u16);
+                end_of_body.cast::<u16>().write_unaligned(time as u16);
                 self.publish(end_of_body.add(2));
             }
             self.last_ticks = ticks;
@@ -194,7 +197,7 @@ impl<'a> Stream<'a> {
         let elapsed = ticks.saturating_sub(self.last_ticks);
         self.last_ticks += elapsed;
         self.finish(tag, end_of_body, elapsed);
-        if self.last_ticks >= self.next_tending {
+        if self.brief == 0 || self.last_ticks >= self.next_anchor {
             self.tend();
         }
     }
@@ -204,8 +207,8 @@ impl<'a> Stream<'a> {
         let (record, body) = (self.cursor, end_of_body.addr() - self.cursor.addr() - SHORT_HEAD);
         // SAFETY: the record lies in the slot or the sink, and `FRAME` leaves room for a long head and the time.
         unsafe {
-            if has_short_head(tag, body) {
-                write_short_head(record, tag, body);
+            if let Ok(head) = u16::try_from(short_head(tag, body)) {
+                record.cast::<u16>().write_unaligned(head);
             } else {
                 record.add(LONG_HEAD).copy_from(record.add(SHORT_HEAD), body);
                 record.cast::<u64>().write_unaligned((body as u64) << 32 | u64::from(tag) << 16);
@@ -225,7 +228,6 @@ impl<'a> Stream<'a> {
                 slot.set_anchor(self.clock.anchor());
             }
         }
-        self.next_tending = if self.file.checks_slots() { 0 } else { self.next_anchor };
     }
 
     fn publish_checked(&mut self) {
@@ -245,15 +247,8 @@ impl<'a> Stream<'a> {
     }
 }
 
+/// It is valid only if it fits 16 bits.
 #[inline(always)]
-fn has_short_head(tag: u32, body: usize) -> bool {
-    tag < 1 << TAG_BITS && body < 1 << (u16::BITS - TAG_BITS)
-}
-
-/// # Safety
-/// `SHORT_HEAD` bytes at `record` must be writable.
-#[inline(always)]
-unsafe fn write_short_head(record: *mut u8, tag: u32, body: usize) {
-    // SAFETY: the caller vouches for the room.
-    unsafe { record.cast::<u16>().write_unaligned((body as u16) << TAG_BITS | tag as u16) };
+fn short_head(tag: u32, body: usize) -> u64 {
+    if tag < 1 << TAG_BITS { ((body as u64) << TAG_BITS) + u64::from(tag) } else { u64::MAX }
 }

@@ -96,6 +96,22 @@ impl<'s, 'a> Record<'s, 'a> {
         self.integer_of(7, value);
     }
 
+    /// Writes a run that has only an address, usually with one store.
+    #[inline(always)]
+    pub fn unfollowed(&mut self, why: u64, address: u64) {
+        self.reserve(2 * varint::MAX_BYTES);
+        // SAFETY: the bytes are reserved.
+        unsafe {
+            if usually(why < 1 << 7 && address < 1 << 49) {
+                let both = varint::pack(why, 1) | varint::pack(address, 7) << 8;
+                self.cursor.cast::<[u8; 8]>().write(both.to_le_bytes());
+            } else {
+                self.cursor = write_any(write_any(self.cursor, why), address).wrapping_sub(8);
+            }
+        }
+        self.cursor = self.cursor.wrapping_add(8);
+    }
+
     #[inline(always)]
     pub fn signed(&mut self, value: i64) {
         self.integer(varint::zigzag(value));
