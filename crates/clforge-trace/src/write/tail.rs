@@ -69,7 +69,7 @@ impl Tail {
             return Err(io::Error::from_raw_os_error(libc::EFBIG));
         }
         if end > self.reserved_end && end.is_multiple_of(ALIGNMENT) {
-            self.reserve(limit.min(end + MOST_RESERVED.min(end / 8)));
+            self.reserve(limit.min(end + MOST_RESERVED.min(end / 2)));
         }
         let length = (end - self.end) as usize;
         self.zeroes.resize(length - header.len() - payload.len(), 0);
@@ -120,7 +120,24 @@ fn out_of_the_way(file: File) -> File {
     moved.map_or(file, |fd| unsafe { File::from_raw_fd(fd) })
 }
 
+/// It asks for no times, where it can. After that question a kernel stamps the next write anew, and NFS flushes the file.
 fn identity(file: &File) -> io::Result<(u64, u64)> {
+    let (fd, mask) = (file.as_raw_fd(), libc::STATX_INO);
+    // SAFETY: zeroes are valid facts, and the kernel has room for them. Older C libraries have no function for this.
+    unsafe {
+        let mut facts: libc::statx = std::mem::zeroed();
+        if libc::syscall(
+            libc::SYS_statx,
+            fd,
+            c"".as_ptr(),
+            libc::AT_EMPTY_PATH,
+            mask,
+            &raw mut facts,
+        ) == 0
+        {
+            return Ok((libc::makedev(facts.stx_dev_major, facts.stx_dev_minor), facts.stx_ino));
+        }
+    }
     file.metadata().map(|metadata| (metadata.dev(), metadata.ino()))
 }
 
