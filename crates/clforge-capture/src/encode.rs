@@ -140,6 +140,26 @@ impl Encoder<'_, '_> {
         }
     }
 
+    /// The two outputs of a query: its value, which has room for `capacity` bytes, and the size of that.
+    #[inline(always)]
+    pub fn answer(&mut self, value: *const c_void, capacity: usize, size: *const usize) {
+        if usually(self.filled)
+            && let Some(length) = self.memory.read(size)
+            && usually(length <= capacity && (4..=8).contains(&length))
+            && self.memory.is_readable(value.addr(), length)
+        {
+            // SAFETY: the run is short and readable.
+            unsafe { self.record.short_run(value.cast(), length) };
+            self.record.size(length);
+        } else {
+            self.aside(move |this| {
+                let filled = this.returned(capacity, size);
+                this.bytes(value, filled);
+                this.size(size);
+            });
+        }
+    }
+
     /// The one output that a failed call fills in too.
     #[inline(always)]
     pub fn status(&mut self, place: *const i32) {

@@ -78,6 +78,18 @@ fn codes_and_sizes_are_recorded_unasked_and_failed_outputs_are_not_read() {
 }
 
 #[test]
+fn a_short_answer_is_recorded_with_its_size_wherever_it_lies() {
+    let bench = require!(Bench::on(Driver::Pocl, ARGUMENTS));
+    bench.record_unchanged(&[], &["short_answers"]);
+    let answers = args(&bench, "clGetPlatformInfo");
+    let answers = answers.iter().map(|args| [&args["param_value"], &args["param_value_size_ret"]]);
+    assert_eq!(
+        json!(Vec::from_iter(answers)),
+        json!([["POCL", 5], ["POCL", 5], ["POCL", 5], [null, 5]])
+    );
+}
+
+#[test]
 fn each_property_is_shown_in_the_type_of_its_key() {
     let bench = require!(Bench::on(Driver::Pocl, ARGUMENTS));
     bench.record(&["--attach", "preload"], &["properties"]);

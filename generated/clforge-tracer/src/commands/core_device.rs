@@ -170,8 +170,6 @@ unsafe fn get_device_info_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record
-                .returned(param_value_size as usize, param_value_size_ret);
             if rarely(
                 param_name as u64 == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS as u64
                     || param_name as u64 == CL_DEVICE_SPIRV_EXTENSIONS as u64
@@ -179,12 +177,14 @@ unsafe fn get_device_info_recording(
                         == CL_DEVICE_SPIRV_EXTENDED_INSTRUCTION_SETS_KHR as u64
                     || param_name as u64 == CL_DEVICE_SPIRV_EXTENSIONS_KHR as u64,
             ) {
+                let filled = record
+                    .returned(param_value_size as usize, param_value_size_ret);
                 record
                     .texts(param_value.cast(), filled / size_of::<usize>(), null_mut());
+                record.size(param_value_size_ret);
             } else {
-                record.bytes(param_value.cast(), filled);
+                record.answer(param_value, param_value_size, param_value_size_ret);
             }
-            record.size(param_value_size_ret.cast());
         },
     );
     returned

@@ -391,10 +391,7 @@ unsafe fn get_mem_object_info_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record
-                .returned(param_value_size as usize, param_value_size_ret);
-            record.bytes(param_value.cast(), filled);
-            record.size(param_value_size_ret.cast());
+            record.answer(param_value, param_value_size, param_value_size_ret);
         },
     );
     returned
@@ -565,10 +562,7 @@ unsafe fn get_image_info_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record
-                .returned(param_value_size as usize, param_value_size_ret);
-            record.bytes(param_value.cast(), filled);
-            record.size(param_value_size_ret.cast());
+            record.answer(param_value, param_value_size, param_value_size_ret);
         },
     );
     returned
@@ -739,10 +733,7 @@ unsafe fn get_pipe_info_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record
-                .returned(param_value_size as usize, param_value_size_ret);
-            record.bytes(param_value.cast(), filled);
-            record.size(param_value_size_ret.cast());
+            record.answer(param_value, param_value_size, param_value_size_ret);
         },
     );
     returned

@@ -920,10 +920,7 @@ unsafe fn get_program_info_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record
-                .returned(param_value_size as usize, param_value_size_ret);
-            record.bytes(param_value.cast(), filled);
-            record.size(param_value_size_ret.cast());
+            record.answer(param_value, param_value_size, param_value_size_ret);
         },
     );
     returned
@@ -1112,10 +1109,7 @@ unsafe fn get_program_build_info_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record
-                .returned(param_value_size as usize, param_value_size_ret);
-            record.bytes(param_value.cast(), filled);
-            record.size(param_value_size_ret.cast());
+            record.answer(param_value, param_value_size, param_value_size_ret);
         },
     );
     returned

@@ -683,10 +683,7 @@ unsafe fn get_image_requirements_info_ext_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record
-                .returned(param_value_size as usize, param_value_size_ret);
-            record.bytes(param_value.cast(), filled);
-            record.size(param_value_size_ret.cast());
+            record.answer(param_value, param_value_size, param_value_size_ret);
         },
     );
     returned

@@ -3449,10 +3449,7 @@ unsafe fn get_kernel_sub_group_info_khr_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record
-                .returned(param_value_size as usize, param_value_size_ret);
-            record.bytes(param_value.cast(), filled);
-            record.size(param_value_size_ret.cast());
+            record.answer(param_value, param_value_size, param_value_size_ret);
         },
     );
     returned
@@ -4101,10 +4098,7 @@ unsafe fn get_semaphore_info_khr_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record
-                .returned(param_value_size as usize, param_value_size_ret);
-            record.bytes(param_value.cast(), filled);
-            record.size(param_value_size_ret.cast());
+            record.answer(param_value, param_value_size, param_value_size_ret);
         },
     );
     returned
@@ -4340,9 +4334,7 @@ unsafe fn get_semaphore_handle_for_type_khr_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record.returned(handle_size as usize, handle_size_ret);
-            record.bytes(handle_ptr.cast(), filled);
-            record.size(handle_size_ret.cast());
+            record.answer(handle_ptr, handle_size, handle_size_ret);
         },
     );
     returned
@@ -4945,10 +4937,7 @@ unsafe fn get_gl_context_info_khr_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record
-                .returned(param_value_size as usize, param_value_size_ret);
-            record.bytes(param_value.cast(), filled);
-            record.size(param_value_size_ret.cast());
+            record.answer(param_value, param_value_size, param_value_size_ret);
         },
     );
     returned
@@ -5549,10 +5538,7 @@ unsafe fn get_gl_texture_info_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record
-                .returned(param_value_size as usize, param_value_size_ret);
-            record.bytes(param_value.cast(), filled);
-            record.size(param_value_size_ret.cast());
+            record.answer(param_value, param_value_size, param_value_size_ret);
         },
     );
     returned
@@ -9036,10 +9022,7 @@ unsafe fn get_command_buffer_info_khr_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record
-                .returned(param_value_size as usize, param_value_size_ret);
-            record.bytes(param_value.cast(), filled);
-            record.size(param_value_size_ret.cast());
+            record.answer(param_value, param_value_size, param_value_size_ret);
         },
     );
     returned
@@ -9338,10 +9321,7 @@ unsafe fn get_mutable_command_info_khr_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record
-                .returned(param_value_size as usize, param_value_size_ret);
-            record.bytes(param_value.cast(), filled);
-            record.size(param_value_size_ret.cast());
+            record.answer(param_value, param_value_size, param_value_size_ret);
         },
     );
     returned
@@ -9850,10 +9830,7 @@ unsafe fn get_svm_pointer_info_khr_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record
-                .returned(param_value_size as usize, param_value_size_ret);
-            record.bytes(param_value.cast(), filled);
-            record.size(param_value_size_ret.cast());
+            record.answer(param_value, param_value_size, param_value_size_ret);
         },
     );
     returned

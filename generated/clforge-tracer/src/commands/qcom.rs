@@ -185,10 +185,7 @@ unsafe fn get_device_image_info_qcom_recording(
         code,
         #[inline(always)]
         |record| {
-            let filled = record
-                .returned(param_value_size as usize, param_value_size_ret);
-            record.bytes(param_value.cast(), filled);
-            record.size(param_value_size_ret.cast());
+            record.answer(param_value, param_value_size, param_value_size_ret);
         },
     );
     returned

@@ -6,7 +6,7 @@ use quote::{ToTokens, quote};
 use super::variable;
 use crate::emit::rust::{self, decimal, ident};
 use crate::model::{
-    CType, Content, Direction, Element, Length, Model, Param, Part, Primitive, Shape,
+    CType, Command, Content, Direction, Element, Length, Model, Param, Part, Primitive, Shape,
 };
 
 /// Where the names in a shape lead: to a command's parameters, or to the fields of `item`.
@@ -30,7 +30,17 @@ pub fn is_followed(shape: &Shape) -> bool {
     )
 }
 
-pub fn is_output(param: &Param) -> bool {
+fn choice(
+    cases: impl IntoIterator<Item = (TokenStream, TokenStream)>,
+    otherwise: TokenStream,
+) -> TokenStream {
+    let cases = Vec::from_iter(
+        cases.into_iter().map(|(is_case, run)| quote!(if rarely(#is_case) { #run })),
+    );
+    if cases.is_empty() { otherwise } else { quote!(#(#cases else)* { #otherwise }) }
+}
+
+fn is_output(param: &Param) -> bool {
     param.direction == Direction::Out && is_followed(&param.shape)
 }
 
@@ -50,6 +60,39 @@ impl<'m> Scope<'m> {
         } else {
             self.whole(param, &quote!(#value))
         }
+    }
+
+    /// The statements for a command's outputs, apart from its result.
+    pub fn outputs(&self, command: &Command) -> TokenStream {
+        let outputs: Vec<_> = command.params.iter().filter(|param| is_output(param)).collect();
+        if let [value, size] = outputs[..]
+            && let Some(answer) = self.answer(value, size)
+        {
+            return answer;
+        }
+        let statements = outputs.into_iter().map(|param| {
+            let place = variable(&param.name);
+            match command.status_param() == Some(param) {
+                true => quote!(record.status(#place);),
+                false => self.whole(param, &quote!(#place)),
+            }
+        });
+        statements.collect()
+    }
+
+    /// A query's value and its size go together, so that the size is checked and read once.
+    fn answer(&self, value: &Param, size: &Param) -> Option<TokenStream> {
+        let Shape::Selected { by, size: Some(length), part } = &value.shape else { return None };
+        let Length::Returned { capacity, count } = length else { return None };
+        let [value, capacity, count] =
+            [&value.name, capacity, (*count == size.name).then_some(count)?]
+                .map(|name| self.sibling(name));
+        let (prelude, filled) = self.computed(length, &value);
+        let cases = self.rare_cases(by, &self.sibling(by), *part, &value, Some(&filled));
+        let cases = cases
+            .into_iter()
+            .map(|(is_case, run)| (is_case, quote!(#prelude #run record.size(#count);)));
+        Some(choice(cases, quote!(record.answer(#value, #capacity, #count);)))
     }
 
     pub fn whole(&self, param: &Param, value: &TokenStream) -> TokenStream {
@@ -223,6 +266,22 @@ impl<'m> Scope<'m> {
         block: &TokenStream,
         size: Option<&TokenStream>,
     ) -> TokenStream {
+        let otherwise = size.map_or(
+            quote!(record.unread(#block);),
+            |size| quote!(record.bytes(#block.cast(), #size);),
+        );
+        choice(self.rare_cases(by, tag, part, block, size), otherwise)
+    }
+
+    /// The condition and the statement for each kind of block that is not plain bytes.
+    fn rare_cases(
+        &self,
+        by: &str,
+        tag: &TokenStream,
+        part: Part,
+        block: &TokenStream,
+        size: Option<&TokenStream>,
+    ) -> Vec<(TokenStream, TokenStream)> {
         let members =
             self.group_of(by).into_iter().flat_map(|group| &self.model.groups[group].members);
         let cases = members.filter_map(|member| {
@@ -244,17 +303,12 @@ impl<'m> Scope<'m> {
         });
         let cases: Vec<_> = cases.collect();
         let alike = cases.chunk_by(|(_, one), (_, other)| one.to_string() == other.to_string());
-        let cases: Vec<_> = alike
+        alike
             .map(|alike| {
-                let (names, run) = (alike.iter().map(|(name, _)| name), &alike[0].1);
-                quote!(if rarely(#(#tag as u64 == #names as u64)||*) { #run })
+                let names = alike.iter().map(|(name, _)| name);
+                (quote!(#(#tag as u64 == #names as u64)||*), alike[0].1.clone())
             })
-            .collect();
-        let otherwise = size.map_or(
-            quote!(record.unread(#block);),
-            |size| quote!(record.bytes(#block.cast(), #size);),
-        );
-        if cases.is_empty() { otherwise } else { quote!(#(#cases else)* { #otherwise }) }
+            .collect()
     }
 
     fn properties(&self, group: &str, list: &TokenStream) -> TokenStream {

@@ -3,7 +3,7 @@
 use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
-use super::encode::{Scope, is_output};
+use super::encode::Scope;
 use super::{contents, is_plain, signature, variable};
 use crate::emit::rust::{self, doc, ident};
 use crate::model::{Command, Element, Length, Model, Ownership, Param, Role, Shape};
@@ -154,15 +154,7 @@ impl Entry<'_> {
 
         let result =
             (!command.returns_status()).then(|| scope.whole(&command.result, &quote!(returned)));
-        let outputs = command.params.iter().filter(|param| is_output(param)).map(|param| {
-            let place = variable(&param.name);
-            if command.status_param() == Some(param) {
-                quote!(record.status(#place);)
-            } else {
-                scope.whole(param, &quote!(#place))
-            }
-        });
-        let outputs = quote!(#result #(#outputs)*);
+        let outputs = TokenStream::from_iter(result.into_iter().chain([scope.outputs(command)]));
         let outputs = match outputs.is_empty() {
             true => quote!(|_| {}),
             false => quote!(#[inline(always)] |record| { #outputs }),

@@ -68,6 +68,17 @@ SCENARIO(results) {
     printf("%s", name);
 }
 
+/* Five bytes with room to spare: on the stack, on the heap, at the end of what is mapped, and nowhere. */
+SCENARIO(short_answers) {
+    char local[64], *page = mmap(NULL, 2 * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *places[] = {local, malloc(64), page + 4096 - 5, NULL};
+    size_t size;
+    mprotect(page + 4096, 4096, PROT_NONE);
+    open_queue();
+    for (int place = 0; place < 4; place++)
+        OK(clGetPlatformInfo(platform, CL_PLATFORM_ICD_SUFFIX_KHR, 64, places[place], place % 2 ? &size : NULL));
+}
+
 SCENARIO(properties) {
     cl_queue_properties sized[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_ON_DEVICE,
                                    CL_QUEUE_SIZE, 3, 0};
