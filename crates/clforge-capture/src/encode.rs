@@ -140,7 +140,8 @@ impl Encoder<'_, '_> {
         }
     }
 
-    /// The two outputs of a query: its value, which has room for `capacity` bytes, and the size of that.
+    /// The two outputs of a query: its value, which has room for `capacity` bytes, and the size of that. Most
+    /// values are one number or handle, and all queries share the code for the rest.
     #[inline(always)]
     pub fn answer(&mut self, value: *const c_void, capacity: usize, size: *const usize) {
         if usually(self.filled)

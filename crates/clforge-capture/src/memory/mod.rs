@@ -17,6 +17,7 @@ const PAGE: usize = 4096;
 /// No string or block is followed further than this.
 pub const MAX_BYTES: usize = 1 << 30;
 
+/// The fields that a read of the stack needs come first, next to the flags of its thread.
 #[repr(C)]
 pub struct Memory {
     /// The stack that the thread has been seen to use stays mapped. A short run may start at any of the
