@@ -153,12 +153,17 @@ impl<'m> Scope<'m> {
             Shape::Properties(group) => self.properties(group, value),
             Shape::Selected { by, size, part } => {
                 let (prelude, size) = size.as_ref().map(|size| self.computed(size, value)).unzip();
-                let selected = self.selected(by, &self.sibling(by), *part, value, size.as_ref());
+                let cases = self.rare_cases(by, &self.sibling(by), *part, value, size.as_ref());
+                let selected = match size {
+                    Some(size) => choice(cases, quote!(record.bytes(#value.cast(), #size);)),
+                    None => choice(cases, quote!(record.unread(#value);)),
+                };
                 quote!(#prelude #selected)
             }
             Shape::SelectedArray { by, count: name } => {
                 let (count, tags) = (count(name), self.sibling(by));
-                let selected = self.selected(by, &quote!(tag), Part::Value, &quote!(block), None);
+                let cases = self.rare_cases(by, &quote!(tag), Part::Value, &quote!(block), None);
+                let selected = choice(cases, quote!(record.unread(block);));
                 quote! {
                     record.nested(#value, #count, 1, move |record, index, block| {
                         record.address(block as u64);
@@ -257,23 +262,8 @@ impl<'m> Scope<'m> {
         statements.collect()
     }
 
-    /// A block is plain bytes, unless its tag says that it holds pointers or is all that gives its size.
-    fn selected(
-        &self,
-        by: &str,
-        tag: &TokenStream,
-        part: Part,
-        block: &TokenStream,
-        size: Option<&TokenStream>,
-    ) -> TokenStream {
-        let otherwise = size.map_or(
-            quote!(record.unread(#block);),
-            |size| quote!(record.bytes(#block.cast(), #size);),
-        );
-        choice(self.rare_cases(by, tag, part, block, size), otherwise)
-    }
-
-    /// The condition and the statement for each kind of block that is not plain bytes.
+    /// A block is plain bytes, unless its tag says that it holds pointers or is all that gives its size. These are
+    /// the condition and the statement for each such kind.
     fn rare_cases(
         &self,
         by: &str,
