@@ -4,6 +4,7 @@
 //! is remembered only for the [`Heaps`] from which `free` takes no page unseen.
 
 mod heaps;
+mod pages;
 
 use std::ops::Range;
 
@@ -11,6 +12,7 @@ use clforge_trace::hint::usually;
 use clforge_trace::write::SHORT_RUN;
 
 use self::heaps::Heaps;
+use self::pages::Pages;
 
 /// No system has smaller pages.
 const PAGE: usize = 4096;
@@ -26,14 +28,14 @@ pub struct Memory {
     used_bytes: usize,
     heaps: Heaps,
     stack: Range<usize>,
-    /// Pages of those heaps that were readable, each in the place that its low bits choose.
-    seen: [usize; 64],
+    /// Pages of those heaps that were readable.
+    seen: Pages,
 }
 
 impl Memory {
     pub fn of_this_thread() -> Self {
         let (stack, heaps) = (stack().unwrap_or(0..0), Heaps::of_this_thread());
-        Self { stack, used_start: 0, used_bytes: 0, heaps, seen: [usize::MAX; 64] }
+        Self { stack, used_start: 0, used_bytes: 0, heaps, seen: Pages::NONE }
     }
 
     /// Null never is, whatever the length.
@@ -49,8 +51,7 @@ impl Memory {
 
     #[inline(never)]
     fn check(&mut self, start: usize, length: usize) -> bool {
-        let page = start / PAGE;
-        let is_seen = self.seen[page % 64] == page && length <= PAGE - start % PAGE;
+        let is_seen = self.seen.contains(start / PAGE) && length <= PAGE - start % PAGE;
         (is_seen && self.heaps.hold(start..start + length)) || self.check_anew(start, length)
     }
 
@@ -70,10 +71,9 @@ impl Memory {
         let lasts = self.heaps.hold(start..end);
         length == 0
             || (start / PAGE..end.div_ceil(PAGE)).all(|page| {
-                let seen = &mut self.seen[page % 64];
-                let readable = (lasts && *seen == page) || probe(page * PAGE);
+                let readable = (lasts && self.seen.contains(page)) || probe(page * PAGE);
                 if readable && lasts {
-                    *seen = page;
+                    self.seen.insert(page);
                 }
                 readable
             })
