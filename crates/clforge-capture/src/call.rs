@@ -5,7 +5,7 @@ use std::ptr::NonNull;
 
 use clforge_trace::format::tag;
 use clforge_trace::hint::{rarely, usually};
-use clforge_trace::write::Clock;
+use clforge_trace::write::{Clock, Pace};
 
 use crate::fork::ROOTS;
 use crate::memory::Memory;
@@ -104,12 +104,7 @@ impl Call {
     }
 
     #[inline(always)]
-    fn encoder(
-        &mut self,
-        tag: u32,
-        returned: Option<u64>,
-        filled: bool,
-    ) -> Option<Encoder<'_, '_>> {
+    fn encoder(&mut self, tag: u32, filled: bool) -> Option<Encoder<'_, '_>> {
         if rarely(!self.recorded) {
             return None;
         }
@@ -117,18 +112,18 @@ impl Call {
         // SAFETY: as in `thread`, and the call is recorded.
         let (stream, memory) = unsafe { self.thread.as_mut().recorder() };
         let record = stream.record(tag);
-        Some(Encoder { record, memory, clock, returned, stamp: &mut self.started, filled })
+        Some(Encoder { record, memory, clock, stamp: &mut self.started, filled })
     }
 
     /// Starts the record of the arguments, unless the command is filtered out.
     #[inline(always)]
     pub fn inputs(&mut self, command: u16) -> Option<Encoder<'_, '_>> {
-        self.encoder(tag::CALL + u32::from(command), None, true)
+        self.encoder(tag::CALL + u32::from(command), true)
     }
 
     /// Starts the record of the arguments of a callback, which was parameter `param` of its command.
     pub fn callback_inputs(&mut self, callback: &Callback, param: u64) -> Option<Encoder<'_, '_>> {
-        let mut encoder = self.encoder(tag::CALLBACK, None, true)?;
+        let mut encoder = self.encoder(tag::CALLBACK, true)?;
         encoder.value(callback.command.into());
         encoder.value(param);
         Some(encoder)
@@ -144,20 +139,27 @@ impl Call {
 
     /// Records the status, and what `write` adds. The outputs of a call that failed are not read.
     #[inline(always)]
-    pub fn outputs(&mut self, status: i32, write: impl Fn(&mut Encoder<'_, '_>)) {
+    pub fn outputs(&mut self, pace: Pace, status: i32, write: impl Fn(&mut Encoder<'_, '_>)) {
         // Each arm is compiled for its own case, so success is not asked about again.
         match usually(status == 0) {
-            true => self.leave(0, true, &write),
-            false => self.leave(status, false, &write),
+            true => self.leave(pace, 0, true, &write),
+            false => self.leave(pace, status, false, &write),
         }
     }
 
     #[inline(always)]
-    fn leave(&mut self, status: i32, filled: bool, write: &impl Fn(&mut Encoder<'_, '_>)) {
-        if let Some(mut encoder) = self.encoder(tag::LEAVE, Some(self.returned), filled) {
+    fn leave(
+        &mut self,
+        pace: Pace,
+        status: i32,
+        filled: bool,
+        write: &impl Fn(&mut Encoder<'_, '_>),
+    ) {
+        let returned = self.returned;
+        if let Some(mut encoder) = self.encoder(tag::LEAVE, filled) {
             encoder.record.signed(status.into());
             write(&mut encoder);
-            encoder.commit();
+            encoder.record.commit_paced(pace, returned);
         }
     }
 

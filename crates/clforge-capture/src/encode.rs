@@ -18,21 +18,17 @@ pub struct Encoder<'r, 'a> {
     pub(crate) record: Record<'r, 'static>,
     pub(crate) memory: &'a mut Memory,
     pub(crate) clock: Clock,
-    /// When the call returned. A call that begins is stamped at the commit.
-    pub(crate) returned: Option<u64>,
     pub(crate) stamp: &'a mut u64,
     /// False for the outputs of a call that failed.
     pub(crate) filled: bool,
 }
 
 impl Encoder<'_, '_> {
+    /// Ends the record of the inputs, and starts the call's clock.
     #[inline(always)]
     pub fn commit(self) {
-        let ticks = self.returned.unwrap_or_else(|| {
-            *self.stamp = self.clock.ticks();
-            *self.stamp
-        });
-        self.record.commit(ticks);
+        *self.stamp = self.clock.ticks();
+        self.record.commit(*self.stamp);
     }
 
     /// For what is long or rare.
@@ -40,8 +36,7 @@ impl Encoder<'_, '_> {
     pub(crate) fn aside(&mut self, write: impl FnOnce(&mut Encoder<'_, '_>)) {
         let (memory, clock, filled) = (&mut *self.memory, self.clock, self.filled);
         self.record.aside(move |record| {
-            let mut encoder =
-                Encoder { record, memory, clock, returned: None, stamp: &mut 0, filled };
+            let mut encoder = Encoder { record, memory, clock, stamp: &mut 0, filled };
             write(&mut encoder);
             encoder.record
         });

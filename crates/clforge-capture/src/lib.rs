@@ -28,6 +28,7 @@ mod warn;
 pub use api::{Api, Callback, Command, FIRST, Revision, Routes, STAND_IN};
 pub use call::Call;
 pub use clforge_trace::hint::rarely;
+pub use clforge_trace::write::Pace;
 pub use contents::{Extent, Sharing, Work};
 pub use encode::Encoder;
 pub use thread::Busy;

@@ -14,4 +14,4 @@ mod tail;
 pub use clock::Clock;
 pub use file::TraceFile;
 pub use guards::{Undisturbed, Uninterrupted};
-pub use stream::{Record, SHORT_RUN, Stream};
+pub use stream::{Pace, Record, SHORT_RUN, Stream};

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use clforge_api::schema::{JSON, SCHEMA};
 use clforge_trace::format::{ALIGNMENT, TAG_BITS, tag};
-use clforge_trace::write::{Stream, TraceFile};
+use clforge_trace::write::{Pace, Stream, TraceFile};
 use clforge_trace::{Call, ErrorKind, Outcome, Trace};
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -234,6 +234,30 @@ fn a_long_file_is_aligned_at_little_cost_and_comes_back_whole() {
     assert_eq!(trace.warnings(), []);
     let length = fs::metadata(file).unwrap().len();
     assert!(length.is_multiple_of(ALIGNMENT) && length < 10_000_000, "{length}");
+}
+
+#[test]
+fn durations_of_every_width_come_back_exactly() {
+    let folder = TempDir::new().unwrap();
+    let file = hostile::create(folder.path(), 7, JSON);
+    let mut stream = Stream::new(&file, 1, 101);
+    let durations = Vec::from_iter((0..36).flat_map(|bits| [(1 << bits) - 1, 1 << bits]));
+    let paced = [Pace::Quick, Pace::Slow].map(|pace| durations.iter().map(move |it| (pace, it)));
+    for (pace, duration) in paced.into_iter().flatten() {
+        let mut record = stream.record(command("clFinish"));
+        record.address(8);
+        record.commit_untimed();
+        let returned = stream.last_ticks() + duration;
+        let mut record = stream.record(tag::LEAVE);
+        record.signed(0);
+        record.commit_paced(pace, returned);
+    }
+    let trace = Trace::open(file.path()).unwrap();
+    let (mut calls, mut found) = (trace.calls(), Vec::new());
+    while let Some(call) = calls.next() {
+        found.push(call.duration_ns().unwrap());
+    }
+    assert_eq!(found, durations.repeat(2));
 }
 
 #[test]

@@ -81,7 +81,7 @@ unsafe fn log_messages_to_system_log_apple_recording(
     call.returned();
     let code = CL_SUCCESS;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
 }
 
 /// `clLogMessagesToStdoutAPPLE`
@@ -159,7 +159,7 @@ unsafe fn log_messages_to_stdout_apple_recording(
     call.returned();
     let code = CL_SUCCESS;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
 }
 
 /// `clLogMessagesToStderrAPPLE`
@@ -237,7 +237,7 @@ unsafe fn log_messages_to_stderr_apple_recording(
     call.returned();
     let code = CL_SUCCESS;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
 }
 
 /// `clSetMemObjectDestructorAPPLE`
@@ -315,7 +315,7 @@ unsafe fn set_mem_object_destructor_apple_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -355,5 +355,5 @@ unsafe fn set_mem_object_destructor_apple_pfn_notify_via(
     }
     call.run_callback(|| next(memobj, user_data));
     call.returned();
-    call.outputs(CL_SUCCESS, |_| {});
+    call.outputs(Pace::Slow, CL_SUCCESS, |_| {});
 }

@@ -101,6 +101,7 @@ unsafe fn import_memory_arm_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -173,6 +174,7 @@ unsafe fn svm_alloc_arm_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -223,7 +225,7 @@ unsafe fn svm_free_arm_recording(
     let code = CL_SUCCESS;
     call.collect_contents();
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
 }
 
 /// `clEnqueueSVMFreeARM`
@@ -402,6 +404,7 @@ unsafe fn enqueue_svm_free_arm_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -464,7 +467,7 @@ unsafe fn enqueue_svm_free_arm_pfn_free_func_via(
     }
     call.run_callback(|| next(queue, num_svm_pointers, svm_pointers, user_data));
     call.returned();
-    call.outputs(CL_SUCCESS, |_| {});
+    call.outputs(Pace::Slow, CL_SUCCESS, |_| {});
 }
 
 /// `clEnqueueSVMMemcpyARM`
@@ -619,6 +622,7 @@ unsafe fn enqueue_svm_memcpy_arm_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -778,6 +782,7 @@ unsafe fn enqueue_svm_mem_fill_arm_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -937,6 +942,7 @@ unsafe fn enqueue_svm_map_arm_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1062,6 +1068,7 @@ unsafe fn enqueue_svm_unmap_arm_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1146,7 +1153,7 @@ unsafe fn set_kernel_arg_svm_pointer_arm_recording(
         call.set_pointer(kernel, arg_index, arg_value as usize);
     }
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -1233,6 +1240,6 @@ unsafe fn set_kernel_exec_info_arm_recording(
         call.set_indirect(kernel);
     }
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }

@@ -68,7 +68,7 @@ unsafe fn retain_command_queue_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -126,7 +126,7 @@ unsafe fn release_command_queue_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -284,6 +284,7 @@ unsafe fn get_command_queue_info_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -442,6 +443,7 @@ unsafe fn get_kernel_suggested_local_work_size_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -495,7 +497,7 @@ unsafe fn flush_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -544,7 +546,7 @@ unsafe fn finish_recording(
     let code = returned;
     call.collect_contents();
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     call.collect_times();
     returned
 }
@@ -748,6 +750,7 @@ unsafe fn enqueue_read_buffer_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1029,6 +1032,7 @@ unsafe fn enqueue_read_buffer_rect_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1240,6 +1244,7 @@ unsafe fn enqueue_write_buffer_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1521,6 +1526,7 @@ unsafe fn enqueue_write_buffer_rect_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1760,6 +1766,7 @@ unsafe fn enqueue_fill_buffer_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1996,6 +2003,7 @@ unsafe fn enqueue_copy_buffer_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2298,6 +2306,7 @@ unsafe fn enqueue_copy_buffer_rect_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2537,6 +2546,7 @@ unsafe fn enqueue_read_image_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2779,6 +2789,7 @@ unsafe fn enqueue_write_image_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3003,6 +3014,7 @@ unsafe fn enqueue_fill_image_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3239,6 +3251,7 @@ unsafe fn enqueue_copy_image_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3478,6 +3491,7 @@ unsafe fn enqueue_copy_image_to_buffer_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3717,6 +3731,7 @@ unsafe fn enqueue_copy_buffer_to_image_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3947,6 +3962,7 @@ unsafe fn enqueue_map_buffer_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -4216,6 +4232,7 @@ unsafe fn enqueue_map_image_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -4418,6 +4435,7 @@ unsafe fn enqueue_unmap_mem_object_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -4589,6 +4607,7 @@ unsafe fn enqueue_migrate_mem_objects_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -4830,6 +4849,7 @@ unsafe fn enqueue_nd_range_kernel_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -5045,6 +5065,7 @@ unsafe fn enqueue_native_kernel_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -5082,7 +5103,7 @@ unsafe fn enqueue_native_kernel_user_func_via(arg0: *mut c_void, route: usize) {
     }
     call.run_callback(|| next(arg0));
     call.returned();
-    call.outputs(CL_SUCCESS, |_| {});
+    call.outputs(Pace::Slow, CL_SUCCESS, |_| {});
 }
 
 /// `clEnqueueMarkerWithWaitList`
@@ -5200,6 +5221,7 @@ unsafe fn enqueue_marker_with_wait_list_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -5324,6 +5346,7 @@ unsafe fn enqueue_barrier_with_wait_list_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -5552,6 +5575,7 @@ unsafe fn enqueue_svm_free_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -5612,7 +5636,7 @@ unsafe fn enqueue_svm_free_pfn_free_func_via(
     }
     call.run_callback(|| next(queue, num_svm_pointers, svm_pointers, user_data));
     call.returned();
-    call.outputs(CL_SUCCESS, |_| {});
+    call.outputs(Pace::Slow, CL_SUCCESS, |_| {});
 }
 
 /// `clEnqueueSVMMemcpy`
@@ -5803,6 +5827,7 @@ unsafe fn enqueue_svm_memcpy_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -5998,6 +6023,7 @@ unsafe fn enqueue_svm_mem_fill_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -6193,6 +6219,7 @@ unsafe fn enqueue_svm_map_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -6345,6 +6372,7 @@ unsafe fn enqueue_svm_unmap_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -6528,6 +6556,7 @@ unsafe fn enqueue_svm_migrate_mem_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -6643,6 +6672,7 @@ unsafe fn set_command_queue_property_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -6716,6 +6746,7 @@ unsafe fn enqueue_marker_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -6798,7 +6829,7 @@ unsafe fn enqueue_wait_for_events_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -6850,7 +6881,7 @@ unsafe fn enqueue_barrier_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -7020,6 +7051,7 @@ unsafe fn enqueue_task_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {

@@ -86,7 +86,7 @@ unsafe fn set_default_device_command_queue_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -146,7 +146,7 @@ unsafe fn retain_context_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -196,7 +196,7 @@ unsafe fn release_context_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -336,6 +336,7 @@ unsafe fn get_context_info_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -438,7 +439,7 @@ unsafe fn set_context_destructor_callback_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -478,7 +479,7 @@ unsafe fn set_context_destructor_callback_pfn_notify_via(
     }
     call.run_callback(|| next(context, user_data));
     call.returned();
-    call.outputs(CL_SUCCESS, |_| {});
+    call.outputs(Pace::Slow, CL_SUCCESS, |_| {});
 }
 
 /// `clCreateCommandQueueWithProperties`
@@ -605,6 +606,7 @@ unsafe fn create_command_queue_with_properties_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -713,6 +715,7 @@ unsafe fn create_buffer_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -867,6 +870,7 @@ unsafe fn create_buffer_with_properties_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1015,6 +1019,7 @@ unsafe fn create_image_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1204,6 +1209,7 @@ unsafe fn create_image_with_properties_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1362,6 +1368,7 @@ unsafe fn create_pipe_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1520,6 +1527,7 @@ unsafe fn get_supported_image_formats_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1606,6 +1614,7 @@ unsafe fn svm_alloc_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1667,7 +1676,7 @@ unsafe fn svm_free_recording(
     let code = CL_SUCCESS;
     call.collect_contents();
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
 }
 
 /// `clCreateSamplerWithProperties`
@@ -1769,6 +1778,7 @@ unsafe fn create_sampler_with_properties_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1892,6 +1902,7 @@ unsafe fn create_program_with_source_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2066,6 +2077,7 @@ unsafe fn create_program_with_binary_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2203,6 +2215,7 @@ unsafe fn create_program_with_built_in_kernels_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2303,6 +2316,7 @@ unsafe fn create_program_with_il_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2517,6 +2531,7 @@ unsafe fn link_program_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2561,7 +2576,7 @@ unsafe fn link_program_pfn_notify_via(
     call.describe_build(program, CL_SUCCESS);
     call.run_callback(|| next(program, user_data));
     call.returned();
-    call.outputs(CL_SUCCESS, |_| {});
+    call.outputs(Pace::Slow, CL_SUCCESS, |_| {});
 }
 
 /// `clCreateUserEvent`
@@ -2635,6 +2650,7 @@ unsafe fn create_user_event_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2824,6 +2840,7 @@ unsafe fn create_image_2d_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3039,6 +3056,7 @@ unsafe fn create_image_3d_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3147,6 +3165,7 @@ unsafe fn create_command_queue_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3293,6 +3312,7 @@ unsafe fn create_sampler_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {

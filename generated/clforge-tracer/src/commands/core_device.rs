@@ -167,6 +167,7 @@ unsafe fn get_device_info_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -325,6 +326,7 @@ unsafe fn create_sub_devices_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS || !out_devices.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -391,7 +393,7 @@ unsafe fn retain_device_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -441,7 +443,7 @@ unsafe fn release_device_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -525,6 +527,7 @@ unsafe fn get_device_and_host_timer_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -593,6 +596,7 @@ unsafe fn get_host_timer_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {

@@ -153,6 +153,7 @@ unsafe fn get_event_info_recording(
     }
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -217,7 +218,7 @@ unsafe fn retain_event_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -276,7 +277,7 @@ unsafe fn release_event_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -342,7 +343,7 @@ unsafe fn set_user_event_status_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -480,7 +481,7 @@ unsafe fn set_event_callback_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -523,7 +524,7 @@ unsafe fn set_event_callback_pfn_notify_via(
     call.event_reached(event, event_command_status);
     call.run_callback(|| next(event, event_command_status, user_data));
     call.returned();
-    call.outputs(CL_SUCCESS, |_| {});
+    call.outputs(Pace::Slow, CL_SUCCESS, |_| {});
 }
 
 /// `clGetEventProfilingInfo`
@@ -676,6 +677,7 @@ unsafe fn get_event_profiling_info_recording(
     }
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {

@@ -77,6 +77,7 @@ unsafe fn clone_kernel_recording(
     call.label_kernel(returned);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -142,7 +143,7 @@ unsafe fn retain_kernel_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -192,7 +193,7 @@ unsafe fn release_kernel_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -288,7 +289,7 @@ unsafe fn set_kernel_arg_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -379,7 +380,7 @@ unsafe fn set_kernel_arg_svm_pointer_recording(
         call.set_pointer(kernel, arg_index, arg_value as usize);
     }
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -472,7 +473,7 @@ unsafe fn set_kernel_exec_info_recording(
         call.set_indirect(kernel);
     }
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -612,6 +613,7 @@ unsafe fn get_kernel_info_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -800,6 +802,7 @@ unsafe fn get_kernel_arg_info_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -991,6 +994,7 @@ unsafe fn get_kernel_work_group_info_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -1214,6 +1218,7 @@ unsafe fn get_kernel_sub_group_info_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {

@@ -132,6 +132,7 @@ unsafe fn create_sub_buffer_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -198,7 +199,7 @@ unsafe fn retain_mem_object_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -248,7 +249,7 @@ unsafe fn release_mem_object_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -388,6 +389,7 @@ unsafe fn get_mem_object_info_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -559,6 +561,7 @@ unsafe fn get_image_info_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -730,6 +733,7 @@ unsafe fn get_pipe_info_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -839,7 +843,7 @@ unsafe fn set_mem_object_destructor_callback_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -879,5 +883,5 @@ unsafe fn set_mem_object_destructor_callback_pfn_notify_via(
     }
     call.run_callback(|| next(memobj, user_data));
     call.returned();
-    call.outputs(CL_SUCCESS, |_| {});
+    call.outputs(Pace::Slow, CL_SUCCESS, |_| {});
 }

@@ -83,6 +83,7 @@ unsafe fn get_platform_ids_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -257,6 +258,7 @@ unsafe fn get_platform_info_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -373,6 +375,7 @@ unsafe fn get_device_ids_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -570,6 +573,7 @@ unsafe fn create_context_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -624,7 +628,7 @@ unsafe fn create_context_pfn_notify_via(
     }
     call.run_callback(|| next(errinfo, private_info, cb, user_data));
     call.returned();
-    call.outputs(CL_SUCCESS, |_| {});
+    call.outputs(Pace::Slow, CL_SUCCESS, |_| {});
 }
 
 /// `clCreateContextFromType`
@@ -789,6 +793,7 @@ unsafe fn create_context_from_type_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -846,7 +851,7 @@ unsafe fn create_context_from_type_pfn_notify_via(
     }
     call.run_callback(|| next(errinfo, private_info, cb, user_data));
     call.returned();
-    call.outputs(CL_SUCCESS, |_| {});
+    call.outputs(Pace::Slow, CL_SUCCESS, |_| {});
 }
 
 /// `clUnloadPlatformCompiler`
@@ -902,7 +907,7 @@ unsafe fn unload_platform_compiler_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -965,7 +970,7 @@ unsafe fn wait_for_events_recording(
     let code = returned;
     call.collect_contents();
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     call.collect_times();
     returned
 }
@@ -1046,6 +1051,7 @@ unsafe fn get_extension_function_address_for_platform_recording(
     let returned = call.wrap_extension(platform, func_name, returned);
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1096,7 +1102,7 @@ unsafe fn unload_compiler_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -1160,6 +1166,7 @@ unsafe fn get_extension_function_address_recording(
     let returned = call.wrap_extension(null_mut(), func_name, returned);
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {

@@ -60,7 +60,7 @@ unsafe fn retain_program_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -110,7 +110,7 @@ unsafe fn release_program_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -255,7 +255,7 @@ unsafe fn build_program_recording(
         call.describe_build(program, code);
     }
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -293,7 +293,7 @@ unsafe fn build_program_pfn_notify_via(
     call.describe_build(program, CL_SUCCESS);
     call.run_callback(|| next(program, user_data));
     call.returned();
-    call.outputs(CL_SUCCESS, |_| {});
+    call.outputs(Pace::Slow, CL_SUCCESS, |_| {});
 }
 
 /// `clCompileProgram`
@@ -492,7 +492,7 @@ unsafe fn compile_program_recording(
         call.describe_build(program, code);
     }
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -532,7 +532,7 @@ unsafe fn compile_program_pfn_notify_via(
     call.describe_build(program, CL_SUCCESS);
     call.run_callback(|| next(program, user_data));
     call.returned();
-    call.outputs(CL_SUCCESS, |_| {});
+    call.outputs(Pace::Slow, CL_SUCCESS, |_| {});
 }
 
 /// `clSetProgramReleaseCallback`
@@ -625,7 +625,7 @@ unsafe fn set_program_release_callback_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -665,7 +665,7 @@ unsafe fn set_program_release_callback_pfn_notify_via(
     }
     call.run_callback(|| next(program, user_data));
     call.returned();
-    call.outputs(CL_SUCCESS, |_| {});
+    call.outputs(Pace::Slow, CL_SUCCESS, |_| {});
 }
 
 /// `clSetProgramSpecializationConstant`
@@ -774,7 +774,7 @@ unsafe fn set_program_specialization_constant_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -917,6 +917,7 @@ unsafe fn get_program_info_recording(
     }
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -1106,6 +1107,7 @@ unsafe fn get_program_build_info_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -1191,6 +1193,7 @@ unsafe fn create_kernel_recording(
     call.label_kernel(returned);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1304,6 +1307,7 @@ unsafe fn create_kernels_in_program_recording(
     }
     call.locate(code != CL_SUCCESS || !kernels.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {

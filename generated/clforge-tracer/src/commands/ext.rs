@@ -50,7 +50,7 @@ unsafe fn release_device_ext_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -110,7 +110,7 @@ unsafe fn retain_device_ext_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -243,6 +243,7 @@ unsafe fn create_sub_devices_ext_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS || !out_devices.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -382,6 +383,7 @@ unsafe fn enqueue_migrate_mem_object_ext_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -474,7 +476,7 @@ unsafe fn set_kernel_arg_device_pointer_ext_recording(
         call.set_pointer(kernel, arg_index, arg_value as usize);
     }
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -680,6 +682,7 @@ unsafe fn get_image_requirements_info_ext_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {

@@ -127,6 +127,7 @@ unsafe fn enqueue_acquire_gralloc_objects_img_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -284,6 +285,7 @@ unsafe fn enqueue_generate_mipmap_img_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -416,6 +418,7 @@ unsafe fn enqueue_release_gralloc_objects_img_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -474,6 +477,6 @@ unsafe fn cancel_commands_img_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }

@@ -131,6 +131,7 @@ unsafe fn get_device_ids_from_dx9_intel_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -252,6 +253,7 @@ unsafe fn create_from_dx9_media_surface_intel_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -385,6 +387,7 @@ unsafe fn enqueue_acquire_dx9_objects_intel_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -517,6 +520,7 @@ unsafe fn enqueue_release_dx9_objects_intel_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -630,6 +634,7 @@ unsafe fn create_accelerator_intel_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -779,6 +784,7 @@ unsafe fn get_accelerator_info_intel_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -842,7 +848,7 @@ unsafe fn retain_accelerator_intel_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -890,7 +896,7 @@ unsafe fn release_accelerator_intel_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -1026,6 +1032,7 @@ unsafe fn get_device_ids_from_va_api_media_adapter_intel_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1139,6 +1146,7 @@ unsafe fn create_from_va_api_media_surface_intel_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1273,6 +1281,7 @@ unsafe fn enqueue_acquire_va_api_media_surfaces_intel_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1406,6 +1415,7 @@ unsafe fn enqueue_release_va_api_media_surfaces_intel_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1508,6 +1518,7 @@ unsafe fn host_mem_alloc_intel_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1627,6 +1638,7 @@ unsafe fn device_mem_alloc_intel_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1746,6 +1758,7 @@ unsafe fn shared_mem_alloc_intel_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1804,7 +1817,7 @@ unsafe fn mem_free_intel_recording(
     let code = returned;
     call.collect_contents();
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -1858,7 +1871,7 @@ unsafe fn mem_blocking_free_intel_recording(
     let code = returned;
     call.collect_contents();
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -2014,6 +2027,7 @@ unsafe fn get_mem_alloc_info_intel_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -2096,7 +2110,7 @@ unsafe fn set_kernel_arg_mem_pointer_intel_recording(
         call.set_pointer(kernel, arg_index, arg_value as usize);
     }
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -2237,6 +2251,7 @@ unsafe fn enqueue_memset_intel_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2393,6 +2408,7 @@ unsafe fn enqueue_mem_fill_intel_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2554,6 +2570,7 @@ unsafe fn enqueue_memcpy_intel_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2694,6 +2711,7 @@ unsafe fn enqueue_migrate_mem_intel_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2831,6 +2849,7 @@ unsafe fn enqueue_mem_advise_intel_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2953,6 +2972,7 @@ unsafe fn create_buffer_with_properties_intel_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3084,6 +3104,7 @@ unsafe fn get_supported_gl_texture_formats_intel_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3228,6 +3249,7 @@ unsafe fn get_supported_dx9_media_surface_formats_intel_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3363,6 +3385,7 @@ unsafe fn get_supported_d3d10_texture_formats_intel_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3508,6 +3531,7 @@ unsafe fn get_supported_d3d11_texture_formats_intel_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3646,6 +3670,7 @@ unsafe fn get_supported_va_api_media_surface_formats_intel_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3815,6 +3840,7 @@ unsafe fn enqueue_read_host_pipe_intel_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3987,6 +4013,7 @@ unsafe fn enqueue_write_host_pipe_intel_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {

@@ -164,6 +164,7 @@ unsafe fn get_device_ids_from_d3d10_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -272,6 +273,7 @@ unsafe fn create_from_d3d10_buffer_khr_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -406,6 +408,7 @@ unsafe fn create_from_d3d10_texture_2d_khr_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -540,6 +543,7 @@ unsafe fn create_from_d3d10_texture_3d_khr_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -705,6 +709,7 @@ unsafe fn enqueue_acquire_d3d10_objects_khr_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -869,6 +874,7 @@ unsafe fn enqueue_release_d3d10_objects_khr_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1038,6 +1044,7 @@ unsafe fn get_device_ids_from_d3d11_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1146,6 +1153,7 @@ unsafe fn create_from_d3d11_buffer_khr_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1280,6 +1288,7 @@ unsafe fn create_from_d3d11_texture_2d_khr_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1414,6 +1423,7 @@ unsafe fn create_from_d3d11_texture_3d_khr_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1580,6 +1590,7 @@ unsafe fn enqueue_acquire_d3d11_objects_khr_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1745,6 +1756,7 @@ unsafe fn enqueue_release_d3d11_objects_khr_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -1935,6 +1947,7 @@ unsafe fn get_device_ids_from_dx9_media_adapter_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2082,6 +2095,7 @@ unsafe fn create_from_dx9_media_surface_khr_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2248,6 +2262,7 @@ unsafe fn enqueue_acquire_dx9_media_surfaces_khr_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2413,6 +2428,7 @@ unsafe fn enqueue_release_dx9_media_surfaces_khr_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2520,6 +2536,7 @@ unsafe fn create_event_from_egl_sync_khr_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2659,6 +2676,7 @@ unsafe fn create_from_egl_image_khr_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2820,6 +2838,7 @@ unsafe fn enqueue_acquire_egl_objects_khr_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -2980,6 +2999,7 @@ unsafe fn enqueue_release_egl_objects_khr_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3066,6 +3086,7 @@ unsafe fn create_program_with_il_khr_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3114,7 +3135,7 @@ unsafe fn terminate_context_khr_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -3221,6 +3242,7 @@ unsafe fn create_command_queue_with_properties_khr_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3446,6 +3468,7 @@ unsafe fn get_kernel_sub_group_info_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -3571,6 +3594,7 @@ unsafe fn get_kernel_suggested_local_work_size_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3674,6 +3698,7 @@ unsafe fn create_semaphore_with_properties_khr_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3812,6 +3837,7 @@ unsafe fn enqueue_wait_semaphores_khr_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -3949,6 +3975,7 @@ unsafe fn enqueue_signal_semaphores_khr_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -4095,6 +4122,7 @@ unsafe fn get_semaphore_info_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -4148,7 +4176,7 @@ unsafe fn release_semaphore_khr_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -4206,7 +4234,7 @@ unsafe fn retain_semaphore_khr_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -4331,6 +4359,7 @@ unsafe fn get_semaphore_handle_for_type_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -4407,7 +4436,7 @@ unsafe fn re_import_semaphore_sync_fd_khr_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -4535,6 +4564,7 @@ unsafe fn enqueue_acquire_external_mem_objects_khr_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -4668,6 +4698,7 @@ unsafe fn enqueue_release_external_mem_objects_khr_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -4761,6 +4792,7 @@ unsafe fn create_event_from_gl_sync_khr_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -4934,6 +4966,7 @@ unsafe fn get_gl_context_info_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -5032,6 +5065,7 @@ unsafe fn create_from_gl_buffer_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -5171,6 +5205,7 @@ unsafe fn create_from_gl_texture_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -5279,6 +5314,7 @@ unsafe fn create_from_gl_renderbuffer_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -5362,6 +5398,7 @@ unsafe fn get_gl_object_info_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -5535,6 +5572,7 @@ unsafe fn get_gl_texture_info_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -5692,6 +5730,7 @@ unsafe fn enqueue_acquire_gl_objects_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -5849,6 +5888,7 @@ unsafe fn enqueue_release_gl_objects_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -5987,6 +6027,7 @@ unsafe fn create_from_gl_texture_2d_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -6126,6 +6167,7 @@ unsafe fn create_from_gl_texture_3d_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -6219,6 +6261,7 @@ unsafe fn create_command_buffer_khr_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -6272,7 +6315,7 @@ unsafe fn finalize_command_buffer_khr_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -6330,7 +6373,7 @@ unsafe fn retain_command_buffer_khr_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -6378,7 +6421,7 @@ unsafe fn release_command_buffer_khr_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Quick, code, |_| {});
     returned
 }
 
@@ -6505,6 +6548,7 @@ unsafe fn enqueue_command_buffer_khr_recording(
     }
     call.locate(code != CL_SUCCESS || !event.is_null());
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -6640,6 +6684,7 @@ unsafe fn command_barrier_with_wait_list_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -6870,6 +6915,7 @@ unsafe fn command_copy_buffer_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -7154,6 +7200,7 @@ unsafe fn command_copy_buffer_rect_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -7391,6 +7438,7 @@ unsafe fn command_copy_buffer_to_image_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -7621,6 +7669,7 @@ unsafe fn command_copy_image_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -7858,6 +7907,7 @@ unsafe fn command_copy_image_to_buffer_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -8088,6 +8138,7 @@ unsafe fn command_fill_buffer_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -8306,6 +8357,7 @@ unsafe fn command_fill_image_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -8538,6 +8590,7 @@ unsafe fn command_nd_range_kernel_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -8699,6 +8752,7 @@ unsafe fn command_svm_memcpy_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -8870,6 +8924,7 @@ unsafe fn command_svm_mem_fill_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -9019,6 +9074,7 @@ unsafe fn get_command_buffer_info_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -9175,7 +9231,7 @@ unsafe fn update_mutable_commands_khr_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -9318,6 +9374,7 @@ unsafe fn get_mutable_command_info_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -9467,6 +9524,7 @@ unsafe fn remap_command_buffer_khr_recording(
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -9579,6 +9637,7 @@ unsafe fn svm_alloc_with_properties_khr_recording(
     }
     call.locate(true);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {
@@ -9658,7 +9717,7 @@ unsafe fn svm_free_with_properties_khr_recording(
     let code = returned;
     call.collect_contents();
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }
 
@@ -9827,6 +9886,7 @@ unsafe fn get_svm_pointer_info_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -9951,6 +10011,7 @@ unsafe fn get_svm_suggested_type_index_khr_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Slow,
         code,
         #[inline(always)]
         |record| {

@@ -115,6 +115,7 @@ unsafe fn get_icd_loader_info_oclicd_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {

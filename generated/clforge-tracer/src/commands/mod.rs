@@ -7,7 +7,8 @@
 use std::ffi::{c_char, c_void};
 use std::ptr::null_mut;
 use clforge_capture::{
-    Busy, Call, Callback, Extent, FIRST, Query, Routes, STAND_IN, Sharing, Work, rarely,
+    Busy, Call, Callback, Extent, FIRST, Pace, Query, Routes, STAND_IN, Sharing, Work,
+    rarely,
 };
 use clforge_sys::*;
 use crate::API;

@@ -59,6 +59,6 @@ unsafe fn set_content_size_buffer_pocl_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }

@@ -182,6 +182,7 @@ unsafe fn get_device_image_info_qcom_recording(
     let code = returned;
     call.locate(code != CL_SUCCESS);
     call.outputs(
+        Pace::Quick,
         code,
         #[inline(always)]
         |record| {
@@ -238,6 +239,6 @@ unsafe fn set_perf_hint_qcom_recording(
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);
-    call.outputs(code, |_| {});
+    call.outputs(Pace::Slow, code, |_| {});
     returned
 }

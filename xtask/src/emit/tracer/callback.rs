@@ -74,7 +74,7 @@ impl Entry<'_> {
                     #collect
                     call.run_callback(|| next(#(#args),*));
                     call.returned();
-                    call.outputs(CL_SUCCESS, |_| {});
+                    call.outputs(Pace::Slow, CL_SUCCESS, |_| {});
                 }
             }
         })

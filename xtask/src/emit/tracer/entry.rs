@@ -150,7 +150,7 @@ impl Entry<'_> {
             quote!(if #blocking != CL_FALSE { call.collect_times(); })
         });
 
-        let notable = self.notable();
+        let (notable, pace) = (self.notable(), self.pace());
 
         let result =
             (!command.returns_status()).then(|| scope.whole(&command.result, &quote!(returned)));
@@ -170,9 +170,18 @@ impl Entry<'_> {
             let code = #code;
             #store_outputs #time #after
             call.locate(#notable);
-            call.outputs(code, #outputs);
+            call.outputs(#pace, code, #outputs);
             #blocked #last
             #give
+        }
+    }
+
+    /// A driver answers the quick ones from what it has at hand.
+    fn pace(&self) -> TokenStream {
+        use Role::{KernelArg, KernelArgPointer, Query, Release, Retain};
+        match self.command.role {
+            Some(Query | KernelArg | KernelArgPointer | Retain | Release) => quote!(Pace::Quick),
+            _ => quote!(Pace::Slow),
         }
     }
 

@@ -5,7 +5,7 @@ mod record;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-pub use self::record::{Record, SHORT_RUN};
+pub use self::record::{Pace, Record, SHORT_RUN};
 use super::clock::Clock;
 use super::file::TraceFile;
 use super::slot::Slot;
@@ -36,7 +36,7 @@ pub struct Stream<'a> {
     length: *const AtomicU32,
     last_ticks: u64,
     next_anchor: u64,
-    /// A head and a time below this are committed the short way. With checked slots it is zero.
+    /// A head and the top of a time below this are committed the short way. With checked slots it is zero.
     brief: u64,
     clock: Clock,
     file: &'a TraceFile,
@@ -171,20 +171,21 @@ impl<'a> Stream<'a> {
     }
 
     #[inline(always)]
-    fn commit(&mut self, tag: u32, end_of_body: *mut u8, ticks: u64) {
+    fn commit(&mut self, tag: u32, end_of_body: *mut u8, pace: Pace, ticks: u64) {
         let body = end_of_body.addr() - self.cursor.addr() - SHORT_HEAD;
-        // Two bytes even if one would do, so that later stores need not wait for the clock.
-        let time = varint::pack(ticks.wrapping_sub(self.last_ticks), 2);
+        // The length is fixed even if less would do, so that later stores need not wait for the clock.
+        let length = pace.time_bytes();
+        let time = varint::pack(ticks.wrapping_sub(self.last_ticks), length);
         let head = short_head(tag, body);
         // A leave that comes so soon can leave the anchor to the next call.
-        if usually(head | time < self.brief)
+        if usually(head | time >> (8 * (length - SHORT_HEAD)) < self.brief)
             && usually(tag == tag::LEAVE || ticks < self.next_anchor)
         {
             // SAFETY: the record lies in the slot or the sink, and `FRAME` leaves room for the time.
             unsafe {
                 self.cursor.cast::<u16>().write_unaligned(head as u16);
-                end_of_body.cast::<u16>().write_unaligned(time as u16);
-                self.publish(end_of_body.add(2));
+                end_of_body.cast::<[u8; 4]>().write((time as u32).to_le_bytes());
+                self.publish(end_of_body.add(length));
             }
             self.last_ticks = ticks;
         } else {

@@ -8,6 +8,25 @@ use crate::varint;
 /// The most bytes that [`Record::short_run`] takes.
 pub const SHORT_RUN: usize = 64;
 
+/// How soon a record is likely to follow the last. A wrong guess costs only speed.
+#[derive(Clone, Copy)]
+pub enum Pace {
+    /// Within a few microseconds.
+    Quick,
+    /// Within about a millisecond, like the return of a call that wakes or awaits another thread.
+    Slow,
+}
+
+impl Pace {
+    #[inline(always)]
+    pub(super) fn time_bytes(self) -> usize {
+        match self {
+            Self::Quick => 2,
+            Self::Slow => 3,
+        }
+    }
+}
+
 /// It has no length limit. Its methods are inlined, so that the cursor stays in a register.
 #[must_use = "a record counts only once it is committed"]
 pub struct Record<'s, 'a> {
@@ -205,7 +224,12 @@ impl<'s, 'a> Record<'s, 'a> {
     /// Commits the record. One with a time earlier than the last gets the last's.
     #[inline(always)]
     pub fn commit(self, ticks: u64) {
-        self.stream.commit(self.tag, self.cursor, ticks);
+        self.commit_paced(Pace::Quick, ticks);
+    }
+
+    #[inline(always)]
+    pub fn commit_paced(self, pace: Pace, ticks: u64) {
+        self.stream.commit(self.tag, self.cursor, pace, ticks);
     }
 }
 
