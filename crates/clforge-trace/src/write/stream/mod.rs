@@ -176,9 +176,10 @@ impl<'a> Stream<'a> {
         // The length is fixed even if less would do, so that later stores need not wait for the clock.
         let length = pace.time_bytes();
         let time = varint::pack(ticks.wrapping_sub(self.last_ticks), length);
-        let head = short_head(tag, body);
+        // Each fits its place if it fits 16 bits, so one comparison serves both.
+        let (head, top_of_time) = (short_head(tag, body), time >> (8 * length as u32 - u16::BITS));
         // A leave that comes so soon can leave the anchor to the next call.
-        if usually(head | time >> (8 * (length - SHORT_HEAD)) < self.brief)
+        if usually(head | top_of_time < self.brief)
             && usually(tag == tag::LEAVE || ticks < self.next_anchor)
         {
             // SAFETY: the record lies in the slot or the sink, and `FRAME` leaves room for the time.
