@@ -28,9 +28,10 @@ pub struct Call {
 impl Call {
     #[inline(always)]
     fn new(thread: &mut Thread, recorded: bool) -> Self {
-        thread.busy = true;
-        let (is_usual, thread) = (thread.is_usual, thread.into());
-        Self { thread, recorded, is_usual, started: 0, returned: 0, outer: None }
+        // Read before the fence, so that it stays a constant.
+        let is_usual = thread.is_usual;
+        thread.set_busy(true);
+        Self { thread: thread.into(), recorded, is_usual, started: 0, returned: 0, outer: None }
     }
 
     /// Gives nothing if the call needs [`Self::begin`]. What follows this compiles to a line without the options.
@@ -71,9 +72,9 @@ impl Call {
 
     /// While the program's function runs, calls on this thread are the program's own again.
     pub fn run_callback(&mut self, function: impl FnOnce()) {
-        self.thread().busy = false;
+        self.thread().set_busy(false);
         function();
-        self.thread().busy = true;
+        self.thread().set_busy(true);
     }
 
     #[inline(always)]
@@ -199,9 +200,9 @@ impl Drop for Call {
     fn drop(&mut self) {
         let outer = self.outer;
         let thread = self.thread();
-        match outer {
-            Some(outer) => (thread.busy, thread.in_callback) = outer,
-            None => thread.busy = false,
+        if let Some((_, in_callback)) = outer {
+            thread.in_callback = in_callback;
         }
+        thread.set_busy(outer.is_some_and(|(busy, _)| busy));
     }
 }

@@ -7,7 +7,7 @@
 use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr::{NonNull, null};
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering, compiler_fence};
 
 use clforge_trace::write::{Stream, Undisturbed, Uninterrupted};
 
@@ -24,8 +24,9 @@ thread_local! {
     static HAS_ENDED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// It is laid out so that a usual call touches two cache lines of it, since a real program's calls find them cold.
-#[repr(C, align(64))]
+/// What a usual call touches lies together, since a real program's calls find it cold. It is not aligned to a cache
+/// line: a program may replace `free` and not `posix_memalign`.
+#[repr(C)]
 pub struct Thread {
     pub stream: Option<Stream<'static>>,
     /// A call is in progress, so another comes from the loader, the driver or a second hook, not the program.
@@ -43,6 +44,14 @@ pub struct Thread {
 }
 
 impl Thread {
+    /// A signal handler must never find the thread idle in the middle of a record.
+    #[inline(always)]
+    pub fn set_busy(&mut self, busy: bool) {
+        compiler_fence(Ordering::SeqCst);
+        self.busy = busy;
+        compiler_fence(Ordering::SeqCst);
+    }
+
     /// # Safety
     /// Some command must be recorded.
     #[inline(always)]

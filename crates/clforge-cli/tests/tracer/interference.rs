@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use clforge_test_support::{require, run_unchecked};
 
-use crate::harness::{Bench, CLFORGE, assert_has};
+use crate::harness::{Bench, CLFORGE, MODES, assert_has, compile};
 
 /// Runs a script in which `$0` is the launcher and `$1` the program.
 fn shell(bench: &Bench, script: &str) -> clforge_test_support::Output {
@@ -58,6 +58,16 @@ fn a_second_loader_may_be_closed_while_the_first_is_in_use() {
     let bench = require!(Bench::on_toy());
     bench.record(&["--attach", "layer"], &["second_loader"]);
     bench.assert_numbered(1);
+}
+
+#[test]
+fn a_program_may_replace_malloc_and_none_of_its_aligned_kin() {
+    let mut bench = require!(Bench::on_toy());
+    bench.program = require!(compile(include_str!("programs/own_malloc.c"), &[]));
+    for mode in MODES {
+        bench.record(&["--attach", mode], &["threads"]);
+        bench.assert_numbered(20_000);
+    }
 }
 
 #[test]
