@@ -10,7 +10,7 @@ use std::path::Path;
 use super::slot::Slot;
 use crate::format::ALIGNMENT;
 
-/// The most room that is reserved ahead of the blocks, and so may be left unused.
+/// The most room that is reserved ahead of the blocks, which a killed process leaves unused.
 const MOST_RESERVED: u64 = 8 << 20;
 
 /// Blocks are appended under one lock, so a file has no holes.
@@ -22,6 +22,7 @@ pub(super) struct Tail {
     identity: (u64, u64),
     /// The bytes that may be spent on alignment.
     allowance: u64,
+    /// No more room is reserved until the blocks pass this.
     reserved_end: u64,
     zeroes: Vec<u8>,
 }
@@ -92,6 +93,14 @@ impl Tail {
         // SAFETY: the file is open, and neither its size nor its content changes.
         unsafe { libc::fallocate(self.file.as_raw_fd(), libc::FALLOC_FL_KEEP_SIZE, start, length) };
         self.reserved_end = end;
+    }
+
+    /// Gives back the unused room, for good. Truncation does that even where it leaves the size alone.
+    pub fn stop_reserving(&mut self) {
+        if self.reserved_end > self.end && self.is_open() {
+            let _ = self.file.set_len(self.end);
+        }
+        self.reserved_end = u64::MAX;
     }
 
     fn is_open(&self) -> bool {

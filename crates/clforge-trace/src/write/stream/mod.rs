@@ -19,7 +19,7 @@ const SHORT_HEAD: usize = 2;
 const LONG_HEAD: usize = 8;
 /// What a record needs besides its body: its head and its time.
 const FRAME: usize = LONG_HEAD + varint::MAX_BYTES;
-/// About 10 ms. A killed process leaves an anchor at most this much older than its last record.
+/// About 10 ms. A killed process leaves an anchor little more than this much older than its last record.
 const ANCHOR_TICKS: u64 = 1 << 25;
 
 /// The fields that every record needs come first, and fit one cache line.
