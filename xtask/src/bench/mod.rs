@@ -1,9 +1,12 @@
 //! `cargo xtask bench`: one table from one run. A part of the product adds its rows as a [`Section`].
 
+mod among;
 mod analysis;
 mod generator;
+mod programs;
 mod reading;
 mod replay;
+mod shares;
 mod table;
 mod tracer;
 mod turns;
@@ -30,6 +33,8 @@ const SECTIONS: &[(&str, Section)] = &[
     ("enqueues", tracer::enqueues),
     ("start-up", tracer::start_up),
     ("programs", tracer::programs),
+    ("shares", shares::run),
+    ("among", among::run),
     ("reading", reading::run),
     ("replay", replay::run),
     ("analysis", analysis::run),
@@ -132,6 +137,12 @@ impl<'a> Bench<'a> {
         let mut command = self.command(&self.clforge);
         command.args(["record", "--quiet", "-o"]).arg(self.trace()).args(options).arg("--");
         command
+    }
+
+    /// The tracer library, where the launcher puts it.
+    fn library(&self) -> Result<PathBuf> {
+        let printed = output(self.command(&self.clforge).args(["record", "--print-library"]))?;
+        Ok(printed.trim_end().into())
     }
 
     fn trace(&self) -> PathBuf {

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::process::Command;
 
-use super::{Bench, Table, Turns, is_installed, output, seconds};
+use super::{Bench, Table, Turns, output, seconds};
 use crate::problem::{Place, Result};
 
 /// A way to run a program.
@@ -159,8 +159,9 @@ pub fn enqueues(bench: &Bench, table: &mut Table) -> Result<()> {
         ("Enqueue, CPU time, a wait after 100", "enqueue"),
         ("Enqueue, CPU time, 1,000 held back", "held-enqueue"),
     ] {
+        // On PoCL, runs of a tenth this length differ by more than a tracer adds.
         let turns =
-            bench.turns(&tracers, |tracer| tracer.time_round(bench, workload, 1, 20_000))?;
+            bench.turns(&tracers, |tracer| tracer.time_round(bench, workload, 1, 200_000))?;
         added(table, measure, &tracers, &turns, "ns");
         let timed = WITH_TIMING.len() - 1;
         for (peer, tracer) in tracers.iter().enumerate().skip(WITH_TIMING.len()) {
@@ -188,20 +189,11 @@ pub fn start_up(bench: &Bench, table: &mut Table) -> Result<()> {
     )
 }
 
-const PROGRAMS: [&str; 4] = [
-    "clblast_test_xaxpy -q",
-    "clblast_test_xgemv -q",
-    "clpeak --kernel-latency",
-    "clpeak --compute-sp",
-];
-
 /// From the launcher's start to its exit.
 pub fn programs(bench: &Bench, table: &mut Table) -> Result<()> {
-    for line in PROGRAMS {
-        let words: Vec<_> = line.split(' ').collect();
-        if is_installed(words[0]) {
-            whole_runs(bench, table, line, &WITH_TIMING, words[0].as_ref(), &words[1..])?;
-        }
+    for program in super::programs::installed() {
+        let (measure, name) = (program.to_string(), program.name.as_ref());
+        whole_runs(bench, table, &measure, &WITH_TIMING, name, &[program.argument])?;
     }
     Ok(())
 }

@@ -9,6 +9,10 @@ impl Turns {
         self.each(|case| self.sorted(|turn| turn[case])[0])
     }
 
+    pub fn medians(&self) -> Vec<f64> {
+        self.each(|case| self.sorted(|turn| turn[case])[self.0.len() / 2])
+    }
+
     /// The first case's median, plus for each case the median of its differences from the first within a turn.
     /// It suits a small difference between large times, which one lucky run would swamp.
     pub fn typical(&self) -> Vec<f64> {
@@ -54,6 +58,7 @@ mod tests {
     fn a_slow_turn_does_not_hide_a_small_difference() {
         let turns = super::Turns(vec![vec![100.0, 101.0], vec![150.0, 151.0], vec![80.0, 120.0]]);
         assert_eq!(turns.typical(), [100.0, 101.0]);
+        assert_eq!(turns.medians(), [100.0, 120.0]);
         assert_eq!(turns.best(), [80.0, 101.0]);
         assert_eq!(turns.ratio(1, 0), 1.01);
     }
