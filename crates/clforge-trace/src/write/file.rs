@@ -151,11 +151,6 @@ impl TraceFile {
         // SAFETY: as in `count_lost_call`.
         unsafe { AtomicU32::from_ptr(&raw mut (*self.mapped()).exited) }
             .store(1, Ordering::Relaxed);
-        let _guards = (Undisturbed::new(), Uninterrupted::new());
-        // The handler of a fault may exit while its own thread holds the lock.
-        if let Some(mut tail) = self.tail_soon() {
-            tail.stop_reserving();
-        }
     }
 
     fn mapped(&self) -> *mut Prologue {
@@ -174,13 +169,11 @@ impl TraceFile {
     }
 
     fn tail(&self) -> MutexGuard<'_, Tail> {
-        self.tail_soon().unwrap_or_else(|| self.tail.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
-    /// Another thread's block is written sooner than this one could fall asleep and be woken.
-    fn tail_soon(&self) -> Option<MutexGuard<'_, Tail>> {
+        // Another thread's block is written sooner than this one could fall asleep and be woken.
         const SPINS: u32 = 4096;
-        (0..SPINS).find_map(|_| self.tail.try_lock().inspect_err(|_| std::hint::spin_loop()).ok())
+        let spun = (0..SPINS)
+            .find_map(|_| self.tail.try_lock().inspect_err(|_| std::hint::spin_loop()).ok());
+        spun.unwrap_or_else(|| self.tail.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
     /// After one failure nothing more is tried, so each stream is whole up to its end.

@@ -10,7 +10,8 @@ use std::path::Path;
 use super::slot::Slot;
 use crate::format::ALIGNMENT;
 
-/// The most room that is reserved ahead of the blocks, which a killed process leaves unused.
+/// The most room that is reserved ahead of the blocks, and so may be left unused. Truncating at exit would give that
+/// back, but on XFS it waits until the whole file is on the disk.
 const MOST_RESERVED: u64 = 8 << 20;
 
 /// Blocks are appended under one lock, so a file has no holes.
@@ -22,7 +23,6 @@ pub(super) struct Tail {
     identity: (u64, u64),
     /// The bytes that may be spent on alignment.
     allowance: u64,
-    /// No more room is reserved until the blocks pass this.
     reserved_end: u64,
     zeroes: Vec<u8>,
 }
@@ -70,7 +70,7 @@ impl Tail {
             return Err(io::Error::from_raw_os_error(libc::EFBIG));
         }
         if end > self.reserved_end && end.is_multiple_of(ALIGNMENT) {
-            self.reserve(limit.min(end + MOST_RESERVED.min(end / 2)));
+            self.reserve(limit.min(end + MOST_RESERVED.min(end / 8)));
         }
         let length = (end - self.end) as usize;
         self.zeroes.resize(length - header.len() - payload.len(), 0);
@@ -93,14 +93,6 @@ impl Tail {
         // SAFETY: the file is open, and neither its size nor its content changes.
         unsafe { libc::fallocate(self.file.as_raw_fd(), libc::FALLOC_FL_KEEP_SIZE, start, length) };
         self.reserved_end = end;
-    }
-
-    /// Gives back the unused room, for good. Truncation does that even where it leaves the size alone.
-    pub fn stop_reserving(&mut self) {
-        if self.reserved_end > self.end && self.is_open() {
-            let _ = self.file.set_len(self.end);
-        }
-        self.reserved_end = u64::MAX;
     }
 
     fn is_open(&self) -> bool {

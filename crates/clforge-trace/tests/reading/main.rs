@@ -233,27 +233,10 @@ fn a_long_file_is_aligned_at_little_cost_and_comes_back_whole() {
     let trace = Trace::open(&file).unwrap();
     assert!(read(&trace).iter().map(|(seen, _)| seen).eq(&written));
     assert_eq!(trace.warnings(), []);
-    let length = fs::metadata(file).unwrap().len();
+    let facts = fs::metadata(file).unwrap();
+    let (length, on_disk) = (facts.len(), facts.blocks() * 512);
     assert!(length.is_multiple_of(ALIGNMENT) && length < 10_000_000, "{length}");
-}
-
-#[test]
-fn a_process_that_exits_holds_no_more_of_the_disk_than_it_wrote() {
-    let folder = TempDir::new().unwrap();
-    let file = hostile::create(folder.path(), 7, JSON);
-    let fill = |megabytes: usize| {
-        let mut stream = Stream::new(&file, megabytes as u32, 100);
-        let mut record = stream.record(tag::NOTE);
-        record.bytes(&vec![1; megabytes << 20]);
-        record.commit_untimed();
-    };
-    fill(5);
-    file.note_exit();
-    // Exit handlers may still make calls.
-    fill(1);
-    let facts = fs::metadata(file.path()).unwrap();
-    assert!(facts.len() > 6 << 20);
-    assert!(facts.blocks() * 512 < facts.len() + ALIGNMENT, "{facts:?}");
+    assert!(on_disk < length + length / 8 + ALIGNMENT, "{length} bytes take {on_disk}");
 }
 
 #[test]
