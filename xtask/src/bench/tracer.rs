@@ -83,6 +83,7 @@ fn with_peers<'a>(bench: &'a Bench, tracers: &[Tracer<'a>]) -> Vec<Tracer<'a>> {
 
 pub fn calls(bench: &Bench, table: &mut Table) -> Result<()> {
     use Tracer::{Clforge, PassThrough};
+    const SHORT: u32 = 500_000;
     const LEFT_OUT: &str = "--exclude=clSetKernelArg";
     let ours = [
         PassThrough,
@@ -93,18 +94,19 @@ pub fn calls(bench: &Bench, table: &mut Table) -> Result<()> {
     ];
     let [every_way, layer, plain] =
         [&ours[..], &ours[..1], &[]].map(|ours| with_peers(bench, ours));
-    let cases: [(&str, &str, u32, &[Tracer]); 7] = [
-        ("clSetKernelArg", "argument", 1, &every_way),
-        ("clSetKernelArg, 2 threads", "argument", 2, &plain),
-        ("clSetKernelArg, value on the heap", "heap-argument", 1, &[]),
-        ("clSetKernelArg, value on the heap, 2 threads", "heap-argument", 2, &[]),
-        ("clSetKernelArg, value in a mapping", "mapped-argument", 1, &[]),
-        ("clGetDeviceInfo", "query", 1, &layer),
-        ("clGetDeviceInfo, 2 threads", "query", 2, &plain),
+    let cases: [(&str, &str, u32, u32, &[Tracer]); 8] = [
+        ("clSetKernelArg", "argument", 1, SHORT, &every_way),
+        ("clSetKernelArg, 2 threads", "argument", 2, SHORT, &plain),
+        ("clSetKernelArg, value on the heap", "heap-argument", 1, SHORT, &[]),
+        ("clSetKernelArg, value on the heap, 2 threads", "heap-argument", 2, SHORT, &[]),
+        ("clSetKernelArg, value in a mapping", "mapped-argument", 1, SHORT, &[]),
+        ("clGetDeviceInfo", "query", 1, SHORT, &layer),
+        ("clGetDeviceInfo, 2 threads", "query", 2, SHORT, &plain),
+        ("clGetDeviceInfo, a trace of 1 GB", "query", 1, 30_000_000, &[]),
     ];
-    for (measure, workload, threads, others) in cases {
+    for (measure, workload, threads, count, others) in cases {
         let tracers = [&[Tracer::Untraced, Tracer::Floor, Clforge(&[])], others].concat();
-        let round = |tracer: &Tracer| tracer.time_round(bench, workload, threads, 500_000);
+        let round = |tracer: &Tracer| tracer.time_round(bench, workload, threads, count);
         let turns = bench.turns(&tracers, round)?;
         // On a shared machine the two differ: other guests slow a call, but not the floor.
         let (best, typical) = (turns.best(), turns.typical());
