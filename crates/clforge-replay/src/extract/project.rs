@@ -41,7 +41,7 @@ pub fn write(folder: &Path, mut snapshot: Snapshot, options: &Options, device: &
     write("src/numbers.rs", include_bytes!("../verify/numbers.rs"))?;
     write("src/support.rs", include_bytes!("../../template/support.rs"))?;
     write(".gitignore", b"/target\n")?;
-    write("Cargo.toml", manifest(snapshot.launch).as_bytes())
+    write("Cargo.toml", manifest(snapshot.launch, checkout()).as_bytes())
 }
 
 pub const SOURCE_REMEDY: &str =
@@ -54,9 +54,9 @@ pub fn checkout() -> Option<String> {
     folder.into_os_string().into_string().ok().filter(|path| !path.contains(char::is_control))
 }
 
-fn manifest(launch: u64) -> String {
+fn manifest(launch: u64, checkout: Option<String>) -> String {
     let version = env!("CARGO_PKG_VERSION");
-    let dependency = match checkout() {
+    let dependency = match checkout {
         Some(path) => {
             let path = path.replace('\\', "\\\\").replace('"', "\\\"");
             format!(
@@ -73,4 +73,29 @@ fn manifest(launch: u64) -> String {
          [dependencies]\n{dependency}\n\n\
          # It stands alone, even within another workspace.\n[workspace]\n"
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn dependency(manifest: &str) -> toml::Table {
+        let manifest: toml::Table = manifest.parse().unwrap();
+        manifest["dependencies"]["clforge"].as_table().unwrap().clone()
+    }
+
+    #[test]
+    fn the_path_of_the_checkout_stays_text() {
+        let path = r#"/a "new" \n folder, ü #1/crates/clforge"#;
+        let dependency = dependency(&manifest(1, Some(path.to_owned())));
+        assert_eq!(dependency["path"].as_str(), Some(path));
+    }
+
+    #[test]
+    fn without_a_checkout_the_manifest_names_the_version_and_the_remedy() {
+        let manifest = manifest(1, None);
+        let version = ("version".to_owned(), env!("CARGO_PKG_VERSION").into());
+        assert_eq!(dependency(&manifest), toml::Table::from_iter([version]));
+        assert!(manifest.contains(SOURCE_REMEDY), "{manifest}");
+    }
 }
