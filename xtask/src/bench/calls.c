@@ -1,12 +1,12 @@
 /* Usage: calls WORKLOAD THREADS COUNT. Prints the nanoseconds that one round takes on each thread, and the device. */
 #define CL_TARGET_OPENCL_VERSION 300
+#include "clocks.h"
 #include <CL/cl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <time.h>
 
 #define CHECK(condition) ((condition) ? (void)0 : (fprintf(stderr, "failed: %s\n", #condition), exit(1)))
 
@@ -16,20 +16,6 @@ static cl_device_id device;
 static cl_context context;
 static cl_program program;
 static pthread_barrier_t ready;
-
-static double now(clockid_t clock) {
-    struct timespec time;
-    clock_gettime(clock, &time);
-    return time.tv_sec * 1e9 + time.tv_nsec;
-}
-
-static unsigned long long ticks(void) {
-#ifdef __x86_64__
-    return __builtin_ia32_rdtsc();
-#else
-    return now(CLOCK_MONOTONIC);
-#endif
-}
 
 static void *measure(void *result) {
     cl_kernel kernel = clCreateKernel(program, "work", NULL);

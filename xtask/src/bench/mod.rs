@@ -115,6 +115,7 @@ impl<'a> Bench<'a> {
         bench.compile(&root.join("xtask/src/bench/calls.c"), &["-pthread", "-lOpenCL"])?;
         bench.compile(&root.join("xtask/src/bench/transfers.c"), &["-lOpenCL"])?;
         bench.compile(&root.join("xtask/src/bench/pass_through.c"), &["-shared", "-fPIC"])?;
+        bench.compile(&root.join("xtask/src/bench/stopwatch.c"), &["-shared", "-fPIC"])?;
         Ok(bench)
     }
 

@@ -13,6 +13,8 @@ enum Tracer<'a> {
     /// Untraced, and with two reads of the cycle counter in place of the call.
     Floor,
     PassThrough,
+    /// A layer that reads the cycle counter twice in each call. It shows what the floor costs within a program.
+    Stopwatch,
     Clforge(&'a [&'a str]),
     Peer(&'a (String, String)),
 }
@@ -23,6 +25,7 @@ impl Tracer<'_> {
             Self::Untraced => "untraced".to_owned(),
             Self::Floor => "floor: two cycle-counter reads".to_owned(),
             Self::PassThrough => "pass-through layer".to_owned(),
+            Self::Stopwatch => "stopwatch layer".to_owned(),
             Self::Clforge(options) => [&["clforge"], options].concat().join(" "),
             Self::Peer((name, _)) => name.clone(),
         }
@@ -33,16 +36,16 @@ impl Tracer<'_> {
         let mut command = match self {
             Self::Clforge(options) => bench.record(options),
             Self::Peer(_) => bench.command("sh"),
-            Self::Untraced | Self::Floor | Self::PassThrough => bench.command(program),
+            _ => bench.command(program),
         };
+        let layer = |name| bench.scratch.path().join(name);
         match self {
             Self::Clforge(_) => command.arg(program),
             Self::Peer((name, prefix)) => {
                 command.args(["-c", &format!("{prefix} \"$@\""), name]).arg(program)
             }
-            Self::PassThrough => {
-                command.env("OPENCL_LAYERS", bench.scratch.path().join("pass_through"))
-            }
+            Self::PassThrough => command.env("OPENCL_LAYERS", layer("pass_through")),
+            Self::Stopwatch => command.env("OPENCL_LAYERS", layer("stopwatch")),
             Self::Untraced | Self::Floor => &mut command,
         };
         command
@@ -152,8 +155,12 @@ fn added(table: &mut Table, measure: &str, tracers: &[Tracer], turns: &Turns, un
     }
 }
 
-const WITH_TIMING: [Tracer; 3] =
-    [Tracer::Untraced, Tracer::Clforge(&[]), Tracer::Clforge(&["--device-timing"])];
+const WITH_TIMING: [Tracer; 4] = [
+    Tracer::Untraced,
+    Tracer::Stopwatch,
+    Tracer::Clforge(&[]),
+    Tracer::Clforge(&["--device-timing"]),
+];
 
 pub fn enqueues(bench: &Bench, table: &mut Table) -> Result<()> {
     let tracers = with_peers(bench, &WITH_TIMING);
