@@ -212,7 +212,7 @@ macro_rules! extension_handle {
     };
 }
 
-/// A counted object. `$release` is its private method.
+/// A counted object. `$release` is its method that gives up a reference.
 macro_rules! counted {
     ($type:ident, $raw:ident, $release:ident) => {
         impl $type {

@@ -104,7 +104,8 @@ fn migrate(rig: &Rig) -> Outcome {
     for flags in [MemMigrationFlags::HOST, MemMigrationFlags::empty()] {
         rig.run_advance(&buffer, 3)?;
         expected = advanced(&expected, 3);
-        rig.queue.enqueue_migrate_mem_objects(slice::from_ref(&buffer), flags, NOW)?;
+        // SAFETY: the flags keep the contents.
+        unsafe { rig.queue.enqueue_migrate_mem_objects(slice::from_ref(&buffer), flags, NOW) }?;
     }
     same("the buffer", &rig.read(&buffer)?, &expected)
 }

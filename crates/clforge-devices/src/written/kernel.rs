@@ -111,9 +111,12 @@ fn suggested_size(rig: &Rig, command: &str) -> Outcome {
     let data = numbers(COUNT, 1);
     let buffer = rig.buffer(&data)?;
     let kernel = rig.advance(&buffer, 3)?;
-    let group = match command.ends_with("KHR") {
-        true => rig.queue.kernel_suggested_local_work_size_khr(&kernel, None, &[COUNT])?,
-        false => rig.queue.kernel_suggested_local_work_size(&kernel, None, &[COUNT])?,
+    // SAFETY: the kernel's buffer is live.
+    let group = unsafe {
+        match command.ends_with("KHR") {
+            true => rig.queue.kernel_suggested_local_work_size_khr(&kernel, None, &[COUNT])?,
+            false => rig.queue.kernel_suggested_local_work_size(&kernel, None, &[COUNT])?,
+        }
     };
     ensure(COUNT.is_multiple_of(group[0]), format!("{group:?} does not divide {COUNT}"))?;
     // SAFETY: there is a number for each work-item.

@@ -35,6 +35,11 @@ const SAFETY_AND_BORROWS: &[(&str, &str)] = &[
     ("E0133", "b.as_cl();"),
     ("E0133", "k.as_cl_mut();"),
     ("E0133", "k.launch(q, 1, (&b,));"),
+    ("E0133", "q.as_cl().kernel_suggested_local_work_size(k.as_cl(), None, &[1]);"),
+    (
+        "E0133",
+        "q.as_cl().enqueue_migrate_mem_objects(&[], cl::MemMigrationFlags::CONTENT_UNDEFINED, &[]);",
+    ),
     ("E0133", "Compiler::new(q.context()).build_binaries(&[]);"),
     ("E0133", "q.as_cl().enqueue_read_buffer(&b.into_cl(), false, 0, &mut [0][..], &[]);"),
     ("E0133", "q.marker()?.as_cl().set_user_event_status(cl::ExecutionStatus::from_raw(-1));"),

@@ -56,9 +56,12 @@ impl CommandQueue {
     }
 
     /// [`clGetKernelSuggestedLocalWorkSize`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clGetKernelSuggestedLocalWorkSize.html). From OpenCL 3.1.
+    ///
+    /// # Safety
+    /// - The objects and the memory in the kernel's arguments must be live, since the driver checks them as for a launch.
     #[doc(alias = "clGetKernelSuggestedLocalWorkSize")]
     #[inline]
-    pub fn kernel_suggested_local_work_size(
+    pub unsafe fn kernel_suggested_local_work_size(
         &self,
         kernel: &Kernel,
         global_work_offset: Option<&[usize]>,
@@ -71,7 +74,7 @@ impl CommandQueue {
             .count(global_work_size.len(), &[global_work_offset.map(<[_]>::len)])?;
         let mut suggested_local_work_size = call
             .room(work_dim as usize, Default::default())?;
-        // SAFETY: the objects are live, and each pointer is valid for its count.
+        // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
         let result = unsafe {
             function(
                 self.raw(),
@@ -1052,9 +1055,12 @@ impl CommandQueue {
     }
 
     /// [`clEnqueueMigrateMemObjects`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueMigrateMemObjects.html). From OpenCL 1.2.
+    ///
+    /// # Safety
+    /// - With `CONTENT_UNDEFINED` among the flags the contents become uninitialised, and must be written before they are read.
     #[doc(alias = "clEnqueueMigrateMemObjects")]
     #[inline]
-    pub fn enqueue_migrate_mem_objects<W: WaitList>(
+    pub unsafe fn enqueue_migrate_mem_objects<W: WaitList>(
         &self,
         mem_objects: &[Mem],
         flags: MemMigrationFlags,
@@ -1067,7 +1073,7 @@ impl CommandQueue {
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;
         let mut event = ptr::null_mut();
-        // SAFETY: the objects are live, and each pointer is valid for its count.
+        // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
         let result = unsafe {
             function(
                 self.raw(),
@@ -1441,6 +1447,7 @@ impl CommandQueue {
     /// [`clEnqueueSVMMigrateMem`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueSVMMigrateMem.html). From OpenCL 2.1.
     ///
     /// # Safety
+    /// - With `CONTENT_UNDEFINED` among the flags the contents become uninitialised, and must be written before they are read.
     /// - `svm_pointers` must hold only addresses and handles that are valid for this command.
     #[doc(alias = "clEnqueueSVMMigrateMem")]
     #[inline]

@@ -294,9 +294,12 @@ impl CommandQueue {
     }
 
     /// [`clGetKernelSuggestedLocalWorkSizeKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_suggested_local_work_size.html). From `cl_khr_suggested_local_work_size`.
+    ///
+    /// # Safety
+    /// - The objects and the memory in the kernel's arguments must be live, since the driver checks them as for a launch.
     #[doc(alias = "clGetKernelSuggestedLocalWorkSizeKHR")]
     #[inline]
-    pub fn kernel_suggested_local_work_size_khr(
+    pub unsafe fn kernel_suggested_local_work_size_khr(
         &self,
         kernel: &Kernel,
         global_work_offset: Option<&[usize]>,
@@ -313,7 +316,7 @@ impl CommandQueue {
             .count(global_work_size.len(), &[global_work_offset.map(<[_]>::len)])?;
         let mut suggested_local_work_size = call
             .room(work_dim as usize, Default::default())?;
-        // SAFETY: the objects are live, and each pointer is valid for its count.
+        // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
         let result = unsafe {
             function(
                 self.raw(),
@@ -1238,6 +1241,7 @@ impl CommandQueue {
     /// [`clEnqueueMigrateMemINTEL`](https://github.com/KhronosGroup/OpenCL-Registry/tree/main/extensions/intel). From `cl_intel_unified_shared_memory`.
     ///
     /// # Safety
+    /// - With `CONTENT_UNDEFINED` among the flags the contents become uninitialised, and must be written before they are read.
     /// - `ptr` must be valid for the whole size, and stay so and unchanged until the command has ended.
     #[doc(alias = "clEnqueueMigrateMemINTEL")]
     #[inline]
