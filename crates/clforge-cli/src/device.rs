@@ -38,13 +38,12 @@ impl Choice {
 
     /// Without either option it is [`clforge::default_device`].
     pub fn find_device(&self) -> Result<Device> {
-        let is_index = |text: &str| text.trim().parse::<usize>().is_ok();
         match (self.find_platform()?, self.device.as_deref()) {
             (Some(platform), selector) => within(platform, selector),
             (None, None) => clforge::default_device().map_err(on_one_line),
-            (None, Some(index)) if is_index(index) => {
+            (None, Some(number)) if clforge::lone_number(number).is_some() => {
                 let usual = clforge::default_device().map_err(on_one_line)?;
-                within(usual.info(DeviceInfo::PLATFORM)?, Some(index))
+                within(usual.info(DeviceInfo::PLATFORM)?, Some(number))
             }
             (None, Some(selector)) => clforge::find_device(selector).map_err(on_one_line),
         }
@@ -58,28 +57,9 @@ fn within(platform: Platform, selector: Option<&str>) -> Result<Device> {
             "that platform has no device; `clforge info -l` shows the platforms that have one",
         );
     };
-    let text = selector.trim().to_lowercase();
-    let name = |device: &Device| device.info(DeviceInfo::NAME).unwrap_or_default();
-    let found = if let Ok(index) = text.parse::<usize>() {
-        devices.get(index)
-    } else if let Some(wanted) = device_type(&text) {
-        devices.iter().find(|it| it.info(DeviceInfo::TYPE).is_ok_and(|kind| kind.contains(wanted)))
-    } else {
-        let anywhere = clforge::find_device(selector).ok();
-        let named = devices.iter().find(|it| name(it).to_lowercase().contains(&text));
-        named.or(devices.iter().find(|it| Some(*it) == anywhere.as_ref()))
-    };
-    let all = devices.iter().map(name);
-    found.cloned().ok_or_else(|| no_match("device of that platform", selector, all))
-}
-
-fn device_type(word: &str) -> Option<DeviceType> {
-    match word {
-        "gpu" => Some(DeviceType::GPU),
-        "cpu" => Some(DeviceType::CPU),
-        "accelerator" => Some(DeviceType::ACCELERATOR),
-        _ => None,
-    }
+    let names = devices.iter().map(|device| device.info(DeviceInfo::NAME).unwrap_or_default());
+    let found = clforge::find_device_of(platform, selector)?;
+    found.ok_or_else(|| no_match("device of that platform", selector, names))
 }
 
 fn no_match(what: &str, selector: &str, all: impl Iterator<Item = String>) -> anyhow::Error {

@@ -56,6 +56,34 @@ pub fn default_device() -> Result<Device> {
 /// If there is no such device. The error lists those that there are. One or two digits alone are
 /// refused too, since they look like a position and would match a part of a name.
 pub fn find_device(selector: &str) -> Result<Device> {
+    let all = candidates()?;
+    if let Some(number) = lone_number(selector) {
+        let problem =
+            format!("{number} alone is no position: write PLATFORM:DEVICE, such as 0:{number}");
+        return Err(not_found(&problem, &all));
+    }
+    let found = first_match(&all, selector);
+    found.ok_or_else(|| not_found(&format!("no OpenCL device matches {selector:?}"), &all))
+}
+
+/// For the `clforge` program: as [`find_device`] within one platform, where a number alone is a position too.
+#[doc(hidden)]
+pub fn find_device_of(platform: Platform, selector: &str) -> Result<Option<Device>> {
+    let mut own = candidates()?;
+    own.retain(|it| it.platform == platform);
+    Ok(match lone_number(selector) {
+        Some(number) => own.get(number).map(|found| found.device.clone()),
+        None => first_match(&own, selector),
+    })
+}
+
+/// One or two digits. More are a part of a name, such as 4090.
+#[doc(hidden)]
+pub fn lone_number(selector: &str) -> Option<usize> {
+    Some(selector.trim()).filter(|text| text.len() <= 2)?.parse().ok()
+}
+
+fn first_match(all: &[Candidate], selector: &str) -> Option<Device> {
     let text = selector.trim().to_lowercase();
     let position = text.split_once(':').and_then(|(p, d)| Some([p.parse().ok()?, d.parse().ok()?]));
     let wanted = TYPES.iter().find(|(name, _)| *name == text);
@@ -64,14 +92,7 @@ pub fn find_device(selector: &str) -> Result<Device> {
         (_, Some((_, wanted))) => it.is(*wanted),
         _ => it.names().iter().any(|name| name.to_lowercase().contains(&text)),
     };
-    let all = candidates()?;
-    if matches!(text.len(), 1 | 2) && text.bytes().all(|byte| byte.is_ascii_digit()) {
-        let problem =
-            format!("{text} alone is no position: write PLATFORM:DEVICE, such as 0:{text}");
-        return Err(not_found(&problem, &all));
-    }
-    let found = all.iter().find(matches).map(|found| found.device.clone());
-    found.ok_or_else(|| not_found(&format!("no OpenCL device matches {selector:?}"), &all))
+    all.iter().find(matches).map(|found| found.device.clone())
 }
 
 struct Candidate {

@@ -65,6 +65,8 @@ pub use self::buffer::{Buffer, Rect, SubBuffer};
 #[cfg(feature = "experimental")]
 pub use self::command_buffer::{CommandBuffer, Recording};
 pub use self::device::{default_device, devices, find_device, platforms};
+#[doc(hidden)]
+pub use self::device::{find_device_of, lone_number};
 pub use self::dims::Dims;
 pub use self::event::{Event, EventFuture, Profile, UserEvent};
 pub use self::image::Image;

@@ -109,6 +109,14 @@ fn the_list_is_a_tree_whose_numbers_choose_a_device() {
 }
 
 #[test]
+fn a_models_number_is_a_part_of_a_name() {
+    let environment = mock(&[text_answer("CL_DEVICE_NAME", "Card 4090")]);
+    for (choice, chosen) in [(&["-d", "4090"][..], "0:0"), (&["-p", "1", "-d", "4090"], "1:0")] {
+        assert_says(&info(&environment, &[&["-l"], choice].concat()), &[chosen]);
+    }
+}
+
+#[test]
 fn no_platform_and_no_device_are_plain_answers() {
     for options in [&[][..], &["-l"]] {
         assert_says(&info(&no_driver(), options), &["no OpenCL platform. Install"]);
