@@ -37,13 +37,13 @@ pub struct Options {
     names: Vec<String>,
     /// Also run the names in this file, one on each line
     #[arg(long, value_name = "FILE")]
-    from: Vec<PathBuf>,
+    include_from: Vec<PathBuf>,
     /// Leave this out (may be repeated)
     #[arg(long, value_name = "NAME")]
-    avoid: Vec<String>,
+    exclude: Vec<String>,
     /// Leave out the names in this file
     #[arg(long, value_name = "FILE")]
-    avoid_from: Vec<PathBuf>,
+    exclude_from: Vec<PathBuf>,
     /// List the chosen tests, and run nothing
     #[arg(short, long, conflicts_with_all = ["log", "junit", "teamcity"])]
     list: bool,
@@ -100,9 +100,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if options.worker {
         return worker::serve(&suite).map(|()| ExitCode::SUCCESS);
     }
-    let wanted = select::gather(&options.names, &options.from, true)?;
-    let avoided = select::gather(&options.avoid, &options.avoid_from, false)?;
-    let batches = select::choose(&suite, &wanted, &avoided)?;
+    let wanted = select::gather(&options.names, &options.include_from, true)?;
+    let excluded = select::gather(&options.exclude, &options.exclude_from, false)?;
+    let batches = select::choose(&suite, &wanted, &excluded)?;
     if options.list {
         text::list(&suite, &batches, options.verbose, &mut anstream::stdout())?;
         return Ok(ExitCode::SUCCESS);

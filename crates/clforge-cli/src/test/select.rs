@@ -129,19 +129,19 @@ pub fn gather(names: &[String], files: &[PathBuf], must_name: bool) -> Result<Ve
 }
 
 /// In the suite's order, and each sub-test once.
-pub fn choose(suite: &[Test], wanted: &[Pattern], avoided: &[Pattern]) -> Result<Vec<Batch>> {
-    wanted.iter().chain(avoided).try_for_each(|pattern| pattern.check(suite))?;
+pub fn choose(suite: &[Test], wanted: &[Pattern], excluded: &[Pattern]) -> Result<Vec<Batch>> {
+    wanted.iter().chain(excluded).try_for_each(|pattern| pattern.check(suite))?;
     let batch = |(position, test): (usize, &Test)| {
-        let [wanted_here, avoided_here] =
-            [wanted, avoided].map(|all| all.iter().filter(|it| it.names(test)).collect::<Vec<_>>());
+        let [wanted_here, excluded_here] = [wanted, excluded]
+            .map(|all| all.iter().filter(|it| it.names(test)).collect::<Vec<_>>());
         let is_chosen = |&subtest: &usize| {
             let any = |patterns: &[&Pattern]| patterns.iter().any(|it| it.matches(test, subtest));
-            (wanted.is_empty() || any(&wanted_here)) && !any(&avoided_here)
+            (wanted.is_empty() || any(&wanted_here)) && !any(&excluded_here)
         };
         Batch { test: position, subtests: (0..test.subtests.len()).filter(is_chosen).collect() }
     };
     let batches = suite.iter().enumerate().map(batch);
     let batches: Vec<_> = batches.filter(|batch| !batch.subtests.is_empty()).collect();
-    ensure!(!batches.is_empty(), "every chosen test is also avoided, so there is nothing to run");
+    ensure!(!batches.is_empty(), "every chosen test is also excluded, so there is nothing to run");
     Ok(batches)
 }

@@ -24,18 +24,18 @@ fn names_choose_modules_tests_ranges_and_labels() {
         fills(&[1, 64, 128])
     );
     assert_eq!(listed(&["buf*.fill[1*B]"]), fills(&[1, 16, 128]));
-    assert_eq!(listed(&["buffer.fill", "--avoid", "buffer.fill[1-6]"]), fills(&[1, 128]));
+    assert_eq!(listed(&["buffer.fill", "--exclude", "buffer.fill[1-6]"]), fills(&[1, 128]));
     assert_eq!(listed(&["rect"]), listed(&["rect.copy", "rect.read", "rect.write"]));
-    let rest = listed(&["--avoid", "rect"]);
+    let rest = listed(&["--exclude", "rect"]);
     assert_eq!(rest.len() + listed(&["rect"]).len(), listed(&[]).len());
 }
 
 #[test]
 fn either_list_serves_as_a_file_of_names() {
-    let (folder, all) = (TempDir::new().unwrap(), listed(&["--avoid", "buffer.fill[3]"]));
+    let (folder, all) = (TempDir::new().unwrap(), listed(&["--exclude", "buffer.fill[3]"]));
     for options in [&["--list"][..], &["--list", "-v"]] {
-        let list = test(&no_driver(), &[options, &["--avoid", "buffer.fill[3]"]].concat()).stdout;
-        assert_eq!(listed(&["--from", &file(&folder, "list", list)]), all);
+        let list = test(&no_driver(), &[options, &["--exclude", "buffer.fill[3]"]].concat()).stdout;
+        assert_eq!(listed(&["--include-from", &file(&folder, "list", list)]), all);
     }
     let distinct: std::collections::HashSet<_> = all.iter().collect();
     assert_eq!(distinct.len(), all.len());
@@ -49,10 +49,13 @@ fn files_may_be_as_editors_save_them() {
     let avoid = file(&folder, "avoid", b"# caf\xe9\rbuffer.fill[2B]\r");
     for content in [text.as_bytes(), &wide] {
         let wanted = file(&folder, "wanted", content);
-        assert_eq!(listed(&["--from", &wanted, "--avoid-from", &avoid]), fills(&[1, 4, 128]));
+        assert_eq!(
+            listed(&["--include-from", &wanted, "--exclude-from", &avoid]),
+            fills(&[1, 4, 128])
+        );
     }
     let nothing = file(&folder, "nothing", "# none yet\n");
-    assert_eq!(listed(&["--avoid-from", &nothing]), listed(&[]));
+    assert_eq!(listed(&["--exclude-from", &nothing]), listed(&[]));
 }
 
 #[test]
@@ -62,7 +65,7 @@ fn a_name_that_matches_nothing_is_an_error() {
     let empty = file(&folder, "empty", "# none yet\n");
     for (options, message) in [
         (&["rect", "bufer"][..], "\"bufer\" matches no test; `clforge test --list`"),
-        (&["--avoid", "bufer"], "\"bufer\" matches no test"),
+        (&["--exclude", "bufer"], "\"bufer\" matches no test"),
         (&["buffer.fill[8-]"], "matches no sub-test; buffer.fill has 0 to 7"),
         (&["buffer.fill[3B]"], "matches no sub-test"),
         (&["buffer.fill[5-2]"], "is not a name"),
@@ -70,11 +73,11 @@ fn a_name_that_matches_nothing_is_an_error() {
         (&["buffer.fill[99999999999999999999]"], "is not a name"),
         (&["rect,buffer"], "is not a name"),
         (&[""], "is not a name"),
-        (&["rect", "--avoid", "rect"], "nothing to run"),
-        (&["--from", &misspelt], "misspelt:3: \"bufer\" matches no test"),
-        (&["--from", &empty], "empty names no test"),
-        (&["--from", "/dev/zero"], "over the limit of 1 MiB"),
-        (&["--avoid-from", "absent"], "cannot read absent"),
+        (&["rect", "--exclude", "rect"], "nothing to run"),
+        (&["--include-from", &misspelt], "misspelt:3: \"bufer\" matches no test"),
+        (&["--include-from", &empty], "empty names no test"),
+        (&["--include-from", "/dev/zero"], "over the limit of 1 MiB"),
+        (&["--exclude-from", "absent"], "cannot read absent"),
         (&["--timeout", "0"], "above 0"),
         (&["rect"], "no OpenCL device is available; install"),
     ] {
