@@ -12,7 +12,7 @@ pub const BACKTRACE: &str = "CLFORGE_BACKTRACE";
 pub const BINARIES: &str = "CLFORGE_BINARIES";
 pub const CONTENTS: &str = "CLFORGE_CONTENTS";
 /// The loader that the stand-in passes calls to.
-pub const LOADER: &str = "CLFORGE_LOADER";
+pub const LOADER: &str = "CLFORGE_REAL_LOADER";
 /// `monotonic` turns the cycle counter off.
 pub const CLOCK: &str = "CLFORGE_CLOCK";
 
@@ -22,7 +22,16 @@ pub fn variable(name: &str) -> Option<OsString> {
 }
 
 pub(crate) fn is_on(name: &str) -> bool {
-    variable(name).is_some_and(|value| value != "0")
+    variable(name).is_some_and(|value| value == "1")
+}
+
+/// Guessing could store the program's data when `CLFORGE_CONTENTS=no` was meant to forbid that.
+pub(crate) fn warn_of_unclear_switches() {
+    for name in [DEVICE_TIMING, BACKTRACE, BINARIES, CONTENTS] {
+        if let Some(value) = variable(name).filter(|value| value != "0" && value != "1") {
+            crate::warn(format_args!("{name} is {value:?}, which leaves it off; set it to 1 or 0"));
+        }
+    }
 }
 
 /// This process's rank, as Open MPI, MPICH, PMIx or Slurm's `srun` gives it.

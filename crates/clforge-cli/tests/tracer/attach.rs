@@ -106,6 +106,24 @@ fn the_library_works_without_the_launcher() {
 }
 
 #[test]
+fn only_1_turns_a_switch_on() {
+    let bench = require!(Bench::on(Driver::Pocl, LIFETIME));
+    for (value, is_on, warns) in [("1", true, false), ("0", false, false), ("no", false, true)] {
+        let mut program = bench.command(bench.program.path());
+        program.args(["count", "1"]).env("OPENCL_LAYERS", bench.library());
+        let said =
+            run(program.env("CLFORGE_TRACE_DIR", value).env("CLFORGE_CONTENTS", value)).stderr;
+        assert_eq!(
+            said.contains("CLFORGE_CONTENTS is \"no\", which leaves it off"),
+            warns,
+            "{said}"
+        );
+        let trace = clforge_trace::Trace::open(bench.path(value)).unwrap();
+        assert_eq!(trace.processes()[0].fact("contents").is_some(), is_on, "{value}");
+    }
+}
+
+#[test]
 fn a_wrong_path_to_the_real_loader_gets_a_clear_message() {
     let mut bench = require!(Bench::on_toy());
     let copy = bench.path("copy.so");
@@ -115,10 +133,10 @@ fn a_wrong_path_to_the_real_loader_gets_a_clear_message() {
         (bench.library(), "the tracer itself"),
         (copy, "the tracer itself"),
     ] {
-        bench = bench.with("CLFORGE_LOADER", &path);
+        bench = bench.with("CLFORGE_REAL_LOADER", &path);
         for mode in ["preload", "audit"] {
             let output = bench.record(&["--attach", mode], &["platforms"]);
-            assert_has(&output.stderr, &[path.to_str().unwrap(), cause, "set CLFORGE_LOADER"]);
+            assert_has(&output.stderr, &[path.to_str().unwrap(), cause, "set CLFORGE_REAL_LOADER"]);
             assert_has(&output.stdout, &["&count) = -1001"]);
         }
     }
@@ -133,7 +151,7 @@ fn gl_entry_points_work_and_missing_ones_give_an_error_code() {
     }
     let small = small_loader(&bench);
     let output =
-        bench.with("CLFORGE_LOADER", small).record(&["--attach", "preload"], &["platforms"]);
+        bench.with("CLFORGE_REAL_LOADER", small).record(&["--attach", "preload"], &["platforms"]);
     assert_has(&output.stdout, &["&count) = 0", "&status) = 0", "status = -59"]);
     assert_has(&output.stderr, &["clCreateFromGLBuffer", "no real loader has it"]);
 }
