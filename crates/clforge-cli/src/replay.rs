@@ -22,7 +22,7 @@ pub struct Options {
     /// Compare every status and every read with the recording, and exit with 1 at a difference
     #[arg(long)]
     verify: bool,
-    /// Stop after call N, which is line N of `clforge print --format jsonl`
+    /// Stop after call N, as the field `call` of `clforge print --format jsonl` numbers them
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
     until: Option<u64>,
     /// Replay N times, each time with new objects

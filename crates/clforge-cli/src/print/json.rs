@@ -13,7 +13,8 @@ pub struct Printer {
 }
 
 impl Printer {
-    pub fn line(&mut self, call: &RawCall, out: &mut Vec<u8>) -> io::Result<()> {
+    /// `number` counts the calls of its process, from 1.
+    pub fn line(&mut self, call: &RawCall, number: u64, out: &mut Vec<u8>) -> io::Result<()> {
         let (process, tid) = (call.process(), call.tid());
         if self.context.0.replace((process.position(), tid)) != Some((process.position(), tid)) {
             self.context.1 = format!(
@@ -28,6 +29,7 @@ impl Printer {
         // Opens the object again.
         out.pop();
         out.extend_from_slice(self.context.1.as_bytes());
+        field("call", &number, out)?;
         if call.is_callback() {
             field("callback", &true, out)?;
         }

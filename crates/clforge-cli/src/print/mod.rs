@@ -67,17 +67,16 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if options.format == Format::Text {
         text.span(&trace, &mut batch)?;
     }
-    let (mut calls, mut is_empty) = (trace.calls(), true);
+    let (mut calls, mut counts) = (trace.calls(), vec![0; chosen.len()]);
     while let Some(call) = calls.next() {
-        is_empty = false;
-        if !chosen[call.process().position()][call.command_index()]
-            || (options.errors && !went_wrong(&call))
-        {
+        let process = call.process().position();
+        counts[process] += 1;
+        if !chosen[process][call.command_index()] || (options.errors && !went_wrong(&call)) {
             continue;
         }
         match options.format {
             Format::Text => text.line(&call, &mut batch)?,
-            Format::Jsonl => json.line(&call, &mut batch)?,
+            Format::Jsonl => json.line(&call, counts[process], &mut batch)?,
         }
         if batch.len() >= BATCH_BYTES {
             write(&mut batch)?;
@@ -85,7 +84,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     }
     write(&mut batch)?;
     report::warnings(&trace);
-    if is_empty {
+    if counts.iter().all(|&count| count == 0) {
         report::warning(format_args!("{} holds no calls", options.trace.display()));
     }
     Ok(ExitCode::SUCCESS)

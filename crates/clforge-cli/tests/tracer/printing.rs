@@ -31,6 +31,20 @@ fn a_trace_of_format_1_prints_as_it_always_has() {
 }
 
 #[test]
+fn a_call_keeps_its_number_among_other_processes_and_filters() {
+    let bench = require!(Bench::on_toy());
+    let script = format!("'{0}' count 3 & '{0}' count 3; wait", bench.program.path().display());
+    run(bench.launcher(&[]).args(["sh", "-c", &script]));
+    let (all, chosen) = (bench.calls("*"), bench.calls("clSetKernelArg"));
+    assert!(chosen.len() == 6 && chosen.iter().all(|call| all.contains(call)));
+    for process in [0, 1] {
+        let own = all.iter().filter(|call| call["process"] == process);
+        let numbers = Vec::from_iter(own.map(|call| call["call"].as_u64().unwrap()));
+        assert_eq!(numbers, Vec::from_iter(1..=all.len() as u64 / 2));
+    }
+}
+
+#[test]
 fn text_has_a_span_then_a_line_for_each_call() {
     let bench = require!(Bench::on(Driver::Pocl, ARGUMENTS));
     bench.record(&[], &["twice"]);
