@@ -108,10 +108,15 @@ impl fmt::Display for Text {
     }
 }
 
-/// Besides controls, the characters that break a line or turn its direction in a terminal.
 fn needs_escape(c: char) -> bool {
+    matches!(c, '"' | '\\') || steers_terminal(c)
+}
+
+/// Besides controls, the characters that break a line or turn its direction.
+#[inline]
+pub fn steers_terminal(c: char) -> bool {
     c.is_control()
-        || matches!(c, '"' | '\\' | '\u{61c}' | '\u{200e}' | '\u{200f}')
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}')
         || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 

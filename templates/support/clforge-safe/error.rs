@@ -124,7 +124,7 @@ impl fmt::Display for Printable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.replace("\r\n", "\n").chars().try_for_each(|c| match c {
             '\n' | '\t' => c.fmt(f),
-            _ if c.is_control() => c.escape_default().fmt(f),
+            _ if clforge_api::steers_terminal(c) => c.escape_default().fmt(f),
             _ => c.fmt(f),
         })
     }

@@ -133,7 +133,7 @@ fn damage_gives_a_warning_and_other_files_a_refusal() {
         ("trace", "format version 2"),
         ("vendors", "vendors: this is not a clforge trace"),
         ("vendors/0.icd", "0.icd: this is not a clforge trace"),
-        ("gone\x1b", "gone\\u{1b}: No such file"),
+        ("gone\x1b\u{202e}", "gone\\u{1b}\\u{202e}: No such file"),
     ] {
         let output = run_unchecked(bench.command(CLFORGE).args(["print", path]));
         assert_eq!((output.status.code(), &*output.stdout), (Some(2), ""));

@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::{Path, PathBuf};
 
+use clforge_api::steers_terminal;
+
 /// Why a trace cannot be read at all.
 #[derive(Debug)]
 pub struct Error {
@@ -88,7 +90,8 @@ pub struct Printable<'a>(pub &'a str);
 impl fmt::Display for Printable<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut rest = self.0;
-        while let Some((at, control)) = rest.char_indices().find(|(_, letter)| letter.is_control())
+        while let Some((at, control)) =
+            rest.char_indices().find(|&(_, letter)| steers_terminal(letter))
         {
             write!(f, "{}{}", &rest[..at], control.escape_default())?;
             rest = &rest[at + control.len_utf8()..];

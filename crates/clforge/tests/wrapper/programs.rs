@@ -45,7 +45,7 @@ fn every_way_to_a_program_works_on_every_driver() {
 
 #[test]
 fn a_log_with_nuls_and_bad_utf8_comes_whole() {
-    let log = b"1:2: first\0 \xff\x1b[2J\n7:1: last\0".to_vec();
+    let log = b"1:2: first\0 \xff\x1b[2J\xe2\x80\xae\n7:1: last\0".to_vec();
     let steps = [
         Steer::Answer("CL_PROGRAM_BUILD_LOG".into(), log),
         Steer::Fail("clBuildProgram".into(), -11),
@@ -53,10 +53,13 @@ fn a_log_with_nuls_and_bad_utf8_comes_whole() {
     with_mock(&steps, |_| {
         let error = Queue::open()?.build(ANSWER).unwrap_err();
         let logs: Vec<_> = error.build_logs().iter().map(|log| &log.text[..]).collect();
-        assert_eq!(logs[..2], ["1:2: first\0 \u{fffd}\x1b[2J\n7:1: last"; 2]);
+        assert_eq!(logs[..2], ["1:2: first\0 \u{fffd}\x1b[2J\u{202e}\n7:1: last"; 2]);
         let shown = error.to_string();
         assert!(shown.starts_with("clBuildProgram: CL_BUILD_PROGRAM_FAILURE\n"), "{shown}");
-        assert!(shown.ends_with("\n7:1: last") && !shown.contains(['\x1b', '\0']), "{shown}");
+        assert!(
+            shown.ends_with("\n7:1: last") && !shown.contains(['\x1b', '\0', '\u{202e}']),
+            "{shown}"
+        );
         Ok(())
     });
 }

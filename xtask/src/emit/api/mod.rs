@@ -70,6 +70,8 @@ pub fn emit(model: &Model) -> Files {
         mod value;
         mod version;
 
+        #[doc(hidden)]
+        pub use self::data::steers_terminal;
         pub use self::data::{Address, Bytes, Pointer, Text};
         pub use self::error::{DecodeError, ParseError};
         pub use self::group::Group;
