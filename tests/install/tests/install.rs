@@ -147,6 +147,11 @@ fn build_from_packages(user: &User, tar: &Path) {
         run(Command::new(tar)
             .args(["-xf", &format!("package/{name}-{VERSION}.crate")])
             .current_dir(&user.home));
+        for licence in ["LICENSE-APACHE", "LICENSE-MIT"] {
+            let text =
+                fs::read_to_string(user.path(&format!("{name}-{VERSION}/{licence}"))).unwrap();
+            assert!(text.ends_with(&fs::read_to_string(root().join(licence)).unwrap()), "{name}");
+        }
         manifest += &format!("[dependencies.{name}]\nversion = '{VERSION}'\n");
         manifest += &format!("[patch.crates-io.{name}]\npath = '{name}-{VERSION}'\n");
     }

@@ -11,6 +11,11 @@ use crate::model::Model;
 use crate::output::{Files, MARKER};
 use crate::problem::{Place, Result};
 
+const LICENCES: [(&str, &str); 2] = [
+    ("LICENSE-APACHE", include_str!("../../../LICENSE-APACHE")),
+    ("LICENSE-MIT", include_str!("../../../LICENSE-MIT")),
+];
+
 /// A generated crate. Its manifest inherits nothing, so that it builds wherever `--out` puts it.
 #[derive(Default)]
 pub struct Package {
@@ -35,7 +40,8 @@ struct Manifest<'a> {
 }
 
 impl Package {
-    pub fn manifest(&self, model: &Model) -> (String, String) {
+    /// The manifest, and for a crate that is published the licences, which must travel with it.
+    pub fn files(&self, model: &Model) -> Files {
         let manifest = Manifest {
             header: header(model),
             package: self,
@@ -43,7 +49,18 @@ impl Package {
             rust_version: env!("CARGO_PKG_RUST_VERSION"),
             license: env!("CARGO_PKG_LICENSE"),
         };
-        (format!("{}/Cargo.toml", self.name), manifest.to_string())
+        let licences = LICENCES.iter().filter(|_| !self.extra.contains(&"publish = false"));
+        let copies = licences.map(|&(name, text)| {
+            (
+                name,
+                format!(
+                    "{MARKER}: a copy of the project's {name}.\n\n{}",
+                    text.replace("\r\n", "\n")
+                ),
+            )
+        });
+        let files = copies.chain([("Cargo.toml", manifest.to_string())]);
+        files.map(|(name, text)| (format!("{}/{name}", self.name), text)).collect()
     }
 }
 

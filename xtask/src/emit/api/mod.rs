@@ -84,7 +84,7 @@ pub fn emit(model: &Model) -> Files {
     sources.add("lib", DOC, root);
     groups::emit(model, &mut sources);
     structs::emit(model, &mut sources);
-    sources.files.extend([PACKAGE.manifest(model)]);
+    sources.files.extend(PACKAGE.files(model));
     sources.files
 }
 

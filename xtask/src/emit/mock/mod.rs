@@ -69,7 +69,7 @@ pub fn emit(model: &Model) -> Files {
     sources.add("lib", DOC, root);
     sources.add("tables", "What the mock needs beyond the schema, in its order.", tables(model));
     sources.add("lists", "Lists of all that the bindings have.", lists::lists(model));
-    sources.files.extend([MOCK.manifest(model), ICD.manifest(model)]);
+    sources.files.extend([MOCK, ICD].iter().flat_map(|package| package.files(model)));
     sources.files
 }
 

@@ -152,7 +152,7 @@ pub fn emit(model: &Model) -> Files {
     tables::emit(&wrapper, &mut sources);
     entries::emit(model, &mut sources);
     methods(&wrapper, &mut sources);
-    sources.files.extend([PACKAGE.manifest(model)]);
+    sources.files.extend(PACKAGE.files(model));
     sources.files
 }
 

@@ -66,6 +66,6 @@ pub fn emit(model: &Model) -> Files {
     types::emit(model, &mut sources);
     constants::emit(model, &mut sources);
     functions::emit(model, &mut sources);
-    sources.files.extend([PACKAGE.manifest(model)]);
+    sources.files.extend(PACKAGE.files(model));
     sources.files
 }

@@ -88,7 +88,7 @@ pub fn emit(model: &Model) -> Files {
     let versions = model.providers.values().filter_map(|provider| provider.version).collect();
     let script = VersionScript { header: super::header(model), versions };
     sources.files.insert(format!("{}/versions.map", PACKAGE.name), script.to_string());
-    sources.files.extend([PACKAGE.manifest(model)]);
+    sources.files.extend(PACKAGE.files(model));
     sources.files
 }
 
