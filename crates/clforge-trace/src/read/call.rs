@@ -131,6 +131,7 @@ impl<'t, 'c> RawCall<'t, 'c> {
     }
 
     /// The name of the kernel that has this handle at the time of the call.
+    #[doc(hidden)]
     pub fn name_of_kernel(&self, kernel: u64) -> Option<&'c str> {
         self.labels.get(&kernel).map(String::as_str)
     }

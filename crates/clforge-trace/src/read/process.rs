@@ -120,6 +120,7 @@ impl Process {
     }
 
     /// An entry of its process block, which `docs/trace-format.md` lists.
+    #[doc(hidden)]
     pub fn fact(&self, key: &str) -> Option<&str> {
         self.facts.iter().find(|(known, _)| known == key).map(|(_, value)| value.as_str())
     }

@@ -29,6 +29,7 @@ pub trait KernelArg {
 /// Only this crate implements it.
 pub trait KernelArgs: Sealed {
     /// The arguments, in order.
+    #[doc(hidden)]
     fn as_args(&self) -> impl AsRef<[Arg<'_>]>;
 
     /// A tuple does this without a loop, so that each type's steps are chosen at compile time.
