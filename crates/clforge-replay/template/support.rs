@@ -48,7 +48,7 @@ pub fn image<const N: usize>(
     };
     let image_type = kind.parse()?;
     let storage = match image_type {
-        MemObjectType::IMAGE1D_BUFFER => Some(Buffer::from_slice(queue, bytes)?.into_cl()),
+        MemObjectType::IMAGE1D_BUFFER => Some(Buffer::from_slice(queue, bytes)?.into_cl()?),
         _ => None,
     };
     let description = ImageDesc {

@@ -12,7 +12,7 @@ use crate::{Queue, Result, invalid};
 /// An image on the device, which belongs to one [`Queue`]. The host sees each pixel as a `P`, such
 /// as `[u8; 4]` for `RGBA` and `UNORM_INT8`.
 ///
-/// The last dimension of an array of images counts its layers.
+/// The last dimension of an array of images counts its layers. Making an image waits for the queue.
 pub struct Image<P: Pod> {
     mem: cl::Mem,
     queue: Queue,
@@ -106,6 +106,8 @@ impl<P: Pod> Image<P> {
         };
         let image = Self::from_cl(queue, mem.map_err(|error| error.about(format))?)?;
         image.fill([0u32; 4])?;
+        // Through `as_cl` any queue can read it, even before the fill.
+        queue.finish()?;
         Ok(image)
     }
 

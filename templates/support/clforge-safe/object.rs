@@ -18,11 +18,30 @@ pub trait Object {
     }
 
     fn driver(&self) -> Result<&'static Driver> {
-        match &runtime()?.drivers[..] {
-            [only] => Ok(only),
+        let all = &runtime()?.drivers[..];
+        if let [only] = all {
+            return Ok(only);
+        }
+        // Asking goes through the object's context, which an event may outlive.
+        // SAFETY: there are several platforms, and both objects are dispatchable.
+        let shares_table = |driver: &&Driver| unsafe {
+            self.is_dispatchable() && table(driver.platform.address()) == table(self.address())
+        };
+        let mut owners = all.iter().filter(shares_table);
+        match (owners.next(), owners.next()) {
+            (Some(only), None) => Ok(only),
             _ => self.ask_driver(),
         }
     }
+}
+
+/// # Safety
+/// The object is live and dispatchable, and the loader lists several platforms. Then it has
+/// cl_khr_icd, under which the object starts with a pointer.
+#[inline(always)]
+unsafe fn table(object: *mut c_void) -> *const c_void {
+    // SAFETY: the caller vouches for the pointer.
+    unsafe { *object.cast() }
 }
 
 /// An argument that may hold objects.
@@ -51,10 +70,10 @@ pub fn check_same_driver(
     other: &dyn Object,
     command: &'static str,
 ) -> Result<()> {
-    // SAFETY: the caller has seen several platforms, so the loader has cl_khr_icd, under which a
-    // dispatchable object starts with a pointer.
-    let table = |object: &dyn Object| unsafe { *object.address().cast::<*const c_void>() };
-    if own.is_dispatchable() && other.is_dispatchable() && table(own) == table(other) {
+    if own.is_dispatchable() && other.is_dispatchable()
+        // SAFETY: the caller has seen several platforms.
+        && unsafe { table(own.address()) == table(other.address()) }
+    {
         return Ok(());
     }
     check_same_platform(own, other, command)

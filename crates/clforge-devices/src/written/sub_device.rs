@@ -36,7 +36,11 @@ fn partition(rig: &Rig, way: DevicePartitionProperty) -> Outcome {
     let parts = split_by(rig, way)?;
     for part in &parts {
         equal("the compute units", part.info(DeviceInfo::MAX_COMPUTE_UNITS)?, 1)?;
-        equal("the parent", part.info(DeviceInfo::PARENT_DEVICE)?.as_ref(), Some(&rig.device))?;
+        equal(
+            "the parent",
+            part.info(DeviceInfo::PARENT_DEVICE)?,
+            Address(rig.device.raw() as u64),
+        )?;
     }
     let on_part = Rig::new(parts[1].clone())?;
     on_part.check_advance(&on_part.program(ADVANCE)?)

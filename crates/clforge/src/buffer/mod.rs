@@ -144,14 +144,16 @@ impl<T: Pod> Buffer<T> {
     /// The handle, which has every command and gives the raw one.
     ///
     /// # Safety
-    /// Nothing that was given the handle, or a clone of it, may use the memory while `self` is mapped.
+    /// Nothing that was given the handle, or a clone of it, may use the memory while `self` is mapped,
+    /// nor read it before the buffer's queue has put a new buffer's zeroes in it.
     pub unsafe fn as_cl(&self) -> &cl::Mem {
         &self.mem
     }
 
-    /// Gives up the buffer for its handle.
-    pub fn into_cl(self) -> cl::Mem {
-        self.mem
+    /// Waits for the queue, and gives up the buffer for its handle.
+    pub fn into_cl(self) -> Result<cl::Mem> {
+        // Any queue can read a handle, even before a new buffer's zeroes are in it.
+        self.queue.finish().map(|()| self.mem)
     }
 
     /// The number of elements.

@@ -124,7 +124,8 @@ fn what_is_out_of_bounds_never_reaches_the_driver() {
         refused(buffer.read_rect(square, &mut [0; 16], wrapping), &["does not fit"]);
 
         // The generated methods check for themselves.
-        let (queue, mem) = (queue.as_cl(), buffer.into_cl());
+        let (queue, mem) = (queue.as_cl(), buffer.into_cl()?);
+        assert_eq!(received(mock), ["clFinish"]);
         let read = |origin, row, out: &mut [u8]| {
             queue.read_buffer_rect(&mem, [0; 3], origin, [4, 4, 1], 0, 0, row, 0, out, NoEvent::NOW)
         };
@@ -209,7 +210,7 @@ fn a_misaligned_part_says_what_to_align_to() {
 #[test]
 fn raw_handles_go_out_and_come_back() {
     on_pocl(|queue| {
-        let raw = Buffer::from_slice(&queue, &[1u32, 2, 3])?.into_cl().into_raw();
+        let raw = Buffer::from_slice(&queue, &[1u32, 2, 3])?.into_cl()?.into_raw();
         // SAFETY: the reference was just given up.
         let mem = unsafe { cl::Mem::from_raw(raw) }.unwrap();
         assert_eq!(mem.info(MemInfo::REFERENCE_COUNT)?, 1);

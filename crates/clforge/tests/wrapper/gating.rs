@@ -63,7 +63,7 @@ fn an_experimental_extension_of_another_revision_is_an_error() {
 fn objects_of_two_platforms_never_meet_in_a_driver() {
     with_mock(&[], |_| {
         let (own, other) = (on_platform(0)?, on_platform(1)?);
-        let (mem, event) = (Buffer::<u8>::zeroed(&other, 4)?.into_cl(), other.marker()?);
+        let (mem, event) = (Buffer::<u8>::zeroed(&other, 4)?.into_cl()?, other.marker()?);
         let says = ["different platforms"];
         refused(own.as_cl().write_buffer(&mem, 0, &[1], NoEvent::NOW), &says);
         refused(own.wait_for(&event), &says);

@@ -14,7 +14,7 @@ fn a_name_fixes_the_type_of_its_answer() {
         assert!(device.info(DeviceInfo::NUMERIC_VERSION)? >= Version::new(3, 0, 0));
         assert_eq!(device.info(DeviceInfo::MAX_WORK_ITEM_SIZES)?.len(), 3);
         assert_eq!(device.info(DeviceInfo::PLATFORM)?, clforge::platforms()?[0]);
-        assert_eq!(device.info(DeviceInfo::PARENT_DEVICE)?, None);
+        assert_eq!(device.info(DeviceInfo::PARENT_DEVICE)?, clforge::cl::Address(0));
         assert_eq!(queue.context().info(ContextInfo::DEVICES)?, std::slice::from_ref(device));
 
         let (name, untyped) = (device.info(DeviceInfo::NAME)?, DeviceInfo::NAME.untyped());

@@ -2,10 +2,11 @@
 
 use std::cell::Cell;
 
-use clforge::cl::{ImageInfo, Mem, NoEvent, PipeInfo};
+use clforge::cl::{self, ImageInfo, Mem, NoEvent, PipeInfo};
 use clforge::{Arg, Buffer, ChannelOrder, ChannelType, DeviceInfo, Image, KernelArg, Local};
 use clforge::{NdRange, Pipe, Queue, Result};
-use clforge_test_support::{Driver, on_driver};
+use clforge_mock::{Mock, Steer};
+use clforge_test_support::{Driver, on_driver, on_each_driver};
 
 use crate::support::*;
 
@@ -13,11 +14,25 @@ const NOW: NoEvent = NoEvent::NOW;
 const FAR: usize = 1 << 30;
 
 fn bytes(queue: &Queue, len: usize) -> Result<Mem> {
-    Ok(Buffer::<u8>::zeroed(queue, len)?.into_cl())
+    Buffer::<u8>::zeroed(queue, len)?.into_cl()
 }
 
 fn square(queue: &Queue) -> Result<Image<u32>> {
     Image::zeroed(queue, [8, 8], ChannelOrder::RGBA, ChannelType::UNORM_INT8)
+}
+
+/// Makes the mock describe each memory object as an image of 8 by 8 pixels.
+fn as_square(mock: Mock, channel: ChannelType, pixel_bytes: usize) {
+    let format = [ChannelOrder::R.raw(), channel.raw()].map(u32::to_ne_bytes).concat();
+    for (name, answer) in [
+        ("CL_MEM_TYPE", &cl::MemObjectType::IMAGE2D.raw().to_ne_bytes()[..]),
+        ("CL_IMAGE_FORMAT", &format),
+        ("CL_IMAGE_ELEMENT_SIZE", &pixel_bytes.to_ne_bytes()),
+        ("CL_IMAGE_WIDTH", &8_usize.to_ne_bytes()),
+        ("CL_IMAGE_HEIGHT", &8_usize.to_ne_bytes()),
+    ] {
+        mock.steer(Steer::Answer(name.into(), answer.into()));
+    }
 }
 
 #[test]
@@ -28,6 +43,52 @@ fn an_event_outlives_its_queue() {
         event.on_complete(|_| ())?;
         queue.wait_for(&event)?;
         pollster::block_on(event.into_future())
+    });
+}
+
+#[test]
+fn an_object_can_name_the_parents_that_it_has_outlived() {
+    on_each_driver(|_| {
+        let orphans = || -> Result<_> {
+            let queue = Queue::open()?;
+            let (context, program) = (queue.context(), queue.build(SLOW)?);
+            Ok((
+                Queue::open()?.as_cl().clone(),
+                bytes(&Queue::open()?, 4)?,
+                program.as_cl().create_kernel("slow")?,
+                Queue::open()?.context().create_program_with_source(&[SLOW])?,
+                context.info(cl::ContextInfo::DEVICES)?,
+            ))
+        };
+        let (queue, buffer, kernel, program, devices) = orphans().unwrap();
+        let contexts = [
+            queue.info(cl::CommandQueueInfo::CONTEXT),
+            buffer.info(cl::MemInfo::CONTEXT),
+            kernel.info(cl::KernelInfo::CONTEXT),
+            kernel.info(cl::KernelInfo::PROGRAM).and_then(|it| it.info(cl::ProgramInfo::CONTEXT)),
+            program.info(cl::ProgramInfo::CONTEXT),
+        ];
+        // Intel's runtime refuses to retain what the program has released.
+        for context in contexts.into_iter().flatten() {
+            assert_eq!(context.info(cl::ContextInfo::DEVICES).unwrap(), devices);
+        }
+    });
+}
+
+#[test]
+fn no_handle_gets_out_before_its_zeroes_are_in() {
+    with_mock(&[], |mock| {
+        let queue = Queue::open()?;
+        let waited_after = |fill: &str| {
+            let calls = received(mock);
+            calls.iter().skip_while(|name| *name != fill).any(|name| name == "clFinish")
+        };
+        let _buffer = bytes(&queue, 4)?;
+        assert!(waited_after("clEnqueueFillBuffer"));
+        as_square(mock, ChannelType::UNORM_INT8, 4);
+        let _image = square(&queue)?;
+        assert!(waited_after("clEnqueueFillImage"));
+        Ok(())
     });
 }
 

@@ -50,7 +50,7 @@ fn unwind_through_a_scope(queue: &Queue) -> Result<()> {
 
 /// Shows that Valgrind sees into the driver.
 fn free_too_early(queue: &Queue) -> Result<()> {
-    let (mem, _gate) = (Buffer::<u8>::zeroed(queue, LEN)?.into_cl(), gate(queue)?);
+    let (mem, _gate) = (Buffer::<u8>::zeroed(queue, LEN)?.into_cl()?, gate(queue)?);
     let freed = vec![0; LEN];
     // SAFETY: it is not. The driver reads freed memory, in a process that is there to show that.
     unsafe { queue.as_cl().enqueue_write_buffer(&mem, false, 0, &freed[..], &[]) }.map(drop)

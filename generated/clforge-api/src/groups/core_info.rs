@@ -496,9 +496,9 @@ impl DeviceInfo {
         Self(sys::CL_DEVICE_IMAGE_MAX_ARRAY_SIZE),
     );
 
-    /// `CL_DEVICE_PARENT_DEVICE`. From OpenCL 1.2.
+    /// `CL_DEVICE_PARENT_DEVICE`. From OpenCL 1.2. It is only an address, since the object may be gone.
     #[doc(alias = "CL_DEVICE_PARENT_DEVICE")]
-    pub const PARENT_DEVICE: Key<Self, Option<handle::Device>> = Key::new(
+    pub const PARENT_DEVICE: Key<Self, Address> = Key::new(
         Self(sys::CL_DEVICE_PARENT_DEVICE),
     );
 
@@ -1079,9 +1079,9 @@ impl DeviceInfo {
         Self(sys::CL_DEVICE_CXX_FOR_OPENCL_NUMERIC_VERSION_EXT),
     );
 
-    /// `CL_DEVICE_PARENT_DEVICE_EXT`. From `cl_ext_device_fission`.
+    /// `CL_DEVICE_PARENT_DEVICE_EXT`. From `cl_ext_device_fission`. It is only an address, since the object may be gone.
     #[doc(alias = "CL_DEVICE_PARENT_DEVICE_EXT")]
-    pub const PARENT_DEVICE_EXT: Key<Self, Option<handle::Device>> = Key::new(
+    pub const PARENT_DEVICE_EXT: Key<Self, Address> = Key::new(
         Self(sys::CL_DEVICE_PARENT_DEVICE_EXT),
     );
 
@@ -1861,11 +1861,9 @@ impl SamplerInfo {
         Self(sys::CL_SAMPLER_REFERENCE_COUNT),
     );
 
-    /// `CL_SAMPLER_CONTEXT`. From OpenCL 1.0.
+    /// `CL_SAMPLER_CONTEXT`. From OpenCL 1.0. It is only an address, since the object may be gone.
     #[doc(alias = "CL_SAMPLER_CONTEXT")]
-    pub const CONTEXT: Key<Self, handle::Context> = Key::new(
-        Self(sys::CL_SAMPLER_CONTEXT),
-    );
+    pub const CONTEXT: Key<Self, Address> = Key::new(Self(sys::CL_SAMPLER_CONTEXT));
 
     /// `CL_SAMPLER_NORMALIZED_COORDS`. From OpenCL 1.0.
     #[doc(alias = "CL_SAMPLER_NORMALIZED_COORDS")]
@@ -2299,11 +2297,9 @@ impl EventInfo {
         Self(sys::CL_EVENT_COMMAND_EXECUTION_STATUS),
     );
 
-    /// `CL_EVENT_CONTEXT`. From OpenCL 1.1.
+    /// `CL_EVENT_CONTEXT`. From OpenCL 1.1. It is only an address, since the object may be gone.
     #[doc(alias = "CL_EVENT_CONTEXT")]
-    pub const CONTEXT: Key<Self, handle::Context> = Key::new(
-        Self(sys::CL_EVENT_CONTEXT),
-    );
+    pub const CONTEXT: Key<Self, Address> = Key::new(Self(sys::CL_EVENT_CONTEXT));
 
     /// `CL_EVENT_COMMAND_TERMINATION_REASON_ARM`. From `cl_arm_controlled_kernel_termination`.
     #[doc(alias = "CL_EVENT_COMMAND_TERMINATION_REASON_ARM")]
