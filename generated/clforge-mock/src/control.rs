@@ -36,6 +36,8 @@ pub enum Steer {
     Hide(String),
     /// The info name has this answer, whatever its type.
     Answer(String, Vec<u8>),
+    /// The same for the object with this handle alone, for good.
+    AnswerOf(u64, String, Vec<u8>),
     /// Undoes what was set for a command or an info name.
     Restore(String),
 }
@@ -155,6 +157,7 @@ impl State {
             }
             Steer::Hide(name) => self.hidden.push(name),
             Steer::Answer(name, bytes) => _ = self.answers.insert(name, bytes),
+            Steer::AnswerOf(of, name, bytes) => _ = self.own_answers.insert((of, name), bytes),
             Steer::Restore(name) => {
                 self.troubles.remove(&name);
                 self.answers.remove(&name);

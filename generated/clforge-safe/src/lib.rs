@@ -35,6 +35,7 @@ mod encode;
 mod entries;
 mod error;
 mod events;
+mod extension;
 mod extent;
 mod handles;
 mod memory;

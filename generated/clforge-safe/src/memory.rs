@@ -5,7 +5,7 @@
 
 use crate::call::Call;
 use crate::extent::end;
-use crate::{ImageInfo, Mem, MemInfo, MemObjectType, Result};
+use crate::{ImageInfo, Mem, MemInfo, MemObjectType, Result, Undecoded};
 
 impl Call<'_> {
     pub fn is_a(self, mem: &Mem, wanted: MemObjectType) -> Result<()> {
@@ -66,6 +66,20 @@ impl Call<'_> {
         self.reaches(buffer, end(origin, region, pitches, 1))
     }
 
+    /// Refuses a copy between a buffer and its own part, which a driver need not check for overlap.
+    pub fn apart(self, from: &Mem, to: &Mem) -> Result<()> {
+        // As bytes, since a whole that the program has released cannot always be retained.
+        let name = Undecoded(MemInfo::ASSOCIATED_MEMOBJECT.untyped());
+        // OpenCL 1.0 has neither parts nor the name.
+        let is_part = |part: &Mem, whole: &Mem| {
+            part.info(name).is_ok_and(|owner| owner == whole.raw().addr().to_ne_bytes())
+        };
+        if from != to && (is_part(from, to) || is_part(to, from)) {
+            return Err(self.invalid("one buffer is a part of the other; copy within the whole"));
+        }
+        Ok(())
+    }
+
     /// Whether `buffer` has room at `offset` for the pixels of a box in `image`, tightly packed.
     pub fn holds_pixels(
         self,
@@ -74,8 +88,19 @@ impl Call<'_> {
         image: &Mem,
         region: [usize; 3],
     ) -> Result<()> {
-        let pixel = image.image_info(ImageInfo::ELEMENT_SIZE)?;
+        let pixel = self.pixel_bytes(image)?;
         self.reaches(buffer, end([offset, 0, 0], region, [0; 2], pixel))
+    }
+
+    pub fn pixel_bytes(self, image: &Mem) -> Result<usize> {
+        /// RAW10 and RAW12. A driver may have them even where these crates come from an older registry.
+        const PACKED: [u32; 2] = [0x10E3, 0x10E4];
+        let bytes = image.image_info(ImageInfo::ELEMENT_SIZE)?;
+        let channel = || image.image_info(ImageInfo::FORMAT).map(|it| it.image_channel_data_type);
+        if bytes == 1 && PACKED.contains(&channel()?.raw()) {
+            return Err(self.invalid("this format's pixels are larger than the driver says"));
+        }
+        Ok(bytes)
     }
 
     fn reaches(self, buffer: &Mem, end: Option<usize>) -> Result<()> {

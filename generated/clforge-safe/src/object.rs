@@ -2,13 +2,14 @@
 
 //! What all handles share.
 
+use std::any::Any;
 use std::ffi::c_void;
 
 use crate::driver::{Driver, runtime};
 use crate::{Error, ErrorKind, Result};
 
 /// An object that says which driver a call goes to.
-pub trait Object {
+pub trait Object: Any {
     fn address(&self) -> *mut c_void;
 
     /// The platform, found by asking the driver.

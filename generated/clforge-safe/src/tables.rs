@@ -4,7 +4,7 @@
 
 use clforge_sys::ext;
 use crate::Version;
-use crate::driver::Lazy;
+use crate::extension::Lazy;
 
 /// The version of OpenCL from which each slot of the dispatch table is in the core.
 pub const SLOT_VERSIONS: &[Option<Version>] = &[

@@ -12,7 +12,9 @@ impl Call<'_> {
     /// Gives nothing for a name that the registry lacks.
     pub fn answer(&self, name: Constant) -> Option<Vec<u8>> {
         let aliases = name.group().members.iter().filter(|member| member.value == name.bits());
-        if let Some(bytes) = aliases.clone().find_map(|it| self.state.answers.get(&*it.name)) {
+        let own = |name: &str| self.state.own_answers.get(&(self.subject()?, name.to_owned()));
+        let steered = |name: &str| own(name).or_else(|| self.state.answers.get(name));
+        if let Some(bytes) = aliases.clone().find_map(|it| steered(&it.name)) {
             return Some(bytes.clone());
         }
         let content = selected(name, Part::Value);

@@ -34,6 +34,7 @@ pub struct State {
     /// By command: how it fails, crashes or blocks.
     pub troubles: HashMap<String, Steer>,
     pub answers: HashMap<String, Vec<u8>>,
+    pub own_answers: HashMap<(u64, String), Vec<u8>>,
     pub hidden: Vec<String>,
     pub blocked: usize,
     pub received: Vec<Received>,
@@ -62,6 +63,7 @@ pub fn state() -> MutexGuard<'static, State> {
             platforms: [(); 2].map(|()| Platform { version: VERSION, extensions: extensions() }),
             troubles: HashMap::new(),
             answers: HashMap::new(),
+            own_answers: HashMap::new(),
             hidden: Vec::new(),
             blocked: 0,
             received: Vec::new(),

@@ -6,7 +6,8 @@ use std::ptr;
 
 use clforge_sys::{Extension, cl_icd_dispatch};
 
-use crate::driver::{Driver, Lazy, loader, runtime, started};
+use crate::driver::{Driver, loader, runtime, started};
+use crate::extension::Lazy;
 use crate::object::{Adopt, Object, Objects, check_same_driver};
 use crate::tables::Extensions;
 use crate::{Error, ErrorKind, Result, Status};
@@ -75,8 +76,15 @@ impl<'a> Call<'a> {
         table: fn(&Extensions) -> &Lazy<E>,
         pick: fn(&E) -> Option<F>,
     ) -> Result<F> {
-        let driver = self.target.ok_or_else(|| self.invalid("it needs a platform"))?.driver()?;
-        let table = table(&driver.extensions).get(driver).map_err(|why| self.unavailable(why))?;
+        let target = self.target.ok_or_else(|| self.invalid("it needs a platform"))?;
+        let driver = target.driver()?;
+        let lazy = table(&driver.extensions);
+        let table = lazy.get(driver).map_err(|why| self.unavailable(why))?;
+        if let Some(name) = lazy.lacking_on(driver, target)? {
+            return Err(
+                self.unavailable(&format!("only other devices of this platform have {name}"))
+            );
+        }
         pick(table).ok_or_else(|| self.unavailable("the platform has no address for it"))
     }
 

@@ -1,7 +1,7 @@
 //! Checks of sizes that a driver cannot make, or that its own arithmetic would overflow on.
 
 use crate::call::Call;
-use crate::{ImageInfo, Mem, MemInfo, MemObjectType, Result};
+use crate::{Mem, MemInfo, MemObjectType, Result};
 
 /// No memory is larger, and no sum of a few sizes below it wraps around.
 const LIMIT: u128 = if usize::BITS == 64 { 1 << 58 } else { 1 << 31 };
@@ -28,7 +28,7 @@ impl Call<'_> {
         [row_pitch, slice_pitch]: [usize; 2],
         image: Option<&Mem>,
     ) -> Result<()> {
-        let pixel = image.map_or(Ok(1), |image| image.image_info(ImageInfo::ELEMENT_SIZE))?;
+        let pixel = image.map_or(Ok(1), |image| self.pixel_bytes(image))?;
         // The second coordinate of an array of 1D images counts images, and drivers disagree on
         // which pitch parts those.
         let is_1d_array =

@@ -63,6 +63,18 @@ pub unsafe fn run<G: Group, K: InfoName<G>>(
     key.answer(&mut query, Sealed).map_err(|error| error.about(key.name()))
 }
 
+impl Call<'_> {
+    /// For a name that makes the driver follow what may be dangling.
+    #[allow(dead_code, reason = "a registry may have no such name")]
+    #[inline]
+    pub fn refuse_name(self, asked: impl Group, refused: u64, why: &str) -> Result<()> {
+        if asked.bits() != refused {
+            return Ok(());
+        }
+        Err(self.invalid(&format!("{asked} can only be asked for through `sys`. {why}")))
+    }
+}
+
 /// Zeroed bytes that are aligned for any answer.
 struct Block {
     words: Vec<u64>,

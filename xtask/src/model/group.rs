@@ -40,6 +40,9 @@ pub struct Payload {
     /// A handle that the queried object does not keep alive, so that it cannot be retained.
     #[serde(default, skip_serializing_if = "is_default")]
     pub weak: bool,
+    /// Why asking for it can corrupt memory, so that the wrapper refuses to.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hazard: Option<String>,
 }
 
 /// How to read a block. In a property list each element fills one slot, however narrow it is.

@@ -86,6 +86,7 @@ pub struct PayloadFacts {
     pub nullable: bool,
     #[serde(default)]
     pub weak: bool,
+    pub hazard: Option<Reason>,
     pub input: Option<CType>,
     pub end: Option<String>,
     pub sizes: Option<String>,

@@ -21,6 +21,7 @@ impl<'a> Resolver<'a> {
                     content: Content::Opaque { why: NO_FACT.to_owned() },
                     nullable: false,
                     weak: false,
+                    hazard: None,
                 };
                 let Some(Entry { facts, place, .. }) =
                     self.overlay.payload(kind, &group, &member.name)
@@ -93,6 +94,9 @@ impl<'a> Resolver<'a> {
             _ if facts.weak && !matches!(content, Content::One(Element::Handle(_))) => {
                 Err("only a handle is `weak`".to_owned())
             }
+            _ if facts.hazard.is_some() && kind != GroupKind::Info => {
+                Err("only an info name has a `hazard`".to_owned())
+            }
             (GroupKind::Properties, _) if !fits_slots => {
                 Err("a property's value is one slot, or a run of slots with an `end`".to_owned())
             }
@@ -104,6 +108,7 @@ impl<'a> Resolver<'a> {
                 content,
                 nullable: facts.nullable,
                 weak: facts.weak,
+                hazard: facts.hazard.as_ref().map(|why| why.0.clone()),
             }),
         }
     }

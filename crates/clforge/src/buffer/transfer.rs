@@ -114,7 +114,7 @@ impl<T: Pod> Buffer<T> {
     /// Copies `range` of `from` to the elements from `offset` on. It does not block.
     ///
     /// # Errors
-    /// If the two overlap.
+    /// If the two overlap, or one buffer is a [part](Self::sub_buffer) of the other.
     pub fn copy_from(
         &self,
         offset: usize,

@@ -47,6 +47,41 @@ fn an_absent_extension_is_an_error_although_the_lookup_finds_it() {
 }
 
 #[test]
+fn an_extension_of_one_device_is_not_called_on_another() {
+    let icd = || b"cl_khr_icd\0".to_vec();
+    with_mock(&[Steer::Answer("CL_PLATFORM_EXTENSIONS".into(), icd())], |mock| {
+        let (with, without) = (on_platform(0)?, Queue::new(&clforge::find_device("0:1")?)?);
+        let device = without.device().raw() as u64;
+        mock.steer(Steer::AnswerOf(device, "CL_DEVICE_EXTENSIONS".into(), icd()));
+        for queue in [&with, &without] {
+            let answer = queue.device().raw().addr().to_ne_bytes().to_vec();
+            mock.steer(Steer::AnswerOf(
+                queue.as_cl().raw() as u64,
+                "CL_QUEUE_DEVICE".into(),
+                answer.clone(),
+            ));
+            mock.steer(Steer::AnswerOf(
+                queue.context().raw() as u64,
+                "CL_CONTEXT_DEVICES".into(),
+                answer,
+            ));
+        }
+        let allocate = |queue| Svm::<u32>::zeroed(queue, SvmKind::UsmHost, 4);
+        let migrate = |queue: &Queue| {
+            let (all, flags) = ([Buffer::<u8>::zeroed(queue, 4)?.into_cl()?], Default::default());
+            queue.as_cl().enqueue_migrate_mem_object_ext(&all, flags, NoEvent::NOW)
+        };
+        fails(
+            allocate(&without),
+            ErrorKind::Unavailable,
+            &["only other devices", "cl_intel_unified"],
+        );
+        fails(migrate(&without), ErrorKind::Unavailable, &["only other devices", "cl_ext_migrate"]);
+        allocate(&with).and(migrate(&with))
+    });
+}
+
+#[test]
 #[cfg(feature = "experimental")]
 fn an_experimental_extension_of_another_revision_is_an_error() {
     let with = |index, revision| {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use clforge::cl::{self, ImageInfo, Mem, NoEvent, PipeInfo};
 use clforge::{Arg, Buffer, ChannelOrder, ChannelType, DeviceInfo, Image, KernelArg, Local};
-use clforge::{NdRange, Pipe, Queue, Result};
+use clforge::{NdRange, Pipe, Queue, Rect, Result};
 use clforge_mock::{Mock, Steer};
 use clforge_test_support::{Driver, on_driver, on_each_driver};
 
@@ -110,6 +110,42 @@ fn a_box_beyond_a_buffer_is_refused() {
                 queue.enqueue_copy_buffer_rect(&one, &other, zero, zero, rows, from, 0, to, 0, NOW);
             refused(copy, &says);
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_buffer_is_not_copied_to_or_from_its_own_part() {
+    everywhere(|queue, _| {
+        let (whole, other) = (Buffer::<u8>::zeroed(&queue, 64)?, Buffer::zeroed(&queue, 64)?);
+        let (part, says) = (whole.sub_buffer(..32)?, ["a part of the other"]);
+        refused(whole.copy_from(1, &part, ..), &says);
+        refused(part.copy_from(1, &whole, ..8), &says);
+        refused(whole.copy_rect_from(Rect::new(8).at(1).within(9), &part, Rect::new(8)), &says);
+        other.copy_from(0, &part, ..)
+    });
+}
+
+#[test]
+fn a_packed_pixel_is_not_taken_for_a_byte() {
+    with_mock(&[], |mock| {
+        let queue = Queue::open()?;
+        let (image, zero, row) = (bytes(&queue, 64)?, [0; 3], [8, 1, 1]);
+        as_square(mock, ChannelType::UNSIGNED_INT_RAW10_EXT, 1);
+        let read = queue.as_cl().read_image(&image, zero, row, 0, 0, &mut [0; 8], NOW);
+        refused(read, &["larger than the driver says"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_query_that_looks_into_a_kernels_arguments_is_refused() {
+    on_pocl(|queue| {
+        let (slow, name) = (kernel(&queue, SLOW)?, cl::KernelWorkGroupInfo::ALLOCATIONS_INFO_INTEL);
+        let says = ["CL_KERNEL_ALLOCATIONS_INFO_INTEL", "may be gone"];
+        refused(slow.as_cl().work_group_info(None, name), &says);
+        refused(slow.as_cl().work_group_info(None, name.untyped()), &says);
+        refused(slow.as_cl().work_group_info(None, cl::Undecoded(name.untyped())), &says);
         Ok(())
     });
 }

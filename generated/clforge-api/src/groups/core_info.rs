@@ -2193,7 +2193,7 @@ impl KernelWorkGroupInfo {
         Self(sys::CL_KERNEL_GLOBAL_WORK_SIZE),
     );
 
-    /// `CL_KERNEL_ALLOCATIONS_INFO_INTEL`. From `cl_intel_kernel_allocations_info`.
+    /// `CL_KERNEL_ALLOCATIONS_INFO_INTEL`. From `cl_intel_kernel_allocations_info`. The wrapper refuses to ask for it. The driver looks into the kernel's arguments, which may be gone.
     #[doc(alias = "CL_KERNEL_ALLOCATIONS_INFO_INTEL")]
     pub const ALLOCATIONS_INFO_INTEL: Key<Self, Vec<KernelAllocationInfoIntel>> = Key::new(
         Self(sys::CL_KERNEL_ALLOCATIONS_INFO_INTEL),

@@ -201,6 +201,7 @@ impl CommandBufferKhr {
                 |table| table.clCommandCopyBufferKHR,
             )?;
         call.sizes(&[src_offset, dst_offset, size], &[])?;
+        call.apart(src_buffer, dst_buffer)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         call.peers(src_buffer)?;
@@ -278,6 +279,7 @@ impl CommandBufferKhr {
             region,
             [dst_row_pitch, dst_slice_pitch],
         )?;
+        call.apart(src_buffer, dst_buffer)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         call.peers(src_buffer)?;

@@ -493,6 +493,7 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueCopyBuffer");
         let function = call.core(|table| table.clEnqueueCopyBuffer)?;
         call.sizes(&[src_offset, dst_offset, size], &[])?;
+        call.apart(src_buffer, dst_buffer)?;
         call.peers(src_buffer)?;
         call.peers(dst_buffer)?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
@@ -552,6 +553,7 @@ impl CommandQueue {
             region,
             [dst_row_pitch, dst_slice_pitch],
         )?;
+        call.apart(src_buffer, dst_buffer)?;
         call.peers(src_buffer)?;
         call.peers(dst_buffer)?;
         let src_origin = padded(src_origin);

@@ -179,6 +179,11 @@ impl Kernel {
         let call = Call::on(self, "clGetKernelWorkGroupInfo");
         let function = call.core(|table| table.clGetKernelWorkGroupInfo)?;
         call.peers(&device)?;
+        call.refuse_name(
+            name.name(),
+            sys::CL_KERNEL_ALLOCATIONS_INFO_INTEL as _,
+            "The driver looks into the kernel's arguments, which may be gone.",
+        )?;
         // SAFETY: the objects are live, and each pointer is valid for its count.
         unsafe {
             query::run(

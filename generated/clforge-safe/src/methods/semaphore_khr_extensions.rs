@@ -65,13 +65,14 @@ impl SemaphoreKhr {
     }
 
     /// [`clGetSemaphoreHandleForTypeKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_external_semaphore.html). From `cl_khr_external_semaphore`.
+    ///
+    /// # Safety
+    /// - Exporting a sync file descriptor counts as a wait, and a binary semaphore must not be waited for twice without a signal in between.
     #[doc(alias = "clGetSemaphoreHandleForTypeKHR")]
     #[inline]
-    pub fn semaphore_handle_for_type_khr<N: InfoName<ExternalSemaphoreHandleTypeKhr>>(
-        &self,
-        device: Option<&Device>,
-        name: N,
-    ) -> Result<N::Output> {
+    pub unsafe fn semaphore_handle_for_type_khr<
+        N: InfoName<ExternalSemaphoreHandleTypeKhr>,
+    >(&self, device: Option<&Device>, name: N) -> Result<N::Output> {
         let call = Call::on(self, "clGetSemaphoreHandleForTypeKHR");
         let function = call
             .extension(
@@ -79,7 +80,7 @@ impl SemaphoreKhr {
                 |table| table.clGetSemaphoreHandleForTypeKHR,
             )?;
         call.peers(&device)?;
-        // SAFETY: the objects are live, and each pointer is valid for its count.
+        // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
         unsafe {
             query::run(
                 call,

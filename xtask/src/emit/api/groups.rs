@@ -9,7 +9,7 @@ use super::types;
 use crate::emit::docs;
 use crate::emit::package::Sources;
 use crate::emit::rust::{self, Modules, doc, gate, ident};
-use crate::model::{Content, Element, Group, GroupKind, Member, Model, Shape};
+use crate::model::{Content, Element, Group, GroupKind, Member, Model, Payload, Shape};
 
 pub fn emit(model: &Model, sources: &mut Sources) {
     let (mut modules, used) = (Modules::default(), used_groups(model));
@@ -106,6 +106,9 @@ fn constant(model: &Model, group: &Group, member: &Member) -> TokenStream {
     match (group.kind, &member.payload) {
         (GroupKind::Info, Some(payload)) if payload.weak => {
             about += " It is only an address, since the object may be gone."
+        }
+        (GroupKind::Info, Some(Payload { hazard: Some(why), .. })) => {
+            about += &format!(" The wrapper refuses to ask for it. {why}")
         }
         (GroupKind::Info, Some(_)) | (_, None) => {}
         (_, Some(payload)) => {

@@ -11,7 +11,12 @@ impl Arguments<'_> {
     pub fn check_objects(&self) -> impl Iterator<Item = TokenStream> {
         let mem = Shape::Value(Element::Handle("cl_mem".to_owned()));
         let objects = self.command.params.iter().filter(move |it| it.shape == mem && !it.nullable);
-        objects.filter_map(|param| self.check_object(param))
+        let copied = self.command.param("src_buffer").zip(self.command.param("dst_buffer"));
+        let apart = copied.map(|(from, to)| {
+            let (from, to) = (local(from), local(to));
+            quote!(call.apart(#from, #to)?;)
+        });
+        objects.filter_map(|param| self.check_object(param)).chain(apart)
     }
 
     fn check_object(&self, param: &Param) -> Option<TokenStream> {

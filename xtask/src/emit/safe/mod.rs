@@ -126,6 +126,7 @@ pub fn emit(model: &Model) -> Files {
         mod entries;
         mod error;
         mod events;
+        mod extension;
         mod extent;
         mod handles;
         mod memory;

@@ -6,10 +6,20 @@ use quote::quote;
 use super::argument::{Arguments, Parts, Protocol, local};
 use super::method::is_checked_memory;
 use crate::emit::api::types;
-use crate::emit::rust::{comment, ident};
+use crate::emit::rust::{comment, gate, ident};
 use crate::model::{Element, Length, Ownership, Param, Part, Shape};
 
 impl Arguments<'_> {
+    /// A check for each info name of `group` that has a hazard.
+    fn refusals(&self, group: &str) -> impl Iterator<Item = TokenStream> {
+        let model = self.wrapper.model;
+        model.groups[group].members.iter().filter_map(|member| {
+            let why = member.payload.as_ref()?.hazard.as_ref()?;
+            let (name, gate) = (ident(&member.name), gate(&model.constants[&member.name].origin));
+            Some(quote!(#gate call.refuse_name(name.name(), sys::#name as _, #why)?;))
+        })
+    }
+
     pub fn output(&self, param: &Param, parts: &mut Parts) -> TokenStream {
         let name = local(param);
         if self.wait_list().is_some() && self.command.event_param() == Some(param) {
@@ -31,6 +41,7 @@ impl Arguments<'_> {
                 };
                 let has_input = self.command.params.iter().any(is_input);
                 parts.type_params.push(quote!(N: InfoName<#group>));
+                parts.before.extend(selector.into_iter().flat_map(|group| self.refusals(group)));
                 parts.inputs.insert(
                     parts.inputs.len() - usize::from(has_input).min(parts.inputs.len()),
                     (ident("name"), quote!(N)),

@@ -19,7 +19,7 @@ pub fn emit(wrapper: &Wrapper, sources: &mut Sources) {
         use clforge_sys::ext;
 
         use crate::Version;
-        use crate::driver::Lazy;
+        use crate::extension::Lazy;
 
         #slots
         #extensions
