@@ -88,7 +88,7 @@ impl<'a> Recording<'a> {
     ) -> Result<()> {
         let (range, args) = (range.into(), args.as_args());
         // SAFETY: the caller vouches for the types.
-        if !unsafe { kernel.bind(&self.queue, &args.as_ref()) }? {
+        if !unsafe { kernel.bind(&self.queue, &args.as_ref()) }?.is_all_own {
             return Err(kernel.blame(foreign_memory()));
         }
         if range.is_empty() {

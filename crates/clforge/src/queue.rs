@@ -133,6 +133,11 @@ impl Queue {
         self.as_cl().enqueue_barrier_with_wait_list(NoEvent(slice::from_ref(event.as_cl())))
     }
 
+    /// Like [`finish`](Self::finish), which on rusticl 22 returns early after a flush.
+    pub(crate) fn settle(&self) -> Result<()> {
+        self.marker()?.wait()
+    }
+
     /// The bytes of local memory that a work-group can have.
     pub(crate) fn local_memory(&self) -> Result<u64> {
         if let Some(known) = self.0.local_memory.get() {

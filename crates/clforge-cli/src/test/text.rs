@@ -14,7 +14,7 @@ const ODD: Style = AnsiColor::Yellow.on_default();
 const BAD: Style = AnsiColor::Red.on_default().bold();
 const QUIET: Style = Style::new().dimmed();
 
-/// Each line is a name and a comment, so the list serves as a file for `--from`.
+/// Each line is a name and a comment, so the list serves as a file for `--include-from`.
 pub fn list(suite: &[Test], batches: &[Batch], verbose: bool, out: &mut impl Write) -> Result<()> {
     for Batch { test, subtests } in batches {
         let test = &suite[*test];

@@ -122,6 +122,9 @@ impl<T: Pod> Buffer<T> {
     }
 
     /// Copies the box `from_rect` of `from` to the box `rect`. It does not block.
+    ///
+    /// # Errors
+    /// As for [`copy_from`](Self::copy_from).
     pub fn copy_rect_from(&self, rect: Rect, from: &Self, from_rect: Rect) -> Result<()> {
         let Some([own, other]) = places::<T>((rect, self.len), (from_rect, from.len))? else {
             return Ok(());

@@ -154,7 +154,7 @@ fn outcome(status: ExecutionStatus) -> Result<bool> {
 /// An event that the host ends, to [hold back](crate::Queue::wait_for) a queue.
 ///
 /// Dropping it completes it, so that nothing waits for ever. Until then, a driver may block the
-/// drop of any other object.
+/// drop of any other object, and whatever waits for the queue blocks, such as making an image.
 #[derive(Debug)]
 pub struct UserEvent(Event);
 

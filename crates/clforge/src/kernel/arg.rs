@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 
 use super::element::Element;
-use crate::cl::{ArgValue, MemObjectType};
+use crate::cl::{self, ArgValue, MemObjectType};
 use crate::{Buffer, Image, Pipe, Pod, Queue, Result, Sampler, SubBuffer, Svm};
 
 /// A value that a kernel can take.
@@ -103,6 +103,11 @@ impl<'a> Arg<'a> {
     #[inline]
     pub(crate) fn plain(self) -> Option<ArgValue<'a>> {
         if let Value::Plain(value) = self.value { Some(value) } else { None }
+    }
+
+    #[inline]
+    pub(super) fn sampler(self) -> Option<&'a cl::Sampler> {
+        if let Some(ArgValue::Sampler(sampler)) = self.plain() { Some(sampler) } else { None }
     }
 
     #[inline]

@@ -5,11 +5,15 @@ mod element;
 mod param;
 mod range;
 
+use std::mem::ManuallyDrop;
+
 use self::arg::Value;
 pub use self::arg::{Arg, KernelArg, KernelArgs, Local, Null};
 use self::param::Param;
 pub use self::range::NdRange;
-use crate::cl::{self, ArgValue, KernelInfo, KernelWorkGroupInfo, NoEvent, WaitList};
+use crate::cl::{
+    self, ArgValue, ExecutionStatus, KernelInfo, KernelWorkGroupInfo, NoEvent, WaitList,
+};
 use crate::{Device, Error, Event, Queue, Result, invalid};
 
 /// A kernel of a [`Program`](crate::Program). Threads that launch at once each need their own.
@@ -19,6 +23,13 @@ pub struct Kernel {
     kernel: cl::Kernel,
     name: String,
     params: Vec<Param>,
+}
+
+/// What a launch must know of the arguments that have been set.
+pub(crate) struct Bound {
+    /// All their memory belongs to the launch's queue.
+    pub is_all_own: bool,
+    has_sampler: bool,
 }
 
 impl Kernel {
@@ -58,8 +69,9 @@ impl Kernel {
     /// be dropped at once.
     ///
     /// [`KernelArg`] lists what can be passed. The types are checked against the kernel's signature
-    /// when they are first used. For a program from a binary or SPIR-V the driver may not know the
-    /// signature, and then only their number is checked.
+    /// when they are first used. For a program from a binary, SPIR-V or the
+    /// [cache](crate::Compiler::cache) the driver may not know the signature, and then only their
+    /// number is checked.
     ///
     /// # Errors
     /// An argument that does not fit is named, with the kernel.
@@ -81,7 +93,8 @@ impl Kernel {
         let range = range.into();
         // SAFETY: the caller vouches for the kernel, and `args` lives until it is enqueued.
         unsafe {
-            if self.bind(queue, &args)? && !range.is_empty() {
+            let bound = self.bind(queue, &args)?;
+            if bound.is_all_own && !bound.has_sampler && !range.is_empty() {
                 self.enqueue(queue, &range, NoEvent::NOW)
             } else {
                 self.launch_with_event(queue, range, args).map(drop)
@@ -108,21 +121,22 @@ impl Kernel {
         }
     }
 
-    /// Checks and sets the arguments, and tells whether all their memory belongs to `queue`.
+    /// Checks and sets the arguments.
     ///
     /// # Safety
     /// Types that cannot be checked are the kernel's.
     #[inline]
-    pub(crate) unsafe fn bind(&mut self, queue: &Queue, args: &impl KernelArgs) -> Result<bool> {
+    pub(crate) unsafe fn bind(&mut self, queue: &Queue, args: &impl KernelArgs) -> Result<Bound> {
         let count = args.as_args().as_ref().len();
         if count != self.params.len() {
             return Err(self.wrong_count(count));
         }
-        let (mut is_all_own, mut local) = (true, 0);
+        let (mut is_all_own, mut has_sampler, mut local) = (true, false, 0);
         args.each(
             #[inline(always)]
             |index, arg| {
                 is_all_own &= arg.owner.is_none_or(|owner| owner == queue);
+                has_sampler |= arg.sampler().is_some();
                 if let Some(ArgValue::Local(size)) = arg.plain() {
                     local += size as u64;
                 }
@@ -134,7 +148,7 @@ impl Kernel {
         if local > 0 {
             self.check_local_memory(queue, local)?;
         }
-        Ok(is_all_own)
+        Ok(Bound { is_all_own, has_sampler })
     }
 
     /// PoCL launches regardless, and the kernel then writes past what there is.
@@ -197,7 +211,9 @@ impl Kernel {
         }
         let owners = args.iter().filter_map(|arg| arg.owner);
         // SAFETY: the caller vouches for the kernel.
-        queue.borrow_from(owners, || unsafe { self.enqueue(queue, &range, &[]) })
+        let event = queue.borrow_from(owners, || unsafe { self.enqueue(queue, &range, &[]) })?;
+        args.iter().filter_map(|arg| arg.sampler()).for_each(|sampler| hold_until(&event, sampler));
+        Ok(event)
     }
 
     #[cold]
@@ -209,4 +225,11 @@ impl Kernel {
     pub(crate) fn blame(&self, error: Error) -> Error {
         error.about(format!("kernel `{}`", self.name))
     }
+}
+
+/// PoCL frees a sampler that a waiting launch will use. If the driver never calls back, it leaks.
+fn hold_until(end: &Event, sampler: &cl::Sampler) {
+    let held = ManuallyDrop::new(sampler.clone());
+    let release = move |_| drop(ManuallyDrop::into_inner(held));
+    let _leaked_if_refused = end.as_cl().set_event_callback(ExecutionStatus::COMPLETE, release);
 }

@@ -52,7 +52,8 @@ impl Compiler {
 
     /// Has [`build`](Self::build) keep binaries in `folder`, and use them again for the same source,
     /// options, devices and drivers. Processes may share the folder, and a damaged entry is built
-    /// anew. Source that includes files is never cached, since those can change.
+    /// anew. Source that includes files is never cached, since those can change. Intel's runtime
+    /// forgets a cached kernel's signature, so a [launch](crate::Kernel::launch) cannot check its types.
     ///
     /// Drivers run what they load, so the folder deserves the trust that the program's own file
     /// does. A new one is private to its owner. Nothing is ever removed from it.

@@ -123,9 +123,11 @@ fn what_is_out_of_bounds_never_reaches_the_driver() {
         let wrapping = square.within([1 << 32, 1 << 32]);
         refused(buffer.read_rect(square, &mut [0; 16], wrapping), &["does not fit"]);
 
+        assert_eq!(received(mock), [""; 0]);
+
         // The generated methods check for themselves.
         let (queue, mem) = (queue.as_cl(), buffer.into_cl()?);
-        assert_eq!(received(mock), ["clFinish"]);
+        received(mock);
         let read = |origin, row, out: &mut [u8]| {
             queue.read_buffer_rect(&mem, [0; 3], origin, [4, 4, 1], 0, 0, row, 0, out, NoEvent::NOW)
         };

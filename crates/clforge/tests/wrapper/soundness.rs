@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use clforge::cl::{self, ImageInfo, Mem, NoEvent, PipeInfo};
+use clforge::{AddressingMode, FilterMode, NdRange, Pipe, Queue, Rect, Result, Sampler};
 use clforge::{Arg, Buffer, ChannelOrder, ChannelType, DeviceInfo, Image, KernelArg, Local};
-use clforge::{NdRange, Pipe, Queue, Rect, Result};
 use clforge_mock::{Mock, Steer};
 use clforge_test_support::{Driver, on_driver, on_each_driver};
 
@@ -76,12 +76,33 @@ fn an_object_can_name_the_parents_that_it_has_outlived() {
 }
 
 #[test]
+fn a_sampler_lives_until_its_launch_has_ended() {
+    on_pocl(|queue| {
+        let source =
+            "kernel void peek(read_only image2d_t image, sampler_t how, global float *out) {
+            *out = read_imagef(image, how, (int2)(0, 0)).x;
+        }";
+        let (mut peek, image) = (kernel(&queue, source)?, square(&queue)?);
+        let sampler = Sampler::new(&queue, AddressingMode::CLAMP, FilterMode::NEAREST)?;
+        let references = || sampler.as_cl().info(cl::SamplerInfo::REFERENCE_COUNT).unwrap();
+        let (out, gate) = (Buffer::<f32>::zeroed(&queue, 1)?, gate(&queue)?);
+        // SAFETY: it writes one element.
+        unsafe { peek.launch(&queue, 1, (&image, &sampler, &out)) }?;
+        assert_eq!(references(), 2);
+        gate.complete()?;
+        queue.finish()?;
+        eventually(|| references() == 1);
+        Ok(())
+    });
+}
+
+#[test]
 fn no_handle_gets_out_before_its_zeroes_are_in() {
     with_mock(&[], |mock| {
         let queue = Queue::open()?;
         let waited_after = |fill: &str| {
             let calls = received(mock);
-            calls.iter().skip_while(|name| *name != fill).any(|name| name == "clFinish")
+            calls.iter().skip_while(|name| *name != fill).any(|name| name == "clWaitForEvents")
         };
         let _buffer = bytes(&queue, 4)?;
         assert!(waited_after("clEnqueueFillBuffer"));
