@@ -107,7 +107,7 @@ impl<P: Pod> Image<P> {
         let image = Self::from_cl(queue, mem.map_err(|error| error.about(format))?)?;
         image.fill([0u32; 4])?;
         // Through `as_cl` any queue can read it, even before the fill.
-        queue.settle()?;
+        queue.finish()?;
         Ok(image)
     }
 

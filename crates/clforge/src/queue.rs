@@ -5,7 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use crate::cl::{self, CommandQueueInfo, CommandQueueProperties, NoEvent};
 use crate::event::ended;
-use crate::{Compiler, Context, Device, DeviceInfo, ErrorKind, Event, Program, Result, invalid};
+use crate::{
+    Compiler, Context, Device, DeviceInfo, ErrorKind, Event, PlatformInfo, Program, Result, invalid,
+};
 
 /// Runs commands on one device, in the order that they were given. A clone is the same queue.
 ///
@@ -23,6 +25,7 @@ struct Parts {
     context: Context,
     device: Device,
     local_memory: OnceLock<u64>,
+    finishes_early: OnceLock<bool>,
 }
 
 impl Queue {
@@ -71,7 +74,13 @@ impl Queue {
     }
 
     fn of(queue: cl::CommandQueue, context: Context, device: Device) -> Self {
-        Self(Arc::new(Parts { queue, context, device, local_memory: OnceLock::new() }))
+        Self(Arc::new(Parts {
+            queue,
+            context,
+            device,
+            local_memory: OnceLock::new(),
+            finishes_early: OnceLock::new(),
+        }))
     }
 
     /// Takes a queue that was made with [`cl`] or by another library.
@@ -119,7 +128,7 @@ impl Queue {
 
     /// Blocks until the commands given so far have ended.
     pub fn finish(&self) -> Result<()> {
-        self.as_cl().finish()
+        if self.finishes_early() { self.marker()?.wait() } else { self.as_cl().finish() }
     }
 
     /// An event that ends when the commands given so far have.
@@ -133,9 +142,12 @@ impl Queue {
         self.as_cl().enqueue_barrier_with_wait_list(NoEvent(slice::from_ref(event.as_cl())))
     }
 
-    /// Like [`finish`](Self::finish), which on rusticl 22 returns early after a flush.
-    pub(crate) fn settle(&self) -> Result<()> {
-        self.marker()?.wait()
+    /// Whether `clFinish` may not wait for commands that were flushed before it, as on rusticl 22.
+    fn finishes_early(&self) -> bool {
+        *self.0.finishes_early.get_or_init(|| {
+            let platform = self.device().info(DeviceInfo::PLATFORM);
+            platform.and_then(|it| it.info(PlatformInfo::NAME)).is_ok_and(|name| name == "rusticl")
+        })
     }
 
     /// The bytes of local memory that a work-group can have.

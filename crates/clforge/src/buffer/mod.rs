@@ -153,7 +153,7 @@ impl<T: Pod> Buffer<T> {
     /// Waits for the queue, and gives up the buffer for its handle.
     pub fn into_cl(self) -> Result<cl::Mem> {
         // Any queue can read a handle, even before a new buffer's zeroes are in it.
-        self.queue.settle().map(|()| self.mem)
+        self.queue.finish().map(|()| self.mem)
     }
 
     /// The number of elements.

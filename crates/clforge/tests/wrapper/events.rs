@@ -8,6 +8,7 @@ use std::time::Duration;
 use clforge::cl::ExecutionStatus;
 use clforge::{Buffer, ErrorKind, Queue, Status};
 use clforge_mock::Steer;
+use clforge_test_support::Driver;
 use pollster::block_on;
 
 use crate::support::*;
@@ -35,6 +36,20 @@ fn awaiting_and_callbacks_need_no_flush_on_any_driver() {
             scope.read(&buffer, 2, &mut right)
         })?;
         assert_eq!([left, right], [[6, 7], [8, 6]]);
+        Ok(())
+    });
+}
+
+#[test]
+fn finishing_waits_for_what_was_flushed_before() {
+    everywhere(|queue, driver| {
+        let (mut slow, data) = (kernel(&queue, SLOW)?, Buffer::<u32>::zeroed(&queue, 1)?);
+        let rounds: u32 = if driver == Driver::Oclgrind { 10_000 } else { 10_000_000 };
+        // SAFETY: it writes one element.
+        let launch = unsafe { slow.launch_with_event(&queue, 1, (&data, rounds)) }?;
+        queue.flush()?;
+        queue.finish()?;
+        assert!(launch.is_complete()?);
         Ok(())
     });
 }

@@ -102,7 +102,7 @@ fn no_handle_gets_out_before_its_zeroes_are_in() {
         let queue = Queue::open()?;
         let waited_after = |fill: &str| {
             let calls = received(mock);
-            calls.iter().skip_while(|name| *name != fill).any(|name| name == "clWaitForEvents")
+            calls.iter().skip_while(|name| *name != fill).any(|name| name == "clFinish")
         };
         let _buffer = bytes(&queue, 4)?;
         assert!(waited_after("clEnqueueFillBuffer"));
