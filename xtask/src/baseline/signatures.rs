@@ -198,12 +198,14 @@ fn function(signature: &Signature) -> String {
     let bounds = &generics.where_clause;
     let (head, tail) =
         (text(&quote!(#constness #safety fn #generics)), text(&quote!(#output #bounds)));
-    format!("{head}({}) {tail}", Vec::from_iter(inputs).join(", ")).trim_end().to_owned()
+    format!("{head}({}) {tail}", Vec::from_iter(inputs).join(", "))
+        .trim_end_matches([' ', ','])
+        .to_owned()
 }
 
 /// Tokens with about the spacing that people give them.
 fn text(code: &impl ToTokens) -> String {
-    const SPACING: [(&str, &str); 14] = [
+    const SPACING: [(&str, &str); 15] = [
         (" :: ", "::"),
         (" <", "<"),
         ("< ", "<"),
@@ -217,6 +219,7 @@ fn text(code: &impl ToTokens) -> String {
         ("* ", "*"),
         ("$ ", "$"),
         (",)", ")"),
+        (",>", ">"),
         (",(", ", ("),
     ];
     SPACING

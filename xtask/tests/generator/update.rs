@@ -80,6 +80,18 @@ fn the_api_check_sees_the_crates_written_by_hand() {
 }
 
 #[test]
+fn wrapping_a_signature_over_lines_breaks_no_caller() {
+    let checkout = released(REGISTRY);
+    let library = "crates/clforge/src/lib.rs";
+    checkout.write(library, "pub fn open<T>(name: Option<T>) where T: Send {}");
+    checkout.passes("api");
+    checkout.write(library, "pub fn open<T,>(name: Option<T,>,) where T: Send, {}");
+    checkout.passes("api --check");
+    checkout.write(library, "pub fn open<T>(name: Option<T>) where T: Send + Sync {}");
+    assert_has(&checkout.fails("api --check"), &["callers would break", "clforge::open"]);
+}
+
+#[test]
 fn a_group_that_only_a_label_names_is_not_promised() {
     let block = "<enums name=\"cl_spin.speed\"><enum value=\"1\" name=\"CL_SPIN_FAST\"/></enums>";
     let listed = "<command name=\"clSpinWidgetEXT\"/>";
