@@ -25,7 +25,7 @@ struct Parts {
     context: Context,
     device: Device,
     local_memory: OnceLock<u64>,
-    finishes_early: OnceLock<bool>,
+    returns_early: OnceLock<bool>,
 }
 
 impl Queue {
@@ -79,7 +79,7 @@ impl Queue {
             context,
             device,
             local_memory: OnceLock::new(),
-            finishes_early: OnceLock::new(),
+            returns_early: OnceLock::new(),
         }))
     }
 
@@ -128,7 +128,7 @@ impl Queue {
 
     /// Blocks until the commands given so far have ended.
     pub fn finish(&self) -> Result<()> {
-        if self.finishes_early() { self.marker()?.wait() } else { self.as_cl().finish() }
+        self.blocking(cl::CommandQueue::finish)
     }
 
     /// An event that ends when the commands given so far have.
@@ -142,9 +142,21 @@ impl Queue {
         self.as_cl().enqueue_barrier_with_wait_list(NoEvent(slice::from_ref(event.as_cl())))
     }
 
-    /// Whether `clFinish` may not wait for commands that were flushed before it, as on rusticl 22.
-    fn finishes_early(&self) -> bool {
-        *self.0.finishes_early.get_or_init(|| {
+    /// Makes a call that must not return before the queue's commands are done with the host's memory.
+    pub(crate) fn blocking<T>(
+        &self,
+        call: impl FnOnce(&cl::CommandQueue) -> Result<T>,
+    ) -> Result<T> {
+        let result = call(self.as_cl())?;
+        if self.returns_early() {
+            self.marker()?.wait()?;
+        }
+        Ok(result)
+    }
+
+    /// rusticl 22 waits only for what the call itself flushes, and another thread may have been first.
+    fn returns_early(&self) -> bool {
+        *self.0.returns_early.get_or_init(|| {
             let platform = self.device().info(DeviceInfo::PLATFORM);
             platform.and_then(|it| it.info(PlatformInfo::NAME)).is_ok_and(|name| name == "rusticl")
         })

@@ -204,9 +204,9 @@ impl<T: Pod> Buffer<T> {
         }
         let (queue, mem, size) = (&self.queue, &self.mem, bytes.len());
         // SAFETY: the guard keeps the buffer borrowed until it unmaps.
-        let (start, ()) = unsafe {
-            queue.as_cl().enqueue_map_buffer(mem, true, flags, bytes.start, size, NoEvent::NOW)
-        }?;
+        let (start, ()) = queue.blocking(|queue| unsafe {
+            queue.enqueue_map_buffer(mem, true, flags, bytes.start, size, NoEvent::NOW)
+        })?;
         // SAFETY: the map came after every command on the buffer, and `&mut` keeps others away.
         unsafe { Mapped::new(start, size, Some(Unmap { queue, mem: Some(mem), start })) }
     }

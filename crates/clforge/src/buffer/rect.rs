@@ -88,18 +88,20 @@ impl<T: Pod> Buffer<T> {
         let Some([own, host]) = places::<T>((rect, self.len), (to_rect, to.len()))? else {
             return Ok(());
         };
-        self.queue.as_cl().read_buffer_rect(
-            &self.mem,
-            own.origin,
-            host.origin,
-            own.region,
-            own.row,
-            own.slice,
-            host.row,
-            host.slice,
-            cast_slice_mut(to),
-            NoEvent::NOW,
-        )
+        self.queue.blocking(|queue| {
+            queue.read_buffer_rect(
+                &self.mem,
+                own.origin,
+                host.origin,
+                own.region,
+                own.row,
+                own.slice,
+                host.row,
+                host.slice,
+                cast_slice_mut(to),
+                NoEvent::NOW,
+            )
+        })
     }
 
     /// Copies the box `from_rect` of `from` to the box `rect`. It may wait for the queue.
@@ -107,18 +109,20 @@ impl<T: Pod> Buffer<T> {
         let Some([own, host]) = places::<T>((rect, self.len), (from_rect, from.len()))? else {
             return Ok(());
         };
-        self.queue.as_cl().write_buffer_rect(
-            &self.mem,
-            own.origin,
-            host.origin,
-            own.region,
-            own.row,
-            own.slice,
-            host.row,
-            host.slice,
-            cast_slice(from),
-            NoEvent::NOW,
-        )
+        self.queue.blocking(|queue| {
+            queue.write_buffer_rect(
+                &self.mem,
+                own.origin,
+                host.origin,
+                own.region,
+                own.row,
+                own.slice,
+                host.row,
+                host.slice,
+                cast_slice(from),
+                NoEvent::NOW,
+            )
+        })
     }
 
     /// Copies the box `from_rect` of `from` to the box `rect`. It does not block.

@@ -23,7 +23,8 @@ impl<T: Pod> Buffer<T> {
         if to.is_empty() {
             return Ok(());
         }
-        self.queue.as_cl().read_buffer(&self.mem, offset, cast_slice_mut(to), NoEvent::NOW)
+        let to = cast_slice_mut(to);
+        self.queue.blocking(|queue| queue.read_buffer(&self.mem, offset, to, NoEvent::NOW))
     }
 
     /// Copies `from` to the elements from `offset` on. It may wait for the queue.
@@ -32,7 +33,8 @@ impl<T: Pod> Buffer<T> {
         if from.is_empty() {
             return Ok(());
         }
-        self.queue.as_cl().write_buffer(&self.mem, offset, cast_slice(from), NoEvent::NOW)
+        let from = cast_slice(from);
+        self.queue.blocking(|queue| queue.write_buffer(&self.mem, offset, from, NoEvent::NOW))
     }
 
     /// Like [`read`](Self::read), but does not block. [`scope`](crate::scope) serves slices.
@@ -101,7 +103,7 @@ impl<T: Pod> Buffer<T> {
             );
         }
         // One element, which then doubles.
-        queue.write_buffer(mem, start, bytes_of(&value), NoEvent::NOW)?;
+        self.write(start / size_of::<T>(), &[value])?;
         let mut filled = size_of::<T>();
         while filled < bytes.len() {
             let more = filled.min(bytes.len() - filled);

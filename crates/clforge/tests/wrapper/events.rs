@@ -41,15 +41,19 @@ fn awaiting_and_callbacks_need_no_flush_on_any_driver() {
 }
 
 #[test]
-fn finishing_waits_for_what_was_flushed_before() {
+fn finishing_ends_each_command_whether_flushed_or_not() {
     everywhere(|queue, driver| {
         let (mut slow, data) = (kernel(&queue, SLOW)?, Buffer::<u32>::zeroed(&queue, 1)?);
-        let rounds: u32 = if driver == Driver::Oclgrind { 10_000 } else { 10_000_000 };
-        // SAFETY: it writes one element.
-        let launch = unsafe { slow.launch_with_event(&queue, 1, (&data, rounds)) }?;
-        queue.flush()?;
-        queue.finish()?;
-        assert!(launch.is_complete()?);
+        let rounds: u32 = if driver == Driver::Oclgrind { 100 } else { 100_000 };
+        for flushes in [true, false].repeat(50) {
+            // SAFETY: it writes one element.
+            let launch = unsafe { slow.launch_with_event(&queue, 1, (&data, rounds)) }?;
+            if flushes {
+                queue.flush()?;
+            }
+            queue.finish()?;
+            assert!(launch.is_complete()?, "with a flush: {flushes}");
+        }
         Ok(())
     });
 }

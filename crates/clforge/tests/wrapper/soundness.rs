@@ -113,6 +113,34 @@ fn no_handle_gets_out_before_its_zeroes_are_in() {
     });
 }
 
+/// The real driver returns early only if another thread flushes at the right moment.
+#[test]
+fn on_rusticl_each_blocking_call_also_waits_for_a_marker() {
+    let answers = [
+        ("CL_PLATFORM_NAME", &b"rusticl\0"[..]),
+        ("CL_MEM_TYPE", &cl::MemObjectType::BUFFER.raw().to_ne_bytes()),
+        ("CL_MEM_SIZE", &4_usize.to_ne_bytes()),
+    ];
+    with_mock(&answers.map(|(name, answer)| Steer::Answer(name.into(), answer.into())), |mock| {
+        let waited = |what: &str| {
+            assert!(received(mock).iter().any(|name| name == "clWaitForEvents"), "{what}");
+        };
+        let (queue, one, mut host) = (Queue::open()?, Rect::new(1), [0_u32]);
+        let mut buffer = Buffer::from_slice(&queue, &host)?;
+        buffer.read(0, &mut host).map(|()| waited("read"))?;
+        buffer.write(0, &host).map(|()| waited("write"))?;
+        buffer.read_rect(one, &mut host, one).map(|()| waited("read_rect"))?;
+        buffer.write_rect(one, &host, one).map(|()| waited("write_rect"))?;
+        buffer.map(..).map(|_| waited("map"))?;
+        buffer.into_cl().map(|_| waited("into_cl"))?;
+        Buffer::from_slice(&queue, &[[0_u8; 3]])?.fill(.., [1; 3]).map(|()| waited("fill"))?;
+        as_square(mock, ChannelType::UNORM_INT8, 4);
+        let image = square(&queue).inspect(|_| waited("a new image"))?;
+        image.read(0, 1, &mut host).map(|()| waited("an image's read"))?;
+        image.write(0, 1, &host).map(|()| waited("an image's write"))
+    });
+}
+
 #[test]
 fn a_box_beyond_a_buffer_is_refused() {
     everywhere(|queue, _| {
