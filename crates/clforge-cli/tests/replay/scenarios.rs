@@ -116,6 +116,21 @@ fn until_and_repeat() {
     assert_ends(&replay(&bench, &["--verify", "--until", &until]), 0, &["not compared"]);
 }
 
+/// That driver's `clFinish` does not wait after a flush.
+#[test]
+fn on_rusticl_nothing_is_released_before_the_last_launch_has_ended() {
+    let bench = require!(bench(Driver::Rusticl, TRANSFERS));
+    bench.record(&["--contents"], &["relay"]);
+    let until = number_of(&bench, "clEnqueueNDRangeKernel").to_string();
+    std::fs::rename(bench.trace(), bench.path("original")).unwrap();
+    run(bench.launcher(&[]).args([CLFORGE, "replay", "original", "--until", &until]));
+
+    let calls = bench.lines("*").split_off(number_of(&bench, "clEnqueueNDRangeKernel"));
+    let first =
+        calls.iter().find(|it| it.contains(" clWaitForEvents(") || it.contains(" clRelease"));
+    assert!(first.unwrap().contains(" clWaitForEvents("), "{calls:#?}");
+}
+
 #[test]
 fn what_is_undefined_or_unfinished_is_said_to_be() {
     let bench = require!(bench(Driver::Pocl, OBJECTS));

@@ -88,6 +88,13 @@ impl Waiting {
         self.queues.values().for_each(|queue| drop(queue.flush()));
     }
 
+    fn mark_and_flush(&self) -> Vec<cl::Event> {
+        let mark = |queue: &cl::CommandQueue| queue.enqueue_marker_with_wait_list(&[]).ok();
+        let markers = self.queues.values().filter_map(mark).collect();
+        self.flush();
+        markers
+    }
+
     /// Waits for a command that had ended by now in the recording, and gives its status.
     pub fn wait(&self, event: &cl::Event, site: Site) -> Result<i32> {
         if let ended @ ..=CL_COMPLETE = status(event) {
@@ -114,7 +121,8 @@ impl Waiting {
         if self.may_hold(u64::MAX) {
             return false;
         }
-        self.flush();
+        // On rusticl 22 `clFinish` does not wait after a flush.
+        self.last_commands.extend(self.mark_and_flush());
         self.queues.values().for_each(|queue| drop(queue.finish()));
         self.last_commands.drain(..).for_each(|marker| drop(cl::Event::wait_for_events(&[marker])));
         true
@@ -122,10 +130,7 @@ impl Waiting {
 
     /// Gives what is not held back a moment to end, since some drivers crash if the process exits under them.
     pub fn linger(&self) {
-        let markers =
-            self.queues.values().filter_map(|it| it.enqueue_marker_with_wait_list(&[]).ok());
-        let (markers, start) = (markers.collect::<Vec<_>>(), Instant::now());
-        self.flush();
+        let (markers, start) = (self.mark_and_flush(), Instant::now());
         for marker in markers.iter().chain(&self.last_commands) {
             poll(marker, start, Duration::from_secs(1));
         }
