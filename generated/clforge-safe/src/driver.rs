@@ -29,16 +29,17 @@ pub struct Driver {
     pub extensions: Extensions,
 }
 
-static RUNTIME: OnceLock<Result<Runtime>> = OnceLock::new();
+static RUNTIME: OnceLock<Runtime> = OnceLock::new();
 
 pub fn runtime() -> Result<&'static Runtime> {
-    RUNTIME.get_or_init(Runtime::start).as_ref().map_err(Error::clone)
+    static OUTCOME: OnceLock<Result<&Runtime>> = OnceLock::new();
+    OUTCOME.get_or_init(|| Runtime::start().map(|new| RUNTIME.get_or_init(|| new))).clone()
 }
 
-/// The run time if it has started, for the price of two comparisons.
+/// The run time if it has started, for the price of one comparison.
 #[inline(always)]
 pub fn started() -> Option<&'static Runtime> {
-    RUNTIME.get()?.as_ref().ok()
+    RUNTIME.get()
 }
 
 pub fn loader() -> Result<&'static cl_icd_dispatch> {

@@ -91,13 +91,14 @@ impl Kernel {
         args: impl KernelArgs,
     ) -> Result<()> {
         let range = range.into();
+        // Before the first call to the driver, where the compiler still knows a constant range.
+        let parts = range.parts().ok().filter(|_| !range.is_empty());
         // SAFETY: the caller vouches for the kernel, and `args` lives until it is enqueued.
         unsafe {
             let bound = self.bind(queue, &args)?;
-            if bound.is_all_own && !bound.has_sampler && !range.is_empty() {
-                self.enqueue(queue, &range, NoEvent::NOW)
-            } else {
-                self.launch_with_event(queue, range, args).map(drop)
+            match parts.filter(|_| bound.is_all_own && !bound.has_sampler) {
+                Some(parts) => self.enqueue(queue, parts, NoEvent::NOW),
+                None => self.launch_with_event(queue, range, args).map(drop),
             }
         }
     }
@@ -187,10 +188,9 @@ impl Kernel {
     unsafe fn enqueue<W: WaitList>(
         &self,
         queue: &Queue,
-        range: &NdRange,
+        (offset, global, local): range::Parts,
         wait: W,
     ) -> Result<W::Output> {
-        let (offset, global, local) = range.parts().map_err(|error| self.blame(error))?;
         // SAFETY: the caller vouches for the kernel.
         unsafe { queue.as_cl().enqueue_nd_range_kernel(&self.kernel, offset, global, local, wait) }
             .map_err(|error| self.blame(error))
@@ -209,9 +209,10 @@ impl Kernel {
         if range.is_empty() {
             return queue.marker();
         }
+        let parts = range.parts().map_err(|error| self.blame(error))?;
         let owners = args.iter().filter_map(|arg| arg.owner);
         // SAFETY: the caller vouches for the kernel.
-        let event = queue.borrow_from(owners, || unsafe { self.enqueue(queue, &range, &[]) })?;
+        let event = queue.borrow_from(owners, || unsafe { self.enqueue(queue, parts, &[]) })?;
         args.iter().filter_map(|arg| arg.sampler()).for_each(|sampler| hold_until(&event, sampler));
         Ok(event)
     }

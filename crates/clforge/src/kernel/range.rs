@@ -3,7 +3,7 @@
 use crate::{Dims, Result, invalid};
 
 /// The offset, the global size and the local size, as OpenCL takes them.
-type Parts<'a> = (Option<&'a [usize]>, &'a [usize], Option<&'a [usize]>);
+pub(super) type Parts<'a> = (Option<&'a [usize]>, &'a [usize], Option<&'a [usize]>);
 
 /// The work-items of a launch. A plain `1024` or `[width, height]` converts to one.
 ///

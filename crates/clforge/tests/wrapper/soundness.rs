@@ -249,6 +249,7 @@ fn groups_that_cannot_exist_are_refused() {
         unsafe {
             refused(last.launch(&queue, 1, args(over_half)), &["`last`", "local memory"]);
             refused(last.launch(&queue, NdRange::new(4).local(0), args(8)), &["size of 0"]);
+            last.launch(&queue, NdRange::new(0).local(0), args(8))?;
             last.launch(&queue, 1, args(8))
         }
     });
