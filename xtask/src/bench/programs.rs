@@ -4,7 +4,7 @@ use std::fmt;
 
 pub struct Program {
     pub name: &'static str,
-    pub argument: &'static str,
+    argument: &'static str,
     /// It makes thousands of calls a second.
     pub calls_often: bool,
 }
@@ -18,6 +18,15 @@ const ALL: [Program; 4] = [
 
 pub fn installed() -> impl Iterator<Item = &'static Program> {
     ALL.iter().filter(|program| super::is_installed(program.name))
+}
+
+impl Program {
+    /// Left to itself, clpeak visits every platform, and fails on one without a device.
+    pub fn arguments(&self) -> Vec<&'static str> {
+        let first_device: &[&str] =
+            if self.name == "clpeak" { &["-p", "0", "-d", "0"] } else { &[] };
+        [first_device, &[self.argument]].concat()
+    }
 }
 
 impl fmt::Display for Program {

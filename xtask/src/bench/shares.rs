@@ -52,7 +52,8 @@ fn samples(bench: &Bench, program: &Program) -> Result<String> {
     output(
         perf.arg(record.get_program())
             .args(record.get_args())
-            .args([program.name, program.argument]),
+            .arg(program.name)
+            .args(program.arguments()),
     )?;
     output(bench.command("perf").args([
         "script",
