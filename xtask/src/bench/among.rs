@@ -22,7 +22,7 @@ pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
         rows(bench, table, measure, bench.calls.as_ref(), &[workload, "1", "200000"])?;
     }
     for program in programs::installed().filter(|program| program.calls_often) {
-        rows(bench, table, &program.to_string(), program.name.as_ref(), &program.arguments())?;
+        rows(bench, table, &program.to_string(), program.name.as_ref(), program.arguments)?;
     }
     Ok(())
 }

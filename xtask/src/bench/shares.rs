@@ -53,7 +53,7 @@ fn samples(bench: &Bench, program: &Program) -> Result<String> {
         perf.arg(record.get_program())
             .args(record.get_args())
             .arg(program.name)
-            .args(program.arguments()),
+            .args(program.arguments),
     )?;
     output(bench.command("perf").args([
         "script",

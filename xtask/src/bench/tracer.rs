@@ -202,7 +202,7 @@ pub fn start_up(bench: &Bench, table: &mut Table) -> Result<()> {
 pub fn programs(bench: &Bench, table: &mut Table) -> Result<()> {
     for program in super::programs::installed() {
         let (measure, name) = (program.to_string(), program.name.as_ref());
-        whole_runs(bench, table, &measure, &WITH_TIMING, name, &program.arguments())?;
+        whole_runs(bench, table, &measure, &WITH_TIMING, name, program.arguments)?;
     }
     Ok(())
 }
