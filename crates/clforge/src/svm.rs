@@ -129,15 +129,16 @@ impl<T: Pod> Svm<T> {
     /// # Safety
     /// `to` and `from` have `size` bytes each, which do not overlap.
     unsafe fn copy(&self, to: *mut c_void, from: *const c_void, size: usize) -> Result<()> {
-        let queue = self.queue.as_cl();
+        if size == 0 {
+            return Ok(());
+        }
         // SAFETY: the caller vouches for the memory, and the copy blocks.
-        unsafe {
+        self.queue.blocking(|queue| unsafe {
             match self.kind.is_usm() {
-                _ if size == 0 => Ok(()),
                 true => queue.enqueue_memcpy_intel(true, to, from, size, NoEvent::NOW),
                 false => queue.enqueue_svm_memcpy(true, to, from, size, NoEvent::NOW),
             }
-        }
+        })
     }
 
     /// Waits for the queue, and shows `range` as a slice.
@@ -166,9 +167,9 @@ impl<T: Pod> Svm<T> {
             }
             SvmKind::CoarseGrained => {
                 // SAFETY: the range is within the allocation, and the map blocks.
-                unsafe {
-                    queue.as_cl().enqueue_svm_map(true, flags, start.as_ptr(), size, NoEvent::NOW)
-                }?;
+                queue.blocking(|queue| unsafe {
+                    queue.enqueue_svm_map(true, flags, start.as_ptr(), size, NoEvent::NOW)
+                })?;
                 Some(Unmap { queue, mem: None, start })
             }
             _ => queue.finish().map(|()| None)?,
