@@ -148,6 +148,8 @@ fn a_limit_on_file_size_costs_only_calls() {
         run(bench.launcher(&[]).args(["sh", "-c", &script]).arg(bench.program.path()))
     };
     assert_states_its_loss(&bench, &limited("2000"), "File too large");
+    // This leaves room for the first blocks, but not for a large slot.
+    assert_states_its_loss(&bench, &limited("5400"), "File too large");
     assert_has(&limited("10").stderr, &["nothing is recorded", "File too large"]);
 }
 

@@ -9,7 +9,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::clock::{Clock, nanoseconds};
 use super::guards::{Undisturbed, Uninterrupted};
-use super::slot::{Mapping, SLOT_BYTES, Slot};
+use super::slot::{Mapping, Slot};
 use super::tail::Tail;
 use crate::format::{
     self, Anchor, BlockHeader, HEADER_BYTES, PROCESS_EXTENSION, PROLOGUE_BYTES, Prologue, block,
@@ -119,10 +119,10 @@ impl TraceFile {
         })
     }
 
-    pub(super) fn take_slot(&self) -> Option<Slot> {
+    pub(super) fn take_slot(&self, size: usize) -> Option<Slot> {
         self.attempt(|tail| {
-            if let Some(slot) = tail.spare_slots.pop() {
-                return Ok(slot);
+            if let Some(place) = tail.spare_slots.iter().rposition(|slot| slot.size() == size) {
+                return Ok(tail.spare_slots.swap_remove(place));
             }
             let offset = tail.end + HEADER_BYTES as u64;
             let header = BlockHeader {
@@ -131,13 +131,16 @@ impl TraceFile {
                 anchor: self.clock.anchor(),
                 ..Default::default()
             };
-            let zeroes = vec![0; SLOT_BYTES];
+            let zeroes = vec![0; size];
             self.append(tail, describe(header, &zeroes), &zeroes)?;
-            Mapping::new(&tail.file, offset, SLOT_BYTES).map(Slot)
+            Mapping::new(&tail.file, offset, size).map(Slot)
         })
     }
 
-    pub(super) fn return_slot(&self, slot: Slot) {
+    /// Its records must have been written out.
+    pub(super) fn return_slot(&self, mut slot: Slot) {
+        slot.reset(BlockHeader::default());
+        let _guards = (Undisturbed::new(), Uninterrupted::new());
         self.tail().spare_slots.push(slot);
     }
 

@@ -7,13 +7,17 @@ use std::sync::atomic::{AtomicU32, AtomicU64, Ordering, fence};
 
 use crate::format::{ALIGNMENT, Anchor, BlockHeader, HEADER_BYTES};
 
-/// Small enough to stay in the cache, large enough that the system calls which empty it do not count.
-pub(super) const SLOT_BYTES: usize = ALIGNMENT as usize;
+/// What a thread starts with. Most never fill it.
+pub(super) const SMALL_SLOT: usize = ALIGNMENT as usize;
+/// For a thread that keeps filling its slot. A program's work leaves the kernel's code cold, so each block has a fixed
+/// cost of tens of microseconds. A still larger slot would save little more, and pause its thread for longer.
+pub(super) const LARGE_SLOT: usize = 4 * SMALL_SLOT;
 
 pub(super) struct Mapping {
     pages: *mut libc::c_void,
     length: usize,
     pub start: *mut u8,
+    end: *mut u8,
 }
 
 // SAFETY: a mapping belongs to no thread.
@@ -36,7 +40,8 @@ impl Mapping {
         if pages == libc::MAP_FAILED {
             return Err(io::Error::last_os_error());
         }
-        Ok(Self { pages, length, start: pages.cast::<u8>().wrapping_add(lead as usize) })
+        let [start, end] = [lead as usize, length].map(|at| pages.cast::<u8>().wrapping_add(at));
+        Ok(Self { pages, length, start, end })
     }
 }
 
@@ -53,6 +58,10 @@ pub(super) struct Slot(pub Mapping);
 impl Slot {
     fn place(&self) -> *mut BlockHeader {
         self.0.start.cast()
+    }
+
+    pub fn size(&self) -> usize {
+        self.0.end.addr() - self.0.start.addr()
     }
 
     pub fn header(&self) -> BlockHeader {
@@ -81,7 +90,7 @@ impl Slot {
     }
 
     pub fn room(&self) -> std::ops::Range<*mut u8> {
-        self.0.start.wrapping_add(HEADER_BYTES)..self.0.start.wrapping_add(SLOT_BYTES)
+        self.0.start.wrapping_add(HEADER_BYTES)..self.0.end
     }
 
     pub fn records(&self) -> &[u8] {
@@ -89,7 +98,7 @@ impl Slot {
     }
 
     fn first(&self, length: usize) -> &[u8] {
-        let length = length.min(SLOT_BYTES - HEADER_BYTES);
+        let length = length.min(self.size() - HEADER_BYTES);
         // SAFETY: the range lies within the mapping.
         unsafe { std::slice::from_raw_parts(self.room().start, length) }
     }

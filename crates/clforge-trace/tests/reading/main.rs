@@ -7,7 +7,9 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use clforge_api::schema::{JSON, SCHEMA};
-use clforge_trace::format::{ALIGNMENT, TAG_BITS, tag};
+use clforge_trace::format::{
+    ALIGNMENT, BLOCK_MAGIC, BlockHeader, HEADER_BYTES, TAG_BITS, block, tag,
+};
 use clforge_trace::write::{Pace, Stream, TraceFile};
 use clforge_trace::{Call, ErrorKind, Outcome, Trace};
 use proptest::collection::vec;
@@ -233,10 +235,41 @@ fn a_long_file_is_aligned_at_little_cost_and_comes_back_whole() {
     let trace = Trace::open(&file).unwrap();
     assert!(read(&trace).iter().map(|(seen, _)| seen).eq(&written));
     assert_eq!(trace.warnings(), []);
-    let facts = fs::metadata(file).unwrap();
+    let (facts, slots) = (fs::metadata(&file).unwrap(), slots(&file).iter().sum::<u32>() << 10);
     let (length, on_disk) = (facts.len(), facts.blocks() * 512);
-    assert!(length.is_multiple_of(ALIGNMENT) && length < 10_000_000, "{length}");
+    assert!(length.is_multiple_of(ALIGNMENT) && length - u64::from(slots) < 9_700_000, "{length}");
     assert!(on_disk < length + length / 8 + ALIGNMENT, "{length} bytes take {on_disk}");
+}
+
+/// The sizes of the slots in a file, in KiB.
+fn slots(file: &Path) -> Vec<u32> {
+    let bytes = fs::read(file).unwrap();
+    let headers = bytes.windows(HEADER_BYTES).step_by(8).filter(|it| it.starts_with(&BLOCK_MAGIC));
+    let headers = headers.map(bytemuck::pod_read_unaligned::<BlockHeader>);
+    headers.filter(|header| header.kind == block::SLOT).map(|header| header.length >> 10).collect()
+}
+
+#[test]
+fn only_a_busy_thread_gets_a_large_slot_and_both_are_used_again() {
+    let busy = |thread| {
+        (1..=100).map(move |call| Planned {
+            thread,
+            value_bytes: 30_000,
+            returns: 1,
+            flushes: thread == 0 && call == 100,
+        })
+    };
+    let idle = Planned { thread: 2, value_bytes: 8, returns: 0, flushes: false };
+    let plan = Vec::from_iter(busy(0).chain(busy(1)).chain([idle]));
+    for is_checked in [false, true] {
+        let folder = TempDir::new().unwrap();
+        let file = hostile::create(folder.path(), 7, JSON).with_checked_slots(is_checked);
+        let (file, written) = write_to(file, &plan, false);
+        assert_eq!(slots(&file), [128, 512]);
+        let trace = Trace::open(&file).unwrap();
+        assert!(read(&trace).iter().map(|(seen, _)| seen).eq(&written));
+        assert_eq!(trace.warnings(), []);
+    }
 }
 
 #[test]
@@ -299,7 +332,7 @@ fn a_schema_cannot_smuggle_in_control_characters() {
 fn what_a_later_release_may_add_is_skipped_and_a_later_version_refused() {
     let folder = TempDir::new().unwrap();
     let file = hostile::create(folder.path(), 7, JSON);
-    file.write_block(clforge_trace::format::BlockHeader { kind: 99, ..Default::default() }, b"new");
+    file.write_block(BlockHeader { kind: 99, ..Default::default() }, b"new");
     let mut stream = Stream::new(&file, 1, 1);
     for (tag, words) in [
         (40, [1, 2]),

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 pub use self::record::{Pace, Record, SHORT_RUN};
 use super::clock::Clock;
 use super::file::TraceFile;
-use super::slot::Slot;
+use super::slot::{LARGE_SLOT, SMALL_SLOT, Slot};
 use crate::format::{BlockHeader, TAG_BITS, block, flag, tag};
 use crate::hint::{rarely, usually};
 use crate::varint;
@@ -21,6 +21,8 @@ const LONG_HEAD: usize = 8;
 const FRAME: usize = LONG_HEAD + varint::MAX_BYTES;
 /// About 10 ms. A killed process leaves an anchor little more than this much older than its last record.
 const ANCHOR_TICKS: u64 = 1 << 25;
+/// By then a large slot would have saved about as much time as it takes to make one.
+const BLOCKS_BEFORE_LARGE_SLOT: u32 = 16;
 
 /// The fields that every record needs come first, and fit one cache line.
 #[repr(C)]
@@ -95,8 +97,7 @@ impl<'a> Stream<'a> {
     /// Writes the records out with a checksum and gives the slot to the next thread. The stream can go on.
     pub fn flush(&mut self) {
         if self.write_out() {
-            if let Some(mut slot) = self.slot.take() {
-                slot.reset(BlockHeader::default());
+            if let Some(slot) = self.slot.take() {
                 self.file.return_slot(slot);
             }
             self.limit = null_mut();
@@ -121,11 +122,23 @@ impl<'a> Stream<'a> {
         written
     }
 
+    /// If the file has no room for another slot, the stream keeps the one that it has.
+    fn choose_slot(&mut self) {
+        let is_busy = self.header.sequence >= BLOCKS_BEFORE_LARGE_SLOT;
+        let size = if is_busy { LARGE_SLOT } else { SMALL_SLOT };
+        if self.slot.as_ref().is_none_or(|slot| slot.size() < size)
+            && let Some(chosen) = self.file.take_slot(size)
+            && let Some(outgrown) = self.slot.replace(chosen)
+        {
+            self.file.return_slot(outgrown);
+        }
+    }
+
     #[cold]
     #[inline(never)]
     fn make_room(&mut self, tag: u32, flags: u16) {
         if self.write_out() {
-            self.slot = self.slot.take().or_else(|| self.file.take_slot());
+            self.choose_slot();
             if let Some(slot) = &mut self.slot {
                 if self.header.sequence == 0 {
                     self.last_ticks = self.clock.ticks();
