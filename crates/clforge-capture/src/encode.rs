@@ -113,14 +113,34 @@ impl Encoder<'_, '_> {
         });
     }
 
+    /// The frequent ones are wait lists, which most calls leave out.
     #[inline(always)]
     pub fn array<T>(&mut self, items: *const T, count: usize) {
-        self.items(items, Some(count));
+        if usually(items.is_null()) {
+            self.record.integer(run::NULL);
+        } else {
+            self.items(items, Some(count));
+        }
+    }
+
+    /// A command's argument that is a list of sizes. Most are a range or a region, whose numbers are small.
+    #[inline(always)]
+    pub fn sizes(&mut self, sizes: *const usize, count: usize) {
+        if sizes.is_null() {
+            self.record.integer(run::NULL);
+        } else if usually(size_of::<usize>() == 8 && (1..=run::MOST_SIZES).contains(&count))
+            && usually(self.memory.is_readable(sizes.addr(), count * 8))
+        {
+            // SAFETY: they are few, readable, and of that width.
+            unsafe { self.record.sizes(sizes.cast(), count) };
+        } else {
+            self.run_aside(sizes.cast(), size_in_bytes::<usize>(count));
+        }
     }
 
     #[inline(always)]
     pub fn bytes(&mut self, bytes: *const c_void, length: usize) {
-        self.array(bytes.cast::<u8>(), length);
+        self.items(bytes.cast::<u8>(), Some(length));
     }
 
     /// A size that the call reports, as every query does. It is nearly always small.
@@ -160,7 +180,7 @@ impl Encoder<'_, '_> {
     #[inline(always)]
     pub fn status(&mut self, place: *const i32) {
         let filled = std::mem::replace(&mut self.filled, true);
-        self.array(place, 1);
+        self.items(place, Some(1));
         self.filled = filled;
     }
 

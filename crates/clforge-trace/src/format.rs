@@ -189,6 +189,9 @@ pub mod run {
     pub const NESTED: u64 = 3;
     /// Eight bytes, of which only the first follows. The others are zero.
     pub const SMALL_WORD: u64 = 4;
+    /// Up to [`MOST_SIZES`] integers follow, each for a `size_t` of eight bytes. Their number less one is added.
+    pub const SIZES: u64 = 5;
+    pub const MOST_SIZES: usize = 3;
     /// The number of bytes that follow is added.
-    pub const BYTES: u64 = 5;
+    pub const BYTES: u64 = SIZES + MOST_SIZES as u64;
 }

@@ -2,12 +2,12 @@
 
 use std::fs;
 
-use clforge_test_support::{Driver, require};
+use clforge_test_support::{Driver, require, root, run_unchecked};
 use clforge_trace::Trace;
 use clforge_trace::contents::{Data, Note, Reader};
 
-use crate::harness::Bench;
-use crate::{TRANSFERS, bench};
+use crate::harness::{Bench, CLFORGE};
+use crate::{TRANSFERS, assert_ends, bench};
 
 /// The second `int` of each block of data that `choose` finds in a note.
 fn stored(bench: &Bench, choose: fn(Note) -> Vec<(usize, Data)>) -> Vec<i32> {
@@ -31,6 +31,15 @@ fn outputs(note: Note) -> Vec<(usize, Data)> {
 
 fn size(bench: &Bench) -> u64 {
     fs::metadata(&bench.files()[0]).unwrap().len()
+}
+
+#[test]
+fn the_stored_contents_of_format_1_replay_and_keep_their_backtraces() {
+    let drivers = require!(Driver::Pocl.environment());
+    let stored = root().join("crates/clforge-trace/tests/fixtures/format-1-contents");
+    let clforge = |words: &[&str]| run_unchecked(drivers.command(CLFORGE).args(words).arg(&stored));
+    assert_ends(&clforge(&["replay", "--verify"]), 0, &["verified: results 3, bytes 80024"]);
+    assert_ends(&clforge(&["check"]), 1, &["at /srv/doubles+0x13f1"]);
 }
 
 #[test]

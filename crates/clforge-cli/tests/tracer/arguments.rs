@@ -45,6 +45,19 @@ fn wild_pointers_and_absurd_counts_reach_the_driver() {
 }
 
 #[test]
+fn a_range_is_recorded_whatever_its_numbers_and_wherever_it_lies() {
+    let bench = require!(Bench::on(Driver::Pocl, ARGUMENTS));
+    bench.record_unchanged(&["--attach", "preload"], &["ranges"]);
+    let launches = args(&bench, "clEnqueueNDRangeKernel");
+    assert_eq!(launches.len(), 4);
+    for (count, launch) in launches.iter().enumerate() {
+        for range in ["global_work_offset", "global_work_size", "local_work_size"] {
+            assert_eq!(launch[range], json!([0, 1 << 21, u64::MAX][..count]), "{range}");
+        }
+    }
+}
+
+#[test]
 fn one_variable_is_recorded_as_wait_list_and_as_event() {
     let bench = require!(Bench::on_toy());
     let printed = bench.record(&[], &["one_variable"]).stdout;

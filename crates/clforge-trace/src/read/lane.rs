@@ -2,9 +2,9 @@
 
 use clforge_api::Status;
 
-use super::Process;
 use super::cursor::{Cursor, Step};
 use super::timeline::Segment;
+use super::{Process, sizes};
 use crate::format::{flag, note, tag};
 use crate::varint::{take, unzigzag};
 
@@ -79,6 +79,10 @@ impl Lane {
                 Step::Record(tag @ (tag::CALL.. | tag::CALLBACK | tag::LABEL)) => {
                     self.item.tag = tag;
                     self.item.start_ns = process.timeline.at(self.cursor.ticks, &mut self.segment);
+                    if let Some(params) = process.dictionary.up_to_last_sizes(tag) {
+                        // The outputs are still to be read, so their buffer is free.
+                        sizes::widen(params, &mut self.item.inputs, &mut self.item.outputs);
+                    }
                     if tag != tag::LABEL {
                         self.item.depth = self.open;
                         self.find_end(process);

@@ -1,5 +1,5 @@
 //! The reader. From the bottom: `index` finds a file's blocks, `cursor` walks a stream's records, `lane` pairs
-//! them into calls, `merge` puts those in time order, and `arguments` decodes one.
+//! them into calls, `sizes` unpacks their ranges, `merge` puts them in time order, and `arguments` decodes one.
 
 mod arguments;
 mod call;
@@ -13,6 +13,7 @@ mod notes;
 mod problem;
 mod process;
 mod schemas;
+mod sizes;
 mod source;
 mod timeline;
 mod trace;

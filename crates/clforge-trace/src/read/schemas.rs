@@ -4,16 +4,20 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use clforge_api::schema::{self, Command, Element, Group, SCHEMA, Schema, Shape};
+use clforge_api::schema::{self, Command, Element, Group, Param, SCHEMA, Schema, Shape};
 
 use super::index::{Content, Index};
+use super::sizes;
 use super::source::Source;
+use crate::format::tag;
 
 #[derive(Debug)]
 pub(super) struct Dictionary {
     pub schema: Cow<'static, Schema>,
     /// The group of error codes.
     status: Option<u32>,
+    /// For each command, the position of its last list of sizes.
+    last_sizes: Vec<Option<usize>>,
 }
 
 impl Dictionary {
@@ -22,7 +26,17 @@ impl Dictionary {
             .zip(&*schema.groups)
             .find(|(_, group)| group.name == "cl_status")
             .map(|(id, _)| id);
-        Arc::new(Self { schema, status })
+        let last_sizes =
+            schema.commands.iter().map(|command| command.params.iter().rposition(sizes::is_list));
+        Arc::new(Self { last_sizes: last_sizes.collect(), schema, status })
+    }
+
+    /// For the tag of a command that has lists of sizes, its parameters up to the last of them.
+    #[inline(always)]
+    pub fn up_to_last_sizes(&self, tag: u32) -> Option<&[Param]> {
+        let command = tag.checked_sub(tag::CALL)? as usize;
+        let last = (*self.last_sizes.get(command)?)?;
+        Some(&self.schema.commands[command].params[..=last])
     }
 
     fn is_status(&self, element: Element) -> bool {

@@ -1887,7 +1887,7 @@ unsafe fn create_program_with_source_recording(
         record.address(context as u64);
         record.value(count as u64);
         record.texts(strings.cast(), count as usize, lengths);
-        record.array(lengths, count as usize);
+        record.sizes(lengths.cast(), count as usize);
         record.unread(errcode_ret);
         record.commit();
     }
@@ -2052,7 +2052,7 @@ unsafe fn create_program_with_binary_recording(
         record.address(context as u64);
         record.value(num_devices as u64);
         record.array(device_list, num_devices as usize);
-        record.array(lengths, num_devices as usize);
+        record.sizes(lengths.cast(), num_devices as usize);
         record.blobs(binaries.cast(), num_devices as usize, lengths);
         record.unread(binary_status);
         record.unread(errcode_ret);

@@ -256,8 +256,8 @@ unsafe fn enqueue_generate_mipmap_img_recording(
         record.address(src_image as u64);
         record.address(dst_image as u64);
         record.constant(mipmap_filter_mode as u64);
-        record.array(array_region, 2);
-        record.array(mip_region, 2);
+        record.sizes(array_region.cast(), 2);
+        record.sizes(mip_region.cast(), 2);
         record.value(num_events_in_wait_list as u64);
         record.array(event_wait_list, num_events_in_wait_list as usize);
         record.unread(event);

@@ -3577,8 +3577,8 @@ unsafe fn get_kernel_suggested_local_work_size_khr_recording(
         record.address(command_queue as u64);
         record.address(kernel as u64);
         record.value(work_dim as u64);
-        record.array(global_work_offset, work_dim.min(3) as usize);
-        record.array(global_work_size, work_dim.min(3) as usize);
+        record.sizes(global_work_offset.cast(), work_dim.min(3) as usize);
+        record.sizes(global_work_size.cast(), work_dim.min(3) as usize);
         record.unread(suggested_local_work_size);
         record.commit();
     }
@@ -7165,9 +7165,9 @@ unsafe fn command_copy_buffer_rect_khr_recording(
         record.properties(properties, &[]);
         record.address(src_buffer as u64);
         record.address(dst_buffer as u64);
-        record.array(src_origin, 3);
-        record.array(dst_origin, 3);
-        record.array(region, 3);
+        record.sizes(src_origin.cast(), 3);
+        record.sizes(dst_origin.cast(), 3);
+        record.sizes(region.cast(), 3);
         record.value(src_row_pitch as u64);
         record.value(src_slice_pitch as u64);
         record.value(dst_row_pitch as u64);
@@ -7412,8 +7412,8 @@ unsafe fn command_copy_buffer_to_image_khr_recording(
         record.address(src_buffer as u64);
         record.address(dst_image as u64);
         record.value(src_offset as u64);
-        record.array(dst_origin, 3);
-        record.array(region, 3);
+        record.sizes(dst_origin.cast(), 3);
+        record.sizes(region.cast(), 3);
         record.value(num_sync_points_in_wait_list as u64);
         record.array(sync_point_wait_list, num_sync_points_in_wait_list as usize);
         record.unread(sync_point);
@@ -7642,9 +7642,9 @@ unsafe fn command_copy_image_khr_recording(
         record.properties(properties, &[]);
         record.address(src_image as u64);
         record.address(dst_image as u64);
-        record.array(src_origin, 3);
-        record.array(dst_origin, 3);
-        record.array(region, 3);
+        record.sizes(src_origin.cast(), 3);
+        record.sizes(dst_origin.cast(), 3);
+        record.sizes(region.cast(), 3);
         record.value(num_sync_points_in_wait_list as u64);
         record.array(sync_point_wait_list, num_sync_points_in_wait_list as usize);
         record.unread(sync_point);
@@ -7880,8 +7880,8 @@ unsafe fn command_copy_image_to_buffer_khr_recording(
         record.properties(properties, &[]);
         record.address(src_image as u64);
         record.address(dst_buffer as u64);
-        record.array(src_origin, 3);
-        record.array(region, 3);
+        record.sizes(src_origin.cast(), 3);
+        record.sizes(region.cast(), 3);
         record.value(dst_offset as u64);
         record.value(num_sync_points_in_wait_list as u64);
         record.array(sync_point_wait_list, num_sync_points_in_wait_list as usize);
@@ -8332,8 +8332,8 @@ unsafe fn command_fill_image_khr_recording(
         record.address(image as u64);
         let filled = record.color_size(fill_color.cast());
         record.bytes(fill_color.cast(), filled);
-        record.array(origin, 3);
-        record.array(region, 3);
+        record.sizes(origin.cast(), 3);
+        record.sizes(region.cast(), 3);
         record.value(num_sync_points_in_wait_list as u64);
         record.array(sync_point_wait_list, num_sync_points_in_wait_list as usize);
         record.unread(sync_point);
@@ -8563,9 +8563,9 @@ unsafe fn command_nd_range_kernel_khr_recording(
         record.properties(properties, &[]);
         record.address(kernel as u64);
         record.value(work_dim as u64);
-        record.array(global_work_offset, work_dim.min(3) as usize);
-        record.array(global_work_size, work_dim.min(3) as usize);
-        record.array(local_work_size, work_dim.min(3) as usize);
+        record.sizes(global_work_offset.cast(), work_dim.min(3) as usize);
+        record.sizes(global_work_size.cast(), work_dim.min(3) as usize);
+        record.sizes(local_work_size.cast(), work_dim.min(3) as usize);
         record.value(num_sync_points_in_wait_list as u64);
         record.array(sync_point_wait_list, num_sync_points_in_wait_list as usize);
         record.unread(sync_point);

@@ -53,6 +53,18 @@ impl<'m> Scope<'m> {
         }
     }
 
+    /// As [`Self::input`], for a command. Only there does the reader expect packed sizes.
+    pub fn argument(&self, param: &Param) -> TokenStream {
+        match &param.shape {
+            Shape::Array { of: Element::Number(Primitive::Usize), length } if !is_output(param) => {
+                let sizes = variable(&param.name).into_token_stream();
+                let (prelude, count) = self.computed(length, &sizes);
+                quote!(#prelude record.sizes(#sizes.cast(), #count);)
+            }
+            _ => self.input(param),
+        }
+    }
+
     pub fn input(&self, param: &Param) -> TokenStream {
         let value = variable(&param.name);
         if is_output(param) {

@@ -135,7 +135,7 @@ impl Entry<'_> {
     fn body(&self) -> TokenStream {
         let (command, index) = (self.command, &self.index);
         let scope = Scope::of(self.model, &command.params);
-        let inputs = command.params.iter().map(|param| scope.input(param));
+        let inputs = command.params.iter().map(|param| scope.argument(param));
         let (counts, callbacks) = (self.spare_counts(), self.wrap_callbacks());
         let (status_place, code) = self.status();
         let (event_place, time) = self.timing().unzip();

@@ -57,6 +57,18 @@ SCENARIO(wild) {
     SHOW((clCreateCommandQueueWithProperties(NULL, device, (void *)(sizes + 1), &status), status));
 }
 
+/* Sizes of every width: on the stack, on the heap, and at the end of what is mapped. */
+SCENARIO(ranges) {
+    char *page = mmap(NULL, 2 * 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    size_t local[] = {0, 1 << 21, -1}, *heap = memcpy(malloc(sizeof local), local, sizeof local);
+    mprotect(page + 4096, 4096, PROT_NONE);
+    open_queue();
+    for (cl_uint count = 0; count <= 3; count++) {
+        size_t *last = memcpy((size_t *)(page + 4096) - count, local, count * sizeof *local);
+        SHOW(clEnqueueNDRangeKernel(NULL, NULL, count, local, heap, last, 0, NULL, NULL));
+    }
+}
+
 SCENARIO(results) {
     char name[1000] = "SECRET";
     open_queue();

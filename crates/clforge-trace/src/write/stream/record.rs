@@ -85,7 +85,15 @@ impl<'s, 'a> Record<'s, 'a> {
     #[inline(always)]
     fn integer_of(&mut self, length: usize, value: u64) {
         self.reserve(varint::MAX_BYTES);
-        // SAFETY: the bytes are reserved, and no integer is longer.
+        // SAFETY: just reserved.
+        unsafe { self.put(length, value) };
+    }
+
+    /// # Safety
+    /// The most bytes that an integer takes must be reserved.
+    #[inline(always)]
+    unsafe fn put(&mut self, length: usize, value: u64) {
+        // SAFETY: the caller vouches for the room.
         unsafe {
             if usually(value < 1 << (7 * length)) {
                 let bytes = varint::pack(value, length).to_le_bytes();
@@ -157,6 +165,23 @@ impl<'s, 'a> Record<'s, 'a> {
             let bytes = size.to_le_bytes();
             // SAFETY: the array is readable, and short.
             unsafe { self.short_run(bytes.as_ptr(), bytes.len()) };
+        }
+    }
+
+    /// Writes the run of a range, an origin or a region. It serves only for a command's own argument.
+    ///
+    /// # Safety
+    /// There must be `count` readable sizes, from one to [`run::MOST_SIZES`].
+    #[inline(always)]
+    pub unsafe fn sizes(&mut self, sizes: *const u64, count: usize) {
+        self.integer(run::SIZES + count as u64 - 1);
+        // Up to a fixed bound, so that the compiler unrolls it and knows the room that is left.
+        for index in 0..run::MOST_SIZES {
+            self.reserve(varint::MAX_BYTES);
+            if index == 0 || index < count {
+                // SAFETY: the caller vouches for the size, and its room is reserved.
+                unsafe { self.put(3, sizes.add(index).read_unaligned()) };
+            }
         }
     }
 
