@@ -173,7 +173,7 @@ fn live_calls_appear_while_the_program_runs_and_each_once() {
     let values = lines.map(|line| {
         u64::from_str_radix(&line.split_once("arg_value=<").unwrap().1[..16], 16).unwrap()
     });
-    assert!(values.map(u64::swap_bytes).eq(10_000..20_000));
+    assert!(values.map(u64::swap_bytes).eq(10_000..120_000));
     assert!(child.wait().unwrap().success());
     let died = bench.record_unchecked(&["--live"], &["die", "9"]).stderr;
     assert!(died.ends_with("did not return\n"), "{:?}", died.lines().last());

@@ -148,8 +148,9 @@ fn a_limit_on_file_size_costs_only_calls() {
         run(bench.launcher(&[]).args(["sh", "-c", &script]).arg(bench.program.path()))
     };
     assert_states_its_loss(&bench, &limited("2000"), "File too large");
-    // This leaves room for the first blocks, but not for a large slot.
-    assert_states_its_loss(&bench, &limited("5400"), "File too large");
+    // No large slot fits after the first 16 blocks, but a further block does.
+    assert_states_its_loss(&bench, &limited("5600"), "File too large");
+    assert!(fs::metadata(&bench.files()[0]).unwrap().len() > 5600 * 512 - (128 << 10));
     assert_has(&limited("10").stderr, &["nothing is recorded", "File too large"]);
 }
 

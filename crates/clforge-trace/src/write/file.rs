@@ -9,8 +9,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::clock::{Clock, nanoseconds};
 use super::guards::{Undisturbed, Uninterrupted};
-use super::slot::{Mapping, Slot};
-use super::tail::Tail;
+use super::slot::{LARGE_SLOT, Mapping, SMALL_SLOT, Slot};
+use super::tail::{Tail, ZEROES};
 use crate::format::{
     self, Anchor, BlockHeader, HEADER_BYTES, PROCESS_EXTENSION, PROLOGUE_BYTES, Prologue, block,
     flag,
@@ -119,22 +119,28 @@ impl TraceFile {
         })
     }
 
-    pub(super) fn take_slot(&self, size: usize) -> Option<Slot> {
-        self.attempt(|tail| {
-            if let Some(place) = tail.spare_slots.iter().rposition(|slot| slot.size() == size) {
-                return Ok(tail.spare_slots.swap_remove(place));
-            }
-            let offset = tail.end + HEADER_BYTES as u64;
-            let header = BlockHeader {
-                kind: block::SLOT,
-                flags: if self.checks_slots { flag::CHECKED } else { 0 },
-                anchor: self.clock.anchor(),
-                ..Default::default()
-            };
-            let zeroes = vec![0; size];
-            self.append(tail, describe(header, &zeroes), &zeroes)?;
-            Mapping::new(&tail.file, offset, size).map(Slot)
-        })
+    pub(super) fn take_small_slot(&self) -> Option<Slot> {
+        self.attempt(|tail| self.take_slot(tail, SMALL_SLOT))
+    }
+
+    /// A thread can do without one, so recording goes on if there is no room for it.
+    pub(super) fn take_large_slot(&self) -> Option<Slot> {
+        self.attempt(|tail| Ok(self.take_slot(tail, LARGE_SLOT).ok()))?
+    }
+
+    fn take_slot(&self, tail: &mut Tail, size: usize) -> io::Result<Slot> {
+        if let Some(place) = tail.spare_slots.iter().rposition(|slot| slot.size() == size) {
+            return Ok(tail.spare_slots.swap_remove(place));
+        }
+        let offset = tail.end + HEADER_BYTES as u64;
+        let header = BlockHeader {
+            kind: block::SLOT,
+            flags: if self.checks_slots { flag::CHECKED } else { 0 },
+            anchor: self.clock.anchor(),
+            ..Default::default()
+        };
+        self.append(tail, describe(header, &ZEROES[..size]), &ZEROES[..size])?;
+        Mapping::new(&tail.file, offset, size).map(Slot)
     }
 
     /// Its records must have been written out.

@@ -7,12 +7,15 @@ use std::os::fd::{AsRawFd, FromRawFd};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
-use super::slot::Slot;
+use super::slot::{LARGE_SLOT, Slot};
 use crate::format::ALIGNMENT;
 
 /// The most room that is reserved ahead of the blocks, and so may be left unused. Truncating at exit would give that
 /// back, but on XFS it waits until the whole file is on the disk.
 const MOST_RESERVED: u64 = 8 << 20;
+
+/// For new slots and for padding. Allocating them could fail, which would end the program.
+pub(super) static ZEROES: [u8; LARGE_SLOT] = [0; LARGE_SLOT];
 
 /// Blocks are appended under one lock, so a file has no holes.
 pub(super) struct Tail {
@@ -24,7 +27,6 @@ pub(super) struct Tail {
     /// The bytes that may be spent on alignment.
     allowance: u64,
     reserved_end: u64,
-    zeroes: Vec<u8>,
 }
 
 impl Tail {
@@ -36,11 +38,10 @@ impl Tail {
             spare_slots: Vec::new(),
             allowance: 0,
             reserved_end: 0,
-            zeroes: Vec::new(),
         })
     }
 
-    /// Whether a block of this size should be padded to `ALIGNMENT`. An aligned block takes one large folio of
+    /// Whether a block of this size should be padded to `ALIGNMENT`. An aligned block takes a few large folios of
     /// the page cache in place of many small ones, and the full slots after it stay aligned for next to nothing.
     pub fn aligns(&mut self, bytes: u64) -> bool {
         self.allowance = ALIGNMENT.min(self.allowance + bytes / 16);
@@ -73,15 +74,16 @@ impl Tail {
             self.reserve(limit.min(end + MOST_RESERVED.min(end / 8)));
         }
         let length = (end - self.end) as usize;
-        self.zeroes.resize(length - header.len() - payload.len(), 0);
-        let parts = [header, payload, &self.zeroes];
+        let parts = [header, payload, &ZEROES[..length - header.len() - payload.len()]];
         let (fd, offset) = (self.file.as_raw_fd(), self.end as libc::off_t);
         // SAFETY: `IoSlice` has the layout of `iovec`.
         let written =
             unsafe { libc::pwritev(fd, parts.map(io::IoSlice::new).as_ptr().cast(), 3, offset) };
         if written != length as isize {
             // Rare: go on through signals and short writes, or learn the cause.
-            self.file.write_all_at(&parts.concat(), self.end)?;
+            parts.into_iter().try_fold(self.end, |offset, part| {
+                self.file.write_all_at(part, offset).map(|()| offset + part.len() as u64)
+            })?;
         }
         self.end = end;
         Ok(())

@@ -40,6 +40,8 @@ SCENARIO(short_threads) {
 
 SCENARIO(long_run) {
     open_kernel();
+    /* By then the thread has its large slot. */
+    numbered_calls(0, 200000);
     long before = peak_kilobytes();
     numbered_calls(1L << 60, 1000000);
     printf("%ld", peak_kilobytes() - before);
@@ -141,7 +143,8 @@ SCENARIO(wait_for_input) {
     numbered_calls(0, 10000);
     OK(clFinish(queue));
     getchar();
-    numbered_calls(10000, 10000);
+    /* Enough to move to a large slot. */
+    numbered_calls(10000, 110000);
 }
 
 SCENARIO(one_extension_twice) {

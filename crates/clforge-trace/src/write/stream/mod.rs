@@ -8,7 +8,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 pub use self::record::{Pace, Record, SHORT_RUN};
 use super::clock::Clock;
 use super::file::TraceFile;
-use super::slot::{LARGE_SLOT, SMALL_SLOT, Slot};
+use super::guards::Uninterrupted;
+use super::slot::Slot;
 use crate::format::{BlockHeader, TAG_BITS, block, flag, tag};
 use crate::hint::{rarely, usually};
 use crate::varint;
@@ -122,13 +123,12 @@ impl<'a> Stream<'a> {
         written
     }
 
-    /// If the file has no room for another slot, the stream keeps the one that it has.
     fn choose_slot(&mut self) {
-        let is_busy = self.header.sequence >= BLOCKS_BEFORE_LARGE_SLOT;
-        let size = if is_busy { LARGE_SLOT } else { SMALL_SLOT };
-        if self.slot.as_ref().is_none_or(|slot| slot.size() < size)
-            && let Some(chosen) = self.file.take_slot(size)
-            && let Some(outgrown) = self.slot.replace(chosen)
+        if self.slot.is_none() {
+            self.slot = self.file.take_small_slot();
+        } else if self.header.sequence == BLOCKS_BEFORE_LARGE_SLOT
+            && let Some(large) = self.file.take_large_slot()
+            && let Some(outgrown) = self.slot.replace(large)
         {
             self.file.return_slot(outgrown);
         }
@@ -137,6 +137,9 @@ impl<'a> Stream<'a> {
     #[cold]
     #[inline(never)]
     fn make_room(&mut self, tag: u32, flags: u16) {
+        // A handler that forks or jumps away must not find the stream between two slots. Once it has failed, every
+        // record comes here.
+        let _uninterrupted = (!self.has_failed).then(Uninterrupted::new);
         if self.write_out() {
             self.choose_slot();
             if let Some(slot) = &mut self.slot {

@@ -168,7 +168,7 @@ impl<'s, 'a> Record<'s, 'a> {
         }
     }
 
-    /// Writes the run of a range, an origin or a region. It serves only for a command's own argument.
+    /// Writes the run of a range, an origin or a region. Only a call's record may hold it, and not nested.
     ///
     /// # Safety
     /// There must be `count` readable sizes, from one to [`run::MOST_SIZES`].
