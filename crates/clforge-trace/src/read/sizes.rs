@@ -6,6 +6,8 @@ use super::arguments::take_run;
 use crate::format::run;
 use crate::varint::{pack, take};
 
+type Sizes = [[u8; 8]; run::MOST_SIZES];
+
 pub(super) fn is_list(param: &Param) -> bool {
     matches!(param.shape, Shape::Array(Element::Number(Primitive::Usize), _))
 }
@@ -33,9 +35,9 @@ pub(super) fn widen(params: &[Param], body: &mut Vec<u8>, scratch: &mut Vec<u8>)
 }
 
 /// The sizes, how many of them count, and what follows their run.
-fn split_packed(mut body: &[u8]) -> Option<([[u8; 8]; run::MOST_SIZES], usize, &[u8])> {
+fn split_packed(mut body: &[u8]) -> Option<(Sizes, usize, &[u8])> {
     let count = usize::try_from(take(&mut body)?.checked_sub(run::SIZES)? + 1).ok()?;
-    let mut sizes = [[0; 8]; run::MOST_SIZES];
+    let mut sizes = Sizes::default();
     for size in sizes.get_mut(..count)? {
         *size = take(&mut body)?.to_le_bytes();
     }
