@@ -22,8 +22,8 @@ pub fn of_work(
     add("submit to start", &time(times.start_ns.saturating_sub(times.submit_ns)));
     match work {
         Work::Kernel(_) => facts.extend(of_launch(step, objects)),
-        Work::Transfer(_, bytes) => add("bytes", &bytes),
-        Work::Other(_) => {}
+        Work::Transfer(_, Some(bytes)) => add("bytes", &bytes),
+        Work::Transfer(_, None) | Work::Other(_) => {}
     }
     facts
 }

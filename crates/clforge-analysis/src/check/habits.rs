@@ -31,7 +31,7 @@ impl Habits {
             count(&mut self.deprecated);
         }
         if step.blocks()
-            && let Some(Work::Transfer(direction, ..=TINY_BYTES)) = step.work(objects)
+            && let Some(Work::Transfer(direction, Some(..=TINY_BYTES))) = step.work(objects)
             && direction != Direction::HostToHost
         {
             count(&mut self.tiny_transfers);

@@ -24,7 +24,7 @@ pub struct Comparison {
     pub changes: Vec<Change>,
 }
 
-/// One row in both runs. Where a run lacks the row, its numbers are zero.
+/// One row in both runs. Where a run lacks the row, its numbers are zero. A time or a size that is not known is empty.
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Change {
@@ -44,13 +44,13 @@ pub struct Change {
     /// The failures now.
     pub failures: u64,
     /// The time in the baseline.
-    pub baseline_total_ns: u64,
+    pub baseline_total_ns: Option<u64>,
     /// The time now.
-    pub total_ns: u64,
+    pub total_ns: Option<u64>,
     /// The bytes moved in the baseline.
-    pub baseline_bytes: u64,
+    pub baseline_bytes: Option<u64>,
     /// The bytes moved now.
-    pub bytes: u64,
+    pub bytes: Option<u64>,
 }
 
 impl Tally {
@@ -63,35 +63,63 @@ impl Tally {
     }
 }
 
+/// The numbers of a row in one run.
+#[derive(Clone, Copy)]
+struct Side {
+    count: u64,
+    failures: u64,
+    total_ns: Option<u64>,
+    bytes: Option<u64>,
+}
+
+impl Side {
+    fn of(row: &Row) -> Self {
+        let total_ns = (row.timed > 0).then_some(row.total_ns);
+        Self { count: row.count, failures: row.failures, total_ns, bytes: row.bytes }
+    }
+
+    /// For a run that lacks the row.
+    fn zeroed(self) -> Self {
+        let zero = |number: Option<u64>| number.and(Some(0));
+        Self { count: 0, failures: 0, total_ns: zero(self.total_ns), bytes: zero(self.bytes) }
+    }
+
+    fn differs_from(&self, other: &Self) -> bool {
+        (self.count, self.failures) != (other.count, other.failures)
+            || distance(self.total_ns, other.total_ns) > 0
+            || distance(self.bytes, other.bytes) > 0
+    }
+}
+
+/// A number that one run does not know has not changed.
+fn distance(old: Option<u64>, new: Option<u64>) -> u64 {
+    old.zip(new).map_or(0, |(old, new)| old.abs_diff(new))
+}
+
 fn changes(table: &'static str, old: &[Row], new: &[Row]) -> Vec<Change> {
-    let mut pairs = BTreeMap::<_, [[u64; 4]; 2]>::new();
-    for (side, rows) in [old, new].into_iter().enumerate() {
+    let mut pairs = BTreeMap::new();
+    for (run, rows) in [old, new].into_iter().enumerate() {
         for row in rows {
-            pairs.entry((&row.name, &row.shape)).or_default()[side] =
-                [row.count, row.failures, row.total_ns, row.bytes.unwrap_or(0)];
+            let side = Side::of(row);
+            pairs.entry((&row.name, &row.shape)).or_insert([side.zeroed(); 2])[run] = side;
         }
     }
-    pairs.retain(|_, [old, new]| old != new);
-    let change = |((name, shape), [old, new]): ((&String, &Option<String>), [[u64; 4]; 2])| {
-        let [baseline_count, baseline_failures, baseline_total_ns, baseline_bytes] = old;
-        let [count, failures, total_ns, bytes] = new;
-        let (name, shape) = (name.clone(), shape.clone());
-        Change {
-            table,
-            name,
-            shape,
-            baseline_count,
-            count,
-            baseline_failures,
-            failures,
-            baseline_total_ns,
-            total_ns,
-            baseline_bytes,
-            bytes,
-        }
-    };
-    let mut changes: Vec<_> = pairs.into_iter().map(change).collect();
-    changes.sort_by_key(|change| Reverse(change.total_ns.abs_diff(change.baseline_total_ns)));
+    pairs.retain(|_, [old, new]| old.differs_from(new));
+    let changes = pairs.into_iter().map(|((name, shape), [old, new])| Change {
+        table,
+        name: name.clone(),
+        shape: shape.clone(),
+        baseline_count: old.count,
+        count: new.count,
+        baseline_failures: old.failures,
+        failures: new.failures,
+        baseline_total_ns: old.total_ns,
+        total_ns: new.total_ns,
+        baseline_bytes: old.bytes,
+        bytes: new.bytes,
+    });
+    let mut changes: Vec<_> = changes.collect();
+    changes.sort_by_key(|change| Reverse(distance(change.baseline_total_ns, change.total_ns)));
     changes
 }
 
@@ -106,8 +134,9 @@ fn from_to(old: u64, new: u64, unit: fn(u64) -> String) -> String {
 
 impl Change {
     fn cells(&self) -> Vec<String> {
-        let (old, new, plain) =
-            (self.baseline_total_ns, self.total_ns, |count: u64| count.to_string());
+        let (old, new) = self.baseline_total_ns.zip(self.total_ns).unwrap_or_default();
+        let (old_bytes, new_bytes) = self.baseline_bytes.zip(self.bytes).unwrap_or_default();
+        let plain = |count: u64| count.to_string();
         let sign = if new < old { '-' } else { '+' };
         vec![
             full_name(&self.name, self.shape.as_deref()),
@@ -120,7 +149,7 @@ impl Change {
                 _ if old == 0 || new == 0 => String::new(),
                 _ => format!("{:+.1}%", 100.0 * (new as f64 / old as f64 - 1.0)),
             },
-            from_to(self.baseline_bytes, self.bytes, size),
+            from_to(old_bytes, new_bytes, size),
             from_to(self.baseline_failures, self.failures, plain),
         ]
     }
@@ -140,7 +169,7 @@ impl fmt::Display for Comparison {
             }
         }
         if self.changes.is_empty() {
-            return writeln!(f, "\nNo row has changed.");
+            writeln!(f, "\nNo row has changed.")?;
         }
         for (table, heading) in TABLES {
             let headings = [heading, "Count", "Total", "Difference", "Change", "Bytes", "Failures"];
@@ -153,6 +182,7 @@ impl fmt::Display for Comparison {
                 table::write(f, &cells)?;
             }
         }
-        Ok(())
+        old.write_gaps(f, "baseline")?;
+        new.write_gaps(f, "trace")
     }
 }

@@ -17,8 +17,10 @@ struct Sum {
     total_ns: u64,
     min_ns: u64,
     max_ns: u64,
-    bytes: Option<u64>,
-    /// The bytes and the time of the transfers whose time is known.
+    bytes: u64,
+    /// How many are transfers of a known size.
+    sized: u64,
+    /// The bytes and the time of the transfers for which both are known.
     rated: [u64; 2],
 }
 
@@ -38,7 +40,8 @@ impl Sum {
             total_ns: time_ns.unwrap_or(0),
             min_ns: time_ns.unwrap_or(u64::MAX),
             max_ns: time_ns.unwrap_or(0),
-            bytes: None,
+            bytes: 0,
+            sized: 0,
             rated: [0; 2],
         }
     }
@@ -51,8 +54,9 @@ impl Sum {
         self.total_ns = self.total_ns.saturating_add(other.total_ns);
         self.min_ns = self.min_ns.min(other.min_ns);
         self.max_ns = self.max_ns.max(other.max_ns);
-        if let Some(bytes) = other.bytes {
-            self.bytes = Some(bytes.saturating_add(self.bytes.unwrap_or(0)));
+        if other.sized > 0 {
+            self.sized += other.sized;
+            self.bytes = self.bytes.saturating_add(other.bytes);
             self.rated = [0, 1].map(|part| self.rated[part].saturating_add(other.rated[part]));
         }
     }
@@ -70,7 +74,7 @@ impl Sum {
             mean_ns: self.total_ns.checked_div(self.timed),
             min_ns: is_timed.then_some(self.min_ns),
             max_ns: is_timed.then_some(self.max_ns),
-            bytes: self.bytes,
+            bytes: (self.sized == self.count).then_some(self.bytes),
             bytes_per_second: (rated_ns > 0)
                 .then(|| (rated_bytes as f64 * 1e9 / rated_ns as f64) as u64),
         }
@@ -157,9 +161,10 @@ impl Counter {
             }
             Work::Transfer(direction, bytes) => {
                 let time_ns = time_ns.or(step.call.duration_ns().filter(|_| step.blocks()));
-                let rated = time_ns.map_or([0; 2], |time_ns| [bytes, time_ns]);
+                let rated = bytes.zip(time_ns).map_or([0; 2], Into::into);
                 self.transfers.entry(direction).or_default().add(&Sum {
-                    bytes: Some(bytes),
+                    bytes: bytes.unwrap_or(0),
+                    sized: bytes.is_some().into(),
                     rated,
                     ..one
                 });

@@ -81,7 +81,8 @@ impl Group {
         let parts = [
             numbered("rank", self.rank),
             host,
-            numbered("process", self.pid),
+            self.process.map(|position| format!("process {position}")),
+            numbered("pid", self.pid),
             numbered("thread", self.tid),
         ];
         let title = parts.into_iter().flatten().collect::<Vec<_>>().join(", ");
@@ -101,6 +102,24 @@ impl Tally {
         )
     }
 
+    /// Says why cells are empty.
+    pub(super) fn write_gaps(&self, f: &mut fmt::Formatter<'_>, noun: &str) -> fmt::Result {
+        let Tables { devices, transfers, .. } = &self.totals;
+        if !devices.is_empty() && devices.iter().all(|device| device.timed == 0) {
+            writeln!(
+                f,
+                "\nThe {noun} has no device times; `clforge record --device-timing` adds them."
+            )?;
+        }
+        if transfers.iter().any(|direction| direction.bytes.is_none()) {
+            writeln!(
+                f,
+                "\nSome transfers have no size, since the {noun} lacks the making of their image or mapping."
+            )?;
+        }
+        Ok(())
+    }
+
     /// Prints only the summary, and the first rows of calls, kernels and transfers.
     #[doc(hidden)]
     pub fn brief(&self) -> impl fmt::Display {
@@ -118,14 +137,7 @@ impl fmt::Display for Tally {
             writeln!(f, "\n== {} ==", group.title())?;
             group.tables.write(f)?;
         }
-        let devices = &self.totals.devices;
-        if !devices.is_empty() && devices.iter().all(|device| device.timed == 0) {
-            writeln!(
-                f,
-                "\nThe trace has no device times; `clforge record --device-timing` adds them."
-            )?;
-        }
-        Ok(())
+        self.write_gaps(f, "trace")
     }
 }
 

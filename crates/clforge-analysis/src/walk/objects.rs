@@ -90,7 +90,7 @@ pub struct Mapping {
     pub made: Origin,
     /// Zero for SVM.
     pub memory: u64,
-    pub bytes: u64,
+    pub bytes: Option<u64>,
 }
 
 pub struct Objects {

@@ -14,7 +14,8 @@ use crate::names::demangled;
 pub enum Work<'a> {
     /// Its name is still mangled.
     Kernel(&'a str),
-    Transfer(Direction, u64),
+    /// With its bytes, unless the trace lacks the call that made its image or its mapping.
+    Transfer(Direction, Option<u64>),
     /// A marker, a migration or a command buffer, say. It goes by the name of its enqueue.
     Other(&'a str),
 }
@@ -103,7 +104,7 @@ impl<'t: 'c, 'c> Step<'_, 't, 'c> {
             Some(Role::Map | Role::SharedMap) => Direction::Map,
             Some(Role::Unmap | Role::SharedUnmap) => {
                 let mappings = self.mapping_key(objects).and_then(|key| objects.mappings.get(&key));
-                let bytes = mappings.and_then(|all| all.last()).map_or(0, |mapping| mapping.bytes);
+                let bytes = mappings.and_then(|all| all.last()?.bytes);
                 return Work::Transfer(Direction::Unmap, bytes);
             }
             _ => return Work::Other(self.call.name()),
@@ -157,15 +158,15 @@ impl<'c> Step<'_, '_, 'c> {
     }
 
     /// The size of what a transfer moves.
-    pub(super) fn bytes(&self, objects: &Objects) -> u64 {
+    pub(super) fn bytes(&self, objects: &Objects) -> Option<u64> {
         let at = &self.plan.at;
-        self.bits(at.size).unwrap_or_else(|| {
-            let image = self.bits(at.image).map(|image| objects.get(image, objects.kinds.memory));
-            let pixel_bytes = image.map_or(1, |image| match image.map(|image| &image.detail) {
-                Some(Detail::Memory { pixel_bytes, .. }) => u64::from(*pixel_bytes),
-                _ => 0,
-            });
-            self.words(at.region).fold(pixel_bytes, u64::saturating_mul)
+        self.bits(at.size).or_else(|| {
+            let pixel_bytes = |image| match objects.get(image, objects.kinds.memory)?.detail {
+                Detail::Memory { pixel_bytes: known @ 1.., .. } => Some(known.into()),
+                _ => None,
+            };
+            let unit = self.bits(at.image).map_or(Some(1), pixel_bytes)?;
+            Some(self.words(at.region).fold(unit, u64::saturating_mul))
         })
     }
 

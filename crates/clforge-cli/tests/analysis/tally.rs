@@ -97,6 +97,39 @@ fn peak_memory_follows_sub_buffers_images_and_svm() {
 }
 
 #[test]
+fn a_size_that_a_filter_hides_is_not_made_up() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["memory"]);
+    fs::rename(bench.trace(), bench.path("whole")).unwrap();
+    bench.record(&["--exclude", "clCreateImage*,clEnqueue*Map"], &["memory"]);
+    let tally = bench.tally(&["--baseline", "whole"]);
+    for direction in ["host to device", "unmap"] {
+        assert!(row(&tally["transfers"], direction)["bytes"].is_null(), "{direction}");
+    }
+    assert_eq!(row(&tally["transfers"], "device to host")["bytes"], 30);
+    let changed = list(&tally["changes"]).iter().filter(|change| change["table"] == "transfers");
+    assert_eq!(Vec::from_iter(changed.map(|change| &change["name"])), ["map"]);
+    let output = bench.clforge(&["tally", "trace"]);
+    assert_has(&output.stdout, &["Some transfers have no size"]);
+    assert_has(&output.stderr, &["--exclude, so peak memory"]);
+}
+
+#[test]
+fn a_baseline_without_device_times_shows_no_change_in_them() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["work", "3"]);
+    fs::rename(bench.trace(), bench.path("before")).unwrap();
+    bench.record(&["--device-timing"], &["work", "4"]);
+    let changes = &bench.tally(&["--baseline", "before"])["changes"];
+    let twice = row(changes, "twice");
+    assert!(twice["baseline_total_ns"].is_null() && twice["total_ns"].is_u64(), "{twice}");
+    assert!(list(changes).iter().all(|change| change["name"] != "main::thrice"));
+    let text = bench.clforge(&["tally", "trace", "--baseline", "before"]).stdout;
+    assert_has(&text, &["The baseline has no device times"]);
+    assert!(text.lines().any(|line| line.split_whitespace().eq(["twice", "3", "->", "4"])));
+}
+
+#[test]
 fn groups_add_up_to_the_whole() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     run(bench
@@ -122,7 +155,7 @@ fn groups_add_up_to_the_whole() {
     assert_eq!(made, [2000; 4]);
     assert_has(
         &bench.clforge(&["tally", "trace", "--by", "thread"]).stdout,
-        &["== host ", ", thread "],
+        &["== host ", ", process 1, pid ", ", thread "],
     );
 }
 

@@ -109,7 +109,7 @@ fn add_command(
     let (name, queue, times) = (work.name(), step.queue(objects), step.device_times());
     let (shape, bytes) = match work {
         Work::Kernel(_) => (Some(step.launch_shape().to_string()), None),
-        Work::Transfer(_, bytes) => (None, Some(bytes)),
+        Work::Transfer(_, bytes) => (None, bytes),
         Work::Other(_) => (None, None),
     };
     let status = match step.call.execution() {
