@@ -4,6 +4,7 @@ mod analysis;
 mod device;
 mod filter;
 mod info;
+mod input;
 mod manual;
 mod print;
 mod record;

@@ -7,12 +7,11 @@ use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use clap::value_parser;
 use clforge_replay::{CURRENT_CALL, Obstacles, Replay, Report, Scalar, Tolerance};
 use clforge_trace::{Printable, Process, Trace};
 
 use crate::device::Choice;
-use crate::report;
+use crate::{input, report};
 
 #[derive(clap::Args)]
 #[command(mut_arg("tolerance", |it| it.requires("verify")))]
@@ -23,10 +22,10 @@ pub struct Options {
     #[arg(long)]
     verify: bool,
     /// Stop after call N, as the field `call` of `clforge print --format jsonl` numbers them
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", value_parser = input::from_one::<u64>)]
     until: Option<u64>,
     /// Replay N times, each time with new objects
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = input::from_one::<u32>)]
     repeat: u32,
     #[command(flatten)]
     common: Common,
@@ -35,7 +34,7 @@ pub struct Options {
 #[derive(clap::Args)]
 pub struct ExtractOptions {
     /// The launch, counted from 1
-    #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(1..))]
+    #[arg(long, value_name = "N", value_parser = input::from_one::<u64>)]
     launch: u64,
     /// The folder for the project, which must be new or empty
     #[arg(short, long, value_name = "OUT")]
@@ -90,7 +89,7 @@ impl Common {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let Options { verify, until, repeat, ref common } = *options;
-    let trace = Trace::open(&common.trace)?;
+    let trace = input::trace(&common.trace)?;
     let chosen = clforge_replay::Options { verify, until, ..common.options()? };
     let processes = processes(&trace, &common.trace, until.map(|_| "--until"))?;
     let replays = processes.iter().map(|process| Replay::prepare(process, &chosen));
@@ -119,14 +118,19 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         if verify && last.results == 0 {
             report::warning("no result was read, so only statuses were compared");
         }
-        let _ = writeln!(io::stdout(), "{}", summary(&last, durations, verify));
+        // Without a reader the other processes still replay, for the status.
+        if let Err(cause) = writeln!(io::stdout(), "{}", summary(&last, durations, verify))
+            && cause.kind() != io::ErrorKind::BrokenPipe
+        {
+            return Err(cause).context("cannot write the output");
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
 
 pub fn extract(options: &ExtractOptions) -> Result<ExitCode> {
     let ExtractOptions { launch, ref output, ref common } = *options;
-    let trace = Trace::open(&common.trace)?;
+    let trace = input::trace(&common.trace)?;
     let process = processes(&trace, &common.trace, Some("--launch"))?[0];
     name_the_call_at_a_crash();
     let kernel =
@@ -164,7 +168,10 @@ fn processes<'t>(
         ));
     }
     match (&busy[..], counting) {
-        ([], _) => bail!("{}: there is nothing to replay", path.display()),
+        ([], _) => bail!(
+            "{}: there is nothing to replay, since no process in it makes a context; `clforge print` shows what it holds",
+            path.display()
+        ),
         ([first, _, ..], Some(option)) => bail!(
             "{}: {option} counts within one process, and the trace has {}; give one file, such as {}",
             path.display(),

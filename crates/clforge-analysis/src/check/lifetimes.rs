@@ -162,7 +162,7 @@ impl<'t> Lifetimes<'t> {
                 _ => format!("a {noun} that {name} made was retained, and never released"),
             };
             let entry = ledger.note(Leak, message, object.made).about(handle, None);
-            if let Detail::Memory { bytes, .. } = object.detail {
+            if let Detail::Memory { bytes: bytes @ 1.., .. } = object.detail {
                 entry.bytes = Some(bytes.saturating_add(entry.bytes.unwrap_or(0)));
             }
         }

@@ -196,7 +196,10 @@ impl Check {
         let stale = stale
             .into_iter()
             .map(|path| format!("source lines in {path}: it is missing, or newer than the trace"));
-        Self { findings, advice, skipped: skips.chain(stale).collect() }
+        let unreadable = trace
+            .unreadable_files()
+            .map(|path| format!("the calls in {}: the file cannot be read", path.display()));
+        Self { findings, advice, skipped: unreadable.chain(skips).chain(stale).collect() }
     }
 }
 

@@ -11,6 +11,7 @@ use clforge_trace::Argument;
 use super::FindingKind::{self, RoomForFewerDevices, ShortBuffer, WrongBinariesSize};
 use super::ledger::Ledger;
 use super::programs::Program;
+use crate::units::counted;
 use crate::walk::{Step, word};
 
 /// A query for a name that the registry knows.
@@ -107,12 +108,10 @@ fn short(step: &Step, query: &Query, program: Option<&Program>) -> Option<(Findi
     };
     is_short.then(|| {
         let needed = needed.map(|needed| format!(", which has {needed}")).unwrap_or_default();
-        let (name, room) = (&query.member.name, query.room);
+        let (name, room) = (&query.member.name, counted(query.room, "byte"));
         (
             ShortBuffer,
-            format!(
-                "a buffer of {room} bytes is too small for {name}{needed}; ask for the size first"
-            ),
+            format!("a buffer of {room} is too small for {name}{needed}; ask for the size first"),
         )
     })
 }

@@ -42,6 +42,12 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         "--from is later than --to; swap them"
     );
     with_trace(&options.trace, PASSES, |trace| {
+        ensure!(
+            part.from_ns <= trace.duration_ns(),
+            "{} ends after {} s, which is before --from; choose an earlier time",
+            options.trace.display(),
+            Duration::from_nanos(trace.duration_ns()).as_secs_f64()
+        );
         output::file(&options.output, |file| write_report(trace, &part, file))
     })??;
     Ok(ExitCode::SUCCESS)

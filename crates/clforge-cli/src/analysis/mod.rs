@@ -16,11 +16,11 @@ use anyhow::{Context, Result};
 use clforge_trace::Trace;
 use serde::Serialize;
 
-use crate::report;
+use crate::{input, report};
 
 /// Opens a trace for `work`, which reads it `passes` times, and then says what the trace lacks.
 fn with_trace<T>(path: &Path, passes: u64, work: impl FnOnce(&Trace) -> T) -> Result<T> {
-    let trace = Trace::open(path)?;
+    let trace = input::trace(path)?;
     let result = progress::show(&trace, passes, || work(&trace));
     report::warnings(&trace);
     if trace.processes().is_empty() {

@@ -42,7 +42,7 @@ pub fn folder<T>(path: &Path, write: impl FnOnce() -> io::Result<T>) -> Result<T
     let is_new = !path.exists();
     let entries = fs::create_dir_all(path).and_then(|()| fs::read_dir(path));
     if entries.map_err(|cause| cannot_write(path, cause))?.next().is_some() {
-        bail!("{} is not empty; remove it, or choose another folder with -o", path.display());
+        bail!("{} is not empty; choose a new or empty folder with -o", path.display());
     }
     write().map_err(|cause| {
         if is_new {

@@ -12,11 +12,11 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clforge_api::Status;
 use clforge_api::schema::{SCHEMA, Schema};
-use clforge_trace::{Execution, RawCall, Trace};
+use clforge_trace::{Execution, RawCall};
 
 pub use self::live::Live;
 use crate::filter::Patterns;
-use crate::report;
+use crate::{input, report};
 
 /// Lines are written in batches of about this size.
 const BATCH_BYTES: usize = 64 << 10;
@@ -26,13 +26,13 @@ pub struct Options {
     /// The folder that `clforge record` wrote
     #[arg(value_name = "DIR")]
     trace: PathBuf,
-    /// Show the host, process and thread of each call
+    /// Show the host, rank, process and thread of each call
     #[arg(short, long)]
     context: bool,
     /// The form of the lines
     #[arg(long, value_enum, default_value_t)]
     format: Format,
-    /// Show only the calls that failed or never returned
+    /// Show only the calls that failed or never returned, and commands that failed on the device
     #[arg(long)]
     errors: bool,
     #[command(flatten)]
@@ -53,7 +53,7 @@ pub fn command_names(schema: &Schema) -> impl Iterator<Item = &str> + Clone {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let trace = Trace::open(&options.trace)?;
+    let trace = input::trace(&options.trace)?;
     let schemas = trace.processes().iter().map(|process| process.schema());
     let filter =
         options.patterns.filter(schemas.clone().chain([&SCHEMA]).flat_map(command_names))?;

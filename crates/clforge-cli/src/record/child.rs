@@ -28,9 +28,13 @@ const FORWARDED: [c_int; 12] = [
     libc::SIGPWR,
 ];
 
+fn is_path(name: &OsStr) -> bool {
+    name.as_encoded_bytes().contains(&b'/')
+}
+
 /// The file that `execvp` would run.
 pub fn find(name: &OsStr) -> io::Result<PathBuf> {
-    if name.as_encoded_bytes().contains(&b'/') {
+    if is_path(name) {
         return Path::new(name).metadata().map(|_| name.into());
     }
     let folders = std::env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into());
@@ -44,6 +48,9 @@ pub fn find(name: &OsStr) -> io::Result<PathBuf> {
 /// Exits as a shell would.
 pub fn cannot_run(name: &OsStr, error: &io::Error) -> ExitCode {
     let (code, remedy) = match error.kind() {
+        io::ErrorKind::NotFound if is_path(name) => {
+            (127, "check the path, and that of its interpreter if it is a script")
+        }
         io::ErrorKind::NotFound => (127, "give its path, such as ./program"),
         _ => (126, "check that it is a program and may be executed"),
     };

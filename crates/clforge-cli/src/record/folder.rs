@@ -38,7 +38,7 @@ pub fn claim(chosen: Option<&Path>, command: &[OsString], rank: Option<u32>) -> 
     if let Some(folder) = chosen {
         let Some(claim) = attempt(folder)? else {
             bail!(
-                "{} already holds a trace; remove it, or choose another folder with -o",
+                "{} already holds a trace; choose another folder with -o, or remove the trace",
                 folder.display()
             );
         };

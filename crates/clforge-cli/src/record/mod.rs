@@ -131,9 +131,10 @@ fn conclude(options: &Options, plan: &Plan, folder: &Path, rank: Option<u32>) {
     if trace.calls().next().is_some() {
         if !options.quiet && rank.is_none_or(|rank| rank == 0) {
             crate::analysis::tally::show_brief(&trace, rank);
+            let name = folder.to_string_lossy();
             report::note(format_args!(
-                "recorded {0}; `clforge print {0}` shows it, and `tally`, `check` and `report` sum it up",
-                folder.display()
+                "recorded {name}; `clforge print {}` shows it, and `tally`, `check` and `report` sum it up",
+                shlex::try_quote(&name).unwrap_or_default()
             ));
         }
     } else if trace.processes().is_empty() && warnings.is_empty() {

@@ -19,8 +19,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result};
-use clap::value_parser;
+use anyhow::{Context, Result, anyhow};
 
 use self::coverage::Tracing;
 use self::expected::Expected;
@@ -28,6 +27,7 @@ use self::results::{Ending, Reporter, Start, Totals};
 use self::schedule::Schedule;
 use self::supervisor::Launcher;
 use crate::device::Choice;
+use crate::input;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -50,7 +50,7 @@ pub struct Options {
     #[command(flatten)]
     choice: Choice,
     /// Run everything this many times
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = input::from_one::<u32>)]
     repeat: u32,
     /// Run in a random order, and print its seed
     #[arg(long)]
@@ -62,7 +62,7 @@ pub struct Options {
     #[arg(long)]
     rerun: bool,
     /// Run this many tests at once
-    #[arg(short, long, value_name = "N", default_value_t = 1, value_parser = value_parser!(u32).range(1..=256))]
+    #[arg(short, long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=256))]
     jobs: u32,
     /// Fail a sub-test that takes longer than this
     #[arg(long, value_name = "SECONDS", default_value = "60", value_parser = seconds)]
@@ -147,7 +147,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
 
 fn reporters(options: &Options) -> Result<Vec<Box<dyn Reporter>>> {
     let create = |path: &Path| {
-        File::create(path).with_context(|| format!("cannot write {}", path.display()))
+        File::create(path).map_err(|cause| {
+            anyhow!("cannot write {}: {cause}; choose another place", path.display())
+        })
     };
     let mut all: Vec<Box<dyn Reporter>> = Vec::new();
     if let Some(path) = &options.log {

@@ -159,9 +159,13 @@ fn a_million_calls_are_merged_and_the_page_says_so() {
     let [from, to] = [start, start + duration].map(|time| format!("{:.9}", time as f64 / 1e9));
     let part = &bench.report_data(&["--from", &from, "--to", &to])["processes"][0];
     assert_eq!([&part["single_calls"], &part["merged_calls"]], [merged, 0]);
-    for wrong in
-        [&["--from", "2", "--to", "1"][..], &["--from=-1"], &["--to", "NaN"], &["--to", "1e30"]]
-    {
+    for wrong in [
+        &["--from", "2", "--to", "1"][..],
+        &["--from", "1e6"],
+        &["--from=-1"],
+        &["--to", "NaN"],
+        &["--to", "1e30"],
+    ] {
         let refused = bench.clforge_unchecked(&[&["report", "trace", "-o", "x"], wrong].concat());
         assert_eq!(refused.status.code(), Some(2), "{refused}");
     }

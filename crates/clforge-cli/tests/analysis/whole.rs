@@ -87,6 +87,23 @@ fn a_truncated_trace_of_threads() {
 }
 
 #[test]
+fn a_trace_that_cannot_be_read_does_not_pass_for_an_empty_one() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["clone"]);
+    let intact = bench.files().remove(0);
+    fs::write(bench.trace().join("lost.clt"), "").unwrap();
+    assert_has(&bench.check()["skipped"].to_string(), &["lost.clt: the file cannot be read"]);
+
+    fs::remove_file(intact).unwrap();
+    let writers = WRITERS.map(|(words, _)| [words, &["-o", "new"]].concat());
+    for words in ["print", "tally", "check"].map(|word| vec![word]).into_iter().chain(writers) {
+        let output = bench.clforge_unchecked(&[&words[..], &["trace"]].concat());
+        assert_eq!((output.status.code(), &*output.stdout), (Some(2), ""), "{words:?}");
+        assert_has(&output.stderr, &["lost.clt", "no file of it can be read"]);
+    }
+}
+
+#[test]
 fn no_output_destroys_anything() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     bench.record(&[], &["clone"]);

@@ -23,6 +23,13 @@ fn a_trace_without_contents() {
 }
 
 #[test]
+fn a_number_that_counts_from_one() {
+    let bench = require!(bench(Driver::Pocl, TRANSFERS));
+    assert_refused(&replay(&bench, &["--until", "0"]), &["from 1"]);
+    assert_refused(&replay(&bench, &["--repeat", "4294967296"]), &["a smaller number"]);
+}
+
+#[test]
 fn native_kernels_and_pointers_to_the_programs_memory() {
     let bench = require!(bench(Driver::Pocl, OBJECTS));
     bench.record(&["--contents"], &["unplayable"]);

@@ -96,6 +96,7 @@ fn a_trace_is_private_and_never_overwritten() {
     bench.assert_numbered(3);
     assert_has(&record(&[]).stderr, &["program.trace"]);
     assert_has(&record(&[]).stderr, &["program-2.trace"]);
+    assert_has(&record(&["-o", "a $b"]).stderr, &["`clforge print 'a $b'`"]);
     assert_has(
         &record(&["-o", "vendors/0.icd/below"]).stderr,
         &["cannot put a trace in vendors/0.icd/below"],
@@ -133,6 +134,7 @@ fn what_cannot_be_run_leaves_nothing_behind() {
     let bench = require!(Bench::on_toy());
     for (options, program, code, cause) in [
         (&[][..], "no-such-program", 127, "no-such-program: it is not on the PATH"),
+        (&[], "./no-such-program", 127, "check the path"),
         (&[], "vendors/0.icd", 126, "Permission denied"),
         (&["--exclude", "Finish"], "true", 2, "\"Finish\" matches no OpenCL command"),
     ] {

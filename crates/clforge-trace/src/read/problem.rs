@@ -45,7 +45,10 @@ impl fmt::Display for Error {
         write!(f, "{}: ", Printable(&self.path.to_string_lossy()))?;
         let remedy = "give the folder that `clforge record` wrote";
         match &self.kind {
-            ErrorKind::Io(error) => write!(f, "{error}; {remedy}, as the user who recorded it"),
+            ErrorKind::Io(error) if error.kind() == std::io::ErrorKind::PermissionDenied => {
+                write!(f, "{error}; read it as the user who recorded it")
+            }
+            ErrorKind::Io(error) => write!(f, "{error}; {remedy}"),
             ErrorKind::NotATrace => {
                 write!(f, "this is not a clforge trace; {remedy}, unpacked if it was archived")
             }

@@ -107,6 +107,12 @@ impl Trace {
         &self.processes
     }
 
+    /// The files in which no call can be read.
+    #[doc(hidden)]
+    pub fn unreadable_files(&self) -> impl Iterator<Item = &Path> {
+        self.unreadable.iter().map(|source| &*source.path)
+    }
+
     /// When the first process began to record. An empty trace has no time.
     pub fn started(&self) -> Option<SystemTime> {
         SystemTime::UNIX_EPOCH.checked_add(Duration::from_nanos(self.started_ns?))

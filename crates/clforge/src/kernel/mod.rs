@@ -219,7 +219,9 @@ impl Kernel {
 
     #[cold]
     fn wrong_count(&self, given: usize) -> Error {
-        self.blame(invalid(format!("it takes {} arguments, not {given}", self.params.len())))
+        let count = self.params.len();
+        let noun = if count == 1 { "argument" } else { "arguments" };
+        self.blame(invalid(format!("it takes {count} {noun}, not {given}")))
     }
 
     #[cold]

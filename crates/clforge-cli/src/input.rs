@@ -1,0 +1,28 @@
+//! What several subcommands take from their command lines.
+
+use std::num::{IntErrorKind, NonZero};
+use std::path::Path;
+
+use anyhow::{Result, bail};
+use clforge_trace::Trace;
+
+use crate::report;
+
+/// Damage is a warning unless it leaves nothing, which must not pass for a program that made no call.
+pub fn trace(path: &Path) -> Result<Trace> {
+    let trace = Trace::open(path)?;
+    if trace.processes().is_empty() && trace.unreadable_files().next().is_some() {
+        report::warnings(&trace);
+        bail!("{}: no file of it can be read; copy it again, or record a new one", path.display());
+    }
+    Ok(trace)
+}
+
+pub fn from_one<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
+    const TOO_LARGE: &str = "give a smaller number";
+    match text.parse::<NonZero<u64>>() {
+        Ok(number) => number.get().try_into().map_err(|_| TOO_LARGE),
+        Err(error) if *error.kind() == IntErrorKind::PosOverflow => Err(TOO_LARGE),
+        Err(_) => Err("give a whole number, from 1"),
+    }
+}
