@@ -13,14 +13,16 @@ use walkdir::WalkDir;
 use crate::problem::{Place, Problem, Result};
 use crate::workspace;
 
-/// From the checkout to the tarball.
-const COPIES: [(&str, &str); 6] = [
-    ("generated/model", "share/clforge"),
-    ("README.md", "share/doc/clforge/README.md"),
-    ("LICENSE-APACHE", "share/doc/clforge/LICENSE-APACHE"),
-    ("LICENSE-MIT", "share/doc/clforge/LICENSE-MIT"),
-    ("docs", "share/doc/clforge/docs"),
-    ("generated/coverage.md", "share/doc/clforge/generated/coverage.md"),
+/// The manual, and what it links to.
+const DOCUMENTS: [&str; 8] = [
+    "README.md",
+    "LICENSE-APACHE",
+    "LICENSE-MIT",
+    "docs",
+    "crates/clforge/examples",
+    "crates/clforge-devices/expected-failures.toml",
+    "generated/coverage.md",
+    "generated/model/opencl_model.yaml",
 ];
 
 const COMPLETIONS: [(&str, &str); 3] = [
@@ -53,8 +55,9 @@ pub fn run(root: &Path, options: &Options) -> Result<ExitCode> {
     let scratch =
         fs::create_dir_all(&out).and_then(|()| TempDir::new_in(&out)).map_err(failed(&out))?;
     let (tree, packed) = (scratch.path().join(&name), scratch.path().join("packed"));
-    for (from, to) in COPIES {
-        copy(&root.join(from), &tree.join(to))?;
+    copy(&root.join("generated/model"), &tree.join("share/clforge"))?;
+    for document in DOCUMENTS {
+        copy(&root.join(document), &tree.join("share/doc/clforge").join(document))?;
     }
     add_program(&program, &tree)?;
     pack(&tree, &name, &packed)

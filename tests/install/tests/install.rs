@@ -126,6 +126,18 @@ fn the_tarball_works_wherever_it_is_unpacked() {
         assert!(fs::read_to_string(folder.join(name)).unwrap().contains(expected), "{name}");
     }
 
+    let manual = folder.join("share/doc/clforge");
+    let pages = fs::read_dir(manual.join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    for page in pages.chain([manual.join("README.md")]) {
+        if page.extension().is_some_and(|ending| ending == "md") {
+            for link in fs::read_to_string(&page).unwrap().split("](").skip(1) {
+                let target = link.split([')', '#']).next().unwrap();
+                let is_there = page.parent().unwrap().join(target).exists();
+                assert!(is_there || target.starts_with("https:"), "{target} in {}", page.display());
+            }
+        }
+    }
+
     // A loader's list of layers cannot hold a colon.
     fs::rename(folder.join("lib"), user.path("lib")).unwrap();
     let mut saxpy = user.command(&user.path("saxpy"), "");
