@@ -27,7 +27,7 @@ use anyhow::{Context, Result};
 use clforge::cl::schema::Role;
 use clforge_trace::Process;
 
-pub use self::extract::extract;
+pub use self::extract::{extract, has_launch};
 use self::play::Player;
 pub use self::report::{Difference, Obstacles, Report};
 use self::script::Script;
@@ -49,6 +49,8 @@ pub struct Options {
     pub tolerance: Tolerance,
     /// The type of memory whose kernel declares none that is built in.
     pub assumed: Option<Scalar>,
+    /// Extract a launch without running it or anything after it.
+    pub inputs_only: bool,
 }
 
 /// Whether a process does more than look at platforms and devices. A damaged one may.

@@ -1,11 +1,12 @@
 //! Extracted projects build and run.
 
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 use std::path::Path;
 
 use clforge_test_support::{Driver, Environment, Output, require, run, run_unchecked};
 
-use crate::harness::{Bench, assert_has};
+use crate::harness::{Bench, CLFORGE, assert_has};
 use crate::{OBJECTS, RESULTS, SHARED, TRANSFERS, assert_ends, bench, clforge};
 
 const FOLDER: &str = "a \"project\"";
@@ -14,13 +15,23 @@ fn extract_on(bench: &Bench, drivers: &Environment, launch: &str) -> Output {
     run_unchecked(clforge(bench, drivers, "extract").args(["--launch", launch, "-o", FOLDER]))
 }
 
-/// Records a scenario, and builds a launch of it. All projects share one build of the `clforge` crate.
+fn extract_inputs(bench: &Bench, launch: &str) -> Output {
+    let mut extract = clforge(bench, &bench.environment, "extract");
+    run_unchecked(extract.args(["--inputs-only", "--launch", launch, "-o", FOLDER]))
+}
+
+/// Records a scenario, and builds a launch of it.
 fn build(bench: &Bench, scenario: &[&str], launch: &str) {
     bench.record(&["--contents"], scenario);
     let _ = fs::remove_dir_all(bench.path(FOLDER));
     let output = extract_on(bench, &bench.environment, launch);
     assert_ends(&output, 0, &[&format!("wrote launch {launch}")]);
     assert!(!output.stderr.contains("may not be what was recorded"), "{output}");
+    compile(bench, launch);
+}
+
+/// All projects share one build of the `clforge` crate.
+fn compile(bench: &Bench, launch: &str) {
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).join("extracted");
     let mut cargo = std::process::Command::new(env!("CARGO"));
     cargo.args(["build", "--offline", "--quiet", "--target-dir"]).arg(&target);
@@ -73,6 +84,15 @@ fn projects_build_and_run() {
         assert_ends(&run_on(&bench, pocl), 0, &["is as expected"]);
     }
 
+    bench.record_unchecked(&["--contents"], &["crash"]);
+    fs::remove_dir_all(bench.path(FOLDER)).unwrap();
+    assert_has(&extract_on(&bench, pocl, "2").stderr, &["crashed during call", "--inputs-only"]);
+    assert_ends(&extract_inputs(&bench, "2"), 0, &["of kernel `wild`"]);
+    compile(&bench, "2");
+    assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.in", 1)), 16);
+    assert!(!bench.path(FOLDER).join("data/arg0.expected").exists());
+    assert_eq!(run_on(&bench, pocl).status.signal(), Some(libc::SIGSEGV));
+
     let bench = require!(crate::bench(Driver::Intel, &[SHARED, OBJECTS].concat()));
     build(&bench, &["spir_v"], "1");
     assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 0)), 77);
@@ -90,8 +110,31 @@ fn what_cannot_be_extracted_is_named_and_nothing_is_overwritten() {
     assert_ends(&extract("1"), 2, &["recorded in a command buffer"]);
     bench.record(&["--contents"], &["loose_ends"]);
     assert_ends(&extract("1"), 2, &["a user event that is never set"]);
+    assert_ends(&extract_inputs(&bench, "1"), 2, &["its inputs are not known yet"]);
     assert_ends(&extract("2"), 2, &["there is no launch 2: the trace has 1"]);
     assert!(!bench.path(FOLDER).exists());
     fs::create_dir_all(bench.path(FOLDER).join("mine")).unwrap();
     assert_ends(&extract("1"), 2, &["is not empty"]);
+}
+
+#[test]
+fn the_one_process_with_launches_is_chosen() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    let script = r#""$0" idle && "$0" pipeline '#define real float'"#;
+    run(bench.launcher(&["--contents"]).args(["sh", "-c", script]).arg(bench.program.path()));
+    assert_ends(&extract_on(&bench, &bench.environment, "2"), 0, &["of kernel `halve`"]);
+}
+
+#[test]
+fn a_failed_write_leaves_the_folder_as_it_was() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    bench.record(&["--contents"], &["large"]);
+    fs::create_dir(bench.path("empty")).unwrap();
+    for (folder, left) in [("new", None), ("empty", Some(0))] {
+        let limited =
+            r#"trap '' XFSZ; ulimit -f 16384; exec "$0" extract trace --launch 1 -o "$1""#;
+        let output = run_unchecked(bench.command("sh").args(["-c", limited, CLFORGE, folder]));
+        assert_ends(&output, 2, &["arg0.in: File too large", "choose another place"]);
+        assert_eq!(fs::read_dir(bench.path(folder)).ok().map(Iterator::count), left);
+    }
 }

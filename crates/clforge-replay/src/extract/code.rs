@@ -37,12 +37,19 @@ impl Code {
         put!(code, "let mut kernel = program.create_kernel({kernel:?})?;\n");
         code.memory(snapshot);
         code.launch(snapshot);
-        code.checks(snapshot, options);
+        let (verdict, data) = if options.inputs_only {
+            put!(code, "println!(\"the launch has ended\");");
+            put!(code, "Ok(ExitCode::SUCCESS)");
+            ("runs it, and compares nothing", "inputs")
+        } else {
+            code.checks(snapshot, options);
+            ("exits with 1 unless the output is as expected", "expected output")
+        };
         code.main = format!(
             "//! Launch {launch} of a recorded program: the kernel {kernel:?}, with its arguments as they were.\n\
              //!\n\
-             //! `cargo run` exits with 1 unless the output is as expected. `CLFORGE_DEVICE` chooses the device.\n\
-             //! The expected output came from {device:?}.\n\n\
+             //! `cargo run` {verdict}. `CLFORGE_DEVICE` chooses the device.\n\
+             //! The {data} came from {device:?}.\n\n\
              #![allow(dead_code)]\n\n\
              mod numbers;\n\
              mod support;\n\n\

@@ -31,21 +31,28 @@ pub fn extract(
     let in_trace = || process.path().display().to_string();
     let number = find(process, launch).with_context(in_trace)?;
     let options = Options { verify: true, until: None, ..options.clone() };
-    let replay = Replay::prepare(process, &options).or_else(|_| {
-        Replay::prepare(process, &Options { until: Some(number), ..options.clone() })
-    })?;
+    let up_to_launch =
+        || Replay::prepare(process, &Options { until: Some(number), ..options.clone() });
+    let replay = match options.inputs_only {
+        true => up_to_launch(),
+        false => Replay::prepare(process, &options).or_else(|_| up_to_launch()),
+    }?;
     replay.warnings().into_iter().for_each(warn);
     let snapshot = capture(&replay, launch, warn).with_context(in_trace)?;
     let name = snapshot.kernel.clone();
     project::write(folder, snapshot, &options, &replay.devices().join("; "))?;
     if project::checkout().is_none() {
-        let (manifest, remedy) = (folder.join("Cargo.toml"), project::SOURCE_REMEDY);
         warn(format!(
-            "{}: the source of clforge is not on this machine; {remedy}",
-            manifest.display()
+            "{}: the source of clforge is not on this machine; give its path or its git URL there before `cargo run`",
+            folder.join("Cargo.toml").display()
         ));
     }
     Ok(name)
+}
+
+pub fn has_launch(process: &Process) -> bool {
+    let mut calls = process.calls();
+    std::iter::from_fn(|| Some(calls.next()?.command().role)).any(|role| role == Some(Role::Launch))
 }
 
 /// The number of the launch's call.
@@ -73,6 +80,7 @@ fn find(process: &Process, wanted: u64) -> Result<u64> {
 
 fn capture(replay: &Replay, launch: u64, warn: &dyn Fn(String)) -> Result<Snapshot> {
     let (mut recipes, mut snapshot) = (Recipes::default(), None);
+    let inputs_only = replay.options.inputs_only;
     let (script, mut player) = replay.start()?;
     for step in script {
         if let Step::Call(call) = &step {
@@ -83,7 +91,10 @@ fn capture(replay: &Replay, launch: u64, warn: &dyn Fn(String)) -> Result<Snapsh
                 player.prepare(&call)?;
                 let about = || format!("launch {launch} cannot be extracted");
                 let mut taken = Snapshot::before(&call, &player, &recipes).with_context(about)?;
-                player.issue(&mut call)?;
+                match inputs_only {
+                    true => taken.memory.iter_mut().for_each(|memory| memory.is_written = false),
+                    false => player.issue(&mut call)?,
+                }
                 if !player.is_stuck {
                     let end = taken.after().with_context(about)?;
                     player.keep_until(end, call.site)?;
@@ -93,7 +104,7 @@ fn capture(replay: &Replay, launch: u64, warn: &dyn Fn(String)) -> Result<Snapsh
             step => player.play(step)?,
         }
         let is_judged = player.checked_launch >= Some(launch) || player.report.difference.is_some();
-        if player.is_stuck || (snapshot.is_some() && is_judged && player.drain()) {
+        if player.is_stuck || (snapshot.is_some() && (inputs_only || is_judged && player.drain())) {
             break;
         }
     }
@@ -105,6 +116,16 @@ fn capture(replay: &Replay, launch: u64, warn: &dyn Fn(String)) -> Result<Snapsh
             difference.map(|it| it.0.join("; ")).unwrap_or_default()
         )
     };
+    if inputs_only {
+        ensure!(
+            snapshot.is_complete(),
+            "launch {launch} may wait for a user event that is set later, so its inputs are not known yet; \
+             extract it without --inputs-only"
+        );
+        let doubt = "the inputs are this device's, and may not be what was recorded";
+        difference.into_iter().for_each(|it| warn(format!("{doubt}: {}", it.0.join("; "))));
+        return Ok(snapshot);
+    }
     ensure!(
         snapshot.is_complete(),
         "launch {launch} failed, or waits for a user event that is never set"

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::{fs, io};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, anyhow, bail};
 
 use super::code::{Code, variable};
 use super::snapshot::Snapshot;
@@ -18,16 +18,32 @@ pub fn check_vacant(folder: &Path) -> Result<()> {
     }
 }
 
-pub fn write(folder: &Path, mut snapshot: Snapshot, options: &Options, device: &str) -> Result<()> {
-    let code = Code::of(&snapshot, options, device)?;
-    let write = |name: &str, bytes: &[u8]| {
+/// The folder must be vacant, and is left so after a failure.
+pub fn write(folder: &Path, snapshot: Snapshot, options: &Options, device: &str) -> Result<()> {
+    let (is_new, mut files) = (!folder.exists(), Vec::new());
+    let written = each_file(snapshot, options, device, |name, bytes| {
         let path = folder.join(name);
-        let written = fs::create_dir_all(path.parent().unwrap_or(folder))
-            .and_then(|()| fs::write(&path, bytes));
-        written.with_context(|| {
-            format!("cannot write {}; choose a folder that has room", path.display())
-        })
-    };
+        files.push(path.clone());
+        fs::create_dir_all(path.parent().unwrap_or(folder))
+            .and_then(|()| fs::write(&path, bytes))
+            .map_err(|cause| {
+                anyhow!("cannot write {}: {cause}; choose another place with -o", path.display())
+            })
+    });
+    written.inspect_err(|_| {
+        files.iter().for_each(|file| drop(fs::remove_file(file)));
+        let parents = files.iter().filter_map(|file| file.parent()).filter(|it| *it != folder);
+        parents.chain(is_new.then_some(folder)).for_each(|made| drop(fs::remove_dir(made)));
+    })
+}
+
+fn each_file(
+    mut snapshot: Snapshot,
+    options: &Options,
+    device: &str,
+    mut write: impl FnMut(&str, &[u8]) -> Result<()>,
+) -> Result<()> {
+    let code = Code::of(&snapshot, options, device)?;
     let names: Vec<_> =
         (0..snapshot.memory.len()).map(|position| variable(&snapshot, position)).collect();
     snapshot.contents(|position, is_after, bytes| {
@@ -44,9 +60,6 @@ pub fn write(folder: &Path, mut snapshot: Snapshot, options: &Options, device: &
     write("Cargo.toml", manifest(snapshot.launch, checkout()).as_bytes())
 }
 
-pub const SOURCE_REMEDY: &str =
-    "add `git = \"URL\"` or `path = \"CHECKOUT/crates/clforge\"` to its dependency";
-
 /// The folder of the crate `clforge` that this was built with, if it is still there.
 pub fn checkout() -> Option<String> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).with_file_name("clforge");
@@ -56,21 +69,14 @@ pub fn checkout() -> Option<String> {
 
 fn manifest(launch: u64, checkout: Option<String>) -> String {
     let version = env!("CARGO_PKG_VERSION");
-    let dependency = match checkout {
-        Some(path) => {
-            let path = path.replace('\\', "\\\\").replace('"', "\\\"");
-            format!(
-                "# The path is where clforge was built. On another machine, change it, or put `git = \"URL\"` in its place.\n\
-                 clforge = {{ version = \"{version}\", path = \"{path}\" }}"
-            )
-        }
-        None => format!(
-            "# To use a copy of clforge's source, {SOURCE_REMEDY}.\nclforge = {{ version = \"{version}\" }}"
-        ),
-    };
+    // A version alone would fetch whatever has that name in a registry.
+    let path = checkout.unwrap_or_else(|| "CHECKOUT/crates/clforge".to_owned());
+    let path = path.replace('\\', "\\\\").replace('"', "\\\"");
     format!(
         "[package]\nname = \"launch-{launch}\"\nedition = \"2024\"\npublish = false\n\n\
-         [dependencies]\n{dependency}\n\n\
+         [dependencies]\n\
+         # The path must lead to a copy of clforge's source. `git = \"URL\"` can stand in its place.\n\
+         clforge = {{ version = \"{version}\", path = \"{path}\" }}\n\n\
          # It stands alone, even within another workspace.\n[workspace]\n"
     )
 }
@@ -92,10 +98,7 @@ mod tests {
     }
 
     #[test]
-    fn without_a_checkout_the_manifest_names_the_version_and_the_remedy() {
-        let manifest = manifest(1, None);
-        let version = ("version".to_owned(), env!("CARGO_PKG_VERSION").into());
-        assert_eq!(dependency(&manifest), toml::Table::from_iter([version]));
-        assert!(manifest.contains(SOURCE_REMEDY), "{manifest}");
+    fn without_a_checkout_nothing_comes_from_a_registry() {
+        assert!(dependency(&manifest(1, None)).contains_key("path"));
     }
 }

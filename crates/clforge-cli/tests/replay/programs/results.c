@@ -36,11 +36,22 @@ SCENARIO(pipeline) {
     CHECK(result[300] == 150);
 }
 
+SCENARIO(idle) { open_queue(); }
+
+/* Its buffer is larger than any file that the compiler writes. */
+SCENARIO(large) {
+    build(SOURCE);
+    add(queue, clCreateBuffer(context, 0, 32 << 20, NULL, NULL), 1, 1, NULL, NULL);
+    OK(clFinish(queue));
+}
+
 SCENARIO(crash) {
-    build("kernel void wild(ulong address) { *(global int *)address = 1; }");
-    cl_ulong address = 16;
+    build("kernel void add(global int *x, int step) { x[get_global_id(0)] += step; }\n"
+          "kernel void wild(global int *x) { *(global int *)(ulong)x[1] = 1; }");
+    cl_mem addresses = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    add(queue, addresses, N, 15, NULL, NULL);
     kernel = named("wild");
-    OK(clSetKernelArg(kernel, 0, sizeof address, &address));
+    OK(clSetKernelArg(kernel, 0, sizeof addresses, &addresses));
     OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
     clFinish(queue);
 }

@@ -1,13 +1,14 @@
 //! `clforge replay` and `clforge extract`: the command lines of the `clforge-replay` crate.
 
+mod crash;
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
-use clforge_replay::{CURRENT_CALL, Obstacles, Replay, Report, Scalar, Tolerance};
+use anyhow::{Context, Result, bail, ensure};
+use clforge_replay::{Obstacles, Replay, Report, Scalar, Tolerance};
 use clforge_trace::{Printable, Process, Trace};
 
 use crate::device::Choice;
@@ -39,6 +40,9 @@ pub struct ExtractOptions {
     /// The folder for the project, which must be new or empty
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
+    /// Do not run the launch, and so expect no output: for one that crashes or hangs
+    #[arg(long, conflicts_with_all = ["tolerance", "absolute_tolerance", "assume"])]
+    inputs_only: bool,
     #[command(flatten)]
     common: Common,
 }
@@ -91,11 +95,14 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let Options { verify, until, repeat, ref common } = *options;
     let trace = input::trace(&common.trace)?;
     let chosen = clforge_replay::Options { verify, until, ..common.options()? };
-    let processes = processes(&trace, &common.trace, until.map(|_| "--until"))?;
+    let processes = processes(&trace, &common.trace)?;
+    if until.is_some() {
+        refuse_several(&processes, &common.trace, "--until")?;
+    }
     let replays = processes.iter().map(|process| Replay::prepare(process, &chosen));
     let replays = replays.collect::<Result<Vec<_>>>().inspect_err(list_obstacles)?;
     replays.iter().flat_map(Replay::warnings).for_each(report::warning);
-    name_the_call_at_a_crash();
+    crash::name_the_call("");
     for (replay, process) in replays.iter().zip(&processes) {
         let path = process.path().display();
         if processes.len() > 1 {
@@ -129,13 +136,20 @@ pub fn run(options: &Options) -> Result<ExitCode> {
 }
 
 pub fn extract(options: &ExtractOptions) -> Result<ExitCode> {
-    let ExtractOptions { launch, ref output, ref common } = *options;
+    let ExtractOptions { launch, ref output, inputs_only, ref common } = *options;
     let trace = input::trace(&common.trace)?;
-    let process = processes(&trace, &common.trace, Some("--launch"))?[0];
-    name_the_call_at_a_crash();
-    let kernel =
-        clforge_replay::extract(process, launch, output, &common.options()?, &report::warning)
-            .inspect_err(list_obstacles)?;
+    let mut processes = processes(&trace, &common.trace)?;
+    let first = processes[0];
+    processes.retain(|process| clforge_replay::has_launch(process));
+    refuse_several(&processes, &common.trace, "--launch")?;
+    let process = processes.pop().unwrap_or(first);
+    let chosen = clforge_replay::Options { inputs_only, ..common.options()? };
+    crash::name_the_call(match inputs_only {
+        true => "; choose an earlier launch",
+        false => "; with --inputs-only neither the launch nor anything after it runs",
+    });
+    let kernel = clforge_replay::extract(process, launch, output, &chosen, &report::warning)
+        .inspect_err(list_obstacles)?;
     let output = Printable(&output.to_string_lossy()).to_string();
     writeln!(
         io::stdout(),
@@ -149,15 +163,11 @@ fn list_obstacles(error: &anyhow::Error) {
     error.downcast_ref().into_iter().flat_map(|it: &Obstacles| &it.lines).for_each(report::error);
 }
 
-/// The processes that have something to replay. `counting` is an option that needs there to be only one.
-fn processes<'t>(
-    trace: &'t Trace,
-    path: &Path,
-    counting: Option<&str>,
-) -> Result<Vec<&'t Process>> {
-    let is_read = |file: &Path| trace.processes().iter().any(|process| process.path() == file);
-    if let Some(lost) = trace.warnings().iter().find(|warning| !is_read(&warning.path)) {
-        bail!("{lost}; copy the trace again, or record a new one");
+/// The processes that have something to replay. There is at least one.
+fn processes<'t>(trace: &'t Trace, path: &Path) -> Result<Vec<&'t Process>> {
+    if let Some(lost) = trace.unreadable_files().next() {
+        report::warnings(trace);
+        bail!("{} cannot be read; copy the trace again, or record a new one", lost.display());
     }
     let (busy, idle): (Vec<_>, Vec<_>) =
         trace.processes().iter().partition(|it| clforge_replay::has_work(it));
@@ -167,19 +177,22 @@ fn processes<'t>(
             process.path().display()
         ));
     }
-    match (&busy[..], counting) {
-        ([], _) => bail!(
-            "{}: there is nothing to replay, since no process in it makes a context; `clforge print` shows what it holds",
-            path.display()
-        ),
-        ([first, _, ..], Some(option)) => bail!(
-            "{}: {option} counts within one process, and the trace has {}; give one file, such as {}",
-            path.display(),
-            busy.len(),
-            first.path().display()
-        ),
-        _ => Ok(busy),
-    }
+    ensure!(
+        !busy.is_empty(),
+        "{}: there is nothing to replay, since no process in it makes a context; `clforge print` shows what it holds",
+        path.display()
+    );
+    Ok(busy)
+}
+
+fn refuse_several(processes: &[&Process], path: &Path, option: &str) -> Result<()> {
+    let [first, _, ..] = processes else { return Ok(()) };
+    bail!(
+        "{}: {option} counts within one process, and the trace has {}; give one file, such as {}",
+        path.display(),
+        processes.len(),
+        first.path().display()
+    )
 }
 
 fn summary(report: &Report, mut durations: Vec<Duration>, is_verified: bool) -> String {
@@ -209,31 +222,4 @@ fn summary(report: &Report, mut durations: Vec<Duration>, is_verified: bool) -> 
         );
     }
     text
-}
-
-/// A kernel or a driver that crashed the program crashes its replay too. The signal still ends the process, so that
-/// a debugger or a core dump can take over.
-fn name_the_call_at_a_crash() {
-    extern "C" fn handle(signal: libc::c_int) {
-        // One write, since several threads may crash at once. Formatting a number allocates nothing.
-        let (mut line, call) = (io::Cursor::new([0; 128]), CURRENT_CALL.load(Ordering::Relaxed));
-        let _ = writeln!(
-            line,
-            "clforge: the driver or a kernel crashed during call {call}, or in work from before it"
-        );
-        // SAFETY: the line has that length, and a signal handler may call all three.
-        unsafe {
-            libc::write(
-                libc::STDERR_FILENO,
-                line.get_ref().as_ptr().cast(),
-                line.position() as usize,
-            );
-            libc::signal(signal, libc::SIG_DFL);
-            libc::raise(signal);
-        }
-    }
-    for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT] {
-        // SAFETY: the handler does only what a signal handler may.
-        unsafe { libc::signal(signal, handle as *const () as libc::sighandler_t) };
-    }
 }

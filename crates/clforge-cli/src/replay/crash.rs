@@ -1,0 +1,34 @@
+//! A kernel or a driver that crashed the program crashes its replay too. This says where.
+
+use std::io::{Cursor, Write};
+use std::sync::OnceLock;
+use std::sync::atomic::Ordering;
+
+use clforge_replay::CURRENT_CALL;
+
+static REMEDY: OnceLock<&str> = OnceLock::new();
+
+/// The signal still ends the process, so that a debugger or a core dump can take over.
+pub fn name_the_call(remedy: &'static str) {
+    REMEDY.get_or_init(|| remedy);
+    for signal in [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGABRT] {
+        // SAFETY: the handler does only what a signal handler may.
+        unsafe { libc::signal(signal, handle as *const () as libc::sighandler_t) };
+    }
+}
+
+extern "C" fn handle(signal: libc::c_int) {
+    // One write, since several threads may crash at once. Formatting a number allocates nothing.
+    let (mut line, call) = (Cursor::new([0; 256]), CURRENT_CALL.load(Ordering::Relaxed));
+    let _ = writeln!(
+        line,
+        "clforge: the driver or a kernel crashed during call {call}, or in work from before it{}",
+        REMEDY.get().unwrap_or(&"")
+    );
+    // SAFETY: the line has that length, and a signal handler may call all three.
+    unsafe {
+        libc::write(libc::STDERR_FILENO, line.get_ref().as_ptr().cast(), line.position() as usize);
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+}
