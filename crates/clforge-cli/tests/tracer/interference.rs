@@ -25,6 +25,16 @@ fn a_child_that_no_fork_handler_prepared_leaves_its_parents_records_alone() {
 }
 
 #[test]
+fn a_child_that_a_signal_handler_forked_within_a_call_leaves_its_parents_records_alone() {
+    let mut bench = require!(Bench::on_toy());
+    bench.program = require!(compile(include_str!("programs/fork_in_handler.c"), &[]));
+    let children: u32 = bench.record(&[], &["forks"]).stdout.parse().unwrap();
+    assert!(children >= 8, "{children}");
+    bench.assert_numbered(200_000);
+    assert_eq!(bench.print(&["--errors"]).stderr, "");
+}
+
+#[test]
 fn a_warning_that_cannot_be_written_neither_kills_nor_hangs() {
     let bench = require!(Bench::on_toy());
     for kind in ["broken", "full", "limited"] {

@@ -43,6 +43,16 @@ impl Mapping {
         let [start, end] = [lead as usize, length].map(|at| pages.cast::<u8>().wrapping_add(at));
         Ok(Self { pages, length, start, end })
     }
+
+    /// Leaves private zeroes in its place for good, so that a store which is under way neither faults nor reaches the
+    /// file.
+    pub fn abandon(self) {
+        let access = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_FIXED | libc::MAP_NORESERVE;
+        // SAFETY: only the pages that `new` mapped are replaced, and any bytes are valid in them.
+        unsafe { libc::mmap(self.pages, self.length, access, flags, -1, 0) };
+        std::mem::forget(self);
+    }
 }
 
 impl Drop for Mapping {

@@ -107,8 +107,10 @@ impl<'a> Stream<'a> {
 
     /// For a forked child, whose slot is still its parent's. Further records go nowhere.
     pub fn abandon(&mut self) {
-        // It stays mapped, since a record that is being written still points into it.
-        std::mem::forget(self.slot.take());
+        // A signal handler may have forked in the middle of a record, which the child then finishes.
+        if let Some(slot) = self.slot.take() {
+            slot.0.abandon();
+        }
         (self.limit, self.has_failed) = (null_mut(), true);
     }
 
