@@ -11,7 +11,7 @@ use std::process::ExitCode;
 use serde::Serialize;
 
 pub use self::compare::compare;
-use crate::problem::Result;
+use crate::problem::{Place, Result};
 use crate::registry::Registry;
 use crate::source::{self, Pins, is_tag};
 
@@ -93,6 +93,10 @@ pub fn run(root: &Path, options: &Options) -> Result<ExitCode> {
         // A mistyped path must not start a download, so a tag that is not pinned starts like Khronos'.
         let after_v = side.strip_prefix('v').filter(|_| is_tag(side) && !side.ends_with(".xml"));
         let like_a_tag = after_v.is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+        if pins.find(&format!("v{side}")).is_ok() && !Path::new(side).exists() {
+            let remedy = format!("for the release, write v{side}");
+            return Err(Place::file(side).problem("there is no such file", remedy).into());
+        }
         let names_a_release = pins.find(side).is_ok() || like_a_tag;
         Registry::read(&if names_a_release && !Path::new(side).is_file() {
             source::release(root, &pins, side, options.offline)?

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::Resolver;
 use crate::c::{Primitive, is_identifier};
-use crate::model::{GroupKind, Param, Role, Shape, TypeKind};
+use crate::model::{GroupKind, Member, Param, Role, Shape, TypeKind};
 use crate::names;
 use crate::problem::{Place, Problems};
 
@@ -22,6 +22,33 @@ const RENAME: &str = "rename it";
 const RENAME_MEMBER: &str = "rename it, or give its group a `prefix`, as docs/overlay.md explains";
 
 impl Resolver<'_> {
+    /// A trace holds only the number, so one name's answers would be read as the other's. The registry's own
+    /// aliases are let be: their types differ only in name.
+    pub(super) fn check_shared_values(&mut self) {
+        for (group, facts) in &self.model.groups {
+            for (position, member) in facts.members.iter().enumerate() {
+                let value =
+                    |member: &Member| self.model.constants.get(&member.name).map(|it| &it.value);
+                let place = |member: &Member| &self.registry.constants[&member.name].place;
+                let clash = facts.members[..position].iter().find(|other| {
+                    member.content().zip(other.content()).is_some_and(|(own, others)| own != others)
+                        && place(member).file != place(other).file
+                        && value(member) == value(other)
+                });
+                if let Some(other) = clash {
+                    let cause = format!(
+                        "{} has the same value in {group} as {}, at {}, but another type",
+                        member.name,
+                        other.name,
+                        place(other)
+                    );
+                    let remedy = "give the newer one a value from a range that Khronos has reserved for its vendor";
+                    self.problems.push(place(member).problem(cause, remedy));
+                }
+            }
+        }
+    }
+
     /// Names in C's usual styles keep clear of Rust's keywords, primitives and variables.
     pub(super) fn check_styles(&mut self) {
         let registry = self.registry;

@@ -41,8 +41,7 @@ pub struct Resolved {
 const NO_FACT: &str = "The overlay does not describe it.";
 
 /// How every remedy starts whose further lines can be pasted as they are.
-pub const PASTE: &str =
-    "fill this in, and add it to a new file in registry/overlay (see docs/overlay.md):";
+pub const PASTE: &str = "fill this in, and add it to a new file in registry/overlay or your --overlay (see docs/overlay.md):";
 
 /// Only the groups and their members' names, which need no fact about values or parameters.
 pub fn groups(registry: &Registry, overlay: &Overlay) -> Result<IndexMap<String, Group>> {
@@ -59,6 +58,7 @@ pub fn resolve(registry: &Registry, overlay: &Overlay, mode: Mode) -> Result<Res
     resolver.dispatch();
     resolver.spread_origins();
     resolver.check_collisions();
+    resolver.check_shared_values();
     resolver.check_methods();
     resolver.check_unused();
 

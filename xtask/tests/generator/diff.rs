@@ -90,4 +90,5 @@ fn each_edit_is_marked_with_what_it_breaks() {
     checkout.write("new.xml", replaced(REGISTRY, "(4 + 4)", "8"));
     assert_has(&checkout.passes("diff v1.0.0 new.xml").stdout, &["No changes."]);
     assert_has(&checkout.fails("diff v1.0.0 absent.xml"), &["absent.xml", "remedy: "]);
+    assert_has(&checkout.fails("diff 1.0.0 new.xml"), &["write v1.0.0"]);
 }

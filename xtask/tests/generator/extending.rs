@@ -81,3 +81,15 @@ fn a_fragment_may_repeat_the_registry_but_not_contradict_it() {
     let said = checkout.fails("gen --fragment other.xml");
     assert_has(&said, &["other.xml:", "CL_INVALID_WIDGET is already defined"]);
 }
+
+#[test]
+fn a_value_that_is_in_use_serves_only_for_another_name_of_the_same_type() {
+    let checkout = Checkout::small();
+    checkout.write("acme/acme.xml", replaced(FRAGMENT, "value=\"0x2000\"", "value=\"0x1000\""));
+    let typed = |c_type| format!("info.cl_widget_info.CL_WIDGET_AGE_ACME = \"{c_type}\"");
+    checkout.write("acme/facts.toml", typed("char[]"));
+    checkout.passes("gen --overlay acme");
+    checkout.write("acme/facts.toml", typed("cl_ulong"));
+    let said = checkout.fails("gen --overlay acme");
+    assert_has(&said, &["acme.xml:", "CL_WIDGET_AGE_ACME has the same value", "CL_WIDGET_NAME"]);
+}
