@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use clforge_sys::{
     CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END,
     CL_PROFILING_COMMAND_QUEUED, CL_PROFILING_COMMAND_START, CL_PROFILING_COMMAND_SUBMIT,
-    CL_SUCCESS, cl_event,
+    CL_PROFILING_INFO_NOT_AVAILABLE, CL_SUCCESS, cl_event,
 };
 use clforge_trace::format::{DEVICE_STREAM, tag};
 use clforge_trace::write::{Stream, TraceFile};
@@ -161,7 +161,12 @@ unsafe fn times(event: cl_event) -> Option<Profile> {
         }
         time
     });
-    Some(if status == CL_SUCCESS { Ok(times) } else { Err(status) })
+    Some(match (status, times) {
+        // Intel's runtime calls a cancelled command complete, and gives it an end but no start.
+        (CL_SUCCESS, [queued, _, 0, _]) if queued != 0 => Err(CL_PROFILING_INFO_NOT_AVAILABLE),
+        (CL_SUCCESS, _) => Ok(times),
+        _ => Err(status),
+    })
 }
 
 /// The stream of device times, which all threads share.

@@ -110,6 +110,15 @@ fn a_later_commands_success_vouches_only_for_those_that_it_had_to_follow() {
 }
 
 #[test]
+fn a_cancelled_command_that_its_driver_calls_complete_has_no_times() {
+    let bench = require!(Bench::on(Driver::Intel, TIMING));
+    bench.record(&["--device-timing"], &["after_a_failure"]);
+    let fills = bench.calls("clEnqueueFillBuffer");
+    let statuses = Vec::from_iter(fills.iter().map(|fill| &fill["execution"]["status"]));
+    assert_eq!(statuses, ["CL_PROFILING_INFO_NOT_AVAILABLE", "CL_SUCCESS"]);
+}
+
+#[test]
 fn an_exit_from_within_a_filtered_call_leaves_the_driver_alone() {
     let bench = require!(Bench::on(Driver::Pocl, TIMING));
     for mode in ["layer", "preload"] {

@@ -33,7 +33,7 @@ pub struct DeviceTimes {
 pub enum Execution {
     /// It ran.
     Timed(DeviceTimes),
-    /// It failed with this error code, or the driver gave this one in place of its times.
+    /// It failed with this error code, or this one says why it has no times.
     Failed(Status),
     /// The trace ends before it was seen to end.
     Unfinished,
