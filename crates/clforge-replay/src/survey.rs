@@ -140,7 +140,9 @@ impl Surveyor {
                 survey.warnings.add(site, &format!("it changed nothing, and is left out: {cause}"));
             }
             None if call.status.is_none() => {
-                survey.warnings.add(site, "it never returned in the recording, and is made again");
+                survey
+                    .warnings
+                    .add(site, "it never returned in the recording, so it may crash or hang");
             }
             None => {}
         }

@@ -118,6 +118,17 @@ fn what_cannot_be_extracted_is_named_and_nothing_is_overwritten() {
 }
 
 #[test]
+fn a_launch_that_the_driver_refused_has_only_inputs() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    bench.record(&["--contents"], &["refused"]);
+    assert_ends(&extract_on(&bench, &bench.environment, "1"), 2, &["refused", "--inputs-only"]);
+    assert_ends(&extract_inputs(&bench, "1"), 0, &["of kernel `square`"]);
+    assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.in", 9)), 9);
+    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
+    assert_has(&main, &["&[100], Some(&[64][..])"]);
+}
+
+#[test]
 fn the_one_process_with_launches_is_chosen() {
     let bench = require!(bench(Driver::Pocl, RESULTS));
     let script = r#""$0" idle && "$0" pipeline '#define real float'"#;
@@ -128,7 +139,7 @@ fn the_one_process_with_launches_is_chosen() {
 #[test]
 fn a_failed_write_leaves_the_folder_as_it_was() {
     let bench = require!(bench(Driver::Pocl, RESULTS));
-    bench.record(&["--contents"], &["large"]);
+    bench.record(&["--contents"], &["large_buffer"]);
     fs::create_dir(bench.path("empty")).unwrap();
     for (folder, left) in [("new", None), ("empty", Some(0))] {
         let limited =

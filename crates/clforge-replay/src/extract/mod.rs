@@ -29,7 +29,7 @@ pub fn extract(
 ) -> Result<String> {
     project::check_vacant(folder)?;
     let in_trace = || process.path().display().to_string();
-    let number = find(process, launch).with_context(in_trace)?;
+    let number = find(process, launch, options.inputs_only).with_context(in_trace)?;
     let options = Options { verify: true, until: None, ..options.clone() };
     let up_to_launch =
         || Replay::prepare(process, &Options { until: Some(number), ..options.clone() });
@@ -56,7 +56,7 @@ pub fn has_launch(process: &Process) -> bool {
 }
 
 /// The number of the launch's call.
-fn find(process: &Process, wanted: u64) -> Result<u64> {
+fn find(process: &Process, wanted: u64, inputs_only: bool) -> Result<u64> {
     let (mut calls, mut number, mut launches) = (process.calls(), 0, 0);
     while let Some(call) = calls.next() {
         number += 1;
@@ -68,8 +68,8 @@ fn find(process: &Process, wanted: u64) -> Result<u64> {
                  choose a launch that is enqueued"
             );
             ensure!(
-                call.status().is_none_or(|status| status.raw() == 0),
-                "launch {wanted} was refused, so it has no output"
+                inputs_only || call.status().is_none_or(|status| status.raw() == 0),
+                "launch {wanted} was refused, so it has no output; --inputs-only needs none"
             );
             return Ok(number);
         }
@@ -120,7 +120,7 @@ fn capture(replay: &Replay, launch: u64, warn: &dyn Fn(String)) -> Result<Snapsh
         ensure!(
             snapshot.is_complete(),
             "launch {launch} may wait for a user event that is set later, so its inputs are not known yet; \
-             extract it without --inputs-only"
+             only a launch that ends can be extracted then, without --inputs-only"
         );
         let doubt = "the inputs are this device's, and may not be what was recorded";
         difference.into_iter().for_each(|it| warn(format!("{doubt}: {}", it.0.join("; "))));

@@ -36,10 +36,18 @@ SCENARIO(pipeline) {
     CHECK(result[300] == 150);
 }
 
+SCENARIO(refused) {
+    build(SOURCE);
+    cl_mem numbers = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    kernel = named("square");
+    for (int index = 0; index < 2; index++) OK(clSetKernelArg(kernel, index, sizeof numbers, &numbers));
+    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, (size_t[]){100}, (size_t[]){64}, 0, NULL, NULL));
+}
+
 SCENARIO(idle) { open_queue(); }
 
 /* Its buffer is larger than any file that the compiler writes. */
-SCENARIO(large) {
+SCENARIO(large_buffer) {
     build(SOURCE);
     add(queue, clCreateBuffer(context, 0, 32 << 20, NULL, NULL), 1, 1, NULL, NULL);
     OK(clFinish(queue));
