@@ -40,7 +40,7 @@ pub fn of_launch(step: &Step, objects: &Objects) -> Vec<(String, String)> {
 fn describe(argument: &KernelArgument, objects: &Objects) -> String {
     match *argument {
         KernelArgument::Null { size } => format!("NULL, with size {size}"),
-        KernelArgument::Pointer(address) => format!("{address:#x}"),
+        KernelArgument::Pointer { address, .. } => format!("{address:#x}"),
         KernelArgument::Memory { handle, made } => {
             let memory = objects.get(handle, objects.kinds.memory);
             match memory.filter(|it| it.made.ordinal == made).map(|it| &it.detail) {

@@ -7,7 +7,7 @@ use clforge_trace::Process;
 use super::FindingKind::{DoubleRelease, Leak, NeverUnmapped, UnsetArguments, UseAfterRelease};
 use super::ledger::Ledger;
 use crate::names::demangled;
-use crate::walk::{Detail, KernelArgument, Objects, Step, command_at, kind_name};
+use crate::walk::{Detail, KernelArgument, Objects, SHARED, Step, command_at, kind_name};
 
 /// A launch names no more of its unset arguments than this.
 const MOST_NAMED: usize = 16;
@@ -93,12 +93,22 @@ impl<'t> Lifetimes<'t> {
             .filter(|_| can_tell);
         let name = || demangled(step.kernel_name());
         for (index, argument) in kernel.iter().flat_map(|kernel| &kernel.arguments) {
-            let KernelArgument::Memory { handle, made } = *argument else { continue };
-            let memory =
-                objects.get(handle, objects.kinds.memory).filter(|it| it.made.ordinal == made);
+            let (handle, kind, memory) = match *argument {
+                KernelArgument::Memory { handle, made } => {
+                    let kind = objects.kinds.memory;
+                    (handle, kind, objects.get(handle, kind).filter(|it| it.made.ordinal == made))
+                }
+                KernelArgument::Pointer { address, allocation: Some(start) }
+                    if objects.allocation_around(address).is_none() =>
+                {
+                    (start, SHARED, objects.get(start, SHARED))
+                }
+                _ => continue,
+            };
             if memory.is_none_or(|memory| memory.is_gone(step.call.start_ns())) {
+                let noun = kind_name(self.schema, kind);
                 let message = format!(
-                    "argument {index} of the kernel {} is a cl_mem that was released; a kernel does not retain its arguments",
+                    "argument {index} of the kernel {} is a {noun} that was released; a kernel does not retain its arguments",
                     name()
                 );
                 ledger.note(UseAfterRelease, message, step.origin()).about(handle, memory);

@@ -1,7 +1,7 @@
 //! What a call does to the objects.
 
 use clforge_api::schema::Role;
-use clforge_sys::{CL_DEVICE_NAME, CL_KERNEL_NUM_ARGS};
+use clforge_sys::{CL_DEVICE_NAME, CL_KERNEL_NUM_ARGS, CL_MEM_USE_HOST_PTR};
 use clforge_trace::Argument;
 
 use super::objects::{Detail, Kernel, KernelArgument, Mapping, Objects};
@@ -99,7 +99,14 @@ fn memory(step: &Step, objects: &mut Objects) -> Detail {
         || step.named_bits("pipe_packet_size")?.checked_mul(step.named_bits("pipe_max_packets")?);
     let bytes =
         image.map(|image| image.bytes).or(step.bits(step.plan.at.size)).or_else(pipe).unwrap_or(0);
-    Detail::Memory { bytes, pixel_bytes, allocation: Some(objects.allocate(bytes)) }
+    let uses_host = step.named_bits("flags").is_some_and(|flags| flags & CL_MEM_USE_HOST_PTR != 0);
+    let host = step.named_bits("host_ptr").filter(|_| uses_host);
+    let lies_in_svm = host.and_then(|address| objects.allocation_around(address)).is_some();
+    Detail::Memory {
+        bytes,
+        pixel_bytes,
+        allocation: (!lies_in_svm).then(|| objects.allocate(bytes)),
+    }
 }
 
 /// A clone starts with the arguments of its source.
@@ -138,7 +145,9 @@ fn set_argument(step: &Step, objects: &mut Objects) -> Option<()> {
     // Every setter has the kernel first, the index second, and the value last.
     let (kernel, index) = (step.bits(Some(0))?, step.bits(Some(1))?);
     let argument = match *step.args.last()? {
-        Argument::Bits(address) => KernelArgument::Pointer(address),
+        Argument::Bits(address) => {
+            KernelArgument::Pointer { address, allocation: objects.allocation_around(address) }
+        }
         Argument::Bytes(bytes) => match step.memory_argument(objects) {
             Some((handle, memory)) if !memory.is_gone(step.call.start_ns()) => {
                 KernelArgument::Memory { handle, made: memory.made.ordinal }

@@ -67,7 +67,11 @@ pub enum KernelArgument {
         handle: u64,
         made: u64,
     },
-    Pointer(u64),
+    Pointer {
+        address: u64,
+        /// The start of the allocation on a device that it led into.
+        allocation: Option<u64>,
+    },
     Value {
         size: u64,
         start: [u8; 16],
@@ -103,7 +107,7 @@ pub struct Objects {
     /// By the ordinal of the object's making, and by address. One region can be mapped several times.
     pub mappings: FxHashMap<(u64, u64), Vec<Mapping>>,
     /// The start and the end of each SVM or USM allocation that is not in host memory.
-    pub device_ranges: BTreeMap<u64, u64>,
+    pub(super) device_ranges: BTreeMap<u64, u64>,
     device_names: FxHashMap<u64, String>,
     in_use: Rc<Cell<u64>>,
     pub peak_memory_bytes: u64,
@@ -161,6 +165,12 @@ impl Objects {
             Detail::Kernel(kernel) => Some(kernel),
             _ => None,
         }
+    }
+
+    /// The start of the allocation on a device that has this address.
+    pub fn allocation_around(&self, address: u64) -> Option<u64> {
+        let (&start, &end) = self.device_ranges.range(..=address).next_back()?;
+        (address < end).then_some(start)
     }
 
     pub fn device_of(&self, queue: u64) -> Option<u64> {

@@ -66,23 +66,20 @@ impl Direction {
     }
 }
 
-/// Dimensions that a launch lacks are zero.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct LaunchShape {
     global: [u64; 3],
+    /// All zero, if the driver chose them.
     local: [u64; 3],
+    dimensions: usize,
 }
 
 /// Such as `1024x768 / 16x16`, or `4096 / auto` if the driver chose the groups.
 impl fmt::Display for LaunchShape {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let [global, local] = [(self.global, "0"), (self.local, "auto")].map(|(sizes, none)| {
-            match sizes.iter().rposition(|&size| size != 0) {
-                Some(last) => sizes.map(|size| size.to_string())[..=last].join("x"),
-                None => none.to_owned(),
-            }
-        });
-        write!(f, "{global} / {local}")
+        let [global, local] = [self.global, self.local]
+            .map(|sizes| sizes.map(|size| size.to_string())[..self.dimensions].join("x"));
+        write!(f, "{global} / {}", if self.local == [0; 3] { "auto" } else { &local })
     }
 }
 
@@ -127,7 +124,11 @@ impl<'c> Step<'_, '_, 'c> {
             sizes.iter_mut().zip(self.words(position)).for_each(|(place, size)| *place = size);
             sizes
         });
-        LaunchShape { global, local }
+        LaunchShape {
+            global,
+            local,
+            dimensions: self.words(self.plan.at.global).count().clamp(1, 3),
+        }
     }
 
     #[inline]
@@ -177,14 +178,8 @@ impl<'c> Step<'_, '_, 'c> {
     }
 
     fn shared_direction(&self, objects: &Objects) -> Direction {
-        let is_on_device = |name| {
-            let address = self.named_bits(name).unwrap_or(0);
-            objects
-                .device_ranges
-                .range(..=address)
-                .next_back()
-                .is_some_and(|(_, &end)| address < end)
-        };
+        let is_on_device =
+            |name| objects.allocation_around(self.named_bits(name).unwrap_or(0)).is_some();
         match ["src_ptr", "dst_ptr"].map(is_on_device) {
             [false, true] => Direction::HostToDevice,
             [true, false] => Direction::DeviceToHost,

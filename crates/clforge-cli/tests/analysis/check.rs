@@ -124,6 +124,17 @@ fn leaks_name_the_calls_that_made_them() {
 }
 
 #[test]
+fn a_launch_with_freed_svm_is_found() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["stale_svm"]);
+    let findings = &bench.check()["findings"];
+    assert_eq!(kinds(findings), ["use_after_release"]);
+    let found = finding(findings, "argument 0 of the kernel idle is a block of SVM");
+    assert_eq!(found["count"], 1);
+    assert_eq!(found["calls"][0]["released_by"]["name"], "clSVMFree");
+}
+
+#[test]
 fn stale_handles_name_their_making_and_their_release() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     bench.record(&[], &["stale"]);

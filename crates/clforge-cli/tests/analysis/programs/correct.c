@@ -117,6 +117,7 @@ SCENARIO(memory) {
     OK(clEnqueueWriteImage(queue, image, CL_TRUE, origin, region, 0, 0, pixels, 0, NULL, NULL));
 
     char *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 1 << 10, 0);
+    OK(clReleaseMemObject(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 1 << 10, shared, NULL)));
     OK(clEnqueueSVMMemcpy(queue, CL_TRUE, shared + 16, pixels, 100, 0, NULL, NULL));
     OK(clEnqueueSVMMemcpy(queue, CL_TRUE, pixels, shared, 30, 0, NULL, NULL));
     OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ, shared, 64, 0, NULL, NULL));

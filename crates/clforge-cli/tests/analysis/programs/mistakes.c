@@ -40,6 +40,22 @@ SCENARIO(stale) {
     _exit(!part);
 }
 
+/* The kernel leaves its argument alone, so the launch does no harm. */
+SCENARIO(stale_svm) {
+    open_queue();
+    program = from_source("kernel void idle(global int *x) {}");
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    CHECK(kernel = clCreateKernel(program, "idle", NULL));
+    int *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 4096, 0);
+    OK(clSetKernelArgSVMPointer(kernel, 0, shared + 64));
+    OK(launch(kernel, 1, 0, NULL));
+    OK(clFinish(queue));
+    clSVMFree(context, shared);
+    OK(launch(kernel, 1, 0, NULL));
+    OK(clFinish(queue));
+    close_kernel();
+}
+
 SCENARIO(unset) {
     open_queue();
     program = from_source("kernel void three(int a, int b, int c) {}");
