@@ -4,16 +4,19 @@ use std::num::{IntErrorKind, NonZero};
 use std::path::Path;
 
 use anyhow::{Result, bail};
-use clforge_trace::Trace;
+use clforge_trace::{Process, Trace};
 
 use crate::report;
 
 /// Damage is a warning unless it leaves nothing, which must not pass for a program that made no call.
 pub fn trace(path: &Path) -> Result<Trace> {
     let trace = Trace::open(path)?;
-    if trace.processes().is_empty() && trace.unreadable_files().next().is_some() {
+    let processes = || trace.processes().iter();
+    if processes().all(|process| process.calls().next().is_none())
+        && (trace.unreadable_files().next().is_some() || processes().any(Process::is_damaged))
+    {
         report::warnings(&trace);
-        bail!("{}: no file of it can be read; copy it again, or record a new one", path.display());
+        bail!("{}: no call in it can be read; copy it again, or record a new one", path.display());
     }
     Ok(trace)
 }

@@ -63,7 +63,7 @@ pub fn has_work(process: &Process) -> bool {
             return true;
         }
     }
-    process.is_filtered() || process.warnings().len() > process.notices().len()
+    process.is_filtered() || process.is_damaged()
 }
 
 /// One process, of which nothing is known that would keep it from running.

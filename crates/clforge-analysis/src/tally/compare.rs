@@ -182,7 +182,7 @@ impl fmt::Display for Comparison {
                 table::write(f, &cells)?;
             }
         }
-        old.write_gaps(f, "baseline")?;
-        new.write_gaps(f, "trace")
+        old.write_remarks(f, "The baseline: ")?;
+        new.write_remarks(f, "This run: ")
     }
 }

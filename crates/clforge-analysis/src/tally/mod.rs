@@ -50,6 +50,8 @@ pub struct Tally {
     pub totals: Tables,
     /// The tables of each group, if groups were asked for.
     pub groups: Vec<Group>,
+    /// A sentence for each reason why its numbers are partial or may be wrong.
+    pub caveats: Vec<String>,
 }
 
 /// The tables of one host, process, rank or thread. Fields that are finer than the grouping are empty.
@@ -167,10 +169,12 @@ impl Tally {
             tid: key.tid,
             tables: sums.into_tables(),
         };
+        let totals = totals.into_tables();
         Self {
+            caveats: totals.caveats(trace.processes().iter().any(Process::is_filtered)),
             duration_ns: trace.duration_ns(),
             process_count: trace.processes().len(),
-            totals: totals.into_tables(),
+            totals,
             groups: groups.into_iter().map(group).collect(),
         }
     }
@@ -192,6 +196,31 @@ const TABLES: [(&str, &str); 6] = [
 ];
 
 impl Tables {
+    fn caveats(&self, is_filtered: bool) -> Vec<String> {
+        let sum = |number: fn(&Row) -> u64| self.devices.iter().map(number).sum::<u64>();
+        let (commands, timed) = (sum(|row| row.count - row.failures), sum(|row| row.timed));
+        let mut caveats = Vec::new();
+        if is_filtered {
+            caveats.push(
+                "Calls were left out by --include or --exclude, so rows may be missing, and peak memory and the \
+                 directions of SVM and USM copies may be wrong."
+                    .to_owned(),
+            );
+        }
+        if (1..commands).contains(&timed) {
+            caveats.push(format!(
+                "Times on devices cover only {timed} of {commands} commands: the others were not seen to end, or \
+                 the driver gave none."
+            ));
+        }
+        if self.transfers.iter().any(|direction| direction.bytes.is_none()) {
+            caveats.push(
+                "Some transfers have no size, since the making of their image or mapping is missing.".to_owned(),
+            );
+        }
+        caveats
+    }
+
     /// In the order of [`TABLES`].
     fn all(&self) -> [&[Row]; 6] {
         [

@@ -102,25 +102,18 @@ impl Tally {
         )
     }
 
-    /// Says why cells are empty.
-    pub(super) fn write_gaps(&self, f: &mut fmt::Formatter<'_>, noun: &str) -> fmt::Result {
-        let Tables { devices, transfers, .. } = &self.totals;
-        if !devices.is_empty() && devices.iter().all(|device| device.timed == 0) {
-            writeln!(
-                f,
-                "\nThe {noun} has no device times; `clforge record --device-timing` adds them."
-            )?;
-        }
-        if transfers.iter().any(|direction| direction.bytes.is_none()) {
-            writeln!(
-                f,
-                "\nSome transfers have no size, since the {noun} lacks the making of their image or mapping."
-            )?;
-        }
-        Ok(())
+    pub(super) fn write_remarks(&self, f: &mut fmt::Formatter<'_>, lead: &str) -> fmt::Result {
+        let devices = &self.totals.devices;
+        let is_untimed = !devices.is_empty() && devices.iter().all(|device| device.timed == 0);
+        let untimed = is_untimed.then_some(
+            "There are no device times, so a bandwidth is of the blocking transfers alone; \
+             `clforge record --device-timing` adds them.",
+        );
+        let mut remarks = self.caveats.iter().map(String::as_str).chain(untimed);
+        remarks.try_for_each(|remark| writeln!(f, "\n{lead}{remark}"))
     }
 
-    /// Prints only the summary, and the first rows of calls, kernels and transfers.
+    /// Prints only the summary, the first rows of calls, kernels and transfers, and the caveats.
     #[doc(hidden)]
     pub fn brief(&self) -> impl fmt::Display {
         Brief(self)
@@ -137,7 +130,7 @@ impl fmt::Display for Tally {
             writeln!(f, "\n== {} ==", group.title())?;
             group.tables.write(f)?;
         }
-        self.write_gaps(f, "trace")
+        self.write_remarks(f, "")
     }
 }
 
@@ -149,6 +142,7 @@ impl fmt::Display for Brief<'_> {
         let tables = TABLES.iter().zip(self.0.totals.all());
         let mut shown =
             tables.filter(|((name, _), _)| ["calls", "kernels", "transfers"].contains(name));
-        shown.try_for_each(|((_, heading), rows)| write_rows(f, heading, rows, BRIEF_ROWS))
+        shown.try_for_each(|((_, heading), rows)| write_rows(f, heading, rows, BRIEF_ROWS))?;
+        self.0.caveats.iter().try_for_each(|caveat| writeln!(f, "\n{caveat}"))
     }
 }

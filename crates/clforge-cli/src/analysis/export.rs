@@ -5,8 +5,10 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clforge_analysis::{export_chrome, export_ctf, export_parquet};
+use clforge_trace::{Process, Trace};
 
 use super::{output, with_trace};
+use crate::report;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -32,10 +34,19 @@ enum Format {
 }
 
 pub fn run(Options { trace, format, output }: &Options) -> Result<ExitCode> {
-    with_trace(trace, 1, |trace| match format {
+    let export = |trace: &Trace| match format {
         Format::Chrome => output::file(output, |file| export_chrome(trace, file)),
         Format::Ctf => output::folder(output, || export_ctf(trace, output)),
         Format::Parquet => output::folder(output, || export_parquet(trace, output)),
+    };
+    with_trace(trace, 1, |trace| {
+        if trace.processes().iter().any(Process::is_filtered) {
+            report::warning(
+                "calls were left out by --include or --exclude, so memory in use and the directions of SVM and \
+                 USM copies may be wrong",
+            );
+        }
+        export(trace)
     })??;
     Ok(ExitCode::SUCCESS)
 }

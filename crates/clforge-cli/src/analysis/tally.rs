@@ -6,10 +6,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clforge_analysis::{Grouping, Tally, TallyOptions};
-use clforge_trace::{Process, Trace};
+use clforge_trace::Trace;
 
 use super::{print, progress, with_trace};
-use crate::report;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -47,18 +46,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         By::Rank => Grouping::Rank,
         By::Thread => Grouping::Thread,
     });
-    let tally = |path: &Path| {
-        with_trace(path, 1, |trace| {
-            if trace.processes().iter().any(Process::is_filtered) {
-                report::warning(format_args!(
-                    "{} was recorded with --include or --exclude, so peak memory and the directions of SVM and \
-                     USM copies may be wrong",
-                    path.display()
-                ));
-            }
-            Tally::of(trace, &chosen)
-        })
-    };
+    let tally = |path: &Path| with_trace(path, 1, |trace| Tally::of(trace, &chosen));
     let baseline = options.baseline.as_deref().map(tally).transpose()?;
     let current = tally(&options.trace)?;
     match baseline {

@@ -109,9 +109,12 @@ fn a_size_that_a_filter_hides_is_not_made_up() {
     assert_eq!(row(&tally["transfers"], "device to host")["bytes"], 30);
     let changed = list(&tally["changes"]).iter().filter(|change| change["table"] == "transfers");
     assert_eq!(Vec::from_iter(changed.map(|change| &change["name"])), ["map"]);
-    let output = bench.clforge(&["tally", "trace"]);
-    assert_has(&output.stdout, &["Some transfers have no size"]);
-    assert_has(&output.stderr, &["--exclude, so peak memory"]);
+    let caveats = ["Some transfers have no size", "left out by --include or --exclude"];
+    assert_has(&bench.clforge(&["tally", "trace"]).stdout, &caveats);
+    assert_has(&bench.report_data(&[])["tally"]["caveats"].to_string(), &caveats);
+    assert!(list(&tally["baseline"]["caveats"]).is_empty());
+    let export = bench.clforge(&["export", "trace", "--format", "chrome", "-o", "x.json"]);
+    assert_has(&export.stderr, &caveats[1..]);
 }
 
 #[test]
@@ -125,7 +128,7 @@ fn a_baseline_without_device_times_shows_no_change_in_them() {
     assert!(twice["baseline_total_ns"].is_null() && twice["total_ns"].is_u64(), "{twice}");
     assert!(list(changes).iter().all(|change| change["name"] != "main::thrice"));
     let text = bench.clforge(&["tally", "trace", "--baseline", "before"]).stdout;
-    assert_has(&text, &["The baseline has no device times"]);
+    assert_has(&text, &["The baseline: There are no device times"]);
     assert!(text.lines().any(|line| line.split_whitespace().eq(["twice", "3", "->", "4"])));
 }
 

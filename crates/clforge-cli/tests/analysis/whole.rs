@@ -58,6 +58,7 @@ fn a_killed_program() {
     bench.record_unchecked(&["--device-timing"], &["killed"]);
     let tally = require!(bench.assert_all_agree());
     assert_eq!(sum(&tally["calls"], "count") - sum(&tally["calls"], "timed"), 1);
+    assert_has(&tally["caveats"].to_string(), &["cover only 2 of 3 commands"]);
     let options = fs::read(bench.path("dump/program-1/program-2/build-1/options.txt")).unwrap();
     assert_eq!(options, b"-DLAST_WORDS");
     let events = bench.chrome_events();
@@ -94,12 +95,13 @@ fn a_trace_that_cannot_be_read_does_not_pass_for_an_empty_one() {
     fs::write(bench.trace().join("lost.clt"), "").unwrap();
     assert_has(&bench.check()["skipped"].to_string(), &["lost.clt: the file cannot be read"]);
 
-    fs::remove_file(intact).unwrap();
+    // What is left names the process, and ends before its first call.
+    fs::File::options().write(true).open(intact).unwrap().set_len(4096).unwrap();
     let writers = WRITERS.map(|(words, _)| [words, &["-o", "new"]].concat());
     for words in ["print", "tally", "check"].map(|word| vec![word]).into_iter().chain(writers) {
         let output = bench.clforge_unchecked(&[&words[..], &["trace"]].concat());
         assert_eq!((output.status.code(), &*output.stdout), (Some(2), ""), "{words:?}");
-        assert_has(&output.stderr, &["lost.clt", "no file of it can be read"]);
+        assert_has(&output.stderr, &["lost.clt", "no call in it can be read"]);
     }
 }
 

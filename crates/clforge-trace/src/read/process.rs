@@ -119,6 +119,12 @@ impl Process {
         &self.index.notices
     }
 
+    /// Whether a warning so far tells of damage or loss.
+    #[doc(hidden)]
+    pub fn is_damaged(&self) -> bool {
+        self.warnings().iter().any(|warning| !self.notices().contains(&warning.message))
+    }
+
     /// An entry of its process block, which `docs/trace-format.md` lists.
     #[doc(hidden)]
     pub fn fact(&self, key: &str) -> Option<&str> {

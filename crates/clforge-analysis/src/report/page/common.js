@@ -16,7 +16,8 @@
  *   share: number, mean_ns: number?, min_ns: number?, max_ns: number?, bytes?: number,
  *   bytes_per_second?: number}} TallyRow
  * @typedef {"calls" | "callbacks" | "kernels" | "transfers" | "other_commands" | "devices"} Table
- * @typedef {Record<Table, TallyRow[]> & {duration_ns: number, peak_memory_bytes: number}} Tally
+ * @typedef {Record<Table, TallyRow[]> & {duration_ns: number, peak_memory_bytes: number,
+ *   caveats: string[]}} Tally
  * @typedef {{findings: Finding[], advice: Finding[], skipped: string[]}} Check
  * @typedef {{started_ms: number?, warnings: string[], tally: Tally, check: Check, survey: Survey,
  *   processes: Process[]}} Page

@@ -34,6 +34,7 @@ export function showSummary({ processes, started_ms, tally, check, warnings }) {
         element("div", {}, element("dt", {}, label), element("dd", {}, value))
       ),
     ),
+    ...tally.caveats.map(remark),
     ...warnings.slice(0, 100).map((warning) => element("p", { className: "bad" }, warning)),
   );
 }
