@@ -83,7 +83,7 @@ fn build(package: &str, target: &[&str]) -> String {
     // Build scripts watch these, and the cargo that built the test did not have them.
     let names = env::vars_os().filter_map(|(name, _)| name.into_string().ok());
     let describes_test = |name: &String| {
-        ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|start| name.starts_with(start))
+        ["CARGO_PKG_", "CARGO_MANIFEST_", "OUT_DIR"].iter().any(|start| name.starts_with(start))
     };
     for name in names.filter(describes_test) {
         cargo.env_remove(name);
