@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::{env, fs};
 
 use tempfile::TempDir;
@@ -18,14 +19,18 @@ pub struct Compiler {
 
 /// `$CC`, or else `cc`.
 pub fn c_compiler() -> Result<Compiler, Missing> {
-    Compiler::probe(&[], "#include <stdio.h>\nint main(void) { return 0; }")
-        .ok_or_else(|| Missing::new("no C compiler works; install gcc, or set CC"))
+    static FOUND: LazyLock<Option<Compiler>> =
+        LazyLock::new(|| Compiler::probe(&[], "#include <stdio.h>\nint main(void) { return 0; }"));
+    FOUND.clone().ok_or_else(|| Missing::new("no C compiler works; install gcc, or set CC"))
 }
 
 /// A compiler that finds Khronos' headers, and links with the system's OpenCL loader.
 pub fn opencl_c_compiler() -> Result<Compiler, Missing> {
-    let source = "#include <CL/cl.h>\nint main(void) { return clFinish(0); }";
-    Compiler::probe(&["-DCL_TARGET_OPENCL_VERSION=300", "-lOpenCL"], source).ok_or_else(|| {
+    static FOUND: LazyLock<Option<Compiler>> = LazyLock::new(|| {
+        let source = "#include <CL/cl.h>\nint main(void) { return clFinish(0); }";
+        Compiler::probe(&["-DCL_TARGET_OPENCL_VERSION=300", "-lOpenCL"], source)
+    });
+    FOUND.clone().ok_or_else(|| {
         c_compiler().err().unwrap_or_else(|| {
             Missing::new("C programs cannot use OpenCL; on Debian, install ocl-icd-opencl-dev")
         })
