@@ -167,6 +167,9 @@ fn build_from_packages(user: &User, tar: &Path) {
         manifest += &format!("[dependencies.{name}]\nversion = '{VERSION}'\n");
         manifest += &format!("[patch.crates-io.{name}]\npath = '{name}-{VERSION}'\n");
     }
+    // With the program's profiles, the dependencies that it has compiled are of use again.
+    let workspace = fs::read_to_string(root().join("Cargo.toml")).unwrap();
+    manifest += &workspace[workspace.find("[profile.").unwrap()..];
     fs::create_dir_all(user.path("src/bin")).unwrap();
     fs::write(user.path("Cargo.toml"), manifest).unwrap();
     fs::copy(root().join("Cargo.lock"), user.path("Cargo.lock")).unwrap();

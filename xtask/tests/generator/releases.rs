@@ -17,6 +17,8 @@ fn workspace(tags: &[&str]) -> Result<Checkout, Missing> {
     }
     let mut manifest: toml::Table = checkout.read("Cargo.toml").parse().unwrap();
     manifest["workspace"]["members"] = vec!["generated/clforge-*"].into();
+    // Optimising the macro crates would take longer than all that they expand here.
+    manifest.remove("profile");
     checkout.write("Cargo.toml", manifest.to_string());
     Ok(checkout)
 }
