@@ -16,7 +16,7 @@ use crate::output::Files;
 const PACKAGE: Package = Package {
     name: "clforge-api",
     description: "Names, formatters, info types and call records for all of OpenCL",
-    extra: &["", "[lib]", "test = false"],
+    extra: &["", "[lib]", "test = false", "bench = false"],
     features: &[
         "# Extensions that Khronos may still change.",
         r#"experimental = ["clforge-sys/experimental"]"#,

@@ -27,7 +27,7 @@ use crate::output::Files;
 const PACKAGE: Package = Package {
     name: "clforge-safe",
     description: "A safe wrapper for every OpenCL command, generated from Khronos' registry",
-    extra: &["", "[lib]", "test = false"],
+    extra: &["", "[lib]", "test = false", "bench = false"],
     features: &[
         "# Extensions that Khronos may still change.",
         r#"experimental = ["clforge-api/experimental"]"#,

@@ -27,6 +27,7 @@ const PACKAGE: Package = Package {
         r#"crate-type = ["cdylib"]"#,
         "doctest = false",
         "test = false",
+        "bench = false",
     ],
     features: &[],
     siblings: &[],
