@@ -21,8 +21,10 @@ const LICENCES: [(&str, &str); 2] = [
 pub struct Package {
     pub name: &'static str,
     pub description: &'static str,
-    /// More lines for the end of `[package]`, which may open other tables.
+    /// More lines for the end of `[package]`.
     pub extra: &'static [&'static str],
+    /// More lines for `[lib]`.
+    pub library: &'static [&'static str],
     pub features: &'static [&'static str],
     /// Other generated crates.
     pub siblings: &'static [&'static str],

@@ -16,7 +16,8 @@ use crate::output::Files;
 const PACKAGE: Package = Package {
     name: "clforge-api",
     description: "Names, formatters, info types and call records for all of OpenCL",
-    extra: &["", "[lib]", "test = false", "bench = false"],
+    extra: &[],
+    library: &[],
     features: &[
         "# Extensions that Khronos may still change.",
         r#"experimental = ["clforge-sys/experimental"]"#,

@@ -15,7 +15,8 @@ use crate::output::Files;
 const MOCK: Package = Package {
     name: "clforge-mock",
     description: "An OpenCL driver for tests, and a caller of every command",
-    extra: &["publish = false", "", "[lib]", "test = false", "doctest = false"],
+    extra: &["publish = false"],
+    library: &["doctest = false"],
     features: &[
         r#"default = ["clforge-api/experimental", "clforge-api/serde", "clforge-sys/experimental"]"#,
     ],
@@ -31,7 +32,8 @@ const MOCK: Package = Package {
 const ICD: Package = Package {
     name: "clforge-mock-icd",
     description: "The mock driver as a library for an OpenCL loader",
-    extra: &["publish = false", "", "[lib]", r#"crate-type = ["cdylib"]"#, "test = false"],
+    extra: &["publish = false"],
+    library: &[r#"crate-type = ["cdylib"]"#],
     features: &[],
     siblings: &["clforge-mock"],
     dependencies: &[],

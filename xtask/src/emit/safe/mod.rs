@@ -27,7 +27,8 @@ use crate::output::Files;
 const PACKAGE: Package = Package {
     name: "clforge-safe",
     description: "A safe wrapper for every OpenCL command, generated from Khronos' registry",
-    extra: &["", "[lib]", "test = false", "bench = false"],
+    extra: &[],
+    library: &[],
     features: &[
         "# Extensions that Khronos may still change.",
         r#"experimental = ["clforge-api/experimental"]"#,

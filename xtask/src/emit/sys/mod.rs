@@ -13,7 +13,8 @@ use crate::output::Files;
 const PACKAGE: Package = Package {
     name: "clforge-sys",
     description: "OpenCL's C types, constants and dispatch tables, loaded at run time",
-    extra: &["", "[lib]", "test = false", "bench = false"],
+    extra: &[],
+    library: &[],
     features: &["# Extensions that Khronos may still change.", "experimental = []"],
     siblings: &[],
     dependencies: &[r#"libloading = "0.9""#],

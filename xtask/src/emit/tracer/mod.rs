@@ -19,16 +19,8 @@ use crate::output::Files;
 const PACKAGE: Package = Package {
     name: "clforge-tracer",
     description: "Records every OpenCL call, as a loader's layer or as a stand-in for the loader",
-    extra: &[
-        "publish = false",
-        r#"build = "src/link.rs""#,
-        "",
-        "[lib]",
-        r#"crate-type = ["cdylib"]"#,
-        "doctest = false",
-        "test = false",
-        "bench = false",
-    ],
+    extra: &["publish = false", r#"build = "src/link.rs""#],
+    library: &[r#"crate-type = ["cdylib"]"#, "doctest = false"],
     features: &[],
     siblings: &[],
     dependencies: &[
