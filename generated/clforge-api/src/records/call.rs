@@ -1073,7 +1073,7 @@ impl Call {
             Self::SetPerfHintQcom(record) => record.to_any(),
         }
     }
-    pub(crate) fn from_any(command: Id, call: AnyCall<'static>) -> Option<Self> {
+    pub(crate) fn from_any(command: Id, call: &mut AnyCall<'static>) -> Option<Self> {
         match command {
             id::clGetDeviceIDsFromD3D10KHR => {
                 GetDeviceIdsFromD3d10Khr::from_any(call)

@@ -8,25 +8,19 @@ macro_rules! record {
         impl $type {
             /// The same call with dynamic values.
             pub fn to_any(&self) -> crate::records::AnyCall<'static> {
-                let command = &crate::schema::SCHEMA.commands[crate::schema::id::$id as usize];
-                let args = vec![$(crate::convert::Convert::to_value(&self.$arg)),*];
-                let mut call = crate::records::AnyCall::new(command, args, self.start_ns);
+                let id = crate::schema::id::$id;
+                let mut call = crate::records::AnyCall::from_fields(id, &[$(&self.$arg),*], self.status);
                 $(call.result = self.$result.as_ref().map(crate::convert::Convert::to_value);)?
-                call.status = self.status.map(crate::Group::constant);
-                call.end_ns = self.end_ns;
+                (call.start_ns, call.end_ns) = (self.start_ns, self.end_ns);
                 call
             }
 
-            #[allow(unused_mut, unused_variables, reason = "a few commands have no parameters")]
-            pub(crate) fn from_any(call: crate::records::AnyCall<'static>) -> Option<Self> {
-                let mut args = call.args.into_iter();
-                Some(Self {
-                    $($arg: crate::convert::Convert::from_value(args.next()?)?,)*
-                    $($result: call.result.and_then(crate::convert::Convert::from_value),)?
-                    status: call.status.map(|status| crate::Group::from_bits(status.bits())),
-                    start_ns: call.start_ns,
-                    end_ns: call.end_ns,
-                })
+            pub(crate) fn from_any(call: &mut crate::records::AnyCall<'static>) -> Option<Self> {
+                let mut record = Self::default();
+                call.move_to_fields(&mut [$(&mut record.$arg),*], &mut record.status)?;
+                $(record.$result = call.result.take().and_then(crate::convert::Convert::from_value);)?
+                (record.start_ns, record.end_ns) = (call.start_ns, call.end_ns);
+                Some(record)
             }
         }
 

@@ -11,6 +11,7 @@ mod macros;
 mod any;
 mod call;
 mod commands;
+mod fields;
 #[cfg(feature = "serde")]
 mod serialize;
 mod typed;

@@ -10,7 +10,7 @@ impl TryFrom<&AnyCall<'_>> for Call {
     type Error = NoRecord;
 
     fn try_from(call: &AnyCall<'_>) -> Result<Self, NoRecord> {
-        let record = call.retyped().and_then(|(id, call)| Self::from_any(id, call));
+        let record = call.retyped().and_then(|(id, mut call)| Self::from_any(id, &mut call));
         record.ok_or_else(|| NoRecord { command: call.name().to_owned() })
     }
 }

@@ -46,6 +46,7 @@ pub fn emit(model: &Model, sources: &mut Sources) {
         mod any;
         mod call;
         mod commands;
+        mod fields;
         #[cfg(feature = "serde")]
         mod serialize;
         mod typed;
@@ -132,7 +133,7 @@ fn call(model: &Model) -> TokenStream {
                 match self { #(#gates Self::#names(record) => record.to_any(),)* }
             }
 
-            pub(crate) fn from_any(command: Id, call: AnyCall<'static>) -> Option<Self> {
+            pub(crate) fn from_any(command: Id, call: &mut AnyCall<'static>) -> Option<Self> {
                 match command {
                     #(#gates id::#ids => #names::from_any(call).map(Self::#names),)*
                     _ => None,
