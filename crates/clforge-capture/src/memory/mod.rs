@@ -1,11 +1,10 @@
 //! Tells whether the program's memory can be read, without a signal handler that the program could see or replace.
 //!
-//! The thread's own stack needs no check. Elsewhere each page is probed for each read. The answer is remembered
-//! only for the [`Heaps`] from which `free` takes no page unseen.
+//! The thread's own stack needs no check. Elsewhere the kernel is asked, once for each page and read. Its answer
+//! is remembered only for the [`Heaps`] from which `free` takes no page unseen.
 
 mod heaps;
 mod pages;
-mod probe;
 
 use std::ops::Range;
 
@@ -14,7 +13,6 @@ use clforge_trace::write::SHORT_RUN;
 
 use self::heaps::Heaps;
 use self::pages::Pages;
-use self::probe::probe;
 
 /// No system has smaller pages.
 const PAGE: usize = 4096;
@@ -122,6 +120,21 @@ fn stack() -> Option<Range<usize>> {
     }
     let end = start.addr() + length;
     Some(end - length.min(MOST_BYTES)..end)
+}
+
+/// The cheapest system call that reads user memory: it fetches the new signal mask first, and only then finds
+/// that the operation is unknown, so the error tells the two cases apart and nothing changes.
+fn probe(page: usize) -> bool {
+    const NO_SUCH_OPERATION: libc::c_long = -1;
+    const MASK_BYTES: usize = 8;
+    // SAFETY: the call changes nothing, and `errno` is this thread's.
+    unsafe {
+        let errno = libc::__errno_location();
+        let before = *errno;
+        let result =
+            libc::syscall(libc::SYS_rt_sigprocmask, NO_SUCH_OPERATION, page, 0_usize, MASK_BYTES);
+        errno.replace(before) == libc::EINVAL && result == -1
+    }
 }
 
 #[cfg(test)]
