@@ -1,7 +1,7 @@
 //! Which elements and attributes a registry may have. Anything else could hold a fact that would
 //! be lost in silence, so it stops generation.
 
-use super::xml::Element;
+use super::xml::{Element, WHAT_TO_GIVE};
 use crate::problem::{Problem, Problems, Result};
 use crate::source::is_tag;
 
@@ -63,10 +63,9 @@ pub fn check(root: &Element) -> Result<()> {
 
 /// Khronos' other registries have the same root, and would give thousands of lesser errors.
 fn check_is_opencl(root: &Element) -> std::result::Result<(), Problem> {
-    let remedy = "give OpenCL's registry: xml/cl.xml of KhronosGroup/OpenCL-Docs";
     if root.name != "registry" {
         let cause = format!("the document is a <{}>, not a <registry>", root.name);
-        return Err(root.place.problem(cause, remedy));
+        return Err(root.place.problem(cause, WHAT_TO_GIVE));
     }
     if root.attribute("retired_by").is_some_and(|release| !is_tag(release)) {
         return Err(root
@@ -78,7 +77,7 @@ fn check_is_opencl(root: &Element) -> std::result::Result<(), Problem> {
     {
         if api != "opencl" {
             let cause = format!("this registry describes the API `{api}`, not OpenCL");
-            return Err(feature.place.problem(cause, remedy));
+            return Err(feature.place.problem(cause, WHAT_TO_GIVE));
         }
     }
     Ok(())

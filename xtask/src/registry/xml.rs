@@ -13,6 +13,9 @@ use crate::source::decode;
 const MAX_DEPTH: usize = 32;
 const MAX_ATTRIBUTES: usize = 64;
 
+pub const WHAT_TO_GIVE: &str = "give xml/cl.xml of KhronosGroup/OpenCL-Docs, \
+    or as a fragment a <registry> like docs/vendor-example/pocl.xml";
+
 const REPAIR: &str = "repair the XML there, or get a fresh copy of cl.xml";
 
 pub struct Element {
@@ -94,7 +97,7 @@ fn finish(open: Option<&Element>, root: Option<Element>, end: Place) -> Result<E
 }
 
 fn not_xml(place: Place) -> Problem {
-    place.problem("this is not an XML file", "give xml/cl.xml of KhronosGroup/OpenCL-Docs")
+    place.problem("this is not an XML file", WHAT_TO_GIVE)
 }
 
 fn adopt(parent: &mut Element, child: Element) {

@@ -100,6 +100,15 @@ fn files_that_are_no_registry() {
 }
 
 #[test]
+fn a_fragment_without_a_registry_around_it_is_shown_an_example() {
+    let checkout = Checkout::small();
+    for text in ["", "<extension name='cl_acme_x'/>"] {
+        checkout.write("acme.xml", text);
+        assert_has(&checkout.fails("gen --fragment acme.xml"), &["acme.xml", "vendor-example"]);
+    }
+}
+
+#[test]
 fn a_wrong_digest_and_an_unknown_release() {
     let checkout = Checkout::small();
     assert_has(&checkout.fails("gen --release v9.9"), &["v9.9", "releases.toml", "remedy: "]);
