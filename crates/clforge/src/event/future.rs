@@ -1,5 +1,6 @@
-//! An event as a future. A callback wakes the task at once. Since drivers lose callbacks when a
-//! command fails, a timer wakes it too, ever more rarely.
+//! An event as a future. A callback has the timer wake the task at once: a waker may poll or drop its task, and
+//! within a callback that can deadlock the driver. Since drivers lose callbacks when a command fails, the timer
+//! also wakes it unasked, ever more rarely.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -40,7 +41,7 @@ impl Future for EventFuture {
         task.set(context.waker());
         if is_first && !this.event.is_complete()? {
             let task = Arc::downgrade(task);
-            if this.event.on_complete(move |_| Task::wake(&task)).is_err() {
+            if this.event.on_complete(move |_| timer::wake_at(Instant::now(), task)).is_err() {
                 this.event.flush()?;
             }
         }
@@ -49,7 +50,7 @@ impl Future for EventFuture {
         }
         let now = Instant::now();
         if this.alarm.is_none_or(|alarm| alarm <= now) {
-            timer::wake_at(*this.alarm.insert(now + this.pause), task);
+            timer::wake_at(*this.alarm.insert(now + this.pause), Arc::downgrade(task));
             this.pause = LONGEST_PAUSE.min(this.pause * 2);
         }
         Poll::Pending

@@ -79,7 +79,7 @@ impl Event {
     /// Waits for the command and gives its times.
     ///
     /// # Errors
-    /// Unless its queue was made [with profiling](crate::Queue::profiling_sibling).
+    /// On most drivers, unless its queue was made [with profiling](crate::Queue::profiling_sibling).
     pub fn profile(&self) -> Result<Profile> {
         self.wait()?;
         let time = |stage| match self.event.profiling_info(stage) {
@@ -99,8 +99,8 @@ impl Event {
     /// Starts the queue, and runs `callback` when the command has ended, on this thread or one of
     /// the driver's.
     ///
-    /// The callback must not block or build a program, and a panic in it goes no further. Some
-    /// drivers never run it if the command fails; `.await` does not depend on that.
+    /// The callback must not block, build a program or use this event, and a panic in it goes no
+    /// further. Some drivers never run it if the command fails; `.await` does not depend on that.
     pub fn on_complete(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
         let waiting = Arc::new(Mutex::new(Some(callback)));
         let notify = move |status| {

@@ -1,8 +1,8 @@
-//! One thread that wakes tasks at given times. It never calls OpenCL, so it is harmless at exit,
+//! One thread that wakes tasks at given times. It calls OpenCL only if a waker does, so it is harmless at exit,
 //! and it ends when it has nothing to wait for.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::Waker;
 use std::thread;
 use std::time::Instant;
@@ -26,23 +26,23 @@ impl Task {
     }
 
     /// Does nothing once the future is gone.
-    pub fn wake(task: &Weak<Self>) {
+    fn wake(task: &Weak<Self>) {
         if let Some(waker) = task.upgrade().and_then(|task| lock(&task.0).take()) {
             waker.wake();
         }
     }
 }
 
-pub fn wake_at(time: Instant, task: &Arc<Task>) {
+pub fn wake_at(time: Instant, task: Weak<Task>) {
     let mut alarms = lock(&ALARMS);
     alarms.has_thread =
         alarms.has_thread || thread::Builder::new().name("clforge-timer".into()).spawn(run).is_ok();
     if alarms.has_thread {
-        alarms.due.push((time, Arc::downgrade(task)));
+        alarms.due.push((time, task));
         ADDED.notify_one();
     } else {
         drop(alarms);
-        Task::wake(&Arc::downgrade(task));
+        Task::wake(&task);
     }
 }
 

@@ -1,8 +1,9 @@
 //! Waiting, awaiting, callbacks and profiles.
 
 use std::pin::pin;
-use std::sync::mpsc;
-use std::task::{Context, Waker};
+use std::sync::{Arc, mpsc};
+use std::task::{Context, Wake, Waker};
+use std::thread;
 use std::time::Duration;
 
 use clforge::cl::ExecutionStatus;
@@ -69,6 +70,30 @@ fn a_future_is_pending_until_its_command_has_run() {
         let opener = std::thread::spawn(|| gate.complete());
         assert_eq!(block_on(read)?, [1, 2]);
         opener.join().unwrap()
+    });
+}
+
+/// A waker may poll or drop its task, and within a callback that deadlocks rusticl and Intel's runtime.
+#[test]
+fn no_waker_runs_on_a_drivers_thread() {
+    struct Teller(mpsc::Sender<Option<String>>);
+    impl Wake for Teller {
+        fn wake(self: Arc<Self>) {
+            self.0.send(thread::current().name().map(str::to_owned)).unwrap();
+        }
+    }
+    on_pocl(|queue| {
+        let (sender, receiver) = mpsc::channel();
+        let waker = Waker::from(Arc::new(Teller(sender)));
+        // The timer may come before the callback, but hardly each time.
+        for _ in 0..20 {
+            let gate = gate(&queue)?;
+            let mut future = pin!(queue.marker()?.into_future());
+            assert!(future.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
+            gate.complete()?;
+            assert_eq!(receiver.recv().unwrap().as_deref(), Some("clforge-timer"));
+        }
+        Ok(())
     });
 }
 
