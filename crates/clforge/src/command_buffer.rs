@@ -124,8 +124,8 @@ impl<'a> Recording<'a> {
         if bytes.is_empty() {
             return Ok(());
         }
-        let (mem, value, start, size) =
-            (buffer.mem(), bytemuck::bytes_of(&value), bytes.start, bytes.len());
+        let ((mem, start), size) = (buffer.in_whole(bytes.start), bytes.len());
+        let value = bytemuck::bytes_of(&value);
         self.add(|commands, plain, after| {
             commands.command_fill_buffer_khr(None, plain, mem, value, start, size, after, None)
         })
@@ -145,6 +145,7 @@ impl<'a> Recording<'a> {
         if bytes.is_empty() {
             return Ok(());
         }
+        to.refuse_overlap([offset], from, [bytes.start], bytes.len())?;
         let (from, to, start, size) = (from.mem(), to.mem(), bytes.start, bytes.len());
         self.add(|commands, plain, after| {
             commands

@@ -195,6 +195,9 @@ impl<P: Pod> Image<P> {
     }
 
     /// Copies the box of `size` at `from_origin` in `from` to `origin`. It does not block.
+    ///
+    /// # Errors
+    /// If the two boxes overlap in one image.
     pub fn copy_from(
         &self,
         origin: impl Into<Dims>,
@@ -207,6 +210,10 @@ impl<P: Pod> Image<P> {
         let [from_origin, _] = from.place(from_origin.into(), size, None)?;
         if size.volume() == 0 {
             return Ok(());
+        }
+        let meet = |axis: usize| origin[axis].abs_diff(from_origin[axis]) < region[axis];
+        if self.mem == from.mem && (0..3).all(meet) {
+            return Err(invalid("the source and the destination overlap"));
         }
         let queue = self.queue.as_cl();
         let copy =

@@ -49,6 +49,7 @@ mod pending;
 mod pipe;
 mod program;
 mod queue;
+mod quirks;
 mod sampler;
 mod scope;
 mod svm;

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use crate::cl::{self, CommandQueueInfo, CommandQueueProperties, NoEvent};
 use crate::event::ended;
 use crate::{
-    Compiler, Context, Device, DeviceInfo, ErrorKind, Event, PlatformInfo, Program, Result, invalid,
+    Compiler, Context, Device, DeviceInfo, ErrorKind, Event, Program, Result, invalid, quirks,
 };
 
 /// Runs commands on one device, in the order that they were given. A clone is the same queue.
@@ -154,12 +154,8 @@ impl Queue {
         Ok(result)
     }
 
-    /// rusticl 22 waits only for what the call itself flushes, and another thread may have been first.
     fn returns_early(&self) -> bool {
-        *self.0.returns_early.get_or_init(|| {
-            let platform = self.device().info(DeviceInfo::PLATFORM);
-            platform.and_then(|it| it.info(PlatformInfo::NAME)).is_ok_and(|name| name == "rusticl")
-        })
+        *self.0.returns_early.get_or_init(|| quirks::returns_early(self.device()))
     }
 
     /// The bytes of local memory that a work-group can have.

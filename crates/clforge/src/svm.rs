@@ -52,7 +52,8 @@ impl<T: Pod> Svm<T> {
     /// `len` zeroes.
     ///
     /// # Errors
-    /// [`ErrorKind::Unavailable`] if the device lacks this kind of memory, or that much of it.
+    /// [`ErrorKind::Unavailable`] if the device lacks this kind of memory, or that much SVM. For too
+    /// much USM the driver gives a code of its own.
     pub fn zeroed(queue: &Queue, kind: SvmKind, len: usize) -> Result<Self> {
         let size = bounds::allocation::<T>(len)?;
         // 0 asks for the alignment of the largest vector type.

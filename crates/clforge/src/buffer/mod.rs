@@ -24,6 +24,8 @@ use crate::{Mapped, MappedMut, MemFlags, Pod, Queue, Result, bounds, invalid};
 #[doc(alias = "cl_mem")]
 pub struct Buffer<T: Pod> {
     mem: cl::Mem,
+    /// For a sub-buffer, the whole and its own first byte there.
+    part_of: Option<(cl::Mem, usize)>,
     queue: Queue,
     len: usize,
     element: PhantomData<T>,
@@ -117,7 +119,7 @@ impl<T: Pod> Buffer<T> {
         // SAFETY: the caller vouches for the memory.
         let mem =
             unsafe { queue.context().create_buffer(flags, bounds::allocation::<T>(len)?, host) };
-        Ok(Self { mem: mem?, queue: queue.clone(), len, element: PhantomData })
+        Ok(Self { mem: mem?, part_of: None, queue: queue.clone(), len, element: PhantomData })
     }
 
     /// Takes a buffer that was made with [`cl`] or by another library.
@@ -138,7 +140,9 @@ impl<T: Pod> Buffer<T> {
                 "it is not a buffer of {element}-byte elements in the queue's context"
             )));
         }
-        Ok(Self { mem, queue: queue.clone(), len: size / element, element: PhantomData })
+        let whole = mem.info(MemInfo::ASSOCIATED_MEMOBJECT).ok().flatten();
+        let part_of = whole.zip(mem.info(MemInfo::OFFSET).ok());
+        Ok(Self { mem, part_of, queue: queue.clone(), len: size / element, element: PhantomData })
     }
 
     /// The handle, which has every command and gives the raw one.
@@ -189,6 +193,9 @@ impl<T: Pod> Buffer<T> {
     }
 
     /// Waits for the queue, and shows `range` as a slice that can be changed.
+    ///
+    /// # Errors
+    /// If the buffer's flags keep the host from reading or from writing.
     pub fn map_mut(&mut self, range: impl RangeBounds<usize>) -> Result<MappedMut<'_, T>> {
         self.map_for(range, MapFlags::READ | MapFlags::WRITE).map(MappedMut)
     }

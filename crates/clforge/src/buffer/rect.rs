@@ -6,7 +6,7 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Buffer;
 use crate::cl::NoEvent;
-use crate::{Dims, Pod, Result, invalid};
+use crate::{Dims, Pod, Result, invalid, quirks};
 
 /// A box of elements within a flat array that is laid out in rows and slices.
 ///
@@ -30,6 +30,15 @@ struct Place {
     region: [usize; 3],
     row: usize,
     slice: usize,
+}
+
+impl Place {
+    /// The first byte of each row, in rising order.
+    fn rows(&self) -> impl Iterator<Item = usize> {
+        let ([x, y, z], [_, rows, slices]) = (self.origin, self.region);
+        let slice = move |z| (y..y + rows).map(move |y| z * self.slice + y * self.row + x);
+        (z..z + slices).flat_map(slice)
+    }
 }
 
 impl Rect {
@@ -133,8 +142,24 @@ impl<T: Pod> Buffer<T> {
         let Some([own, other]) = places::<T>((rect, self.len), (from_rect, from.len))? else {
             return Ok(());
         };
+        let (queue, width) = (self.queue.as_cl(), own.region[0]);
+        self.refuse_overlap(own.rows(), from, other.rows(), width)?;
+        let has_part = self.part_of.is_some() || from.part_of.is_some();
         let copy = || {
-            self.queue.as_cl().enqueue_copy_buffer_rect(
+            if has_part && quirks::crashes_on_boxes_in_parts(self.queue.device()) {
+                for (read, write) in other.rows().zip(own.rows()) {
+                    queue.enqueue_copy_buffer(
+                        &from.mem,
+                        &self.mem,
+                        read,
+                        write,
+                        width,
+                        NoEvent::NOW,
+                    )?;
+                }
+                return queue.enqueue_marker_with_wait_list(&[]);
+            }
+            queue.enqueue_copy_buffer_rect(
                 &from.mem,
                 &self.mem,
                 other.origin,

@@ -4,8 +4,8 @@ use std::marker::PhantomData;
 use std::ops::{Deref, RangeBounds};
 
 use super::Buffer;
-use crate::cl::{BufferRegion, MemInfo};
-use crate::{MemFlags, Pod, Result, Status, bounds};
+use crate::cl::{self, BufferRegion};
+use crate::{MemFlags, Pod, Result, Status, bounds, invalid};
 
 /// A part of a [`Buffer`], which does all that a `&Buffer` does. The whole cannot be mapped while
 /// a part lives.
@@ -19,24 +19,51 @@ impl<T: Pod> Buffer<T> {
     /// The elements in `range`, in the same memory.
     ///
     /// # Errors
-    /// Unless it starts at a multiple of the device's `MEM_BASE_ADDR_ALIGN` bits.
+    /// On most drivers, unless it starts at a multiple of the device's `MEM_BASE_ADDR_ALIGN` bits.
     pub fn sub_buffer(&self, range: impl RangeBounds<usize>) -> Result<SubBuffer<'_, T>> {
         let bytes = bounds::bytes::<T>(range, self.len)?;
         if bytes.is_empty() {
             return Ok(SubBuffer { part: Self::zeroed(&self.queue, 0)?, whole: PhantomData });
         }
         // OpenCL has no part of a part.
-        let whole = self.mem.info(MemInfo::ASSOCIATED_MEMOBJECT)?;
-        let origin = self.mem.info(MemInfo::OFFSET)? + bytes.start;
+        let (whole, origin) = self.in_whole(bytes.start);
         let region = BufferRegion { origin, size: bytes.len() };
-        let mem = whole.as_ref().unwrap_or(&self.mem).create_sub_buffer(MemFlags::empty(), region);
+        let mem = whole.create_sub_buffer(MemFlags::empty(), region);
         let mem = mem.map_err(|error| match error.status() {
             Some(Status::MISALIGNED_SUB_BUFFER_OFFSET) => error
                 .about(format!("byte {origin} is not at a multiple of MEM_BASE_ADDR_ALIGN bits")),
             _ => error,
         })?;
         let (queue, len) = (self.queue.clone(), bytes.len() / size_of::<T>());
-        Ok(SubBuffer { part: Self { mem, queue, len, element: PhantomData }, whole: PhantomData })
+        let part_of = Some((whole.clone(), origin));
+        let part = Self { mem, part_of, queue, len, element: PhantomData };
+        Ok(SubBuffer { part, whole: PhantomData })
+    }
+
+    /// The whole buffer, which may be this one, and where this one's `byte` lies in it.
+    pub(crate) fn in_whole(&self, byte: usize) -> (&cl::Mem, usize) {
+        self.part_of.as_ref().map_or((&self.mem, byte), |(whole, origin)| (whole, origin + byte))
+    }
+
+    /// Refuses a copy that would write what it reads, which not every driver notices. Each side is runs of `width`
+    /// bytes, given by their starts in rising order.
+    pub(crate) fn refuse_overlap<Starts: IntoIterator<Item = usize>>(
+        &self,
+        starts: Starts,
+        from: &Self,
+        from_starts: Starts,
+        width: usize,
+    ) -> Result<()> {
+        let [(whole, origin), (from_whole, from_origin)] = [self.in_whole(0), from.in_whole(0)];
+        let mut reads = from_starts.into_iter().map(|start| from_origin + start).peekable();
+        let is_read = |write: usize| {
+            while reads.next_if(|read| read + width <= write).is_some() {}
+            reads.peek().is_some_and(|read| *read < write + width)
+        };
+        if whole == from_whole && starts.into_iter().map(|start| origin + start).any(is_read) {
+            return Err(invalid("the source and the destination overlap"));
+        }
+        Ok(())
     }
 }
 

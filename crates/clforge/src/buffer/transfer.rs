@@ -85,11 +85,11 @@ impl<T: Pod> Buffer<T> {
             .map(|event| Event::from_cl(&self.queue, event))
     }
 
-    /// Sets each element in `range`. It does not block, unless the size of `T` is not a power of two
-    /// up to 128.
+    /// Sets each element in `range`. It does not block.
     pub fn fill(&self, range: impl RangeBounds<usize>, value: T) -> Result<()> {
         let bytes = bounds::bytes::<T>(range, self.len)?;
-        let (queue, mem, start) = (self.queue.as_cl(), &self.mem, bytes.start);
+        // Intel's runtime refuses to fill a part of host memory that is not aligned.
+        let (queue, (mem, start)) = (self.queue.as_cl(), self.in_whole(bytes.start));
         if bytes.is_empty() {
             return Ok(());
         }
@@ -102,9 +102,9 @@ impl<T: Pod> Buffer<T> {
                 NoEvent::NOW,
             );
         }
-        // One element, which then doubles.
-        self.write(start / size_of::<T>(), &[value])?;
-        let mut filled = size_of::<T>();
+        // One element, which then doubles. It is copied, since the flags may keep the host from writing.
+        let (first, mut filled) = (Self::from_slice(&self.queue, &[value])?, size_of::<T>());
+        queue.enqueue_copy_buffer(&first.mem, mem, 0, start, filled, NoEvent::NOW)?;
         while filled < bytes.len() {
             let more = filled.min(bytes.len() - filled);
             queue.enqueue_copy_buffer(mem, mem, start, start + filled, more, NoEvent::NOW)?;
@@ -128,6 +128,7 @@ impl<T: Pod> Buffer<T> {
         if bytes.is_empty() {
             return Ok(());
         }
+        self.refuse_overlap([offset], from, [bytes.start], bytes.len())?;
         let queue = self.queue.as_cl();
         let copy = || {
             queue.enqueue_copy_buffer(&from.mem, &self.mem, bytes.start, offset, bytes.len(), &[])

@@ -4,14 +4,11 @@ use std::path::Path;
 
 use super::Program;
 use super::cache::{Cache, Entry};
-use crate::cl::{self, ContextInfo};
-use crate::{Context, Device, ErrorKind, Result};
+use crate::cl::{self, ContextInfo, ProgramInfo};
+use crate::{Context, Device, ErrorKind, Result, invalid, quirks};
 
-/// Without it, some drivers do not tell a kernel's signature.
-const SIGNATURES: &str = "-cl-kernel-arg-info";
-
-/// Makes programs for all devices of a context. Each failed step has the devices'
-/// [logs](crate::Error::build_logs).
+/// Makes programs for all devices of a context. A failed step has the
+/// [logs](crate::Error::build_logs) that their driver gives.
 ///
 /// ```no_run
 /// # fn run(queue: &clforge::Queue, source: &str) -> clforge::Result<()> {
@@ -96,15 +93,30 @@ impl Compiler {
         let headers =
             headers.iter().map(|(_, text)| self.parse(text)).collect::<Result<Vec<_>>>()?;
         let program = self.parse(source)?;
-        program.compile_program(&[], &self.all_options(), &headers, &names, None)?;
+        program.compile_program(&[], &with_signatures(&self.options), &headers, &names, None)?;
         Ok(Compiled(program))
     }
 
     /// Links compiled source. The linker has its own `options`, such as `-cl-denorms-are-zero`.
+    ///
+    /// # Errors
+    /// If a part is of another context, or is given twice.
     #[doc(alias = "clLinkProgram")]
     pub fn link(&self, parts: &[&Compiled], options: &str) -> Result<Program> {
         let parts: Vec<cl::Program> = parts.iter().map(|part| part.0.clone()).collect();
-        self.context.link_program(&[], options, &parts, None).map(Program::from_cl)
+        for (index, part) in parts.iter().enumerate() {
+            if part.info(ProgramInfo::CONTEXT)? != self.context {
+                return Err(invalid(format!("part {index} was compiled for another context")));
+            }
+            if parts[..index].contains(part) {
+                return Err(invalid(format!("part {index} has been given before")));
+            }
+        }
+        let options = match self.devices()?.iter().any(quirks::links_without_signatures) {
+            true => with_signatures(options),
+            false => options.to_owned(),
+        };
+        self.context.link_program(&[], &options, &parts, None).map(Program::from_cl)
     }
 
     /// Builds a SPIR-V module.
@@ -143,15 +155,16 @@ impl Compiler {
     }
 
     fn finish(&self, program: cl::Program) -> Result<Program> {
-        program.build_program(&[], &self.all_options(), None)?;
+        program.build_program(&[], &with_signatures(&self.options), None)?;
         Ok(Program::from_cl(program))
-    }
-
-    fn all_options(&self) -> String {
-        format!("{SIGNATURES} {}", self.options).trim_end().to_owned()
     }
 
     fn devices(&self) -> Result<Vec<Device>> {
         self.context.info(ContextInfo::DEVICES)
     }
+}
+
+/// Without this option, some drivers do not tell a kernel's signature.
+fn with_signatures(options: &str) -> String {
+    format!("-cl-kernel-arg-info {options}").trim_end().to_owned()
 }

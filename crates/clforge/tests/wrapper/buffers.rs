@@ -99,6 +99,63 @@ fn parts(queue: &Queue) -> Result<()> {
 }
 
 #[test]
+fn a_box_is_copied_to_from_and_between_parts() {
+    everywhere(|queue, _| {
+        let whole = Buffer::from_slice(&queue, &counting(2048))?;
+        let (low, high) = (whole.sub_buffer(..1024)?, whole.sub_buffer(1024..)?);
+        let (packed, tile) = (Buffer::zeroed(&queue, 4)?, Rect::new([2, 1, 2]));
+        packed.copy_rect_from(tile, &high, tile.at([1, 1, 1]).within([4, 2, 3]))?;
+        assert_eq!(packed.to_vec()?, [1037, 1038, 1045, 1046]);
+        high.copy_rect_from(tile.within([3, 1, 2]), &packed, tile)?;
+        low.copy_rect_from(tile, &high, tile.at(1).within([3, 1, 2]))?;
+        assert_eq!(low.to_vec()?[..5], [1038, 1026, 1046, 1029, 4]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_copy_is_refused_only_if_it_writes_what_it_reads() {
+    everywhere(|queue, _| {
+        let whole = Buffer::from_slice(&queue, &counting(4096))?;
+        let (low, high) = (whole.sub_buffer(..2048)?, whole.sub_buffer(1024..)?);
+        refused(whole.copy_from(7, &whole, ..8), &["overlap"]);
+        refused(high.copy_from(0, &low, ..1025), &["overlap"]);
+        let tile = |x, y| Rect::new([4, 4]).at([x, y]).within([16, 16]);
+        refused(whole.copy_rect_from(tile(3, 3), &whole, tile(0, 0)), &["overlap"]);
+        refused(whole.copy_rect_from(tile(0, 0), &whole, tile(3, 3)), &["overlap"]);
+        assert_eq!(whole.to_vec()?, counting(4096));
+
+        high.copy_from(0, &low, ..1024)?;
+        assert_eq!(high.to_vec()?[1023..1025], [1023, 2048]);
+        whole.copy_rect_from(tile(4, 0), &whole, tile(0, 0))?;
+        assert_eq!(whole.to_vec()?[50..57], [50, 51, 48, 49, 50, 51, 56]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_fill_needs_neither_the_hosts_access_nor_aligned_host_memory() {
+    /// It starts one element after a multiple of any alignment that a device asks for.
+    struct Askew(Vec<u32>);
+    impl AsMut<[u32]> for Askew {
+        fn as_mut(&mut self) -> &mut [u32] {
+            let start = self.0.as_ptr().align_offset(4096) + 1;
+            &mut self.0[start..][..2048]
+        }
+    }
+    everywhere(|queue, _| {
+        let odd = Buffer::zeroed_with_flags(&queue, 3, MemFlags::HOST_READ_ONLY)?;
+        odd.fill(1.., [1u8, 2, 3])?;
+        assert_eq!(odd.to_vec()?, [[0; 3], [1, 2, 3], [1, 2, 3]]);
+
+        let whole = Buffer::from_host(&queue, Askew(vec![0; 4096]))?;
+        whole.sub_buffer(1024..)?.fill(1..3, 7)?;
+        assert_eq!(whole.to_vec()?[1024..1028], [0, 7, 7, 0]);
+        Ok(())
+    });
+}
+
+#[test]
 fn what_is_out_of_bounds_never_reaches_the_driver() {
     with_mock(&[], |mock| {
         let queue = Queue::open()?;

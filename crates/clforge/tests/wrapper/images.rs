@@ -46,6 +46,10 @@ fn boxes(queue: &Queue) -> Result<()> {
     to.fill([99u32, 0, 0, 0])?;
     to.copy_from([1, 0], &from, [0, 1], [2, 2])?;
     assert_eq!(reds(&to.to_vec()?), [99, 4, 5, 99, 8, 9]);
+
+    refused(from.copy_from([1, 1], &from, [0, 0], [2, 2]), &["overlap"]);
+    from.copy_from([2, 1], &from, [0, 0], [2, 2])?;
+    assert_eq!(reds(&from.to_vec()?)[4..], [4, 5, 0, 1, 8, 9, 4, 5]);
     Ok(())
 }
 

@@ -44,6 +44,23 @@ fn every_way_to_a_program_works_on_every_driver() {
 }
 
 #[test]
+fn a_link_takes_each_part_once_from_its_own_context_and_keeps_signatures() {
+    everywhere(|queue, _| {
+        let compiler = Compiler::new(queue.context());
+        let part = compiler.compile(ANSWER, &[])?;
+        refused(compiler.link(&[&part, &part], ""), &["part 1", "given before"]);
+        let stranger = Compiler::new(Queue::open()?.context());
+        refused(stranger.link(&[&part], ""), &["part 0", "another context"]);
+
+        let mut kernel = compiler.link(&[&part], "")?.kernel("answer")?;
+        // SAFETY: it would write one element, of the same size.
+        let launch = unsafe { kernel.launch(&queue, 1, (&Buffer::<f32>::zeroed(&queue, 1)?,)) };
+        refused(launch, &["cannot take"]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_log_with_nuls_and_bad_utf8_comes_whole() {
     let log = b"1:2: first\0 \xff\x1b[2J\xe2\x80\xae\n7:1: last\0".to_vec();
     let steps = [

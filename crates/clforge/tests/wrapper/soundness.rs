@@ -133,7 +133,6 @@ fn on_rusticl_each_blocking_call_also_waits_for_a_marker() {
         buffer.write_rect(one, &host, one).map(|()| waited("write_rect"))?;
         buffer.map(..).map(|_| waited("map"))?;
         buffer.into_cl().map(|_| waited("into_cl"))?;
-        Buffer::from_slice(&queue, &[[0_u8; 3]])?.fill(.., [1; 3]).map(|()| waited("fill"))?;
         as_square(mock, ChannelType::UNORM_INT8, 4);
         let image = square(&queue).inspect(|_| waited("a new image"))?;
         image.read(0, 1, &mut host).map(|()| waited("an image's read"))?;
@@ -168,9 +167,9 @@ fn a_buffer_is_not_copied_to_or_from_its_own_part() {
     everywhere(|queue, _| {
         let (whole, other) = (Buffer::<u8>::zeroed(&queue, 64)?, Buffer::zeroed(&queue, 64)?);
         let (part, says) = (whole.sub_buffer(..32)?, ["a part of the other"]);
-        refused(whole.copy_from(1, &part, ..), &says);
-        refused(part.copy_from(1, &whole, ..8), &says);
-        refused(whole.copy_rect_from(Rect::new(8).at(1).within(9), &part, Rect::new(8)), &says);
+        refused(whole.copy_from(32, &part, ..), &says);
+        refused(part.copy_from(8, &whole, ..8), &says);
+        refused(whole.copy_rect_from(Rect::new(8).at(8).within(16), &part, Rect::new(8)), &says);
         other.copy_from(0, &part, ..)
     });
 }
