@@ -9,6 +9,7 @@ use clforge_test_support::{Driver, Environment, Output, require, run, run_unchec
 use crate::harness::{Bench, CLFORGE, assert_has};
 use crate::{OBJECTS, RESULTS, SHARED, TRANSFERS, assert_ends, bench, clforge};
 
+const ENTANGLED: &str = include_str!("programs/extracted.c");
 const FOLDER: &str = "a \"project\"";
 
 fn extract_on(bench: &Bench, drivers: &Environment, launch: &str) -> Output {
@@ -93,13 +94,16 @@ fn projects_build_and_run() {
     assert!(!bench.path(FOLDER).join("data/arg0.expected").exists());
     assert_eq!(run_on(&bench, pocl).status.signal(), Some(libc::SIGSEGV));
 
-    let bench = require!(crate::bench(Driver::Intel, &[SHARED, OBJECTS].concat()));
+    let bench = require!(crate::bench(Driver::Intel, &[SHARED, OBJECTS, ENTANGLED].concat()));
     build(&bench, &["spir_v"], "1");
     assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 0)), 77);
     assert_ends(&run_on(&bench, intel), 0, &["is as expected"]);
     build(&bench, &["usm"], "2");
     assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 1)), 53);
     assert_ends(&run_on(&bench, pocl), 0, &["is as expected"]);
+    build(&bench, &["entangled"], "1");
+    assert_eq!([0, 1].map(|at| i32::from_ne_bytes(data(&bench, "arg0.expected", at))), [0xe9, 2]);
+    assert_ends(&run_on(&bench, intel), 0, &["is as expected"]);
 }
 
 #[test]

@@ -67,9 +67,7 @@ impl Code {
     /// Gives the expression that includes a new file.
     fn include(&mut self, code: &recipe::Code) -> Result<String> {
         let (kind, extension, bytes) = match code {
-            recipe::Code::Source(text) => {
-                ("str", "cl", String::from_utf8_lossy(text).as_bytes().to_vec())
-            }
+            recipe::Code::Source(text) => ("str", "cl", as_utf8(text).into_bytes()),
             recipe::Code::Il(bytes) => ("bytes", "spv", bytes.clone()),
             recipe::Code::Binary(bytes) => ("bytes", "bin", bytes.clone()),
             recipe::Code::Linked(_) => bail!("one of its headers is no source"),
@@ -316,4 +314,14 @@ fn literal(snapshot: &Snapshot, param: &Param, bytes: &[u8]) -> String {
         _ => return format!("{bytes:?}"),
     };
     format!("{letter}{width}::to_ne_bytes({})", scalar.show(bits))
+}
+
+/// Other bytes become C's octal escapes, which mean the same in a literal and nothing in a comment.
+fn as_utf8(source: &[u8]) -> String {
+    let mut text = String::new();
+    for chunk in source.utf8_chunks() {
+        text += chunk.valid();
+        text.extend(chunk.invalid().iter().map(|byte| format!("\\{byte:o}")));
+    }
+    text
 }

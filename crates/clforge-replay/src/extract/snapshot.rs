@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use anyhow::{Context, Result, bail};
 use clforge::cl::{
-    self, CommandQueueInfo, ImageInfo, MemInfo, MemObjectType, NoEvent, SamplerInfo,
+    self, CommandQueueInfo, ContextInfo, ImageInfo, MemInfo, MemObjectType, NoEvent, SamplerInfo,
 };
 use clforge::sys::CL_COMPLETE;
 use clforge::{AddressingMode, FilterMode, MemFlags};
@@ -16,6 +16,8 @@ use super::recipe::{Recipe, Recipes};
 use crate::play::{Objects, Player, status};
 use crate::script::{Arg, Call, Id, Place, kind};
 use crate::verify::{Param, Scalar, channel_scalar};
+
+const USM: &str = "cl_intel_unified_shared_memory";
 
 pub struct Snapshot {
     pub launch: u64,
@@ -29,6 +31,8 @@ pub struct Snapshot {
     /// Intel's runtime refuses a context that only a queue keeps alive.
     context: cl::Context,
     end: Option<cl::Event>,
+    /// The queue's comes first. PoCL 3.1 and Intel's runtime free a sub-device that only a context keeps alive.
+    devices: Vec<cl::Device>,
 }
 
 pub enum Value {
@@ -89,6 +93,9 @@ impl Snapshot {
         let one = || call.arg("global_work_size").is_none().then(|| vec![1]);
         let [offset, global, local] = ["global_work_offset", "global_work_size", "local_work_size"]
             .map(|name| call.numbers(name));
+        let context = queue.info(CommandQueueInfo::CONTEXT)?;
+        let mut devices = vec![queue.info(CommandQueueInfo::DEVICE)?];
+        devices.extend(context.info(ContextInfo::DEVICES)?);
         let mut this = Self {
             launch: call.launch.unwrap_or_default(),
             kernel: kernel.name.to_string(),
@@ -96,9 +103,10 @@ impl Snapshot {
             range: [offset, global.or_else(one), local.or_else(one)],
             args: Vec::new(),
             memory: Vec::new(),
-            context: queue.info(CommandQueueInfo::CONTEXT)?,
             queue,
+            context,
             end: None,
+            devices,
         };
         let mut reaches_all = kernel.is_indirect;
         for param in &kernel.params {
@@ -147,8 +155,7 @@ impl Snapshot {
         mut take: impl FnMut(usize, bool, &[u8]) -> Result<()>,
     ) -> Result<()> {
         // The launch's own queue may be waiting for a user event by now.
-        let device = self.queue.info(CommandQueueInfo::DEVICE)?;
-        let queue = clforge::Queue::in_context(&self.context, &device)?;
+        let queue = clforge::Queue::in_context(&self.context, &self.devices[0])?;
         for (position, memory) in self.memory.iter_mut().enumerate() {
             for (copy, is_after) in memory.copies.drain(..).zip([false, true]) {
                 let bytes = match copy {
@@ -172,7 +179,7 @@ impl Snapshot {
                 Value::Pointer(self.allocation(id, objects).context(gone)?, offset)
             }
             (_, Some(&id)) => match (objects.mem(id), objects.sampler(id)) {
-                (Some(object), _) => self.object(object)?,
+                (Some(object), _) => self.object(object, objects)?,
                 (_, Some(sampler)) => Value::Sampler {
                     is_normalized: sampler.info(SamplerInfo::NORMALIZED_COORDS)?,
                     addressing: sampler.info(SamplerInfo::ADDRESSING_MODE)?,
@@ -188,12 +195,18 @@ impl Snapshot {
         })
     }
 
-    fn object(&mut self, object: cl::Mem) -> Result<Value> {
+    fn object(&mut self, object: cl::Mem, objects: &Objects) -> Result<Value> {
         let kind = object.info(MemInfo::TYPE)?;
         if kind == MemObjectType::PIPE {
             bail!("it is a pipe, whose contents the host cannot read");
         }
         if kind == MemObjectType::BUFFER {
+            // Another argument may point into the same allocation.
+            if let Some((id, offset)) = place_in_svm(&object, objects)?
+                && let Some(position) = self.allocation(id, objects)
+            {
+                return Ok(Value::Pointer(position, offset));
+            }
             // Sub-buffers may overlap, so they stay parts of one buffer.
             let whole = object.info(MemInfo::ASSOCIATED_MEMOBJECT)?;
             let part = [object.info(MemInfo::OFFSET)?, object.info(MemInfo::SIZE)?];
@@ -233,7 +246,7 @@ impl Snapshot {
         let live = objects.get(id)?;
         let allocation =
             live.allocation.as_ref().filter(|allocation| allocation.context == self.context)?;
-        let is_usm = allocation.provider == "cl_intel_unified_shared_memory";
+        let is_usm = allocation.provider == USM;
         Some(self.add(allocation.size, Storage::Shared { address: live.value as usize, is_usm }))
     }
 
@@ -244,6 +257,17 @@ impl Snapshot {
             self.memory.len() - 1
         })
     }
+}
+
+/// The allocation that a buffer lies in, and its offset there.
+fn place_in_svm(buffer: &cl::Mem, objects: &Objects) -> Result<Option<(Id, usize)>> {
+    let address = buffer.info(MemInfo::HOST_PTR)?.0;
+    Ok(objects.allocations().find_map(|id| {
+        let live = objects.get(id)?;
+        let (allocation, offset) = (live.allocation.as_ref()?, address.checked_sub(live.value)?);
+        (allocation.provider != USM && offset < allocation.size as u64)
+            .then_some((id, offset as usize))
+    }))
 }
 
 impl Shape {

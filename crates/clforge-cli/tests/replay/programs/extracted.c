@@ -1,0 +1,25 @@
+/* A launch on a sub-device, of source in Latin-1, whose buffer lies in the SVM that its other argument points to. */
+SCENARIO(entangled) {
+    const char *source = "/* \xe9 */ kernel void k(global int *inner, global int *all) { inner[0] = (uchar)'\xe9'; all[1] = 2; }";
+    cl_device_partition_property single_units[] = {CL_DEVICE_PARTITION_EQUALLY, 1, 0};
+    cl_device_id parts[1024];
+    size_t one = 1;
+    int zero = 0, first;
+    open_queue();
+    OK(clCreateSubDevices(device, single_units, 1024, parts, NULL));
+    CHECK(context = clCreateContext(NULL, 1, parts, NULL, NULL, NULL));
+    CHECK(queue = clCreateCommandQueueWithProperties(context, parts[0], NULL, NULL));
+    CHECK(program = clCreateProgramWithSource(context, 1, &source, NULL, NULL));
+    OK(clBuildProgram(program, 0, NULL, "-w", NULL, NULL));
+
+    int *all = clSVMAlloc(context, CL_MEM_READ_WRITE, N * sizeof(int), 0);
+    OK(clEnqueueSVMMemFill(queue, all, &zero, sizeof zero, N * sizeof(int), 0, NULL, NULL));
+    OK(clFinish(queue));
+    cl_mem inner = buffer(CL_MEM_USE_HOST_PTR, all);
+    cl_kernel both = named("k");
+    OK(clSetKernelArg(both, 0, sizeof inner, &inner));
+    OK(clSetKernelArgSVMPointer(both, 1, all));
+    OK(clEnqueueNDRangeKernel(queue, both, 1, NULL, &one, NULL, 0, NULL, NULL));
+    OK(clEnqueueReadBuffer(queue, inner, CL_TRUE, 0, sizeof first, &first, 0, NULL, NULL));
+    CHECK(first == 0xe9);
+}
