@@ -148,7 +148,8 @@ impl Counter {
 
     fn add_work(&mut self, step: &Step, objects: &Objects, work: Work, by_shape: bool) {
         let time_ns = step.device_times().map(|times| times.end_ns.saturating_sub(times.start_ns));
-        let one = Sum::one(time_ns, step.device_failure().is_some());
+        let has_failed = step.device_failure().is_some();
+        let one = Sum::one(time_ns, has_failed);
         let device = step.queue(objects).and_then(|queue| objects.device_of(queue));
         self.devices.entry(device).or_default().add(&one);
         match work {
@@ -160,8 +161,9 @@ impl Counter {
                 shapes.entry(by_shape.then(|| step.launch_shape())).or_default().add(&one);
             }
             Work::Transfer(direction, bytes) => {
-                let time_ns = time_ns.or(step.call.duration_ns().filter(|_| step.blocks()));
-                let rated = bytes.zip(time_ns).map_or([0; 2], Into::into);
+                let blocked_ns = step.call.duration_ns().filter(|_| step.blocks() && !has_failed);
+                let bytes = if has_failed { Some(0) } else { bytes };
+                let rated = bytes.zip(time_ns.or(blocked_ns)).map_or([0; 2], Into::into);
                 self.transfers.entry(direction).or_default().add(&Sum {
                     bytes: bytes.unwrap_or(0),
                     sized: bytes.is_some().into(),

@@ -119,7 +119,7 @@ pub struct Row {
     pub min_ns: Option<u64>,
     /// The longest time.
     pub max_ns: Option<u64>,
-    /// What the transfers moved, unless the trace lacks the size of one.
+    /// What the transfers moved, unless the trace lacks the size of one. One that failed counts as no bytes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes: Option<u64>,
     /// Their bandwidth. A transfer without device times counts with its call's time if it blocked, and else not.

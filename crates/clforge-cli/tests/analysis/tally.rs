@@ -97,6 +97,15 @@ fn peak_memory_follows_sub_buffers_images_and_svm() {
 }
 
 #[test]
+fn a_transfer_that_fails_on_its_device_moves_no_bytes() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl7));
+    bench.record(&["--device-timing"], &["failed_transfer"]);
+    let tally = bench.tally(&[]);
+    let writes = row(&tally["transfers"], "host to device");
+    assert_eq!([&writes["count"], &writes["failures"], &writes["bytes"]], [2, 1, 16]);
+}
+
+#[test]
 fn a_size_that_a_filter_hides_is_not_made_up() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     bench.record(&[], &["memory"]);

@@ -120,6 +120,20 @@ SCENARIO(failed_command) {
     close_queue();
 }
 
+SCENARIO(failed_transfer) {
+    static char data[64];
+    open_queue();
+    cl_mem buffer = new_buffer(sizeof data);
+    OK(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, 0, 16, data, 0, NULL, NULL));
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueWriteBuffer(queue, buffer, CL_FALSE, 0, sizeof data, data, 1, &gate, NULL));
+    OK(clSetUserEventStatus(gate, CL_OUT_OF_RESOURCES));
+    clFinish(queue);
+    OK(clReleaseEvent(gate));
+    OK(clReleaseMemObject(buffer));
+    close_queue();
+}
+
 static void CL_CALLBACK die(cl_program built, void *unused) { raise(SIGKILL); }
 
 /* Dies inside clBuildProgram, with a region mapped and a command that is yet to run. */
