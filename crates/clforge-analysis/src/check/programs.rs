@@ -103,8 +103,9 @@ impl Programs {
         program.take_outcomes(step, objects);
         program.watch_query(step);
         if let Some(code) = program.digest.filter(|_| step.builds() && step.succeeded()) {
-            let devices: Vec<_> = program.devices.iter().map(|(device, _)| device).collect();
-            let key = digest((code, step.build_options(), Targets::of(step).0, devices));
+            let devices: Vec<_> = program.devices.iter().map(|&(device, _)| device).collect();
+            let headers = self.digest_of_headers(step, objects);
+            let key = digest((code, headers, step.build_options(), Targets::of(step).0, devices));
             let repeats = self.repeats.entry(key).or_insert(Repeats {
                 first: step.origin(),
                 count: 0,
@@ -122,6 +123,16 @@ impl Programs {
             );
         }
         has_failed
+    }
+
+    /// Of their names and sources. A header whose source the trace lacks equals only itself.
+    fn digest_of_headers(&self, step: &Step, objects: &Objects) -> u64 {
+        let sources = step.words(step.call.command().position("input_headers")).map(|header| {
+            let identity = objects.identity(header, objects.kinds.program);
+            self.alive.get(&identity).and_then(|header| header.digest).ok_or(identity)
+        });
+        let names = step.call.decode().arg("header_include_names").map(ToString::to_string);
+        digest((sources.collect::<Vec<_>>(), names))
     }
 
     pub fn finish(self, ledger: &mut Ledger) {

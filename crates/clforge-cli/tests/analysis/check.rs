@@ -67,6 +67,16 @@ fn advice_does_not_fail() {
 }
 
 #[test]
+fn a_compilation_with_other_headers_is_no_repeat() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    for (difference, is_repeat) in [("text", false), ("name", false), ("none", true)] {
+        bench.record(&[], &["headers", difference]);
+        let advice = &bench.check()["advice"];
+        assert_eq!(kinds(advice).contains(&"repeated_build"), is_repeat, "{difference}");
+    }
+}
+
+#[test]
 fn failed_calls_are_counted_and_placed() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     for mode in MODES {

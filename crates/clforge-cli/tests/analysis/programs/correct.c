@@ -228,6 +228,21 @@ SCENARIO(clone) {
     close_kernel();
 }
 
+/* Compiles one source three times. The argument says whether its header differs in `text`, in `name`, or not at all. */
+SCENARIO(headers) {
+    open_queue();
+    for (int round = 0; round < 3; round++) {
+        char text[20], name[20];
+        sprintf(text, "#define X %d\n", strcmp(arguments[2], "text") ? 0 : round);
+        sprintf(name, "header%d.h", strcmp(arguments[2], "name") ? 0 : round);
+        cl_program header = from_source(text), unit = from_source("kernel void idle() {}");
+        OK(clCompileProgram(unit, 0, NULL, NULL, 1, &header, &(const char *){name}, NULL, NULL));
+        OK(clReleaseProgram(unit));
+        OK(clReleaseProgram(header));
+    }
+    close_queue();
+}
+
 SCENARIO(wasteful) {
     open_kernel();
     for (int round = 0; round < 3; round++) {
