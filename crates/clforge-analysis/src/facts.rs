@@ -2,10 +2,11 @@
 
 use std::fmt;
 
+use clforge_api::schema::Schema;
 use clforge_trace::DeviceTimes;
 
 use crate::units::{size, time};
-use crate::walk::{Detail, KernelArgument, Objects, Step, Work};
+use crate::walk::{Detail, KernelArgument, Objects, Step, Work, kind_name};
 
 /// Labels and values, for people.
 pub fn of_work(
@@ -32,22 +33,27 @@ pub fn of_work(
 pub fn of_launch(step: &Step, objects: &Objects) -> Vec<(String, String)> {
     let kernel = step.bits(step.plan.at.kernel).and_then(|kernel| objects.kernel(kernel));
     let arguments = kernel.iter().flat_map(|kernel| &kernel.arguments);
+    let schema = step.call.process().schema();
     let arguments =
-        arguments.map(|(index, it)| (format!("argument {index}"), describe(it, objects)));
+        arguments.map(|(index, it)| (format!("argument {index}"), describe(it, schema, objects)));
     [("shape".to_owned(), step.launch_shape().to_string())].into_iter().chain(arguments).collect()
 }
 
-fn describe(argument: &KernelArgument, objects: &Objects) -> String {
+fn describe(argument: &KernelArgument, schema: &Schema, objects: &Objects) -> String {
     match *argument {
         KernelArgument::Null { size } => format!("NULL, with size {size}"),
         KernelArgument::Pointer { address, .. } => format!("{address:#x}"),
-        KernelArgument::Memory { handle, made } => {
-            let memory = objects.get(handle, objects.kinds.memory);
-            match memory.filter(|it| it.made.ordinal == made).map(|it| &it.detail) {
+        KernelArgument::Object { handle, kind, made } => {
+            let noun = kind_name(schema, kind);
+            match objects
+                .get(handle, kind)
+                .filter(|it| it.made.ordinal == made)
+                .map(|it| &it.detail)
+            {
                 Some(Detail::Memory { bytes: bytes @ 1.., .. }) => {
-                    format!("cl_mem {handle:#x}, {}", size(*bytes))
+                    format!("{noun} {handle:#x}, {}", size(*bytes))
                 }
-                _ => format!("cl_mem {handle:#x}"),
+                _ => format!("{noun} {handle:#x}"),
             }
         }
         KernelArgument::Value { size, ref start } => match start.get(..size as usize) {

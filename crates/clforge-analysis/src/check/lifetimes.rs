@@ -93,9 +93,8 @@ impl<'t> Lifetimes<'t> {
             .filter(|_| can_tell);
         let name = || demangled(step.kernel_name());
         for (index, argument) in kernel.iter().flat_map(|kernel| &kernel.arguments) {
-            let (handle, kind, memory) = match *argument {
-                KernelArgument::Memory { handle, made } => {
-                    let kind = objects.kinds.memory;
+            let (handle, kind, object) = match *argument {
+                KernelArgument::Object { handle, kind, made } => {
                     (handle, kind, objects.get(handle, kind).filter(|it| it.made.ordinal == made))
                 }
                 KernelArgument::Pointer { address, allocation: Some(start) }
@@ -105,13 +104,13 @@ impl<'t> Lifetimes<'t> {
                 }
                 _ => continue,
             };
-            if memory.is_none_or(|memory| memory.is_gone(step.call.start_ns())) {
+            if object.is_none_or(|object| object.is_gone(step.call.start_ns())) {
                 let noun = kind_name(self.schema, kind);
                 let message = format!(
                     "argument {index} of the kernel {} is a {noun} that was released; a kernel does not retain its arguments",
                     name()
                 );
-                ledger.note(UseAfterRelease, message, step.origin()).about(handle, memory);
+                ledger.note(UseAfterRelease, message, step.origin()).about(handle, object);
             }
         }
         let is_refused = step.call.status() == Some(Status::INVALID_KERNEL_ARGS);

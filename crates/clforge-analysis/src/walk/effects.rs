@@ -148,22 +148,26 @@ fn set_argument(step: &Step, objects: &mut Objects) -> Option<()> {
         Argument::Bits(address) => {
             KernelArgument::Pointer { address, allocation: objects.allocation_around(address) }
         }
-        Argument::Bytes(bytes) => match step.memory_argument(objects) {
-            Some((handle, memory)) if !memory.is_gone(step.call.start_ns()) => {
-                KernelArgument::Memory { handle, made: memory.made.ordinal }
-            }
-            _ => {
-                let (mut start, kept) = ([0; 16], bytes.len().min(16));
-                start[..kept].copy_from_slice(&bytes[..kept]);
-                KernelArgument::Value { size: bytes.len() as u64, start }
-            }
-        },
+        Argument::Bytes(bytes) => living_object_argument(step, objects).unwrap_or_else(|| {
+            let (mut start, kept) = ([0; 16], bytes.len().min(16));
+            start[..kept].copy_from_slice(&bytes[..kept]);
+            KernelArgument::Value { size: bytes.len() as u64, start }
+        }),
         _ => KernelArgument::Null { size: step.bits(Some(2))? },
     };
     if let Detail::Kernel(kernel) = &mut objects.get_mut(kernel, objects.kinds.kernel)?.detail {
         kernel.arguments.insert(index as u32, argument);
     }
     Some(())
+}
+
+/// The address of a released object may be anything's by now, so a value that equals it is only a value.
+fn living_object_argument(step: &Step, objects: &Objects) -> Option<KernelArgument> {
+    let (handle, kinds) = (step.handle_sized_value()?, objects.kinds);
+    [kinds.memory, kinds.sampler, kinds.queue].into_iter().find_map(|kind| {
+        let object = objects.get(handle, kind).filter(|it| !it.is_gone(step.call.start_ns()))?;
+        Some(KernelArgument::Object { handle, kind, made: object.made.ordinal })
+    })
 }
 
 fn map(step: &Step, objects: &mut Objects) -> Option<()> {

@@ -63,8 +63,10 @@ pub enum KernelArgument {
     Null {
         size: u64,
     },
-    Memory {
+    /// A memory object, a sampler or a queue on the device.
+    Object {
         handle: u64,
+        kind: Kind,
         made: u64,
     },
     Pointer {

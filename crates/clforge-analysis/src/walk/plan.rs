@@ -19,15 +19,16 @@ pub struct Kinds {
     pub kernel: Kind,
     pub program: Kind,
     pub queue: Kind,
+    pub sampler: Kind,
 }
 
 impl Kinds {
     pub fn of(schema: &Schema) -> Self {
-        let [memory, kernel, program, queue] =
-            ["cl_mem", "cl_kernel", "cl_program", "cl_command_queue"]
+        let [memory, kernel, program, queue, sampler] =
+            ["cl_mem", "cl_kernel", "cl_program", "cl_command_queue", "cl_sampler"]
                 .map(|name| schema.handles.iter().position(|known| known == name))
                 .map(|position| position.map_or(SHARED - 1, |position| position as Kind));
-        Self { memory, kernel, program, queue }
+        Self { memory, kernel, program, queue, sampler }
     }
 }
 

@@ -152,9 +152,14 @@ impl<'c> Step<'_, '_, 'c> {
         self.bits(self.plan.at.blocking).is_some_and(|blocking| blocking != 0)
     }
 
+    /// The value that a kernel's argument is set to, if it could be a handle.
+    pub(super) fn handle_sized_value(&self) -> Option<u64> {
+        self.args.last()?.bytes().filter(|it| it.len() == self.word_bytes).map(word)
+    }
+
     /// The memory object whose handle is the value that a kernel's argument is set to.
     pub fn memory_argument<'o>(&self, objects: &'o Objects) -> Option<(u64, &'o Object)> {
-        let handle = word(self.args.last()?.bytes().filter(|it| it.len() == self.word_bytes)?);
+        let handle = self.handle_sized_value()?;
         Some((handle, objects.get(handle, objects.kinds.memory)?))
     }
 

@@ -145,6 +145,22 @@ fn a_launch_with_freed_svm_is_found() {
 }
 
 #[test]
+fn a_launch_with_a_released_sampler_or_queue_is_found() {
+    let bench = require!(Bench::with_scenarios(Driver::Intel));
+    bench.record(&[], &["stale_sampler_and_queue"]);
+    let findings = &bench.check()["findings"];
+    assert_eq!(kinds(findings), ["use_after_release"; 2]);
+    for (message, release) in [
+        ("argument 0 of the kernel idle is a cl_sampler", "clReleaseSampler"),
+        ("argument 1 of the kernel idle is a cl_command_queue", "clReleaseCommandQueue"),
+    ] {
+        let found = finding(findings, message);
+        assert_eq!(found["count"], 1);
+        assert_eq!(found["calls"][0]["released_by"]["name"], release);
+    }
+}
+
+#[test]
 fn stale_handles_name_their_making_and_their_release() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     bench.record(&[], &["stale"]);

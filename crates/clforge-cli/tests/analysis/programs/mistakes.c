@@ -1,5 +1,7 @@
 /* Scenarios with mistakes. Where an object is used after its release, another keeps it alive in the driver. */
 
+#include <CL/cl_icd.h>
+
 SCENARIO(failed_calls) {
     cl_int status;
     char name[100];
@@ -38,6 +40,36 @@ SCENARIO(stale) {
     OK(clReleaseContext(context));
     OK(clReleaseContext(context));
     _exit(!part);
+}
+
+/* No tracer sees a call through this table. */
+static cl_icd_dispatch *driver_of(void *object) { return *(cl_icd_dispatch **)object; }
+
+SCENARIO(stale_sampler_and_queue) {
+    open_queue();
+    program = from_source("kernel void idle(sampler_t s, queue_t q, ulong number) {}");
+    OK(clBuildProgram(program, 0, NULL, "-cl-std=CL2.0", NULL, NULL));
+    CHECK(kernel = clCreateKernel(program, "idle", NULL));
+    cl_queue_properties on_device[] = {
+        CL_QUEUE_PROPERTIES, CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
+    cl_command_queue inner = clCreateCommandQueueWithProperties(context, device, on_device, NULL);
+    cl_sampler sampler = clCreateSamplerWithProperties(context, NULL, NULL);
+    cl_sampler former = clCreateSamplerWithProperties(context, NULL, NULL);
+    CHECK(inner && sampler && former);
+    OK(driver_of(sampler)->clRetainSampler(sampler));
+    OK(driver_of(inner)->clRetainCommandQueue(inner));
+    OK(clReleaseSampler(former));
+    OK(clSetKernelArg(kernel, 0, sizeof sampler, &sampler));
+    OK(clSetKernelArg(kernel, 1, sizeof inner, &inner));
+    /* A number may equal a handle that is gone. */
+    OK(clSetKernelArg(kernel, 2, sizeof(cl_ulong), &(cl_ulong){(size_t)former}));
+    OK(launch(kernel, 1, 0, NULL));
+    OK(clFinish(queue));
+    OK(clReleaseSampler(sampler));
+    OK(clReleaseCommandQueue(inner));
+    OK(launch(kernel, 1, 0, NULL));
+    OK(clFinish(queue));
+    close_kernel();
 }
 
 /* The kernel leaves its argument alone, so the launch does no harm. */
