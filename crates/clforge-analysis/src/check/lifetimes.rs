@@ -27,11 +27,15 @@ impl<'t> Lifetimes<'t> {
         Self { schema: process.schema(), is_whole, sees_all, has_exited: process.has_exited() }
     }
 
+    /// Where calls go unseen, only a driver's objection confirms a suspicion.
+    pub fn can_tell(&self, step: &Step) -> bool {
+        self.sees_all || (self.is_whole && !step.succeeded())
+    }
+
     /// Whether it found why the call would fail.
     pub fn watch(&self, step: &Step, objects: &Objects, ledger: &mut Ledger) -> bool {
         let is_launch = step.call.command().role == Some(Role::Launch);
-        // Where calls go unseen, only a driver's objection confirms a suspicion.
-        let can_tell = self.sees_all || (self.is_whole && !step.succeeded());
+        let can_tell = self.can_tell(step);
         let is_stale = can_tell && self.watch_handles(step, objects, ledger);
         is_stale || (is_launch && self.watch_launch(step, objects, can_tell, ledger))
     }

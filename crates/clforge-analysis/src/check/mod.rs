@@ -1,8 +1,9 @@
 //! What a program did wrong.
 //!
-//! Each of `lifetimes`, `programs`, `queries` and `habits` looks at every call and writes to the `ledger`, which
-//! knows calls only by number. A second pass fetches the few that are shown.
+//! Each of `lifetimes`, `freed_svm`, `programs`, `queries` and `habits` looks at every call and writes to the `ledger`,
+//! which knows calls only by number. A second pass fetches the few that are shown.
 
+mod freed_svm;
 mod habits;
 mod ledger;
 mod lifetimes;
@@ -17,6 +18,7 @@ use clforge_api::Status;
 use clforge_trace::{Argument, Outcome, Process, Trace};
 use serde::Serialize;
 
+use self::freed_svm::FreedSvm;
 use self::habits::Habits;
 use self::ledger::{Ledger, MOST_LISTED};
 use self::lifetimes::Lifetimes;
@@ -223,17 +225,20 @@ fn gaps(process: &Process) -> Option<&'static str> {
     filtered.or(is_damaged.then_some("parts of the trace are lost"))
 }
 
-fn examine(process: &Process) -> (Vec<(ledger::Key, Finding)>, Option<Skip>) {
+fn examine(process: &Process) -> (Vec<(ledger::Key, Finding)>, Vec<Skip>) {
     let known_gaps = gaps(process);
     let is_whole = known_gaps.is_none();
     let (mut ledger, mut habits) = (Ledger::default(), Habits::default());
     let (lifetimes, mut programs) = (Lifetimes::new(process, is_whole), Programs::new(is_whole));
+    let mut freed_svm = FreedSvm::default();
     let objects = walk(process, Depth::Everything, |step, objects| {
         let is_explained = programs.watch(step, objects, &mut ledger);
         if !step.call.is_callback() {
             let is_explained = lifetimes.watch(step, objects, &mut ledger)
+                | (lifetimes.can_tell(step) && freed_svm.watch(step, objects, &mut ledger))
                 | queries::watch(step, programs.get(step, objects), &mut ledger)
                 | is_explained;
+            freed_svm.follow(step, objects);
             watch_outcome(step, is_explained, &mut ledger);
             habits.watch(step, objects);
         }
@@ -247,7 +252,8 @@ fn examine(process: &Process) -> (Vec<(ledger::Key, Finding)>, Option<Skip>) {
     habits.finish(process, &mut ledger);
     let unfinished = ("leaks", "it was killed, is still running, or called `_exit` or `exec`");
     let skipped = known_gaps.map(|why| ("the lifetimes of objects", why));
-    (ledger.describe(process), skipped.or((!process.has_exited()).then_some(unfinished)))
+    let skipped = skipped.or((!process.has_exited()).then_some(unfinished));
+    (ledger.describe(process), skipped.into_iter().chain(freed_svm.skipped()).collect())
 }
 
 fn watch_outcome(step: &Step, is_explained: bool, ledger: &mut Ledger) {

@@ -14,7 +14,7 @@ use super::plan::{Kind, Kinds, SHARED};
 use super::{Depth, Origin};
 
 /// At least this many released objects are remembered, so that a stale handle is known for what it was.
-const REMEMBERED: usize = 1 << 16;
+pub const REMEMBERED: usize = 1 << 16;
 
 /// With the kind in it, a stale handle is recognised even when its address serves another kind of object.
 type Key = (u64, Kind);

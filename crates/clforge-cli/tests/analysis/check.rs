@@ -145,6 +145,33 @@ fn a_launch_with_freed_svm_is_found() {
 }
 
 #[test]
+fn an_address_in_freed_svm_is_found_on_a_device_without_system_svm() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["freed_svm", "asks"]);
+    let check = bench.check();
+    assert_eq!(kinds(&check["findings"]), ["use_after_release"; 4]);
+    assert!(list(&check["skipped"]).is_empty(), "{check:#}");
+    for name in
+        ["clSetKernelArgSVMPointer", "clEnqueueSVMMap", "clEnqueueSVMUnmap", "clEnqueueSVMMemFill"]
+    {
+        let found = finding(&check["findings"], &format!("{name} was given an address"));
+        assert_eq!(found["count"], 1, "{name}");
+        assert_eq!(found["calls"][0]["released_by"]["name"], "clSVMFree");
+    }
+}
+
+#[test]
+fn an_address_in_freed_svm_is_not_checked_where_it_may_be_the_hosts() {
+    for (driver, way) in [(Driver::Pocl, "assumes"), (Driver::Intel, "asks")] {
+        let bench = require!(Bench::with_scenarios(driver));
+        bench.record(&[], &["freed_svm", way]);
+        let check = bench.check();
+        assert!(!kinds(&check["findings"]).contains(&"use_after_release"), "{driver}: {check:#}");
+        assert_has(&check["skipped"].to_string(), &["freed SVM"]);
+    }
+}
+
+#[test]
 fn a_launch_with_a_released_sampler_or_queue_is_found() {
     let bench = require!(Bench::with_scenarios(Driver::Intel));
     bench.record(&[], &["stale_sampler_and_queue"]);

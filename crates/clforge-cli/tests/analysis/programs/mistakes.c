@@ -88,6 +88,28 @@ SCENARIO(stale_svm) {
     close_kernel();
 }
 
+/* The argument says whether it `asks` what SVM its device has. Nothing touches the freed memory. */
+SCENARIO(freed_svm) {
+    cl_device_svm_capabilities capabilities;
+    open_kernel();
+    if (!strcmp(arguments[2], "asks"))
+        OK(clGetDeviceInfo(device, CL_DEVICE_SVM_CAPABILITIES, sizeof capabilities, &capabilities, NULL));
+    for (int round = 0; round < 20; round++) {
+        int *reused = clSVMAlloc(context, CL_MEM_READ_WRITE, 4096 << round % 3, 0);
+        OK(clSetKernelArgSVMPointer(kernel, 0, reused + 64));
+        clSVMFree(context, reused);
+    }
+    int *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 4096, 0);
+    clSVMFree(context, shared);
+    clSetKernelArgSVMPointer(kernel, 0, shared + 64);
+    clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ, shared, 16, 0, NULL, NULL);
+    clEnqueueSVMUnmap(queue, shared, 0, NULL, NULL);
+    /* The driver refuses a pattern of three bytes, and so writes nothing. */
+    clEnqueueSVMMemFill(queue, shared, "ab", 3, 3, 0, NULL, NULL);
+    OK(clFinish(queue));
+    close_kernel();
+}
+
 SCENARIO(unset) {
     open_queue();
     program = from_source("kernel void three(int a, int b, int c) {}");
