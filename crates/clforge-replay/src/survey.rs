@@ -6,6 +6,7 @@ use std::ops::Range;
 use anyhow::{Result, bail, ensure};
 use clforge::cl::Value;
 use clforge::cl::schema::Role;
+use clforge::sys::CL_MEM_USE_HOST_PTR;
 use clforge_trace::Process;
 use clforge_trace::contents::{self, Data, DeviceName, PIECE_BYTES};
 use rangemap::RangeSet;
@@ -36,6 +37,8 @@ pub struct Survey {
     pub reloaded: HashSet<u64>,
     /// Calls that load a binary from elsewhere.
     pub foreign: Vec<(u64, String)>,
+    /// Fine-grained allocations from which a buffer or an image was made.
+    pub backing: HashSet<Id>,
 }
 
 struct Surveyor {
@@ -49,6 +52,8 @@ struct Surveyor {
     binaries: HashSet<u64>,
     /// Programs whose source includes a file.
     includers: HashSet<Id>,
+    /// Allocations that the host may write at any moment, and the buffers and images that lie in them.
+    fine_grained: HashSet<Id>,
 }
 
 impl Survey {
@@ -75,6 +80,7 @@ impl Survey {
             relocation: Relocation::default(),
             binaries: HashSet::new(),
             includers: HashSet::new(),
+            fine_grained: HashSet::new(),
         };
         let mut script = Script::new(process, until);
         while let Some(step) = script.next() {
@@ -158,6 +164,7 @@ impl Surveyor {
         if !call.has_failed() {
             self.needs(call);
             self.code(call);
+            self.fine_grained_memory(call);
         }
         self.contents(call)
     }
@@ -211,6 +218,31 @@ impl Surveyor {
             let remark =
                 "its source includes files, which are not in the trace and must be on this machine";
             self.survey.warnings.add(call.site, remark);
+        }
+    }
+
+    fn fine_grained_memory(&mut self, call: &Call) {
+        let is_fine_grained = |id: &Id| self.fine_grained.contains(id);
+        if let Some(object) = call.made(kind::MEM) {
+            let host = call.arg("host_ptr").into_iter().flat_map(Arg::ids).find(is_fine_grained);
+            let flags = call.number("flags").unwrap_or(0) as u64;
+            let uses_host = host.is_some() && flags & CL_MEM_USE_HOST_PTR != 0;
+            let mut parents = call.args.iter().flat_map(Arg::ids).filter(|id| Some(*id) != host);
+            if uses_host || parents.any(|id| is_fine_grained(&id)) {
+                self.fine_grained.insert(object);
+            }
+            self.survey.backing.extend(host);
+        } else if call.role() == Some(Role::Copy)
+            && call.spans.is_empty()
+            && call.object(kind::COMMAND_BUFFER).is_none()
+            && call.object(kind::MEM).as_ref().is_some_and(is_fine_grained)
+        {
+            let remark = "its source lies in fine-grained memory, and the trace lacks what the host wrote there \
+                          since the last launch, read or map";
+            self.survey.warnings.add(call.site, remark);
+        } else if !call.spans.is_empty() {
+            // No other allocation is stored when it is made.
+            self.fine_grained.extend(call.made(kind::ALLOCATION));
         }
     }
 

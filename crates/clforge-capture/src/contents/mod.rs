@@ -6,6 +6,7 @@
 //! One lock orders all of this, and notes are stamped under it, so their times give an order that replay can
 //! follow. The driver is never called under that lock.
 
+mod backing;
 mod objects;
 mod pending;
 mod work;

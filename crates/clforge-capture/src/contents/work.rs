@@ -215,12 +215,15 @@ impl Call {
         if !has_outputs && (inputs.is_empty() || lock(state).gates.is_empty()) {
             return;
         }
+        let read = inputs.is_empty().then(|| spans.clone());
         let pending = Pending { event: Arc::new(event), spans, inputs, is_awaited: is_launch };
         lock(state).pending.insert(serial, pending);
         if is_launch {
             // Once the program goes on, its own writes can no longer be told from the kernel's.
             self.settle(state, |own, _| own == serial);
             lock(state).pending.entry(serial).and_modify(|pending| pending.is_awaited = false);
+        } else if let Some(spans) = read {
+            self.store_backing(state, serial, spans);
         }
     }
 }

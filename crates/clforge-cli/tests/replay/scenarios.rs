@@ -41,6 +41,20 @@ fn threads_user_events_and_out_of_order_queues() {
 }
 
 #[test]
+fn the_host_writes_to_svm_in_which_a_buffer_lies() {
+    for driver in [Driver::Pocl, Driver::Intel] {
+        let bench = require!(bench(driver, SHARED));
+        bench.record(&["--contents"], &["buffer_in_svm"]);
+        let output = replay(&bench, &["--verify"]);
+        assert_verified(&output, 3);
+        assert!(!output.stderr.contains("fine-grained"), "{output}");
+        bench.record(&["--contents"], &["buffer_in_svm", "copy"]);
+        let parts = ["results 4,", "(clEnqueueCopyBuffer): its source lies in fine-grained memory"];
+        assert_ends(&replay(&bench, &["--verify"]), 0, &parts);
+    }
+}
+
+#[test]
 fn svm_with_pointers_in_it() {
     check(SHARED, &[Driver::Pocl, Driver::Intel], &[("svm", 4), ("pointers", 2)]);
 }

@@ -11,7 +11,7 @@ use clforge_trace::contents::{Data, Span};
 use super::{Player, waiting};
 use crate::data::parts;
 use crate::report::{Difference, Site};
-use crate::script::{Call, Place};
+use crate::script::{Arg, Call, Place};
 use crate::verify::{Comparison, Source};
 
 /// The commands that may not have ended, by serial number.
@@ -44,6 +44,15 @@ impl<'t> Player<'t> {
     /// Puts the data of a call's spans in place.
     pub(super) fn store_inputs(&mut self, call: &Call) -> Result<()> {
         let mut spans = call.spans.iter().zip(&call.places);
+        let is_backing = |(span, place): (&Span, &Place)| {
+            let is_own = span.is_output || call.args.contains(&Arg::Pointer(*place));
+            !is_own
+                && matches!(place, Place::Within(id, _) if self.replay.survey.backing.contains(id))
+        };
+        // It was stored after the command, so earlier ones that use it through a buffer had ended.
+        if spans.clone().skip(1).any(is_backing) {
+            self.waiting.drain();
+        }
         spans.try_for_each(|(span, place)| {
             span.data.iter().try_for_each(|it| self.store(span, *place, it))
         })

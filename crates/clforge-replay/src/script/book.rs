@@ -212,7 +212,10 @@ impl<'t> Book<'t> {
             }
         };
         if !matches!(binding, Binding::Object(..)) {
-            call.places = vec![Place::Within(id, 0); call.spans.len()];
+            // Any further spans are allocations in which a mapped buffer may lie.
+            let own = call.spans.first().map(|_| Place::Within(id, 0));
+            let others = call.spans.iter().skip(1).map_while(|it| self.place(call, None, it).ok());
+            call.places = own.into_iter().chain(others).collect();
         }
         call.made.push(Made { id, kind, output: None, is_owned: kind != kind::MAPPING });
         Some(binding)

@@ -43,6 +43,30 @@ SCENARIO(svm) {
     clSVMFree(context, fine);
 }
 
+/* The host changes a buffer without a call. With a second argument, it is then copied. */
+SCENARIO(buffer_in_svm) {
+    open_queue();
+    int *fine = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, 4 * N, 0), nine = 9, first;
+    count_from(fine, 0);
+    cl_mem memory = buffer(CL_MEM_USE_HOST_PTR, fine), copy = buffer(0, NULL);
+    fine[0] = 11;
+    CHECK(read_all(memory)[0] == 11);
+    fine[0] = 12;
+    OK(clEnqueueFillBuffer(queue, memory, &nine, 4, 4, 4 * N - 4, 0, NULL, NULL));
+    OK(clEnqueueReadBuffer(queue, memory, CL_FALSE, 0, 4, &first, 0, NULL, NULL));
+    OK(clFinish(queue));
+    fine[0] = 13;
+    int *view = clEnqueueMapBuffer(queue, memory, CL_TRUE, CL_MAP_READ, 0, 4 * N, 0, NULL, NULL, NULL);
+    CHECK(first == 12 && view[0] == 13 && view[N - 1] == 9);
+    OK(clEnqueueUnmapMemObject(queue, memory, view, 0, NULL, NULL));
+    OK(clFinish(queue));
+    if (!arguments[2]) return;
+
+    OK(clEnqueueCopyBuffer(queue, memory, copy, 0, 0, 4 * N, 0, NULL, NULL));
+    OK(clEnqueueFillBuffer(queue, memory, &first, 4, 0, 4 * N, 0, NULL, NULL));
+    CHECK(read_all(copy)[1] == 9);
+}
+
 /* One pointer is inside an argument, and one inside another allocation. */
 SCENARIO(pointers) {
     build(CHAIN);

@@ -1,0 +1,44 @@
+//! Fine-grained memory in which a buffer lies, so that the host changes the buffer without a call.
+
+use std::sync::Mutex;
+
+use clforge_trace::contents::{Note, Span};
+
+use super::State;
+use super::objects::{Allocation, Sharing};
+use crate::{Call, lock};
+
+fn is_backing(allocation: &Allocation) -> bool {
+    allocation.backs_buffer && allocation.sharing == Sharing::Always
+}
+
+impl Call {
+    /// Adds what has changed in such memory to the spans of a read or a map. It looks once the command has ended,
+    /// since until then an earlier fill or write of the buffer may be half done.
+    pub(super) fn store_backing(&mut self, state: &Mutex<State>, serial: u64, own: Vec<Span>) {
+        if !lock(state).objects.allocations.values().any(is_backing) {
+            return;
+        }
+        self.settle(state, |other, _| other == serial);
+        let state = &mut *lock(state);
+        // Replay puts the data in place before the call, which is too early for what a later command has left.
+        if state.pending.contains_key(&serial) || state.serial != serial {
+            return;
+        }
+        let mut changed = Vec::new();
+        for allocation in state.objects.allocations.values_mut().filter(|it| is_backing(it)) {
+            let whole = std::slice::from_ref(&allocation.whole);
+            if state.pending.values().any(|pending| pending.fills_any(whole)) {
+                continue;
+            }
+            let data = self.take(&mut state.store, &allocation.whole);
+            if data != allocation.known {
+                allocation.known.clone_from(&data);
+                changed.push(Span { data, ..allocation.whole });
+            }
+        }
+        if !changed.is_empty() {
+            self.note_contents(&Note::After(serial, [own, changed].concat()));
+        }
+    }
+}
