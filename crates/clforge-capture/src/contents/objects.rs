@@ -41,6 +41,17 @@ pub(super) struct Image {
     pub is_1d_array: bool,
 }
 
+impl Image {
+    /// PoCL and Intel's runtime step between the layers of a 1D array by the row pitch, not by the slice pitch. So
+    /// what lies between the layers is needed too.
+    pub fn with_gaps(self, layers: &Span, [row, slice]: [usize; 2]) -> Option<Span> {
+        let length = layers.layout.bounds().end;
+        let is_ambiguous = self.is_1d_array && slice > row && length > layers.layout.bytes();
+        let layout = Layout::linear(0, length).filter(|_| is_ambiguous)?;
+        Some(Span { address: layers.address, layout, is_output: false, data: None })
+    }
+}
+
 pub(super) struct Allocation {
     pub whole: Span,
     pub sharing: Sharing,
@@ -123,7 +134,7 @@ impl Call {
     #[inline(always)]
     pub fn made_buffer(&mut self, host: *const c_void, size: usize) {
         if self.contents().is_some() {
-            self.made_from(span(host, Layout::linear(0, size)));
+            self.made_from(Vec::from_iter(span(host, Layout::linear(0, size))));
         }
     }
 
@@ -140,23 +151,25 @@ impl Call {
         // SAFETY: the caller vouches for the image.
         let Some((facts, size)) = (unsafe { measure(image) }) else { return };
         lock(state).objects.images.insert(image.addr(), facts);
-        self.made_from(span(
-            host,
-            Layout::pixels(facts.pixel_bytes, facts.is_1d_array, size, pitches),
-        ));
+        let layout = Layout::pixels(facts.pixel_bytes, facts.is_1d_array, size, pitches);
+        let Some(pixels) = span(host, layout) else { return };
+        let with_gaps = facts.with_gaps(&pixels, pitches);
+        self.made_from([pixels].into_iter().chain(with_gaps).collect());
     }
 
     #[inline(never)]
-    fn made_from(&mut self, span: Option<Span>) {
-        let (Some(state), Some(mut span)) = (self.contents(), span) else { return };
+    fn made_from(&mut self, mut spans: Vec<Span>) {
+        let Some(state) = self.contents().filter(|_| !spans.is_empty()) else { return };
         let state = &mut *lock(state);
-        if let Some(allocation) = state.objects.allocation(span.address) {
-            (allocation.backs_buffer, allocation.known) = (true, None);
+        for span in &mut spans {
+            if let Some(allocation) = state.objects.allocation(span.address) {
+                (allocation.backs_buffer, allocation.known) = (true, None);
+            }
+            if state.objects.can_reach(span) {
+                span.data = self.take(&mut state.store, span);
+            }
         }
-        if state.objects.can_reach(&span) {
-            span.data = self.take(&mut state.store, &span);
-        }
-        self.note_contents(&Note::After(state.next_serial(), vec![span]));
+        self.note_contents(&Note::After(state.next_serial(), spans));
     }
 
     /// Notes the binaries that a program asks for. If it loads one again, replay can have another driver make it.

@@ -46,12 +46,16 @@ impl Work {
         if let Some(span) = self.reachable(call, pointer, extent) {
             self.inputs.push(self.spans.len());
             self.spans.push(span);
+            self.reads_gaps(extent);
         }
     }
 
     pub fn writes(&mut self, call: &mut Call, pointer: *const c_void, extent: Extent) {
-        let span = self.reachable(call, pointer, extent);
-        self.spans.extend(span.map(|span| Span { is_output: true, ..span }));
+        if let Some(span) = self.reachable(call, pointer, extent) {
+            self.spans.push(Span { is_output: true, ..span });
+            // A driver that puts the layers elsewhere leaves old bytes in the span.
+            self.reads_gaps(extent);
+        }
     }
 
     /// Without a kernel it stands for a command buffer, which may reach any allocation.
@@ -128,6 +132,17 @@ impl Work {
         match work {
             Some(work) if place.is_null() => &raw mut work.event,
             _ => place,
+        }
+    }
+
+    /// For the span that was added last.
+    fn reads_gaps(&mut self, extent: Extent) {
+        if let Extent::Region { image, pitches, .. } = extent
+            && let Some(image) = lock(self.state).objects.images.get(&image.addr()).copied()
+            && let Some(whole) = self.spans.last().and_then(|span| image.with_gaps(span, pitches))
+        {
+            self.inputs.push(self.spans.len());
+            self.spans.push(whole);
         }
     }
 

@@ -29,6 +29,13 @@ fn buffers_maps_and_images() {
 }
 
 #[test]
+fn a_1d_image_array_with_a_slice_pitch() {
+    for driver in [Driver::Pocl, Driver::Pocl7, Driver::Intel] {
+        check(TRANSFERS, &[driver], &[("layers", 3)]);
+    }
+}
+
+#[test]
 fn reads_that_do_not_block() {
     let drivers = [Driver::Pocl, Driver::Intel, Driver::Rusticl];
     check(TRANSFERS, &drivers, &[("late_reads", 4), ("relay", 3)]);

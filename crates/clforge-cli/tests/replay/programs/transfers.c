@@ -209,6 +209,22 @@ SCENARIO(images) {
     CHECK(result[23] == 23);
 }
 
+/* Drivers disagree on where the second layer lies, so only the first is checked. */
+SCENARIO(layers) {
+    open_queue();
+    cl_image_format format = {CL_RGBA, CL_UNSIGNED_INT8};
+    cl_image_desc spaced = {CL_MEM_OBJECT_IMAGE1D_ARRAY, 4, .image_array_size = 2, .image_slice_pitch = 64};
+    cl_mem image = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &format, &spaced, counted(100), NULL);
+    size_t start[] = {0, 0, 0}, whole[] = {4, 2, 1};
+    int *result = counted(300);
+    OK(clEnqueueReadImage(queue, image, CL_TRUE, start, whole, 0, 0, result, 0, NULL, NULL));
+    CHECK(result[3] == 103);
+    OK(clEnqueueWriteImage(queue, image, CL_TRUE, start, whole, 0, 64, counted(200), 0, NULL, NULL));
+    OK(clEnqueueReadImage(queue, image, CL_TRUE, start, whole, 0, 0, result, 0, NULL, NULL));
+    OK(clEnqueueReadImage(queue, image, CL_TRUE, start, whole, 0, 64, result, 0, NULL, NULL));
+    CHECK(result[3] == 203);
+}
+
 /* Writes and reads a buffer of as many MiB as the second argument says, and shows the peak of its memory. */
 SCENARIO(large) {
     size_t size = atol(arguments[2]) << 20;
