@@ -39,6 +39,8 @@ pub struct Survey {
     pub foreign: Vec<(u64, String)>,
     /// Fine-grained allocations from which a buffer or an image was made.
     pub backing: HashSet<Id>,
+    /// The numbers of the blocking writes that returned while a user event held them back.
+    pub early_writes: HashSet<u64>,
 }
 
 struct Surveyor {
@@ -54,6 +56,8 @@ struct Surveyor {
     includers: HashSet<Id>,
     /// Allocations that the host may write at any moment, and the buffers and images that lie in them.
     fine_grained: HashSet<Id>,
+    /// The numbers of the blocking writes that a user event is holding back.
+    held_writes: HashSet<u64>,
 }
 
 impl Survey {
@@ -81,6 +85,7 @@ impl Survey {
             binaries: HashSet::new(),
             includers: HashSet::new(),
             fine_grained: HashSet::new(),
+            held_writes: HashSet::new(),
         };
         let mut script = Script::new(process, until);
         while let Some(step) = script.next() {
@@ -123,7 +128,11 @@ impl Surveyor {
             Step::Finished { outputs: parts, .. } | Step::Refilled(_, parts) => {
                 parts.iter().try_for_each(|(_, data)| self.check(data))
             }
-            Step::Return(..) | Step::Told(..) => Ok(()),
+            Step::Return(number, _) => {
+                self.survey.early_writes.extend(self.held_writes.take(number));
+                Ok(())
+            }
+            Step::Told(..) => Ok(()),
         }
     }
 
@@ -160,6 +169,12 @@ impl Surveyor {
         {
             let Range { start, end } = span.address..span.bounds().end;
             survey.host.insert(start / PAGE * PAGE..end.next_multiple_of(PAGE));
+        }
+        if call.is_held && call.number("blocking_write").is_some_and(|blocking| blocking != 0) {
+            self.held_writes.insert(site.number);
+        }
+        for number in &call.released {
+            self.held_writes.remove(number);
         }
         if !call.has_failed() {
             self.needs(call);

@@ -7,6 +7,8 @@ use crate::{
     OBJECTS, SHARED, TRANSFERS, assert_ends, assert_verified, bench, number_of, replay, verify_on,
 };
 
+const GATES: &str = include_str!("programs/gates.c");
+
 /// Each scenario comes with the number of its results.
 fn check(source: &str, drivers: &[Driver], scenarios: &[(&str, u32)]) {
     let bench = require!(bench(drivers[0], source));
@@ -59,6 +61,11 @@ fn the_host_writes_to_svm_in_which_a_buffer_lies() {
         let parts = ["results 4,", "(clEnqueueCopyBuffer): its source lies in fine-grained memory"];
         assert_ends(&replay(&bench, &["--verify"]), 0, &parts);
     }
+}
+
+#[test]
+fn a_blocking_write_that_returns_before_its_user_event_is_set() {
+    check(GATES, &[Driver::Intel, Driver::Pocl], &[("early_write", 3)]);
 }
 
 #[test]

@@ -6,6 +6,7 @@ use clforge::cl::dynamic::Function;
 use clforge::cl::schema::{Direction, Role, Shape};
 use clforge::cl::{self, KernelArgAddressQualifier, KernelArgInfo, Value};
 use clforge::sys::*;
+use clforge_trace::contents::Layout;
 
 use super::frame::{Frame, Scope};
 use super::{Deferred, Player, adapt};
@@ -61,6 +62,9 @@ impl<'t> Player<'t> {
         });
         let event = event.filter(|_| deferred.is_some() || !call.spans.is_empty());
         event.inspect(|at| frame.ask_for(*at));
+        // Its return told the program only that its memory was free again.
+        let is_early = self.replay.survey.early_writes.contains(&call.site.number);
+        let copy = is_early.then(|| self.copy_source(call, &mut frame).unwrap_or_default());
 
         // SAFETY: each argument has its parameter's shape, each block is as long as the others say, and the objects
         // are live. Beyond that, the call is as sound as it was in the program.
@@ -82,6 +86,10 @@ impl<'t> Player<'t> {
             }),
         };
         if let Some(event) = event {
+            if let Some(copy) = copy {
+                self.mirror.keep_copy(event, copy);
+                return Ok(());
+            }
             if deferred.is_some() {
                 self.defer(call, vec![event.clone()], call.status);
             }
@@ -90,6 +98,17 @@ impl<'t> Player<'t> {
             }
         }
         Ok(())
+    }
+
+    /// Points a write at a copy of its data, which must live until the command has ended.
+    fn copy_source(&self, call: &Call, frame: &mut Frame) -> Option<Vec<u8>> {
+        let (span, place) = call.spans.first().zip(call.places.first())?;
+        let whole = Layout::linear(0, span.layout.bounds().end)?;
+        let (window, mut copy) = (self.mirror.window(&self.objects, *place, whole)?, Vec::new());
+        // SAFETY: the program could read the span at this point, and the script has checked its bounds.
+        unsafe { window.read(0..whole.bytes(), &mut copy) };
+        frame.words[call.command().position("ptr")?] = copy.as_ptr().expose_provenance() as u64;
+        Some(copy)
     }
 
     fn adapt(&self, call: &mut Call) {

@@ -4,11 +4,14 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use anyhow::{Context, Result};
+use clforge::cl;
+use clforge::sys::CL_COMPLETE;
 use clforge_trace::contents::Layout;
 use memmap2::{MmapOptions, MmapRaw};
 use rangemap::RangeSet;
 
 use super::objects::Objects;
+use super::waiting::status;
 use crate::script::Place;
 
 /// A copy of the pages that the program used. Transfers overlap and are aligned as they were, so a read that feeds a
@@ -17,6 +20,8 @@ pub struct Mirror {
     pages: MmapRaw,
     /// By recorded address, where each run of pages starts in `pages`.
     starts: BTreeMap<usize, usize>,
+    /// Data that a command uses in place of these pages.
+    copies: Vec<(cl::Event, Vec<u8>)>,
 }
 
 /// Live memory, and where a span's bytes lie in it.
@@ -37,7 +42,12 @@ impl Mirror {
             MmapOptions::new().len(length).no_reserve_swap().map_anon().with_context(|| {
                 format!("cannot make room for the {length} bytes of memory that the program used")
             })?;
-        Ok(Self { pages: pages.into(), starts })
+        Ok(Self { pages: pages.into(), starts, copies: Vec::new() })
+    }
+
+    pub fn keep_copy(&mut self, user: cl::Event, copy: Vec<u8>) {
+        self.copies.retain(|(user, _)| status(user) > CL_COMPLETE);
+        self.copies.push((user, copy));
     }
 
     pub fn address(&self, objects: &Objects, place: Place) -> Option<usize> {

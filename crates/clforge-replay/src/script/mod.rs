@@ -1,9 +1,10 @@
 //! A process as one sequence of steps. No driver is involved, so each reading gives the same IDs.
 //!
-//! `schedule` orders the records of all threads, `book` knows which object had which address at each moment, and
-//! `lower` turns a call's values into what C takes.
+//! `schedule` orders the records of all threads, `book` knows which object had which address at each moment,
+//! `gates` knows what user events hold back, and `lower` turns a call's values into what C takes.
 
 mod book;
+mod gates;
 mod lower;
 mod pointers;
 mod refuse;
@@ -17,6 +18,7 @@ use clforge_trace::contents::{Data, DeviceName, Span};
 
 use self::book::Book;
 pub use self::book::freed;
+use self::gates::Gates;
 use self::schedule::{Entry, Schedule};
 use crate::report::Site;
 
@@ -128,6 +130,11 @@ pub struct Call<'t> {
     /// Which outputs the program did not ask for.
     unwanted: Vec<bool>,
 
+    /// Its command cannot start until a user event is set.
+    pub is_held: bool,
+    /// The numbers of the calls whose commands it lets start, in order.
+    pub released: Vec<u64>,
+
     // The book fills in the rest.
     pub args: Vec<Arg>,
     /// Where the address of each span lies.
@@ -227,11 +234,16 @@ impl Arg {
 pub struct Script<'t> {
     schedule: Schedule<'t>,
     pub book: Book<'t>,
+    gates: Gates,
 }
 
 impl<'t> Script<'t> {
     pub fn new(process: &'t Process, until: Option<u64>) -> Self {
-        Self { schedule: Schedule::new(process, until), book: Book::default() }
+        Self {
+            schedule: Schedule::new(process, until),
+            book: Book::default(),
+            gates: Gates::default(),
+        }
     }
 }
 
@@ -242,6 +254,7 @@ impl<'t> Iterator for Script<'t> {
         Some(match self.schedule.next()? {
             Entry::Call(mut call) => {
                 self.book.enter(&mut call);
+                self.gates.enter(&mut call);
                 Step::Call(call)
             }
             Entry::Return(number) => Step::Return(number, self.book.bind(number)),

@@ -150,6 +150,8 @@ impl<'t> Agenda<'t> {
             devices: Vec::new(),
             binaries: binaries.map(|answer| digest(answer.bytes)).collect(),
             unwanted: raw.args_before().map(|argument| argument == Argument::Null).collect(),
+            is_held: false,
+            released: Vec::new(),
             args: Vec::new(),
             places: Vec::new(),
             made: Vec::new(),

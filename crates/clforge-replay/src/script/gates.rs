@@ -1,0 +1,126 @@
+//! Which commands cannot start until a user event is set, by their wait lists and the order of their queues.
+
+use std::collections::HashMap;
+
+use clforge::cl::Value;
+use clforge::cl::schema::Role;
+use clforge::sys::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES};
+
+use super::{Call, Id, kind};
+
+/// A command or a user event goes by the number of the call that made it.
+#[derive(Default)]
+pub struct Gates {
+    /// User events without a status, and the commands behind them.
+    held: HashMap<u64, Held>,
+    events: HashMap<Id, u64>,
+    queues: HashMap<Id, Queue>,
+}
+
+#[derive(Default)]
+struct Held {
+    /// How many of those that it waits for directly are still held.
+    blockers: usize,
+    followers: Vec<u64>,
+    event: Option<Id>,
+}
+
+#[derive(Default)]
+struct Queue {
+    is_out_of_order: bool,
+    /// The last held command for which all later ones wait.
+    barrier: Option<u64>,
+    /// Held commands for which no barrier waits.
+    loose: Vec<u64>,
+}
+
+impl Gates {
+    /// Fills in whether the call's command is held, and which ones it lets go.
+    pub fn enter(&mut self, call: &mut Call) -> Option<()> {
+        if call.has_failed() || call.omission.is_some() {
+            return None;
+        }
+        match call.role() {
+            Some(Role::CreateQueue) if is_out_of_order(call) => {
+                self.queues.entry(call.made(kind::QUEUE)?).or_default().is_out_of_order = true;
+            }
+            Some(Role::CreateUserEvent) => self.hold(call, 0),
+            Some(Role::SetUserEventStatus) => {
+                let gate = *self.events.get(&call.object(kind::EVENT)?)?;
+                call.released = self.open(gate, call.number("execution_status") != Some(0));
+            }
+            _ if !self.held.is_empty() && call.command().name.starts_with("clEnqueue") => {
+                call.is_held = self.enqueue(call);
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    fn hold(&mut self, call: &Call, blockers: usize) {
+        let (number, event) = (call.site.number, call.made(kind::EVENT));
+        self.held.insert(number, Held { blockers, followers: Vec::new(), event });
+        self.events.extend(event.map(|event| (event, number)));
+    }
+
+    /// Tells whether the command is held.
+    fn enqueue(&mut self, call: &Call) -> bool {
+        let (name, number) = (&call.command().name, call.site.number);
+        let is_barrier = name.contains("Barrier") || name.contains("WaitForEvents");
+        let listed = call.objects(kind::EVENT).filter_map(|event| self.events.get(&event));
+        let mut blockers: Vec<u64> = listed.copied().collect();
+        let queue = call.object(kind::QUEUE).map(|id| self.queues.entry(id).or_default());
+        if let Some(queue) = &queue {
+            blockers.extend(queue.barrier);
+            if (is_barrier || name.contains("Marker")) && call.object(kind::EVENT).is_none() {
+                blockers.extend(&queue.loose);
+            }
+        }
+        blockers.retain(|blocker| self.held.contains_key(blocker));
+        if blockers.is_empty() {
+            return false;
+        }
+        match queue {
+            Some(queue) if queue.is_out_of_order && !is_barrier => queue.loose.push(number),
+            Some(queue) => queue.barrier = Some(number),
+            None => {}
+        }
+        for blocker in &blockers {
+            self.held.entry(*blocker).and_modify(|held| held.followers.push(number));
+        }
+        self.hold(call, blockers.len());
+        true
+    }
+
+    /// Gives the commands that are no longer held, in order. A failure may end one that waits for more.
+    fn open(&mut self, gate: u64, is_failure: bool) -> Vec<u64> {
+        let (mut next, mut released) = (vec![gate], Vec::new());
+        while let Some(number) = next.pop() {
+            let Some(Held { followers, event, .. }) = self.held.remove(&number) else { continue };
+            event.and_then(|event| self.events.remove(&event));
+            released.extend((number != gate).then_some(number));
+            for follower in followers {
+                let Some(held) = self.held.get_mut(&follower) else { continue };
+                held.blockers -= 1;
+                next.extend((held.blockers == 0 || is_failure).then_some(follower));
+            }
+        }
+        for queue in self.queues.values_mut() {
+            queue.loose.retain(|number| self.held.contains_key(number));
+        }
+        released.sort_unstable();
+        released
+    }
+}
+
+fn is_out_of_order(call: &Call) -> bool {
+    let bits = match call.record.arg("properties") {
+        Some(Value::Properties(entries)) => {
+            let entry =
+                entries.iter().find(|(key, _)| key.bits() == u64::from(CL_QUEUE_PROPERTIES));
+            entry.and_then(|(_, value)| value.bits())
+        }
+        other => other.and_then(Value::bits),
+    };
+    bits.is_some_and(|bits| bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0)
+}
