@@ -69,6 +69,14 @@ fn a_blocking_write_that_returns_before_its_user_event_is_set() {
 }
 
 #[test]
+fn a_mapping_is_written_while_a_user_event_holds_back_its_unmap() {
+    check(GATES, &[Driver::Pocl, Driver::Intel], &[("late_unmap", 4)]);
+    let bench = require!(bench(Driver::Pocl, GATES));
+    bench.record(&["--contents"], &["late_map"]);
+    assert_ends(&replay(&bench, &["--verify"]), 0, &["results 1,", "unmapped its memory"]);
+}
+
+#[test]
 fn svm_with_pointers_in_it() {
     check(SHARED, &[Driver::Pocl, Driver::Intel], &[("svm", 4), ("pointers", 2)]);
 }

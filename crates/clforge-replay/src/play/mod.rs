@@ -39,6 +39,8 @@ pub struct Player<'t> {
     transfers: Transfers<'t>,
     /// The waits that were put off, by the number of their call.
     deferred: HashMap<u64, Deferred<'t>>,
+    /// The mappings whose unmap a user event is holding back, by the number of that call.
+    held_mappings: HashMap<u64, Id>,
     binaries: Binaries,
     pub ledger: Option<Ledger<'t>>,
     remarks: Remarks,
@@ -66,6 +68,7 @@ impl<'t> Player<'t> {
             waiting: Waiting::default(),
             transfers: Transfers::default(),
             deferred: HashMap::new(),
+            held_mappings: HashMap::new(),
             binaries: Binaries::default(),
             ledger: replay.options.verify.then(Ledger::default),
             remarks: Remarks::default(),

@@ -40,8 +40,12 @@ impl<'t> Player<'t> {
         if let Some(ledger) = &mut self.ledger {
             ledger.enter(call, &self.objects);
         }
-        let unmapped = call.arg("mapped_ptr").map(|mapping| mapping.ids()).unwrap_or_default();
-        for id in freed(call).into_iter().chain(unmapped) {
+        let mut unmapped = call.arg("mapped_ptr").and_then(|mapping| mapping.ids().pop());
+        // The program may write to a mapping until its unmap can start.
+        self.held_mappings
+            .extend(unmapped.take_if(|_| call.is_held).map(|id| (call.site.number, id)));
+        let released = call.released.iter().filter_map(|number| self.held_mappings.remove(number));
+        for id in freed(call).into_iter().chain(unmapped).chain(released) {
             self.objects.forget(id);
             self.ledger.iter_mut().for_each(|ledger| ledger.forget(id));
         }

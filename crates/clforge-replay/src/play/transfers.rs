@@ -37,8 +37,7 @@ impl<'t> Transfers<'t> {
     }
 }
 
-pub const NO_RESULT: &str =
-    "its result is not compared, since the program never waited for it or overwrote it";
+pub const NO_RESULT: &str = "its result is not compared, since the program never waited for it, or first reused or unmapped its memory";
 
 impl<'t> Player<'t> {
     /// Puts the data of a call's spans in place.

@@ -17,3 +17,31 @@ SCENARIO(early_write) {
     OK(clFinish(loose));
     CHECK(read_all(first)[1] == 101 && read_all(second)[1] == 201 && read_all(unheld)[1] == 301);
 }
+
+SCENARIO(late_unmap) {
+    open_queue();
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    for (int is_listed = 0; is_listed < 2; is_listed++) {
+        cl_event gate = clCreateUserEvent(context, NULL);
+        int *view = clEnqueueMapBuffer(queue, memory, CL_TRUE, CL_MAP_WRITE, 0, 4 * N, 0, NULL, NULL, NULL);
+        if (!is_listed) OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, NULL));
+        OK(clEnqueueUnmapMemObject(queue, memory, view, is_listed, is_listed ? &gate : NULL, NULL));
+        count_from(view, 40 + is_listed);
+        OK(clSetUserEventStatus(gate, CL_COMPLETE));
+        CHECK(read_all(memory)[1] == 41 + is_listed);
+    }
+}
+
+/* The unmap is enqueued before the map has started. */
+SCENARIO(late_map) {
+    open_queue();
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    cl_event first = clCreateUserEvent(context, NULL), second = clCreateUserEvent(context, NULL), mapped;
+    int *view = clEnqueueMapBuffer(queue, memory, CL_FALSE, CL_MAP_WRITE, 0, 4 * N, 1, &first, &mapped, NULL);
+    OK(clEnqueueUnmapMemObject(queue, memory, view, 1, &second, NULL));
+    OK(clSetUserEventStatus(first, CL_COMPLETE));
+    OK(clWaitForEvents(1, &mapped));
+    view[1] = 40;
+    OK(clSetUserEventStatus(second, CL_COMPLETE));
+    CHECK(read_all(memory)[1] == 40);
+}
