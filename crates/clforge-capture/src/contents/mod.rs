@@ -20,7 +20,7 @@ use clforge_trace::write::TraceFile;
 
 use self::objects::Objects;
 pub use self::objects::Sharing;
-use self::pending::Pending;
+use self::pending::{Blocked, Pending};
 pub use self::work::{Extent, Work};
 use crate::Call;
 
@@ -31,6 +31,8 @@ struct State {
     objects: Objects,
     /// By serial number.
     pending: BTreeMap<u64, Pending>,
+    /// By serial number, the commands whose call may be blocked by a user event. They have no event yet.
+    blocked: BTreeMap<u64, Blocked>,
     /// User events without a status. Any command might be waiting for one.
     gates: BTreeSet<usize>,
     serial: u64,
@@ -42,6 +44,7 @@ impl Contents {
             store: Store::new(file),
             objects: Objects::default(),
             pending: BTreeMap::new(),
+            blocked: BTreeMap::new(),
             gates: BTreeSet::new(),
             serial: 0,
         }))

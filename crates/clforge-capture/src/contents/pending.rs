@@ -26,6 +26,12 @@ pub(super) struct Pending {
     pub is_awaited: bool,
 }
 
+pub(super) struct Blocked {
+    pub spans: Vec<Span>,
+    /// Positions among the spans.
+    pub inputs: Vec<usize>,
+}
+
 impl Pending {
     pub fn fills_any(&self, others: &[Span]) -> bool {
         self.outputs().any(|span| others.iter().any(|other| span.overlaps(other)))
@@ -153,11 +159,10 @@ impl Call {
         state.gates.remove(&event.addr());
         let started = started.iter().filter_map(|(serial, _)| state.pending.get(serial));
         let filling: Vec<Span> = started.flat_map(Pending::outputs).cloned().collect();
-        for (serial, _) in waiting {
-            let Some(pending) = state.pending.get_mut(serial) else { continue };
+        let mut refill = |serial: u64, spans: &mut [Span], inputs: &[usize]| {
             let mut changed = Vec::new();
-            for &position in &pending.inputs {
-                let span = &mut pending.spans[position];
+            for &position in inputs {
+                let span = &mut spans[position];
                 if !filling.iter().any(|other| other.overlaps(span))
                     && let Some(data) = self.take(&mut state.store, span)
                     && span.data.replace(data.clone()).as_ref() != Some(&data)
@@ -166,8 +171,16 @@ impl Call {
                 }
             }
             if !changed.is_empty() {
-                self.note_contents(&Note::Refilled(*serial, changed));
+                self.note_contents(&Note::Refilled(serial, changed));
             }
+        };
+        for (serial, _) in waiting {
+            if let Some(Pending { spans, inputs, .. }) = state.pending.get_mut(serial) {
+                refill(*serial, spans, inputs);
+            }
+        }
+        for (serial, Blocked { spans, inputs }) in &mut state.blocked {
+            refill(*serial, spans, inputs);
         }
         // Replay must set the event after these notes, not when the call began.
         self.note_contents(&Note::Before(state.next_serial(), Vec::new()));

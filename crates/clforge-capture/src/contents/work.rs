@@ -9,7 +9,7 @@ use clforge_trace::contents::{Layout, Note, Span};
 
 use super::State;
 use super::objects::{Mapping, Sharing, span};
-use super::pending::{Event, Pending};
+use super::pending::{Blocked, Event, Pending};
 use crate::{Call, lock};
 
 /// How much memory a pointer stands for, in the terms of the command's parameters.
@@ -194,6 +194,18 @@ impl Work {
         }
         self.serial = state.next_serial();
         call.note_contents(&Note::Before(self.serial, noted));
+        if !state.gates.is_empty() && self.leaves_inputs_alone() {
+            let (spans, inputs) = (self.spans.clone(), self.inputs.clone());
+            state.blocked.insert(self.serial, Blocked { spans, inputs });
+        }
+    }
+
+    /// Whether it has inputs that may be stored again without knowing if it has started.
+    fn leaves_inputs_alone(&self) -> bool {
+        let is_filled = |input| self.spans.iter().any(|it| it.is_output && it.overlaps(input));
+        !self.inputs.is_empty()
+            && self.withdrawn.is_empty()
+            && !self.inputs.iter().any(|position| is_filled(&self.spans[*position]))
     }
 }
 
@@ -212,7 +224,10 @@ impl Call {
     /// # Safety
     /// If it has, the event at `place` must be valid.
     #[inline(never)]
-    pub unsafe fn enqueued(&mut self, work: Box<Work>, status: i32, place: *mut cl_event) {
+    pub unsafe fn enqueued(&mut self, mut work: Box<Work>, status: i32, place: *mut cl_event) {
+        if let Some(blocked) = lock(work.state).blocked.remove(&work.serial) {
+            work.spans = blocked.spans;
+        }
         if status != CL_SUCCESS {
             if let Some((key, mapping)) = work.unmapped {
                 lock(work.state).objects.mappings.entry(key).or_default().push(mapping);

@@ -77,6 +77,11 @@ fn a_mapping_is_written_while_a_user_event_holds_back_its_unmap() {
 }
 
 #[test]
+fn a_blocking_write_is_filled_by_the_thread_that_lets_it_start() {
+    check(GATES, &[Driver::Pocl], &[("blocked_write", 1)]);
+}
+
+#[test]
 fn svm_with_pointers_in_it() {
     check(SHARED, &[Driver::Pocl, Driver::Intel], &[("svm", 4), ("pointers", 2)]);
 }

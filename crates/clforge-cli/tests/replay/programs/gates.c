@@ -45,3 +45,28 @@ SCENARIO(late_map) {
     OK(clSetUserEventStatus(second, CL_COMPLETE));
     CHECK(read_all(memory)[1] == 40);
 }
+
+static cl_event shared_gate;
+static cl_mem written;
+static int *late_numbers;
+
+static void *write_or_fill(void *index) {
+    if (index) {
+        usleep(200000);
+        count_from(late_numbers, 55);
+        OK(clSetUserEventStatus(shared_gate, CL_COMPLETE));
+    } else {
+        OK(clEnqueueWriteBuffer(queue, written, CL_TRUE, 0, 4 * N, late_numbers, 1, &shared_gate, NULL));
+    }
+    return NULL;
+}
+
+/* One thread fills the memory of a write in which another is blocked. */
+SCENARIO(blocked_write) {
+    open_queue();
+    shared_gate = clCreateUserEvent(context, NULL);
+    written = buffer(0, NULL);
+    late_numbers = counted(0);
+    in_threads(2, write_or_fill);
+    CHECK(read_all(written)[1] == 56);
+}
