@@ -82,6 +82,16 @@ fn a_blocking_write_is_filled_by_the_thread_that_lets_it_start() {
 }
 
 #[test]
+fn a_read_behind_a_user_event_is_compared_with_what_overtook_it() {
+    let bench = require!(bench(Driver::Pocl, GATES));
+    for way in ["queue", "barrier", "list"] {
+        bench.record(&["--contents"], &["overtaken_read", way]);
+        let summary = "results 1, bytes 20, undefined bytes left out 12";
+        assert_ends(&replay(&bench, &["--verify"]), 0, &[summary]);
+    }
+}
+
+#[test]
 fn svm_with_pointers_in_it() {
     check(SHARED, &[Driver::Pocl, Driver::Intel], &[("svm", 4), ("pointers", 2)]);
 }

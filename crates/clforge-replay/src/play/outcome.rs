@@ -40,6 +40,10 @@ impl<'t> Player<'t> {
         if let Some(ledger) = &mut self.ledger {
             ledger.enter(call, &self.objects);
         }
+        for &number in &call.released {
+            self.ledger.iter_mut().for_each(|ledger| ledger.release(number));
+            self.transfers.release(number);
+        }
         let mut unmapped = call.arg("mapped_ptr").and_then(|mapping| mapping.ids().pop());
         // The program may write to a mapping until its unmap can start.
         self.held_mappings

@@ -1,6 +1,6 @@
 //! Commands that use host memory: their inputs are put in place, and their outputs compared.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use clforge::Status;
@@ -20,6 +20,8 @@ pub struct Transfers<'t> {
     pending: BTreeMap<u64, Pending<'t>>,
     /// How many were left when those that had ended were last sorted out.
     kept: usize,
+    /// The serial numbers of those that a user event is holding back, by the number of their call.
+    held: HashMap<u64, u64>,
 }
 
 struct Pending<'t> {
@@ -34,6 +36,13 @@ impl<'t> Transfers<'t> {
     pub fn uncompared(&self) -> impl Iterator<Item = Site<'t>> {
         let has_result = |it: &&Pending| it.spans.iter().any(|(.., source)| source.is_some());
         self.pending.values().filter(has_result).map(|pending| pending.site)
+    }
+
+    /// A command that was held back reads what has been written meanwhile.
+    pub fn release(&mut self, number: u64) {
+        if let Some(pending) = self.held.remove(&number).and_then(|it| self.pending.get_mut(&it)) {
+            pending.spans.iter_mut().filter_map(|(.., it)| it.as_mut()).for_each(Source::refresh);
+        }
     }
 }
 
@@ -96,7 +105,8 @@ impl<'t> Player<'t> {
             let source = self.ledger.as_ref().and_then(|ledger| ledger.source(call, span, *place));
             (Span { data: None, ..*span }, *place, source)
         });
-        let Transfers { pending, kept } = &mut self.transfers;
+        let Transfers { pending, kept, held } = &mut self.transfers;
+        held.extend(call.is_held.then_some((call.site.number, call.serial)));
         pending.insert(call.serial, Pending { site: call.site, event, spans: spans.collect() });
         // No note tells of the end of a command without outputs.
         if pending.len() > 2 * *kept + 16 {

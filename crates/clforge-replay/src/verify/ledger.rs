@@ -1,4 +1,5 @@
-//! Keeps the marks up with the calls. Commands are taken to run in the order in which they were enqueued.
+//! Keeps the marks up with the calls. A command is taken to run when it is enqueued, or when the last user event that
+//! holds it back is set.
 
 use std::collections::HashMap;
 
@@ -22,8 +23,11 @@ pub struct Ledger<'t> {
     pub kernels: HashMap<Id, Kernel<'t>>,
     /// What each command buffer does when it is enqueued, and the mutable handle of each command.
     recordings: HashMap<Id, Vec<(Option<Id>, Effect<'t>)>>,
+    /// What the commands that a user event is holding back will do, by the number of their call.
+    held: HashMap<u64, Vec<(Site<'t>, Effect<'t>)>>,
 }
 
+#[derive(Clone)]
 enum Effect<'t> {
     Launch(Kernel<'t>, u64),
     Transfer { from: Option<Part<'t>>, to: Part<'t> },
@@ -62,7 +66,7 @@ impl<'t> Ledger<'t> {
                     .insert(call.number("arg_index")? as u32, argument);
             }
             Some(Role::KernelExecInfo) => self.kernels.get_mut(&kernel?)?.is_indirect = true,
-            Some(Role::Launch) if call.object(kind::COMMAND_BUFFER).is_none() => {
+            Some(Role::Launch) if call.object(kind::COMMAND_BUFFER).is_none() && !call.is_held => {
                 self.kernels.get(&kernel?)?.launch(site, call.launch?, self.allocations.values());
             }
             Some(Role::Launch) => {
@@ -85,14 +89,16 @@ impl<'t> Ledger<'t> {
             }
             Some(Role::Unmap) => {
                 let Place::Within(mapping, _) = call.places.first()? else { return None };
-                self.mappings.get(mapping)?.fill(site);
+                let to = self.mappings.get(mapping)?.clone();
+                self.run(call, Effect::Transfer { from: None, to });
             }
             Some(role @ (Role::SharedAlloc | Role::SharedUnmap)) => {
                 if role == Role::SharedAlloc {
                     let view = View::new("allocation", call.allocated()?.1, None);
                     self.allocations.insert(call.made(kind::ALLOCATION)?, view);
                 }
-                self.shared(*call.places.first()?, call.spans.first()?.layout)?.fill(site);
+                let to = self.shared(*call.places.first()?, call.spans.first()?.layout)?;
+                self.run(call, Effect::Transfer { from: None, to });
             }
             _ if call.made(kind::MEM).is_some() => self.made_object(call, live)?,
             _ if call.object(kind::COMMAND_BUFFER).is_some() => self.command_buffer(call)?,
@@ -139,7 +145,21 @@ impl<'t> Ledger<'t> {
                 .entry(id)
                 .or_default()
                 .push((call.made(kind::MUTABLE_COMMAND), effect)),
-            None => self.apply(&effect, call.site),
+            None => self.enqueue(call, effect),
+        }
+    }
+
+    fn enqueue(&mut self, call: &Call<'t>, effect: Effect<'t>) {
+        match call.is_held {
+            true => self.held.entry(call.site.number).or_default().push((call.site, effect)),
+            false => self.apply(&effect, call.site),
+        }
+    }
+
+    /// For the command of the call with this number, once it is no longer held back.
+    pub fn release(&mut self, number: u64) {
+        for (site, effect) in self.held.remove(&number).unwrap_or_default() {
+            self.apply(&effect, site);
         }
     }
 
@@ -156,7 +176,9 @@ impl<'t> Ledger<'t> {
     fn command_buffer(&mut self, call: &Call<'t>) -> Option<()> {
         let id = call.object(kind::COMMAND_BUFFER)?;
         if call.arg("event_wait_list").is_some() {
-            self.recordings.get(&id)?.iter().for_each(|(_, effect)| self.apply(effect, call.site));
+            for (_, effect) in self.recordings.get(&id)?.clone() {
+                self.enqueue(call, effect);
+            }
         }
         let Value::List(configs) = call.record.arg("configs")? else { return None };
         for (config, fields) in configs.iter().zip(call.arg("configs")?.items()) {

@@ -80,6 +80,7 @@ pub struct Source<'t> {
     pub pixels: Option<Pixels>,
     pub bytes: usize,
     pub stretches: Vec<Stretch<'t>>,
+    part: Option<Part<'t>>,
 }
 
 impl<'t> View<'t> {
@@ -165,7 +166,13 @@ impl<'t> Part<'t> {
                 Stretch { indices, offset: start - view.start, mark: mark.clone() }
             }));
         }
-        Source { noun: view.noun, pixels: view.pixels, bytes: layout.bytes(), stretches }
+        Source {
+            noun: view.noun,
+            pixels: view.pixels,
+            bytes: layout.bytes(),
+            stretches,
+            part: Some(self.clone()),
+        }
     }
 }
 
@@ -173,7 +180,14 @@ impl<'t> Source<'t> {
     /// For a result that comes from no memory of the device.
     pub fn of_command(site: Site<'t>, bytes: usize) -> Self {
         let stretches = vec![Stretch { indices: 0..bytes, offset: 0, mark: Mark::by(site) }];
-        Self { noun: "result", pixels: None, bytes, stretches }
+        Self { noun: "result", pixels: None, bytes, stretches, part: None }
+    }
+
+    /// For a command that starts only now.
+    pub fn refresh(&mut self) {
+        if let Some(part) = &self.part {
+            *self = part.source();
+        }
     }
 
     /// The indices to compare, in parts that are small enough to hold.

@@ -70,3 +70,23 @@ SCENARIO(blocked_write) {
     in_threads(2, write_or_fill);
     CHECK(read_all(written)[1] == 56);
 }
+
+/* The second argument says how the read is held back. What it reads is written meanwhile, and again after it. */
+SCENARIO(overtaken_read) {
+    open_queue();
+    const char *way = arguments[2];
+    cl_command_queue_properties order = strcmp(way, "queue") ? CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE : 0;
+    cl_command_queue held = clCreateCommandQueue(context, device, order, NULL);
+    int *result = counted(0), nine = 9, is_listed = !strcmp(way, "list");
+    cl_mem memory = buffer(0, NULL);
+    cl_event gate = clCreateUserEvent(context, NULL), marked, read;
+    OK(clEnqueueMarkerWithWaitList(held, 1, &gate, &marked));
+    if (!strcmp(way, "barrier")) OK(clEnqueueBarrierWithWaitList(held, 0, NULL, NULL));
+    OK(clEnqueueReadBuffer(held, memory, CL_FALSE, 0, 32, result, is_listed, is_listed ? &marked : NULL, &read));
+    OK(clEnqueueFillBuffer(held, memory, &nine, 4, 0, 32, 1, &read, NULL));
+    OK(clEnqueueWriteBuffer(is_listed ? held : queue, memory, CL_FALSE, 0, 20, counted(70), 0, NULL, &marked));
+    OK(clWaitForEvents(1, &marked));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(held));
+    CHECK(result[1] == 71);
+}
