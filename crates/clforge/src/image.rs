@@ -6,8 +6,8 @@ use std::{fmt, iter, ptr};
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::cl::{self, ImageDesc, ImageFormat, ImageInfo, MemInfo, MemObjectType, NoEvent};
+use crate::{Buffer, Queue, Result, invalid, quirks};
 use crate::{ChannelOrder, ChannelType, DeviceInfo, Dims, Error, ErrorKind, MemFlags, Pod};
-use crate::{Queue, Result, invalid};
 
 /// An image on the device, which belongs to one [`Queue`]. The host sees each pixel as a `P`, such
 /// as `[u8; 4]` for `RGBA` and `UNORM_INT8`.
@@ -216,8 +216,27 @@ impl<P: Pod> Image<P> {
             return Err(invalid("the source and the destination overlap"));
         }
         let queue = self.queue.as_cl();
-        let copy =
-            || queue.enqueue_copy_image(&from.mem, &self.mem, from_origin, origin, region, &[]);
+        let format = |image: &Self| image.mem.image_info(ImageInfo::FORMAT);
+        let needs_buffer = from.kind == MemObjectType::IMAGE1D_ARRAY
+            && self.kind != from.kind
+            && quirks::mistakes_layers_for_slices(self.queue.device())
+            && format(self)? == format(from)?;
+        let copy = || {
+            if needs_buffer {
+                let pixels = Buffer::<P>::zeroed(&self.queue, size.volume())?;
+                let (from, pixels, now) = (&from.mem, pixels.mem(), NoEvent::NOW);
+                queue.enqueue_copy_image_to_buffer(from, pixels, from_origin, region, 0, now)?;
+                return queue.enqueue_copy_buffer_to_image(
+                    pixels,
+                    &self.mem,
+                    0,
+                    origin,
+                    region,
+                    &[],
+                );
+            }
+            queue.enqueue_copy_image(&from.mem, &self.mem, from_origin, origin, region, &[])
+        };
         self.queue.borrow_from(iter::once(&from.queue), copy).map(drop)
     }
 

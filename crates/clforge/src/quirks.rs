@@ -22,6 +22,16 @@ pub fn crashes_on_boxes_in_parts(device: &Device) -> bool {
     major.is_some_and(|major| major < 7) && is_of(device, POCL)
 }
 
+/// PoCL knows an image or a sampler by its type's name. Under another it reads zeroes or crashes.
+pub fn mistakes_typedefs_of_objects(device: &Device) -> bool {
+    is_of(device, POCL)
+}
+
+/// rusticl 22 writes out of bounds when it copies from an array of 1D images to another kind of image.
+pub fn mistakes_layers_for_slices(device: &Device) -> bool {
+    is_of(device, "rusticl")
+}
+
 fn is_of(device: &Device, platform_name: &str) -> bool {
     let name = device.info(DeviceInfo::PLATFORM).and_then(|it| it.info(PlatformInfo::NAME));
     name.is_ok_and(|name| name == platform_name)

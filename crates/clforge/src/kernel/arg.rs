@@ -94,7 +94,7 @@ impl<T: Pod> Local<T> {
 }
 
 impl<'a> Arg<'a> {
-    /// A number, a vector or a struct, of which only the size is checked.
+    /// A number, a vector or a struct, of which only the driver checks the size. PoCL does not for a struct.
     pub fn bytes(bytes: &'a [u8]) -> Self {
         Self::new(Kind::Bytes, ArgValue::Bytes(bytes), None)
     }

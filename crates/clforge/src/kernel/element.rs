@@ -93,10 +93,11 @@ impl Element {
     }
 
     /// Whether an array of it can be passed for a pointer to `declared`. Kernels often read scalars
-    /// as vectors, and anything as bytes.
+    /// as vectors, and anything as bytes. But a `float3` has room for four, so it steps over a `[f32; 3]`.
     pub fn is_item_for(self, declared: BuiltIn) -> bool {
-        self.built_in().is_none_or(|own| {
-            own.scalar == declared.scalar || own.scalar.size == 1 || declared.scalar.size == 1
+        self.built_in().is_none_or(|own| match own.scalar == declared.scalar {
+            true => (own.lanes, declared.lanes) != (3, 4),
+            false => own.scalar.size == 1 || declared.scalar.size == 1,
         })
     }
 }
@@ -140,6 +141,8 @@ mod tests {
         let c = |name| BuiltIn::parse(name).unwrap();
         assert!(Element::of::<[f32; 4]>().is(c("float3")));
         assert!(!Element::of::<[f32; 3]>().is(c("float3")));
+        assert!(!Element::of::<[f32; 3]>().is_item_for(c("float3")));
+        assert!(Element::of::<[f32; 3]>().is_item_for(c("float")));
         assert!(Element::of::<u16>().is(c("half")));
         assert!(!Element::of::<i32>().is(c("uint")));
         assert!(Element::of::<std::num::Wrapping<u32>>().is(c("uint")));

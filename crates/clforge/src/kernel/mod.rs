@@ -170,7 +170,7 @@ impl Kernel {
             // A driver may take another context's pointer for its own.
             queue.check_shares_with(owner)?;
         }
-        self.params[index].check(arg.kind)?;
+        self.params[index].check(&self.kernel, arg.kind)?;
         let (kernel, index) = (&mut self.kernel, index as u32);
         // SAFETY: the type is checked or vouched for, and each launch sets every argument anew.
         unsafe {

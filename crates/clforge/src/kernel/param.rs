@@ -4,8 +4,11 @@ use std::fmt;
 
 use super::arg::Kind;
 use super::element::BuiltIn;
-use crate::cl::{self, KernelArgAddressQualifier as Space, KernelArgInfo, KernelArgTypeQualifier};
-use crate::{Error, Result, invalid};
+use crate::cl::{
+    self, ContextInfo, KernelArgAddressQualifier as Space, KernelArgInfo, KernelArgTypeQualifier,
+    KernelInfo,
+};
+use crate::{Error, Result, invalid, quirks};
 
 /// One parameter of a kernel.
 #[derive(Debug)]
@@ -31,14 +34,20 @@ impl Param {
 
     /// Costs one comparison, unless the type differs from the last launch's.
     #[inline(always)]
-    pub fn check(&mut self, kind: Kind) -> Result<()> {
-        if self.accepted == Some(kind) { Ok(()) } else { self.accept(kind) }
+    pub fn check(&mut self, kernel: &cl::Kernel, kind: Kind) -> Result<()> {
+        if self.accepted == Some(kind) { Ok(()) } else { self.accept(kernel, kind) }
     }
 
     #[cold]
-    fn accept(&mut self, kind: Kind) -> Result<()> {
-        if self.declared.as_ref().is_some_and(|declared| !declared.takes(kind)) {
-            return Err(invalid(format!("it cannot take {kind}")));
+    fn accept(&mut self, kernel: &cl::Kernel, kind: Kind) -> Result<()> {
+        if let Some(declared) = &self.declared {
+            if !declared.takes(kind) {
+                return Err(invalid(format!("it cannot take {kind}")));
+            }
+            if declared.is_mistaken(kernel, kind)? {
+                let why = "this driver mistakes a typedef of its type; write the type's own name";
+                return Err(invalid(format!("it cannot take {kind}: {why}")));
+            }
         }
         self.accepted = Some(kind);
         Ok(())
@@ -62,6 +71,18 @@ impl Declared {
             space: kernel.arg_info(index, KernelArgInfo::ADDRESS_QUALIFIER)?,
             is_pipe: qualifiers.contains(KernelArgTypeQualifier::PIPE),
         })
+    }
+
+    /// Whether it hides an image or a sampler under a typedef, from a driver that needs the name.
+    fn is_mistaken(&self, kernel: &cl::Kernel, kind: Kind) -> Result<bool> {
+        let name = self.type_name.trim();
+        let is_hidden = match kind {
+            Kind::Image(_) => image_type(name).is_none(),
+            Kind::Sampler => name != "sampler_t",
+            _ => false,
+        };
+        let devices = || kernel.info(KernelInfo::CONTEXT)?.info(ContextInfo::DEVICES);
+        Ok(is_hidden && devices()?.iter().any(quirks::mistakes_typedefs_of_objects))
     }
 
     /// A name that is not built in may be a typedef of anything, so it passes where its space fits.

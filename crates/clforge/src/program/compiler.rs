@@ -97,7 +97,8 @@ impl Compiler {
         Ok(Compiled(program))
     }
 
-    /// Links compiled source. The linker has its own `options`, such as `-cl-denorms-are-zero`.
+    /// Links compiled source. The linker has its own `options`, such as `-cl-denorms-are-zero`,
+    /// though PoCL refuses those for maths.
     ///
     /// # Errors
     /// If a part is of another context, or is given twice.

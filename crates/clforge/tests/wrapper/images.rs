@@ -1,7 +1,9 @@
 //! Images of every kind.
 
 use clforge::cl::NoEvent;
-use clforge::{ChannelOrder, ChannelType, Dims, Image, Queue, Result};
+use clforge::{AddressingMode, Buffer, ChannelOrder, ChannelType, Dims, FilterMode, Image};
+use clforge::{Queue, Result, Sampler};
+use clforge_test_support::Driver;
 
 use crate::support::*;
 
@@ -50,6 +52,11 @@ fn boxes(queue: &Queue) -> Result<()> {
     refused(from.copy_from([1, 1], &from, [0, 0], [2, 2]), &["overlap"]);
     from.copy_from([2, 1], &from, [0, 0], [2, 2])?;
     assert_eq!(reds(&from.to_vec()?)[4..], [4, 5, 0, 1, 8, 9, 4, 5]);
+
+    let layers = Image::zeroed_array(queue, [4, 3], RGBA, BYTES)?;
+    layers.write(0, [4, 3], &counting(12))?;
+    to.copy_from([1, 0], &layers, [2, 1], [2, 2])?;
+    assert_eq!(reds(&to.to_vec()?), [99, 6, 7, 99, 10, 11]);
     Ok(())
 }
 
@@ -66,6 +73,29 @@ fn a_slice_or_a_pixel_of_the_wrong_size_is_refused() {
         let (queue, mem) = (queue.as_cl(), image.as_cl());
         let short = queue.read_image(mem, [0; 3], [4, 4, 1], 0, 0, &mut [0; 63], NoEvent::NOW);
         refused(short, &["clEnqueueReadImage", "needs 64 bytes"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn typedefs_of_an_image_and_a_sampler_work_or_are_refused() {
+    everywhere(|queue, driver| {
+        let image = Image::from_pixels(&queue, [1, 1], RGBA, BYTES, &[[9_u8; 4]])?;
+        let sampler = Sampler::new(&queue, AddressingMode::NONE, FilterMode::NEAREST)?;
+        for params in ["Picture image, sampler_t sampler", "image2d_t image, Sampler sampler"] {
+            let source = format!(
+                "typedef image2d_t Picture; typedef sampler_t Sampler;
+                 kernel void k({params}, global uint *red) {{ *red = read_imageui(image, sampler, (int2)0).x; }}"
+            );
+            let red = Buffer::<u32>::zeroed(&queue, 1)?;
+            // SAFETY: it reads the one pixel and writes the one element.
+            let launch =
+                unsafe { kernel(&queue, &source)?.launch(&queue, 1, (&image, &sampler, &red)) };
+            match driver {
+                Driver::Pocl | Driver::Pocl7 => refused(launch, &["typedef"]),
+                _ => assert_eq!(launch.and_then(|()| red.to_vec())?, [9]),
+            }
+        }
         Ok(())
     });
 }
