@@ -123,7 +123,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             return Ok(ExitCode::FAILURE);
         }
         if verify && last.results == 0 {
-            report::warning("no result was read, so only statuses were compared");
+            report::warning("no defined result was read, so only statuses were compared");
         }
         // Without a reader the other processes still replay, for the status.
         if let Err(cause) = writeln!(io::stdout(), "{}", summary(&last, durations, verify))

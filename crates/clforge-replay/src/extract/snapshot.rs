@@ -208,7 +208,9 @@ impl Snapshot {
                 return Ok(Value::Pointer(position, offset));
             }
             // Sub-buffers may overlap, so they stay parts of one buffer.
-            let whole = object.info(MemInfo::ASSOCIATED_MEMOBJECT)?;
+            let whole = object.info(MemInfo::ASSOCIATED_MEMOBJECT).context(
+                "the driver does not give the buffer that it is a part of; extract on another device",
+            )?;
             let part = [object.info(MemInfo::OFFSET)?, object.info(MemInfo::SIZE)?];
             let (part, whole) = (whole.is_some().then_some(part), whole.unwrap_or(object));
             return Ok(Value::Object(
