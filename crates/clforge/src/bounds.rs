@@ -2,7 +2,7 @@
 
 use std::ops::{Bound, Range, RangeBounds};
 
-use crate::{Result, invalid};
+use crate::{Error, Result, invalid};
 
 /// The size of `len` elements. OpenCL has no empty allocation, so it is never less than one's.
 pub fn allocation<T>(len: usize) -> Result<usize> {
@@ -37,6 +37,11 @@ fn checked<T>(start: u128, end: u128, len: usize) -> Result<Range<usize>> {
     }
     // `len` elements were allocated, so these fit.
     Ok(start as usize * size_of::<T>()..end as usize * size_of::<T>())
+}
+
+/// For a copy that would write what it reads.
+pub fn overlap() -> Error {
+    invalid("the source and the destination overlap")
 }
 
 /// Whether OpenCL takes a `T` as the pattern of a fill.

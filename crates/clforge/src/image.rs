@@ -6,7 +6,7 @@ use std::{fmt, iter, ptr};
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::cl::{self, ImageDesc, ImageFormat, ImageInfo, MemInfo, MemObjectType, NoEvent};
-use crate::{Buffer, Queue, Result, invalid, quirks};
+use crate::{Buffer, Queue, Result, bounds, invalid, quirks};
 use crate::{ChannelOrder, ChannelType, DeviceInfo, Dims, Error, ErrorKind, MemFlags, Pod};
 
 /// An image on the device, which belongs to one [`Queue`]. The host sees each pixel as a `P`, such
@@ -213,7 +213,7 @@ impl<P: Pod> Image<P> {
         }
         let meet = |axis: usize| origin[axis].abs_diff(from_origin[axis]) < region[axis];
         if self.mem == from.mem && (0..3).all(meet) {
-            return Err(invalid("the source and the destination overlap"));
+            return Err(bounds::overlap());
         }
         let queue = self.queue.as_cl();
         let format = |image: &Self| image.mem.image_info(ImageInfo::FORMAT);

@@ -10,7 +10,7 @@ pub fn returns_early(device: &Device) -> bool {
     is_of(device, "rusticl")
 }
 
-/// PoCL forgets kernels' signatures unless its linker is asked for them too. Others refuse that option.
+/// PoCL forgets kernels' signatures unless its linker is asked for them too. Intel's runtime refuses that option.
 pub fn links_without_signatures(device: &Device) -> bool {
     is_of(device, POCL)
 }

@@ -5,7 +5,7 @@ use std::ops::{Deref, RangeBounds};
 
 use super::Buffer;
 use crate::cl::{self, BufferRegion};
-use crate::{MemFlags, Pod, Result, Status, bounds, invalid};
+use crate::{MemFlags, Pod, Result, Status, bounds};
 
 /// A part of a [`Buffer`], which does all that a `&Buffer` does. The whole cannot be mapped while
 /// a part lives.
@@ -61,7 +61,7 @@ impl<T: Pod> Buffer<T> {
             reads.peek().is_some_and(|read| *read < write + width)
         };
         if whole == from_whole && starts.into_iter().map(|start| origin + start).any(is_read) {
-            return Err(invalid("the source and the destination overlap"));
+            return Err(bounds::overlap());
         }
         Ok(())
     }
