@@ -2,15 +2,19 @@
 
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
-use std::slice;
+use std::time::Duration;
+use std::{slice, thread};
 
 use crate::cl::{
     self, ArgValue, CommandBufferKhr, CommandBufferPropertiesKhr, CommandPropertiesKhr,
 };
 use crate::event::ended;
 use crate::{
-    Buffer, Error, Event, Kernel, KernelArgs, NdRange, Pod, Queue, Result, bounds, invalid,
+    Buffer, Error, Event, Kernel, KernelArgs, NdRange, Pod, Queue, Result, Status, bounds, invalid,
 };
+
+/// PoCL 7 tells of a run's end before it takes the command buffer again. This many milliseconds are allowed for that.
+const RETRIES: u32 = 5000;
 
 /// A [`CommandBuffer`] in the making. Its commands run in the order that they are recorded, and
 /// all their memory must belong to its queue.
@@ -66,10 +70,19 @@ impl<'a> CommandBuffer<'a> {
     /// Puts the commands in their queue. It blocks only until the run before has ended, since few
     /// drivers take a command buffer twice at once.
     pub fn run(&mut self) -> Result<Event> {
+        let mut retries = if self.running.0.is_some() { RETRIES } else { 0 };
         self.running.0.take().map_or(Ok(()), |running| running.wait())?;
         let Recording { commands, queue, .. } = &mut self.recorded;
-        // SAFETY: the run before has ended.
-        let event = unsafe { commands.enqueue_command_buffer_khr(&[], &[]) }?;
+        let event = loop {
+            // SAFETY: the run before has ended.
+            match unsafe { commands.enqueue_command_buffer_khr(&[], &[]) } {
+                Err(error) if retries > 0 && error.status() == Some(Status::INVALID_OPERATION) => {
+                    retries -= 1;
+                    thread::sleep(Duration::from_millis(1));
+                }
+                event => break event?,
+            }
+        };
         Ok(self.running.0.insert(Event::from_cl(queue, event)).clone())
     }
 }

@@ -1,5 +1,8 @@
 //! Makes one call.
 
+use std::thread;
+use std::time::Duration;
+
 use anyhow::{Result, bail};
 use clforge::Platform;
 use clforge::cl::dynamic::Function;
@@ -240,7 +243,20 @@ unsafe fn invoke(call: &Call, function: Function, frame: &mut Frame) -> (i32, u6
         };
         (status as i32, result)
     };
-    let first = once(frame);
+    let mut first = once(frame);
+    // PoCL 7 tells of a run's end before it takes the command buffer again.
+    if call.status == Some(CL_SUCCESS)
+        && call.object(kind::COMMAND_BUFFER).is_some()
+        && position("event_wait_list").is_some()
+    {
+        for _ in 0..1000 {
+            if first.0 != CL_INVALID_OPERATION {
+                break;
+            }
+            thread::sleep(Duration::from_millis(1));
+            first = once(frame);
+        }
+    }
     let query = ["param_value_size", "param_value", "param_value_size_ret"].map(position);
     let ([Some(capacity), Some(value), Some(size)], CL_INVALID_VALUE, Some(CL_SUCCESS)) =
         (query, first.0, call.status)

@@ -1,6 +1,6 @@
 //! Recorded commands.
 
-use clforge::{Buffer, CommandBuffer, Queue};
+use clforge::{Buffer, CommandBuffer, Queue, Status};
 use clforge_mock::Steer;
 use clforge_test_support::{Driver, on_driver};
 
@@ -55,5 +55,23 @@ fn arguments_outlive_the_command_buffer_and_its_last_run() {
         calls.retain(|call| order.contains(&call.as_str()));
         assert_eq!(calls, order);
         Ok(())
+    });
+}
+
+#[test]
+fn a_run_waits_for_a_driver_that_is_late_to_let_go_of_the_last() {
+    const ENQUEUE: &str = "clEnqueueCommandBufferKHR";
+    with_mock(&[], |mock| {
+        let mut commands = CommandBuffer::record(&Queue::open()?)?.finish()?;
+        commands.run()?;
+        received(mock);
+        mock.steer(Steer::Fail(ENQUEUE.into(), Status::INVALID_OPERATION.raw()));
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                eventually(|| received(mock).iter().any(|call| call == ENQUEUE));
+                mock.steer(Steer::Restore(ENQUEUE.into()));
+            });
+            commands.run().map(drop)
+        })
     });
 }
