@@ -2,10 +2,10 @@
 
 use std::os::unix::process::ExitStatusExt;
 
-use clforge_test_support::{Driver, Output, require};
+use clforge_test_support::{Driver, Output, require, run};
 
 use crate::harness::{Bench, assert_has};
-use crate::{RESULTS, assert_ends, assert_verified, bench, number_of, replay, verify_on};
+use crate::{RESULTS, assert_ends, assert_verified, bench, clforge, number_of, replay, verify_on};
 
 fn verify_with(bench: &Bench, flags: &str, options: &[&str]) -> Output {
     verify_on(bench, &bench.environment.clone().with("POCL_EXTRA_BUILD_FLAGS", flags), options)
@@ -73,4 +73,14 @@ fn a_crash_is_reproduced_and_placed() {
     let output = replay(&bench, &[]);
     assert_eq!(output.status.signal(), Some(libc::SIGSEGV), "{output}");
     assert_has(&output.stderr, &["a kernel crashed during call"]);
+}
+
+/// PoCL steps over the instruction in a signal handler.
+#[test]
+fn a_division_by_zero_is_no_crash() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    bench.record(&["--contents"], &["division_by_zero"]);
+    assert_ends(&replay(&bench, &[]), 0, &["launches 1,"]);
+    let mut extract = clforge(&bench, &bench.environment, "extract");
+    run(extract.args(["-d", "0:0", "--launch", "1", "-o", "case"]));
 }

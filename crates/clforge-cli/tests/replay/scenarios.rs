@@ -128,6 +128,11 @@ fn objects_that_outlive_their_release_and_binaries_from_the_same_run() {
 }
 
 #[test]
+fn clones_of_kernels_that_were_made_together() {
+    check(OBJECTS, &[Driver::Pocl], &[("clones", 1)]);
+}
+
+#[test]
 fn sub_devices_and_memory_that_the_host_lends() {
     check(OBJECTS, &[Driver::Pocl, Driver::Intel], &[("sub_device", 1), ("borrowed_memory", 2)]);
 }

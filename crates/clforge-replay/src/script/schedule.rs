@@ -135,7 +135,8 @@ impl<'t> Agenda<'t> {
     fn describe(&mut self, raw: &RawCall<'t, '_>) -> Call<'t> {
         let is_launch = raw.command().role == Some(Role::Launch);
         self.launches += u64::from(is_launch);
-        let kernel = raw.arg("kernel").and_then(|kernel| raw.name_of_kernel(kernel.bits()?));
+        let kernel = raw.arg("kernel").or_else(|| raw.arg("source_kernel"));
+        let kernel = kernel.and_then(|kernel| raw.name_of_kernel(kernel.bits()?));
         let binaries = raw.answers().filter(|answer| answer.name == CL_PROGRAM_BINARIES);
         let is_cut = raw.outcome() == Outcome::Unknown;
         Call {

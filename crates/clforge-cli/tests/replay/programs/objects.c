@@ -196,3 +196,20 @@ SCENARIO(forked) {
     }
     OK(clGetPlatformIDs(1, &platform, NULL));
 }
+
+/* Only their clones are ever asked for a name. */
+SCENARIO(clones) {
+    build(SOURCE);
+    cl_kernel kernels[3];
+    char name[100];
+    OK(clCreateKernelsInProgram(program, 3, kernels, NULL));
+    for (int index = 0; index < 3; index++) {
+        cl_kernel clone = clCloneKernel(kernels[index], NULL);
+        OK(clGetKernelInfo(clone, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL));
+        if (!strcmp(name, "square")) kernel = clone;
+    }
+    cl_mem numbers = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    for (int index = 0; index < 2; index++) OK(clSetKernelArg(kernel, index, sizeof numbers, &numbers));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){N}, NULL, 0, NULL, NULL));
+    CHECK(read_all(numbers)[10] == 30);
+}

@@ -94,3 +94,10 @@ SCENARIO(linked) {
     OK(clEnqueueCopyBuffer(queue, whole, visible, 0, 0, 4 * N, 0, NULL, NULL));
     CHECK(read_all(visible)[2] == 3 * 1026 + 100 - 128 + 1 + 10);
 }
+
+/* The quotient is undefined, but OpenCL allows no exception. */
+SCENARIO(division_by_zero) {
+    build("kernel void add(global int *x, int step) { x[0] /= step; }");
+    add(queue, buffer(CL_MEM_COPY_HOST_PTR, counted(1)), 1, 0, NULL, NULL);
+    OK(clFinish(queue));
+}
