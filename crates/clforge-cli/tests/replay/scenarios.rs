@@ -97,6 +97,11 @@ fn svm_with_pointers_in_it() {
 }
 
 #[test]
+fn svm_at_the_address_of_an_old_handle() {
+    check(SHARED, &[Driver::Pocl], &[("old_address", 1)]);
+}
+
+#[test]
 fn usm_and_command_buffers() {
     check(SHARED, &[Driver::Pocl7, Driver::Intel], &[("usm", 2)]);
     check(SHARED, &[Driver::Pocl7], &[("command_buffer", 1), ("changed_size", 1)]);

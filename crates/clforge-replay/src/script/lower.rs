@@ -203,6 +203,8 @@ impl<'t> Lowering<'_, 't> {
     /// A kernel's argument is an object if it has the size of a handle, and the value of one.
     fn bytes(&mut self, name: &str, bytes: &[u8]) -> Arg {
         let word = bytes.try_into().ok().filter(|_| name == "arg_value").map(usize::from_ne_bytes);
+        // Shared memory may lie where an object used to.
+        let word = word.filter(|word| self.book.shared(*word, 1).is_none());
         let mut kinds = [kind::MEM, kind::SAMPLER, kind::QUEUE].into_iter();
         match word.and_then(|word| kinds.find_map(|kind| self.book.find(kind, word as u64))) {
             Some(id) => Arg::Block(vec![(WORD, Arg::Object(id))]),
