@@ -108,6 +108,11 @@ fn usm_and_command_buffers() {
 }
 
 #[test]
+fn a_command_buffer_behind_a_user_event_holds_back_its_queue() {
+    check(SHARED, &[Driver::Pocl7], &[("held_commands", 1)]);
+}
+
+#[test]
 fn handles_are_remapped_within_nested_structs() {
     let mock = Environment::with_drivers(&[cdylib("clforge-mock-icd")]);
     let bench = Bench::new(require!(bench(Driver::Pocl, SHARED)).program, mock, Vec::new());

@@ -15,6 +15,8 @@ pub struct Gates {
     held: HashMap<u64, Held>,
     events: HashMap<Id, u64>,
     queues: HashMap<Id, Queue>,
+    /// The queue that each command buffer runs in, unless it is given another.
+    homes: HashMap<Id, Id>,
 }
 
 #[derive(Default)]
@@ -39,6 +41,9 @@ impl Gates {
     pub fn enter(&mut self, call: &mut Call) -> Option<()> {
         if call.has_failed() || call.omission.is_some() {
             return None;
+        }
+        if let Some(commands) = call.made(kind::COMMAND_BUFFER) {
+            self.homes.insert(commands, call.object(kind::QUEUE)?);
         }
         match call.role() {
             Some(Role::CreateQueue) if is_out_of_order(call) => {
@@ -69,7 +74,9 @@ impl Gates {
         let is_barrier = name.contains("Barrier") || name.contains("WaitForEvents");
         let listed = call.objects(kind::EVENT).filter_map(|event| self.events.get(&event));
         let mut blockers: Vec<u64> = listed.copied().collect();
-        let queue = call.object(kind::QUEUE).map(|id| self.queues.entry(id).or_default());
+        let home = || self.homes.get(&call.object(kind::COMMAND_BUFFER)?).copied();
+        let queue =
+            call.object(kind::QUEUE).or_else(home).map(|id| self.queues.entry(id).or_default());
         if let Some(queue) = &queue {
             blockers.extend(queue.barrier);
             if (is_barrier || name.contains("Marker")) && call.object(kind::EVENT).is_none() {

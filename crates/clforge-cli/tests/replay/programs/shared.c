@@ -178,3 +178,33 @@ SCENARIO(old_address) {
     OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
     CHECK(read_all(result)[0] == 77);
 }
+
+/* It squares numbers into `to` on the queue. */
+static void *squares(cl_mem to) {
+    void *(*create)(cl_uint, cl_command_queue *, cl_ulong *, cl_int *) = extension("clCreateCommandBufferKHR");
+    cl_int (*launch)(void *, void *, void *, cl_kernel, cl_uint, size_t *, size_t *, size_t *, cl_uint, cl_uint *,
+                     cl_uint *, void **) = extension("clCommandNDRangeKernelKHR");
+    cl_int (*finalize)(void *) = extension("clFinalizeCommandBufferKHR");
+    cl_mem from = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    void *commands = create(1, &queue, NULL, NULL);
+    kernel = named("square");
+    OK(clSetKernelArg(kernel, 0, sizeof from, &from));
+    OK(clSetKernelArg(kernel, 1, sizeof to, &to));
+    OK(launch(commands, NULL, NULL, kernel, 1, NULL, &(size_t){N}, &(size_t){10}, 0, NULL, NULL, NULL));
+    OK(finalize(commands));
+    return commands;
+}
+
+/* The read waits for the user event only because it is in the command buffer's queue. */
+SCENARIO(held_commands) {
+    build(SOURCE);
+    cl_int (*enqueue)(cl_uint, void *, void *, cl_uint, void *, void *) = extension("clEnqueueCommandBufferKHR");
+    cl_mem to = buffer(0, NULL);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    int *result = counted(0);
+    OK(enqueue(0, NULL, squares(to), 1, &gate, NULL));
+    OK(clEnqueueReadBuffer(queue, to, CL_FALSE, 0, 4 * N, result, 0, NULL, NULL));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+    CHECK(result[10] == 30);
+}
