@@ -113,6 +113,11 @@ fn a_command_buffer_behind_a_user_event_holds_back_its_queue() {
 }
 
 #[test]
+fn a_command_buffer_that_is_remapped_to_another_queue() {
+    check(SHARED, &[Driver::Pocl7], &[("remapped_commands", 1)]);
+}
+
+#[test]
 fn handles_are_remapped_within_nested_structs() {
     let mock = Environment::with_drivers(&[cdylib("clforge-mock-icd")]);
     let bench = Bench::new(require!(bench(Driver::Pocl, SHARED)).program, mock, Vec::new());

@@ -175,6 +175,9 @@ impl<'t> Ledger<'t> {
 
     fn command_buffer(&mut self, call: &Call<'t>) -> Option<()> {
         let id = call.object(kind::COMMAND_BUFFER)?;
+        if let Some(copy) = call.made(kind::COMMAND_BUFFER) {
+            self.recordings.insert(copy, self.recordings.get(&id)?.clone());
+        }
         if call.arg("event_wait_list").is_some() {
             for (_, effect) in self.recordings.get(&id)?.clone() {
                 self.enqueue(call, effect);

@@ -208,3 +208,14 @@ SCENARIO(held_commands) {
     OK(clFinish(queue));
     CHECK(result[10] == 30);
 }
+
+SCENARIO(remapped_commands) {
+    build(SOURCE);
+    void *(*remap)(void *, cl_bool, cl_uint, void *, cl_uint, void *, void *, cl_int *) = extension("clRemapCommandBufferKHR");
+    cl_int (*enqueue)(cl_uint, void *, void *, cl_uint, void *, void *) = extension("clEnqueueCommandBufferKHR");
+    cl_mem to = buffer(0, NULL);
+    void *commands = squares(to);
+    CHECK(queue = clCreateCommandQueue(context, device, 0, NULL));
+    OK(enqueue(0, NULL, remap(commands, CL_FALSE, 1, &queue, 0, NULL, NULL, NULL), 0, NULL, NULL));
+    CHECK(read_all(to)[10] == 30);
+}
