@@ -92,6 +92,13 @@ fn a_read_behind_a_user_event_is_compared_with_what_overtook_it() {
 }
 
 #[test]
+fn a_write_that_a_user_event_cancels_defines_nothing() {
+    let bench = require!(bench(Driver::Pocl, GATES));
+    bench.record(&["--contents"], &["cancelled_write"]);
+    assert_ends(&replay(&bench, &["--verify"]), 0, &["results 1, bytes 40,"]);
+}
+
+#[test]
 fn svm_with_pointers_in_it() {
     check(SHARED, &[Driver::Pocl, Driver::Intel], &[("svm", 4), ("pointers", 2)]);
 }

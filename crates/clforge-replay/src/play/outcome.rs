@@ -41,7 +41,9 @@ impl<'t> Player<'t> {
             ledger.enter(call, &self.objects);
         }
         for &number in &call.released {
-            self.ledger.iter_mut().for_each(|ledger| ledger.release(number));
+            self.ledger
+                .iter_mut()
+                .for_each(|ledger| ledger.release(number, call.is_cancellation()));
             self.transfers.release(number);
         }
         let mut unmapped = call.arg("mapped_ptr").and_then(|mapping| mapping.ids().pop());

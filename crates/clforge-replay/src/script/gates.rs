@@ -52,7 +52,7 @@ impl Gates {
             Some(Role::CreateUserEvent) => self.hold(call, 0),
             Some(Role::SetUserEventStatus) => {
                 let gate = *self.events.get(&call.object(kind::EVENT)?)?;
-                call.released = self.open(gate, call.number("execution_status") != Some(0));
+                call.released = self.open(gate, call.is_cancellation());
             }
             _ if !self.held.is_empty() && call.command().name.starts_with("clEnqueue") => {
                 call.is_held = self.enqueue(call);

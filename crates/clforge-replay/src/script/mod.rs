@@ -158,6 +158,11 @@ impl<'t> Call<'t> {
         self.status.is_some_and(|status| status != 0 || is_null)
     }
 
+    /// It gives a user event an error, which ends the commands that wait for that.
+    pub fn is_cancellation(&self) -> bool {
+        self.role() == Some(Role::SetUserEventStatus) && self.number("execution_status") != Some(0)
+    }
+
     pub fn arg(&self, name: &str) -> Option<&Arg> {
         self.args.get(self.command().position(name)?)
     }

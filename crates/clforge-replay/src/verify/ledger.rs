@@ -157,8 +157,10 @@ impl<'t> Ledger<'t> {
     }
 
     /// For the command of the call with this number, once it is no longer held back.
-    pub fn release(&mut self, number: u64) {
-        for (site, effect) in self.held.remove(&number).unwrap_or_default() {
+    pub fn release(&mut self, number: u64, is_cancelled: bool) {
+        for (site, effect) in
+            self.held.remove(&number).filter(|_| !is_cancelled).unwrap_or_default()
+        {
             self.apply(&effect, site);
         }
     }

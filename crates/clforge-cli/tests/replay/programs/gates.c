@@ -90,3 +90,16 @@ SCENARIO(overtaken_read) {
     OK(clFinish(held));
     CHECK(result[1] == 71);
 }
+
+/* The second write never runs. */
+SCENARIO(cancelled_write) {
+    open_queue();
+    cl_command_queue doomed = clCreateCommandQueue(context, device, 0, NULL);
+    cl_mem memory = buffer(0, NULL);
+    cl_event gate = clCreateUserEvent(context, NULL), write;
+    OK(clEnqueueWriteBuffer(queue, memory, CL_TRUE, 0, 40, counted(0), 0, NULL, NULL));
+    OK(clEnqueueWriteBuffer(doomed, memory, CL_FALSE, 0, 4 * N, counted(50), 1, &gate, &write));
+    OK(clSetUserEventStatus(gate, -1));
+    CHECK(clWaitForEvents(1, &write) != CL_SUCCESS);
+    CHECK(read_all(memory)[1] == 1);
+}
