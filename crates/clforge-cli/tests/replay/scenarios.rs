@@ -2,7 +2,7 @@
 
 use clforge_test_support::{Driver, Environment, cdylib, require, run};
 
-use crate::harness::{Bench, CLFORGE};
+use crate::harness::{Bench, CLFORGE, compile_library};
 use crate::{
     OBJECTS, SHARED, TRANSFERS, assert_ends, assert_verified, bench, number_of, replay, verify_on,
 };
@@ -122,6 +122,19 @@ fn a_command_buffer_behind_a_user_event_holds_back_its_queue() {
 #[test]
 fn a_command_buffer_that_is_remapped_to_another_queue() {
     check(SHARED, &[Driver::Pocl7], &[("remapped_commands", 1)]);
+}
+
+#[test]
+fn a_command_buffer_that_is_refused_is_offered_again_but_not_for_ever() {
+    let source =
+        [include_str!("../tracer/programs/layer.h"), include_str!("programs/reluctant_layer.c")];
+    let layer = require!(compile_library(&source.concat(), &[]));
+    let bench = require!(bench(Driver::Pocl7, SHARED));
+    bench.record(&["--contents"], &["command_buffer"]);
+    let drivers = bench.environment.clone().with("OPENCL_LAYERS", layer.path());
+    let refusing = |times| verify_on(&bench, &drivers.clone().with("REFUSALS", times), &[]);
+    assert_verified(&refusing("3"), 1);
+    assert_ends(&refusing("10000"), 1, &["recorded CL_SUCCESS, replayed CL_INVALID_OPERATION"]);
 }
 
 #[test]
