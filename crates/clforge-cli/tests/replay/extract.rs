@@ -9,7 +9,7 @@ use clforge_test_support::{Driver, Environment, Output, require, run, run_unchec
 use crate::harness::{Bench, CLFORGE, assert_has};
 use crate::{OBJECTS, RESULTS, SHARED, TRANSFERS, assert_ends, bench, clforge};
 
-const ENTANGLED: &str = include_str!("programs/extracted.c");
+const EXTRACTED: &str = include_str!("programs/extracted.c");
 const FOLDER: &str = "a \"project\"";
 
 fn extract_on(bench: &Bench, drivers: &Environment, launch: &str) -> Output {
@@ -94,7 +94,7 @@ fn projects_build_and_run() {
     assert!(!bench.path(FOLDER).join("data/arg0.expected").exists());
     assert_eq!(run_on(&bench, pocl).status.signal(), Some(libc::SIGSEGV));
 
-    let bench = require!(crate::bench(Driver::Intel, &[SHARED, OBJECTS, ENTANGLED].concat()));
+    let bench = require!(crate::bench(Driver::Intel, &[SHARED, OBJECTS, EXTRACTED].concat()));
     build(&bench, &["spir_v"], "1");
     assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 0)), 77);
     assert_ends(&run_on(&bench, intel), 0, &["is as expected"]);
@@ -119,6 +119,24 @@ fn what_cannot_be_extracted_is_named_and_nothing_is_overwritten() {
     assert!(!bench.path(FOLDER).exists());
     fs::create_dir_all(bench.path(FOLDER).join("mine")).unwrap();
     assert_ends(&extract("1"), 2, &["is not empty"]);
+}
+
+/// Intel's runtime gives neither its address nor a valid parent.
+#[test]
+fn a_sub_buffer_in_svm_is_extracted_only_where_the_driver_tells_its_place() {
+    let bench = require!(bench(Driver::Pocl, EXTRACTED));
+    bench.record(&["--contents"], &["part_of_svm"]);
+    let refusal = extract_on(&bench, &require!(Driver::Intel.environment()), "1");
+    assert_ends(
+        &refusal,
+        2,
+        &["argument 0: the driver does not give the buffer", "another device"],
+    );
+    assert!(!bench.path(FOLDER).exists());
+    assert_ends(&extract_on(&bench, &bench.environment, "1"), 0, &["wrote launch 1"]);
+    assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 1024)), 1029);
+    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
+    assert_has(&main, &["svm_pointer(0, arg0.as_ptr().add(4096)"]);
 }
 
 #[test]

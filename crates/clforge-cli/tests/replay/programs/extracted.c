@@ -23,3 +23,12 @@ SCENARIO(entangled) {
     OK(clEnqueueReadBuffer(queue, inner, CL_TRUE, 0, sizeof first, &first, 0, NULL, NULL));
     CHECK(first == 0xe9);
 }
+
+SCENARIO(part_of_svm) {
+    build(SOURCE);
+    int *all = clSVMAlloc(context, CL_MEM_READ_WRITE, N * sizeof(int), 0);
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, all, counted(0), N * sizeof(int), 0, NULL, NULL));
+    cl_mem whole = buffer(CL_MEM_USE_HOST_PTR, all);
+    add(queue, clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){4096, 4096}, NULL), 1, 5, NULL, NULL);
+    CHECK(read_all(whole)[1024] == 1029);
+}
