@@ -21,13 +21,17 @@ fn extract_inputs(bench: &Bench, launch: &str) -> Output {
     run_unchecked(extract.args(["--inputs-only", "--launch", launch, "-o", FOLDER]))
 }
 
-/// Records a scenario, and builds a launch of it.
-fn build(bench: &Bench, scenario: &[&str], launch: &str) {
+/// Records a scenario, and extracts a launch of it without a doubt.
+fn extract(bench: &Bench, scenario: &[&str], launch: &str) {
     bench.record(&["--contents"], scenario);
     let _ = fs::remove_dir_all(bench.path(FOLDER));
     let output = extract_on(bench, &bench.environment, launch);
     assert_ends(&output, 0, &[&format!("wrote launch {launch}")]);
     assert!(!output.stderr.contains("may not be what was recorded"), "{output}");
+}
+
+fn build(bench: &Bench, scenario: &[&str], launch: &str) {
+    extract(bench, scenario, launch);
     compile(bench, launch);
 }
 
@@ -137,6 +141,14 @@ fn a_sub_buffer_in_svm_is_extracted_only_where_the_driver_tells_its_place() {
     assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 1024)), 1029);
     let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
     assert_has(&main, &["svm_pointer(0, arg0.as_ptr().add(4096)"]);
+}
+
+#[test]
+fn a_launch_in_another_queue_is_no_part_of_the_expected_output() {
+    let bench = require!(bench(Driver::Pocl, EXTRACTED));
+    extract(&bench, &["side_by_side"], "2");
+    let first = ["arg0.in", "arg0.expected"].map(|it| i32::from_ne_bytes(data(&bench, it, 0)));
+    assert_eq!(first, [30_000_000; 2]);
 }
 
 #[test]

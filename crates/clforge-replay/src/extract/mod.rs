@@ -88,6 +88,8 @@ fn capture(replay: &Replay, launch: u64, warn: &dyn Fn(String)) -> Result<Snapsh
         }
         match step {
             Step::Call(mut call) if call.launch == Some(launch) => {
+                // Other commands may be working on other parts of the memory that is copied.
+                player.drain();
                 player.prepare(&call)?;
                 let about = || format!("launch {launch} cannot be extracted");
                 let mut taken = Snapshot::before(&call, &player, &recipes).with_context(about)?;

@@ -32,3 +32,17 @@ SCENARIO(part_of_svm) {
     add(queue, clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){4096, 4096}, NULL), 1, 5, NULL, NULL);
     CHECK(read_all(whole)[1024] == 1029);
 }
+
+/* The second launch is enqueued while the first works on another part of its buffer. */
+SCENARIO(side_by_side) {
+    build("kernel void add(volatile global int *x, int step) { while (step--) ++*x; }");
+    cl_command_queue other = clCreateCommandQueue(context, device, 0, NULL);
+    cl_mem whole = buffer(CL_MEM_COPY_HOST_PTR, counted(0)), parts[2];
+    for (size_t index = 0; index < 2; index++)
+        parts[index] = clCreateSubBuffer(whole, 0, CL_BUFFER_CREATE_TYPE_REGION, &(cl_buffer_region){4096 * index, 4096}, NULL);
+    add(other, parts[0], 1, 30000000, NULL, NULL);
+    OK(clFlush(other));
+    add(queue, parts[1], 1, 1, NULL, NULL);
+    OK(clFinish(other));
+    CHECK(read_all(whole)[1024] == 1025);
+}
