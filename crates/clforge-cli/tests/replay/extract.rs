@@ -152,6 +152,24 @@ fn a_launch_in_another_queue_is_no_part_of_the_expected_output() {
 }
 
 #[test]
+fn an_out_of_order_queue_stays_so() {
+    let bench = require!(bench(Driver::Pocl, EXTRACTED));
+    for (launch, values) in [("1", [2, 12]), ("2", [0, 2])] {
+        extract(&bench, &["overtaking"], launch);
+        let first = ["arg0.in", "arg0.expected"].map(|it| i32::from_ne_bytes(data(&bench, it, 0)));
+        assert_eq!(first, values);
+    }
+}
+
+#[test]
+fn what_follows_a_held_launch_is_no_part_of_the_expected_output() {
+    let bench = require!(bench(Driver::Pocl, EXTRACTED));
+    extract(&bench, &["followed"], "1");
+    let ends = [0, (2 << 20) - 1].map(|at| i32::from_ne_bytes(data(&bench, "arg0.expected", at)));
+    assert_eq!(ends, [1, 0]);
+}
+
+#[test]
 fn a_launch_that_the_driver_refused_has_only_inputs() {
     let bench = require!(bench(Driver::Pocl, RESULTS));
     bench.record(&["--contents"], &["refused"]);

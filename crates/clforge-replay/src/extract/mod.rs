@@ -93,13 +93,17 @@ fn capture(replay: &Replay, launch: u64, warn: &dyn Fn(String)) -> Result<Snapsh
                 player.prepare(&call)?;
                 let about = || format!("launch {launch} cannot be extracted");
                 let mut taken = Snapshot::before(&call, &player, &recipes).with_context(about)?;
-                match inputs_only {
-                    true => taken.memory.iter_mut().for_each(|memory| memory.is_written = false),
-                    false => player.issue(&mut call)?,
+                if inputs_only {
+                    taken.memory.iter_mut().for_each(|memory| memory.is_written = false);
+                } else if let Some(event) = player.issue_after(&mut call, taken.wait_list())? {
+                    taken.after(event).with_context(about)?;
+                } else if !player.is_stuck {
+                    bail!(
+                        "launch {launch} is refused here, so it has no output; --inputs-only needs none"
+                    );
                 }
                 if !player.is_stuck {
-                    let end = taken.after().with_context(about)?;
-                    player.keep_until(end, call.site)?;
+                    taken.end().map_or(Ok(()), |end| player.prolong(&call, end))?;
                     snapshot = Some(taken);
                 }
             }

@@ -30,7 +30,10 @@ pub struct Snapshot {
     queue: cl::CommandQueue,
     /// Intel's runtime refuses a context that only a queue keeps alive.
     context: cl::Context,
-    end: Option<cl::Event>,
+    /// The events that the program made the launch wait for.
+    awaited: Vec<cl::Event>,
+    /// Those of the copies and of the launch. Each waits for the one before it.
+    chain: Vec<cl::Event>,
     /// The queue's comes first. PoCL 3.1 and Intel's runtime free a sub-device that only a context keeps alive.
     devices: Vec<cl::Device>,
 }
@@ -105,7 +108,8 @@ impl Snapshot {
             memory: Vec::new(),
             queue,
             context,
-            end: None,
+            awaited: call.objects(kind::EVENT).filter_map(|id| objects.event(id)).collect(),
+            chain: Vec::new(),
             devices,
         };
         let mut reaches_all = kernel.is_indirect;
@@ -129,24 +133,37 @@ impl Snapshot {
                 this.memory[position].is_written = true;
             }
         }
-        let events: Vec<_> = call.objects(kind::EVENT).filter_map(|id| objects.event(id)).collect();
-        this.queue.enqueue_barrier_with_wait_list(NoEvent(&events))?;
-        this.memory.iter_mut().try_for_each(|memory| memory.copy(&this.queue))?;
-        this.queue.enqueue_barrier_with_wait_list(NoEvent::NOW)?;
+        this.copy(|_| true)?;
         Ok(this)
     }
 
-    /// Gives the event at which all copies have been made.
-    pub fn after(&mut self) -> Result<&cl::Event> {
-        self.queue.enqueue_barrier_with_wait_list(NoEvent::NOW)?;
-        let mut written = self.memory.iter_mut().filter(|memory| memory.is_written);
-        written.try_for_each(|memory| memory.copy(&self.queue))?;
-        let end = self.queue.enqueue_barrier_with_wait_list(&[])?;
-        Ok(self.end.insert(end))
+    /// For the event of the launch.
+    pub fn after(&mut self, launch: cl::Event) -> Result<()> {
+        self.chain.push(launch);
+        self.copy(|memory| memory.is_written)
+    }
+
+    fn copy(&mut self, is_wanted: fn(&Memory) -> bool) -> Result<()> {
+        for position in 0..self.memory.len() {
+            if is_wanted(&self.memory[position]) {
+                let events = self.wait_list().to_vec();
+                self.chain.push(self.memory[position].copy(&self.queue, &events)?);
+            }
+        }
+        Ok(())
+    }
+
+    /// What the next command must wait for.
+    pub fn wait_list(&self) -> &[cl::Event] {
+        self.end().map_or(&self.awaited, std::slice::from_ref)
+    }
+
+    pub fn end(&self) -> Option<&cl::Event> {
+        self.chain.last()
     }
 
     pub fn is_complete(&self) -> bool {
-        self.end.as_ref().is_some_and(|end| status(end) == CL_COMPLETE)
+        self.chain.iter().all(|event| status(event) == CL_COMPLETE)
     }
 
     /// Gives each memory's position and its contents, from before and then from after. It must be complete.
@@ -280,49 +297,41 @@ impl Shape {
 }
 
 impl Memory {
-    fn copy(&mut self, queue: &cl::CommandQueue) -> Result<()> {
+    fn copy(&mut self, queue: &cl::CommandQueue, after: &[cl::Event]) -> Result<cl::Event> {
         let context = queue.info(CommandQueueInfo::CONTEXT)?;
         // SAFETY: there is no host memory.
         let spare = || unsafe {
             context.create_buffer(MemFlags::READ_WRITE, self.bytes, std::ptr::null_mut())
         };
-        let copy = match &self.storage {
+        let (event, copy) = match &self.storage {
             Storage::Buffer(buffer) => {
                 let copy = spare()?;
-                queue.enqueue_copy_buffer(buffer, &copy, 0, 0, self.bytes, NoEvent::NOW)?;
-                Staging::Device(copy)
+                (
+                    queue.enqueue_copy_buffer(buffer, &copy, 0, 0, self.bytes, after)?,
+                    Staging::Device(copy),
+                )
             }
             Storage::Image(image, shape) => {
-                let copy = spare()?;
-                queue.enqueue_copy_image_to_buffer(
-                    image,
-                    &copy,
-                    [0; 3],
-                    shape.region(),
-                    0,
-                    NoEvent::NOW,
-                )?;
-                Staging::Device(copy)
+                let (copy, region) = (spare()?, shape.region());
+                let event =
+                    queue.enqueue_copy_image_to_buffer(image, &copy, [0; 3], region, 0, after)?;
+                (event, Staging::Device(copy))
             }
             &Storage::Shared { address, is_usm } => {
                 let mut copy = ManuallyDrop::new(vec![0_u8; self.bytes]);
                 let (to, from) =
                     (copy.as_mut_ptr().cast(), std::ptr::with_exposed_provenance(address));
                 // SAFETY: both have this size. The copy outlives the command, and the caller keeps the allocation.
-                unsafe {
+                let event = unsafe {
                     match is_usm {
-                        true => {
-                            queue.enqueue_memcpy_intel(false, to, from, self.bytes, NoEvent::NOW)
-                        }
-                        false => {
-                            queue.enqueue_svm_memcpy(false, to, from, self.bytes, NoEvent::NOW)
-                        }
+                        true => queue.enqueue_memcpy_intel(false, to, from, self.bytes, after),
+                        false => queue.enqueue_svm_memcpy(false, to, from, self.bytes, after),
                     }
                 }?;
-                Staging::Host(copy)
+                (event, Staging::Host(copy))
             }
         };
         self.copies.push(copy);
-        Ok(())
+        Ok(event)
     }
 }

@@ -6,6 +6,7 @@ mod issue;
 mod memory;
 mod objects;
 mod outcome;
+mod splice;
 mod transfers;
 mod waiting;
 
@@ -132,15 +133,6 @@ impl<'t> Player<'t> {
 
     fn differ(&mut self, difference: Difference) {
         self.report.difference.get_or_insert(difference);
-    }
-
-    /// Keeps memory from being changed or freed before a command that replay has added has used it.
-    pub fn keep_until(&mut self, event: &cl::Event, site: Site) -> Result<()> {
-        match self.waiting.may_hold(site.number) {
-            true => self.waiting.before_frees.push(event.clone()),
-            false => drop(self.waiting.wait(event, site)?),
-        }
-        Ok(())
     }
 
     /// Waits for all commands, and tells whether it could.

@@ -92,6 +92,16 @@ impl<'t> Objects<'t> {
         self.live.insert(id, live);
     }
 
+    /// Nothing happens unless the table has exactly one reference to the old event.
+    pub fn replace_event(&mut self, id: Id, event: cl::Event) {
+        let is_fresh = |live: &&mut Live| live.kind == kind::EVENT && live.references == Some(1);
+        if let Some(live) = self.live.get_mut(&id).filter(is_fresh) {
+            // SAFETY: the reference is this entry's own, and the entry takes over another.
+            unsafe { live.release() };
+            live.value = ManuallyDrop::new(event).raw().expose_provenance() as u64;
+        }
+    }
+
     /// For what a call has just ended.
     pub fn forget(&mut self, id: Id) {
         if let Some(allocation) = self.live.remove(&id).and_then(|live| live.allocation) {

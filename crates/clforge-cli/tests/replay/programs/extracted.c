@@ -46,3 +46,32 @@ SCENARIO(side_by_side) {
     OK(clFinish(other));
     CHECK(read_all(whole)[1024] == 1025);
 }
+
+/* The second launch overtakes the first, and ends before that may start. */
+SCENARIO(overtaking) {
+    build(SOURCE);
+    cl_command_queue loose = clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    cl_event gate = clCreateUserEvent(context, NULL), ended;
+    add(loose, memory, N, 10, &gate, NULL);
+    add(loose, memory, N, 2, NULL, &ended);
+    OK(clWaitForEvents(1, &ended));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(loose));
+    add(queue, memory, N, 100, NULL, NULL);
+    CHECK(read_all(memory)[0] == 112);
+}
+
+/* Another queue writes the end of a large buffer as soon as a held launch has ended. */
+SCENARIO(followed) {
+    enum { SIZE = 8 << 20 };
+    build(SOURCE);
+    cl_command_queue other = clCreateCommandQueue(context, device, 0, NULL);
+    cl_mem memory = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, SIZE, calloc(1, SIZE), NULL);
+    cl_event gate = clCreateUserEvent(context, NULL), ended;
+    add(queue, memory, N, 1, &gate, &ended);
+    OK(clEnqueueFillBuffer(other, memory, &(int){9}, 4, SIZE - 4, 4, 1, &ended, NULL));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(other));
+    CHECK(read_all(memory)[0] == 1);
+}

@@ -1,0 +1,52 @@
+//! Puts commands of replay's own around one of the program's, by events alone.
+//!
+//! A barrier would do in an in-order queue. In another it would hold back commands that the program waits for.
+
+use anyhow::{Context, Result};
+use clforge::cl;
+
+use super::Player;
+use crate::data::WORD;
+use crate::script::{Arg, Call, Id, Made, kind};
+
+/// Stands for an event that the program did not ask for. The script never counts this far.
+const UNASKED: Id = Id::MAX;
+
+impl<'t> Player<'t> {
+    /// Issues a command with another wait list, and gives its event unless it was refused.
+    pub fn issue_after(
+        &mut self,
+        call: &mut Call<'t>,
+        events: &[cl::Event],
+    ) -> Result<Option<cl::Event>> {
+        let position = |name| call.command().position(name).context("its call has no wait list");
+        let (count, list) = (position("num_events_in_wait_list")?, position("event_wait_list")?);
+        let output = position("event")?;
+        let handles =
+            events.iter().map(|it| (WORD, Arg::Word(it.raw().expose_provenance() as u64)));
+        call.args[count] = Arg::Word(events.len() as u64);
+        call.args[list] =
+            if events.is_empty() { Arg::Word(0) } else { Arg::Block(handles.collect()) };
+        call.args[output] = Arg::Room(WORD);
+        let id = call.made(kind::EVENT).unwrap_or_else(|| {
+            let output = Some((output, 0));
+            call.made.push(Made { id: UNASKED, kind: kind::EVENT, output, is_owned: true });
+            UNASKED
+        });
+        self.issue(call)?;
+        Ok(self.objects.event(id))
+    }
+
+    /// For a command that has just been issued. What waits for it will wait for this later event.
+    pub fn prolong(&mut self, call: &Call, end: &cl::Event) -> Result<()> {
+        if let Some(id) = call.made(kind::EVENT) {
+            self.objects.replace_event(id, end.clone());
+        }
+        // The program does not know of it, and may change or free its memory.
+        match self.waiting.may_hold(call.site.number) {
+            true => self.waiting.before_frees.push(end.clone()),
+            false => drop(self.waiting.wait(end, call.site)?),
+        }
+        Ok(())
+    }
+}
