@@ -170,6 +170,14 @@ fn what_follows_a_held_launch_is_no_part_of_the_expected_output() {
 }
 
 #[test]
+fn output_is_compared_in_the_type_that_writes_it() {
+    let bench = require!(bench(Driver::Pocl, EXTRACTED));
+    extract(&bench, &["two_types"], "1");
+    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
+    assert_has(&main, &["Scalar::Float(4)"]);
+}
+
+#[test]
 fn a_launch_that_the_driver_refused_has_only_inputs() {
     let bench = require!(bench(Driver::Pocl, RESULTS));
     bench.record(&["--contents"], &["refused"]);

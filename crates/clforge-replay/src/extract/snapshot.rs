@@ -123,7 +123,9 @@ impl Snapshot {
                 let (memory, is_written) = (&mut this.memory[position], kernel.may_write(param));
                 if memory.param.is_none() || (is_written && !memory.is_written) {
                     (memory.param, memory.is_written) = (Some(param.clone()), is_written);
-                    memory.scalar = memory.scalar.or(param.scalar);
+                    if !matches!(memory.storage, Storage::Image(..)) {
+                        memory.scalar = param.scalar;
+                    }
                 }
             }
             this.args.push((param.clone(), value));

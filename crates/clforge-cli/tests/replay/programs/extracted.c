@@ -75,3 +75,12 @@ SCENARIO(followed) {
     OK(clFinish(other));
     CHECK(read_all(memory)[0] == 1);
 }
+
+SCENARIO(two_types) {
+    build("kernel void convert(global const int *from, global float *to) { to[1] = from[0]; }");
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    kernel = named("convert");
+    for (int index = 0; index < 2; index++) OK(clSetKernelArg(kernel, index, sizeof memory, &memory));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    CHECK(read_all(memory)[1] == 0);
+}
