@@ -22,6 +22,8 @@ const REPEATS: u64 = 3;
 pub struct Program {
     /// Of its source or IL.
     digest: Option<u64>,
+    /// A digest of the last value of each specialization constant that was set.
+    constants: BTreeMap<u64, u64>,
     pub source_bytes: Option<usize>,
     /// Each of its devices, with the size of its log.
     pub devices: Vec<(u64, Option<usize>)>,
@@ -102,8 +104,10 @@ impl Programs {
         }
         program.take_outcomes(step, objects);
         program.watch_query(step);
+        program.watch_constant(step);
         if let Some(code) = program.digest.filter(|_| step.builds() && step.succeeded()) {
             let devices: Vec<_> = program.devices.iter().map(|&(device, _)| device).collect();
+            let code = digest((code, &program.constants));
             let headers = self.digest_of_headers(step, objects);
             let key = digest((code, headers, step.build_options(), Targets::of(step).0, devices));
             let repeats = self.repeats.entry(key).or_insert(Repeats {
@@ -171,6 +175,12 @@ impl Program {
             (!log.trim().is_empty()).then(|| format!("{heading}{}\n", log.trim_end()))
         });
         build.log = logs.reduce(|all, log| all + &log);
+    }
+
+    fn watch_constant(&mut self, step: &Step) {
+        if let Some(id) = step.named_bits("spec_id").filter(|_| step.succeeded()) {
+            self.constants.insert(id, digest(step.named("spec_value").and_then(Argument::bytes)));
+        }
     }
 
     fn watch_query(&mut self, step: &Step) {

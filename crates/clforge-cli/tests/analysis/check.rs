@@ -77,6 +77,16 @@ fn a_compilation_with_other_headers_is_no_repeat() {
 }
 
 #[test]
+fn a_build_with_other_specialization_constants_is_no_repeat() {
+    let bench = require!(Bench::with_scenarios(Driver::Intel));
+    for (growth, is_repeat) in [("1", false), ("0", true)] {
+        bench.record(&[], &["constants", growth]);
+        let advice = &bench.check()["advice"];
+        assert_eq!(kinds(advice).contains(&"repeated_build"), is_repeat, "{growth}");
+    }
+}
+
+#[test]
 fn failed_calls_are_counted_and_placed() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     for mode in MODES {

@@ -243,6 +243,24 @@ SCENARIO(headers) {
     close_queue();
 }
 
+/* Builds one module three times, with a specialization constant that grows by the argument. */
+SCENARIO(constants) {
+    /* An empty kernel in SPIR-V, and a 32-bit constant with the ID 7. */
+    static const cl_uint module[] = {
+        0x07230203, 0x10000, 0, 7, 0, 0x20011, 4, 0x20011, 6, 0x3000e, 2, 2, 0x4000f, 6, 5, 'k', 0x40047, 3, 1, 7,
+        0x20013, 1, 0x40015, 2, 32, 0, 0x40032, 2, 3, 0, 0x30021, 4, 1, 0x50036, 1, 5, 0, 4, 0x200f8, 6, 0x100fd, 0x10038};
+    open_queue();
+    for (int round = 0; round < 3; round++) {
+        CHECK(program = clCreateProgramWithIL(context, module, sizeof module, NULL));
+        /* Only the last value counts. */
+        OK(clSetProgramSpecializationConstant(program, 7, sizeof round, &round));
+        OK(clSetProgramSpecializationConstant(program, 7, sizeof round, &(int){round * atoi(arguments[2])}));
+        OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+        OK(clReleaseProgram(program));
+    }
+    close_queue();
+}
+
 SCENARIO(wasteful) {
     open_kernel();
     for (int round = 0; round < 3; round++) {
