@@ -5,6 +5,7 @@ use clforge_api::schema::{Role, Schema};
 use clforge_trace::Process;
 
 use super::FindingKind::{DoubleRelease, Leak, NeverUnmapped, UnsetArguments, UseAfterRelease};
+use super::Skip;
 use super::ledger::Ledger;
 use crate::names::demangled;
 use crate::walk::{Detail, KernelArgument, Objects, SHARED, Step, command_at, kind_name};
@@ -30,6 +31,13 @@ impl<'t> Lifetimes<'t> {
     /// Where calls go unseen, only a driver's objection confirms a suspicion.
     pub fn can_tell(&self, step: &Step) -> bool {
         self.sees_all || (self.is_whole && !step.succeeded())
+    }
+
+    pub fn skipped(&self) -> Option<Skip> {
+        (self.is_whole && !self.sees_all).then_some((
+            "use after release, double release and unset arguments that the driver let pass",
+            "some calls were not recorded",
+        ))
     }
 
     /// Whether it found why the call would fail.

@@ -253,7 +253,8 @@ fn examine(process: &Process) -> (Vec<(ledger::Key, Finding)>, Vec<Skip>) {
     let unfinished = ("leaks", "it was killed, is still running, or called `_exit` or `exec`");
     let skipped = known_gaps.map(|why| ("the lifetimes of objects", why));
     let skipped = skipped.or((!process.has_exited()).then_some(unfinished));
-    (ledger.describe(process), skipped.into_iter().chain(freed_svm.skipped()).collect())
+    let skipped = [skipped, lifetimes.skipped(), freed_svm.skipped()];
+    (ledger.describe(process), skipped.into_iter().flatten().collect())
 }
 
 fn watch_outcome(step: &Step, is_explained: bool, ledger: &mut Ledger) {

@@ -274,6 +274,13 @@ fn a_command_that_fails_on_its_device() {
 }
 
 #[test]
+fn what_unrecorded_calls_hide_is_listed() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["undecoded"]);
+    assert_has(&bench.check()["skipped"].to_string(), &["use after release", "not recorded"]);
+}
+
+#[test]
 fn what_a_trace_cannot_tell_is_not_held_against_the_program() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     bench.record_unchecked(&["--device-timing"], &["killed"]);

@@ -110,6 +110,13 @@ SCENARIO(freed_svm) {
     close_kernel();
 }
 
+/* PoCL 3.1 has command buffers in a revision that the tracer does not decode. */
+SCENARIO(undecoded) {
+    open_queue();
+    CHECK(clGetExtensionFunctionAddressForPlatform(platform, "clCreateCommandBufferKHR"));
+    close_queue();
+}
+
 SCENARIO(unset) {
     open_queue();
     program = from_source("kernel void three(int a, int b, int c) {}");
