@@ -227,9 +227,18 @@ impl Objects {
     }
 
     pub(super) fn release(&mut self, handle: u64, kind: Kind, ordinal: u64) {
-        if kind == SHARED {
+        self.drop_reference(handle, kind, ordinal);
+        // Another thread's allocation may be about to return the address, and the range is then that block's.
+        let is_successor = |(_, key, object): &(u64, Key, Object)| {
+            *key == (handle, kind)
+                && matches!(object.detail, Detail::Memory { allocation: Some(_), .. })
+        };
+        if kind == SHARED && !self.unborn.iter().any(is_successor) {
             self.device_ranges.remove(&handle);
         }
+    }
+
+    fn drop_reference(&mut self, handle: u64, kind: Kind, ordinal: u64) {
         let Some(object) = self.get_mut(handle, kind).filter(|it| it.references > 0) else {
             return;
         };
@@ -310,6 +319,26 @@ mod tests {
         objects.settle(100);
         let alive = objects.alive().map(|(_, _, object)| (object.made.ordinal, object.references));
         assert_eq!(alive.collect::<Vec<_>>(), [(2, 1)]);
+    }
+
+    #[test]
+    fn a_free_within_a_slow_allocation_leaves_the_new_block_on_its_device() {
+        for depth in [Depth::Resources, Depth::Everything] {
+            let mut objects = Objects::new(&SCHEMA, depth);
+            for (ordinal, returned_ns) in [(1, 5), (2, 100)] {
+                let allocation = Some(objects.allocate(16));
+                let detail = Detail::Memory { bytes: 16, pixel_bytes: 1, allocation };
+                let made = Origin { ordinal, command: 0, stack: 0 };
+                objects.device_ranges.insert(0x10, 0x20);
+                objects.add((0x10, SHARED), made, returned_ns, detail);
+                objects.settle(10);
+            }
+            objects.release(0x10, SHARED, 3);
+            objects.settle(100);
+            assert_eq!(objects.allocation_around(0x18), Some(0x10));
+            objects.release(0x10, SHARED, 4);
+            assert_eq!(objects.allocation_around(0x18), None);
+        }
     }
 
     #[test]
