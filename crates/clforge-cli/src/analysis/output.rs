@@ -2,6 +2,8 @@
 
 use std::fs::{self, File};
 use std::io;
+use std::os::fd::AsFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Result, anyhow, bail};
@@ -24,8 +26,10 @@ pub fn file(path: &Path, write: impl FnOnce(File) -> io::Result<()>) -> Result<(
     if target.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(PROCESS_EXTENSION)) {
         bail!("{} is named like a part of a trace; choose another name with -o", path.display());
     }
-    let written = if path.exists() && !path.is_file() {
-        // Such as /dev/stdout.
+    let written = if let Some(stream) = standard_output(path) {
+        write(stream)
+    } else if path.exists() && !target.symlink_metadata().is_ok_and(|found| found.is_file()) {
+        // A device, a pipe, or an open file that has no name to replace.
         File::create(path).and_then(write)
     } else {
         let staged = target.with_file_name(format!(".clforge-{}.partial", std::process::id()));
@@ -35,6 +39,13 @@ pub fn file(path: &Path, write: impl FnOnce(File) -> io::Result<()>) -> Result<(
         written.inspect_err(|_| drop(fs::remove_file(&staged)))
     };
     written.map_err(|cause| cannot_write(path, cause))
+}
+
+/// Standard output, if that is where the path leads. Whoever opened it would not see a file that took its name.
+fn standard_output(path: &Path) -> Option<File> {
+    let stream = File::from(io::stdout().as_fd().try_clone_to_owned().ok()?);
+    let (own, named) = (stream.metadata().ok()?, path.metadata().ok()?);
+    ((own.dev(), own.ino()) == (named.dev(), named.ino())).then_some(stream)
 }
 
 /// Takes only a folder that is new or empty, so that nothing is overwritten or mixed.

@@ -140,6 +140,22 @@ fn no_output_destroys_anything() {
 }
 
 #[test]
+fn standard_output_is_written_to_and_never_replaced() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    run(bench.launcher(&[]).arg("true"));
+    // As /dev/stdout and /dev/stderr are, which a failure here must not destroy.
+    for (link, fd) in [("out", 1), ("other", 3)] {
+        std::os::unix::fs::symlink(format!("/proc/self/fd/{fd}"), bench.path(link)).unwrap();
+    }
+    let script = r#"set -e
+        echo kept > log; "$0" export trace --format chrome -o out >> log; cat log
+        exec 3> nameless; rm nameless; "$0" export trace --format chrome -o other; cat /proc/self/fd/3"#;
+    let printed = run(bench.command("sh").args(["-c", script, CLFORGE])).stdout;
+    assert!(printed.starts_with("kept\n{"), "{printed}");
+    assert_eq!(printed.matches("traceEvents").count(), 2, "{printed}");
+}
+
+#[test]
 fn long_work_shows_progress_at_a_terminal_and_only_there() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl)).with("CLFORGE", CLFORGE);
     bench.record(&[], &["many", "5000"]);
