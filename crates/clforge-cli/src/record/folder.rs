@@ -7,7 +7,11 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
+use clforge_capture::settings::variable;
 use clforge_trace::format::{PROCESS_EXTENSION, RUN_EXTENSION, rank_prefix};
+
+/// Starts the last line of a rank's marker.
+const SIZE_LABEL: &str = "ranks: ";
 
 pub struct Claim {
     pub folder: PathBuf,
@@ -64,24 +68,46 @@ fn try_claim(folder: &Path, command: &[OsString], rank: Option<u32>) -> io::Resu
     let is_new = !folder.exists();
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
     let prefix = rank_prefix(rank);
+    let mut other_marker = None;
     for entry in fs::read_dir(folder)? {
         let name = entry?.file_name().to_string_lossy().into_owned();
-        let is_trace = name
-            .rsplit_once('.')
-            .is_some_and(|(_, end)| [PROCESS_EXTENSION, RUN_EXTENSION].contains(&end));
+        let extension = name.rsplit_once('.').map_or("", |(_, end)| end);
+        let is_trace = [PROCESS_EXTENSION, RUN_EXTENSION].contains(&extension);
         let is_another_ranks =
             rank.is_some() && name.starts_with("rank") && !name.starts_with(&prefix);
         if is_trace && !is_another_ranks {
             return Ok(None);
         }
+        if extension == RUN_EXTENSION {
+            other_marker = Some(folder.join(name));
+        }
+    }
+    // A larger job's last ranks find their places free. Any one marker tells, since all have passed this test.
+    let size = rank.and_then(|_| job_size());
+    let other_size = other_marker.as_deref().and_then(marked_size);
+    if size.zip(other_size).is_some_and(|(own, other)| own != other) {
+        return Ok(None);
     }
     let marker = folder.join(format!("{prefix}clforge.{RUN_EXTENSION}"));
     match OpenOptions::new().write(true).create_new(true).mode(0o600).open(&marker) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
         file => {
-            // The text is for people. On a full disk the program still runs, and the tracer says what is wrong.
-            let _ = file?.write_all(format!("{command:?}\n").as_bytes());
+            let size = size.map(|size| format!("{SIZE_LABEL}{size}\n")).unwrap_or_default();
+            // The command is for people. On a full disk the program still runs, and the tracer says what is wrong.
+            let _ = file?.write_all(format!("{command:?}\n{size}").as_bytes());
             Ok(Some(Claim { folder: folder.to_owned(), marker, is_new }))
         }
     }
+}
+
+/// The number of ranks, as Open MPI, MPICH or Slurm gives it.
+fn job_size() -> Option<u32> {
+    let names = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS"];
+    names.into_iter().find_map(|name| variable(name)?.to_str()?.parse().ok())
+}
+
+/// A marker that is still being written has none.
+fn marked_size(marker: &Path) -> Option<u32> {
+    let text = fs::read_to_string(marker).ok()?;
+    text.strip_suffix('\n')?.rsplit_once(SIZE_LABEL)?.1.parse().ok()
 }

@@ -118,6 +118,28 @@ fn ranks_share_a_folder_but_not_a_place_in_it() {
 }
 
 #[test]
+fn a_larger_job_does_not_join_the_trace_of_a_smaller_one() {
+    for (rank_variable, size_variable) in [
+        ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+        ("PMI_RANK", "PMI_SIZE"),
+        ("SLURM_PROCID", "SLURM_NTASKS"),
+    ] {
+        let bench = require!(Bench::on_toy()).with("SLURM_STEP_ID", "0");
+        let record = |rank: &str, size: &str, options: &[&str]| {
+            let mut command = bench.command(CLFORGE);
+            command.envs([(rank_variable, rank), (size_variable, size)]);
+            run_unchecked(command.arg("record").args(options).arg("true")).status.code()
+        };
+        for (rank, size) in [("0", "1"), ("1", "2"), ("0", "2")] {
+            assert_eq!(record(rank, size, &[]), Some(0));
+        }
+        assert_eq!(record("2", "3", &["-o", "true-2.trace"]), Some(2));
+        let ranks = |folder| fs::read_dir(bench.path(folder)).unwrap().count();
+        assert_eq!(["true.trace", "true-2.trace"].map(ranks), [1, 2]);
+    }
+}
+
+#[test]
 fn a_run_without_calls_says_why_and_leaves_a_valid_trace() {
     let bench = require!(Bench::on_toy());
     assert_has(
