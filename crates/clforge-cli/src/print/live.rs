@@ -2,35 +2,55 @@
 
 use std::io::{self, Write};
 use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError, Sender};
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use clforge_trace::Follower;
 
 use super::{BATCH_BYTES, text};
+use crate::report;
 
+/// Between rounds.
+const PAUSE: Duration = Duration::from_millis(10);
 /// A call that is in flight for this many rounds is shown as such, and again when it returns.
 const PATIENCE: u32 = 20;
 
+/// It prints on a thread of its own, so that a slow reader cannot keep the launcher from passing signals on.
 pub struct Live {
-    follower: Follower,
-    printer: text::Printer,
-    /// Standard error takes no more.
-    is_closed: bool,
+    running: Sender<()>,
+    thread: JoinHandle<io::Result<()>>,
 }
 
 impl Live {
-    pub fn new(folder: &Path, rank: Option<u32>) -> Self {
-        let printer = text::Printer::new(true, text::wants_colour(&io::stderr()));
-        Self { follower: Follower::new(folder, rank), printer, is_closed: false }
+    /// The program is running by now, so a failure is only a warning.
+    pub fn start(folder: &Path, rank: Option<u32>) -> Option<Self> {
+        let (folder, (running, ended)) = (folder.to_owned(), mpsc::channel());
+        let follow = move || {
+            let printer = text::Printer::new(true, text::wants_colour(&io::stderr()));
+            let mut rounds = Rounds { follower: Follower::new(&folder, rank), printer };
+            while ended.recv_timeout(PAUSE) == Err(RecvTimeoutError::Timeout) {
+                rounds.round(false)?;
+            }
+            rounds.round(true)
+        };
+        let warn = |cause: &io::Error| report::warning(format_args!("--live is off: {cause}"));
+        Some(Self { running, thread: thread::Builder::new().spawn(follow).inspect_err(warn).ok()? })
     }
 
-    pub fn show_new_calls(&mut self) {
-        self.is_closed = self.is_closed || self.round(false).is_err();
+    pub fn finish(self) {
+        drop(self.running);
+        // There is nobody left to tell if standard error is closed.
+        let _ = self.thread.join();
     }
+}
 
-    pub fn finish(mut self) {
-        self.is_closed = self.is_closed || self.round(true).is_err();
-    }
+struct Rounds {
+    follower: Follower,
+    printer: text::Printer,
+}
 
+impl Rounds {
     fn round(&mut self, is_last: bool) -> io::Result<()> {
         let mut batch = Vec::new();
         self.follower.start_round(is_last);

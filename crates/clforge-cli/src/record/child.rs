@@ -8,6 +8,7 @@ use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitCode, ExitStatus};
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicI32, Ordering};
 
 use super::inherited;
 use crate::report;
@@ -90,19 +91,17 @@ pub fn start(mut command: Command) -> io::Result<Running> {
 }
 
 impl Running {
-    /// Calls `meanwhile`, if there is one, every few milliseconds.
-    pub fn wait(mut self, mut meanwhile: Option<impl FnMut()>) -> io::Result<ExitStatus> {
-        let pause = libc::timespec { tv_sec: 0, tv_nsec: 10_000_000 };
-        let timeout = if meanwhile.is_some() { &raw const pause } else { std::ptr::null() };
+    pub fn wait(mut self) -> io::Result<ExitStatus> {
         let pid = self.child.id() as libc::pid_t;
         loop {
             if let Some(status) = self.child.try_wait()? {
+                exit_on_interrupt(status);
                 return Ok(status);
             }
             // SAFETY: the pointers are valid, and the child has not been reaped, so the pid is still its own.
             unsafe {
                 let mut info: libc::siginfo_t = zeroed();
-                let signal = libc::sigtimedwait(&self.awaited, &mut info, timeout);
+                let signal = libc::sigwaitinfo(&self.awaited, &mut info);
                 // What the terminal sends, or the program to its own group, has reached the program already.
                 let from_outside = info.si_code <= libc::SI_USER && info.si_pid() != pid;
                 let hung_up = signal == libc::SIGHUP && libc::getsid(0) == libc::getpid();
@@ -113,28 +112,51 @@ impl Running {
                     };
                 }
             }
-            if let Some(meanwhile) = &mut meanwhile {
-                meanwhile();
+        }
+    }
+}
+
+/// Once the program has ended, the user may stop what the launcher has left to print. The status stays the program's.
+fn exit_on_interrupt(status: ExitStatus) {
+    static STATUS: AtomicI32 = AtomicI32::new(0);
+    extern "C" fn handler(_: c_int) {
+        let code = exit_like(ExitStatus::from_raw(STATUS.load(Ordering::Relaxed)));
+        // SAFETY: it is async-signal-safe.
+        unsafe { libc::_exit(code.into()) }
+    }
+    STATUS.store(status.into_raw(), Ordering::Relaxed);
+    for signal in [libc::SIGHUP, libc::SIGINT, libc::SIGQUIT, libc::SIGTERM] {
+        // SAFETY: the handler makes only async-signal-safe calls.
+        unsafe {
+            // Ignoring it drops one that is pending, which was meant for the program.
+            if libc::signal(signal, libc::SIG_IGN) != libc::SIG_IGN {
+                libc::signal(signal, handler as *const () as libc::sighandler_t);
+                unblock(signal);
             }
         }
     }
 }
 
-/// Dies of the program's signal, if it died of one.
-pub fn exit_like(status: ExitStatus) -> ExitCode {
-    let Some(signal) = status.signal() else {
-        return ExitCode::from(status.code().unwrap_or(1) as u8);
-    };
+fn unblock(signal: c_int) {
     // SAFETY: the set is initialised before use.
+    unsafe {
+        let mut only = zeroed();
+        libc::sigemptyset(&mut only);
+        libc::sigaddset(&mut only, signal);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &only, null_mut());
+    }
+}
+
+/// Dies of the program's signal, if it died of one, or else gives its code. It makes only async-signal-safe calls.
+pub fn exit_like(status: ExitStatus) -> u8 {
+    let Some(signal) = status.signal() else { return status.code().unwrap_or(1) as u8 };
+    // SAFETY: no pointer or handler is involved.
     unsafe {
         // The launcher's core would replace the program's.
         libc::prctl(libc::PR_SET_DUMPABLE, 0);
         libc::signal(signal, libc::SIG_DFL);
-        let mut only = zeroed();
-        libc::sigemptyset(&mut only);
-        libc::sigaddset(&mut only, signal);
-        libc::sigprocmask(libc::SIG_UNBLOCK, &only, null_mut());
+        unblock(signal);
         libc::raise(signal);
     }
-    ExitCode::from(128 + signal as u8)
+    128 + signal as u8
 }

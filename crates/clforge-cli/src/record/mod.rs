@@ -87,13 +87,14 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             return Ok(child::cannot_run(name, &error));
         }
     };
-    let mut live = options.live.then(|| Live::new(&claim.folder, rank));
-    let status = running.wait(live.as_mut().map(|live| || live.show_new_calls()))?;
+    // This comes after the start, so that its thread has the signals blocked too.
+    let live = options.live.then(|| Live::start(&claim.folder, rank)).flatten();
+    let status = running.wait()?;
     if let Some(live) = live {
         live.finish();
     }
     conclude(options, &plan, &claim.folder, rank);
-    Ok(child::exit_like(status))
+    Ok(child::exit_like(status).into())
 }
 
 /// Sets every variable, so that none is left over from a `clforge record` further out.

@@ -202,3 +202,30 @@ fn live_calls_appear_while_the_program_runs_and_each_once() {
     let died = bench.record_unchecked(&["--live"], &["die", "9"]).stderr;
     assert!(died.ends_with("did not return\n"), "{:?}", died.lines().last());
 }
+
+#[test]
+fn live_calls_that_nobody_reads_hold_up_no_signal() {
+    let bench = require!(Bench::on_toy());
+    let script = r#""$0" count 10000 > /dev/null; trap 'exit 7' TERM; echo ready
+        for _ in $(seq 1000); do sleep 0.02; done"#;
+    let mut command = bench.launcher(&["--live"]);
+    command.args(["sh", "-c", script]).arg(bench.program.path());
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let pid = child.id() as i32;
+    // SAFETY: it is the test's own child, and has not been reaped.
+    let terminate = || unsafe { libc::kill(pid, libc::SIGTERM) };
+    let mut output = child.stdout.take().unwrap();
+    output.read_exact(&mut [0; 6]).unwrap();
+    child.stderr.as_mut().unwrap().read_exact(&mut [0; 10_000]).unwrap();
+    terminate();
+    assert_eq!(output.read(&mut [0]).unwrap(), 0);
+
+    // The program has gone, and the launcher still has calls to print.
+    let has_ended = (0..1000).any(|_| {
+        terminate();
+        std::thread::sleep(std::time::Duration::from_millis(20));
+        child.try_wait().unwrap().is_some()
+    });
+    drop(child.stderr.take());
+    assert_eq!((has_ended, child.wait().unwrap().code()), (true, Some(7)));
+}
