@@ -68,15 +68,24 @@ pub fn image<const N: usize>(
     Ok(image)
 }
 
-/// Says how a result compares, and tells whether it agrees.
-pub fn check(what: &str, scalar: Scalar, tolerance: Tolerance, pair: [&[u8]; 2]) -> bool {
+/// Says how a result compares, and tells whether it agrees. In vectors of three, the fourth lane is left out.
+pub fn check(
+    what: &str,
+    scalar: Scalar,
+    is_triple: bool,
+    tolerance: Tolerance,
+    pair: [&[u8]; 2],
+) -> bool {
     let [expected, actual] = pair.map(<[u8]>::len);
     if expected != actual {
         println!("{what} has {actual} bytes, but {expected} are expected");
         return false;
     }
     let mut tally = Tally::default();
-    tally.add(scalar, tolerance, 0, pair);
+    match is_triple {
+        true => _ = tally.add_triples(scalar, tolerance, 0, pair),
+        false => tally.add(scalar, tolerance, 0, pair),
+    }
     let Tally { values, differing, first, .. } = tally;
     match &first {
         None => println!("{what} is as expected"),

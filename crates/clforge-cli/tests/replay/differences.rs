@@ -84,3 +84,14 @@ fn a_division_by_zero_is_no_crash() {
     let mut extract = clforge(&bench, &bench.environment, "extract");
     run(extract.args(["-d", "0:0", "--launch", "1", "-o", "case"]));
 }
+
+#[test]
+fn the_padding_of_a_vector_of_three_is_left_out() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    bench.record(&["--contents"], &["triples", "16"]);
+    assert_ends(&verify_with(&bench, "-DLANE=3", &[]), 0, &["results 1, bytes 24,"]);
+    assert_ends(&verify_with(&bench, "-DLANE=2", &[]), 1, &["offset 40 ", "1 of 6 values"]);
+    // Here the third lane lies where padding would.
+    bench.record(&["--contents"], &["triples", "4"]);
+    assert_ends(&verify_with(&bench, "-DLANE=2", &[]), 1, &["offset 28 "]);
+}

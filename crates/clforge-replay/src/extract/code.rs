@@ -267,6 +267,7 @@ impl Code {
             put!(self, "    support::check(");
             put!(self, "        {what:?},");
             put!(self, "        numbers::Scalar::{scalar:?},");
+            put!(self, "        {},", holds_triples(snapshot, position));
             put!(self, "        TOLERANCE,");
             put!(self, "        [{}, &{name}.to_vec()?{flat}],", load(snapshot, &name, "expected"));
             put!(self, "    ),");
@@ -277,6 +278,19 @@ impl Code {
             "Ok(if agreements.contains(&false) {{ ExitCode::FAILURE }} else {{ ExitCode::SUCCESS }})"
         );
     }
+}
+
+/// Whether the kernel writes a memory only as vectors of three.
+fn holds_triples(snapshot: &Snapshot, position: usize) -> bool {
+    let mut writers = snapshot
+        .args
+        .iter()
+        .filter(|(param, value)| {
+            !param.is_constant
+                && matches!(value, Value::Object(at, _) | Value::Pointer(at, _) if *at == position)
+        })
+        .peekable();
+    writers.peek().is_some() && writers.all(|(param, _)| param.is_triple())
 }
 
 fn shared_count(snapshot: &Snapshot) -> usize {

@@ -28,8 +28,13 @@ impl<'a, 't> Comparison<'a, 't> {
         let scalar = of_image.or(mark.scalar).or(assumed).unwrap_or(Scalar::Bits);
         let scalar =
             if offset.is_multiple_of(scalar.size()) { scalar } else { Scalar::Unsigned(1) };
-        self.tally.add(scalar, self.options.tolerance, offset, [expected, actual]);
-        self.bytes += expected.len();
+        let (tolerance, pair) = (self.options.tolerance, [expected, actual]);
+        if mark.is_triple && mark.scalar == Some(scalar) {
+            self.bytes += self.tally.add_triples(scalar, tolerance, offset, pair);
+        } else {
+            self.tally.add(scalar, tolerance, offset, pair);
+            self.bytes += expected.len();
+        }
         if self.tally.first.is_some() {
             self.first.get_or_insert((mark, scalar));
         }

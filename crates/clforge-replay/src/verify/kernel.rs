@@ -59,6 +59,11 @@ impl Param {
                 || access == KernelArgAccessQualifier::READ_ONLY,
         })
     }
+
+    /// It is a vector of three, or points to such.
+    pub fn is_triple(&self) -> bool {
+        self.scalar.is_some() && self.type_name.trim_end_matches(['*', ' ']).ends_with('3')
+    }
 }
 
 fn scalar_named(type_name: &str) -> Option<Scalar> {

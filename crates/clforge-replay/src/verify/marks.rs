@@ -30,6 +30,8 @@ pub struct Mark<'t> {
     /// The launch of another kernel before that one. A kernel need not write what it may write.
     pub earlier: Option<Rc<Launch<'t>>>,
     pub scalar: Option<Scalar>,
+    /// The scalars are in vectors of three, which are aligned in the view.
+    pub is_triple: bool,
     /// No transfer has given the bytes a value.
     pub may_be_undefined: bool,
 }
@@ -38,7 +40,14 @@ impl Eq for Mark<'_> {}
 
 impl<'t> Mark<'t> {
     pub fn by(site: Site<'t>) -> Self {
-        Self { site, launch: None, earlier: None, scalar: None, may_be_undefined: false }
+        Self {
+            site,
+            launch: None,
+            earlier: None,
+            scalar: None,
+            is_triple: false,
+            may_be_undefined: false,
+        }
     }
 }
 
@@ -118,7 +127,8 @@ impl<'t> View<'t> {
     pub fn launched(&self, offset: usize, launch: Rc<Launch<'t>>) {
         let declared = launch.param.as_ref().and_then(|param| param.scalar);
         let scalar = self.pixels.map_or(declared, |pixels| pixels.scalar);
-        let new = Mark { scalar, launch: Some(launch.clone()), ..Mark::by(launch.site) };
+        let is_triple = launch.param.as_ref().is_some_and(|param| param.is_triple());
+        let new = Mark { scalar, is_triple, launch: Some(launch.clone()), ..Mark::by(launch.site) };
         self.define(&new);
         let (Some(range), marks) =
             (self.in_storage(offset..self.size), &mut *self.marks.borrow_mut())
@@ -131,6 +141,7 @@ impl<'t> View<'t> {
             let mark = Mark {
                 earlier: old.launch.filter(|old| old.kernel != launch.kernel).or(old.earlier),
                 scalar: scalar.or(old.scalar.filter(|_| launch.param.is_none())),
+                is_triple: is_triple || (old.is_triple && launch.param.is_none()),
                 may_be_undefined: old.may_be_undefined,
                 ..new.clone()
             };
@@ -149,10 +160,15 @@ impl<'t> Part<'t> {
         for range in self.1.runs(0..usize::MAX).filter_map(|(_, run)| self.0.in_storage(run)) {
             self.0.marks.borrow_mut().remove(range);
         }
-        for Stretch { indices, mark, .. } in source.stretches {
-            self.1
-                .runs(indices)
-                .for_each(|(_, run)| self.0.set(run, Mark { site, ..mark.clone() }));
+        for Stretch { indices, offset, mark } in source.stretches {
+            let vector = 4 * mark.scalar.map_or(1, Scalar::size);
+            for (index, run) in self.1.runs(indices.clone()) {
+                let is_aligned = run.start.abs_diff(offset + (index - indices.start)) % vector == 0;
+                self.0.set(
+                    run,
+                    Mark { site, is_triple: mark.is_triple && is_aligned, ..mark.clone() },
+                );
+            }
         }
     }
 

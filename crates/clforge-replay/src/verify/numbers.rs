@@ -108,6 +108,23 @@ impl Tally {
         }
     }
 
+    /// The same for vectors of three, whose fourth lane is undefined. Gives the number of bytes that it compared.
+    pub fn add_triples(
+        &mut self,
+        scalar: Scalar,
+        tolerance: Tolerance,
+        offset: usize,
+        pair: [&[u8]; 2],
+    ) -> usize {
+        let (size, end, mut bytes) = (scalar.size(), offset + pair[0].len(), 0);
+        for vector in (offset - offset % (4 * size)..end).step_by(4 * size) {
+            let [from, to] = [vector, vector + 3 * size].map(|at| at.clamp(offset, end) - offset);
+            self.add(scalar, tolerance, offset + from, pair.map(|it| &it[from..to]));
+            bytes += to - from;
+        }
+        bytes
+    }
+
     fn unequal(&mut self, scalar: Scalar, tolerance: Tolerance, offset: usize, bits: [u64; 2]) {
         let agrees = scalar.real(bits[0]).zip(scalar.real(bits[1])).is_some_and(|(one, other)| {
             let (gap, larger) = ((one - other).abs(), one.abs().max(other.abs()));

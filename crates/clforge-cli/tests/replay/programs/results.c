@@ -101,3 +101,15 @@ SCENARIO(division_by_zero) {
     add(queue, buffer(CL_MEM_COPY_HOST_PTR, counted(1)), 1, 0, NULL, NULL);
     OK(clFinish(queue));
 }
+
+/* The fourth lane stands for what a driver leaves in padding. The second argument is where the result is copied to. */
+SCENARIO(triples) {
+    build("#ifndef LANE\n"
+          "#define LANE 4\n"
+          "#endif\n"
+          "kernel void add(global float3 *x, int step) { ((global float *)x)[4 + LANE] = step; }");
+    cl_mem first = buffer(CL_MEM_COPY_HOST_PTR, counted(0)), second = buffer(0, NULL);
+    add(queue, first, 1, 0, NULL, NULL);
+    OK(clEnqueueCopyBuffer(queue, first, second, 0, atoi(arguments[2]), 32, 0, NULL, NULL));
+    read_all(second);
+}
