@@ -49,13 +49,13 @@ mod pending;
 mod pipe;
 mod program;
 mod queue;
-mod quirks;
 mod sampler;
 mod scope;
 mod svm;
 
 pub use bytemuck::{Pod, Zeroable};
 pub use clforge_safe as cl;
+use clforge_safe::quirks;
 pub use clforge_safe::{
     AddressingMode, BuildLog, ChannelOrder, ChannelType, Context, Device, DeviceInfo, DeviceType,
     Error, ErrorKind, FilterMode, MemFlags, Platform, PlatformInfo, Result, Status,

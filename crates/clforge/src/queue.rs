@@ -25,7 +25,6 @@ struct Parts {
     context: Context,
     device: Device,
     local_memory: OnceLock<u64>,
-    returns_early: OnceLock<bool>,
 }
 
 impl Queue {
@@ -74,13 +73,7 @@ impl Queue {
     }
 
     fn of(queue: cl::CommandQueue, context: Context, device: Device) -> Self {
-        Self(Arc::new(Parts {
-            queue,
-            context,
-            device,
-            local_memory: OnceLock::new(),
-            returns_early: OnceLock::new(),
-        }))
+        Self(Arc::new(Parts { queue, context, device, local_memory: OnceLock::new() }))
     }
 
     /// Takes a queue that was made with [`cl`] or by another library.
@@ -148,14 +141,10 @@ impl Queue {
         call: impl FnOnce(&cl::CommandQueue) -> Result<T>,
     ) -> Result<T> {
         let result = call(self.as_cl())?;
-        if self.returns_early() {
+        if quirks::returns_early(self.device()) {
             self.marker()?.wait()?;
         }
         Ok(result)
-    }
-
-    fn returns_early(&self) -> bool {
-        *self.0.returns_early.get_or_init(|| quirks::returns_early(self.device()))
     }
 
     /// The bytes of local memory that a work-group can have.

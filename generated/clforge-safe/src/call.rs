@@ -117,7 +117,7 @@ impl<'a> Call<'a> {
     }
 
     #[cold]
-    fn unavailable(self, why: &str) -> Error {
+    pub fn unavailable(self, why: &str) -> Error {
         Error::new(ErrorKind::Unavailable, Some(self.name), why)
     }
 

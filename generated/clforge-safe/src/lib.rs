@@ -37,11 +37,15 @@ mod error;
 mod events;
 mod extension;
 mod extent;
+mod fatal;
 mod handles;
 mod memory;
 mod methods;
+mod programs;
 mod properties;
 mod query;
+#[doc(hidden)]
+pub mod quirks;
 mod tables;
 mod values;
 

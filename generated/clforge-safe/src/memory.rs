@@ -5,13 +5,22 @@
 
 use crate::call::Call;
 use crate::extent::end;
-use crate::{ImageInfo, Mem, MemInfo, MemObjectType, Result, Undecoded};
+use crate::{ImageInfo, Mem, MemInfo, MemObjectType, Result, Undecoded, quirks};
 
 impl Call<'_> {
     pub fn is_a(self, mem: &Mem, wanted: MemObjectType) -> Result<()> {
         match mem.info(MemInfo::TYPE)? {
             kind if kind == wanted => Ok(()),
             kind => Err(self.invalid(&format!("it takes a {wanted}, not a {kind}"))),
+        }
+    }
+
+    /// Other drivers check this themselves, so their transfers are spared the query.
+    #[inline]
+    pub fn is_a_buffer(self, mem: &Mem) -> Result<()> {
+        match quirks::takes_images_for_buffers(mem) {
+            true => self.is_a(mem, MemObjectType::BUFFER),
+            false => Ok(()),
         }
     }
 
@@ -68,12 +77,7 @@ impl Call<'_> {
 
     /// Refuses a copy between a buffer and its own part, which a driver need not check for overlap.
     pub fn apart(self, from: &Mem, to: &Mem) -> Result<()> {
-        // As bytes, since a whole that the program has released cannot always be retained.
-        let name = Undecoded(MemInfo::ASSOCIATED_MEMOBJECT.untyped());
-        // OpenCL 1.0 has neither parts nor the name.
-        let is_part = |part: &Mem, whole: &Mem| {
-            part.info(name).is_ok_and(|owner| owner == whole.raw().addr().to_ne_bytes())
-        };
+        let is_part = |part: &Mem, whole: &Mem| whole_of(part) == Some(whole.raw().addr());
         if from != to && (is_part(from, to) || is_part(to, from)) {
             return Err(self.invalid("one buffer is a part of the other; copy within the whole"));
         }
@@ -107,4 +111,13 @@ impl Call<'_> {
         self.is_a(buffer, MemObjectType::BUFFER)?;
         self.fits(end, buffer.info(MemInfo::SIZE)?, "buffer")
     }
+}
+
+/// The address of the object that `part` lies in.
+pub fn whole_of(part: &Mem) -> Option<usize> {
+    // As bytes, since a whole that the program has released cannot always be retained.
+    let name = Undecoded(MemInfo::ASSOCIATED_MEMOBJECT.untyped());
+    // OpenCL 1.0 has neither parts nor the name.
+    let bytes = part.info(name).ok()?.try_into().ok()?;
+    Some(usize::from_ne_bytes(bytes)).filter(|address| *address != 0)
 }

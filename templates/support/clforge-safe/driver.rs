@@ -5,6 +5,7 @@ use std::sync::OnceLock;
 
 use clforge_sys::{self as sys, cl_icd_dispatch};
 
+use crate::quirks::Make;
 use crate::tables::{Extensions, SLOT_VERSIONS};
 use crate::{Error, ErrorKind, Platform, PlatformInfo, Result, Version, query};
 
@@ -22,6 +23,7 @@ pub struct Runtime {
 pub struct Driver {
     pub platform: Platform,
     pub version: Version,
+    pub make: Option<Make>,
     /// The loader's entry points, without those that this platform lacks.
     pub core: cl_icd_dispatch,
     pub extensions: Extensions,
@@ -68,6 +70,7 @@ impl Driver {
     fn new(loader: &cl_icd_dispatch, platform: Platform) -> Self {
         let text = |key| query::platform_text(loader, platform, key).unwrap_or_default();
         let version = text(PlatformInfo::VERSION);
+        let make = Make::of(&text(PlatformInfo::NAME), &version);
         let version = version.split_whitespace().nth(1).and_then(|number| number.parse().ok());
         let version = version.unwrap_or(Version::new(1, 0, 0));
 
@@ -83,7 +86,7 @@ impl Driver {
             let filled = |table: *const isize| unsafe { *table.add(slot) } != 0;
             SLOT_VERSIONS[slot].is_some_and(|since| since <= version) && table.is_none_or(filled)
         });
-        Self { platform, version, core, extensions: Extensions::new() }
+        Self { platform, version, make, core, extensions: Extensions::new() }
     }
 }
 

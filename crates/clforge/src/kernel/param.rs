@@ -4,10 +4,7 @@ use std::fmt;
 
 use super::arg::Kind;
 use super::element::BuiltIn;
-use crate::cl::{
-    self, ContextInfo, KernelArgAddressQualifier as Space, KernelArgInfo, KernelArgTypeQualifier,
-    KernelInfo,
-};
+use crate::cl::{self, KernelArgAddressQualifier as Space, KernelArgInfo, KernelArgTypeQualifier};
 use crate::{Error, Result, invalid, quirks};
 
 /// One parameter of a kernel.
@@ -44,7 +41,7 @@ impl Param {
             if !declared.takes(kind) {
                 return Err(invalid(format!("it cannot take {kind}")));
             }
-            if declared.is_mistaken(kernel, kind)? {
+            if declared.is_mistaken(kernel, kind) {
                 let why = "this driver mistakes a typedef of its type; write the type's own name";
                 return Err(invalid(format!("it cannot take {kind}: {why}")));
             }
@@ -74,15 +71,14 @@ impl Declared {
     }
 
     /// Whether it hides an image or a sampler under a typedef, from a driver that needs the name.
-    fn is_mistaken(&self, kernel: &cl::Kernel, kind: Kind) -> Result<bool> {
+    fn is_mistaken(&self, kernel: &cl::Kernel, kind: Kind) -> bool {
         let name = self.type_name.trim();
         let is_hidden = match kind {
             Kind::Image(_) => image_type(name).is_none(),
             Kind::Sampler => name != "sampler_t",
             _ => false,
         };
-        let devices = || kernel.info(KernelInfo::CONTEXT)?.info(ContextInfo::DEVICES);
-        Ok(is_hidden && devices()?.iter().any(quirks::mistakes_typedefs_of_objects))
+        is_hidden && quirks::mistakes_typedefs_of_objects(kernel)
     }
 
     /// A name that is not built in may be a typedef of anything, so it passes where its space fits.

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::Program;
 use super::cache::{Cache, Entry};
-use crate::cl::{self, ContextInfo, ProgramInfo};
-use crate::{Context, Device, ErrorKind, Result, invalid, quirks};
+use crate::cl::{self, ContextInfo};
+use crate::{Context, Device, ErrorKind, Result, quirks};
 
 /// Makes programs for all devices of a context. A failed step has the
 /// [logs](crate::Error::build_logs) that their driver gives.
@@ -105,15 +105,7 @@ impl Compiler {
     #[doc(alias = "clLinkProgram")]
     pub fn link(&self, parts: &[&Compiled], options: &str) -> Result<Program> {
         let parts: Vec<cl::Program> = parts.iter().map(|part| part.0.clone()).collect();
-        for (index, part) in parts.iter().enumerate() {
-            if part.info(ProgramInfo::CONTEXT)? != self.context {
-                return Err(invalid(format!("part {index} was compiled for another context")));
-            }
-            if parts[..index].contains(part) {
-                return Err(invalid(format!("part {index} has been given before")));
-            }
-        }
-        let options = match self.devices()?.iter().any(quirks::links_without_signatures) {
+        let options = match quirks::links_without_signatures(&self.context) {
             true => with_signatures(options),
             false => options.to_owned(),
         };

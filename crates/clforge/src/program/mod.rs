@@ -42,6 +42,10 @@ impl Program {
 
     /// The names of its kernels.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
+        // Intel's runtime refuses to give an empty list.
+        if self.program.info(ProgramInfo::NUM_KERNELS).is_ok_and(|count| count == 0) {
+            return Ok(Vec::new());
+        }
         let names = self.program.info(ProgramInfo::KERNEL_NAMES)?;
         Ok(names.split(';').filter(|name| !name.is_empty()).map(str::to_owned).collect())
     }

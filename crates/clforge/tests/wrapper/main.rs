@@ -6,6 +6,7 @@ mod cache;
 mod command_buffers;
 mod compile_fail;
 mod cost;
+mod crashes;
 mod discovery;
 mod events;
 mod examples;

@@ -44,6 +44,14 @@ fn every_way_to_a_program_works_on_every_driver() {
 }
 
 #[test]
+fn a_program_may_have_no_kernels() {
+    everywhere(|queue, _| {
+        assert_eq!(queue.build("int one(void) { return 1; }")?.kernel_names()?, [""; 0]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_link_takes_each_part_once_from_its_own_context_and_keeps_signatures() {
     everywhere(|queue, _| {
         let compiler = Compiler::new(queue.context());

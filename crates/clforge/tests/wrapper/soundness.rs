@@ -2,9 +2,9 @@
 
 use std::cell::Cell;
 
-use clforge::cl::{self, ImageInfo, Mem, NoEvent, PipeInfo};
+use clforge::cl::{self, ImageInfo, NoEvent, PipeInfo};
 use clforge::{AddressingMode, FilterMode, NdRange, Pipe, Queue, Rect, Result, Sampler};
-use clforge::{Arg, Buffer, ChannelOrder, ChannelType, DeviceInfo, Image, KernelArg, Local};
+use clforge::{Arg, Buffer, ChannelOrder, ChannelType, DeviceInfo, KernelArg, Local};
 use clforge_mock::{Mock, Steer};
 use clforge_test_support::{Driver, on_driver, on_each_driver};
 
@@ -12,14 +12,6 @@ use crate::support::*;
 
 const NOW: NoEvent = NoEvent::NOW;
 const FAR: usize = 1 << 30;
-
-fn bytes(queue: &Queue, len: usize) -> Result<Mem> {
-    Buffer::<u8>::zeroed(queue, len)?.into_cl()
-}
-
-fn square(queue: &Queue) -> Result<Image<u32>> {
-    Image::zeroed(queue, [8, 8], ChannelOrder::RGBA, ChannelType::UNORM_INT8)
-}
 
 /// Makes the mock describe each memory object as an image of 8 by 8 pixels.
 fn as_square(mock: Mock, channel: ChannelType, pixel_bytes: usize) {

@@ -4,6 +4,7 @@ use std::fmt::Debug;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use clforge::{Buffer, ChannelOrder, ChannelType, Image, cl::Mem};
 use clforge::{Error, ErrorKind, Kernel, Queue, Result, UserEvent};
 use clforge_mock::{Mock, Steer};
 use clforge_test_support::{Driver, on_driver, on_each_driver, on_mock};
@@ -49,6 +50,14 @@ pub fn received(mock: Mock) -> Vec<String> {
 pub fn kernel(queue: &Queue, source: &str) -> Result<Kernel> {
     let program = queue.build(source)?;
     program.kernel(&program.kernel_names()?[0])
+}
+
+pub fn bytes(queue: &Queue, len: usize) -> Result<Mem> {
+    Buffer::<u8>::zeroed(queue, len)?.into_cl()
+}
+
+pub fn square(queue: &Queue) -> Result<Image<u32>> {
+    Image::zeroed(queue, [8, 8], ChannelOrder::RGBA, ChannelType::UNORM_INT8)
 }
 
 /// Holds the queue back until the result is dropped.

@@ -201,6 +201,8 @@ impl CommandBufferKhr {
                 |table| table.clCommandCopyBufferKHR,
             )?;
         call.sizes(&[src_offset, dst_offset, size], &[])?;
+        call.is_a_buffer(src_buffer)?;
+        call.is_a_buffer(dst_buffer)?;
         call.apart(src_buffer, dst_buffer)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
@@ -280,6 +282,7 @@ impl CommandBufferKhr {
             [dst_row_pitch, dst_slice_pitch],
         )?;
         call.apart(src_buffer, dst_buffer)?;
+        call.survives_recorded_box(Some(src_buffer), dst_buffer)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         call.peers(src_buffer)?;
@@ -347,6 +350,7 @@ impl CommandBufferKhr {
         call.sizes(&[src_offset], &[dst_origin, region])?;
         call.holds_pixels(src_buffer, src_offset, dst_image, region)?;
         call.within_image(dst_image, dst_origin, region)?;
+        call.survives_recorded_box(Some(src_buffer), dst_image)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         call.peers(src_buffer)?;
@@ -409,6 +413,7 @@ impl CommandBufferKhr {
         call.sizes(&[], &[src_origin, dst_origin, region])?;
         call.within_image(src_image, src_origin, region)?;
         call.within_image(dst_image, dst_origin, region)?;
+        call.survives_recorded_box(Some(src_image), dst_image)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         call.peers(src_image)?;
@@ -472,6 +477,7 @@ impl CommandBufferKhr {
         call.sizes(&[dst_offset], &[src_origin, region])?;
         call.within_image(src_image, src_origin, region)?;
         call.holds_pixels(dst_buffer, dst_offset, src_image, region)?;
+        call.survives_recorded_box(Some(src_image), dst_buffer)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         call.peers(src_image)?;
@@ -531,6 +537,7 @@ impl CommandBufferKhr {
                 |table| table.clCommandFillBufferKHR,
             )?;
         call.sizes(&[offset, size], &[])?;
+        call.is_a_buffer(buffer)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         call.peers(buffer)?;
@@ -591,6 +598,7 @@ impl CommandBufferKhr {
             )?;
         call.sizes(&[], &[origin, region])?;
         call.within_image(image, origin, region)?;
+        call.survives_recorded_box(None, image)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         call.peers(image)?;

@@ -148,6 +148,7 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueReadBuffer");
         let function = call.core(|table| table.clEnqueueReadBuffer)?;
         call.sizes(&[offset], &[])?;
+        call.is_a_buffer(buffer)?;
         call.peers(buffer)?;
         let size = call.count(ptr.len(), &[])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
@@ -309,6 +310,7 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueWriteBuffer");
         let function = call.core(|table| table.clEnqueueWriteBuffer)?;
         call.sizes(&[offset], &[])?;
+        call.is_a_buffer(buffer)?;
         call.peers(buffer)?;
         let size = call.count(ptr.len(), &[])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
@@ -453,6 +455,7 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueFillBuffer");
         let function = call.core(|table| table.clEnqueueFillBuffer)?;
         call.sizes(&[offset, size], &[])?;
+        call.is_a_buffer(buffer)?;
         call.peers(buffer)?;
         let pattern_size = call.count(pattern.len(), &[])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
@@ -493,6 +496,8 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueCopyBuffer");
         let function = call.core(|table| table.clEnqueueCopyBuffer)?;
         call.sizes(&[src_offset, dst_offset, size], &[])?;
+        call.is_a_buffer(src_buffer)?;
+        call.is_a_buffer(dst_buffer)?;
         call.apart(src_buffer, dst_buffer)?;
         call.peers(src_buffer)?;
         call.peers(dst_buffer)?;
@@ -554,6 +559,7 @@ impl CommandQueue {
             [dst_row_pitch, dst_slice_pitch],
         )?;
         call.apart(src_buffer, dst_buffer)?;
+        call.survives_box(Some(src_buffer), dst_buffer)?;
         call.peers(src_buffer)?;
         call.peers(dst_buffer)?;
         let src_origin = padded(src_origin);
@@ -765,6 +771,7 @@ impl CommandQueue {
         let function = call.core(|table| table.clEnqueueFillImage)?;
         call.sizes(&[], &[origin, region])?;
         call.within_image(image, origin, region)?;
+        call.survives_box(None, image)?;
         call.peers(image)?;
         let fill_color = sys::cl_uint4(fill_color);
         let origin = padded(origin);
@@ -808,6 +815,7 @@ impl CommandQueue {
         call.sizes(&[], &[src_origin, dst_origin, region])?;
         call.within_image(src_image, src_origin, region)?;
         call.within_image(dst_image, dst_origin, region)?;
+        call.survives_box(Some(src_image), dst_image)?;
         call.peers(src_image)?;
         call.peers(dst_image)?;
         let src_origin = padded(src_origin);
@@ -853,6 +861,7 @@ impl CommandQueue {
         call.sizes(&[dst_offset], &[src_origin, region])?;
         call.within_image(src_image, src_origin, region)?;
         call.holds_pixels(dst_buffer, dst_offset, src_image, region)?;
+        call.survives_box(Some(src_image), dst_buffer)?;
         call.peers(src_image)?;
         call.peers(dst_buffer)?;
         let src_origin = padded(src_origin);
@@ -897,6 +906,7 @@ impl CommandQueue {
         call.sizes(&[src_offset], &[dst_origin, region])?;
         call.holds_pixels(src_buffer, src_offset, dst_image, region)?;
         call.within_image(dst_image, dst_origin, region)?;
+        call.survives_box(Some(src_buffer), dst_image)?;
         call.peers(src_buffer)?;
         call.peers(dst_image)?;
         let dst_origin = padded(dst_origin);
@@ -942,6 +952,7 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueMapBuffer");
         let function = call.core(|table| table.clEnqueueMapBuffer)?;
         call.sizes(&[offset, size], &[])?;
+        call.is_a_buffer(buffer)?;
         call.peers(buffer)?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;

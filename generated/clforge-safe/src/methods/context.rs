@@ -571,6 +571,7 @@ impl Context {
         let call = Call::on(self, "clCreateProgramWithBuiltInKernels");
         let function = call.core(|table| table.clCreateProgramWithBuiltInKernels)?;
         call.peers(device_list)?;
+        call.built_in(device_list, kernel_names)?;
         let num_devices = call.count(device_list.len(), &[])?;
         let kernel_names = call.c_string(kernel_names)?;
         let mut errcode_ret = Default::default();
@@ -625,6 +626,7 @@ impl Context {
         let function = call.core(|table| table.clLinkProgram)?;
         call.peers(input_programs)?;
         call.peers(device_list)?;
+        call.linkable(self, input_programs)?;
         let num_devices = call.count(device_list.len(), &[])?;
         let options = call.c_string(options)?;
         let num_input_programs = call.count(input_programs.len(), &[])?;

@@ -15,6 +15,7 @@ impl Mem {
     ) -> Result<Mem> {
         let call = Call::on(self, "clCreateSubBuffer");
         let function = call.core(|table| table.clCreateSubBuffer)?;
+        call.is_a_buffer(self)?;
         let (buffer_create_type, buffer_create_info, largest) = buffer_create_info
             .tagged(Sealed);
         call.sizes(&[largest], &[])?;

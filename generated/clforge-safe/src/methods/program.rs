@@ -87,6 +87,7 @@ impl Program {
         let function = call.core(|table| table.clCompileProgram)?;
         call.peers(input_headers)?;
         call.peers(device_list)?;
+        call.includable(input_headers)?;
         let _building = Arc::new(Building::start(call));
         let num_devices = call.count(device_list.len(), &[])?;
         let options = call.c_string(options)?;
@@ -254,6 +255,7 @@ impl Program {
     pub fn create_kernels_in_program(&self) -> Result<Vec<Kernel>> {
         let call = Call::on(self, "clCreateKernelsInProgram");
         let function = call.core(|table| table.clCreateKernelsInProgram)?;
+        call.linked(self)?;
         // SAFETY: the objects are live, and each pointer is valid for its count.
         let items = unsafe {
             call.list(|num_kernels, kernels, num_kernels_ret| function(

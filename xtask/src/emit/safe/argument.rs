@@ -79,7 +79,7 @@ impl Arguments<'_> {
     pub fn parts(&self) -> Parts {
         let mut parts = Parts::default();
         self.check_sizes(&mut parts);
-        parts.before.extend(self.check_objects());
+        parts.before.extend(self.check_objects().chain(self.check_programs()));
         if self.command.role == Some(Role::Build) && self.command.returns_status() {
             parts.before.push(quote!(let _building = Arc::new(Building::start(call));));
         }

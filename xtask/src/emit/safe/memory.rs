@@ -1,11 +1,11 @@
 //! Checks of the memory objects that a command takes. One handle type serves buffers, images and
 //! pipes, so the parameter's name says which is meant, and its prefix which origin goes with it.
 
-use proc_macro2::TokenStream;
+use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::argument::{Arguments, local};
-use crate::model::{Element, Home, Param, Shape};
+use crate::model::{Element, Home, Param, Role, Shape};
 
 impl Arguments<'_> {
     pub fn check_objects(&self) -> impl Iterator<Item = TokenStream> {
@@ -16,7 +16,21 @@ impl Arguments<'_> {
             let (from, to) = (local(from), local(to));
             quote!(call.apart(#from, #to)?;)
         });
-        objects.filter_map(|param| self.check_object(param)).chain(apart)
+        let survives = self.survives(&objects.clone().map(local).collect::<Vec<_>>());
+        objects.filter_map(|param| self.check_object(param)).chain(apart).chain(survives)
+    }
+
+    fn survives(&self, objects: &[Ident]) -> Option<TokenStream> {
+        self.command.param("region")?;
+        let (from, to) = match (self.command.role?, objects) {
+            (Role::Fill, [to]) => (quote!(None), to),
+            (Role::Copy, [from, to]) => (quote!(Some(#from)), to),
+            _ => return None,
+        };
+        Some(match self.command.event_param() {
+            Some(_) => quote!(call.survives_box(#from, #to)?;),
+            None => quote!(call.survives_recorded_box(#from, #to)?;),
+        })
     }
 
     fn check_object(&self, param: &Param) -> Option<TokenStream> {
@@ -45,6 +59,7 @@ impl Arguments<'_> {
                 let (offset, image) = (own("offset")?, local(image));
                 quote!(call.holds_pixels(#object, #offset, #image, #region)?;)
             }
+            ("buffer", ..) => quote!(call.is_a_buffer(#object)?;),
             _ => return None,
         })
     }

@@ -9,6 +9,7 @@ mod input;
 mod memory;
 mod method;
 mod output;
+mod programs;
 mod properties;
 mod tables;
 
@@ -129,11 +130,15 @@ pub fn emit(model: &Model) -> Files {
         mod events;
         mod extension;
         mod extent;
+        mod fatal;
         mod handles;
         mod memory;
         mod methods;
+        mod programs;
         mod properties;
         mod query;
+        #[doc(hidden)]
+        pub mod quirks;
         mod tables;
         mod values;
 

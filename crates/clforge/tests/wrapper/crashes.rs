@@ -1,0 +1,154 @@
+//! Calls through `cl` that some driver is known to crash on. Each of these tests ends a process
+//! without its check.
+
+use clforge::cl::{self, Mem, NoEvent};
+use clforge::{ChannelOrder, ChannelType, ErrorKind, Image, MemFlags, Queue, Result};
+use clforge_test_support::{Driver, on_driver};
+
+use crate::support::*;
+
+const NOW: NoEvent = NoEvent::NOW;
+const ZERO: [usize; 3] = [0; 3];
+const ROWS: [usize; 3] = [4, 4, 1];
+const KERNEL: &str = "kernel void k(global int *out) { *out = 1; }";
+
+/// A valid call works, unless the driver is the one at fault. The system's PoCL may be new enough.
+#[track_caller]
+fn spared(result: Result<()>, at_fault: bool, says: &str) {
+    if at_fault && result.is_err() {
+        fails(result, ErrorKind::Unavailable, &["known to crash", says]);
+    } else {
+        result.unwrap();
+    }
+}
+
+fn image_in(queue: &Queue, buffer: &Mem) -> Result<Mem> {
+    let format = cl::ImageFormat {
+        image_channel_order: ChannelOrder::RGBA,
+        image_channel_data_type: ChannelType::UNORM_INT8,
+    };
+    let description = cl::ImageDesc {
+        image_type: cl::MemObjectType::IMAGE1D_BUFFER,
+        image_width: 4,
+        buffer: cl::handle::Mem::from_raw(buffer.raw()),
+        ..Default::default()
+    };
+    let host = std::ptr::null_mut();
+    // SAFETY: the buffer is live and initialised.
+    unsafe { queue.context().create_image(MemFlags::READ_WRITE, &format, &description, host) }
+}
+
+#[test]
+fn a_box_in_a_sub_buffer_is_copied_or_refused() {
+    everywhere(|queue, driver| {
+        let (whole, other, image) = (bytes(&queue, 256)?, bytes(&queue, 64)?, square(&queue)?);
+        let part = whole
+            .create_sub_buffer(MemFlags::READ_WRITE, cl::BufferRegion { origin: 0, size: 64 })?;
+        let (queue, image) = (queue.as_cl(), image.as_cl());
+        let copy =
+            |from, to| queue.enqueue_copy_buffer_rect(from, to, ZERO, ZERO, ROWS, 0, 0, 0, 0, NOW);
+        for result in [
+            copy(&part, &other),
+            copy(&other, &part),
+            queue.enqueue_copy_image_to_buffer(image, &part, ZERO, ROWS, 0, NOW),
+            queue.enqueue_copy_buffer_to_image(&part, image, 0, ZERO, ROWS, NOW),
+        ] {
+            spared(result, driver == Driver::Pocl, "use the whole buffer");
+        }
+        copy(&whole, &other)
+    });
+}
+
+#[test]
+fn an_image_in_a_buffer_is_filled_and_copied_or_refused() {
+    everywhere(|queue, driver| {
+        let (buffer, other, row) = (bytes(&queue, 64)?, bytes(&queue, 64)?, [4, 1, 1]);
+        let (image, queue) = (image_in(&queue, &buffer)?, queue.as_cl());
+        for result in [
+            queue.enqueue_fill_image(&image, [0; 4], ZERO, row, NOW),
+            queue.enqueue_copy_image_to_buffer(&image, &other, ZERO, row, 0, NOW),
+        ] {
+            spared(result, driver == Driver::Pocl, "use the buffer");
+        }
+        queue.enqueue_copy_buffer_to_image(&other, &image, 0, ZERO, row, NOW)
+    });
+}
+
+#[cfg(feature = "experimental")]
+#[test]
+fn pocl_records_no_image_in_a_buffer() {
+    on_driver(Driver::Pocl7, || {
+        finished(|queue| {
+            let (buffer, none) = (bytes(&queue, 64)?, Default::default());
+            let queues = [queue.as_cl().clone()];
+            let mut commands =
+                cl::CommandBufferKhr::create_command_buffer_khr(&queues, &Default::default())?;
+            let mut fill = |image: &Mem| {
+                commands.command_fill_image_khr(None, &none, image, [0; 4], ZERO, [1; 3], &[], None)
+            };
+            fails(fill(&image_in(&queue, &buffer)?), ErrorKind::Unavailable, &["known to crash"]);
+            fill(square(&queue)?.as_cl()).map(drop)
+        })
+    });
+}
+
+#[test]
+fn rusticl_gets_neither_layers_for_rows_nor_an_image_for_a_buffer() {
+    on_driver(Driver::Rusticl, || {
+        finished(|queue| {
+            let (order, channel) = (ChannelOrder::RGBA, ChannelType::UNORM_INT8);
+            let layers = || Image::<u32>::zeroed_array(&queue, [4, 4], order, channel);
+            let (layers, others, image) = (layers()?, layers()?, square(&queue)?);
+            let (queue, layers, image) = (queue.as_cl(), layers.as_cl(), image.as_cl());
+            let copy = |from, to| queue.enqueue_copy_image(from, to, ZERO, ZERO, ROWS, NOW);
+            fails(copy(layers, image), ErrorKind::Unavailable, &["go through a buffer"]);
+
+            let says = ["not a CL_MEM_OBJECT_IMAGE2D"];
+            refused(queue.read_buffer(image, 0, &mut [0; 4], NOW), &says);
+            refused(queue.enqueue_fill_buffer(image, &[0], 0, 4, NOW), &says);
+            copy(layers, others.as_cl())
+        })
+    });
+}
+
+#[test]
+fn a_program_is_not_taken_for_one_at_another_stage() {
+    everywhere(|queue, driver| {
+        let context = queue.context();
+        let link =
+            |part: &cl::Program| context.link_program(&[], "", std::slice::from_ref(part), None);
+        let source = |text| context.create_program_with_source(&[text]);
+        let part = source(KERNEL)?;
+        refused(link(&part), &["part 0 has not been compiled"]);
+
+        part.compile_program(&[], "", &[source("")?], &["empty.h"], None)?;
+        refused(part.create_kernels_in_program(), &["not been linked"]);
+        let linked = link(&part)?;
+        assert_eq!(linked.create_kernels_in_program()?.len(), 1, "{driver:?}");
+
+        let included = source(KERNEL)?.compile_program(&[], "", &[linked], &["code.h"], None);
+        refused(included, &["header 0 is not made from source"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn only_a_built_in_kernel_that_a_device_has_is_asked_for() {
+    everywhere(|queue, driver| {
+        let devices = [queue.device().clone()];
+        let program = |names| queue.context().create_program_with_built_in_kernels(&devices, names);
+        if driver == Driver::Rusticl {
+            // Version 22 lacks the command.
+            assert_eq!(program("absent").unwrap_err().status(), None);
+            return Ok(());
+        }
+        refused(program("absent"), &[r#"built-in kernel "absent""#]);
+        refused(program(";"), &["no kernel is named"]);
+        let known = queue.device().info(cl::DeviceInfo::BUILT_IN_KERNELS)?;
+        known
+            .split(';')
+            .take(1)
+            .filter(|it| !it.is_empty())
+            .try_for_each(|it| program(it).map(drop))
+    });
+}

@@ -1,0 +1,78 @@
+//! Checks of the programs that a command takes. The specification leaves them to the driver, but
+//! Intel's runtime, PoCL and Oclgrind each omit some and then follow a null pointer.
+
+use crate::call::Call;
+use crate::{BuildStatus, Context, Device, DeviceInfo, InfoName, Program, Result};
+use crate::{ProgramBinaryType, ProgramBuildInfo, ProgramInfo};
+
+impl Call<'_> {
+    pub fn linkable(self, context: &Context, parts: &[Program]) -> Result<()> {
+        for (index, part) in parts.iter().enumerate() {
+            let refuse = |why: &str| Err(self.invalid(&format!("part {index} {why}")));
+            if part.info(ProgramInfo::CONTEXT)? != *context {
+                return refuse("was compiled for another context");
+            }
+            if parts[..index].contains(part) {
+                return refuse("has been given before");
+            }
+            // PoCL and Oclgrind may give a type to source that has no binary.
+            let unbuilt = [BuildStatus::NONE, BuildStatus::ERROR];
+            if is_only(part, ProgramBuildInfo::BINARY_TYPE, &[ProgramBinaryType::NONE])
+                || (is_only(part, ProgramBuildInfo::STATUS, &unbuilt) && !lacks_source(part))
+            {
+                return refuse("has not been compiled");
+            }
+        }
+        Ok(())
+    }
+
+    pub fn includable(self, headers: &[Program]) -> Result<()> {
+        // An empty header has no source either, but nothing compiles it.
+        let is_code = |header: &Program| {
+            lacks_source(header)
+                && !is_only(header, ProgramBuildInfo::BINARY_TYPE, &[ProgramBinaryType::NONE])
+        };
+        match headers.iter().position(is_code) {
+            Some(index) => Err(self.invalid(&format!("header {index} is not made from source"))),
+            None => Ok(()),
+        }
+    }
+
+    pub fn linked(self, program: &Program) -> Result<()> {
+        let unlinked = [ProgramBinaryType::COMPILED_OBJECT, ProgramBinaryType::LIBRARY];
+        if is_only(program, ProgramBuildInfo::BINARY_TYPE, &unlinked) {
+            return Err(self.invalid("the program has not been linked into an executable"));
+        }
+        Ok(())
+    }
+
+    pub fn built_in(self, devices: &[Device], kernel_names: &str) -> Result<()> {
+        let known = devices.iter().map(|device| device.info(DeviceInfo::BUILT_IN_KERNELS));
+        let known = known.collect::<Result<Vec<String>>>()?.join(";");
+        if names(kernel_names).next().is_none() {
+            return Err(self.invalid("no kernel is named"));
+        }
+        match names(kernel_names).find(|name| !names(&known).any(|it| it == *name)) {
+            Some(name) => Err(self.invalid(&format!("no device has a built-in kernel {name:?}"))),
+            None => Ok(()),
+        }
+    }
+}
+
+fn names(list: &str) -> impl Iterator<Item = &str> {
+    list.split(';').map(str::trim).filter(|name| !name.is_empty())
+}
+
+fn lacks_source(program: &Program) -> bool {
+    program.info(ProgramInfo::SOURCE).is_ok_and(|source| source.is_empty())
+}
+
+/// Whether each device gives one of these answers. OpenCL 1.1 gives no binary type.
+fn is_only<N>(program: &Program, name: N, answers: &[N::Output]) -> bool
+where
+    N: InfoName<ProgramBuildInfo, Output: PartialEq> + Copy,
+{
+    let is_one =
+        |device: &Device| program.build_info(device, name).is_ok_and(|it| answers.contains(&it));
+    program.info(ProgramInfo::DEVICES).is_ok_and(|devices| devices.iter().all(is_one))
+}

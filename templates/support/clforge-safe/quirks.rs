@@ -1,0 +1,70 @@
+//! Tells which objects have a driver that needs a way round. It is for the crate `clforge` too.
+
+use crate::object::Object;
+
+/// The drivers that have a quirk.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Make {
+    Pocl { major: u32 },
+    Rusticl,
+}
+
+impl Make {
+    /// PoCL's version reads like `OpenCL 3.0 PoCL 3.1+debian`. One that does not counts as old.
+    pub(crate) fn of(platform_name: &str, platform_version: &str) -> Option<Self> {
+        let major = || platform_version.split([' ', '.']).nth(4)?.parse().ok();
+        match platform_name {
+            "Portable Computing Language" => Some(Self::Pocl { major: major().unwrap_or(0) }),
+            "rusticl" => Some(Self::Rusticl),
+            _ => None,
+        }
+    }
+}
+
+/// rusticl 22 waits only for what a blocking call itself flushes, and another thread may have been first.
+pub fn returns_early(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Rusticl)
+}
+
+/// rusticl 22 writes out of bounds when it copies from an array of 1D images to another kind of image.
+pub fn mistakes_layers_for_slices(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Rusticl)
+}
+
+/// rusticl 22 accepts an image for a buffer. Then its queue's thread panics, and waits never end.
+pub fn takes_images_for_buffers(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Rusticl)
+}
+
+/// PoCL forgets kernels' signatures unless its linker is asked for them too. Intel's runtime refuses that option.
+pub fn links_without_signatures(object: &dyn Object) -> bool {
+    pocl_major(object).is_some()
+}
+
+/// PoCL knows an image or a sampler by its type's name. Under another it reads zeroes or crashes.
+pub fn mistakes_typedefs_of_objects(object: &dyn Object) -> bool {
+    pocl_major(object).is_some()
+}
+
+/// PoCL 3.1, 5 and 6 crash when they copy a box to or from a sub-buffer.
+pub fn crashes_on_boxes_in_parts(object: &dyn Object) -> bool {
+    pocl_major(object).is_some_and(|major| major < 7)
+}
+
+/// PoCL 3.1 and 5 crash when they fill an image that is made from a buffer, or copy from one.
+pub fn crashes_on_buffer_images(object: &dyn Object) -> bool {
+    pocl_major(object).is_some_and(|major| major < 6)
+}
+
+/// PoCL 7 crashes on such an image in a command buffer.
+pub fn crashes_on_recorded_buffer_images(object: &dyn Object) -> bool {
+    pocl_major(object).is_some()
+}
+
+fn pocl_major(object: &dyn Object) -> Option<u32> {
+    if let Make::Pocl { major } = make(object)? { Some(major) } else { None }
+}
+
+fn make(object: &dyn Object) -> Option<Make> {
+    object.driver().ok()?.make
+}
