@@ -16,6 +16,8 @@ use crate::report::{Obstacles, Remarks, Site};
 use crate::script::{Arg, Call, Id, Omission, Place, Script, Step, freed, kind};
 
 pub const PAGE: usize = 4096;
+/// A pitch that an image does not use may be any number.
+const MOST_GAP: usize = 1 << 30;
 const SPIR_V_MAGIC: [u8; 4] = 0x0723_0203_u32.to_ne_bytes();
 
 #[derive(Default)]
@@ -167,7 +169,12 @@ impl Surveyor {
         for (span, _) in
             call.spans.iter().zip(&call.places).filter(|it| matches!(it.1, Place::Host(_)))
         {
-            let Range { start, end } = span.address..span.bounds().end;
+            let Range { start, mut end } = span.address..span.bounds().end;
+            // A driver may copy all of a new image, with the gaps after its last row and its last slice.
+            if call.made(kind::MEM).is_some() {
+                let whole = span.layout.locate(span.layout.bytes()).start;
+                end += whole.saturating_sub(span.layout.bounds().end).min(MOST_GAP);
+            }
             survey.host.insert(start / PAGE * PAGE..end.next_multiple_of(PAGE));
         }
         if call.is_held && call.number("blocking_write").is_some_and(|blocking| blocking != 0) {

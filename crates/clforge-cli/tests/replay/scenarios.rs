@@ -38,6 +38,11 @@ fn a_1d_image_array_with_a_slice_pitch() {
 }
 
 #[test]
+fn a_new_image_has_the_gap_after_its_last_row() {
+    check(TRANSFERS, &[Driver::Pocl], &[("wide_gaps", 1)]);
+}
+
+#[test]
 fn reads_that_do_not_block() {
     let drivers = [Driver::Pocl, Driver::Intel, Driver::Rusticl];
     check(TRANSFERS, &drivers, &[("late_reads", 4), ("relay", 3)]);

@@ -245,3 +245,13 @@ SCENARIO(noise) {
     for (int index = 0; index < N; index++) numbers[index] = mrand48();
     for (int round = 0; round < 20; round++) read_all(buffer(CL_MEM_COPY_HOST_PTR, numbers));
 }
+
+/* A driver may copy the gap after the last row too. */
+SCENARIO(wide_gaps) {
+    enum { PITCH = 16 << 20 };
+    open_queue();
+    char *pixels = calloc(2, PITCH);
+    cl_image_desc description = {CL_MEM_OBJECT_IMAGE2D, 16, 2, .image_row_pitch = PITCH};
+    cl_mem image = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &(cl_image_format){CL_RGBA, CL_UNORM_INT8}, &description, pixels, NULL);
+    OK(clEnqueueReadImage(queue, image, CL_TRUE, (size_t[3]){0}, (size_t[]){16, 2, 1}, 0, 0, pixels, 0, NULL, NULL));
+}
