@@ -154,7 +154,11 @@ impl Surveyor {
             Some(Omission::Lookup) => return Ok(()),
             Some(Omission::Obstacle(cause)) => survey.obstacles.add(site, cause),
             Some(Omission::Harmless(cause)) => {
-                survey.warnings.add(site, &format!("it changed nothing, and is left out: {cause}"));
+                let fate = match call.status {
+                    Some(_) => "changed nothing",
+                    None => "never returned in the recording",
+                };
+                survey.warnings.add(site, &format!("it {fate}, and is left out: {cause}"));
             }
             None if call.status.is_none() => {
                 survey

@@ -75,6 +75,14 @@ fn a_crash_is_reproduced_and_placed() {
     assert_has(&output.stderr, &["a kernel crashed during call"]);
 }
 
+#[test]
+fn a_crash_that_cannot_be_reproduced_is_not_called_harmless() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    assert!(!bench.record_unchecked(&["--contents"], &["wild_host_pointer"]).status.success());
+    let warning = "(clCreateBuffer): it never returned in the recording, and is left out";
+    assert_ends(&replay(&bench, &[]), 0, &[warning]);
+}
+
 /// PoCL steps over the instruction in a signal handler.
 #[test]
 fn a_division_by_zero_is_no_crash() {

@@ -113,3 +113,8 @@ SCENARIO(triples) {
     OK(clEnqueueCopyBuffer(queue, first, second, 0, atoi(arguments[2]), 32, 0, NULL, NULL));
     read_all(second);
 }
+
+SCENARIO(wild_host_pointer) {
+    open_queue();
+    buffer(CL_MEM_COPY_HOST_PTR, (void *)4096);
+}
