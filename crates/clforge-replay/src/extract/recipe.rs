@@ -16,6 +16,8 @@ pub struct Recipe {
     pub headers: Vec<(String, Recipe)>,
     /// Specialisation constants.
     pub constants: Vec<(usize, Vec<u8>)>,
+    /// Those that have been set since the last build.
+    later_constants: Vec<(usize, Vec<u8>)>,
     /// It is that of the binary that the program was loaded from, whatever options that is then built with.
     is_reloaded: bool,
 }
@@ -62,11 +64,12 @@ impl Recipes {
             let recipe = self.objects.get_mut(&given?)?;
             if !recipe.is_reloaded {
                 (recipe.options, recipe.headers) = (text(call.arg("options")), headers);
+                recipe.constants.append(&mut recipe.later_constants);
             }
         } else if let Some(value) = call.arg("spec_value").and_then(Arg::bytes) {
             self.objects
                 .get_mut(&given?)?
-                .constants
+                .later_constants
                 .push((call.number("spec_id")?, value.to_vec()));
         }
         Some(())
@@ -96,8 +99,15 @@ impl Recipes {
             call.arg("input_programs")?;
             Code::Linked(self.listed(call, "input_programs")?)
         };
-        let (headers, constants) = Default::default();
+        let (headers, constants, later_constants) = Default::default();
         let options = text(call.arg("options"));
-        Some(Recipe { code: Rc::new(code), options, headers, constants, is_reloaded: false })
+        Some(Recipe {
+            code: Rc::new(code),
+            options,
+            headers,
+            constants,
+            later_constants,
+            is_reloaded: false,
+        })
     }
 }

@@ -145,6 +145,8 @@ SCENARIO(spir_v) {
     CHECK(program = clCreateProgramWithIL(context, module, sizeof module, NULL));
     OK(clSetProgramSpecializationConstant(program, 7, 4, &(int){77}));
     OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    /* No build follows, so this has no effect. */
+    OK(clSetProgramSpecializationConstant(program, 7, 4, &(int){88}));
     cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
     add(queue, memory, 1, 0, NULL, NULL);
     CHECK(read_all(memory)[0] == 77);
