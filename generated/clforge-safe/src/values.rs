@@ -109,6 +109,6 @@ impl Tagged<BufferCreateType> for BufferRegion {
 
     #[inline]
     fn tagged(self, _: Sealed) -> (BufferCreateType, Self::Raw, usize) {
-        (BufferCreateType::REGION, self.raw(), self.origin.max(self.size))
+        (BufferCreateType::REGION, self.raw(), self.origin.saturating_add(self.size))
     }
 }

@@ -46,6 +46,7 @@ impl Call<'_> {
             "TYPE" => number(sys::CL_DEVICE_TYPE_CPU),
             "MAX_WORK_ITEM_DIMENSIONS" => number(3),
             "MAX_WORK_ITEM_SIZES" => Some(encode(1024, POINTER).repeat(3)),
+            "CL_MEM_TYPE" => number(sys::CL_MEM_OBJECT_BUFFER.into()),
             "CL_EVENT_COMMAND_EXECUTION_STATUS" => number(sys::CL_COMPLETE as u64),
             "CL_PROGRAM_BUILD_STATUS" => number(sys::CL_BUILD_SUCCESS as u64),
             _ if name.starts_with("CL_PROFILING_") => {

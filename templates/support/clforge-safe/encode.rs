@@ -67,7 +67,7 @@ pub trait Tagged<G> {
     #[doc(hidden)]
     type Raw;
 
-    /// The tag, the struct as C has it, and the largest size or offset in it.
+    /// The tag, the struct as C has it, and the sum of its sizes and offsets.
     #[doc(hidden)]
     fn tagged(self, _: Sealed) -> (G, Self::Raw, usize);
 }

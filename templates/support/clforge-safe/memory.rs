@@ -1,24 +1,15 @@
 //! Checks of a memory object's type, and of boxes within it. The specification leaves them to the
-//! driver, but Intel's runtime, rusticl and Oclgrind each omit some and then reach past the object.
+//! driver, but most omit some and then reach past the object.
 
 use crate::call::Call;
 use crate::extent::end;
-use crate::{ImageInfo, Mem, MemInfo, MemObjectType, Result, Undecoded, quirks};
+use crate::{ImageInfo, Mem, MemInfo, MemObjectType, Result, Undecoded};
 
 impl Call<'_> {
     pub fn is_a(self, mem: &Mem, wanted: MemObjectType) -> Result<()> {
         match mem.info(MemInfo::TYPE)? {
             kind if kind == wanted => Ok(()),
             kind => Err(self.invalid(&format!("it takes a {wanted}, not a {kind}"))),
-        }
-    }
-
-    /// Other drivers check this themselves, so their transfers are spared the query.
-    #[inline]
-    pub fn is_a_buffer(self, mem: &Mem) -> Result<()> {
-        match quirks::takes_images_for_buffers(mem) {
-            true => self.is_a(mem, MemObjectType::BUFFER),
-            false => Ok(()),
         }
     }
 
@@ -57,6 +48,10 @@ impl Call<'_> {
             let halvings = if side.untyped() == ImageInfo::ARRAY_SIZE { 0 } else { level };
             *length = image.image_info(*side)?.unbounded_shr(halvings).max(1);
         }
+        // NVIDIA's driver divides by the width.
+        if region.contains(&0) {
+            return Err(self.invalid(&format!("the region {region:?} is empty")));
+        }
         if (0..3).all(|axis| origin[axis].saturating_add(region[axis]) <= size[axis]) {
             return Ok(());
         }
@@ -71,6 +66,15 @@ impl Call<'_> {
         pitches: [usize; 2],
     ) -> Result<()> {
         self.reaches(buffer, end(origin, region, pitches, 1))
+    }
+
+    /// Whether `whole` can have a sub-buffer that ends at `end`. NVIDIA's driver makes any.
+    pub fn has_part(self, whole: &Mem, end: usize) -> Result<()> {
+        self.reaches(whole, Some(end))?;
+        match whole_of(whole) {
+            Some(_) => Err(self.invalid("it takes a whole buffer, not a sub-buffer")),
+            None => Ok(()),
+        }
     }
 
     /// Refuses a copy between a buffer and its own part, which a driver need not check for overlap.

@@ -1,5 +1,5 @@
 //! Checks of the programs that a command takes. The specification leaves them to the driver, but
-//! Intel's runtime, PoCL and Oclgrind each omit some and then follow a null pointer.
+//! most omit some and then crash.
 
 use crate::call::Call;
 use crate::{BuildStatus, Context, Device, DeviceInfo, InfoName, Program, Result};
@@ -21,6 +21,9 @@ impl Call<'_> {
                 || (is_only(part, ProgramBuildInfo::STATUS, &unbuilt) && !lacks_source(part))
             {
                 return refuse("has not been compiled");
+            }
+            if is_only(part, ProgramBuildInfo::BINARY_TYPE, &[ProgramBinaryType::EXECUTABLE]) {
+                return refuse("is an executable already");
             }
         }
         Ok(())

@@ -31,11 +31,6 @@ pub fn mistakes_layers_for_slices(object: &dyn Object) -> bool {
     make(object) == Some(Make::Rusticl)
 }
 
-/// rusticl 22 accepts an image for a buffer. Then its queue's thread panics, and waits never end.
-pub fn takes_images_for_buffers(object: &dyn Object) -> bool {
-    make(object) == Some(Make::Rusticl)
-}
-
 /// PoCL forgets kernels' signatures unless its linker is asked for them too. Intel's runtime refuses that option.
 pub fn links_without_signatures(object: &dyn Object) -> bool {
     pocl_major(object).is_some()

@@ -93,7 +93,7 @@ fn pocl_records_no_image_in_a_buffer() {
 }
 
 #[test]
-fn rusticl_gets_neither_layers_for_rows_nor_an_image_for_a_buffer() {
+fn rusticl_copies_layers_only_to_layers() {
     on_driver(Driver::Rusticl, || {
         finished(|queue| {
             let (order, channel) = (ChannelOrder::RGBA, ChannelType::UNORM_INT8);
@@ -102,10 +102,6 @@ fn rusticl_gets_neither_layers_for_rows_nor_an_image_for_a_buffer() {
             let (queue, layers, image) = (queue.as_cl(), layers.as_cl(), image.as_cl());
             let copy = |from, to| queue.enqueue_copy_image(from, to, ZERO, ZERO, ROWS, NOW);
             fails(copy(layers, image), ErrorKind::Unavailable, &["go through a buffer"]);
-
-            let says = ["not a CL_MEM_OBJECT_IMAGE2D"];
-            refused(queue.read_buffer(image, 0, &mut [0; 4], NOW), &says);
-            refused(queue.enqueue_fill_buffer(image, &[0], 0, 4, NOW), &says);
             copy(layers, others.as_cl())
         })
     });
@@ -113,7 +109,7 @@ fn rusticl_gets_neither_layers_for_rows_nor_an_image_for_a_buffer() {
 
 #[test]
 fn a_program_is_not_taken_for_one_at_another_stage() {
-    everywhere(|queue, driver| {
+    everywhere(|queue, _| {
         let context = queue.context();
         let link =
             |part: &cl::Program| context.link_program(&[], "", std::slice::from_ref(part), None);
@@ -124,7 +120,15 @@ fn a_program_is_not_taken_for_one_at_another_stage() {
         part.compile_program(&[], "", &[source("")?], &["empty.h"], None)?;
         refused(part.create_kernels_in_program(), &["not been linked"]);
         let linked = link(&part)?;
-        assert_eq!(linked.create_kernels_in_program()?.len(), 1, "{driver:?}");
+        assert_eq!(linked.create_kernels_in_program()?.len(), 1);
+
+        refused(link(&linked), &["part 0 is an executable"]);
+
+        let binary = part.info(cl::ProgramInfo::BINARIES)?.remove(0);
+        // SAFETY: this driver has just made it.
+        let loaded =
+            unsafe { context.create_program_with_binary(&[queue.device().clone()], &[&binary]) }?;
+        link(&loaded.0)?;
 
         let included = source(KERNEL)?.compile_program(&[], "", &[linked], &["code.h"], None);
         refused(included, &["header 0 is not made from source"]);

@@ -203,6 +203,7 @@ fn a_box_beyond_an_image_is_refused() {
             refused(queue.enqueue_copy_image(image, image, origin, zero, one, NOW), &says);
             refused(queue.enqueue_copy_image(image, image, zero, origin, one, NOW), &says);
         }
+        refused(queue.enqueue_fill_image(image, [0; 4], zero, [0, 1, 1], NOW), &["is empty"]);
         let says = ["needs 260 bytes", "the buffer has 256"];
         refused(queue.enqueue_copy_image_to_buffer(image, &buffer, zero, all, 4, NOW), &says);
         refused(queue.enqueue_copy_buffer_to_image(&buffer, image, 4, zero, all, NOW), &says);
@@ -223,6 +224,46 @@ fn a_buffer_is_never_taken_for_an_image_or_a_pipe() {
         refused(to_image, &["not a CL_MEM_OBJECT_IMAGE2D"]);
         // Oclgrind has OpenCL 1.2, and so no such query.
         assert_eq!(buffer.pipe_info(PipeInfo::MAX_PACKETS).unwrap_err().status(), None);
+        Ok(())
+    });
+}
+
+/// Intel's runtime would take the length for pixels, and write past the slice.
+#[test]
+fn an_image_is_never_taken_for_a_buffer() {
+    everywhere(|queue, _| {
+        let (image, buffer, queue) = (square(&queue)?, bytes(&queue, 64)?, queue.as_cl());
+        let (image, says) = (image.as_cl(), ["not a CL_MEM_OBJECT_IMAGE2D"]);
+        refused(queue.read_buffer(image, 0, &mut [0; 4], NOW), &says);
+        refused(queue.write_buffer(image, 0, &[0; 4], NOW), &says);
+        refused(queue.enqueue_fill_buffer(image, &[0], 0, 4, NOW), &says);
+        refused(queue.enqueue_copy_buffer(image, &buffer, 0, 0, 4, NOW), &says);
+        refused(queue.enqueue_copy_buffer(&buffer, image, 0, 0, 4, NOW), &says);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_sub_buffer_lies_within_a_whole_buffer() {
+    everywhere(|queue, _| {
+        let part = |whole: &cl::Mem, origin, size| {
+            whole.create_sub_buffer(cl::MemFlags::READ_WRITE, cl::BufferRegion { origin, size })
+        };
+        let whole = bytes(&queue, 64)?;
+        refused(part(&whole, 0, 65), &["needs 65 bytes", "the buffer has 64"]);
+        refused(part(&whole, 64, 1), &["needs 65 bytes"]);
+        refused(part(&whole, 2, usize::MAX), &["the buffer has 64"]);
+        refused(part(&part(&whole, 0, 64)?, 0, 4), &["not a sub-buffer"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_samplers_properties_are_never_null() {
+    with_mock(&[], |mock| {
+        Queue::open()?.context().create_sampler_with_properties(&Default::default())?;
+        let calls: Vec<_> = mock.take_received().iter().map(|it| it.call.to_string()).collect();
+        assert!(calls.iter().any(|call| call.contains("sampler_properties={}")), "{calls:?}");
         Ok(())
     });
 }

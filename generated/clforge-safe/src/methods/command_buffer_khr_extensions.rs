@@ -201,8 +201,8 @@ impl CommandBufferKhr {
                 |table| table.clCommandCopyBufferKHR,
             )?;
         call.sizes(&[src_offset, dst_offset, size], &[])?;
-        call.is_a_buffer(src_buffer)?;
-        call.is_a_buffer(dst_buffer)?;
+        call.is_a(src_buffer, MemObjectType::BUFFER)?;
+        call.is_a(dst_buffer, MemObjectType::BUFFER)?;
         call.apart(src_buffer, dst_buffer)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
@@ -537,7 +537,7 @@ impl CommandBufferKhr {
                 |table| table.clCommandFillBufferKHR,
             )?;
         call.sizes(&[offset, size], &[])?;
-        call.is_a_buffer(buffer)?;
+        call.is_a(buffer, MemObjectType::BUFFER)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         call.peers(buffer)?;

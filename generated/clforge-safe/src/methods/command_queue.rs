@@ -148,7 +148,7 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueReadBuffer");
         let function = call.core(|table| table.clEnqueueReadBuffer)?;
         call.sizes(&[offset], &[])?;
-        call.is_a_buffer(buffer)?;
+        call.is_a(buffer, MemObjectType::BUFFER)?;
         call.peers(buffer)?;
         let size = call.count(ptr.len(), &[])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
@@ -310,7 +310,7 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueWriteBuffer");
         let function = call.core(|table| table.clEnqueueWriteBuffer)?;
         call.sizes(&[offset], &[])?;
-        call.is_a_buffer(buffer)?;
+        call.is_a(buffer, MemObjectType::BUFFER)?;
         call.peers(buffer)?;
         let size = call.count(ptr.len(), &[])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
@@ -455,7 +455,7 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueFillBuffer");
         let function = call.core(|table| table.clEnqueueFillBuffer)?;
         call.sizes(&[offset, size], &[])?;
-        call.is_a_buffer(buffer)?;
+        call.is_a(buffer, MemObjectType::BUFFER)?;
         call.peers(buffer)?;
         let pattern_size = call.count(pattern.len(), &[])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
@@ -496,8 +496,8 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueCopyBuffer");
         let function = call.core(|table| table.clEnqueueCopyBuffer)?;
         call.sizes(&[src_offset, dst_offset, size], &[])?;
-        call.is_a_buffer(src_buffer)?;
-        call.is_a_buffer(dst_buffer)?;
+        call.is_a(src_buffer, MemObjectType::BUFFER)?;
+        call.is_a(dst_buffer, MemObjectType::BUFFER)?;
         call.apart(src_buffer, dst_buffer)?;
         call.peers(src_buffer)?;
         call.peers(dst_buffer)?;
@@ -952,7 +952,7 @@ impl CommandQueue {
         let call = Call::on(self, "clEnqueueMapBuffer");
         let function = call.core(|table| table.clEnqueueMapBuffer)?;
         call.sizes(&[offset, size], &[])?;
-        call.is_a_buffer(buffer)?;
+        call.is_a(buffer, MemObjectType::BUFFER)?;
         call.peers(buffer)?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;

@@ -477,7 +477,7 @@ impl Context {
         let mut errcode_ret = Default::default();
         // SAFETY: the objects are live, and each pointer is valid for its count.
         let result = unsafe {
-            function(self.raw(), sampler_properties.0.pointer(true), &mut errcode_ret)
+            function(self.raw(), sampler_properties.0.pointer(false), &mut errcode_ret)
         };
         call.check(errcode_ret)?;
         // SAFETY: the command has made the object for this caller.

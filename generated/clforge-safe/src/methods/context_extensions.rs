@@ -886,8 +886,8 @@ impl Context {
                 |all| &all.cl_intel_accelerator,
                 |table| table.clCreateAcceleratorINTEL,
             )?;
-        let (accelerator_type, descriptor, largest) = descriptor.tagged(Sealed);
-        call.sizes(&[largest], &[])?;
+        let (accelerator_type, descriptor, reach) = descriptor.tagged(Sealed);
+        call.sizes(&[reach], &[])?;
         let descriptor_size = size_of_val(&descriptor);
         let mut errcode_ret = Default::default();
         // SAFETY: the objects are live, and each pointer is valid for its count.

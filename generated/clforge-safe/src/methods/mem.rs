@@ -15,10 +15,10 @@ impl Mem {
     ) -> Result<Mem> {
         let call = Call::on(self, "clCreateSubBuffer");
         let function = call.core(|table| table.clCreateSubBuffer)?;
-        call.is_a_buffer(self)?;
-        let (buffer_create_type, buffer_create_info, largest) = buffer_create_info
+        call.is_a(self, MemObjectType::BUFFER)?;
+        let (buffer_create_type, buffer_create_info, reach) = buffer_create_info
             .tagged(Sealed);
-        call.sizes(&[largest], &[])?;
+        call.has_part(self, reach)?;
         let mut errcode_ret = Default::default();
         // SAFETY: the objects are live, and each pointer is valid for its count.
         let result = unsafe {

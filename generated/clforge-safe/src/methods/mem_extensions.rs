@@ -104,8 +104,8 @@ impl Mem {
                 |all| &all.cl_pocl_content_size,
                 |table| table.clSetContentSizeBufferPoCL,
             )?;
-        call.is_a_buffer(self)?;
-        call.is_a_buffer(content_size_buffer)?;
+        call.is_a(self, MemObjectType::BUFFER)?;
+        call.is_a(content_size_buffer, MemObjectType::BUFFER)?;
         call.peers(content_size_buffer)?;
         // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
         let result = unsafe { function(self.raw(), content_size_buffer.raw()) };

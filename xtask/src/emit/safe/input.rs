@@ -9,7 +9,7 @@ use super::method::is_checked_memory;
 use super::{callback, properties};
 use crate::emit::api::types;
 use crate::emit::rust::{self, decimal, ident};
-use crate::model::{Direction, Element, Length, Lifetime, Param, Part, Primitive, Shape};
+use crate::model::{Direction, Element, Home, Length, Lifetime, Param, Part, Primitive, Shape};
 
 impl Arguments<'_> {
     pub fn input(&self, param: &Param, parts: &mut Parts) -> TokenStream {
@@ -70,7 +70,9 @@ impl Arguments<'_> {
                 (quote!(&str), quote!(#name.as_ptr()))
             }
             Shape::Properties(keys) => {
-                let (builder, nullable) = (properties::builder_name(keys), param.nullable);
+                let builder = properties::builder_name(keys);
+                // NVIDIA's driver crashes on null there, and an empty list means the same.
+                let nullable = param.nullable && keys != "cl_sampler_properties";
                 parts.before.push(quote!(call.peers(&#name.0)?;));
                 (quote!(&#builder), quote!(#name.0.pointer(#nullable)))
             }
@@ -205,9 +207,13 @@ impl Arguments<'_> {
             parts.before.push(quote!(let #selector = #selector.untyped(); let (#size, #name) = Encoded::of(#name);));
         } else {
             parts.input(param, quote!(impl Tagged<#group>));
+            let check = match self.home {
+                Home::Receiver("cl_mem", _) => quote!(call.has_part(self, reach)),
+                _ => quote!(call.sizes(&[reach], &[])),
+            };
             parts.before.push(quote! {
-                let (#selector, #name, largest) = #name.tagged(Sealed);
-                call.sizes(&[largest], &[])?;
+                let (#selector, #name, reach) = #name.tagged(Sealed);
+                #check?;
             });
             if sized {
                 parts.before.push(quote!(let #size = size_of_val(&#name);));

@@ -59,7 +59,7 @@ impl Arguments<'_> {
                 let (offset, image) = (own("offset")?, local(image));
                 quote!(call.holds_pixels(#object, #offset, #image, #region)?;)
             }
-            ("buffer", ..) => quote!(call.is_a_buffer(#object)?;),
+            ("buffer", ..) => quote!(call.is_a(#object, MemObjectType::BUFFER)?;),
             _ => return None,
         })
     }

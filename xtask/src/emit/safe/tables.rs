@@ -127,8 +127,8 @@ fn tags(wrapper: &Wrapper) -> TokenStream {
             }
             let size = Shape::Value(Element::Number(Primitive::Usize));
             let sizes = model.fields(raw).iter().filter(|field| field.shape == size);
-            let largest = sizes.map(|field| ident(&field.name)).map(|name| quote!(self.#name));
-            let largest = largest.reduce(|a, b| quote!(#a.max(#b))).unwrap_or(quote!(0));
+            let sizes = sizes.map(|field| ident(&field.name)).map(|name| quote!(self.#name));
+            let reach = sizes.reduce(|a, b| quote!(#a.saturating_add(#b))).unwrap_or(quote!(0));
             let (keys, value, tag) =
                 (types::group(model, c_name), types::element(model, of), ident(&member.short));
             let (gate, id) = (gate(&model.constants[&member.name].origin), ident(raw));
@@ -139,7 +139,7 @@ fn tags(wrapper: &Wrapper) -> TokenStream {
 
                     #[inline]
                     fn tagged(self, _: Sealed) -> (#keys, Self::Raw, usize) {
-                        (#keys::#tag, self.raw(), #largest)
+                        (#keys::#tag, self.raw(), #reach)
                     }
                 }
             });
