@@ -136,7 +136,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         coverage: tracing.as_ref().and_then(|tracing| tracing.count(&launcher.pids())),
         duration: began.elapsed(),
     };
-    match reported.and_then(|()| reporters.iter_mut().try_for_each(|it| it.end(&ending))) {
+    // The files come first, so they are complete even if the output has been closed.
+    let ended = reporters.iter_mut().try_for_each(|it| it.end(&ending));
+    match reported.and(ended) {
         // As in a shell. A run that was cut short must not look like one that passed.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(ExitCode::from(141)),
         Err(error) => Err(error).context("cannot write the results"),

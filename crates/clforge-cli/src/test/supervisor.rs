@@ -42,7 +42,10 @@ pub fn catch_interrupts() {
     extern "C" fn handler(_: libc::c_int) {
         stop();
     }
-    for signal in [libc::SIGINT, libc::SIGTERM] {
+    // SAFETY: ignoring a signal runs no code.
+    let is_under_nohup = unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) } == libc::SIG_IGN;
+    let hang_up = (!is_under_nohup).then_some(libc::SIGHUP);
+    for signal in [libc::SIGINT, libc::SIGTERM].into_iter().chain(hang_up) {
         // SAFETY: the handler only stores to an atomic.
         unsafe { libc::signal(signal, handler as *const () as libc::sighandler_t) };
     }

@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Read};
+use std::os::unix::process::CommandExt;
 use std::process::Stdio;
 
 use clforge_mock::Steer;
@@ -141,7 +142,11 @@ fn a_seed_repeats_a_shuffle_and_every_order_runs_everything() {
 }
 
 #[test]
-fn jobs_run_at_once_and_an_interrupt_ends_them() {
+fn jobs_run_at_once_and_an_interrupt_or_a_hang_up_ends_them() {
+    [libc::SIGINT, libc::SIGHUP].into_iter().for_each(end_jobs_with);
+}
+
+fn end_jobs_with(signal: i32) {
     // The first test never ends, so only a second job can report the other.
     let environment = mock(&[Steer::Block("clRetainSampler".into())]);
     let folder = TempDir::new().unwrap();
@@ -149,6 +154,13 @@ fn jobs_run_at_once_and_an_interrupt_ends_them() {
         &environment,
         &["test", "-j2", "--timeout=250", "references.count[*Sampler]", MARKER],
     );
+    // SAFETY: `signal` may be called after a fork. The tests may be running under nohup.
+    unsafe {
+        command.pre_exec(move || {
+            libc::signal(signal, libc::SIG_DFL);
+            Ok(())
+        })
+    };
     let mut child = command.env("TMPDIR", folder.path()).stdout(Stdio::piped()).spawn().unwrap();
     let mut out = BufReader::new(child.stdout.take().unwrap());
     let first = (&mut out)
@@ -156,13 +168,24 @@ fn jobs_run_at_once_and_an_interrupt_ends_them() {
         .map(Result::unwrap)
         .find(|line| line.contains(" 1 ") && line.contains("ed"));
     // SAFETY: the child has not been waited for.
-    unsafe { libc::kill(child.id().cast_signed(), libc::SIGINT) };
+    unsafe { libc::kill(child.id().cast_signed(), signal) };
     let mut rest = String::new();
     out.read_to_string(&mut rest).unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_says(&first.unwrap(), &["ok arguments.valid"]);
     assert_says(&rest, &["1 passed, 0 failed, 0 skipped, 1 not run"]);
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0, "the trace is left behind");
+}
+
+#[test]
+fn a_closed_output_still_leaves_a_whole_junit_file() {
+    let folder = TempDir::new().unwrap();
+    let report = folder.path().join("results.xml");
+    let mut command = clforge(&mock(&[]), &["test", MARKER, "--junit", report.to_str().unwrap()]);
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    assert_eq!(command.stdout(writer).status().unwrap().code(), Some(141));
+    assert_says(&fs::read_to_string(report).unwrap(), &["</testsuites>"]);
 }
 
 /// A preloaded `clEnqueueMarker` that crashes once, the first time that it is ever called.
