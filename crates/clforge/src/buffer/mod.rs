@@ -24,7 +24,8 @@ use crate::{Mapped, MappedMut, MemFlags, Pod, Queue, Result, bounds, invalid};
 #[doc(alias = "cl_mem")]
 pub struct Buffer<T: Pod> {
     mem: cl::Mem,
-    /// For a sub-buffer, the whole and its own first byte there.
+    /// For a sub-buffer, the whole and its own first byte there. It is dropped after `mem`, since NVIDIA's
+    /// driver may crash when a part outlives its whole.
     part_of: Option<(cl::Mem, usize)>,
     queue: Queue,
     len: usize,
