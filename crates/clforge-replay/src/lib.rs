@@ -59,7 +59,7 @@ pub fn has_work(process: &Process) -> bool {
     while let Some(call) = calls.next() {
         let makes_something =
             call.result().is_some() && call.command().role != Some(Role::ExtensionLookup);
-        if makes_something || call.name().starts_with("clEnqueue") {
+        if makes_something || call.command().enqueues() {
             return true;
         }
     }

@@ -247,7 +247,7 @@ unsafe fn invoke(call: &Call, function: Function, frame: &mut Frame) -> (i32, u6
     // PoCL 7 tells of a run's end before it takes the command buffer again.
     if call.status == Some(CL_SUCCESS)
         && call.object(kind::COMMAND_BUFFER).is_some()
-        && position("event_wait_list").is_some()
+        && call.command().enqueues()
     {
         for _ in 0..1000 {
             if first.0 != CL_INVALID_OPERATION {

@@ -54,7 +54,7 @@ impl Gates {
                 let gate = *self.events.get(&call.object(kind::EVENT)?)?;
                 call.released = self.open(gate, call.is_cancellation());
             }
-            _ if !self.held.is_empty() && call.command().name.starts_with("clEnqueue") => {
+            _ if !self.held.is_empty() && call.command().enqueues() => {
                 call.is_held = self.enqueue(call);
             }
             _ => {}
@@ -70,8 +70,7 @@ impl Gates {
 
     /// Tells whether the command is held.
     fn enqueue(&mut self, call: &Call) -> bool {
-        let (name, number) = (&call.command().name, call.site.number);
-        let is_barrier = name.contains("Barrier") || name.contains("WaitForEvents");
+        let (is_barrier, number) = (call.role() == Some(Role::Barrier), call.site.number);
         let listed = call.objects(kind::EVENT).filter_map(|event| self.events.get(&event));
         let mut blockers: Vec<u64> = listed.copied().collect();
         let home = || self.homes.get(&call.object(kind::COMMAND_BUFFER)?).copied();
@@ -79,7 +78,8 @@ impl Gates {
             call.object(kind::QUEUE).or_else(home).map(|id| self.queues.entry(id).or_default());
         if let Some(queue) = &queue {
             blockers.extend(queue.barrier);
-            if (is_barrier || name.contains("Marker")) && call.object(kind::EVENT).is_none() {
+            let is_marker = call.role() == Some(Role::Marker);
+            if (is_barrier || is_marker) && call.object(kind::EVENT).is_none() {
                 blockers.extend(&queue.loose);
             }
         }

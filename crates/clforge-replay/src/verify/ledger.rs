@@ -180,7 +180,7 @@ impl<'t> Ledger<'t> {
         if let Some(copy) = call.made(kind::COMMAND_BUFFER) {
             self.recordings.insert(copy, self.recordings.get(&id)?.clone());
         }
-        if call.arg("event_wait_list").is_some() {
+        if call.command().enqueues() {
             for (_, effect) in self.recordings.get(&id)?.clone() {
                 self.enqueue(call, effect);
             }

@@ -4958,7 +4958,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueMarkerWithWaitList",
         "CL_VERSION_1_2",
         false,
-        None,
+        Some(Role::Marker),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -4978,7 +4978,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueBarrierWithWaitList",
         "CL_VERSION_1_2",
         false,
-        None,
+        Some(Role::Barrier),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -5261,7 +5261,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueMarker",
         "CL_VERSION_1_0",
         true,
-        None,
+        Some(Role::Marker),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -5279,7 +5279,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueWaitForEvents",
         "CL_VERSION_1_0",
         true,
-        None,
+        Some(Role::Barrier),
         Value(Group(id::cl_status)),
         const {
             &[
@@ -5293,7 +5293,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clEnqueueBarrier",
         "CL_VERSION_1_0",
         true,
-        None,
+        Some(Role::Barrier),
         Value(Group(id::cl_status)),
         const { &[input("command_queue", Value(Handle(id::cl_command_queue)))] },
     ),

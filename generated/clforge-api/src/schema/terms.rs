@@ -135,6 +135,10 @@ pub enum Role {
     SharedFill,
     SharedMap,
     SharedUnmap,
+    /// Enqueues a wait for events or for all earlier commands, which later ones do not share.
+    Marker,
+    /// Enqueues such a wait, and holds back the later commands too.
+    Barrier,
     /// Returns when enqueued work has ended.
     Wait,
     CreateUserEvent,

@@ -43,6 +43,12 @@ impl Command {
     pub fn position(&self, param: &str) -> Option<usize> {
         self.params.iter().position(|known| known.name == param)
     }
+
+    /// Whether it adds a command to a queue. The oldest markers and barriers have no wait list.
+    pub fn enqueues(&self) -> bool {
+        matches!(self.role, Some(Role::Marker | Role::Barrier))
+            || self.position("event_wait_list").is_some()
+    }
 }
 
 impl Shape {
