@@ -11,4 +11,5 @@ mod extending;
 mod output;
 mod releases;
 mod specification;
+mod unusual;
 mod update;

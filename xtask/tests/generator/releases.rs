@@ -34,12 +34,15 @@ fn cargo(checkout: &Checkout, line: &str) {
     run_build(cargo.env("CARGO_PROFILE_DEV_DEBUG", "false").env("CARGO_INCREMENTAL", "0"));
 }
 
+/// The unusual commands go along, to spare a build of their own.
 #[test]
 fn each_release_from_3_0_17_on_compiles() {
     let tags = ["v3.0.17", "v3.0.18", "v3.0.19", "v3.1.0"];
     let checkout = require!(workspace(&tags));
+    crate::unusual::write(&checkout);
     for tag in tags {
-        assert_has(&checkout.passes(&format!("gen --release {tag}")).stdout, &[tag]);
+        let more = if tag == "v3.1.0" { " --overlay unusual" } else { "" };
+        assert_has(&checkout.passes(&format!("gen --release {tag}{more}")).stdout, &[tag]);
         cargo(&checkout, "check --package=clforge-safe --all-features");
     }
 }

@@ -31,6 +31,21 @@ pub fn local(param: &Param) -> Ident {
     ident(&if name.is_empty() || RESERVED.contains(&name.as_str()) { name + "_arg" } else { name })
 }
 
+/// An input that the driver is done with when the call returns.
+pub fn is_copied(param: &Param) -> bool {
+    param.direction == Direction::In && param.lifetime == Lifetime::Call
+}
+
+pub fn is_size(param: &Param) -> bool {
+    param.shape == Shape::Value(Element::Number(Primitive::Usize))
+}
+
+/// An origin or a region, which the method takes as `[usize; 3]`.
+pub fn is_corner(param: &Param) -> bool {
+    let corner = Shape::Array { of: Element::Number(Primitive::Usize), length: Length::Fixed(3) };
+    param.shape == corner && !param.nullable && is_copied(param)
+}
+
 /// A command that is called more than once, through a closure with these parameters.
 pub enum Protocol {
     Query { params: Vec<Ident>, has_input: bool },
@@ -79,7 +94,8 @@ impl Arguments<'_> {
     pub fn parts(&self) -> Parts {
         let mut parts = Parts::default();
         self.check_sizes(&mut parts);
-        parts.before.extend(self.check_objects().chain(self.check_programs()));
+        parts.before.extend(self.check_objects());
+        parts.before.extend(self.check_programs());
         if self.command.role == Some(Role::Build) && self.command.returns_status() {
             parts.before.push(quote!(let _building = Arc::new(Building::start(call));));
         }
@@ -114,7 +130,7 @@ impl Arguments<'_> {
                 Some(size)
             }
             _ if self.is_kernel_arg(param) => None,
-            _ if param.direction != Direction::In || param.lifetime != Lifetime::Call => None,
+            _ if !is_copied(param) => None,
             Shape::Texts { count, .. } | Shape::Blobs { count, .. } => Some(count),
             Shape::SelectedArray { count, .. } => Some(count),
             Shape::Array { length, .. } | Shape::Bytes { length } => match length {
@@ -200,21 +216,17 @@ impl Arguments<'_> {
     }
 
     fn check_sizes(&self, parts: &mut Parts) {
-        let is_size = |param: &&Param| {
-            param.shape == Shape::Value(Element::Number(Primitive::Usize))
+        let is_given = |param: &&Param| {
+            is_size(param)
                 && !self.command.params.iter().any(|other| {
                     !matches!(other.shape, Shape::Memory { .. })
                         && other.shape.mentions().contains(&&param.name)
                         || self.count_of(other) == Some(&param.name)
                 })
         };
-        let corner =
-            Shape::Array { of: Element::Number(Primitive::Usize), length: Length::Fixed(3) };
-        let is_corner = |param: &&Param| {
-            param.shape == corner && !param.nullable && param.direction == Direction::In
-        };
-        let sizes: Vec<Ident> = self.command.params.iter().filter(is_size).map(local).collect();
-        let corners: Vec<Ident> = self.command.params.iter().filter(is_corner).map(local).collect();
+        let params = || self.command.params.iter();
+        let sizes: Vec<Ident> = params().filter(is_given).map(local).collect();
+        let corners: Vec<Ident> = params().filter(|param| is_corner(param)).map(local).collect();
         if !sizes.is_empty() || !corners.is_empty() {
             parts.before.push(quote!(call.sizes(&[#(#sizes),*], &[#(#corners),*])?;));
         }

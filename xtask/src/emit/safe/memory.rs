@@ -1,28 +1,46 @@
 //! Checks of the memory objects that a command takes. One handle type serves buffers, images and
 //! pipes, so the parameter's name says which is meant, and its prefix which origin goes with it.
 
-use proc_macro2::{Ident, TokenStream};
+use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::argument::{Arguments, local};
+use super::argument::{Arguments, is_corner, is_size, local};
 use crate::model::{Element, Home, Param, Role, Shape};
 
+fn is_object(param: &Param) -> bool {
+    matches!(&param.shape, Shape::Value(Element::Handle(of)) if of == "cl_mem") && !param.nullable
+}
+
 impl Arguments<'_> {
-    pub fn check_objects(&self) -> impl Iterator<Item = TokenStream> {
-        let mem = Shape::Value(Element::Handle("cl_mem".to_owned()));
-        let objects = self.command.params.iter().filter(move |it| it.shape == mem && !it.nullable);
-        let copied = self.command.param("src_buffer").zip(self.command.param("dst_buffer"));
-        let apart = copied.map(|(from, to)| {
-            let (from, to) = (local(from), local(to));
-            quote!(call.apart(#from, #to)?;)
-        });
-        let survives = self.survives(&objects.clone().map(local).collect::<Vec<_>>());
-        objects.filter_map(|param| self.check_object(param)).chain(apart).chain(survives)
+    pub fn check_objects(&self) -> Vec<TokenStream> {
+        let objects = Vec::from_iter(self.command.params.iter().filter(|param| is_object(param)));
+        let checks = objects.iter().filter_map(|param| self.check_object(param));
+        checks.chain(self.apart()).chain(self.survives(&objects)).collect()
     }
 
-    fn survives(&self, objects: &[Ident]) -> Option<TokenStream> {
+    /// What the method calls a parameter.
+    fn value(&self, param: &Param) -> TokenStream {
+        match (self.home, local(param)) {
+            (Home::Receiver(_, receiver), _) if receiver.name == param.name => quote!(self),
+            (_, name) => quote!(#name),
+        }
+    }
+
+    /// The parameter of this name, unless a check could not take it.
+    pub fn fitting(&self, name: &str, fits: fn(&Param) -> bool) -> Option<TokenStream> {
+        self.command.param(name).filter(|param| fits(param)).map(|param| self.value(param))
+    }
+
+    fn apart(&self) -> Option<TokenStream> {
+        let from = self.fitting("src_buffer", is_object)?;
+        let to = self.fitting("dst_buffer", is_object)?;
+        Some(quote!(call.apart(#from, #to)?;))
+    }
+
+    fn survives(&self, objects: &[&Param]) -> Option<TokenStream> {
         self.command.param("region")?;
-        let (from, to) = match (self.command.role?, objects) {
+        let objects = Vec::from_iter(objects.iter().map(|param| self.value(param)));
+        let (from, to) = match (self.command.role?, &objects[..]) {
             (Role::Fill, [to]) => (quote!(None), to),
             (Role::Copy, [from, to]) => (quote!(Some(#from)), to),
             _ => return None,
@@ -34,33 +52,34 @@ impl Arguments<'_> {
     }
 
     fn check_object(&self, param: &Param) -> Option<TokenStream> {
-        let object = match (self.home, local(param)) {
-            (Home::Receiver(_, receiver), _) if receiver.name == param.name => quote!(self),
-            (_, name) => quote!(#name),
-        };
+        let object = self.value(param);
         let (prefix, kind) = param.name.split_at(param.name.rfind('_').map_or(0, |at| at + 1));
-        let own = |what: &str| {
+        let own = |what: &str, fits| {
             let names = [format!("{prefix}{what}"), format!("{}_{what}", param.name)];
-            names.iter().find_map(|name| self.command.param(name)).map(local)
+            names.iter().find_map(|name| self.fitting(name, fits))
         };
-        let region = self.command.param("region").map(local);
-        Some(match (kind, own("origin"), region) {
-            ("image", Some(origin), Some(region)) => {
-                quote!(call.within_image(#object, #origin, #region)?;)
-            }
-            ("image", ..) => quote!(call.image_type(#object)?;),
-            ("pipe", ..) => quote!(call.is_a(#object, MemObjectType::PIPE)?;),
-            ("buffer", Some(origin), Some(region)) => {
-                let (row, slice) = (own("row_pitch")?, own("slice_pitch")?);
-                quote!(call.within_buffer(#object, #origin, #region, [#row, #slice])?;)
-            }
-            ("buffer", None, Some(region)) => {
-                let image = self.command.params.iter().find(|it| it.name.ends_with("image"))?;
-                let (offset, image) = (own("offset")?, local(image));
-                quote!(call.holds_pixels(#object, #offset, #image, #region)?;)
-            }
-            ("buffer", ..) => quote!(call.is_a(#object, MemObjectType::BUFFER)?;),
-            _ => return None,
+        let check_box = || {
+            let region = self.fitting("region", is_corner)?;
+            Some(match (kind, own("origin", is_corner)) {
+                ("image", Some(origin)) => quote!(call.within_image(#object, #origin, #region)?;),
+                ("buffer", Some(origin)) => {
+                    let (row, slice) = (own("row_pitch", is_size)?, own("slice_pitch", is_size)?);
+                    quote!(call.within_buffer(#object, #origin, #region, [#row, #slice])?;)
+                }
+                ("buffer", None) => {
+                    let is_image = |it: &&Param| it.name.ends_with("image") && is_object(it);
+                    let image = self.value(self.command.params.iter().find(is_image)?);
+                    let offset = own("offset", is_size)?;
+                    quote!(call.holds_pixels(#object, #offset, #image, #region)?;)
+                }
+                _ => return None,
+            })
+        };
+        check_box().or_else(|| match kind {
+            "image" => Some(quote!(call.image_type(#object)?;)),
+            "pipe" => Some(quote!(call.is_a(#object, MemObjectType::PIPE)?;)),
+            "buffer" => Some(quote!(call.is_a(#object, MemObjectType::BUFFER)?;)),
+            _ => None,
         })
     }
 }

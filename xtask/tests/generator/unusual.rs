@@ -1,0 +1,64 @@
+//! Commands unlike any of Khronos'. `releases.rs` compiles their methods.
+
+use clforge_test_support::require;
+
+use crate::checkout::*;
+
+/// What it returns, its parameters, its facts in the overlay, and a part of its method.
+type Case = (&'static str, &'static str, &'static str, &'static str);
+
+const CASES: &[Case] = &[
+    // A name that a check looks for, on something else.
+    ("cl_int", "cl_mem src_buffer, cl_mem dst_buffer", "", "call.apart(self, dst_buffer)"),
+    ("cl_int", "cl_context context, cl_event src_buffer, cl_event dst_buffer", "", "pub fn"),
+    ("cl_int", "cl_mem image, size_t origin, cl_uint region", "", "call.image_type(self)"),
+    (
+        "cl_int",
+        "cl_mem image, const size_t* origin, const size_t* region",
+        "region = { nullable = true }",
+        "call.image_type(self)",
+    ),
+    ("cl_int", "cl_mem buffer, const size_t* region", "", "MemObjectType::BUFFER"),
+    (
+        "cl_program",
+        "cl_context context, cl_uint num_devices, const cl_device_id* device_list, \
+         cl_uint num_kernels, const char** kernel_names, cl_int* errcode_ret",
+        "",
+        "kernel_names: &[&str]",
+    ),
+];
+
+/// Writes the cases as a vendor's overlay, in the folder `unusual`.
+pub fn write(checkout: &Checkout) {
+    let (mut commands, mut listed, mut overlay) = (String::new(), String::new(), String::new());
+    for (index, (returns, params, facts, _)) in CASES.iter().enumerate() {
+        let name = format!("clGetCase{index}ACME");
+        let params = params.replace(", ", "</param><param>");
+        commands +=
+            &format!("<command><proto>{returns} {name}</proto><param>{params}</param></command>\n");
+        listed += &format!("<command name='{name}'/>");
+        if let Some(facts) = facts.strip_suffix('}') {
+            overlay += &format!("params.{name}.{facts}, why = 'A test.' }}\n");
+        }
+    }
+    let extension =
+        format!("<extension name='cl_acme_cases'><require>{listed}</require></extension>");
+    checkout.write(
+        "unusual/commands.xml",
+        format!("<registry><commands>{commands}</commands><extensions>{extension}</extensions></registry>"),
+    );
+    checkout.write("unusual/facts.toml", overlay);
+}
+
+#[test]
+fn each_gets_the_method_that_suits_it() {
+    let checkout = require!(Checkout::real(&["v3.1.0"]));
+    write(&checkout);
+    checkout.passes("gen --release v3.1.0 --overlay unusual");
+    let methods =
+        String::from_iter(checkout.tree("generated/clforge-safe/src/methods").into_values());
+    for (index, (.., part)) in CASES.iter().enumerate() {
+        let (_, rest) = methods.split_once(&format!("alias = \"clGetCase{index}ACME\"")).unwrap();
+        assert_has(rest.split("\n    }\n").next().unwrap(), &[part]);
+    }
+}
