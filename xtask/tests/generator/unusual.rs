@@ -26,6 +26,10 @@ const CASES: &[Case] = &[
         "",
         "kernel_names: &[&str]",
     ),
+    // A pointer that no rule fits.
+    ("cl_int", "cl_mem mem, size_t data_size, void* data", "", "unsafe fn"),
+    ("cl_int", "cl_mem mem, cl_image_format* format", "format = { length = 1 }", "unsafe fn"),
+    ("cl_int", "cl_mem mem, const cl_uint* color", "color = { length = 4 }", "unsafe fn"),
 ];
 
 /// Writes the cases as a vendor's overlay, in the folder `unusual`.

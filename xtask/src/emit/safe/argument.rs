@@ -66,6 +66,8 @@ pub struct Parts {
     pub outputs: Vec<(TokenStream, TokenStream)>,
     pub protocol: Option<Protocol>,
     pub notes: Vec<String>,
+    /// It takes a parameter as C has it.
+    has_raw: bool,
 }
 
 impl Parts {
@@ -100,14 +102,25 @@ impl Arguments<'_> {
             parts.before.push(quote!(let _building = Arc::new(Building::start(call));));
         }
         for param in &self.command.params {
-            let arg = match self.hidden(param, &mut parts) {
-                Some(arg) => arg,
-                None if param.direction == Direction::Out => self.output(param, &mut parts),
-                None => self.input(param, &mut parts),
-            };
+            let arg = self.argument(param, &mut parts);
             parts.args.push(arg);
         }
         parts
+    }
+
+    fn argument(&self, param: &Param, parts: &mut Parts) -> TokenStream {
+        match self.hidden(param, parts) {
+            Some(arg) => arg,
+            None if param.direction == Direction::Out => self.output(param, parts),
+            None => self.input(param, parts),
+        }
+    }
+
+    /// Whether no rule fits it. This tries them, so that it cannot disagree with the method.
+    pub fn is_raw(&self, param: &Param) -> bool {
+        let mut parts = Parts::default();
+        self.argument(param, &mut parts);
+        parts.has_raw
     }
 
     pub fn named(&self, name: &str) -> Ident {
@@ -250,6 +263,7 @@ impl Arguments<'_> {
     }
 
     pub fn raw(&self, param: &Param, parts: &mut Parts) -> TokenStream {
+        parts.has_raw = true;
         parts.input(param, rust::c_type(&param.c_type, &quote!(sys::)));
         let name = local(param);
         quote!(#name)

@@ -1,6 +1,7 @@
 //! What makes a method `unsafe`. A command is safe only if nothing here applies to it.
 
 use super::Wrapper;
+use super::argument::Arguments;
 use crate::model::{
     Command, Direction, Element, GroupKind, Lifetime, Ownership, Param, Role, Shape, Space,
 };
@@ -8,7 +9,8 @@ use crate::model::{
 /// What a caller must see to, one sentence each.
 pub fn hazards(wrapper: &Wrapper, command: &Command) -> Vec<String> {
     let by_role = command.role.and_then(of_role).map(str::to_owned);
-    let by_params = command.params.iter().filter_map(|param| of_param(wrapper, command, param));
+    let method = Arguments { wrapper, command, home: wrapper.model.home(command, &wrapper.owned) };
+    let by_params = command.params.iter().filter_map(|param| of_param(&method, param));
     by_role.into_iter().chain(command.hazard.clone()).chain(by_params).collect()
 }
 
@@ -32,7 +34,8 @@ fn of_role(role: Role) -> Option<&'static str> {
     })
 }
 
-fn of_param(wrapper: &Wrapper, command: &Command, param: &Param) -> Option<String> {
+fn of_param(method: &Arguments, param: &Param) -> Option<String> {
+    let Arguments { wrapper, command, .. } = method;
     let until = match param.lifetime {
         Lifetime::Call => "during the call",
         Lifetime::Event => "until the command has ended",
@@ -70,6 +73,9 @@ fn of_param(wrapper: &Wrapper, command: &Command, param: &Param) -> Option<Strin
         Shape::Selected { .. } if is_raw_block(wrapper, command, param) => {
             "must be of the type that goes with the name".to_owned()
         }
+        _ if param.direction != Direction::In && method.is_raw(param) => {
+            format!("must be valid for all that the command writes, {until}")
+        }
         _ if param.direction != Direction::In => return None,
         _ if param.lifetime != Lifetime::Call => format!("must stay valid {until}"),
         Shape::Value(Element::Number(_)) if param.ownership == Ownership::Consumed => {
@@ -78,6 +84,8 @@ fn of_param(wrapper: &Wrapper, command: &Command, param: &Param) -> Option<Strin
         shape if shape.element().is_some_and(|of| holds_address(wrapper, of, false)) => {
             "must hold only addresses and handles that are valid for this command".to_owned()
         }
+        Shape::Value(_) => return None,
+        _ if method.is_raw(param) => "must be valid for all that the command reads".to_owned(),
         _ => return None,
     };
     Some(format!("`{}` {duty}{}", param.name, if duty.ends_with('.') { "" } else { "." }))
