@@ -30,6 +30,24 @@ const CASES: &[Case] = &[
     ("cl_int", "cl_mem mem, size_t data_size, void* data", "", "unsafe fn"),
     ("cl_int", "cl_mem mem, cl_image_format* format", "format = { length = 1 }", "unsafe fn"),
     ("cl_int", "cl_mem mem, const cl_uint* color", "color = { length = 4 }", "unsafe fn"),
+    ("cl_int", "cl_mem mem, size_t data_size, void* data, size_t* data_size_ret", "", "unsafe fn"),
+    ("cl_int", "cl_mem mem, size_t num_entries, cl_uint* ids, size_t* num_ids", "", "unsafe fn"),
+    ("cl_int", "cl_mem mem, cl_uint num_entries, void** maps, cl_uint* num_maps", "", "unsafe fn"),
+    ("cl_int", "cl_mem mem, cl_uint num_kernels, cl_kernel* kernels", "", "unsafe fn"),
+    ("cl_int", "cl_mem mem, cl_uint count, const cl_name_version* names", "", "unsafe fn"),
+    ("cl_int", "cl_mem mem, size_t* region", "region = { direction = 'in' }", "unsafe fn"),
+    (
+        "cl_int",
+        "cl_mem mem, cl_mem_info param_name, size_t param_value_size, void* param_value",
+        "",
+        "unsafe fn",
+    ),
+    (
+        "cl_int",
+        "cl_mem mem, cl_uint count, const cl_image_format* formats",
+        "formats = { nullable = true }",
+        "formats: &[ImageFormat]",
+    ),
 ];
 
 /// Writes the cases as a vendor's overlay, in the folder `unusual`.

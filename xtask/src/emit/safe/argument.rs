@@ -7,9 +7,10 @@ use quote::quote;
 
 use super::Wrapper;
 use super::method::is_checked_memory;
+use crate::emit::api::types;
 use crate::emit::rust::{self, ident};
 use crate::model::{
-    Command, Direction, Element, Home, Length, Lifetime, Param, Primitive, Role, Shape,
+    CType, Command, Direction, Element, Home, Length, Lifetime, Param, Primitive, Role, Shape,
 };
 
 /// The names that generated bodies use for themselves.
@@ -36,6 +37,10 @@ pub fn is_copied(param: &Param) -> bool {
     param.direction == Direction::In && param.lifetime == Lifetime::Call
 }
 
+pub fn is_const(param: &Param) -> bool {
+    matches!(param.c_type, CType::Pointer { constant: true, .. })
+}
+
 pub fn is_size(param: &Param) -> bool {
     param.shape == Shape::Value(Element::Number(Primitive::Usize))
 }
@@ -43,7 +48,7 @@ pub fn is_size(param: &Param) -> bool {
 /// An origin or a region, which the method takes as `[usize; 3]`.
 pub fn is_corner(param: &Param) -> bool {
     let corner = Shape::Array { of: Element::Number(Primitive::Usize), length: Length::Fixed(3) };
-    param.shape == corner && !param.nullable && is_copied(param)
+    param.shape == corner && !param.nullable && is_copied(param) && is_const(param)
 }
 
 /// A command that is called more than once, through a closure with these parameters.
@@ -144,6 +149,11 @@ impl Arguments<'_> {
             }
             _ if self.is_kernel_arg(param) => None,
             _ if !is_copied(param) => None,
+            Shape::Array { of: Element::Struct(name), .. }
+                if !types::is_plain(self.wrapper.model, name) =>
+            {
+                None
+            }
             Shape::Texts { count, .. } | Shape::Blobs { count, .. } => Some(count),
             Shape::SelectedArray { count, .. } => Some(count),
             Shape::Array { length, .. } | Shape::Bytes { length } => match length {
@@ -197,16 +207,20 @@ impl Arguments<'_> {
                 let ticket = local(other);
                 Some(quote!(#ticket.user_data()))
             }
-            (Shape::Selected { by, .. }, _) if *by == param.name => Some(match self.answer() {
-                Some(_) => quote!(#name as _),
-                None => quote!(#name.raw()),
-            }),
+            (Shape::Selected { by, .. }, _) if *by == param.name && !self.is_raw(other) => {
+                Some(match self.answer() {
+                    Some(_) => quote!(#name as _),
+                    None => quote!(#name.raw()),
+                })
+            }
             (_, Some(Length::Returned { capacity, count }))
-                if [capacity, count].contains(&&param.name) =>
+                if [capacity, count].contains(&&param.name) && !self.is_raw(other) =>
             {
                 Some(quote!(#name))
             }
-            (Shape::Selected { .. }, Some(Length::Param(size))) if *size == param.name => {
+            (Shape::Selected { .. }, Some(Length::Param(size)))
+                if *size == param.name && !self.is_raw(other) =>
+            {
                 Some(quote!(#name as _))
             }
             (_, Some(Length::Param(size))) if *size == param.name && self.is_kernel_arg(other) => {
@@ -223,9 +237,16 @@ impl Arguments<'_> {
         self.command.params.iter().find(answers)
     }
 
-    /// An empty slice already stands for null, unless it goes with others.
+    /// An empty slice already stands for null, unless it goes with others. One whose items are
+    /// converted is always asked for.
     pub fn is_optional(&self, param: &Param) -> bool {
-        param.nullable && !matches!(param.shape, Shape::Memory { .. })
+        param.nullable
+            && match &param.shape {
+                Shape::Array { of: Element::Handle(handle), .. } => self.wrapper.is_core(handle),
+                Shape::Array { of: Element::Struct(_), .. } => false,
+                Shape::Memory { .. } | Shape::Texts { .. } | Shape::Blobs { .. } => false,
+                _ => true,
+            }
     }
 
     fn check_sizes(&self, parts: &mut Parts) {

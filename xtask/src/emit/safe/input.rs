@@ -3,13 +3,13 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::argument::{Arguments, Parts, local};
+use super::argument::{Arguments, Parts, is_const, is_copied, local};
 use super::hazards::is_raw_block;
 use super::method::is_checked_memory;
 use super::{callback, properties};
 use crate::emit::api::types;
 use crate::emit::rust::{self, decimal, ident};
-use crate::model::{Direction, Element, Home, Length, Lifetime, Param, Part, Primitive, Shape};
+use crate::model::{Direction, Element, Home, Length, Param, Part, Primitive, Shape};
 
 impl Arguments<'_> {
     pub fn input(&self, param: &Param, parts: &mut Parts) -> TokenStream {
@@ -32,8 +32,10 @@ impl Arguments<'_> {
             Shape::Callback { user_data: Some(_), .. } => {
                 return callback::closure(self, param, parts);
             }
-            _ if param.lifetime != Lifetime::Call => return self.raw(param, parts),
-            Shape::One(of @ Element::Struct(c_name)) if types::is_plain(model, c_name) => {
+            _ if !is_copied(param) => return self.raw(param, parts),
+            Shape::One(of @ Element::Struct(c_name))
+                if types::is_plain(model, c_name) && is_const(param) =>
+            {
                 parts.before.push(quote!(let #name = #name.raw();));
                 let of = types::element(model, of);
                 (quote!(&#of), quote!(&#name))
@@ -41,7 +43,7 @@ impl Arguments<'_> {
             Shape::Array {
                 of: Element::Number(Primitive::Usize),
                 length: Length::Fixed(count),
-            } => {
+            } if is_const(param) => {
                 let count = decimal(*count);
                 if param.nullable {
                     parts.before.push(quote!(let #name = #name.map(padded);));

@@ -3,11 +3,11 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
-use super::argument::{Arguments, Parts, Protocol, local};
+use super::argument::{Arguments, Parts, Protocol, is_copied, local};
 use super::method::is_checked_memory;
 use crate::emit::api::types;
 use crate::emit::rust::{comment, gate, ident};
-use crate::model::{Element, Length, Ownership, Param, Part, Shape};
+use crate::model::{Element, Length, Ownership, Param, Part, Primitive, Shape};
 
 impl Arguments<'_> {
     /// A check for each info name of `group` that has a hazard.
@@ -33,6 +33,7 @@ impl Arguments<'_> {
         }
         match &param.shape {
             Shape::Memory { .. } if is_checked_memory(param) => self.slice_of_memory(param, parts),
+            _ if !self.can_own(param) => self.raw(param, parts),
             Shape::Selected { by, size: Some(Length::Returned { capacity, count }), .. } => {
                 let selector = self.command.param(by).and_then(|selector| selector.shape.group());
                 let group = selector.map(|group| types::group(self.wrapper.model, group));
@@ -52,7 +53,9 @@ impl Arguments<'_> {
                 parts.protocol = Some(Protocol::Query { params, has_input });
                 quote!(#name)
             }
-            Shape::Array { of, length: Length::Returned { capacity, count } } => {
+            Shape::Array { of, length: Length::Returned { capacity, count } }
+                if self.is_list(param, [capacity, count]) =>
+            {
                 let (declared, convert) = self.each(param, of, quote!(items));
                 parts.outputs.push((quote!(), quote!(Vec<#declared>)));
                 let params = vec![self.named(capacity), name.clone(), self.named(count)];
@@ -102,6 +105,28 @@ impl Arguments<'_> {
             }
             _ => self.raw(param, parts),
         }
+    }
+
+    /// Whether its items can be given to the caller. An exclusive object must get no second owner.
+    fn can_own(&self, param: &Param) -> bool {
+        let model = self.wrapper.model;
+        match param.shape.element() {
+            Some(Element::Struct(name)) => types::is_plain(model, name),
+            Some(Element::Handle(name)) => {
+                param.ownership == Ownership::Created || !model.is_exclusive(name)
+            }
+            Some(Element::Address) => matches!(param.shape, Shape::One(_)),
+            _ => true,
+        }
+    }
+
+    /// Whether `Call::list` can ask for it: that counts in `u32`, calls twice and gives nothing else.
+    fn is_list(&self, param: &Param, counts: [&String; 2]) -> bool {
+        let fits = |other: &Param| match counts.contains(&&other.name) {
+            true => other.shape.element() == Some(&Element::Number(Primitive::U32)),
+            false => other == param || is_copied(other),
+        };
+        self.command.returns_status() && self.command.params.iter().all(fits)
     }
 
     /// The type that an output gets, and how. One that comes with a comment is a `Result`.
