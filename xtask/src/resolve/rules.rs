@@ -77,11 +77,24 @@ impl Resolver<'_> {
         if is_untyped_pointer(slot.c_type) && by_neighbours.length.is_none() {
             facts = facts.or(by_role(signature, slot));
         }
+        if by_neighbours.length.is_some() && self.outlasts_call(signature, slot, &facts) {
+            facts.lifetime.get_or_insert(Lifetime::Event);
+        }
         facts = facts.or(by_neighbours).or(self.by_type(signature, slot));
         if facts.memory.is_some() {
             facts = facts.or(for_memory(signature));
         }
         facts
+    }
+
+    /// Whether a counted pointer is what an enqueued command transfers, or fills when it runs.
+    fn outlasts_call(&self, signature: &Signature, slot: &Slot, facts: &ParamFacts) -> bool {
+        let CType::Pointer { to, constant } = slot.c_type else { return false };
+        let kind = to.name().and_then(|name| self.model.types.get(name)).map(|found| &found.kind);
+        let blocks = signature.slots.iter().any(|slot| slot.name.starts_with("blocking"));
+        let is_output = !constant && facts.direction != Some(Direction::In);
+        !matches!(kind, Some(TypeKind::Handle { .. }))
+            && (blocks || (signature.enqueues() && is_output))
     }
 
     fn by_type(&self, signature: &Signature, slot: &Slot) -> ParamFacts {

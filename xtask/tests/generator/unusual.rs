@@ -48,6 +48,10 @@ const CASES: &[Case] = &[
         "formats = { nullable = true }",
         "formats: &[ImageFormat]",
     ),
+    // Memory that is in use after the call.
+    ("cl_int", "cl_mem mem, cl_bool blocking, size_t data_size, const void* data", "", "unsafe fn"),
+    ("cl_int", "cl_mem mem, cl_uint num_sums, cl_uint* sums, cl_event* event", "", "unsafe fn"),
+    ("cl_int", "cl_mem mem, cl_uint* sum", "sum = { length = 1, lifetime = 'event' }", "unsafe fn"),
 ];
 
 /// Writes the cases as a vendor's overlay, in the folder `unusual`.

@@ -7,7 +7,7 @@ use super::argument::{Arguments, Parts, Protocol, is_copied, local};
 use super::method::is_checked_memory;
 use crate::emit::api::types;
 use crate::emit::rust::{comment, gate, ident};
-use crate::model::{Element, Length, Ownership, Param, Part, Primitive, Shape};
+use crate::model::{Element, Length, Lifetime, Ownership, Param, Part, Primitive, Shape};
 
 impl Arguments<'_> {
     /// A check for each info name of `group` that has a hazard.
@@ -33,7 +33,7 @@ impl Arguments<'_> {
         }
         match &param.shape {
             Shape::Memory { .. } if is_checked_memory(param) => self.slice_of_memory(param, parts),
-            _ if !self.can_own(param) => self.raw(param, parts),
+            _ if param.lifetime != Lifetime::Call || !self.can_own(param) => self.raw(param, parts),
             Shape::Selected { by, size: Some(Length::Returned { capacity, count }), .. } => {
                 let selector = self.command.param(by).and_then(|selector| selector.shape.group());
                 let group = selector.map(|group| types::group(self.wrapper.model, group));
