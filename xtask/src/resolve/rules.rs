@@ -111,7 +111,9 @@ impl Resolver<'_> {
         }
         if matches!(kind, Some(TypeKind::Handle { .. })) {
             let makes = signature.owner.starts_with("clCreate") || target == "cl_event";
-            if slot.name == RETURN || (output && makes) {
+            // A wrong guess this way only leaks.
+            let only_names = signature.owner.starts_with("clGet");
+            if !only_names && (slot.name == RETURN || (output && makes)) {
                 facts.ownership = Some(Ownership::Created);
             } else if signature.role == Some(Role::Release) {
                 facts.ownership = Some(Ownership::Consumed);

@@ -52,6 +52,11 @@ const CASES: &[Case] = &[
     ("cl_int", "cl_mem mem, cl_bool blocking, size_t data_size, const void* data", "", "unsafe fn"),
     ("cl_int", "cl_mem mem, cl_uint num_sums, cl_uint* sums, cl_event* event", "", "unsafe fn"),
     ("cl_int", "cl_mem mem, cl_uint* sum", "sum = { length = 1, lifetime = 'event' }", "unsafe fn"),
+    // An object's references.
+    ("cl_context", "cl_mem mem", "", "call.named(result)"),
+    ("cl_context", "cl_mem mem", "return = { ownership = 'created' }", "call.created(result)"),
+    ("cl_kernel", "cl_mem mem", "", "Result<sys::cl_kernel>"),
+    ("cl_int", "cl_mem mem, cl_mem old", "old = { ownership = 'consumed' }", "unsafe fn"),
 ];
 
 /// Writes the cases as a vendor's overlay, in the folder `unusual`.

@@ -81,6 +81,9 @@ fn of_param(method: &Arguments, param: &Param) -> Option<String> {
         Shape::Value(Element::Number(_)) if param.ownership == Ownership::Consumed => {
             "must be the caller's to give away".to_owned()
         }
+        _ if param.ownership == Ownership::Consumed && command.role != Some(Role::Release) => {
+            "loses a reference, which must be one that no handle owns".to_owned()
+        }
         shape if shape.element().is_some_and(|of| holds_address(wrapper, of, false)) => {
             "must hold only addresses and handles that are valid for this command".to_owned()
         }

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::argument::{Arguments, Parts, Protocol, local};
-use super::{Wrapper, entries, hazards};
+use super::{Wrapper, entries, hazards, output};
 use crate::emit::docs;
 use crate::emit::rust::{self, comment, doc, ident, marks};
 use crate::model::{
@@ -142,10 +142,12 @@ fn result(wrapper: &Wrapper, command: &Command, parts: &mut Parts) -> Option<Tok
     let (statement, declared) = match &command.result.shape {
         Shape::Void => return None,
         _ if command.returns_status() => return None,
-        Shape::Value(Element::Handle(handle)) if wrapper.is_owned(handle) => {
-            let safety = comment("SAFETY: the command has made the object for this caller.");
+        Shape::Value(Element::Handle(handle))
+            if wrapper.is_owned(handle) && wrapper.can_own(&command.result) =>
+        {
+            let (take, safety) = output::take(&command.result);
             (
-                Some(quote!(#safety let result = unsafe { call.created(result) }?;)),
+                Some(quote!(#safety let result = unsafe { call.#take(result) }?;)),
                 wrapper.handle(handle),
             )
         }

@@ -3,11 +3,37 @@
 use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
+use super::Wrapper;
 use super::argument::{Arguments, Parts, Protocol, is_copied, local};
 use super::method::is_checked_memory;
 use crate::emit::api::types;
 use crate::emit::rust::{comment, gate, ident};
 use crate::model::{Element, Length, Lifetime, Ownership, Param, Part, Primitive, Shape};
+
+/// The step that makes a handle of an object that a command gives, and why it is sound.
+pub fn take(param: &Param) -> (TokenStream, TokenStream) {
+    match param.ownership {
+        Ownership::Created => {
+            (quote!(created), comment("SAFETY: the command has made the object for this caller."))
+        }
+        _ => (quote!(named), comment("SAFETY: the command has just named the object.")),
+    }
+}
+
+impl Wrapper<'_> {
+    /// Whether an output's items can be given to the caller. An exclusive object must get no second owner.
+    pub fn can_own(&self, param: &Param) -> bool {
+        let model = self.model;
+        match param.shape.element() {
+            Some(Element::Struct(name)) => types::is_plain(model, name),
+            Some(Element::Handle(name)) => {
+                param.ownership == Ownership::Created || !model.is_exclusive(name)
+            }
+            Some(Element::Address) => matches!(param.shape, Shape::One(_)),
+            _ => true,
+        }
+    }
+}
 
 impl Arguments<'_> {
     /// A check for each info name of `group` that has a hazard.
@@ -33,7 +59,9 @@ impl Arguments<'_> {
         }
         match &param.shape {
             Shape::Memory { .. } if is_checked_memory(param) => self.slice_of_memory(param, parts),
-            _ if param.lifetime != Lifetime::Call || !self.can_own(param) => self.raw(param, parts),
+            _ if param.lifetime != Lifetime::Call || !self.wrapper.can_own(param) => {
+                self.raw(param, parts)
+            }
             Shape::Selected { by, size: Some(Length::Returned { capacity, count }), .. } => {
                 let selector = self.command.param(by).and_then(|selector| selector.shape.group());
                 let group = selector.map(|group| types::group(self.wrapper.model, group));
@@ -107,19 +135,6 @@ impl Arguments<'_> {
         }
     }
 
-    /// Whether its items can be given to the caller. An exclusive object must get no second owner.
-    fn can_own(&self, param: &Param) -> bool {
-        let model = self.wrapper.model;
-        match param.shape.element() {
-            Some(Element::Struct(name)) => types::is_plain(model, name),
-            Some(Element::Handle(name)) => {
-                param.ownership == Ownership::Created || !model.is_exclusive(name)
-            }
-            Some(Element::Address) => matches!(param.shape, Shape::One(_)),
-            _ => true,
-        }
-    }
-
     /// Whether `Call::list` can ask for it: that counts in `u32`, calls twice and gives nothing else.
     fn is_list(&self, param: &Param, counts: [&String; 2]) -> bool {
         let fits = |other: &Param| match counts.contains(&&other.name) {
@@ -139,18 +154,8 @@ impl Arguments<'_> {
         let declared = types::element(self.wrapper.model, of);
         match of {
             Element::Handle(handle) if self.wrapper.is_owned(handle) => {
-                let (take, why) = match param.ownership {
-                    Ownership::Created => (
-                        quote!(created),
-                        "SAFETY: the command has made the object for this caller.",
-                    ),
-                    _ => (quote!(named), "SAFETY: the command has just named the object."),
-                };
-                (
-                    self.wrapper.handle(handle),
-                    quote!(unsafe { call.#take(#raw) }),
-                    Some(comment(why)),
-                )
+                let (take, safety) = take(param);
+                (self.wrapper.handle(handle), quote!(unsafe { call.#take(#raw) }), Some(safety))
             }
             Element::Number(_) => (declared, quote!(#raw), None),
             Element::Address => (quote!(*mut c_void), quote!(#raw as *mut c_void), None),
