@@ -2,6 +2,7 @@
 
 mod edits;
 mod retired;
+mod revisions;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -9,7 +10,7 @@ use std::process::ExitCode;
 use self::edits::Edits;
 use self::retired::Retired;
 use crate::baseline::{self, Api};
-use crate::diff::{self, Event, Format, Kind, Report};
+use crate::diff::{self, Change, Event, Format, Kind, Report};
 use crate::overlay::{self, Additions, Overlay};
 use crate::pipeline::{self, Inputs};
 use crate::problem::{Place, Printable, Problems, Result};
@@ -83,7 +84,7 @@ fn update(root: &Path, options: &Options) -> Result<()> {
     let mut update = Update { root, options, pins, xml, overlay_files, edits: Edits::default() };
     update.keep_old_names(&old_pins, &old_xml)?;
     let disagreements = update.read_specification()?;
-    update.regenerate(disagreements)?;
+    update.regenerate(disagreements, &old, &report.changes)?;
 
     let added =
         report.changes.iter().filter(|it| (it.kind, it.change) == (Kind::Command, Event::Added));
@@ -152,9 +153,17 @@ impl Update<'_> {
         Ok(None)
     }
 
-    fn regenerate(mut self, mut problems: Problems) -> Result<()> {
+    fn regenerate(
+        mut self,
+        mut problems: Problems,
+        old: &Registry,
+        changes: &[Change],
+    ) -> Result<()> {
         let overlay = Overlay::new(&self.overlay_files)?;
         let resolved = problems.note(inputs(&self.xml, &self.pins, &overlay).resolve());
+        if let Some((_, resolved)) = &resolved {
+            problems.0.extend(revisions::outdated(old, changes, &resolved.model, &overlay).0);
+        }
         let (source, resolved) = problems.or(resolved)?.expect("a failure leaves a problem");
         let files = pipeline::files(self.root, &source, &resolved.model)?;
 

@@ -60,6 +60,25 @@ fn an_experimental_extension_may_change() {
 }
 
 #[test]
+fn a_changed_signature_outdates_the_compatible_revisions() {
+    let at =
+        |revision| replaced(REGISTRY, "\"1.0.0\"", &format!("'{revision}' experimental='true'"));
+    let checkout = released(&at("0.9.1"));
+    let since = |patch| {
+        let entry = format!("{{ compatible_since = [0, 9, {patch}], why = 'A test.' }}");
+        checkout.write("registry/overlay/spin.toml", format!("extensions.cl_ext_spin = {entry}"));
+    };
+    since(0);
+    checkout.passes("update v1.0.1 --accept-breaking");
+    let next = replaced(&at("0.9.3"), "<type>cl_ulong</type>* ", "<type>cl_uint</type>* ");
+    checkout.write("mirror/v1.0.2/cl.xml", next);
+    since(1);
+    assert_has(&checkout.fails("update v1.0.2"), &["spin.toml:1:", "clSpinWidgetEXT has changed"]);
+    since(2);
+    checkout.passes("update v1.0.2");
+}
+
+#[test]
 fn the_api_check_sees_what_an_overlay_changes() {
     let checkout = released(REGISTRY);
     checkout.write(OVERLAY_PATH, replaced(OVERLAY, "char[]", "cl_uint"));
