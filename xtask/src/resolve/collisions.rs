@@ -23,7 +23,7 @@ const RENAME_MEMBER: &str = "rename it, or give its group a `prefix`, as docs/ov
 
 impl Resolver<'_> {
     /// A trace holds only the number, so one name's answers would be read as the other's. The registry's own
-    /// aliases are let be: their types differ only in name.
+    /// aliases are let be, retired ones too: their types differ only in name.
     pub(super) fn check_shared_values(&mut self) {
         for (group, facts) in &self.model.groups {
             for (position, member) in facts.members.iter().enumerate() {
@@ -33,6 +33,7 @@ impl Resolver<'_> {
                 let clash = facts.members[..position].iter().find(|other| {
                     member.content().zip(other.content()).is_some_and(|(own, others)| own != others)
                         && place(member).file != place(other).file
+                        && !self.registry.retired.contains_key(&member.name)
                         && value(member) == value(other)
                 });
                 if let Some(other) = clash {

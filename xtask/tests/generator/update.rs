@@ -36,6 +36,15 @@ fn a_renamed_constant_and_a_renamed_field_keep_their_old_names() {
 }
 
 #[test]
+fn an_info_name_may_be_renamed_together_with_its_type() {
+    let next = replaced(REGISTRY, "CL_WIDGET_FLAGS", "CL_WIDGET_TRAITS");
+    let checkout = released(&replaced(&next, "cl_widget_flags", "cl_widget_traits"));
+    let typed = "info.cl_widget_info.CL_WIDGET_TRAITS = 'cl_widget_traits'";
+    checkout.write("registry/overlay/traits.toml", typed);
+    checkout.passes("update v1.0.1 --accept-breaking");
+}
+
+#[test]
 fn a_changed_signature_stops_the_update_and_changes_nothing() {
     let checkout =
         released(&replaced(REGISTRY, "<type>cl_ulong</type>* ", "<type>cl_uint</type>* "));
