@@ -57,6 +57,7 @@ pub fn resolve(registry: &Registry, overlay: &Overlay, mode: Mode) -> Result<Res
     resolver.commands();
     resolver.dispatch();
     resolver.spread_origins();
+    resolver.check_stable_handles();
     resolver.check_collisions();
     resolver.check_shared_values();
     resolver.check_methods();

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::Resolver;
 use crate::model::{
-    CType, Content, Element, Model, Origin, Param, Provider, Shape, TypeKind, vendor,
+    CType, Content, Element, Model, Origin, Param, Provider, Role, Shape, TypeKind, vendor,
 };
 
 impl Resolver<'_> {
@@ -91,6 +91,28 @@ impl Resolver<'_> {
                     pending.extend(parts(&self.model, &name, &user));
                 }
             }
+        }
+    }
+
+    /// Without the feature `experimental`, the wrapper could not drop such an object.
+    pub(super) fn check_stable_handles(&mut self) {
+        let model = &self.model;
+        for handle in model.owned_handles() {
+            let Some((release, counter)) = model.counter(handle, Role::Release) else { continue };
+            if model.types[handle].origin.experimental || !counter.origin.experimental {
+                continue;
+            }
+            let user = model.commands.iter().find(|(_, command)| {
+                let mut params = command.params.iter().chain([&command.result]);
+                !command.origin.experimental && params.any(|it| param_uses(it).contains(&handle))
+            });
+            let place = user.map_or(&self.registry.types[handle].place, |(name, _)| {
+                &self.registry.commands[name].place
+            });
+            self.problems.push(place.problem(
+                format!("something stable uses {handle}, but {release} is experimental"),
+                "give the <extension> that uses it the attribute experimental=\"true\" too",
+            ));
         }
     }
 }

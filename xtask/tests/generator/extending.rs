@@ -1,5 +1,7 @@
 //! New commands, missing facts, and a vendor's additions.
 
+use clforge_test_support::require;
+
 use crate::checkout::*;
 
 const FRAGMENT: &str = r#"<registry>
@@ -92,4 +94,12 @@ fn a_value_that_is_in_use_serves_only_for_another_name_of_the_same_type() {
     checkout.write("acme/facts.toml", typed("cl_ulong"));
     let said = checkout.fails("gen --overlay acme");
     assert_has(&said, &["acme.xml:", "CL_WIDGET_AGE_ACME has the same value", "CL_WIDGET_NAME"]);
+}
+
+#[test]
+fn an_extension_of_an_experimental_object_must_be_experimental() {
+    let checkout = require!(Checkout::real(&["v3.1.1"]));
+    checkout.write("acme.xml", replaced(FRAGMENT, "cl_widget", "cl_command_buffer_khr"));
+    let said = checkout.fails("gen --fragment acme.xml");
+    assert_has(&said, &["acme.xml:3:", "clReleaseCommandBufferKHR is experimental"]);
 }
