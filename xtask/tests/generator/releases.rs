@@ -74,7 +74,8 @@ fn a_vendors_extension_is_traced_on_its_driver() {
         .write("cl.xml", without(&registry, "<extension", "cl_pocl_content_size", "</extension>"));
     checkout.passes("gen --registry cl.xml");
     assert!(!checkout.read("generated/coverage.md").contains("PoCL"));
-    checkout.passes("gen --registry cl.xml --overlay docs/vendor-example");
+    crate::unusual::write(&checkout);
+    checkout.passes("gen --registry cl.xml --overlay docs/vendor-example --overlay unusual");
     cargo(&checkout, "build --package=clforge-tracer");
 
     let (trace, tracer) = (checkout.path("trace"), target().join("debug/libclforge_tracer.so"));

@@ -1,10 +1,10 @@
-//! Commands unlike any of Khronos'. `releases.rs` compiles their methods.
+//! Commands unlike any of Khronos'. `releases.rs` compiles their methods and their tracer.
 
 use clforge_test_support::require;
 
 use crate::checkout::*;
 
-/// What it returns, its parameters, its facts in the overlay, and a part of its method.
+/// What it returns, its parameters, its role or a parameter's facts, and a part of its method.
 type Case = (&'static str, &'static str, &'static str, &'static str);
 
 const CASES: &[Case] = &[
@@ -57,6 +57,25 @@ const CASES: &[Case] = &[
     ("cl_context", "cl_mem mem", "return = { ownership = 'created' }", "call.created(result)"),
     ("cl_kernel", "cl_mem mem", "", "Result<sys::cl_kernel>"),
     ("cl_int", "cl_mem mem, cl_mem old", "old = { ownership = 'consumed' }", "unsafe fn"),
+    // Not what the tracer's hooks expect.
+    ("cl_int", "cl_command_queue queue, cl_ulong size, void* ptr, cl_event* event", "read", ""),
+    ("cl_int", "cl_command_queue queue, cl_mem mem, cl_event* event", "unmap", ""),
+    ("cl_int", "cl_kernel kernel, const char* name, const void* ptr", "kernel_arg_pointer", ""),
+    ("void*", "cl_context context, cl_bool pinned, cl_ulong size", "shared_alloc", ""),
+    ("cl_command_queue", "cl_context context, cl_device_id device", "create_queue", ""),
+    (
+        "cl_int",
+        "cl_event event, void (*notify)(cl_event event,void* user_data), void* user_data",
+        "",
+        "",
+    ),
+    (
+        "cl_int",
+        "cl_context context, cl_profiling_info param_name, size_t param_value_size, \
+         void* param_value, size_t* param_value_size_ret",
+        "",
+        "",
+    ),
 ];
 
 /// Writes the cases as a vendor's overlay, in the folder `unusual`.
@@ -70,6 +89,8 @@ pub fn write(checkout: &Checkout) {
         listed += &format!("<command name='{name}'/>");
         if let Some(facts) = facts.strip_suffix('}') {
             overlay += &format!("params.{name}.{facts}, why = 'A test.' }}\n");
+        } else if !facts.is_empty() {
+            overlay += &format!("roles.{facts} = ['{name}']\n");
         }
     }
     let extension =

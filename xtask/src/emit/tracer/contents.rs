@@ -5,7 +5,7 @@ use quote::quote;
 
 use super::entry::Entry;
 use super::variable;
-use crate::model::{Direction, Element, Length, Ownership, Param, Role, Shape, Space};
+use crate::model::{Direction, Element, Length, Ownership, Param, Primitive, Role, Shape, Space};
 
 /// Statements on either side of the driver's call, between the call's two records.
 #[derive(Default)]
@@ -32,7 +32,7 @@ impl Entry<'_> {
         let memory = || command.params.iter().filter(|param| is_memory(param));
         let pointer = memory().next().map(|param| variable(&param.name));
         let (object, mut mapped) = (self.handle("cl_mem"), None);
-        let is_enqueued = command.event_param().is_some();
+        let is_enqueued = self.timed_event().is_some();
         let describe = match command.role {
             Some(Role::SharedFree) => {
                 let free = match pointer {
@@ -55,7 +55,8 @@ impl Entry<'_> {
                     };
                     Some(quote!(let extent = #extent; work.#verb(call, #pointer, extent);))
                 });
-                quote!(|call, work| { #(#uses)* })
+                let uses = uses.reduce(|first, second| quote!(#first #second))?;
+                quote!(|call, work| { #uses })
             }
             Some(Role::Map | Role::SharedMap) => {
                 let region = memory().next().unwrap_or(&command.result);
@@ -70,6 +71,7 @@ impl Entry<'_> {
                 quote!(|_, _| {})
             }
             Some(Role::Unmap | Role::SharedUnmap) => {
+                let pointer = pointer?;
                 quote!(|_, work| work.unmaps(#object, #pointer))
             }
             Some(Role::Launch) => {
@@ -112,14 +114,16 @@ impl Entry<'_> {
                 quote!(call.program_queried(#program, #name, #value);)
             }
             Some(Role::KernelArgPointer) => {
-                let (index, pointer) = (argument(1)?, argument(2)?);
+                let index =
+                    self.find(|shape| *shape == Shape::Value(Element::Number(Primitive::U32)))?;
+                let pointer = argument(2)?;
                 quote!(call.set_pointer(#kernel, #index, #pointer as usize);)
             }
             Some(Role::KernelExecInfo) => quote!(call.set_indirect(#kernel);),
             Some(Role::CloneKernel) => quote!(call.cloned_kernel(#kernel, returned);),
             Some(Role::SharedAlloc) => {
                 let Length::Param(size) = command.result.shape.length()? else { return None };
-                let (size, sharing) = (variable(size), self.sharing());
+                let (size, sharing) = (self.size(size), self.sharing());
                 quote!(call.allocated(returned, #size, #sharing);)
             }
             _ if command.result.ownership != Ownership::Created => return None,
@@ -134,7 +138,9 @@ impl Entry<'_> {
     /// SVM has flags that say so. Of the other allocations, only one that must name a device is that device's alone.
     fn sharing(&self) -> TokenStream {
         let mut params = self.command.params.iter();
-        let flags = self.find(|shape| matches!(shape, Shape::Value(Element::Group(_))));
+        let is_wide = |group: &str| self.model.groups[group].primitive == Primitive::U64;
+        let flags =
+            self.find(|shape| matches!(shape, Shape::Value(Element::Group(it)) if is_wide(it)));
         match flags {
             Some(flags) => quote!(Sharing::of_flags(#flags)),
             None if params.any(|it| it.shape.handle() == Some("cl_device_id") && !it.nullable) => {
@@ -151,7 +157,7 @@ impl Entry<'_> {
         let host = variable(&param.name);
         let pitches = match param.shape.length()? {
             Length::Param(size) => {
-                let size = variable(size);
+                let size = self.size(size);
                 return Some(quote!(call.made_buffer(#host, #size);));
             }
             Length::Image { description, .. } => {
@@ -170,7 +176,7 @@ impl Entry<'_> {
     fn extent(&self, param: &Param) -> Option<TokenStream> {
         match param.shape.length()? {
             Length::Param(size) => {
-                let size = variable(size);
+                let size = self.size(size);
                 Some(quote!(Extent::Bytes(#size)))
             }
             Length::Region { origin, region, row_pitch, slice_pitch, image } => {
@@ -192,6 +198,14 @@ impl Entry<'_> {
         }
     }
 
+    /// A parameter of any integer type, as a `usize`.
+    fn size(&self, name: &str) -> TokenStream {
+        let element = self.command.param(name).and_then(|param| param.shape.element());
+        let cast = (element != Some(&Element::Number(Primitive::Usize))).then(|| quote!(as usize));
+        let size = variable(name);
+        quote!(#size #cast)
+    }
+
     /// The array of these elements, and its length.
     fn counted(&self, element: Element) -> Option<(Ident, Ident)> {
         self.command.params.iter().find_map(|param| match &param.shape {
@@ -206,7 +220,7 @@ impl Entry<'_> {
 /// For a callback that is told of an event and its status.
 pub fn in_callback(params: &[Param]) -> Option<TokenStream> {
     let [event, status, ..] = params else { return None };
-    let is_event = event.shape.handle() == Some("cl_event");
+    let is_event = event.shape.handle() == Some("cl_event") && status.c_type.is("cl_int");
     let (event, status) = (variable(&event.name), variable(&status.name));
     is_event.then(|| quote!(call.event_reached(#event, #status);))
 }

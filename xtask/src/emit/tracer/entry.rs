@@ -243,7 +243,7 @@ impl Entry<'_> {
         (Some(place), quote!(call.read(status_place).unwrap_or(CL_SUCCESS)))
     }
 
-    fn timed_event(&self) -> Option<&Param> {
+    pub(super) fn timed_event(&self) -> Option<&Param> {
         self.command.event_param().filter(|param| matches!(param.shape, Shape::One(_)))
     }
 
@@ -284,8 +284,8 @@ impl Entry<'_> {
         let Some(role) = self.command.role else { return hooks };
         match role {
             Role::ExtensionLookup => {
-                let (platform, name) =
-                    (self.handle("cl_platform_id"), self.find(|shape| *shape == Shape::Text));
+                let Some(name) = self.find(|shape| *shape == Shape::Text) else { return hooks };
+                let platform = self.handle("cl_platform_id");
                 hooks.after =
                     quote!(let returned = call.wrap_extension(#platform, #name, returned););
             }
@@ -301,7 +301,7 @@ impl Entry<'_> {
                     };
                 let device = self.handle("cl_device_id");
                 hooks.around =
-                    Some(quote!(call.#method(#device, #properties, |#properties| #pass_on)));
+                    properties.map(|it| quote!(call.#method(#device, #it, |#it| #pass_on)));
                 hooks.after = quote!(if !returned.is_null() { call.describe_device(#device); });
             }
             Role::Build => {
@@ -384,10 +384,10 @@ impl Entry<'_> {
         let counts_references =
             self.model.groups[group].members.iter().any(|member| member.short == "REFERENCE_COUNT")
                 && !group.starts_with("cl_device");
-        let method = match group {
-            "cl_command_queue_info" => Some(quote!(query_queue)),
-            "cl_event_info" => Some(quote!(query_event)),
-            "cl_profiling_info" => Some(quote!(query_profile)),
+        let method = match (self.command.params[0].shape.handle(), group) {
+            (Some("cl_command_queue"), "cl_command_queue_info") => Some(quote!(query_queue)),
+            (Some("cl_event"), "cl_event_info") => Some(quote!(query_event)),
+            (Some("cl_event"), "cl_profiling_info") => Some(quote!(query_profile)),
             _ => None,
         };
         let query = quote!(Query { name: #name, size: #size, value: #value, size_ret: #size_ret });
