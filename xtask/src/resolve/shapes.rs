@@ -128,7 +128,10 @@ impl Resolver<'_> {
         let owner = format!("{}.{}", outer.owner, slot.name);
         let declared = declared.iter().map(|declaration| (declaration, slot.place));
         let params = self.classify(&Signature::new(Kind::Callback, &owner, None, declared));
-        let handed_back = params.last().filter(|last| last.shape == Shape::UserData);
+        // One pointer cannot stand for two closures.
+        let is_callback = |slot: &&Slot| matches!(slot.c_type, CType::FunctionPointer { .. });
+        let is_alone = outer.slots.iter().filter(is_callback).count() == 1;
+        let handed_back = params.last().filter(|last| is_alone && last.shape == Shape::UserData);
         let user_data = handed_back.map(|last| last.name.clone());
         Shape::Callback { params, user_data, repeats: facts.repeats.unwrap_or_default() }
     }

@@ -76,6 +76,13 @@ const CASES: &[Case] = &[
         "",
         "",
     ),
+    // Two callbacks.
+    (
+        "cl_int",
+        "cl_mem mem, void (*begin)(void* user_data), void (*end)(void* user_data), void* user_data",
+        "",
+        "unsafe fn",
+    ),
 ];
 
 /// Writes the cases as a vendor's overlay, in the folder `unusual`.
