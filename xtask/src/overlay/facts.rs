@@ -143,6 +143,13 @@ pub struct ParamFacts {
 }
 
 impl ParamFacts {
+    pub fn needs_pointer(&self) -> bool {
+        self.length.is_some()
+            || self.selected_by.is_some()
+            || self.memory.is_some()
+            || self.opaque.is_some()
+    }
+
     /// Takes from `weaker` what these facts leave open.
     pub fn or(self, weaker: Self) -> Self {
         Self {

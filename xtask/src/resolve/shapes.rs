@@ -101,6 +101,13 @@ impl Resolver<'_> {
     }
 
     fn shape(&mut self, signature: &Signature, slot: &Slot, facts: &ParamFacts) -> Parsed<Shape> {
+        let exception = self.overlay.params.get(signature.owner).and_then(|it| it.get(&slot.name));
+        if slot.c_type.pointee().is_none() && exception.is_some_and(|it| it.facts.needs_pointer()) {
+            return Err(
+                "its entry describes a pointer; a value that needs care goes under [hazards]"
+                    .to_owned(),
+            );
+        }
         match slot.c_type {
             CType::Named(name) if name == "void" && slot.name == RETURN => Ok(Shape::Void),
             CType::Named(_) => Ok(Shape::Value(self.element(slot.c_type, facts.holds.as_deref())?)),

@@ -53,6 +53,7 @@ fn mistakes_in_an_overlay() {
         ("length = 1, why", "length = \"count\", why", "turns", "count"),
         ("\"char[]\"", "\"char[\"", "char[", "expected"),
         ("\"char[]\"", "\"cl_text\"", "cl_text", "cl_text"),
+        ("\nturns =", "\nnum_angles = { opaque = \"W\" }\nturns =", "num_angles", "a pointer"),
         ("\nturns =", "\nspare = { length = 1, why = \"W\" }\nturns =", "spare", "matches nothing"),
     ];
     assert_each_refused(OVERLAY_PATH, OVERLAY, "gen", &mistakes);
