@@ -179,6 +179,15 @@ impl Model {
         }
     }
 
+    /// Whether the struct's bytes are all of it, with no pointer to follow.
+    pub fn is_flat(&self, fields: &[Field], texts: bool) -> bool {
+        fields.iter().all(|field| match &field.shape {
+            Shape::Value(Element::Struct(inner)) => self.is_flat(self.fields(inner), texts),
+            Shape::InlineText { .. } => texts,
+            shape => matches!(shape, Shape::Value(_) | Shape::Memory { .. } | Shape::Opaque { .. }),
+        })
+    }
+
     /// The arithmetic type behind any number of typedefs.
     pub fn primitive(&self, name: &str) -> Option<Primitive> {
         match self.types.get(name) {

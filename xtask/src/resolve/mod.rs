@@ -54,6 +54,7 @@ pub fn resolve(registry: &Registry, overlay: &Overlay, mode: Mode) -> Result<Res
     resolver.constants();
     resolver.name_successors();
     resolver.structs();
+    resolver.check_answers();
     resolver.commands();
     resolver.dispatch();
     resolver.spread_origins();

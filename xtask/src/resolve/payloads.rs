@@ -56,6 +56,24 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    /// The wrapper decodes an answer from its bytes alone.
+    pub(super) fn check_answers(&mut self) {
+        let model = &self.model;
+        for (name, group) in model.groups.iter().filter(|(_, it)| it.kind == GroupKind::Info) {
+            for member in &group.members {
+                if let Some(Element::Struct(of)) = member.content().and_then(Content::element)
+                    && !model.is_flat(model.fields(of), true)
+                    && let Some(entry) = self.overlay.payload(group.kind, name, &member.name)
+                {
+                    self.problems.push(entry.place.problem(
+                        format!("the answer to {} cannot be copied: {of} holds pointers", member.name),
+                        "make them `opaque` under [params], or this entry `opaque` in place of its type",
+                    ));
+                }
+            }
+        }
+    }
+
     /// Gives nothing for the kinds of group whose members need no value.
     fn report_untyped(&mut self, group: &str, kind: GroupKind, name: &str) -> Option<()> {
         let section =

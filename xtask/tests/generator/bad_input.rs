@@ -60,6 +60,22 @@ fn mistakes_in_an_overlay() {
 }
 
 #[test]
+fn an_answer_that_holds_a_pointer() {
+    let checkout = Checkout::small();
+    checkout.write(
+        "cl.xml",
+        replaced(REGISTRY, "<type>cl_uint</type> <name>type", "const char* <name>type"),
+    );
+    let overlay = replaced(OVERLAY, "char[]", "cl_widget_shape");
+    checkout.write(OVERLAY_PATH, &overlay);
+    let blamed = place(OVERLAY_PATH, &overlay, "cl_widget_shape");
+    assert_has(&checkout.fails("gen --registry cl.xml"), &[&blamed, "holds pointers"]);
+    checkout
+        .write(OVERLAY_PATH, overlay + "[params.cl_widget_shape]\ntype = { opaque = 'A name.' }");
+    checkout.passes("gen --registry cl.xml");
+}
+
+#[test]
 fn names_that_would_collide_in_rust() {
     let checkout = Checkout::small();
     let twin =

@@ -3,7 +3,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::types::{self, has_float, is_flat, is_plain};
+use super::types::{self, has_float, is_plain};
 use crate::emit::docs;
 use crate::emit::package::Sources;
 use crate::emit::rust::{alias, decimal, deprecation, doc, gate, ident};
@@ -57,7 +57,7 @@ fn structure(model: &Model, c_name: &str, origin: &Origin, fields: &[Field]) -> 
         let owned = types::owned(model, &field.shape);
         quote!(#about #(#[doc(alias = #aliases)])* pub #name: #owned,)
     });
-    let (flat, plain) = (is_flat(model, fields, true), is_plain(model, c_name));
+    let (flat, plain) = (model.is_flat(fields, true), is_plain(model, c_name));
     let derives = [
         (flat && !has_float(model, fields)).then(|| quote!(, Eq, Hash)),
         plain.then(|| quote!(, Copy)),

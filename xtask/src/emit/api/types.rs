@@ -77,15 +77,6 @@ pub fn owned(model: &Model, shape: &Shape) -> TokenStream {
     quote!(Pointer<#target>)
 }
 
-/// Whether the struct's bytes are all of it, with no pointer to follow.
-pub fn is_flat(model: &Model, fields: &[Field], texts: bool) -> bool {
-    fields.iter().all(|field| match &field.shape {
-        Shape::Value(Element::Struct(inner)) => is_flat(model, model.fields(inner), texts),
-        Shape::InlineText { .. } => texts,
-        shape => matches!(shape, Shape::Value(_) | Shape::Memory { .. } | Shape::Opaque { .. }),
-    })
-}
-
 pub fn has_float(model: &Model, fields: &[Field]) -> bool {
     fields.iter().any(|field| match &field.shape {
         Shape::Value(Element::Struct(inner)) => has_float(model, model.fields(inner)),
@@ -95,5 +86,5 @@ pub fn has_float(model: &Model, fields: &[Field]) -> bool {
 
 /// Whether `clforge-api` can turn the struct back into C's.
 pub fn is_plain(model: &Model, name: &str) -> bool {
-    is_flat(model, model.fields(name), false)
+    model.is_flat(model.fields(name), false)
 }
