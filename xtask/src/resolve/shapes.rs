@@ -6,16 +6,18 @@ use crate::c::{CType, Declaration, Parsed};
 use crate::model::{Direction, Element, GroupKind, Length, Param, Primitive, Shape, TypeKind};
 use crate::overlay::ParamFacts;
 
-/// Khronos' longest signature has 14.
-const MAX_PARAMS: usize = 64;
+/// The most that `clforge_sys::words` and the mock can call. Khronos' longest signature has 14.
+const MAX_PARAMS: usize = 16;
+const MAX_FIELDS: usize = 64;
 
 const NO_LENGTH: &str = "nothing says how much it points to";
 
 impl Resolver<'_> {
     /// Gives one parameter for each slot, and a problem for each that is not understood.
     pub(super) fn classify(&mut self, signature: &Signature) -> Vec<Param> {
-        if let Some(extra) = signature.slots.get(MAX_PARAMS) {
-            let cause = format!("{} has over {MAX_PARAMS} parameters", signature.owner);
+        let limit = if signature.kind == Kind::Struct { MAX_FIELDS } else { MAX_PARAMS };
+        if let Some(extra) = signature.slots.iter().filter(|it| it.name != RETURN).nth(limit) {
+            let cause = format!("{} has over {limit} parameters or fields", signature.owner);
             self.problems.push(extra.place.problem(cause, "pass them in a struct"));
             return Vec::new();
         }

@@ -23,7 +23,10 @@ fn mistakes_in_a_registry() {
     let deep = format!("{}<types>", "<a>".repeat(100_000));
     let stars = format!("{} <name>turns", "*".repeat(100_000));
     let brackets = format!("{0}4{1}", "(".repeat(100_000), ")".repeat(100_000));
+    let many = String::from_iter((4..17).map(|index| format!("</param><param>cl_uint p{index}")));
+    let many = format!("<name>turns</name>{many}");
     let mistakes = [
+        ("<name>turns</name>", &*many, "p16", "over 16 parameters"),
         ("</types>", "</typse>", "typse", "malformed XML"),
         ("</extensions>\n</registry>\n", "<cut", "<cut", "malformed XML"),
         ("</extensions>\n</registry>\n", "<!-- cut -->", "cut", "cut short"),
