@@ -26,6 +26,12 @@ const CASES: &[Case] = &[
         "",
         "kernel_names: &[&str]",
     ),
+    (
+        "cl_int",
+        "cl_mem mem, cl_accelerator_type_intel kind, const void* block",
+        "block = { selected_by = 'kind' }",
+        "call.sizes(&[reach]",
+    ),
     // A pointer that no rule fits.
     ("cl_int", "cl_mem mem, size_t data_size, void* data", "", "unsafe fn"),
     ("cl_int", "cl_mem mem, cl_image_format* format", "format = { length = 1 }", "unsafe fn"),

@@ -191,9 +191,9 @@ impl Arguments<'_> {
         parts: &mut Parts,
     ) -> TokenStream {
         let name = local(param);
-        let selector = self.command.param(by).and_then(|selector| selector.shape.group());
+        let tags = self.command.param(by).and_then(|selector| selector.shape.group());
         let (group, selector) =
-            (selector.map(|group| types::group(self.wrapper.model, group)), self.named(by));
+            (tags.map(|group| types::group(self.wrapper.model, group)), self.named(by));
         let sized = matches!(size, Some(Length::Param(_)));
         let size = match size {
             Some(Length::Param(size)) => self.named(size),
@@ -210,7 +210,9 @@ impl Arguments<'_> {
         } else {
             parts.input(param, quote!(impl Tagged<#group>));
             let check = match self.home {
-                Home::Receiver("cl_mem", _) => quote!(call.has_part(self, reach)),
+                Home::Receiver("cl_mem", _) if tags == Some("cl_buffer_create_type") => {
+                    quote!(call.has_part(self, reach))
+                }
                 _ => quote!(call.sizes(&[reach], &[])),
             };
             parts.before.push(quote! {
