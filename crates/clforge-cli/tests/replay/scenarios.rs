@@ -178,6 +178,21 @@ fn sub_devices_and_memory_that_the_host_lends() {
 }
 
 #[test]
+fn a_sub_device_lasts_as_long_as_a_replays_own_events() {
+    let bench = require!(bench(Driver::Pocl, OBJECTS));
+    bench.record(&["--contents"], &["released_sub_device"]);
+    // The allocator spoils what is freed, so that its use shows.
+    let spoiling = require!(Driver::Pocl.environment())
+        .with("GLIBC_TUNABLES", "glibc.malloc.perturb=165:glibc.malloc.tcache_count=0");
+    assert_verified(&verify_on(&bench, &spoiling, &[]), 1);
+}
+
+#[test]
+fn a_call_that_failed_for_a_repeated_device_fails_again() {
+    check(OBJECTS, &[Driver::Pocl7], &[("device_named_twice", 1)]);
+}
+
+#[test]
 fn spir_v_with_a_specialisation_constant() {
     check(OBJECTS, &[Driver::Intel, Driver::Pocl7], &[("spir_v", 1)]);
 }

@@ -22,6 +22,11 @@ pub fn merge_devices(call: &mut Call, objects: &Objects) -> Option<()> {
     let (list, count) = params.iter().zip(&call.args).find_map(|(param, arg)| {
         (call.kind_of(param.shape)? == kind::DEVICE).then_some((arg, count_of(param.shape)?))
     })?;
+    // The program may have named a device twice itself, which some drivers refuse.
+    let mut recorded = HashSet::new();
+    if call.has_failed() && !list.ids().into_iter().all(|id| recorded.insert(id)) {
+        return None;
+    }
     let mut seen = HashSet::new();
     let live = |item: &Arg| Some(objects.get(*item.ids().first()?)?.value);
     let is_first: Vec<bool> =

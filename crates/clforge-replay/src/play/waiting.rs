@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use clforge::cl::schema::{Role, Shape};
-use clforge::cl::{self, EventInfo};
+use clforge::cl::{self, CommandQueueInfo, EventInfo};
 use clforge::sys::{CL_COMPLETE, CL_INVALID_EVENT};
 
 use super::objects::Objects;
@@ -61,7 +61,10 @@ impl Waiting {
             Role::SetUserEventStatus => drop(self.gates.remove(&call.object(kind::EVENT)?)),
             Role::CreateQueue => {
                 let id = call.made(kind::QUEUE)?;
-                self.queues.insert(id, objects.queue(id)?);
+                let queue = objects.queue(id)?;
+                // PoCL frees a sub-device under the events of its queues, and ours outlive the program's.
+                std::mem::forget(queue.info(CommandQueueInfo::DEVICE));
+                self.queues.insert(id, queue);
             }
             _ => {}
         }

@@ -76,6 +76,25 @@ SCENARIO(sub_device) {
     CHECK(read_all(buffer(CL_MEM_COPY_HOST_PTR, counted(0)))[1] == 1);
 }
 
+/* PoCL frees a sub-device although its queue's events live, as those of a replay may. */
+SCENARIO(released_sub_device) {
+    cl_device_id part;
+    cl_device_partition_property one[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
+    build(SOURCE);
+    OK(clCreateSubDevices(device, one, 1, &part, NULL));
+    cl_context own = clCreateContext(NULL, 1, &part, NULL, NULL, NULL);
+    OK(clReleaseCommandQueue(clCreateCommandQueue(own, part, 0, NULL)));
+    OK(clReleaseContext(own));
+    OK(clReleaseDevice(part));
+    CHECK(read_all(buffer(CL_MEM_COPY_HOST_PTR, counted(0)))[1] == 1);
+}
+
+SCENARIO(device_named_twice) {
+    build(SOURCE);
+    CHECK(!clCreateProgramWithBuiltInKernels(context, 2, (cl_device_id[]){device, device}, "pocl.add.i8", NULL));
+    read_all(buffer(CL_MEM_COPY_HOST_PTR, counted(0)));
+}
+
 static void CL_CALLBACK destroyed(cl_mem memory, void *unused) { notified = 1; }
 
 /* A mapping serves as pinned memory, and the host memory of a buffer is used again once that is gone. */
