@@ -33,6 +33,11 @@ pub fn mistakes_layers_for_slices(object: &dyn Object) -> bool {
     make(object) == Some(Make::Rusticl)
 }
 
+/// rusticl 22 reads from the wrong place, even past the end, when it copies a sub-buffer to an image.
+pub fn misreads_parts_for_images(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Rusticl)
+}
+
 /// PoCL forgets kernels' signatures unless its linker is asked for them too. Intel's runtime refuses that option.
 pub fn links_without_signatures(object: &dyn Object) -> bool {
     pocl_major(object).is_some()

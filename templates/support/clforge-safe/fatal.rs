@@ -1,4 +1,4 @@
-//! Refuses the valid calls that the driver at hand is known to crash on.
+//! Refuses the valid calls on which the driver at hand is known to crash or to corrupt memory.
 
 use crate::call::Call;
 use crate::memory::whole_of;
@@ -8,7 +8,10 @@ impl Call<'_> {
     /// For a fill of a box in `to`, or a copy of one `from` another object.
     pub fn survives_box(self, from: Option<&Mem>, to: &Mem) -> Result<()> {
         let is_part = |mem: &Mem| is(mem, MemObjectType::BUFFER) && whole_of(mem).is_some();
-        if quirks::crashes_on_boxes_in_parts(to) && from.into_iter().chain([to]).any(is_part) {
+        let is_misread = || from.is_some_and(is_part) && !is(to, MemObjectType::BUFFER);
+        if (quirks::crashes_on_boxes_in_parts(to) && from.into_iter().chain([to]).any(is_part))
+            || (quirks::misreads_parts_for_images(to) && is_misread())
+        {
             return self.fatal("a box in a sub-buffer; use the whole buffer");
         }
         if quirks::crashes_on_buffer_images(to) && is_buffer_image(from.unwrap_or(to)) {
@@ -37,7 +40,7 @@ impl Call<'_> {
 
     #[cold]
     fn fatal(self, what: &str) -> Result<()> {
-        Err(self.unavailable(&format!("this driver is known to crash on {what}")))
+        Err(self.unavailable(&format!("this driver is known to crash or corrupt memory on {what}")))
     }
 }
 

@@ -44,17 +44,19 @@ fn a_box_in_a_sub_buffer_is_copied_or_refused() {
         let (whole, other, image) = (bytes(&queue, 256)?, bytes(&queue, 64)?, square(&queue)?);
         let part = whole
             .create_sub_buffer(MemFlags::READ_WRITE, cl::BufferRegion { origin: 0, size: 64 })?;
-        let (queue, image) = (queue.as_cl(), image.as_cl());
+        let (queue, image, says) = (queue.as_cl(), image.as_cl(), "use the whole buffer");
         let copy =
             |from, to| queue.enqueue_copy_buffer_rect(from, to, ZERO, ZERO, ROWS, 0, 0, 0, 0, NOW);
         for result in [
             copy(&part, &other),
             copy(&other, &part),
             queue.enqueue_copy_image_to_buffer(image, &part, ZERO, ROWS, 0, NOW),
-            queue.enqueue_copy_buffer_to_image(&part, image, 0, ZERO, ROWS, NOW),
         ] {
-            spared(result, driver == Driver::Pocl, "use the whole buffer");
+            spared(result, driver == Driver::Pocl, says);
         }
+        let to_image = queue.enqueue_copy_buffer_to_image(&part, image, 0, ZERO, ROWS, NOW);
+        assert!(driver != Driver::Rusticl || to_image.is_err());
+        spared(to_image, matches!(driver, Driver::Pocl | Driver::Rusticl), says);
         copy(&whole, &other)
     });
 }
