@@ -15,7 +15,7 @@ pub trait Callable: Copy {
     unsafe fn call(address: u64, words: &[u64]) -> u64;
 }
 
-/// An argument or a result. A signed one is sign-extended.
+/// An argument or a result. A signed one is sign-extended, and a float is its bits.
 pub trait Word {
     fn from_word(word: u64) -> Self;
     fn word(self) -> u64;
@@ -38,9 +38,16 @@ macro_rules! words {
 
 words! {
     <> (): _ => {}, () => 0;
+    <> i8: word => word as i8, this => i64::from(this) as u64;
+    <> u8: word => word as u8, this => this.into();
+    <> i16: word => word as i16, this => i64::from(this) as u64;
+    <> u16: word => word as u16, this => this.into();
     <> i32: word => word as i32, this => i64::from(this) as u64;
     <> u32: word => word as u32, this => this.into();
+    <> i64: word => word as i64, this => this as u64;
     <> u64: word => word, this => this;
+    <> f32: word => f32::from_bits(word as u32), this => this.to_bits().into();
+    <> f64: word => f64::from_bits(word), this => this.to_bits();
     <> isize: word => word as isize, this => this as u64;
     <> usize: word => word as usize, this => this as u64;
     <T> *mut T: word => ptr::with_exposed_provenance_mut(word as usize), this => this.cast_const().word();

@@ -82,6 +82,9 @@ const CASES: &[Case] = &[
         "",
         "",
     ),
+    // Numbers that Khronos has not passed by value yet.
+    ("cl_int", "cl_mem mem, cl_float a, cl_double b, cl_long c", "", "a: f32, b: f64, c: i64"),
+    ("cl_int", "cl_mem mem, cl_char a, cl_uchar b, cl_short c, cl_ushort d", "", "d: u16"),
     // Two callbacks.
     (
         "cl_int",

@@ -126,8 +126,11 @@ impl<'m> Scope<'m> {
         let is_untyped = c_type.pointee().is_none_or(|pointee| pointee.is("void"));
         match shape {
             Shape::Void | Shape::InlineText { .. } => TokenStream::new(),
-            Shape::Value(Element::Number(Primitive::F32 | Primitive::F64)) => {
+            Shape::Value(Element::Number(Primitive::F32)) => {
                 quote!(record.value(#value.to_bits().into());)
+            }
+            Shape::Value(Element::Number(Primitive::F64)) => {
+                quote!(record.value(#value.to_bits());)
             }
             Shape::Value(Element::Handle(_) | Element::Address)
             | Shape::Memory { .. }
