@@ -42,11 +42,12 @@ pub struct Command {
     pub revision: Option<Revision>,
 }
 
-/// The revisions of an experimental extension that have the registry's signatures.
+/// The revisions of an extension that have the registry's signatures.
 pub struct Revision {
     pub extension: &'static str,
     pub oldest: [u32; 3],
-    pub newest: [u32; 3],
+    /// A final extension has none, since its signatures stay.
+    pub newest: Option<[u32; 3]>,
 }
 
 /// A command's callback parameter. A route for each of the program's functions leaves `user_data` untouched, so

@@ -53,15 +53,15 @@ impl Call {
 /// An entry point with the wrong signature would garble the arguments, so only a known revision is trusted.
 fn mismatch(known: &Revision, found: &[[u32; 3]]) -> Option<String> {
     let dotted = |[major, minor, patch]: [u32; 3]| format!("{major}.{minor}.{patch}");
-    let driver =
-        match found.iter().find(|revision| !(known.oldest..=known.newest).contains(revision)) {
-            Some(&other) => format!("has {} {}", known.extension, dotted(other)),
-            None if found.is_empty() => format!("states no revision of {}", known.extension),
-            None => return None,
-        };
+    let fits = known.oldest..=known.newest.unwrap_or([u32::MAX; 3]);
+    let driver = match found.iter().find(|revision| !fits.contains(revision)) {
+        Some(&other) => format!("has {} {}", known.extension, dotted(other)),
+        None if found.is_empty() => format!("states no revision of {}", known.extension),
+        None => return None,
+    };
     Some(format!(
         "the driver {driver}, and this tracer has the signatures of {}",
-        dotted(known.newest)
+        dotted(known.newest.unwrap_or(known.oldest))
     ))
 }
 

@@ -12,27 +12,27 @@ use crate::driver::{Driver, loader, runtime};
 use crate::{CommandQueue, CommandQueueInfo, Context, ContextInfo, Device, DeviceInfo, DeviceType};
 use crate::{NameVersion, PlatformInfo, Result, Version};
 
+/// The oldest revision that has the same signatures, and the newest unless the extension is final.
+type Revisions = (Version, Option<Version>);
+
 /// One extension's entry points on one platform, looked up at their first use.
 pub struct Lazy<E> {
     /// The name that devices report. The loader's own extensions have none.
     reported_as: Option<&'static str>,
-    /// The oldest revision that has the same signatures.
-    oldest: Version,
+    known: Option<Revisions>,
     table: OnceLock<Result<E, String>>,
     is_on_every_device: OnceLock<bool>,
 }
 
 impl<E: Extension> Lazy<E> {
-    pub const fn new(reported_as: Option<&'static str>, oldest: Version) -> Self {
-        Self { reported_as, oldest, table: OnceLock::new(), is_on_every_device: OnceLock::new() }
+    pub const fn new(reported_as: Option<&'static str>, known: Option<Revisions>) -> Self {
+        Self { reported_as, known, table: OnceLock::new(), is_on_every_device: OnceLock::new() }
     }
 
     pub fn get(&self, driver: &Driver) -> Result<&E, &String> {
         let load = || {
-            let [major, minor, patch] = E::REVISION;
-            let known = E::EXPERIMENTAL.then_some([self.oldest, Version::new(major, minor, patch)]);
             if let Some(name) = self.reported_as {
-                check_reported(driver, name, known)?;
+                check_reported(driver, name, self.known)?;
             }
             let address = |function: &CStr| {
                 let own = self.reported_as.is_none().then(|| loaders_address(function));
@@ -62,21 +62,19 @@ impl<E: Extension> Lazy<E> {
     }
 }
 
-/// `known` is the range of revisions that an experimental extension must be in.
-fn check_reported(driver: &Driver, name: &str, known: Option<[Version; 2]>) -> Result<(), String> {
+fn check_reported(driver: &Driver, name: &str, known: Option<Revisions>) -> Result<(), String> {
     let revisions = driver.revisions(name).map_err(|error| error.to_string())?;
     if revisions.is_empty() {
         return Err(format!("neither this platform nor its devices have {name}"));
     }
-    let Some([oldest, newest]) = known else { return Ok(()) };
-    let fits =
-        |revision: &Option<Version>| revision.is_some_and(|it| (oldest..=newest).contains(&it));
-    match revisions.into_iter().find(|revision| !fits(revision)) {
+    let Some((oldest, newest)) = known else { return Ok(()) };
+    let fits = |revision: Version| oldest <= revision && newest.is_none_or(|it| revision <= it);
+    match revisions.into_iter().find(|revision| !revision.is_some_and(fits)) {
         None => Ok(()),
         Some(other) => Err(format!(
-            "{name} is experimental, and this driver has revision {} of it; \
-             only {oldest} to {newest} are known to have these signatures",
-            other.map_or("unknown".to_owned(), |other| other.to_string())
+            "this driver has revision {} of {name}; only {oldest} {} are known to have these signatures",
+            other.map_or("unknown".to_owned(), |other| other.to_string()),
+            newest.map_or("and later".to_owned(), |newest| format!("to {newest}")),
         )),
     }
 }

@@ -233,173 +233,122 @@ impl Extensions {
             #[cfg(feature = "experimental")]
             cl_khr_command_buffer: Lazy::new(
                 Some("cl_khr_command_buffer"),
-                Version::new(0, 9, 5),
+                Some((Version::new(0, 9, 5), Some(Version::new(0, 9, 8)))),
             ),
             #[cfg(feature = "experimental")]
             cl_khr_command_buffer_multi_device: Lazy::new(
                 Some("cl_khr_command_buffer_multi_device"),
-                Version::new(0, 9, 0),
+                Some((Version::new(0, 9, 0), Some(Version::new(0, 9, 2)))),
             ),
             #[cfg(feature = "experimental")]
             cl_khr_command_buffer_mutable_dispatch: Lazy::new(
                 Some("cl_khr_command_buffer_mutable_dispatch"),
-                Version::new(0, 9, 2),
+                Some((Version::new(0, 9, 2), Some(Version::new(0, 9, 5)))),
             ),
             cl_khr_create_command_queue: Lazy::new(
                 Some("cl_khr_create_command_queue"),
-                Version::new(1, 0, 0),
+                None,
             ),
-            cl_khr_d3d10_sharing: Lazy::new(
-                Some("cl_khr_d3d10_sharing"),
-                Version::new(1, 0, 0),
-            ),
-            cl_khr_d3d11_sharing: Lazy::new(
-                Some("cl_khr_d3d11_sharing"),
-                Version::new(1, 0, 0),
-            ),
-            cl_khr_dx9_media_sharing: Lazy::new(
-                Some("cl_khr_dx9_media_sharing"),
-                Version::new(1, 0, 0),
-            ),
-            cl_khr_egl_event: Lazy::new(Some("cl_khr_egl_event"), Version::new(1, 0, 0)),
-            cl_khr_egl_image: Lazy::new(Some("cl_khr_egl_image"), Version::new(1, 0, 0)),
-            cl_khr_external_memory: Lazy::new(
-                Some("cl_khr_external_memory"),
-                Version::new(1, 0, 1),
-            ),
+            cl_khr_d3d10_sharing: Lazy::new(Some("cl_khr_d3d10_sharing"), None),
+            cl_khr_d3d11_sharing: Lazy::new(Some("cl_khr_d3d11_sharing"), None),
+            cl_khr_dx9_media_sharing: Lazy::new(Some("cl_khr_dx9_media_sharing"), None),
+            cl_khr_egl_event: Lazy::new(Some("cl_khr_egl_event"), None),
+            cl_khr_egl_image: Lazy::new(Some("cl_khr_egl_image"), None),
+            cl_khr_external_memory: Lazy::new(Some("cl_khr_external_memory"), None),
             cl_khr_external_semaphore: Lazy::new(
                 Some("cl_khr_external_semaphore"),
-                Version::new(1, 0, 1),
+                None,
             ),
             cl_khr_external_semaphore_sync_fd: Lazy::new(
                 Some("cl_khr_external_semaphore_sync_fd"),
-                Version::new(1, 0, 0),
+                None,
             ),
-            cl_khr_gl_event: Lazy::new(Some("cl_khr_gl_event"), Version::new(1, 0, 0)),
-            cl_khr_gl_sharing: Lazy::new(
-                Some("cl_khr_gl_sharing"),
-                Version::new(1, 0, 0),
-            ),
-            cl_khr_il_program: Lazy::new(
-                Some("cl_khr_il_program"),
-                Version::new(1, 0, 0),
-            ),
-            cl_khr_semaphore: Lazy::new(Some("cl_khr_semaphore"), Version::new(1, 0, 0)),
-            cl_khr_subgroups: Lazy::new(Some("cl_khr_subgroups"), Version::new(1, 0, 0)),
+            cl_khr_gl_event: Lazy::new(Some("cl_khr_gl_event"), None),
+            cl_khr_gl_sharing: Lazy::new(Some("cl_khr_gl_sharing"), None),
+            cl_khr_il_program: Lazy::new(Some("cl_khr_il_program"), None),
+            cl_khr_semaphore: Lazy::new(Some("cl_khr_semaphore"), None),
+            cl_khr_subgroups: Lazy::new(Some("cl_khr_subgroups"), None),
             cl_khr_suggested_local_work_size: Lazy::new(
                 Some("cl_khr_suggested_local_work_size"),
-                Version::new(1, 0, 0),
+                None,
             ),
-            cl_khr_terminate_context: Lazy::new(
-                Some("cl_khr_terminate_context"),
-                Version::new(1, 0, 0),
-            ),
+            cl_khr_terminate_context: Lazy::new(Some("cl_khr_terminate_context"), None),
             #[cfg(feature = "experimental")]
             cl_khr_unified_svm: Lazy::new(
                 Some("cl_khr_unified_svm"),
-                Version::new(0, 9, 0),
+                Some((Version::new(0, 9, 0), Some(Version::new(0, 9, 0)))),
             ),
             cl_ext_buffer_device_address: Lazy::new(
                 Some("cl_ext_buffer_device_address"),
-                Version::new(1, 0, 2),
+                None,
             ),
-            cl_ext_device_fission: Lazy::new(
-                Some("cl_ext_device_fission"),
-                Version::new(1, 0, 0),
-            ),
+            cl_ext_device_fission: Lazy::new(Some("cl_ext_device_fission"), None),
             cl_ext_image_requirements_info: Lazy::new(
                 Some("cl_ext_image_requirements_info"),
-                Version::new(0, 5, 0),
+                None,
             ),
-            cl_ext_migrate_memobject: Lazy::new(
-                Some("cl_ext_migrate_memobject"),
-                Version::new(1, 0, 0),
-            ),
+            cl_ext_migrate_memobject: Lazy::new(Some("cl_ext_migrate_memobject"), None),
             cl_APPLE_ContextLoggingFunctions: Lazy::new(
                 Some("cl_APPLE_ContextLoggingFunctions"),
-                Version::new(0, 0, 0),
+                None,
             ),
             cl_APPLE_SetMemObjectDestructor: Lazy::new(
                 Some("cl_APPLE_SetMemObjectDestructor"),
-                Version::new(0, 0, 0),
+                None,
             ),
-            cl_arm_import_memory: Lazy::new(
-                Some("cl_arm_import_memory"),
-                Version::new(0, 0, 0),
-            ),
+            cl_arm_import_memory: Lazy::new(Some("cl_arm_import_memory"), None),
             cl_arm_shared_virtual_memory: Lazy::new(
                 Some("cl_arm_shared_virtual_memory"),
-                Version::new(0, 0, 0),
+                None,
             ),
-            cl_img_cancel_command: Lazy::new(
-                Some("cl_img_cancel_command"),
-                Version::new(0, 0, 0),
-            ),
-            cl_img_generate_mipmap: Lazy::new(
-                Some("cl_img_generate_mipmap"),
-                Version::new(0, 0, 0),
-            ),
-            cl_img_use_gralloc_ptr: Lazy::new(
-                Some("cl_img_use_gralloc_ptr"),
-                Version::new(0, 0, 0),
-            ),
-            cl_intel_accelerator: Lazy::new(
-                Some("cl_intel_accelerator"),
-                Version::new(0, 0, 0),
-            ),
+            cl_img_cancel_command: Lazy::new(Some("cl_img_cancel_command"), None),
+            cl_img_generate_mipmap: Lazy::new(Some("cl_img_generate_mipmap"), None),
+            cl_img_use_gralloc_ptr: Lazy::new(Some("cl_img_use_gralloc_ptr"), None),
+            cl_intel_accelerator: Lazy::new(Some("cl_intel_accelerator"), None),
             cl_intel_create_buffer_with_properties: Lazy::new(
                 Some("cl_intel_create_buffer_with_properties"),
-                Version::new(0, 0, 0),
+                None,
             ),
             cl_intel_dx9_media_sharing: Lazy::new(
                 Some("cl_intel_dx9_media_sharing"),
-                Version::new(0, 0, 0),
+                None,
             ),
             cl_intel_program_scope_host_pipe: Lazy::new(
                 Some("cl_intel_program_scope_host_pipe"),
-                Version::new(0, 0, 0),
+                None,
             ),
             cl_intel_sharing_format_query_d3d10: Lazy::new(
                 Some("cl_intel_sharing_format_query"),
-                Version::new(0, 0, 0),
+                None,
             ),
             cl_intel_sharing_format_query_d3d11: Lazy::new(
                 Some("cl_intel_sharing_format_query"),
-                Version::new(0, 0, 0),
+                None,
             ),
             cl_intel_sharing_format_query_dx9: Lazy::new(
                 Some("cl_intel_sharing_format_query"),
-                Version::new(0, 0, 0),
+                None,
             ),
             cl_intel_sharing_format_query_gl: Lazy::new(
                 Some("cl_intel_sharing_format_query"),
-                Version::new(0, 0, 0),
+                None,
             ),
             cl_intel_sharing_format_query_va_api: Lazy::new(
                 Some("cl_intel_sharing_format_query"),
-                Version::new(0, 0, 0),
+                None,
             ),
             cl_intel_unified_shared_memory: Lazy::new(
                 Some("cl_intel_unified_shared_memory"),
-                Version::new(1, 1, 0),
+                None,
             ),
             cl_intel_va_api_media_sharing: Lazy::new(
                 Some("cl_intel_va_api_media_sharing"),
-                Version::new(0, 0, 0),
+                None,
             ),
-            cl_loader_info: Lazy::new(None, Version::new(1, 0, 0)),
-            cl_pocl_content_size: Lazy::new(
-                Some("cl_pocl_content_size"),
-                Version::new(0, 0, 0),
-            ),
-            cl_qcom_ext_host_ptr: Lazy::new(
-                Some("cl_qcom_ext_host_ptr"),
-                Version::new(0, 0, 0),
-            ),
-            cl_qcom_perf_hint: Lazy::new(
-                Some("cl_qcom_perf_hint"),
-                Version::new(1, 0, 5),
-            ),
+            cl_loader_info: Lazy::new(None, None),
+            cl_pocl_content_size: Lazy::new(Some("cl_pocl_content_size"), None),
+            cl_qcom_ext_host_ptr: Lazy::new(Some("cl_qcom_ext_host_ptr"), None),
+            cl_qcom_perf_hint: Lazy::new(Some("cl_qcom_perf_hint"), None),
         }
     }
 }

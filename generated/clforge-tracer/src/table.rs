@@ -699,7 +699,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -710,7 +710,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -721,7 +721,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -732,7 +732,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -743,7 +743,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -754,7 +754,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -765,7 +765,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -776,7 +776,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -787,7 +787,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -798,7 +798,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -809,7 +809,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -820,7 +820,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -831,7 +831,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -842,7 +842,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -853,7 +853,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -864,7 +864,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -875,7 +875,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer",
             oldest: [0, 9, 5],
-            newest: [0, 9, 8],
+            newest: Some([0, 9, 8]),
         }),
     },
     Command {
@@ -886,7 +886,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer_mutable_dispatch",
             oldest: [0, 9, 2],
-            newest: [0, 9, 5],
+            newest: Some([0, 9, 5]),
         }),
     },
     Command {
@@ -897,7 +897,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer_mutable_dispatch",
             oldest: [0, 9, 2],
-            newest: [0, 9, 5],
+            newest: Some([0, 9, 5]),
         }),
     },
     Command {
@@ -908,7 +908,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer_multi_device",
             oldest: [0, 9, 0],
-            newest: [0, 9, 2],
+            newest: Some([0, 9, 2]),
         }),
     },
     Command {
@@ -926,7 +926,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_unified_svm",
             oldest: [0, 9, 0],
-            newest: [0, 9, 0],
+            newest: Some([0, 9, 0]),
         }),
     },
     Command {
@@ -937,7 +937,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_unified_svm",
             oldest: [0, 9, 0],
-            newest: [0, 9, 0],
+            newest: Some([0, 9, 0]),
         }),
     },
     Command {
@@ -948,7 +948,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_unified_svm",
             oldest: [0, 9, 0],
-            newest: [0, 9, 0],
+            newest: Some([0, 9, 0]),
         }),
     },
     Command {
@@ -959,7 +959,7 @@ static COMMANDS: [Command; 252] = [
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_unified_svm",
             oldest: [0, 9, 0],
-            newest: [0, 9, 0],
+            newest: Some([0, 9, 0]),
         }),
     },
     Command {

@@ -32,6 +32,10 @@ pub fn variant(value: impl std::fmt::Debug) -> Ident {
     ident(&format!("{value:?}"))
 }
 
+pub fn option(value: Option<TokenStream>) -> TokenStream {
+    value.map_or(quote!(None), |value| quote!(Some(#value)))
+}
+
 pub fn decimal(number: impl Into<u64>) -> Literal {
     Literal::u64_unsuffixed(number.into())
 }

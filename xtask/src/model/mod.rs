@@ -44,7 +44,7 @@ pub struct Provider {
     /// Major, minor and patch of an extension.
     #[serde(default, skip_serializing_if = "is_default")]
     pub revision: Option<[u32; 3]>,
-    /// The oldest revision whose commands have today's signatures, if that is not `revision`.
+    /// The oldest revision whose commands have today's signatures, if the overlay says.
     #[serde(default, skip_serializing_if = "is_default")]
     pub compatible_since: Option<[u32; 3]>,
     /// The name that devices report, if it is not the extension's own.
@@ -52,6 +52,15 @@ pub struct Provider {
     pub reported_as: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub experimental: bool,
+}
+
+impl Provider {
+    /// The oldest and the newest revision with today's signatures, unless all have them. A final extension keeps its
+    /// signatures from here on, but drivers may still have one of its drafts.
+    pub fn known_revisions(&self) -> Option<([u32; 3], Option<[u32; 3]>)> {
+        let newest = self.experimental.then(|| self.revision.unwrap_or_default());
+        Some((self.compatible_since.or(newest)?, newest))
+    }
 }
 
 /// Who provides an item.

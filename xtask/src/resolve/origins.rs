@@ -19,7 +19,7 @@ impl Resolver<'_> {
                     let provider = Provider {
                         version,
                         revision,
-                        compatible_since: since.filter(|since| Some(*since) < revision),
+                        compatible_since: since.filter(|since| Some(*since) <= revision),
                         reported_as: facts.and_then(|facts| facts.reported_as.clone()),
                         experimental: raw.experimental,
                     };

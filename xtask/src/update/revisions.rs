@@ -9,7 +9,8 @@ use crate::registry::Registry;
 /// The entries that still vouch for the old release's revision, although it has other signatures.
 pub fn outdated(old: &Registry, changes: &[Change], model: &Model, overlay: &Overlay) -> Problems {
     let outdated = model.extensions().filter_map(|(name, new)| {
-        let (since, revision) = new.compatible_since.zip(new.revision)?;
+        let (since, revision) =
+            new.compatible_since.zip(new.revision).filter(|(since, it)| since < it)?;
         let before = old.providers.get(name)?;
         let old_revision = before.revision.as_ref()?;
         let numbers = old_revision.split('.').filter_map(|number| number.parse::<u32>().ok());

@@ -85,6 +85,15 @@ fn a_changed_signature_outdates_the_compatible_revisions() {
     assert_has(&checkout.fails("update v1.0.2"), &["spin.toml:1:", "clSpinWidgetEXT has changed"]);
     since(2);
     checkout.passes("update v1.0.2");
+
+    // Drivers keep their drafts of an extension that has become final.
+    let last = replaced(REGISTRY, "<type>cl_ulong</type>* ", "<type>cl_uint</type>* ");
+    checkout.write("mirror/v1.0.3/cl.xml", last);
+    checkout.passes("update v1.0.3");
+    let dense =
+        |path| String::from_iter(checkout.tree(path).values().flat_map(|it| it.split_whitespace()));
+    assert_has(&dense("generated/clforge-safe/src"), &["Some((Version::new(0,9,2),None))"]);
+    assert_has(&dense("generated/clforge-tracer/src"), &["oldest:[0,9,2],newest:None"]);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::emit::header;
 use crate::emit::package::Sources;
-use crate::emit::rust::{decimal, ident, number, variant};
+use crate::emit::rust::{decimal, ident, number, option, variant};
 use crate::model::Model;
 use crate::schema::{
     Command, Content, Direction, Element, Group, Id, Ownership, Schema, Shape, Struct,
@@ -200,8 +200,4 @@ fn nested(variant: &str, inner: impl ToTokens) -> TokenStream {
 fn several(variant: &str, fields: &[TokenStream]) -> TokenStream {
     let variant = ident(variant);
     quote!(#variant(#(#fields),*))
-}
-
-fn option(value: Option<TokenStream>) -> TokenStream {
-    value.map_or(quote!(None), |value| quote!(Some(#value)))
 }

@@ -10,7 +10,7 @@ use super::hazards::holds_address;
 use super::{Wrapper, handle_name};
 use crate::emit::api::types;
 use crate::emit::package::Sources;
-use crate::emit::rust::{decimal, gate, ident};
+use crate::emit::rust::{decimal, gate, ident, option};
 use crate::model::{Content, Element, GroupKind, Model, Origin, Primitive, Role, Shape, vendor};
 
 pub fn emit(wrapper: &Wrapper, sources: &mut Sources) {
@@ -70,11 +70,14 @@ fn extensions(model: &Model) -> TokenStream {
             let reported = facts.reported_as.as_ref().unwrap_or(c_name);
             let reported =
                 if vendor(c_name) == "loader" { quote!(None) } else { quote!(Some(#reported)) };
-            let oldest = version(facts.compatible_since.or(facts.revision).unwrap_or_default());
+            let known = option(facts.known_revisions().map(|(oldest, newest)| {
+                let (oldest, newest) = (version(oldest), option(newest.map(version)));
+                quote!((#oldest, #newest))
+            }));
             let name = ident(c_name);
             (
                 quote!(#gate pub #name: Lazy<ext::#name>),
-                quote!(#gate #name: Lazy::new(#reported, #oldest)),
+                quote!(#gate #name: Lazy::new(#reported, #known)),
             )
         })
         .unzip();

@@ -121,7 +121,7 @@ fn table(model: &Model) -> TokenStream {
         let name =
             Literal::c_string(&CString::new(name).expect("an identifier has no NUL"));
         let revision =
-            revision(model, command).map_or(quote!(None), |revision| quote!(Some(#revision)));
+            rust::option(revision(model, command));
         let is_plain = is_plain(command);
         quote!(Command { name: #name, entries: #entries, is_plain: #is_plain, marking_entries: #marking, revision: #revision })
     });
@@ -175,16 +175,18 @@ fn is_plain(command: &Command) -> bool {
     )
 }
 
-/// Only an experimental extension may change a signature.
 fn revision(model: &Model, command: &Command) -> Option<TokenStream> {
-    let extension = command.origin.providers.first().filter(|_| command.origin.experimental)?;
+    let extension = command.origin.providers.first()?;
     let provider = &model.providers[extension];
-    let newest = provider.revision?;
+    let (oldest, newest) = provider.known_revisions()?;
     let extension = provider.reported_as.as_ref().unwrap_or(extension);
-    let [oldest, newest] =
-        [provider.compatible_since.unwrap_or(newest), newest].map(|revision| revision.map(decimal));
+    let array = |revision: [u32; 3]| {
+        let numbers = revision.map(decimal);
+        quote!([#(#numbers),*])
+    };
+    let (oldest, newest) = (array(oldest), rust::option(newest.map(array)));
     Some(
-        quote!(clforge_capture::Revision { extension: #extension, oldest: [#(#oldest),*], newest: [#(#newest),*] }),
+        quote!(clforge_capture::Revision { extension: #extension, oldest: #oldest, newest: #newest }),
     )
 }
 
