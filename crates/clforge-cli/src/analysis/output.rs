@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use clforge_trace::format::PROCESS_EXTENSION;
@@ -28,9 +28,9 @@ pub fn file(path: &Path, write: impl FnOnce(File) -> io::Result<()>) -> Result<(
     }
     let written = if let Some(stream) = standard_output(path) {
         write(stream)
-    } else if path.exists() && !target.symlink_metadata().is_ok_and(|found| found.is_file()) {
-        // A device, a pipe, or an open file that has no name to replace.
-        File::create(path).and_then(write)
+    } else if path.exists() && (is_descriptor(path) || !target.is_file()) {
+        // A file that is open already, a device or a pipe.
+        File::options().append(true).open(path).and_then(write)
     } else {
         let staged = target.with_file_name(format!(".clforge-{}.partial", std::process::id()));
         let file =
@@ -46,6 +46,14 @@ fn standard_output(path: &Path) -> Option<File> {
     let stream = File::from(io::stdout().as_fd().try_clone_to_owned().ok()?);
     let (own, named) = (stream.metadata().ok()?, path.metadata().ok()?);
     ((own.dev(), own.ino()) == (named.dev(), named.ino())).then_some(stream)
+}
+
+/// Whether the path leads through a link like `/proc/self/fd/2`, as `/dev/stderr` does.
+fn is_descriptor(path: &Path) -> bool {
+    let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+    let folder = |link: PathBuf| link.parent()?.canonicalize().ok();
+    let links = std::iter::successors(Some(path.to_owned()), follow);
+    links.filter_map(folder).any(|folder| folder.starts_with("/proc"))
 }
 
 /// Takes only a folder that is new or empty, so that nothing is overwritten or mixed.

@@ -140,7 +140,7 @@ fn no_output_destroys_anything() {
 }
 
 #[test]
-fn standard_output_is_written_to_and_never_replaced() {
+fn an_open_file_is_written_to_and_never_replaced() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     run(bench.launcher(&[]).arg("true"));
     // As /dev/stdout and /dev/stderr are, which a failure here must not destroy.
@@ -148,11 +148,12 @@ fn standard_output_is_written_to_and_never_replaced() {
         std::os::unix::fs::symlink(format!("/proc/self/fd/{fd}"), bench.path(link)).unwrap();
     }
     let script = r#"set -e
-        echo kept > log; "$0" export trace --format chrome -o out >> log; cat log
+        echo kept > log; "$0" export trace --format chrome -o out >> log
+        "$0" export trace --format chrome -o other 3>> log; cat log
         exec 3> nameless; rm nameless; "$0" export trace --format chrome -o other; cat /proc/self/fd/3"#;
     let printed = run(bench.command("sh").args(["-c", script, CLFORGE])).stdout;
     assert!(printed.starts_with("kept\n{"), "{printed}");
-    assert_eq!(printed.matches("traceEvents").count(), 2, "{printed}");
+    assert_eq!(printed.matches("traceEvents").count(), 3, "{printed}");
 }
 
 #[test]
