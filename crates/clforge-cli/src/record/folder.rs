@@ -83,7 +83,7 @@ fn try_claim(folder: &Path, command: &[OsString], rank: Option<u32>) -> io::Resu
         }
     }
     // A larger job's last ranks find their places free. Any one marker tells, since all have passed this test.
-    let size = rank.and_then(|_| job_size());
+    let size = rank.and_then(job_size);
     let other_size = other_marker.as_deref().and_then(marked_size);
     if size.zip(other_size).is_some_and(|(own, other)| own != other) {
         return Ok(None);
@@ -100,10 +100,18 @@ fn try_claim(folder: &Path, command: &[OsString], rank: Option<u32>) -> io::Resu
     }
 }
 
-/// The number of ranks, as Open MPI, MPICH or Slurm gives it.
-fn job_size() -> Option<u32> {
-    let names = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS"];
-    names.into_iter().find_map(|name| variable(name)?.to_str()?.parse().ok())
+/// The number of ranks, from whichever of Open MPI, MPICH and Slurm gave this rank. Slurm may only enclose the job.
+fn job_size(rank: u32) -> Option<u32> {
+    let number = |name| variable(name)?.to_str()?.parse().ok();
+    let names = [
+        ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
+        ("PMI_RANK", "PMI_SIZE"),
+        ("SLURM_PROCID", "SLURM_NTASKS"),
+    ];
+    names
+        .into_iter()
+        .filter(|(own, _)| number(own) == Some(rank))
+        .find_map(|(_, size)| number(size))
 }
 
 /// A marker that is still being written has none.

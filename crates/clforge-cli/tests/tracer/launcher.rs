@@ -136,6 +136,11 @@ fn a_larger_job_does_not_join_the_trace_of_a_smaller_one() {
         assert_eq!(record("2", "3", &["-o", "true-2.trace"]), Some(2));
         let ranks = |folder| fs::read_dir(bench.path(folder)).unwrap().count();
         assert_eq!(["true.trace", "true-2.trace"].map(ranks), [1, 2]);
+
+        // This size is of the step that started a daemon, not of the job.
+        let mut command = bench.command(CLFORGE);
+        command.envs([("PMIX_RANK", "4"), ("SLURM_PROCID", "1"), ("SLURM_NTASKS", "9")]);
+        run(command.args(["record", "-o", "true-2.trace", "true"]));
     }
 }
 
