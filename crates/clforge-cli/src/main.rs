@@ -10,6 +10,7 @@ mod print;
 mod record;
 mod replay;
 mod report;
+mod signal;
 mod test;
 
 use std::process::ExitCode;

@@ -21,12 +21,7 @@ static START: OnceLock<Start> = OnceLock::new();
 #[unsafe(link_section = ".init_array")]
 static NOTE_START: extern "C" fn() = {
     extern "C" fn note() {
-        // SAFETY: the action is only read.
-        let actions = IGNORED.map(|signal| unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(signal, std::ptr::null(), &mut action);
-            action.sa_sigaction
-        });
+        let actions = IGNORED.map(crate::signal::action);
         START.get_or_init(|| Start { actions, closed: [0, 1, 2].map(|fd| flags(fd) == -1) });
     }
     note

@@ -12,21 +12,14 @@ static REMEDY: OnceLock<&str> = OnceLock::new();
 pub fn name_the_call(remedy: &'static str) {
     REMEDY.get_or_init(|| remedy);
     // PoCL lets a kernel go on after a division by zero, in a handler of its own.
-    let arithmetic = Some(libc::SIGFPE).filter(|signal| !is_handled(*signal));
+    let is_unhandled =
+        [libc::SIG_DFL, libc::SIG_IGN].contains(&crate::signal::action(libc::SIGFPE));
+    let arithmetic = is_unhandled.then_some(libc::SIGFPE);
     for signal in
         [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGABRT].into_iter().chain(arithmetic)
     {
         // SAFETY: the handler does only what a signal handler may.
         unsafe { libc::signal(signal, handle as *const () as libc::sighandler_t) };
-    }
-}
-
-fn is_handled(signal: libc::c_int) -> bool {
-    // SAFETY: zeroes are a valid action, and without a new one the call only fills it in.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &raw mut action);
-        ![libc::SIG_DFL, libc::SIG_IGN].contains(&action.sa_sigaction)
     }
 }
 

@@ -42,8 +42,7 @@ pub fn catch_interrupts() {
     extern "C" fn handler(_: libc::c_int) {
         stop();
     }
-    // SAFETY: ignoring a signal runs no code.
-    let is_under_nohup = unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) } == libc::SIG_IGN;
+    let is_under_nohup = crate::signal::action(libc::SIGHUP) == libc::SIG_IGN;
     let hang_up = (!is_under_nohup).then_some(libc::SIGHUP);
     for signal in [libc::SIGINT, libc::SIGTERM].into_iter().chain(hang_up) {
         // SAFETY: the handler only stores to an atomic.
