@@ -209,3 +209,11 @@ fn a_failed_write_leaves_the_folder_as_it_was() {
         assert_eq!(fs::read_dir(bench.path(folder)).ok().map(Iterator::count), left);
     }
 }
+
+#[test]
+fn an_image_in_a_buffer_is_extracted() {
+    let bench = require!(bench(Driver::Pocl, EXTRACTED));
+    bench.record(&["--contents"], &["image_in_a_buffer"]);
+    assert_ends(&extract_on(&bench, &bench.environment, "1"), 0, &["of kernel `peek`"]);
+    assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.in", 5)), 5);
+}

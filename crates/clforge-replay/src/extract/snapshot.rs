@@ -315,8 +315,16 @@ impl Memory {
             }
             Storage::Image(image, shape) => {
                 let (copy, region) = (spare()?, shape.region());
-                let event =
-                    queue.enqueue_copy_image_to_buffer(image, &copy, [0; 3], region, 0, after)?;
+                let copied =
+                    queue.enqueue_copy_image_to_buffer(image, &copy, [0; 3], region, 0, after);
+                let event = match copied {
+                    // An old PoCL cannot copy from an image in a buffer, whose bytes are the same.
+                    Err(error) if error.kind() == cl::ErrorKind::Unavailable => {
+                        let buffer = image.image_info(ImageInfo::BUFFER)?.ok_or(error)?;
+                        queue.enqueue_copy_buffer(&buffer, &copy, 0, 0, self.bytes, after)?
+                    }
+                    copied => copied?,
+                };
                 (event, Staging::Device(copy))
             }
             &Storage::Shared { address, is_usm } => {

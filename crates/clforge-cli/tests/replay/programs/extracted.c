@@ -84,3 +84,15 @@ SCENARIO(two_types) {
     OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
     CHECK(read_all(memory)[1] == 0);
 }
+
+SCENARIO(image_in_a_buffer) {
+    build("kernel void peek(read_only image1d_buffer_t from, global int *to) { *to = read_imagei(from, 1).y; }");
+    cl_image_desc description = {CL_MEM_OBJECT_IMAGE1D_BUFFER, 4, .buffer = buffer(CL_MEM_COPY_HOST_PTR, counted(0))};
+    cl_mem image = clCreateImage(context, 0, &(cl_image_format){CL_RGBA, CL_SIGNED_INT32}, &description, NULL, NULL);
+    cl_mem result = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    kernel = named("peek");
+    OK(clSetKernelArg(kernel, 0, sizeof image, &image));
+    OK(clSetKernelArg(kernel, 1, sizeof result, &result));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    CHECK(read_all(result)[0] == 5);
+}
