@@ -71,7 +71,9 @@ impl Call<'_> {
     /// Whether `whole` can have a sub-buffer that ends at `end`. NVIDIA's driver makes any.
     pub fn has_part(self, whole: &Mem, end: usize) -> Result<()> {
         self.reaches(whole, Some(end))?;
-        match whole_of(whole) {
+        // Intel's runtime names a whole for a buffer in SVM too.
+        let is_in_svm = || whole.info(MemInfo::USES_SVM_POINTER).unwrap_or(false);
+        match whole_of(whole).filter(|_| !is_in_svm()) {
             Some(_) => Err(self.invalid("it takes a whole buffer, not a sub-buffer")),
             None => Ok(()),
         }

@@ -12,6 +12,7 @@ impl Call<'_> {
             if part.info(ProgramInfo::CONTEXT)? != *context {
                 return refuse("was compiled for another context");
             }
+            // No rule forbids it, but it links only if the part defines nothing, and it hangs rusticl.
             if parts[..index].contains(part) {
                 return refuse("has been given before");
             }

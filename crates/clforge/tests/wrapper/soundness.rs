@@ -259,6 +259,22 @@ fn a_sub_buffer_lies_within_a_whole_buffer() {
 }
 
 #[test]
+fn a_buffer_in_svm_is_a_whole_one() {
+    on_driver(Driver::Intel, || {
+        finished(|queue| {
+            let (context, flags) = (queue.context(), cl::MemFlags::USE_HOST_PTR);
+            let memory = context.svm_alloc(cl::SvmMemFlags::READ_WRITE, 64, 0)?;
+            // SAFETY: the memory is never freed, and never read.
+            let whole = unsafe { context.create_buffer(flags, 64, memory.as_ptr()) }?;
+            let region = cl::BufferRegion { origin: 0, size: 8 };
+            let part = whole.create_sub_buffer(cl::MemFlags::empty(), region)?;
+            assert_eq!(part.info(cl::MemInfo::SIZE)?, 8);
+            Ok(())
+        })
+    });
+}
+
+#[test]
 fn a_samplers_properties_are_never_null() {
     with_mock(&[], |mock| {
         Queue::open()?.context().create_sampler_with_properties(&Default::default())?;
