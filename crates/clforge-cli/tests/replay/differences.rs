@@ -102,4 +102,6 @@ fn the_padding_of_a_vector_of_three_is_left_out() {
     // Here the third lane lies where padding would.
     bench.record(&["--contents"], &["triples", "4"]);
     assert_ends(&verify_with(&bench, "-DLANE=2", &[]), 1, &["offset 28 "]);
+    bench.record(&["--contents"], &["quadruple_read_as_triple"]);
+    assert_ends(&verify_with(&bench, "-DLANE=5", &[]), 1, &["offset 12 "]);
 }

@@ -104,6 +104,13 @@ fn a_write_that_a_user_event_cancels_defines_nothing() {
 }
 
 #[test]
+fn a_command_that_only_follows_a_cancelled_one_is_compared() {
+    let bench = require!(bench(Driver::Intel, GATES));
+    bench.record(&["--contents"], &["after_a_cancelled_write"]);
+    assert_ends(&replay(&bench, &["--verify"]), 0, &["results 1, bytes 40,"]);
+}
+
+#[test]
 fn svm_with_pointers_in_it() {
     check(SHARED, &[Driver::Pocl, Driver::Intel], &[("svm", 4), ("pointers", 2)]);
 }

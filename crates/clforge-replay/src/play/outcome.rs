@@ -43,7 +43,7 @@ impl<'t> Player<'t> {
         for &number in &call.released {
             self.ledger
                 .iter_mut()
-                .for_each(|ledger| ledger.release(number, call.is_cancellation()));
+                .for_each(|ledger| ledger.release(number, call.cancelled.contains(&number)));
             self.transfers.release(number);
         }
         let mut unmapped = call.arg("mapped_ptr").and_then(|mapping| mapping.ids().pop());

@@ -1,6 +1,6 @@
 //! Which commands cannot start until a user event is set, by their wait lists and the order of their queues.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use clforge::cl::Value;
 use clforge::cl::schema::Role;
@@ -24,6 +24,8 @@ struct Held {
     /// How many of those that it waits for directly are still held.
     blockers: usize,
     followers: Vec<u64>,
+    /// Those of them that have its event in their wait lists.
+    waiters: Vec<u64>,
     event: Option<Id>,
 }
 
@@ -52,6 +54,9 @@ impl Gates {
             Some(Role::CreateUserEvent) => self.hold(call, 0),
             Some(Role::SetUserEventStatus) => {
                 let gate = *self.events.get(&call.object(kind::EVENT)?)?;
+                if call.is_cancellation() {
+                    call.cancelled = self.waiting_for(gate);
+                }
                 call.released = self.open(gate, call.is_cancellation());
             }
             _ if !self.held.is_empty() && call.command().enqueues() => {
@@ -64,7 +69,7 @@ impl Gates {
 
     fn hold(&mut self, call: &Call, blockers: usize) {
         let (number, event) = (call.site.number, call.made(kind::EVENT));
-        self.held.insert(number, Held { blockers, followers: Vec::new(), event });
+        self.held.insert(number, Held { blockers, event, ..Held::default() });
         self.events.extend(event.map(|event| (event, number)));
     }
 
@@ -73,6 +78,9 @@ impl Gates {
         let (is_barrier, number) = (call.role() == Some(Role::Barrier), call.site.number);
         let listed = call.objects(kind::EVENT).filter_map(|event| self.events.get(&event));
         let mut blockers: Vec<u64> = listed.copied().collect();
+        for blocker in &blockers {
+            self.held.entry(*blocker).and_modify(|held| held.waiters.push(number));
+        }
         let home = || self.homes.get(&call.object(kind::COMMAND_BUFFER)?).copied();
         let queue =
             call.object(kind::QUEUE).or_else(home).map(|id| self.queues.entry(id).or_default());
@@ -97,6 +105,16 @@ impl Gates {
         }
         self.hold(call, blockers.len());
         true
+    }
+
+    /// The commands that a failure ends on every driver. Some drivers run those that only follow in a queue.
+    fn waiting_for(&self, gate: u64) -> HashSet<u64> {
+        let (mut next, mut found) = (vec![gate], HashSet::new());
+        while let Some(number) = next.pop() {
+            let waiters = self.held.get(&number).into_iter().flat_map(|held| &held.waiters);
+            next.extend(waiters.filter(|waiter| found.insert(**waiter)));
+        }
+        found
     }
 
     /// Gives the commands that are no longer held, in order. A failure may end one that waits for more.

@@ -10,6 +10,8 @@ mod pointers;
 mod refuse;
 mod schedule;
 
+use std::collections::HashSet;
+
 use clforge::cl::Value;
 use clforge::cl::records::AnyCall;
 use clforge::cl::schema::{Command, Element, Role, Schema, Shape};
@@ -134,6 +136,8 @@ pub struct Call<'t> {
     pub is_held: bool,
     /// The numbers of the calls whose commands it lets start, in order.
     pub released: Vec<u64>,
+    /// Those of them that never run.
+    pub cancelled: HashSet<u64>,
 
     // The book fills in the rest.
     pub args: Vec<Arg>,

@@ -153,6 +153,7 @@ impl<'t> Agenda<'t> {
             unwanted: raw.args_before().map(|argument| argument == Argument::Null).collect(),
             is_held: false,
             released: Vec::new(),
+            cancelled: Default::default(),
             args: Vec::new(),
             places: Vec::new(),
             made: Vec::new(),

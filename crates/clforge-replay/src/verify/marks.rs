@@ -138,10 +138,13 @@ impl<'t> View<'t> {
         let old: Vec<_> =
             marks.overlapping(&range).map(|(at, mark)| (at.clone(), mark.clone())).collect();
         for (at, old) in old {
+            // This kernel may only read what an earlier one has put in a fourth lane.
+            let has_fourth_lane = old.launch.is_some() && !old.is_triple && old.scalar == scalar;
             let mark = Mark {
                 earlier: old.launch.filter(|old| old.kernel != launch.kernel).or(old.earlier),
                 scalar: scalar.or(old.scalar.filter(|_| launch.param.is_none())),
-                is_triple: is_triple || (old.is_triple && launch.param.is_none()),
+                is_triple: (is_triple && !has_fourth_lane)
+                    || (old.is_triple && launch.param.is_none()),
                 may_be_undefined: old.may_be_undefined,
                 ..new.clone()
             };

@@ -103,3 +103,14 @@ SCENARIO(cancelled_write) {
     CHECK(clWaitForEvents(1, &write) != CL_SUCCESS);
     CHECK(read_all(memory)[1] == 1);
 }
+
+/* Some drivers run a command that only follows a cancelled one in its queue. */
+SCENARIO(after_a_cancelled_write) {
+    open_queue();
+    cl_mem memory = buffer(0, NULL);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueWriteBuffer(queue, buffer(0, NULL), CL_FALSE, 0, 4, counted(0), 1, &gate, NULL));
+    OK(clEnqueueFillBuffer(queue, memory, &(int){9}, 4, 0, 40, 0, NULL, NULL));
+    OK(clSetUserEventStatus(gate, -1));
+    CHECK(read_all(memory)[1] == 9);
+}

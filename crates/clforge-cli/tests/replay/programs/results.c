@@ -118,3 +118,17 @@ SCENARIO(wild_host_pointer) {
     open_queue();
     buffer(CL_MEM_COPY_HOST_PTR, (void *)4096);
 }
+
+SCENARIO(quadruple_read_as_triple) {
+    build("#ifndef LANE\n"
+          "#define LANE 4\n"
+          "#endif\n"
+          "kernel void add(global float4 *x, int step) { x->w = LANE; }"
+          "kernel void peek(global float3 *x) {}");
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    add(queue, memory, 1, 0, NULL, NULL);
+    cl_kernel peek = named("peek");
+    OK(clSetKernelArg(peek, 0, sizeof memory, &memory));
+    OK(clEnqueueTask(queue, peek, 0, NULL, NULL));
+    read_all(memory);
+}
