@@ -174,7 +174,7 @@ impl Call {
     /// program that goes on to wait for the destructor callback gives the tracer no further chance to let go.
     pub fn before_releasing(&mut self, owner: *const c_void) {
         if self.thread().in_callback || lock(&self.process().held.watched).is_empty() {
-            return self.collect_times();
+            return;
         }
         self.collect_all();
         self.give_up_contents(owner.addr());

@@ -7,7 +7,7 @@ use clforge_trace::Trace;
 use clforge_trace::contents::{Data, Note, Reader};
 
 use crate::harness::{Bench, CLFORGE};
-use crate::{TRANSFERS, assert_ends, bench};
+use crate::{TRANSFERS, assert_ends, assert_verified, bench, replay};
 
 /// The second `int` of each block of data that `choose` finds in a note.
 fn stored(bench: &Bench, choose: fn(Note) -> Vec<(usize, Data)>) -> Vec<i32> {
@@ -83,4 +83,11 @@ fn a_large_buffer_streams_and_is_compressed() {
     assert!(with < without + 16, "{with} MiB with contents, and {without} MiB without");
     // Its sixteen distinct pieces would take 1 MiB as they are.
     assert!(size(&bench) - calls < 200_000, "{}", size(&bench) - calls);
+}
+
+#[test]
+fn a_result_is_stored_by_a_query_for_references_and_by_a_release() {
+    let bench = require!(bench(Driver::Pocl, TRANSFERS));
+    bench.record(&["--contents"], &["results_without_a_wait"]);
+    assert_verified(&replay(&bench, &["--verify"]), 2);
 }

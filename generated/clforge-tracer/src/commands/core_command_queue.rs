@@ -117,11 +117,12 @@ unsafe fn release_command_queue_recording(
     next: clReleaseCommandQueue_fn,
     mut call: Call,
 ) -> cl_int {
-    call.before_releasing(command_queue.cast());
+    call.collect_times();
     if let Some(mut record) = call.inputs(138) {
         record.address(command_queue as u64);
         record.commit();
     }
+    call.before_releasing(command_queue.cast());
     let returned = next(command_queue);
     call.returned();
     let code = returned;
@@ -239,7 +240,6 @@ unsafe fn get_command_queue_info_recording(
     next: clGetCommandQueueInfo_fn,
     mut call: Call,
 ) -> cl_int {
-    call.before_query(param_name);
     if let Some(mut record) = call.inputs(139) {
         record.address(command_queue as u64);
         record.constant(param_name as u64);
@@ -256,6 +256,7 @@ unsafe fn get_command_queue_info_recording(
     } else {
         param_value_size_ret
     };
+    call.before_query(param_name);
     let returned = call
         .query_queue(
             command_queue,

@@ -187,11 +187,12 @@ unsafe fn release_context_recording(
     next: clReleaseContext_fn,
     mut call: Call,
 ) -> cl_int {
-    call.before_releasing(context.cast());
+    call.collect_times();
     if let Some(mut record) = call.inputs(133) {
         record.address(context as u64);
         record.commit();
     }
+    call.before_releasing(context.cast());
     let returned = next(context);
     call.returned();
     let code = returned;
@@ -308,7 +309,6 @@ unsafe fn get_context_info_recording(
     next: clGetContextInfo_fn,
     mut call: Call,
 ) -> cl_int {
-    call.before_query(param_name);
     if let Some(mut record) = call.inputs(134) {
         record.address(context as u64);
         record.constant(param_name as u64);
@@ -325,6 +325,7 @@ unsafe fn get_context_info_recording(
     } else {
         param_value_size_ret
     };
+    call.before_query(param_name);
     let returned = next(
         context,
         param_name,

@@ -111,7 +111,6 @@ unsafe fn get_event_info_recording(
     next: clGetEventInfo_fn,
     mut call: Call,
 ) -> cl_int {
-    call.before_query(param_name);
     if let Some(mut record) = call.inputs(189) {
         record.address(event as u64);
         record.constant(param_name as u64);
@@ -128,6 +127,7 @@ unsafe fn get_event_info_recording(
     } else {
         param_value_size_ret
     };
+    call.before_query(param_name);
     let returned = call
         .query_event(
             event,

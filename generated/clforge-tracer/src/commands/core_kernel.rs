@@ -585,7 +585,6 @@ unsafe fn get_kernel_info_recording(
     next: clGetKernelInfo_fn,
     mut call: Call,
 ) -> cl_int {
-    call.before_query(param_name);
     if let Some(mut record) = call.inputs(183) {
         record.address(kernel as u64);
         record.constant(param_name as u64);
@@ -602,6 +601,7 @@ unsafe fn get_kernel_info_recording(
     } else {
         param_value_size_ret
     };
+    call.before_query(param_name);
     let returned = next(
         kernel,
         param_name,

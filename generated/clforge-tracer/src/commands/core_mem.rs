@@ -361,7 +361,6 @@ unsafe fn get_mem_object_info_recording(
     next: clGetMemObjectInfo_fn,
     mut call: Call,
 ) -> cl_int {
-    call.before_query(param_name);
     if let Some(mut record) = call.inputs(149) {
         record.address(memobj as u64);
         record.constant(param_name as u64);
@@ -378,6 +377,7 @@ unsafe fn get_mem_object_info_recording(
     } else {
         param_value_size_ret
     };
+    call.before_query(param_name);
     let returned = next(
         memobj,
         param_name,

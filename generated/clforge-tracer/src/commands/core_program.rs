@@ -886,7 +886,6 @@ unsafe fn get_program_info_recording(
     next: clGetProgramInfo_fn,
     mut call: Call,
 ) -> cl_int {
-    call.before_query(param_name);
     if let Some(mut record) = call.inputs(172) {
         record.address(program as u64);
         record.constant(param_name as u64);
@@ -903,6 +902,7 @@ unsafe fn get_program_info_recording(
     } else {
         param_value_size_ret
     };
+    call.before_query(param_name);
     let returned = next(
         program,
         param_name,

@@ -222,7 +222,6 @@ unsafe fn get_sampler_info_recording(
     next: clGetSamplerInfo_fn,
     mut call: Call,
 ) -> cl_int {
-    call.before_query(param_name);
     if let Some(mut record) = call.inputs(159) {
         record.address(sampler as u64);
         record.constant(param_name as u64);
@@ -239,6 +238,7 @@ unsafe fn get_sampler_info_recording(
     } else {
         param_value_size_ret
     };
+    call.before_query(param_name);
     let returned = next(
         sampler,
         param_name,

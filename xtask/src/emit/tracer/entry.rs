@@ -20,6 +20,8 @@ pub struct Entry<'m> {
 #[derive(Default)]
 struct Hooks {
     before: TokenStream,
+    /// Runs once the inputs are recorded, since a note of contents counts only between a call's two records.
+    within: TokenStream,
     /// Replaces the plain call.
     around: Option<TokenStream>,
     after: TokenStream,
@@ -102,10 +104,10 @@ impl Entry<'_> {
 
     /// The entry point for calls that a filter leaves out, if device timing needs none of their hooks.
     pub fn marking_name(&self) -> Option<Ident> {
-        let Hooks { before, around, after, last } =
+        let Hooks { before, within, around, after, last } =
             self.hooks(&Scope::of(self.model, &self.command.params));
         let has_hooks =
-            around.is_some() || [before, after, last].iter().any(|hook| !hook.is_empty());
+            around.is_some() || [before, within, after, last].iter().any(|hook| !hook.is_empty());
         (is_plain(self.command) && !has_hooks && self.command.blocking_param().is_none())
             .then(|| ident(&format!("{}_marking", self.function_name())))
     }
@@ -139,7 +141,7 @@ impl Entry<'_> {
         let (counts, callbacks) = (self.spare_counts(), self.wrap_callbacks());
         let (status_place, code) = self.status();
         let (event_place, time) = self.timing().unzip();
-        let Hooks { before, around, after, last } = self.hooks(&scope);
+        let Hooks { before, within, around, after, last } = self.hooks(&scope);
         let contents::Hooks { before: store_inputs, after: store_outputs } = self.contents_hooks();
         let passed = command.params.iter().map(|param| self.passed(param));
         let pass_on = around.unwrap_or_else(|| quote!(next(#(#passed),*)));
@@ -164,7 +166,7 @@ impl Entry<'_> {
             #before
             if let Some(#mutable record) = call.inputs(#index) { #(#inputs)* record.commit(); }
             #(#counts)* #(#callbacks)* #status_place #event_place
-            #store_inputs
+            #within #store_inputs
             #bind #pass_on;
             call.returned();
             let code = #code;
@@ -335,10 +337,8 @@ impl Entry<'_> {
                 let owner = self.find(|shape| {
                     matches!(shape.handle(), Some("cl_context" | "cl_command_queue"))
                 });
-                hooks.before = match owner {
-                    Some(owner) => quote!(call.before_releasing(#owner.cast());),
-                    None => quote!(call.collect_times();),
-                };
+                hooks.before = quote!(call.collect_times(););
+                hooks.within.extend(owner.map(|it| quote!(call.before_releasing(#it.cast());)));
             }
             Role::Release | Role::Retain | Role::Platforms | Role::Loader | Role::LoadCode => {}
             Role::KernelArg
@@ -392,7 +392,7 @@ impl Entry<'_> {
         };
         let query = quote!(Query { name: #name, size: #size, value: #value, size_ret: #size_ret });
         Some(Hooks {
-            before: if counts_references {
+            within: if counts_references {
                 quote!(call.before_query(#name);)
             } else {
                 TokenStream::new()

@@ -255,3 +255,22 @@ SCENARIO(wide_gaps) {
     cl_mem image = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &(cl_image_format){CL_RGBA, CL_UNORM_INT8}, &description, pixels, NULL);
     OK(clEnqueueReadImage(queue, image, CL_TRUE, (size_t[3]){0}, (size_t[]){16, 2, 1}, 0, 0, pixels, 0, NULL, NULL));
 }
+
+static void CL_CALLBACK context_gone(cl_context gone, void *unused) {}
+
+/* The tracer lets go of each read's event in a call that is no wait. */
+SCENARIO(results_without_a_wait) {
+    open_queue();
+    OK(clSetContextDestructorCallback(context, context_gone, NULL));
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    volatile int *numbers = counted(9);
+    cl_uint references;
+    OK(clEnqueueReadBuffer(queue, memory, CL_FALSE, 0, 4, (int *)numbers, 0, NULL, NULL));
+    OK(clFlush(queue));
+    while (*numbers) usleep(1000);
+    usleep(50000);
+    OK(clGetMemObjectInfo(memory, CL_MEM_REFERENCE_COUNT, sizeof references, &references, NULL));
+    OK(clFinish(queue));
+    OK(clEnqueueReadBuffer(queue, memory, CL_FALSE, 0, 4 * N, counted(9), 0, NULL, NULL));
+    OK(clReleaseCommandQueue(queue));
+}
