@@ -43,6 +43,8 @@ pub struct Survey {
     pub backing: HashSet<Id>,
     /// The numbers of the blocking writes that returned while a user event held them back.
     pub early_writes: HashSet<u64>,
+    /// The serial numbers of the commands with outputs whose end no note tells of.
+    pub unfinished: HashSet<u64>,
 }
 
 struct Surveyor {
@@ -126,10 +128,16 @@ pub fn refuse_damage(process: &Process) -> Result<()> {
 impl Surveyor {
     fn step(&mut self, step: &Step) -> Result<()> {
         match step {
-            Step::Call(call) => self.call(call),
-            Step::Finished { outputs: parts, .. } | Step::Refilled(_, parts) => {
-                parts.iter().try_for_each(|(_, data)| self.check(data))
+            Step::Call(call) => {
+                let has_outputs = call.spans.iter().any(|span| span.is_output);
+                self.survey.unfinished.extend(has_outputs.then_some(call.serial));
+                self.call(call)
             }
+            Step::Finished { serial, outputs, .. } => {
+                self.survey.unfinished.remove(serial);
+                outputs.iter().try_for_each(|(_, data)| self.check(data))
+            }
+            Step::Refilled(_, inputs) => inputs.iter().try_for_each(|(_, data)| self.check(data)),
             Step::Return(number, _) => {
                 self.survey.early_writes.extend(self.held_writes.take(number));
                 Ok(())

@@ -91,3 +91,10 @@ fn a_result_is_stored_by_a_query_for_references_and_by_a_release() {
     bench.record(&["--contents"], &["results_without_a_wait"]);
     assert_verified(&replay(&bench, &["--verify"]), 2);
 }
+
+#[test]
+fn data_from_before_a_read_does_not_replace_its_result() {
+    let bench = require!(bench(Driver::Pocl, TRANSFERS));
+    bench.record(&["--contents"], &["slow_relay"]);
+    assert_verified(&replay(&bench, &["--verify"]), 2);
+}

@@ -1,12 +1,14 @@
 //! Commands that use host memory: their inputs are put in place, and their outputs compared.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 
 use anyhow::Result;
 use clforge::Status;
 use clforge::cl;
 use clforge::sys::CL_COMPLETE;
 use clforge_trace::contents::{Data, Span};
+use rangemap::RangeSet;
 
 use super::{Player, waiting};
 use crate::data::parts;
@@ -48,6 +50,12 @@ impl<'t> Transfers<'t> {
 
 pub const NO_RESULT: &str = "its result is not compared, since the program never waited for it, or first reused or unmapped its memory";
 
+/// Where the bytes with these indices lay in the recording, each run after the index of its first.
+fn addresses(span: &Span, indices: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {
+    let at = |offset| span.address.saturating_add(offset);
+    span.layout.runs(indices).map(move |(index, run)| (index, at(run.start)..at(run.end)))
+}
+
 impl<'t> Player<'t> {
     /// Puts the data of a call's spans in place.
     pub(super) fn store_inputs(&mut self, call: &Call) -> Result<()> {
@@ -77,6 +85,7 @@ impl<'t> Player<'t> {
         };
         let mut users: Vec<_> = self.transfers.pending.values().filter(uses_it).collect();
         let (mut bytes, mut present) = (Vec::new(), Vec::new());
+        let stale = self.still_to_be_filled(span, place);
         for user in users.extract_if(.., |user| user.spans.iter().any(|(span, ..)| span.is_output))
         {
             self.waiting.wait(&user.event, user.site)?;
@@ -94,10 +103,30 @@ impl<'t> Player<'t> {
             users
                 .drain(..)
                 .try_for_each(|user| self.waiting.wait(&user.event, user.site).map(drop))?;
-            // SAFETY: as above, and the commands that were using it have ended or cannot start.
-            unsafe { window.write(part.start, &bytes) };
+            for (index, run) in addresses(span, part.clone()) {
+                for fresh in stale.gaps(&run) {
+                    let index = index + (fresh.start - run.start);
+                    // SAFETY: as above, and the commands that were using it have ended or cannot start.
+                    unsafe { window.write(index, &bytes[index - part.start..][..fresh.len()]) };
+                }
+            }
         }
         Ok(())
+    }
+
+    /// The recorded addresses that commands were free to fill, and had not been seen to. The tracer found old data
+    /// there, while here the results may have come.
+    fn still_to_be_filled(&self, span: &Span, place: Place) -> RangeSet<usize> {
+        let Transfers { pending, held, .. } = &self.transfers;
+        let is_free = |(serial, it): &(&u64, &Pending)| {
+            !held.contains_key(&it.site.number) && !self.replay.survey.unfinished.contains(serial)
+        };
+        let owner = |place| if let Place::Within(id, _) = place { Some(id) } else { None };
+        let spans = pending.iter().filter(is_free).flat_map(|(_, it)| &it.spans);
+        spans
+            .filter(|(it, at, _)| it.is_output && it.overlaps(span) && owner(*at) == owner(place))
+            .flat_map(|(it, ..)| addresses(it, 0..it.layout.bytes()).map(|(_, run)| run))
+            .collect()
     }
 
     pub(super) fn follow(&mut self, call: &Call<'t>, event: cl::Event) {

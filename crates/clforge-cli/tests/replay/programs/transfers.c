@@ -274,3 +274,19 @@ SCENARIO(results_without_a_wait) {
     OK(clEnqueueReadBuffer(queue, memory, CL_FALSE, 0, 4 * N, counted(9), 0, NULL, NULL));
     OK(clReleaseCommandQueue(queue));
 }
+
+/* While any user event is unset, the tracer does not wait long for a read that has yet to start. */
+SCENARIO(slow_relay) {
+    build("kernel void slow(global uint *x) { for (uint n = 1; n < 1 << 26; n++) x[0] = x[0] * x[0] + n; x[1] = 7; }");
+    int *numbers = counted(100);
+    cl_mem from = buffer(CL_MEM_COPY_HOST_PTR, numbers), to = buffer(0, NULL);
+    cl_event unrelated = clCreateUserEvent(context, NULL);
+    kernel = named("slow");
+    OK(clSetKernelArg(kernel, 0, sizeof from, &from));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    OK(clEnqueueReadBuffer(queue, from, CL_FALSE, 0, 8, numbers + 4, 0, NULL, NULL));
+    OK(clEnqueueWriteBuffer(queue, to, CL_FALSE, 0, 4 * N, numbers, 0, NULL, NULL));
+    int *result = read_all(to);
+    CHECK(result[3] == 103 && result[5] == 7 && result[6] == 106);
+    OK(clSetUserEventStatus(unrelated, CL_COMPLETE));
+}
