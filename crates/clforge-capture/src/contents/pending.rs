@@ -24,6 +24,8 @@ pub(super) struct Pending {
     pub inputs: Vec<usize>,
     /// The program is being held until it ends.
     pub is_awaited: bool,
+    /// A launch that had not started when the program was let go, perhaps for want of a user event.
+    pub is_held_launch: bool,
 }
 
 pub(super) struct Blocked {
@@ -184,6 +186,18 @@ impl Call {
         }
         // Replay must set the event after these notes, not when the call began.
         self.note_contents(&Note::Before(state.next_serial(), Vec::new()));
+    }
+
+    /// Waits for the launches that the event may have let start, as for one that has just been enqueued.
+    pub fn set_user_event(&mut self) {
+        // A driver may not go on until the callback has returned.
+        let Some(state) = self.contents().filter(|_| !self.thread().in_callback) else { return };
+        let running =
+            self.settle(state, |_, it| it.is_held_launch && it.outputs().next().is_some());
+        // One that has outlasted the wait may be waiting for the host.
+        for pending in lock(state).pending.values_mut().filter(|it| it.fills_any(&running)) {
+            pending.is_held_launch = false;
+        }
     }
 
     /// `complete` is null, or an event that the driver need not be asked about.

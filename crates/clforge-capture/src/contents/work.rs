@@ -246,12 +246,20 @@ impl Call {
             return;
         }
         let read = inputs.is_empty().then(|| spans.clone());
-        let pending = Pending { event: Arc::new(event), spans, inputs, is_awaited: is_launch };
+        let pending = Pending {
+            event: Arc::new(event),
+            spans,
+            inputs,
+            is_awaited: is_launch,
+            is_held_launch: false,
+        };
         lock(state).pending.insert(serial, pending);
         if is_launch {
             // Once the program goes on, its own writes can no longer be told from the kernel's.
-            self.settle(state, |own, _| own == serial);
-            lock(state).pending.entry(serial).and_modify(|pending| pending.is_awaited = false);
+            let running = self.settle(state, |own, _| own == serial);
+            if let Some(pending) = lock(state).pending.get_mut(&serial) {
+                (pending.is_awaited, pending.is_held_launch) = (false, running.is_empty());
+            }
         } else if let Some(spans) = read {
             self.store_backing(state, serial, spans);
         }

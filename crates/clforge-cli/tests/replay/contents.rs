@@ -7,7 +7,7 @@ use clforge_trace::Trace;
 use clforge_trace::contents::{Data, Note, Reader};
 
 use crate::harness::{Bench, CLFORGE};
-use crate::{TRANSFERS, assert_ends, assert_verified, bench, replay};
+use crate::{SHARED, TRANSFERS, assert_ends, assert_verified, bench, replay};
 
 /// The second `int` of each block of data that `choose` finds in a note.
 fn stored(bench: &Bench, choose: fn(Note) -> Vec<(usize, Data)>) -> Vec<i32> {
@@ -97,4 +97,13 @@ fn data_from_before_a_read_does_not_replace_its_result() {
     let bench = require!(bench(Driver::Pocl, TRANSFERS));
     bench.record(&["--contents"], &["slow_relay"]);
     assert_verified(&replay(&bench, &["--verify"]), 2);
+}
+
+#[test]
+fn a_launch_that_a_user_event_lets_start_is_stored_before_the_host_goes_on() {
+    for driver in [Driver::Pocl, Driver::Intel] {
+        let bench = require!(bench(driver, SHARED));
+        bench.record(&["--contents"], &["beside_a_held_launch"]);
+        assert_verified(&replay(&bench, &["--verify"]), 1);
+    }
 }

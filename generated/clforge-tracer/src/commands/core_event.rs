@@ -342,6 +342,7 @@ unsafe fn set_user_event_status_recording(
     let returned = next(event, execution_status);
     call.returned();
     let code = returned;
+    call.set_user_event();
     call.locate(code != CL_SUCCESS);
     call.outputs(Pace::Slow, code, |_| {});
     returned

@@ -100,7 +100,7 @@ impl Entry<'_> {
         let statement = match command.role {
             Some(Role::SetUserEventStatus) => {
                 let before = quote!(call.setting_user_event(#event););
-                return Some(Hooks { before, ..Hooks::default() });
+                return Some(Hooks { before, after: quote!(call.set_user_event();) });
             }
             Some(Role::CreateUserEvent) => quote!(call.made_user_event(returned);),
             Some(Role::Query) if command.params.first()?.shape.handle() == Some("cl_event") => {

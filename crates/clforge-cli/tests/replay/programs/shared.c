@@ -221,3 +221,17 @@ SCENARIO(remapped_commands) {
     OK(enqueue(0, NULL, remap(commands, CL_FALSE, 1, &queue, 0, NULL, NULL, NULL), 0, NULL, NULL));
     CHECK(read_all(to)[10] == 30);
 }
+
+/* The host writes beside what the kernel uses. */
+SCENARIO(beside_a_held_launch) {
+    build(SOURCE);
+    int *fine = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, 4 * N, 0);
+    count_from(fine, 0);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, NULL));
+    add_at(clSetKernelArgSVMPointer, fine, 100, 5);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    fine[1000] = -7;
+    OK(clFinish(queue));
+    CHECK(fine[1] == 6);
+}
