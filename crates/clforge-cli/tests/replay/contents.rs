@@ -107,3 +107,10 @@ fn a_launch_that_a_user_event_lets_start_is_stored_before_the_host_goes_on() {
         assert_verified(&replay(&bench, &["--verify"]), 1);
     }
 }
+
+#[test]
+fn bytes_that_another_command_has_yet_to_fill_are_not_compared() {
+    let bench = require!(bench(Driver::Pocl, SHARED));
+    bench.record(&["--contents"], &["beside_a_late_fill"]);
+    assert_ends(&replay(&bench, &["--verify"]), 0, &["verified: results"]);
+}

@@ -56,6 +56,19 @@ fn addresses(span: &Span, indices: Range<usize>) -> impl Iterator<Item = (usize,
     span.layout.runs(indices).map(move |(index, run)| (index, at(run.start)..at(run.end)))
 }
 
+/// Those of the indices whose bytes lay at none of these addresses.
+fn outside(stale: &RangeSet<usize>, span: &Span, indices: Range<usize>) -> Vec<Range<usize>> {
+    if stale.is_empty() {
+        return vec![indices];
+    }
+    let mut left = Vec::new();
+    for (first, run) in addresses(span, indices) {
+        let index = |address| first + (address - run.start);
+        left.extend(stale.gaps(&run).map(|gap| index(gap.start)..index(gap.end)));
+    }
+    left
+}
+
 impl<'t> Player<'t> {
     /// Puts the data of a call's spans in place.
     pub(super) fn store_inputs(&mut self, call: &Call) -> Result<()> {
@@ -103,12 +116,10 @@ impl<'t> Player<'t> {
             users
                 .drain(..)
                 .try_for_each(|user| self.waiting.wait(&user.event, user.site).map(drop))?;
-            for (index, run) in addresses(span, part.clone()) {
-                for fresh in stale.gaps(&run) {
-                    let index = index + (fresh.start - run.start);
-                    // SAFETY: as above, and the commands that were using it have ended or cannot start.
-                    unsafe { window.write(index, &bytes[index - part.start..][..fresh.len()]) };
-                }
+            for fresh in outside(&stale, span, part.clone()) {
+                let bytes = &bytes[fresh.start - part.start..][..fresh.len()];
+                // SAFETY: as above, and the commands that were using it have ended or cannot start.
+                unsafe { window.write(fresh.start, bytes) };
             }
         }
         Ok(())
@@ -191,7 +202,11 @@ impl<'t> Player<'t> {
             };
             let mut comparison = Comparison::new(&self.replay.options, &source);
             let (mut expected, mut actual) = (Vec::new(), Vec::new());
-            for (stretch, part) in source.parts() {
+            let stale = self.still_to_be_filled(&span, place);
+            let fresh = source.parts().flat_map(|(stretch, part)| {
+                outside(&stale, &span, part).into_iter().map(move |part| (stretch, part))
+            });
+            for (stretch, part) in fresh {
                 self.reader.read(data, part.clone(), &mut expected)?;
                 // SAFETY: the command that filled the span has ended, and the tracer read it at this point.
                 unsafe { window.read(part.clone(), &mut actual) };

@@ -235,3 +235,25 @@ SCENARIO(beside_a_held_launch) {
     OK(clFinish(queue));
     CHECK(fine[1] == 6);
 }
+
+/* The launch ends before an earlier fill of other bytes, for which the tracer does not wait while a user event is unset. */
+SCENARIO(beside_a_late_fill) {
+    build("kernel void add(global int *x, int step) { x[get_global_id(0)] += step; }\n"
+          "kernel void slow(global uint *x) { for (uint n = 1; n < 1 << 27; n++) x[0] = x[0] * x[0] + n; }");
+    int *fine = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, 4 * N, 0);
+    count_from(fine, 0);
+    add_at(clSetKernelArgSVMPointer, fine, 100, 5);
+    cl_command_queue other = clCreateCommandQueue(context, device, 0, NULL);
+    cl_event unrelated = clCreateUserEvent(context, NULL);
+    cl_mem busy = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    cl_kernel slow = named("slow");
+    OK(clSetKernelArg(slow, 0, sizeof busy, &busy));
+    OK(clFinish(queue));
+    OK(clEnqueueTask(other, slow, 0, NULL, NULL));
+    OK(clEnqueueSVMMemFill(other, fine + 1000, &(int){9}, 4, 40, 0, NULL, NULL));
+    add_at(clSetKernelArgSVMPointer, fine, 100, 5);
+    OK(clFinish(queue));
+    OK(clFinish(other));
+    CHECK(fine[1] == 11 && fine[1000] == 9);
+    OK(clSetUserEventStatus(unrelated, CL_COMPLETE));
+}
