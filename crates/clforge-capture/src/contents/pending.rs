@@ -233,6 +233,8 @@ impl Call {
                 status = event.status();
             }
             if status <= CL_COMPLETE {
+                // Replay leaves out what an earlier command may fill, until it is told that this has ended.
+                self.poll(state, null_mut());
                 self.finish(state, serial, status);
             } else if status == CL_RUNNING || !is_gated {
                 let state = lock(state);

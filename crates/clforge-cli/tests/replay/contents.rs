@@ -114,3 +114,10 @@ fn bytes_that_another_command_has_yet_to_fill_are_not_compared() {
     bench.record(&["--contents"], &["beside_a_late_fill"]);
     assert_ends(&replay(&bench, &["--verify"]), 0, &["verified: results"]);
 }
+
+#[test]
+fn an_earlier_command_that_has_ended_hides_no_bytes() {
+    let bench = require!(bench(Driver::Pocl, SHARED));
+    bench.record(&["--contents"], &["beside_a_held_launch", "twice"]);
+    assert_ends(&replay(&bench, &["--verify"]), 0, &["results 1, bytes 200000\n"]);
+}

@@ -229,6 +229,7 @@ SCENARIO(beside_a_held_launch) {
     count_from(fine, 0);
     cl_event gate = clCreateUserEvent(context, NULL);
     OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, NULL));
+    if (arguments[2]) add_at(clSetKernelArgSVMPointer, fine + 128, 100, 5);
     add_at(clSetKernelArgSVMPointer, fine, 100, 5);
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     fine[1000] = -7;
