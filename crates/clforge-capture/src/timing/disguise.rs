@@ -10,6 +10,7 @@ use clforge_sys::{
 };
 
 use super::lenient::gives_times_unasked;
+use super::twin::ask_twin;
 use super::{Timing, queue_of};
 use crate::encode::list_length;
 use crate::{Call, lock};
@@ -172,6 +173,13 @@ impl Call {
                 && ask(Query { size: 0, value: null_mut(), size_ret: &mut 0, ..query })
                     == CL_SUCCESS
             {
+                // A driver may hold its locks around a callback.
+                if asked == [0]
+                    && !self.thread().in_callback
+                    && let Some(status) = ask_twin(queue, query)
+                {
+                    return status;
+                }
                 return query
                     .answer(&asked.iter().flat_map(|slot| slot.to_ne_bytes()).collect::<Vec<_>>());
             }

@@ -7,6 +7,7 @@ mod collect;
 mod destructor;
 mod disguise;
 mod lenient;
+mod twin;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ptr::null_mut;

@@ -91,6 +91,19 @@ fn the_exit_collects_what_has_ended_and_waits_for_nothing() {
 }
 
 #[test]
+fn a_queues_empty_list_is_told_as_its_driver_would() {
+    let source = [LAYER, include_str!("programs/forgetful_layer.c")].concat();
+    let layer = require!(compile_library(&source, &[]));
+    let size = |bench: &Bench| {
+        let options = ["--device-timing", "--attach", "preload"];
+        bench.record_unchanged(&options, &["empty_list"]).stdout
+    };
+    let bench = require!(Bench::on(Driver::Pocl7, TIMING));
+    assert_has(&size(&bench), &["\n8: 0 0 0"]);
+    assert_has(&size(&bench.with("OPENCL_LAYERS", layer.path())), &["\n0: 0 0 0"]);
+}
+
+#[test]
 fn a_later_commands_success_vouches_only_for_those_that_it_had_to_follow() {
     let source = [LAYER, include_str!("programs/hopeful_layer.c")].concat();
     let layer = require!(compile_library(&source, &[]));

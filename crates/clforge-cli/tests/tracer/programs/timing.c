@@ -56,6 +56,11 @@ SCENARIO(questions) {
     SHOW((clCreateCommandQueueWithProperties(context, device, (cl_ulong[]){0x9999, 0, 0}, &status), status));
 }
 
+SCENARIO(empty_list) {
+    open_queue();
+    describe(clCreateCommandQueueWithProperties(context, device, (cl_ulong[]){0}, NULL));
+}
+
 static void *enqueue_and_release(void *unused) {
     for (int round = 0; round < 300; round++) {
         cl_event event = fill(queue, NULL, round % 2);
