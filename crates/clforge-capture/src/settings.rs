@@ -36,10 +36,26 @@ pub(crate) fn warn_of_unclear_switches() {
 
 /// This process's rank, as Open MPI, MPICH, PMIx or Slurm's `srun` gives it.
 pub fn rank() -> Option<u32> {
+    places().next().map(|(rank, _)| rank)
+}
+
+/// The number of ranks, from a launcher that gave this rank. Slurm may only enclose the job.
+pub fn job_size(rank: u32) -> Option<u32> {
+    places().filter(|(own, _)| *own == rank).find_map(|(_, size)| size)
+}
+
+/// The rank and the size that each launcher gives.
+fn places() -> impl Iterator<Item = (u32, Option<u32>)> {
+    let number = |name| variable(name)?.to_str()?.parse().ok();
+    let mpi = [
+        ("OMPI_COMM_WORLD_RANK", Some("OMPI_COMM_WORLD_SIZE")),
+        ("PMI_RANK", Some("PMI_SIZE")),
+        ("PMIX_RANK", None),
+    ];
     // A batch script has SLURM_PROCID too, without being a task of a step.
-    let slurm = variable("SLURM_STEP_ID").map(|_| "SLURM_PROCID");
-    let names = ["OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK"].into_iter().chain(slurm);
-    names.filter_map(variable).find_map(|rank| rank.to_str()?.parse().ok())
+    let slurm = variable("SLURM_STEP_ID").map(|_| ("SLURM_PROCID", Some("SLURM_NTASKS")));
+    let names = mpi.into_iter().chain(slurm);
+    names.filter_map(move |(rank, size)| Some((number(rank)?, size.and_then(number))))
 }
 
 /// Chooses commands by shell patterns.

@@ -7,7 +7,7 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use clforge_capture::settings::variable;
+use clforge_capture::settings::job_size;
 use clforge_trace::format::{PROCESS_EXTENSION, RUN_EXTENSION, rank_prefix};
 
 /// Starts the last line of a rank's marker.
@@ -98,20 +98,6 @@ fn try_claim(folder: &Path, command: &[OsString], rank: Option<u32>) -> io::Resu
             Ok(Some(Claim { folder: folder.to_owned(), marker, is_new }))
         }
     }
-}
-
-/// The number of ranks, from whichever of Open MPI, MPICH and Slurm gave this rank. Slurm may only enclose the job.
-fn job_size(rank: u32) -> Option<u32> {
-    let number = |name| variable(name)?.to_str()?.parse().ok();
-    let names = [
-        ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"),
-        ("PMI_RANK", "PMI_SIZE"),
-        ("SLURM_PROCID", "SLURM_NTASKS"),
-    ];
-    names
-        .into_iter()
-        .filter(|(own, _)| number(own) == Some(rank))
-        .find_map(|(_, size)| number(size))
 }
 
 /// A marker that is still being written has none.
