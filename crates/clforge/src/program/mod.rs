@@ -42,7 +42,7 @@ impl Program {
 
     /// The names of its kernels.
     pub fn kernel_names(&self) -> Result<Vec<String>> {
-        // Intel's runtime refuses to give an empty list.
+        // Intel's runtime refuses to give an empty list, and NVIDIA's driver crashes.
         if self.program.info(ProgramInfo::NUM_KERNELS).is_ok_and(|count| count == 0) {
             return Ok(Vec::new());
         }
