@@ -6,7 +6,7 @@ use std::time::SystemTime;
 use clforge_test_support::{Driver, require};
 use serde_json::Value;
 
-use crate::harness::{Bench, MODES, assert_has};
+use crate::harness::{Bench, MODES, assert_has, compile};
 use crate::support::{SOURCE, kinds, list};
 
 #[track_caller]
@@ -275,7 +275,8 @@ fn a_command_that_fails_on_its_device() {
 
 #[test]
 fn what_unrecorded_calls_hide_is_listed() {
-    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    let mut bench = require!(Bench::on_toy());
+    bench.program = require!(compile(SOURCE, &[]));
     bench.record(&[], &["undecoded"]);
     assert_has(&bench.check()["skipped"].to_string(), &["use after release", "not recorded"]);
 }

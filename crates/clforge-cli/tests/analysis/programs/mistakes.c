@@ -110,11 +110,10 @@ SCENARIO(freed_svm) {
     close_kernel();
 }
 
-/* PoCL 3.1 has command buffers in a revision that the tracer does not decode. */
+/* The toy driver has a function that the registry lacks. */
 SCENARIO(undecoded) {
-    open_queue();
-    CHECK(clGetExtensionFunctionAddressForPlatform(platform, "clCreateCommandBufferKHR"));
-    close_queue();
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    CHECK(clGetExtensionFunctionAddressForPlatform(platform, "clUnheardOfTOY"));
 }
 
 SCENARIO(unset) {
