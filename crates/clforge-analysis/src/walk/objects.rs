@@ -266,7 +266,12 @@ impl Objects {
     fn take_in(&mut self, now_ns: u64) {
         for (_, key, mut object) in self.unborn.extract_if(.., |(due, ..)| *due <= now_ns) {
             // A driver may give one object again and again, such as a device's default queue.
-            let held = self.table.get(&key).map_or(0, |known| known.references);
+            let known = self.table.get(&key).filter(|known| known.references > 0);
+            let held = known.map_or(0, |known| known.references);
+            // Any other kind comes back only where the trace lacks a release, and is then a new object.
+            if let Some(known) = known.filter(|_| key.1 == self.kinds.queue) {
+                object.made = known.made;
+            }
             if held == 0 || object.references > 0 {
                 object.references = object.references.saturating_add(held);
                 self.table.insert(key, object);

@@ -40,6 +40,9 @@ fn correct_programs_have_no_findings() {
         if matches!(driver, Driver::Pocl | Driver::Rusticl) {
             scenarios.push(&["revived"]);
         }
+        if matches!(driver, Driver::Intel) {
+            scenarios.push(&["default_queue"]);
+        }
         for (index, scenario) in scenarios.into_iter().enumerate() {
             let everything = ["--device-timing", "--backtrace", "--binaries"];
             bench.record(if index % 2 == 0 { &everything } else { &[] }, scenario);

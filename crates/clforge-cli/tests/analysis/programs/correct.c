@@ -228,6 +228,24 @@ SCENARIO(clone) {
     close_kernel();
 }
 
+/* A device's default queue is the same one each time that it is made. */
+SCENARIO(default_queue) {
+    open_queue();
+    program = from_source("kernel void idle(queue_t q) {}");
+    OK(clBuildProgram(program, 0, NULL, "-cl-std=CL2.0", NULL, NULL));
+    CHECK(kernel = clCreateKernel(program, "idle", NULL));
+    cl_queue_properties by_default[] = {
+        CL_QUEUE_PROPERTIES, CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
+    cl_command_queue inner = clCreateCommandQueueWithProperties(context, device, by_default, NULL);
+    OK(clSetKernelArg(kernel, 0, sizeof inner, &inner));
+    CHECK(inner == clCreateCommandQueueWithProperties(context, device, by_default, NULL));
+    OK(clReleaseCommandQueue(inner));
+    OK(launch(kernel, 1, 0, NULL));
+    OK(clFinish(queue));
+    OK(clReleaseCommandQueue(inner));
+    close_kernel();
+}
+
 /* Compiles one source three times. The argument says whether its header differs in `text`, in `name`, or not at all. */
 SCENARIO(headers) {
     open_queue();
