@@ -114,13 +114,6 @@ impl Ledger {
 
 fn site(call: &RawCall, ordinal: u64) -> Site {
     let (process, decoded) = (call.process(), shortened(call, MOST_ARGUMENT_BYTES));
-    let frame = |frame: clforge_trace::Frame| Frame {
-        module: String::from_utf8_lossy(frame.path).into_owned(),
-        offset: frame.offset,
-        function: None,
-        file: None,
-        line: None,
-    };
     Site {
         name: call.name().to_owned(),
         text: decoded.to_string(),
@@ -133,6 +126,6 @@ fn site(call: &RawCall, ordinal: u64) -> Site {
         pid: process.pid(),
         tid: call.tid(),
         source: None,
-        backtrace: call.frames().map(frame).collect(),
+        backtrace: call.frames().map(Frame::unresolved).collect(),
     }
 }

@@ -13,6 +13,7 @@ mod source;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
 
 use clforge_api::Status;
 use clforge_trace::{Argument, Outcome, Process, Trace};
@@ -164,6 +165,9 @@ pub struct Site {
 pub struct Frame {
     /// The executable or the library.
     pub module: String,
+    /// The same, with any bytes that are not UTF-8.
+    #[serde(skip)]
+    path: PathBuf,
     /// The return address, counted from where that was loaded.
     pub offset: u64,
     /// Demangled.

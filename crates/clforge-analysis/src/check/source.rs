@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 use std::fs;
+use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use addr2line::Loader;
@@ -26,10 +27,21 @@ struct Module {
 }
 
 impl Module {
-    fn open(path: &str) -> Self {
+    fn open(path: &Path) -> Self {
         let file = fs::metadata(path).ok().filter(fs::Metadata::is_file);
         let modified = file.and_then(|file| file.modified().ok());
         Self { modified, symbols: modified.and_then(|_| Loader::new(path).ok()) }
+    }
+}
+
+impl Frame {
+    pub(super) fn unresolved(frame: clforge_trace::Frame) -> Self {
+        let module = String::from_utf8_lossy(frame.path).into_owned();
+        #[cfg(unix)]
+        let path = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(frame.path).into();
+        #[cfg(not(unix))]
+        let path = module.clone().into();
+        Self { module, path, offset: frame.offset, function: None, file: None, line: None }
     }
 }
 
@@ -45,7 +57,7 @@ pub fn resolve(trace: &Trace, findings: &mut [Finding]) -> BTreeSet<String> {
             .and_then(|start| start.checked_add(Duration::from_nanos(site.start_ns)));
         for frame in std::mem::take(&mut site.backtrace) {
             let module =
-                modules.entry(frame.module.clone()).or_insert_with(|| Module::open(&frame.module));
+                modules.entry(frame.path.clone()).or_insert_with(|| Module::open(&frame.path));
             let is_current = module.modified.is_some() && module.modified <= called;
             if !is_current {
                 stale.insert(frame.module.clone());

@@ -1,9 +1,11 @@
 //! `clforge check`, and `clforge record --backtrace`.
 
+use std::ffi::OsStr;
 use std::fs::File;
+use std::os::unix::ffi::OsStrExt;
 use std::time::SystemTime;
 
-use clforge_test_support::{Driver, require};
+use clforge_test_support::{Driver, require, run};
 use serde_json::Value;
 
 use crate::harness::{Bench, MODES, assert_has, compile};
@@ -124,6 +126,17 @@ fn failed_calls_are_counted_and_placed() {
     let check = bench.check();
     assert!(check["findings"][0]["calls"][0]["source"].is_null());
     assert_has(check["skipped"][0].as_str().unwrap(), &["program", "newer than the trace"]);
+}
+
+#[test]
+fn a_program_whose_path_is_not_utf8_has_source_lines() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    let program = bench.folder.path().join(OsStr::from_bytes(b"caf\xe9"));
+    // A copy by this process could still be open for writing in another test's child, and would then not run.
+    run(bench.command("cp").arg(bench.program.path()).arg(&program));
+    run(bench.launcher(&["--backtrace"]).arg(program).arg("failed_calls"));
+    let source = &bench.check()["findings"][0]["calls"][0]["source"];
+    assert_has(&source.to_string(), &[&place_of("empty")]);
 }
 
 #[test]
