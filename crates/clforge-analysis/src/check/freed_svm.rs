@@ -10,6 +10,7 @@ use clforge_sys::{CL_DEVICE_SVM_CAPABILITIES, CL_DEVICE_SVM_FINE_GRAIN_SYSTEM};
 
 use super::FindingKind::UseAfterRelease;
 use super::Skip;
+use super::held_frees::HeldFrees;
 use super::ledger::Ledger;
 use crate::walk::{Detail, Object, Objects, REMEMBERED, SHARED, Step, word};
 
@@ -25,9 +26,15 @@ pub struct FreedSvm {
 
 impl FreedSvm {
     /// Whether it found why the call would fail.
-    pub fn watch(&mut self, step: &Step, objects: &Objects, ledger: &mut Ledger) -> bool {
-        let Some((start, block)) = address(step).and_then(|it| self.block_around(it, objects))
-        else {
+    pub fn watch(
+        &mut self,
+        step: &Step,
+        objects: &Objects,
+        held: &mut HeldFrees,
+        ledger: &mut Ledger,
+    ) -> bool {
+        let freed = address(step).and_then(|it| self.block_around(it, objects));
+        let Some((start, block)) = freed.filter(|(_, block)| !held.excuses(block)) else {
             return false;
         };
         let name = step.call.name();

@@ -6,6 +6,7 @@ use clforge_trace::Process;
 
 use super::FindingKind::{DoubleRelease, Leak, NeverUnmapped, UnsetArguments, UseAfterRelease};
 use super::Skip;
+use super::held_frees::HeldFrees;
 use super::ledger::Ledger;
 use crate::names::demangled;
 use crate::walk::{Detail, KernelArgument, Objects, SHARED, Step, command_at, kind_name};
@@ -41,11 +42,16 @@ impl<'t> Lifetimes<'t> {
     }
 
     /// Whether it found why the call would fail.
-    pub fn watch(&self, step: &Step, objects: &Objects, ledger: &mut Ledger) -> bool {
+    pub fn watch(
+        &self,
+        step: &Step,
+        objects: &Objects,
+        held: &mut HeldFrees,
+        ledger: &mut Ledger,
+    ) -> bool {
         let is_launch = step.call.command().role == Some(Role::Launch);
-        let can_tell = self.can_tell(step);
-        let is_stale = can_tell && self.watch_handles(step, objects, ledger);
-        is_stale || (is_launch && self.watch_launch(step, objects, can_tell, ledger))
+        let is_stale = self.can_tell(step) && self.watch_handles(step, objects, ledger);
+        is_stale || (is_launch && self.watch_launch(step, objects, held, ledger))
     }
 
     fn watch_handles(&self, step: &Step, objects: &Objects, ledger: &mut Ledger) -> bool {
@@ -96,13 +102,13 @@ impl<'t> Lifetimes<'t> {
         &self,
         step: &Step,
         objects: &Objects,
-        can_tell: bool,
+        held: &mut HeldFrees,
         ledger: &mut Ledger,
     ) -> bool {
         let kernel = step
             .bits(step.plan.at.kernel)
             .and_then(|kernel| objects.kernel(kernel))
-            .filter(|_| can_tell);
+            .filter(|_| self.can_tell(step));
         let name = || demangled(step.kernel_name());
         for (index, argument) in kernel.iter().flat_map(|kernel| &kernel.arguments) {
             let (handle, kind, object) = match *argument {
@@ -116,7 +122,7 @@ impl<'t> Lifetimes<'t> {
                 }
                 _ => continue,
             };
-            if object.is_none_or(|object| object.is_gone(step.call.start_ns())) {
+            if object.is_none_or(|it| it.is_gone(step.call.start_ns()) && !held.excuses(it)) {
                 let noun = kind_name(self.schema, kind);
                 let message = format!(
                     "argument {index} of the kernel {} is a {noun} that was released; a kernel does not retain its arguments",

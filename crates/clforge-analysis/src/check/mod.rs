@@ -5,6 +5,7 @@
 
 mod freed_svm;
 mod habits;
+mod held_frees;
 mod ledger;
 mod lifetimes;
 mod programs;
@@ -21,6 +22,7 @@ use serde::Serialize;
 
 use self::freed_svm::FreedSvm;
 use self::habits::Habits;
+use self::held_frees::HeldFrees;
 use self::ledger::{Ledger, MOST_LISTED};
 use self::lifetimes::Lifetimes;
 use self::programs::Programs;
@@ -234,15 +236,17 @@ fn examine(process: &Process) -> (Vec<(ledger::Key, Finding)>, Vec<Skip>) {
     let is_whole = known_gaps.is_none();
     let (mut ledger, mut habits) = (Ledger::default(), Habits::default());
     let (lifetimes, mut programs) = (Lifetimes::new(process, is_whole), Programs::new(is_whole));
-    let mut freed_svm = FreedSvm::default();
+    let (mut freed_svm, mut held) = (FreedSvm::default(), HeldFrees::default());
     let objects = walk(process, Depth::Everything, |step, objects| {
         let is_explained = programs.watch(step, objects, &mut ledger);
         if !step.call.is_callback() {
-            let is_explained = lifetimes.watch(step, objects, &mut ledger)
-                | (lifetimes.can_tell(step) && freed_svm.watch(step, objects, &mut ledger))
+            let is_explained = lifetimes.watch(step, objects, &mut held, &mut ledger)
+                | (lifetimes.can_tell(step)
+                    && freed_svm.watch(step, objects, &mut held, &mut ledger))
                 | queries::watch(step, programs.get(step, objects), &mut ledger)
                 | is_explained;
             freed_svm.follow(step, objects);
+            held.follow(step, objects);
             watch_outcome(step, is_explained, &mut ledger);
             habits.watch(step, objects);
         }
@@ -257,7 +261,7 @@ fn examine(process: &Process) -> (Vec<(ledger::Key, Finding)>, Vec<Skip>) {
     let unfinished = ("leaks", "it was killed, is still running, or called `_exit` or `exec`");
     let skipped = known_gaps.map(|why| ("the lifetimes of objects", why));
     let skipped = skipped.or((!process.has_exited()).then_some(unfinished));
-    let skipped = [skipped, lifetimes.skipped(), freed_svm.skipped()];
+    let skipped = [skipped, lifetimes.skipped(), freed_svm.skipped(), held.skipped()];
     (ledger.describe(process), skipped.into_iter().flatten().collect())
 }
 

@@ -198,6 +198,17 @@ fn an_address_in_freed_svm_is_not_checked_where_it_may_be_the_hosts() {
 }
 
 #[test]
+fn svm_may_be_used_while_a_user_event_holds_its_free_back() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["held_free"]);
+    let check = bench.check();
+    assert_eq!(kinds(&check["findings"]), ["use_after_release"]);
+    assert_eq!(check["findings"][0]["count"], 1);
+    assert_has(&check["findings"][0]["calls"][0]["text"].to_string(), &["global_work_size=[2]"]);
+    assert_has(&check["skipped"].to_string(), &["user event"]);
+}
+
+#[test]
 fn a_launch_with_a_released_sampler_or_queue_is_found() {
     let bench = require!(Bench::with_scenarios(Driver::Intel));
     bench.record(&[], &["stale_sampler_and_queue"]);

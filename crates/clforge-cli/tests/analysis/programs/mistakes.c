@@ -110,6 +110,35 @@ SCENARIO(freed_svm) {
     close_kernel();
 }
 
+/* Uses a block while a user event holds its free back, which is allowed, and launches once more after the free. */
+SCENARIO(held_free) {
+    cl_device_svm_capabilities capabilities;
+    open_queue();
+    OK(clGetDeviceInfo(device, CL_DEVICE_SVM_CAPABILITIES, sizeof capabilities, &capabilities, NULL));
+    program = from_source("kernel void idle(global int *x) {}");
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    CHECK(kernel = clCreateKernel(program, "idle", NULL));
+    void *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 4096, 0);
+    OK(clSetKernelArgSVMPointer(kernel, 0, shared));
+    cl_command_queue other = clCreateCommandQueue(context, device, 0, NULL);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueMarkerWithWaitList(other, 1, &gate, NULL));
+    OK(clEnqueueSVMFree(other, 1, &shared, NULL, NULL, 0, NULL, NULL));
+    OK(launch(kernel, 1, 0, NULL));
+    OK(clEnqueueSVMMemFill(queue, shared, "a", 1, 16, 0, NULL, NULL));
+    OK(clFinish(queue));
+    /* This one came too late to hold the free back. */
+    cl_event late = clCreateUserEvent(context, NULL);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(other));
+    OK(launch(kernel, 2, 0, NULL));
+    OK(clFinish(queue));
+    OK(clReleaseEvent(late));
+    OK(clReleaseEvent(gate));
+    OK(clReleaseCommandQueue(other));
+    close_kernel();
+}
+
 /* The toy driver has a function that the registry lacks. */
 SCENARIO(undecoded) {
     OK(clGetPlatformIDs(1, &platform, NULL));
