@@ -88,8 +88,7 @@ impl<'t> Lifetimes<'t> {
             }
         }
         if step.call.command().role == Some(Role::KernelArg)
-            && let Some((handle, memory)) = step.memory_argument(objects)
-            && memory.is_gone(now_ns)
+            && let Some((handle, memory)) = step.released_memory_argument(objects)
         {
             let message = format!("{name} was given a cl_mem after its last release");
             ledger.note(UseAfterRelease, message, step.origin()).about(handle, Some(memory));

@@ -148,7 +148,7 @@ fn set_argument(step: &Step, objects: &mut Objects) -> Option<()> {
         Argument::Bits(address) => {
             KernelArgument::Pointer { address, allocation: objects.allocation_around(address) }
         }
-        Argument::Bytes(bytes) => living_object_argument(step, objects).unwrap_or_else(|| {
+        Argument::Bytes(bytes) => step.object_argument(objects).unwrap_or_else(|| {
             let (mut start, kept) = ([0; 16], bytes.len().min(16));
             start[..kept].copy_from_slice(&bytes[..kept]);
             KernelArgument::Value { size: bytes.len() as u64, start }
@@ -159,15 +159,6 @@ fn set_argument(step: &Step, objects: &mut Objects) -> Option<()> {
         kernel.arguments.insert(index as u32, argument);
     }
     Some(())
-}
-
-/// The address of a released object may be anything's by now, so a value that equals it is only a value.
-fn living_object_argument(step: &Step, objects: &Objects) -> Option<KernelArgument> {
-    let (handle, kinds) = (step.handle_sized_value()?, objects.kinds);
-    [kinds.memory, kinds.sampler, kinds.queue].into_iter().find_map(|kind| {
-        let object = objects.get(handle, kind).filter(|it| !it.is_gone(step.call.start_ns()))?;
-        Some(KernelArgument::Object { handle, kind, made: object.made.ordinal })
-    })
 }
 
 fn map(step: &Step, objects: &mut Objects) -> Option<()> {

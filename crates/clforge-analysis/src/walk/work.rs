@@ -7,7 +7,7 @@ use clforge_api::Status;
 use clforge_api::schema::Role;
 use clforge_trace::{DeviceTimes, Execution};
 
-use super::{Detail, Object, Objects, Step, word};
+use super::{Detail, KernelArgument, Object, Objects, Step, word};
 use crate::names::demangled;
 
 #[derive(Clone, Copy)]
@@ -153,14 +153,25 @@ impl<'c> Step<'_, '_, 'c> {
     }
 
     /// The value that a kernel's argument is set to, if it could be a handle.
-    pub(super) fn handle_sized_value(&self) -> Option<u64> {
+    fn handle_sized_value(&self) -> Option<u64> {
         self.args.last()?.bytes().filter(|it| it.len() == self.word_bytes).map(word)
     }
 
-    /// The memory object whose handle is the value that a kernel's argument is set to.
-    pub fn memory_argument<'o>(&self, objects: &'o Objects) -> Option<(u64, &'o Object)> {
+    /// The living object that a kernel's argument is set to. The address of a released one may be anything's by now.
+    pub(super) fn object_argument(&self, objects: &Objects) -> Option<KernelArgument> {
+        let (handle, kinds) = (self.handle_sized_value()?, objects.kinds);
+        [kinds.memory, kinds.sampler, kinds.queue].into_iter().find_map(|kind| {
+            let object =
+                objects.get(handle, kind).filter(|it| !it.is_gone(self.call.start_ns()))?;
+            Some(KernelArgument::Object { handle, kind, made: object.made.ordinal })
+        })
+    }
+
+    /// The memory object that had the handle which a kernel's argument is set to, if no living object has it.
+    pub fn released_memory_argument<'o>(&self, objects: &'o Objects) -> Option<(u64, &'o Object)> {
         let handle = self.handle_sized_value()?;
-        Some((handle, objects.get(handle, objects.kinds.memory)?))
+        let memory = objects.get(handle, objects.kinds.memory).filter(|it| it.references == 0)?;
+        self.object_argument(objects).is_none().then_some((handle, memory))
     }
 
     /// The size of what a transfer moves.

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use clforge_test_support::{Driver, require, run};
 use serde_json::Value;
 
-use crate::harness::{Bench, MODES, assert_has, compile};
+use crate::harness::{Bench, MODES, assert_has};
 use crate::support::{SOURCE, kinds, list};
 
 #[track_caller]
@@ -225,6 +225,16 @@ fn a_launch_with_a_released_sampler_or_queue_is_found() {
 }
 
 #[test]
+fn a_sampler_may_have_the_address_of_a_released_buffer() {
+    let bench = require!(Bench::with_scenarios_on_toy());
+    for (successor, is_stale) in [("sampler", false), ("nothing", true)] {
+        bench.record(&[], &["reused_by", successor]);
+        let findings = &bench.check()["findings"];
+        assert_eq!(kinds(findings).contains(&"use_after_release"), is_stale, "{findings:#}");
+    }
+}
+
+#[test]
 fn stale_handles_name_their_making_and_their_release() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     bench.record(&[], &["stale"]);
@@ -302,8 +312,7 @@ fn a_command_that_fails_on_its_device() {
 
 #[test]
 fn what_unrecorded_calls_hide_is_listed() {
-    let mut bench = require!(Bench::on_toy());
-    bench.program = require!(compile(SOURCE, &[]));
+    let bench = require!(Bench::with_scenarios_on_toy());
     bench.record(&[], &["undecoded"]);
     assert_has(&bench.check()["skipped"].to_string(), &["use after release", "not recorded"]);
 }

@@ -17,6 +17,12 @@ impl Bench {
         Ok(Self::new(compile(SOURCE, &["-g"])?, driver.environment()?, Vec::new()))
     }
 
+    pub fn with_scenarios_on_toy() -> Result<Self, Missing> {
+        let mut bench = Self::on_toy()?;
+        bench.program = compile(SOURCE, &[])?;
+        Ok(bench)
+    }
+
     #[track_caller]
     pub fn clforge(&self, words: &[&str]) -> Output {
         run(self.command(CLFORGE).args(words))

@@ -139,6 +139,31 @@ SCENARIO(held_free) {
     close_kernel();
 }
 
+static cl_int succeed(void) { return CL_SUCCESS; }
+static void *same_object(cl_int *status) {
+    if (status) *status = CL_SUCCESS;
+    return kernel;
+}
+static void *same_buffer(void *a, cl_bitfield b, size_t c, void *d, cl_int *status) { return same_object(status); }
+static void *same_sampler(void *a, void *b, cl_int *status) { return same_object(status); }
+
+/* Has the toy driver give all its memory and samplers one address, which a real one does only by chance. */
+static void open_reusing_toy(void) {
+    open_kernel();
+    cl_icd_dispatch *table = driver_of(kernel);
+    table->clCreateBuffer = (void *)same_buffer;
+    table->clCreateSamplerWithProperties = (void *)same_sampler;
+    table->clReleaseMemObject = (void *)succeed;
+}
+
+/* The argument says what has the address of a released buffer when that is set: a `sampler`, or `nothing`. */
+SCENARIO(reused_by) {
+    open_reusing_toy();
+    OK(clReleaseMemObject(new_buffer(64)));
+    if (!strcmp(arguments[2], "sampler")) CHECK(clCreateSamplerWithProperties(context, NULL, NULL));
+    OK(clSetKernelArg(kernel, 0, sizeof kernel, &kernel));
+}
+
 /* The toy driver has a function that the registry lacks. */
 SCENARIO(undecoded) {
     OK(clGetPlatformIDs(1, &platform, NULL));
