@@ -139,10 +139,11 @@ SCENARIO(held_free) {
     close_kernel();
 }
 
+static cl_icd_dispatch *reused;
 static cl_int succeed(void) { return CL_SUCCESS; }
 static void *same_object(cl_int *status) {
     if (status) *status = CL_SUCCESS;
-    return kernel;
+    return &reused;
 }
 static void *same_buffer(void *a, cl_bitfield b, size_t c, void *d, cl_int *status) { return same_object(status); }
 static void *same_sampler(void *a, void *b, cl_int *status) { return same_object(status); }
@@ -150,7 +151,7 @@ static void *same_sampler(void *a, void *b, cl_int *status) { return same_object
 /* Has the toy driver give all its memory and samplers one address, which a real one does only by chance. */
 static void open_reusing_toy(void) {
     open_kernel();
-    cl_icd_dispatch *table = driver_of(kernel);
+    cl_icd_dispatch *table = reused = driver_of(kernel);
     table->clCreateBuffer = (void *)same_buffer;
     table->clCreateSamplerWithProperties = (void *)same_sampler;
     table->clReleaseMemObject = (void *)succeed;
@@ -159,9 +160,10 @@ static void open_reusing_toy(void) {
 /* The argument says what has the address of a released buffer when that is set: a `sampler`, or `nothing`. */
 SCENARIO(reused_by) {
     open_reusing_toy();
-    OK(clReleaseMemObject(new_buffer(64)));
+    cl_mem buffer = new_buffer(64);
+    OK(clReleaseMemObject(buffer));
     if (!strcmp(arguments[2], "sampler")) CHECK(clCreateSamplerWithProperties(context, NULL, NULL));
-    OK(clSetKernelArg(kernel, 0, sizeof kernel, &kernel));
+    OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
 }
 
 /* The toy driver has a function that the registry lacks. */
