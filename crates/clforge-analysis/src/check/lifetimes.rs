@@ -110,17 +110,16 @@ impl<'t> Lifetimes<'t> {
             .filter(|_| self.can_tell(step));
         let name = || demangled(step.kernel_name());
         for (index, argument) in kernel.iter().flat_map(|kernel| &kernel.arguments) {
-            let (handle, kind, object) = match *argument {
-                KernelArgument::Object { handle, kind, made } => {
-                    (handle, kind, objects.get(handle, kind).filter(|it| it.made.ordinal == made))
-                }
-                KernelArgument::Pointer { address, allocation: Some(start) }
+            let (handle, kind, made) = match *argument {
+                KernelArgument::Object { handle, kind, made } => (handle, kind, made),
+                KernelArgument::Pointer { address, allocation: Some((start, made)) }
                     if objects.allocation_around(address).is_none() =>
                 {
-                    (start, SHARED, objects.get(start, SHARED))
+                    (start, SHARED, made)
                 }
                 _ => continue,
             };
+            let object = objects.get(handle, kind).filter(|it| it.made.ordinal == made);
             if object.is_none_or(|it| it.is_gone(step.call.start_ns()) && !held.excuses(it)) {
                 let noun = kind_name(self.schema, kind);
                 let message = format!(

@@ -146,7 +146,9 @@ fn set_argument(step: &Step, objects: &mut Objects) -> Option<()> {
     let (kernel, index) = (step.bits(Some(0))?, step.bits(Some(1))?);
     let argument = match *step.args.last()? {
         Argument::Bits(address) => {
-            KernelArgument::Pointer { address, allocation: objects.allocation_around(address) }
+            let start = objects.allocation_around(address);
+            let allocation = start.map(|start| (start, objects.identity(start, SHARED)));
+            KernelArgument::Pointer { address, allocation }
         }
         Argument::Bytes(bytes) => step.object_argument(objects).unwrap_or_else(|| {
             let (mut start, kept) = ([0; 16], bytes.len().min(16));

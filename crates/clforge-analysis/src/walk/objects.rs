@@ -71,8 +71,8 @@ pub enum KernelArgument {
     },
     Pointer {
         address: u64,
-        /// The start of the allocation on a device that it led into.
-        allocation: Option<u64>,
+        /// The start and the identity of the allocation on a device that it led into.
+        allocation: Option<(u64, u64)>,
     },
     Value {
         size: u64,

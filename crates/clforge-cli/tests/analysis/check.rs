@@ -171,6 +171,16 @@ fn a_launch_with_freed_svm_is_found() {
 }
 
 #[test]
+fn a_launch_with_freed_svm_is_found_past_the_end_of_a_new_block() {
+    let bench = require!(Bench::with_scenarios_on_toy());
+    for (size, is_stale) in [("100", true), ("101", false)] {
+        bench.record(&[], &["reused_svm", size]);
+        let findings = &bench.check()["findings"];
+        assert_eq!(kinds(findings).contains(&"use_after_release"), is_stale, "{findings:#}");
+    }
+}
+
+#[test]
 fn an_address_in_freed_svm_is_found_on_a_device_without_system_svm() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     bench.record(&[], &["freed_svm", "asks"]);

@@ -140,6 +140,7 @@ SCENARIO(held_free) {
 }
 
 static cl_icd_dispatch *reused;
+static void *same_address(void) { return &reused; }
 static cl_int succeed(void) { return CL_SUCCESS; }
 static void *same_object(cl_int *status) {
     if (status) *status = CL_SUCCESS;
@@ -154,7 +155,11 @@ static void open_reusing_toy(void) {
     cl_icd_dispatch *table = reused = driver_of(kernel);
     table->clCreateBuffer = (void *)same_buffer;
     table->clCreateSamplerWithProperties = (void *)same_sampler;
+    table->clSVMAlloc = (void *)same_address;
     table->clReleaseMemObject = (void *)succeed;
+    table->clSVMFree = (void *)succeed;
+    table->clSetKernelArgSVMPointer = (void *)succeed;
+    table->clEnqueueNDRangeKernel = (void *)succeed;
 }
 
 /* The argument says what has the address of a released buffer when that is set: a `sampler`, or `nothing`. */
@@ -164,6 +169,16 @@ SCENARIO(reused_by) {
     OK(clReleaseMemObject(buffer));
     if (!strcmp(arguments[2], "sampler")) CHECK(clCreateSamplerWithProperties(context, NULL, NULL));
     OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+}
+
+/* Launches with an address 100 bytes into freed SVM. The argument is the size of the next block at its start. */
+SCENARIO(reused_svm) {
+    open_reusing_toy();
+    char *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, 4096, 0);
+    OK(clSetKernelArgSVMPointer(kernel, 0, shared + 100));
+    clSVMFree(context, shared);
+    CHECK(shared == clSVMAlloc(context, CL_MEM_READ_WRITE, atoi(arguments[2]), 0));
+    OK(launch(kernel, 1, 0, NULL));
 }
 
 /* The toy driver has a function that the registry lacks. */
