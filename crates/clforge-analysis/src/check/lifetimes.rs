@@ -51,7 +51,7 @@ impl<'t> Lifetimes<'t> {
     ) -> bool {
         let is_launch = step.call.command().role == Some(Role::Launch);
         let is_stale = self.can_tell(step) && self.watch_handles(step, objects, ledger);
-        is_stale || (is_launch && self.watch_launch(step, objects, held, ledger))
+        is_stale | (is_launch && self.watch_launch(step, objects, held, ledger))
     }
 
     fn watch_handles(&self, step: &Step, objects: &Objects, ledger: &mut Ledger) -> bool {

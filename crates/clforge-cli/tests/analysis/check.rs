@@ -272,8 +272,8 @@ fn unset_arguments_are_named() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     bench.record(&[], &["unset"]);
     let findings = &bench.check()["findings"];
-    assert_eq!(kinds(findings), ["unset_arguments"]);
-    finding(findings, "three was launched with arguments 0, 2 not set");
+    assert_eq!(kinds(findings), ["use_after_release", "unset_arguments"]);
+    assert_eq!(finding(findings, "three was launched with arguments 0, 2 not set")["count"], 2);
 }
 
 #[test]

@@ -194,7 +194,12 @@ SCENARIO(unset) {
     CHECK(kernel = clCreateKernel(program, "three", NULL));
     OK(clSetKernelArg(kernel, 1, sizeof(int), &(int){7}));
     launch(kernel, 1, 0, NULL);
-    close_kernel();
+    /* The first mistake of a call does not hide the second. */
+    OK(driver_of(kernel)->clRetainKernel(kernel));
+    OK(clReleaseKernel(kernel));
+    launch(kernel, 1, 0, NULL);
+    OK(clReleaseProgram(program));
+    close_queue();
 }
 
 static void CL_CALLBACK note_end(cl_program built, void *done) { __atomic_store_n((int *)done, 1, __ATOMIC_RELEASE); }
