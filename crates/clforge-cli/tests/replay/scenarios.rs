@@ -110,6 +110,15 @@ fn a_command_that_only_follows_a_cancelled_one_is_compared() {
     assert_ends(&replay(&bench, &["--verify"]), 0, &["results 1, bytes 40,"]);
 }
 
+/// That driver finishes all queues as the process exits.
+#[test]
+fn on_intel_a_replay_exits_although_a_user_event_is_unset() {
+    let bench = require!(bench(Driver::Pocl, GATES));
+    bench.record(&["--contents"], &["unset_gate", "differ"]);
+    let output = verify_on(&bench, &require!(Driver::Intel.environment()), &[]);
+    assert_ends(&output, 1, &["recorded 0x00000007, replayed 0x00000001"]);
+}
+
 #[test]
 fn svm_with_pointers_in_it() {
     check(SHARED, &[Driver::Pocl, Driver::Intel], &[("svm", 4), ("pointers", 2)]);

@@ -1,6 +1,7 @@
 //! Makes the calls of a script, from one thread.
 
 mod adapt;
+mod exit;
 mod frame;
 mod issue;
 mod memory;
@@ -160,6 +161,7 @@ impl Drop for Player<'_> {
             }
         } else {
             self.waiting.linger();
+            exit::skip_the_drivers_clean_up();
         }
         CURRENT_CALL.store(0, Ordering::Relaxed);
     }

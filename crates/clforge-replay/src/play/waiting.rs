@@ -131,7 +131,7 @@ impl Waiting {
         true
     }
 
-    /// Gives what is not held back a moment to end, since some drivers crash if the process exits under them.
+    /// Gives what is not held back a moment to end. No marker can tell when all of that has.
     pub fn linger(&self) {
         let (markers, start) = (self.mark_and_flush(), Instant::now());
         for marker in markers.iter().chain(&self.last_commands) {

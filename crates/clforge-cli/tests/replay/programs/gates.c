@@ -114,3 +114,20 @@ SCENARIO(after_a_cancelled_write) {
     OK(clSetUserEventStatus(gate, -1));
     CHECK(read_all(memory)[1] == 9);
 }
+
+/* The user event is never set. With a second argument the host changes a buffer unseen, so that a replay differs. */
+SCENARIO(unset_gate) {
+    open_queue();
+    int *numbers = counted(0);
+    cl_mem lent = buffer(CL_MEM_USE_HOST_PTR, numbers);
+    cl_event gate = clCreateUserEvent(context, NULL), filled;
+    for (int round = 0; round < 3; round++) {
+        cl_command_queue held = clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
+        OK(clEnqueueFillBuffer(held, buffer(0, NULL), &round, 4, 0, 40, 1, &gate, &filled));
+        OK(clEnqueueBarrierWithWaitList(held, 0, NULL, NULL));
+        OK(clEnqueueFillBuffer(held, buffer(0, NULL), &round, 4, 0, 40, 0, NULL, NULL));
+        OK(clFlush(held));
+    }
+    if (arguments[2]) numbers[1] = 7;
+    read_all(lent);
+}
