@@ -119,6 +119,12 @@ fn on_intel_a_replay_exits_although_a_user_event_is_unset() {
     assert_ends(&output, 1, &["recorded 0x00000007, replayed 0x00000001"]);
 }
 
+/// That driver runs a queue within its flush.
+#[test]
+fn on_oclgrind_a_wait_passes_what_a_user_event_holds_back() {
+    check(GATES, &[Driver::Pocl, Driver::Oclgrind], &[("unset_gate", 1)]);
+}
+
 #[test]
 fn svm_with_pointers_in_it() {
     check(SHARED, &[Driver::Pocl, Driver::Intel], &[("svm", 4), ("pointers", 2)]);

@@ -178,8 +178,11 @@ impl<'t> Player<'t> {
         self.deferred.insert(call.site.number, Deferred { site: call.site, events, recorded });
     }
 
-    /// Puts off a call that does nothing but wait.
+    /// Puts off a call that does nothing but wait. A flush that would wait is left to the next wait.
     fn defer_wait(&mut self, call: &Call<'t>) -> bool {
+        if call.command().name == "clFlush" {
+            return was_accepted(call) && !self.waiting.may_flush();
+        }
         if call.role() != Some(Role::Wait) || !was_accepted(call) {
             return false;
         }

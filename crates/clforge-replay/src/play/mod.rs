@@ -67,7 +67,7 @@ impl<'t> Player<'t> {
             reader: Reader::open(replay.process)?,
             mirror: ManuallyDrop::new(Mirror::new(&replay.survey.host)?),
             objects: Objects::new(&replay.target, &replay.survey.outlived),
-            waiting: Waiting::default(),
+            waiting: Waiting::new(&replay.target),
             transfers: Transfers::default(),
             deferred: HashMap::new(),
             held_mappings: HashMap::new(),

@@ -14,6 +14,7 @@ use clforge::sys::{CL_COMPLETE, CL_INVALID_EVENT};
 use super::objects::Objects;
 use crate::report::Site;
 use crate::script::{Call, Id, kind};
+use crate::target::Target;
 
 /// How long a command that a user event may be holding back is waited for, beyond ten times the recording so far.
 const PATIENCE: Duration = Duration::from_secs(30);
@@ -28,6 +29,8 @@ pub struct Waiting {
     /// Commands that the program did not know of, and so did not wait for before it freed their memory.
     pub before_frees: Vec<cl::Event>,
     recorded: Duration,
+    /// Oclgrind runs commands only within a wait or a flush, which never returns from one that is held back.
+    runs_in_caller: bool,
 }
 
 pub fn status(event: &cl::Event) -> i32 {
@@ -35,6 +38,10 @@ pub fn status(event: &cl::Event) -> i32 {
 }
 
 impl Waiting {
+    pub fn new(target: &Target) -> Self {
+        Self { runs_in_caller: target.has_platform("Oclgrind"), ..Self::default() }
+    }
+
     /// For a call that is about to be made.
     pub fn begin(&mut self, call: &Call) -> Result<()> {
         self.recorded = Duration::from_nanos(call.record.start_ns);
@@ -86,9 +93,15 @@ impl Waiting {
         self.gates.values().flatten().any(|first| *first <= number)
     }
 
+    pub fn may_flush(&self) -> bool {
+        !(self.runs_in_caller && self.may_hold(u64::MAX))
+    }
+
     fn flush(&self) {
-        // Only a queue on the device refuses, and that has nothing from the host.
-        self.queues.values().for_each(|queue| drop(queue.flush()));
+        if self.may_flush() {
+            // Only a queue on the device refuses, and that has nothing from the host.
+            self.queues.values().for_each(|queue| drop(queue.flush()));
+        }
     }
 
     fn mark_and_flush(&self) -> Vec<cl::Event> {
@@ -104,7 +117,7 @@ impl Waiting {
             return Ok(ended);
         }
         self.flush();
-        if !self.may_hold(site.number) {
+        if self.runs_in_caller || !self.may_hold(site.number) {
             let _ = cl::Event::wait_for_events(std::slice::from_ref(event));
         } else if !poll(
             event,
