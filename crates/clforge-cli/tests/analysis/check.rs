@@ -328,6 +328,15 @@ fn what_unrecorded_calls_hide_is_listed() {
 }
 
 #[test]
+fn a_warning_of_missing_times_hides_no_mistake() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    assert_has(&bench.record(&["--device-timing"], &["untimed"]).stderr, &["not timed"]);
+    let check = bench.check();
+    assert!(list(&check["skipped"]).is_empty(), "{check:#}");
+    finding(&check["findings"], "clFinish used a cl_command_queue");
+}
+
+#[test]
 fn what_a_trace_cannot_tell_is_not_held_against_the_program() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     bench.record_unchecked(&["--device-timing"], &["killed"]);

@@ -187,6 +187,22 @@ SCENARIO(undecoded) {
     CHECK(clGetExtensionFunctionAddressForPlatform(platform, "clUnheardOfTOY"));
 }
 
+static void CL_CALLBACK ignore_end(cl_context gone, void *unused) {}
+
+/* A context's destructor callback makes the tracer give up the times of a pending command, and warn of that. */
+SCENARIO(untimed) {
+    open_queue();
+    OK(clSetContextDestructorCallback(context, ignore_end, NULL));
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, NULL));
+    OK(driver_of(queue)->clRetainCommandQueue(queue));
+    OK(clReleaseCommandQueue(queue));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+    OK(clReleaseEvent(gate));
+    OK(clReleaseContext(context));
+}
+
 SCENARIO(unset) {
     open_queue();
     program = from_source("kernel void three(int a, int b, int c) {}");
