@@ -129,6 +129,16 @@ fn failed_calls_are_counted_and_placed() {
 }
 
 #[test]
+fn an_allocation_that_gives_null_has_failed() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&["--backtrace"], &["failed_allocation"]);
+    let findings = &bench.check()["findings"];
+    assert_eq!(kinds(findings), ["failed_call"]);
+    let source = &finding(findings, "clSVMAlloc failed")["calls"][0]["source"];
+    assert_has(&source.to_string(), &[&place_of("too much")]);
+}
+
+#[test]
 fn a_program_whose_path_is_not_utf8_has_source_lines() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     let program = bench.folder.path().join(OsStr::from_bytes(b"caf\xe9"));

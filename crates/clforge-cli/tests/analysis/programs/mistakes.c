@@ -12,6 +12,12 @@ SCENARIO(failed_calls) {
     close_queue();
 }
 
+SCENARIO(failed_allocation) {
+    open_queue();
+    CHECK(!clSVMAlloc(context, CL_MEM_READ_WRITE, -1, 0)); /* too much */
+    close_queue();
+}
+
 SCENARIO(leaks) {
     open_queue();
     for (int round = 0; round < 3; round++) clCreateBuffer(context, 0, 1000, NULL, NULL); /* lost */
