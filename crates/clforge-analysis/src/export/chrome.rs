@@ -32,9 +32,10 @@ pub fn export_chrome(trace: &Trace, out: impl Write) -> io::Result<()> {
         let pid = if pids.insert(process.pid()) { process.pid() } else { events.make_up_id() };
         events.name("process_name", Track { pid, tid: pid }, &process_name(process))?;
         let mut tracks = Tracks::new(process, pid);
-        try_walk(process, Depth::Everything, |step, objects| {
+        let left = try_walk(process, Depth::Everything, |step, objects| {
             tracks.watch(step, objects, &mut events)
         })?;
+        tracks.count_memory(left.memory_in_use(), u64::MAX, &mut events)?;
     }
     events.out.write_all(b"\n]}\n")?;
     events.out.flush()

@@ -97,6 +97,15 @@ fn chrome_has_device_tracks_and_arrows() {
     assert_eq!(memory, [16384, 32768, 16384, 0]);
 }
 
+#[test]
+fn chrome_counts_the_memory_that_the_last_call_releases() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["buffer_last"]);
+    let events = bench.chrome_events();
+    let counts = list(&events).iter().filter(|it| it["ph"] == "C");
+    assert_eq!(counts.map(|it| &it["args"]["bytes"]).collect::<Vec<_>>(), [64, 0]);
+}
+
 /// The number after `name = ` in a line of babeltrace2's.
 fn field(line: &str, name: &str) -> u64 {
     let text =

@@ -135,6 +135,13 @@ SCENARIO(memory) {
     close_queue();
 }
 
+SCENARIO(buffer_last) {
+    open_queue();
+    cl_mem buffer = new_buffer(64);
+    close_queue();
+    OK(clReleaseMemObject(buffer));
+}
+
 static cl_mem handed_over;
 
 /* Each thread releases what others have made, so that addresses are reused across threads all the time. */
