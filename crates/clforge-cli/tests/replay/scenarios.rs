@@ -249,6 +249,16 @@ fn until_and_repeat() {
     assert_ends(&replay(&bench, &["--verify", "--until", &until]), 0, &["not compared"]);
 }
 
+#[test]
+fn until_does_not_wait_for_a_call_that_a_later_one_lets_return() {
+    let bench = require!(bench(Driver::Pocl, TRANSFERS));
+    bench.record(&["--contents"], &["threads"]);
+    // Another thread is blocked in a read by then.
+    let calls = bench.lines("*");
+    let until = calls.iter().position(|it| it.contains(" clSetUserEventStatus(")).unwrap();
+    assert_ends(&replay(&bench, &["--verify", "--until", &until.to_string()]), 0, &[]);
+}
+
 /// That driver's `clFinish` does not wait after a flush.
 #[test]
 fn on_rusticl_nothing_is_released_before_the_last_launch_has_ended() {

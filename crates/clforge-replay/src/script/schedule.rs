@@ -38,12 +38,15 @@ struct Agenda<'t> {
     calls: u64,
     launches: u64,
     until: u64,
+    /// When the first call after that one began.
+    cut: Option<u64>,
 }
 
 impl<'t> Schedule<'t> {
     pub fn new(process: &'t Process, until: Option<u64>) -> Self {
         let until = until.unwrap_or(u64::MAX);
-        let agenda = Agenda { entries: BTreeMap::new(), added: 0, calls: 0, launches: 0, until };
+        let agenda =
+            Agenda { entries: BTreeMap::new(), added: 0, calls: 0, launches: 0, until, cut: None };
         Self { calls: process.calls(), agenda, horizon: 0, unfinished: HashSet::new() }
     }
 
@@ -53,18 +56,22 @@ impl<'t> Schedule<'t> {
             if let Some(first) =
                 self.agenda.entries.first_entry().filter(|it| it.key().0 <= horizon)
             {
-                let entry = first.remove();
-                match &entry {
+                // A call that blocked may owe its end to one that is not made.
+                let is_past_cut = self.agenda.cut.is_some_and(|cut| first.key().0 >= cut);
+                let mut entry = first.remove();
+                match &mut entry {
                     Entry::Call(call)
                         if !call.has_failed() && call.spans.iter().any(|span| span.is_output) =>
                     {
                         self.unfinished.insert(call.serial);
                     }
-                    Entry::Step(Step::Finished { serial, .. })
-                        if !self.unfinished.remove(serial) =>
-                    {
-                        continue;
+                    Entry::Step(Step::Finished { serial, is_late, .. }) => {
+                        if !self.unfinished.remove(serial) {
+                            continue;
+                        }
+                        *is_late = is_past_cut;
                     }
+                    Entry::Return(_) if is_past_cut => continue,
                     _ => {}
                 }
                 return Some(entry);
@@ -92,6 +99,7 @@ impl<'t> Agenda<'t> {
         self.calls += 1;
         let (mut call, is_late) = (self.describe(raw), self.calls > self.until);
         let (mut start, mut notes) = (raw.start_ns(), Vec::new());
+        self.cut = self.cut.or(is_late.then_some(start));
         let end = raw.duration_ns().map(|duration| start.saturating_add(duration));
         for (time, note) in raw.contents() {
             match note {
@@ -101,7 +109,7 @@ impl<'t> Agenda<'t> {
                 Some(Note::After(serial, spans)) => (call.serial, call.spans) = (serial, spans),
                 Some(Note::Device(handle, name)) => call.devices.push((handle, name)),
                 Some(Note::Finished(serial, outputs)) => {
-                    notes.push((time, Step::Finished { serial, outputs, is_late }));
+                    notes.push((time, Step::Finished { serial, outputs, is_late: false }));
                 }
                 Some(Note::Refilled(..)) if is_late => {}
                 Some(Note::Refilled(serial, inputs)) => {
