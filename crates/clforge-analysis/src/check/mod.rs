@@ -1,7 +1,7 @@
 //! What a program did wrong.
 //!
 //! Each of `lifetimes`, `freed_svm`, `programs`, `queries` and `habits` looks at every call and writes to the `ledger`,
-//! which knows calls only by number. A second pass fetches the few that are shown.
+//! which knows calls only by number. A second pass fetches the few that are shown. `held_frees` excuses some uses of SVM.
 
 mod freed_svm;
 mod habits;
@@ -225,8 +225,7 @@ type Skip = (&'static str, &'static str);
 
 /// Why calls are missing from a process's trace, if they are.
 fn gaps(process: &Process) -> Option<&'static str> {
-    let is_damaged =
-        process.lost_calls() > 0 || process.warnings().iter().any(|it| it.offset.is_some());
+    let is_damaged = process.lost_calls() > 0 || process.is_damaged();
     let filtered = process.is_filtered().then_some("calls were left out by --include or --exclude");
     filtered.or(is_damaged.then_some("parts of the trace are lost"))
 }

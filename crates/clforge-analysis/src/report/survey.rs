@@ -1,11 +1,12 @@
 //! A first look at the calls, to choose how much of them a timeline can hold.
 
-use clforge_trace::{DeviceTimes, Execution, Process, RawCall, Trace};
+use clforge_trace::{Process, RawCall, Trace};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
 use super::ReportOptions;
 use crate::parallel::each_process;
+use crate::walk::device_times;
 
 /// Up to this many calls are all shown singly.
 const FEW_CALLS: u64 = 50_000;
@@ -90,9 +91,9 @@ impl Seen {
             seen.by_class[class] += 1;
             if tracks.len() < 2 * MOST_TRACKS {
                 tracks.insert(call.tid().into());
-                tracks.extend(times(&call).map(|times| times.queue));
+                tracks.extend(device_times(&call).map(|times| times.queue));
             }
-            seen.end_ns = seen.end_ns.max(times(&call).map_or(0, |times| times.end_ns));
+            seen.end_ns = seen.end_ns.max(device_times(&call).map_or(0, |times| times.end_ns));
         }
         Self { tracks: tracks.len() as u64, ..seen }
     }
@@ -118,19 +119,15 @@ fn least_of(class: usize) -> u64 {
     f64::from_bits(1_f64.to_bits() + ((class as u64) << CLASS_SHIFT)).ceil() as u64
 }
 
-fn times(call: &RawCall) -> Option<DeviceTimes> {
-    if let Execution::Timed(times) = call.execution()? { Some(times) } else { None }
-}
-
 /// The longer of the call and its command.
 pub fn weight_ns(call: &RawCall) -> u64 {
-    let on_device = times(call).map(|times| times.end_ns.saturating_sub(times.start_ns));
+    let on_device = device_times(call).map(|times| times.end_ns.saturating_sub(times.start_ns));
     call.duration_ns().max(on_device).unwrap_or(0)
 }
 
 fn overlaps(call: &RawCall, from_ns: u64, to_ns: u64) -> bool {
     let end_ns = call.start_ns().saturating_add(call.duration_ns().unwrap_or(u64::MAX));
-    let mut spans = times(call)
+    let mut spans = device_times(call)
         .map(|it| (it.start_ns, it.end_ns))
         .into_iter()
         .chain([(call.start_ns(), end_ns)]);

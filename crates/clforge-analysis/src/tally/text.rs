@@ -12,16 +12,12 @@ use crate::units::{counted, rate, size, time};
 const BRIEF_ROWS: usize = 5;
 
 impl Row {
-    pub(super) fn full_name(&self) -> String {
-        full_name(&self.name, self.shape.as_deref())
-    }
-
     fn cells(&self) -> Vec<String> {
         let shown =
             |value: Option<u64>, unit: fn(u64) -> String| value.map(unit).unwrap_or_default();
         let is_timed = self.timed > 0;
         vec![
-            self.full_name(),
+            full_name(&self.name, self.shape.as_deref()),
             self.count.to_string(),
             shown(is_timed.then_some(self.total_ns), time),
             if is_timed { format!("{:.1}%", 100.0 * self.share) } else { String::new() },

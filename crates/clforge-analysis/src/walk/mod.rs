@@ -20,7 +20,7 @@ use rustc_hash::FxBuildHasher;
 
 pub use self::objects::{Detail, KernelArgument, Object, Objects, REMEMBERED};
 pub use self::plan::{Handles, Kind, Plan, SHARED, kind_name};
-pub use self::work::{Direction, LaunchShape, Work};
+pub use self::work::{Direction, LaunchShape, Work, device_times};
 
 /// More than any command has.
 const MOST_PARAMETERS: usize = 20;

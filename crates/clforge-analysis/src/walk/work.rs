@@ -5,7 +5,7 @@ use std::fmt;
 
 use clforge_api::Status;
 use clforge_api::schema::Role;
-use clforge_trace::{DeviceTimes, Execution};
+use clforge_trace::{DeviceTimes, Execution, RawCall};
 
 use super::{Detail, KernelArgument, Object, Objects, Step, word};
 use crate::names::demangled;
@@ -83,6 +83,11 @@ impl fmt::Display for LaunchShape {
     }
 }
 
+#[inline]
+pub fn device_times(call: &RawCall) -> Option<DeviceTimes> {
+    if let Execution::Timed(times) = call.execution()? { Some(times) } else { None }
+}
+
 impl<'t: 'c, 'c> Step<'_, 't, 'c> {
     /// Nothing, unless the call put a command in a queue.
     #[inline(always)]
@@ -133,7 +138,7 @@ impl<'c> Step<'_, '_, 'c> {
 
     #[inline]
     pub fn device_times(&self) -> Option<DeviceTimes> {
-        if let Execution::Timed(times) = self.call.execution()? { Some(times) } else { None }
+        device_times(&self.call)
     }
 
     /// The error that its command ended with. A driver that merely has no times for it gives none.
