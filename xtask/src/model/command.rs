@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CType, Direction, Lifetime, Origin, Ownership, Role, STATUS, Shape, is_default};
+use super::{
+    CType, Direction, Element, Guard, Lifetime, Origin, Ownership, Role, STATUS, Shape, is_default,
+};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Command {
@@ -31,6 +33,20 @@ pub struct Param {
     /// A correct program may pass null. An array may always be null when its length is 0.
     #[serde(default, skip_serializing_if = "is_default")]
     pub nullable: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub guard: Option<Guard>,
+}
+
+impl Param {
+    /// An input that the driver is done with when the call returns.
+    pub fn is_copied(&self) -> bool {
+        self.direction == Direction::In && self.lifetime == Lifetime::Call
+    }
+
+    /// One handle of this type, which is never null.
+    pub fn is_object(&self, handle: &str) -> bool {
+        matches!(&self.shape, Shape::Value(Element::Handle(of)) if of == handle) && !self.nullable
+    }
 }
 
 impl Command {

@@ -5,6 +5,7 @@
 mod command;
 pub mod file;
 mod group;
+mod guard;
 mod layout;
 mod methods;
 mod shape;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::command::{Command, Param};
 pub use self::group::{Content, Group, Member, Payload};
+pub use self::guard::Guard;
 pub use self::methods::{Home, ParentQuery};
 pub use self::shape::{Element, Length, Shape};
 pub use crate::c::CType;

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::de::value::MapAccessDeserializer;
 use serde::{Deserialize, Deserializer, de};
 
-use crate::model::{CType, Direction, GroupKind, Length, Lifetime, Ownership, Part, Space};
+use crate::model::{CType, Direction, GroupKind, Guard, Length, Lifetime, Ownership, Part, Space};
 
 /// Prose that ends up in generated comments and tables, so it is made one line.
 #[derive(Clone, Debug, Deserialize)]
@@ -139,6 +139,7 @@ pub struct ParamFacts {
     pub lifetime: Option<Lifetime>,
     pub nullable: Option<bool>,
     pub repeats: Option<bool>,
+    pub guard: Option<Guard>,
     pub why: Option<Reason>,
 }
 
@@ -165,6 +166,7 @@ impl ParamFacts {
             lifetime: self.lifetime.or(weaker.lifetime),
             nullable: self.nullable.or(weaker.nullable),
             repeats: self.repeats.or(weaker.repeats),
+            guard: self.guard.or(weaker.guard),
             why: self.why.or(weaker.why),
         }
     }

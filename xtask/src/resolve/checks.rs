@@ -23,6 +23,13 @@ enum Need {
 pub fn check(kind: Kind, param: &Param, siblings: &[Param]) -> Parsed<()> {
     check_place(kind, param)?;
     check_length(kind, param)?;
+    match param.guard.map(|guard| guard.judge(param, siblings)) {
+        Some(_) if kind != Kind::Command => {
+            return Err("only a command's parameter has a guard".to_owned());
+        }
+        Some((false, what)) => return Err(format!("its guard is for {what}")),
+        _ => {}
+    }
     for (name, need) in needs(&param.shape) {
         let sibling = siblings.iter().find(|other| other.name == *name && name != RETURN);
         let sibling = sibling.ok_or_else(|| format!("there is no `{name}` beside it"))?;

@@ -70,6 +70,7 @@ impl Resolver<'_> {
             ownership: facts.ownership.unwrap_or_default(),
             lifetime: facts.lifetime.unwrap_or_default(),
             nullable: facts.nullable.unwrap_or_default(),
+            guard: facts.guard,
         }
     }
 

@@ -57,6 +57,7 @@ fn mistakes_in_an_overlay() {
         ("\"char[]\"", "\"char[\"", "char[", "expected"),
         ("\"char[]\"", "\"cl_text\"", "cl_text", "cl_text"),
         ("\nturns =", "\nnum_angles = { opaque = \"W\" }\nturns =", "num_angles", "a pointer"),
+        ("length = 1, why", "length = 1, guard = \"linked\", why", "turns", "is for a program"),
         ("\nturns =", "\nspare = { length = 1, why = \"W\" }\nturns =", "spare", "matches nothing"),
     ];
     assert_each_refused(OVERLAY_PATH, OVERLAY, "gen", &mistakes);

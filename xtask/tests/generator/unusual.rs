@@ -20,17 +20,23 @@ const CASES: &[Case] = &[
     ),
     ("cl_int", "cl_mem buffer, const size_t* region", "", "MemObjectType::BUFFER"),
     (
-        "cl_program",
-        "cl_context context, cl_uint num_devices, const cl_device_id* device_list, \
-         cl_uint num_kernels, const char** kernel_names, cl_int* errcode_ret",
-        "",
-        "kernel_names: &[&str]",
-    ),
-    (
         "cl_int",
         "cl_mem mem, cl_accelerator_type_intel kind, const void* block",
         "block = { selected_by = 'kind' }",
         "call.sizes(&[reach]",
+    ),
+    // A guard whose objects are not the method's own.
+    (
+        "cl_int",
+        "cl_device_id device, cl_context owner, cl_uint num_parts, const cl_program* parts",
+        "parts = { guard = 'linkable' }",
+        "call.linkable(owner, parts)",
+    ),
+    (
+        "cl_int",
+        "cl_context context, cl_mem whole, cl_buffer_create_type kind, const void* block",
+        "block = { selected_by = 'kind', guard = 'sub_region' }",
+        "call.has_part(whole, reach)",
     ),
     // A pointer that no rule fits.
     ("cl_int", "cl_mem mem, size_t data_size, void* data", "", "unsafe fn"),

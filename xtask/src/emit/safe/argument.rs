@@ -10,7 +10,7 @@ use super::method::is_checked_memory;
 use crate::emit::api::types;
 use crate::emit::rust::{self, ident};
 use crate::model::{
-    CType, Command, Direction, Element, Home, Length, Lifetime, Param, Primitive, Role, Shape,
+    CType, Command, Direction, Element, Home, Length, Param, Primitive, Role, Shape,
 };
 
 /// The names that generated bodies use for themselves.
@@ -32,11 +32,6 @@ pub fn local(param: &Param) -> Ident {
     ident(&if name.is_empty() || RESERVED.contains(&name.as_str()) { name + "_arg" } else { name })
 }
 
-/// An input that the driver is done with when the call returns.
-pub fn is_copied(param: &Param) -> bool {
-    param.direction == Direction::In && param.lifetime == Lifetime::Call
-}
-
 pub fn is_const(param: &Param) -> bool {
     matches!(param.c_type, CType::Pointer { constant: true, .. })
 }
@@ -48,7 +43,7 @@ pub fn is_size(param: &Param) -> bool {
 /// An origin or a region, which the method takes as `[usize; 3]`.
 pub fn is_corner(param: &Param) -> bool {
     let corner = Shape::Array { of: Element::Number(Primitive::Usize), length: Length::Fixed(3) };
-    param.shape == corner && !param.nullable && is_copied(param) && is_const(param)
+    param.shape == corner && !param.nullable && param.is_copied() && is_const(param)
 }
 
 /// A command that is called more than once, through a closure with these parameters.
@@ -102,7 +97,7 @@ impl Arguments<'_> {
         let mut parts = Parts::default();
         self.check_sizes(&mut parts);
         parts.before.extend(self.check_objects());
-        parts.before.extend(self.check_programs());
+        parts.before.extend(self.command.params.iter().filter_map(|param| self.guard(param)));
         if self.command.role == Some(Role::Build) && self.command.returns_status() {
             parts.before.push(quote!(let _building = Arc::new(Building::start(call));));
         }
@@ -148,7 +143,7 @@ impl Arguments<'_> {
                 Some(size)
             }
             _ if self.is_kernel_arg(param) => None,
-            _ if !is_copied(param) => None,
+            _ if !param.is_copied() => None,
             Shape::Array { of: Element::Struct(name), .. }
                 if !types::is_plain(self.wrapper.model, name) =>
             {

@@ -3,13 +3,13 @@
 use proc_macro2::TokenStream;
 use quote::quote;
 
-use super::argument::{Arguments, Parts, is_const, is_copied, local};
+use super::argument::{Arguments, Parts, is_const, local};
 use super::hazards::is_raw_block;
 use super::method::is_checked_memory;
 use super::{callback, properties};
 use crate::emit::api::types;
 use crate::emit::rust::{self, decimal, ident};
-use crate::model::{Direction, Element, Home, Length, Param, Part, Primitive, Shape};
+use crate::model::{Direction, Element, Guard, Length, Param, Part, Primitive, Shape};
 
 impl Arguments<'_> {
     pub fn input(&self, param: &Param, parts: &mut Parts) -> TokenStream {
@@ -32,7 +32,7 @@ impl Arguments<'_> {
             Shape::Callback { user_data: Some(_), .. } => {
                 return callback::closure(self, param, parts);
             }
-            _ if !is_copied(param) => return self.raw(param, parts),
+            _ if !param.is_copied() => return self.raw(param, parts),
             Shape::One(of @ Element::Struct(c_name))
                 if types::is_plain(model, c_name) && is_const(param) =>
             {
@@ -73,8 +73,7 @@ impl Arguments<'_> {
             }
             Shape::Properties(keys) => {
                 let builder = properties::builder_name(keys);
-                // NVIDIA's driver crashes on null there, and an empty list means the same.
-                let nullable = param.nullable && keys != "cl_sampler_properties";
+                let nullable = param.nullable && param.guard != Some(Guard::NeverNull);
                 parts.before.push(quote!(call.peers(&#name.0)?;));
                 (quote!(&#builder), quote!(#name.0.pointer(#nullable)))
             }
@@ -209,11 +208,10 @@ impl Arguments<'_> {
             parts.before.push(quote!(let #selector = #selector.untyped(); let (#size, #name) = Encoded::of(#name);));
         } else {
             parts.input(param, quote!(impl Tagged<#group>));
-            let check = match self.home {
-                Home::Receiver("cl_mem", _) if tags == Some("cl_buffer_create_type") => {
-                    quote!(call.has_part(self, reach))
-                }
-                _ => quote!(call.sizes(&[reach], &[])),
+            let whole = param.guard.and_then(|guard| guard.beside(&self.command.params));
+            let check = match whole.map(|whole| self.value(whole)) {
+                Some(whole) => quote!(call.has_part(#whole, reach)),
+                None => quote!(call.sizes(&[reach], &[])),
             };
             parts.before.push(quote! {
                 let (#selector, #name, reach) = #name.tagged(Sealed);

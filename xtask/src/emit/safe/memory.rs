@@ -5,10 +5,10 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::argument::{Arguments, is_corner, is_size, local};
-use crate::model::{Element, Home, Param, Role, Shape};
+use crate::model::{Home, Param, Role};
 
 fn is_object(param: &Param) -> bool {
-    matches!(&param.shape, Shape::Value(Element::Handle(of)) if of == "cl_mem") && !param.nullable
+    param.is_object("cl_mem")
 }
 
 impl Arguments<'_> {
@@ -19,7 +19,7 @@ impl Arguments<'_> {
     }
 
     /// What the method calls a parameter.
-    fn value(&self, param: &Param) -> TokenStream {
+    pub fn value(&self, param: &Param) -> TokenStream {
         match (self.home, local(param)) {
             (Home::Receiver(_, receiver), _) if receiver.name == param.name => quote!(self),
             (_, name) => quote!(#name),
@@ -27,7 +27,7 @@ impl Arguments<'_> {
     }
 
     /// The parameter of this name, unless a check could not take it.
-    pub fn fitting(&self, name: &str, fits: fn(&Param) -> bool) -> Option<TokenStream> {
+    fn fitting(&self, name: &str, fits: fn(&Param) -> bool) -> Option<TokenStream> {
         self.command.param(name).filter(|param| fits(param)).map(|param| self.value(param))
     }
 

@@ -3,13 +3,13 @@
 mod argument;
 mod callback;
 mod entries;
+mod guards;
 mod handles;
 mod hazards;
 mod input;
 mod memory;
 mod method;
 mod output;
-mod programs;
 mod properties;
 mod tables;
 

@@ -4,7 +4,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::Wrapper;
-use super::argument::{Arguments, Parts, Protocol, is_copied, local};
+use super::argument::{Arguments, Parts, Protocol, local};
 use super::method::is_checked_memory;
 use crate::emit::api::types;
 use crate::emit::rust::{comment, gate, ident};
@@ -139,7 +139,7 @@ impl Arguments<'_> {
     fn is_list(&self, param: &Param, counts: [&String; 2]) -> bool {
         let fits = |other: &Param| match counts.contains(&&other.name) {
             true => other.shape.element() == Some(&Element::Number(Primitive::U32)),
-            false => other == param || is_copied(other),
+            false => other == param || other.is_copied(),
         };
         self.command.returns_status() && self.command.params.iter().all(fits)
     }

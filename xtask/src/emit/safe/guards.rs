@@ -1,0 +1,23 @@
+//! The checks that the overlay asks for, parameter by parameter.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::argument::Arguments;
+use crate::model::{Guard, Param};
+
+impl Arguments<'_> {
+    pub fn guard(&self, param: &Param) -> Option<TokenStream> {
+        let guard = param.guard?;
+        let value = self.value(param);
+        let beside = guard.beside(&self.command.params).map(|other| self.value(other));
+        Some(match guard {
+            Guard::Linkable => quote!(call.linkable(#beside, #value)?;),
+            Guard::Includable => quote!(call.includable(#value)?;),
+            Guard::Linked => quote!(call.linked(#value)?;),
+            Guard::BuiltIn => quote!(call.built_in(#beside, #value)?;),
+            // These are part of how the value is passed.
+            Guard::SubRegion | Guard::NeverNull => return None,
+        })
+    }
+}
