@@ -75,6 +75,24 @@ fn allow_opaque_generates_in_spite_of_them_and_lists_them() {
 }
 
 #[test]
+fn a_release_without_a_retain_is_not_taken_to_drop_a_reference() {
+    let checkout = Checkout::small();
+    checkout.write("acme/acme.xml", FRAGMENT.replace("clPolishWidget", "clReleaseCloths"));
+    let said = checkout.fails("gen --overlay acme");
+    let lines = Vec::from_iter(said.lines().filter_map(|line| line.strip_prefix("    ")));
+    for (facts, flag) in [(String::new(), " --allow-opaque"), (lines.join("\n"), "")] {
+        checkout.write("acme/facts.toml", facts);
+        checkout.passes(&format!("gen --overlay acme{flag}"));
+        let methods = checkout.read("generated/clforge-safe/src/methods/widget_extensions.rs");
+        assert_has(&methods, &["pub unsafe fn release_cloths_acme"]);
+        assert_eq!(
+            checkout.read("generated/model/opencl.yaml").matches("role: release").count(),
+            1
+        );
+    }
+}
+
+#[test]
 fn a_fragment_may_repeat_the_registry_but_not_contradict_it() {
     let checkout = Checkout::small();
     checkout.write("same.xml", REGISTRY);
