@@ -103,11 +103,16 @@ impl Resolver<'_> {
                 _ => &registry.types[name].place,
             };
 
-        let mut c = NameSpace::reserved();
+        let (mut c, mut tags) = (NameSpace::reserved(), HashMap::new());
         for (name, raw) in &registry.types {
             c.claim(name, name, &raw.place, &mut problems);
-            if let TypeKind::Handle { tag, .. } = &model.types[name].kind {
-                c.claim(tag, name, &raw.place, &mut problems);
+            let TypeKind::Handle { tag, .. } = &model.types[name].kind else { continue };
+            match tags.insert(tag, name) {
+                None => c.claim(tag, name, &raw.place, &mut problems),
+                Some(first) => problems.push(raw.place.problem(
+                    format!("{first} and {name} both point to `struct {tag}`"),
+                    format!("write `typedef {first} {name};`, or give {name} a struct of its own"),
+                )),
             }
         }
         for (name, declared) in &model.types {
