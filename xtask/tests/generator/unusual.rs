@@ -91,6 +91,15 @@ const CASES: &[Case] = &[
     // Numbers that Khronos has not passed by value yet.
     ("cl_int", "cl_mem mem, cl_float a, cl_double b, cl_long c", "", "a: f32, b: f64, c: i64"),
     ("cl_int", "cl_mem mem, cl_char a, cl_uchar b, cl_short c, cl_ushort d", "", "d: u16"),
+    (
+        "cl_int",
+        "cl_mem mem, void (*step)(cl_uint done,size_t data_size,const void* data,void* user_data), \
+         void* user_data",
+        "",
+        "FnOnce(u32, &[u8])",
+    ),
+    // An address as an output.
+    ("cl_int", "cl_mem mem, void** start", "start = { length = 1 }", "Result<*mut c_void>"),
     // Two callbacks.
     (
         "cl_int",

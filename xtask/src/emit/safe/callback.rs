@@ -11,9 +11,11 @@ use crate::model::{Element, Length, Model, Param, Role, Shape};
 pub fn closure(method: &Arguments, param: &Param, parts: &mut Parts) -> TokenStream {
     let Shape::Callback { params, repeats, .. } = &param.shape else { return quote!(None) };
     let name = local(param);
-    let shown: Vec<_> =
-        params.iter().filter_map(|inner| argument(method.wrapper.model, inner)).collect();
-    let (declared, values): (Vec<_>, Vec<_>) = shown.into_iter().unzip();
+    let is_count =
+        |inner: &&Param| params.iter().any(|other| other.shape.mentions().contains(&&inner.name));
+    let shown = params.iter().filter(|inner| !is_count(inner));
+    let shown = shown.filter_map(|inner| argument(method.wrapper.model, inner));
+    let (declared, values): (Vec<_>, Vec<_>) = shown.unzip();
 
     let (bound, stored, run) = match repeats {
         true => (quote!(Fn(#(#declared),*) + Send + Sync), quote!(Arc), quote!(again)),
@@ -87,6 +89,10 @@ fn argument(model: &Model, param: &Param) -> Option<(TokenStream, TokenStream)> 
         Shape::Value(of @ Element::Group(_)) => {
             let group = types::element(model, of);
             (group.clone(), quote!(#group::from_raw(#name)))
+        }
+        Shape::Value(Element::Number(number)) => {
+            let number = rust::primitive(*number);
+            (quote!(#number), quote!(#name))
         }
         Shape::Text => (quote!(&str), quote!(&callback::text(#name))),
         Shape::Bytes { length: Length::Param(size) } => items(quote!(u8), size),

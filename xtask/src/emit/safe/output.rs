@@ -158,7 +158,7 @@ impl Arguments<'_> {
                 (self.wrapper.handle(handle), quote!(unsafe { call.#take(#raw) }), Some(safety))
             }
             Element::Number(_) => (declared, quote!(#raw), None),
-            Element::Address => (quote!(*mut c_void), quote!(#raw as *mut c_void), None),
+            Element::Address => (quote!(*mut c_void), quote!(#raw.cast()), None),
             _ => (declared.clone(), quote!(#declared::from_raw(#raw)), None),
         }
     }
