@@ -113,3 +113,16 @@ fn handles<T>(list: impl Fn(u32, *mut *mut T, *mut u32) -> i32) -> Vec<*mut T> {
     }
     handles
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_final_extension_fits_later_revisions_but_not_its_older_drafts() {
+        let known = Revision { extension: "cl_ext_spin", oldest: [0, 9, 2], newest: None };
+        assert_eq!(mismatch(&known, &[[0, 9, 2], [7, 0, 0]]), None);
+        let draft = mismatch(&known, &[[1, 0, 0], [0, 9, 1]]).unwrap();
+        assert!(draft.contains("has cl_ext_spin 0.9.1"), "{draft}");
+    }
+}
