@@ -234,6 +234,15 @@ fn devices_are_found_by_name_or_chosen() {
 }
 
 #[test]
+fn devices_that_differ_get_their_own_binaries_in_place_of_equal_ones() {
+    let bench = require!(bench(Driver::Pocl7, OBJECTS)).with("POCL_DEVICES", "cpu cpu");
+    bench.record(&["--contents"], &["two_binaries"]);
+    let unlike = require!(Driver::Pocl.environment()).with("POCL_DEVICES", "basic pthread");
+    let output = verify_on(&bench, &unlike, &[]);
+    assert_ends(&output, 0, &["on basic-", "on pthread-", "results 1,"]);
+}
+
+#[test]
 fn until_and_repeat() {
     let bench = require!(bench(Driver::Pocl, TRANSFERS));
     bench.record(&["--contents"], &["relay"]);

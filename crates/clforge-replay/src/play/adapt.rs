@@ -1,6 +1,6 @@
 //! The changes that let a call work on other devices, and tell more.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use clforge::cl::schema::{Length, Role, Shape};
 use clforge::cl::{ProgramBuildInfo, ProgramInfo};
@@ -53,29 +53,37 @@ pub fn keep_signatures(call: &mut Call) -> Option<()> {
     Some(())
 }
 
-/// What this driver gave in place of the binaries that the program asked for, by the digests of those.
+/// What this driver gave in place of the binaries that the program asked for, by the digests of those and then by
+/// device. Devices may differ here although the recorded ones had the same binary.
 #[derive(Default)]
-pub struct Binaries(HashMap<u64, Vec<u8>>);
+pub struct Binaries(HashMap<u64, BTreeMap<u64, Vec<u8>>>);
 
 impl Binaries {
     pub fn collect(&mut self, call: &Call, objects: &Objects, wanted: &HashSet<u64>) -> Option<()> {
         call.binaries.iter().find(|digest| wanted.contains(digest))?;
         let program = objects.program(call.object(kind::PROGRAM)?)?;
-        let mut binaries = program.info(ProgramInfo::BINARIES).ok()?;
-        binaries.retain(|binary| !binary.is_empty());
-        self.0.extend(call.binaries.iter().copied().zip(binaries.into_iter().cycle()));
+        let devices = program.info(ProgramInfo::DEVICES).ok()?;
+        let handles = devices.iter().map(|device| device.raw().addr() as u64);
+        let mut own: Vec<_> = handles.zip(program.info(ProgramInfo::BINARIES).ok()?).collect();
+        own.retain(|(_, binary)| !binary.is_empty());
+        for digest in &call.binaries {
+            self.0.entry(*digest).or_default().extend(own.clone());
+        }
         Some(())
     }
 
-    pub fn substitute(&self, call: &mut Call) -> Option<()> {
+    pub fn substitute(&self, call: &mut Call, objects: &Objects) -> Option<()> {
+        let devices: Vec<_> = call.objects(kind::DEVICE).collect();
         let [binaries, lengths] = ["binaries", "lengths"].map(|name| call.command().position(name));
         let Ok([Arg::Block(binaries), Arg::Block(lengths)]) =
             call.args.get_disjoint_mut([binaries?, lengths?])
         else {
             return None;
         };
-        for ((_, binary), (_, length)) in binaries.iter_mut().zip(lengths) {
-            if let Some(own) = binary.bytes().and_then(|recorded| self.0.get(&digest(recorded))) {
+        for (((_, binary), (_, length)), device) in binaries.iter_mut().zip(lengths).zip(devices) {
+            if let Some(all) = binary.bytes().and_then(|recorded| self.0.get(&digest(recorded)))
+                && let Some(own) = all.get(&objects.get(device)?.value).or(all.values().next())
+            {
                 (*binary, *length) = (Arg::Bytes(own.clone()), Arg::Word(own.len() as u64));
             }
         }

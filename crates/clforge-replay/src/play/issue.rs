@@ -117,7 +117,7 @@ impl<'t> Player<'t> {
     fn adapt(&self, call: &mut Call) {
         adapt::merge_devices(call, &self.objects);
         if call.role() == Some(Role::LoadCode) {
-            self.binaries.substitute(call);
+            self.binaries.substitute(call, &self.objects);
         }
         if self.ledger.is_some() {
             adapt::keep_signatures(call);

@@ -234,3 +234,21 @@ SCENARIO(clones) {
     OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){N}, NULL, 0, NULL, NULL));
     CHECK(read_all(numbers)[10] == 30);
 }
+
+/* Two devices that are alike have the same binary. */
+SCENARIO(two_binaries) {
+    cl_device_id both[2];
+    size_t sizes[2];
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, both, NULL));
+    CHECK(context = clCreateContext(NULL, 2, both, NULL, NULL, NULL));
+    CHECK(program = clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL));
+    OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    OK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, NULL));
+    const unsigned char *binaries[] = {malloc(sizes[0]), malloc(sizes[1])};
+    OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binaries, binaries, NULL));
+    CHECK(sizes[0] == sizes[1] && !memcmp(binaries[0], binaries[1], sizes[0]));
+    CHECK(clCreateProgramWithBinary(context, 2, both, sizes, binaries, NULL, NULL));
+    CHECK(queue = clCreateCommandQueue(context, both[1], 0, NULL));
+    read_all(buffer(CL_MEM_COPY_HOST_PTR, counted(0)));
+}
