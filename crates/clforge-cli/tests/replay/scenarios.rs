@@ -200,6 +200,18 @@ fn sub_devices_and_memory_that_the_host_lends() {
 }
 
 #[test]
+fn a_device_that_divides_otherwise_stands_in_for_the_parts() {
+    const UNITS: &str = "POCL_MAX_PTHREAD_COUNT";
+    let bench = require!(bench(Driver::Pocl, OBJECTS)).with(UNITS, "2");
+    bench.record(&["--contents"], &["equal_parts"]);
+    let [fewer, more] = ["1", "4"].map(|units| bench.environment.clone().with(UNITS, units));
+    for drivers in [fewer, more, require!(Driver::Oclgrind.environment())] {
+        assert_ends(&verify_on(&bench, &drivers, &[]), 0, &["stands in for", "results 2,"]);
+    }
+    assert!(!replay(&bench, &[]).stderr.contains("stands in for"));
+}
+
+#[test]
 fn a_sub_device_lasts_as_long_as_a_replays_own_events() {
     let bench = require!(bench(Driver::Pocl, OBJECTS));
     bench.record(&["--contents"], &["released_sub_device"]);

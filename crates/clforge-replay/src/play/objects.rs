@@ -61,6 +61,7 @@ impl<'t> Objects<'t> {
     }
 
     handles! {
+        device: Device, DEVICE;
         context: Context, CONTEXT;
         queue: CommandQueue, QUEUE;
         mem: Mem, MEM;

@@ -1,5 +1,7 @@
 //! What follows from the driver's answer: its status is compared, and what it made is entered.
 
+use std::mem::ManuallyDrop;
+
 use anyhow::Result;
 use clforge::Status;
 use clforge::cl::schema::{Role, Shape};
@@ -23,6 +25,9 @@ impl<'t> Player<'t> {
         is_deferred: bool,
     ) -> Result<()> {
         self.enter_objects(call, answer);
+        if self.make_up_for_parts(call, answer).is_some() {
+            return Ok(());
+        }
         if !(is_deferred && answer.status == CL_SUCCESS) {
             self.judge(call, answer);
         }
@@ -56,6 +61,27 @@ impl<'t> Player<'t> {
             self.ledger.iter_mut().for_each(|ledger| ledger.forget(id));
         }
         Ok(())
+    }
+
+    /// How a device divides depends on its machine. Nothing, unless the call made fewer sub-devices than it had.
+    fn make_up_for_parts(&mut self, call: &Call<'t>, answer: &Answer) -> Option<()> {
+        let divides = call.command().name.starts_with("clCreateSubDevices");
+        let whole =
+            call.object(kind::DEVICE).filter(|_| divides && call.status == Some(CL_SUCCESS));
+        let whole = self.objects.device(whole?)?;
+        let missing: Vec<_> =
+            call.made.iter().filter(|made| self.objects.get(made.id).is_none()).collect();
+        if missing.is_empty() && answer.status == CL_SUCCESS {
+            return None;
+        }
+        for made in missing {
+            let value = ManuallyDrop::new(whole.clone()).raw().expose_provenance() as u64;
+            let live = self.live(call, answer, made, value);
+            self.objects.insert(made.id, live);
+        }
+        let remark = "this device does not divide as the recorded one did, so it stands in for the parts that it lacks";
+        self.remarks.add(call.site, remark);
+        Some(())
     }
 
     fn judge(&mut self, call: &Call, answer: &Answer) {
@@ -175,7 +201,7 @@ fn kernels_by_name(call: &Call, answer: &Answer) -> Vec<(String, u64)> {
         // SAFETY: the driver has just made it, and its reference is kept.
         let kernel =
             unsafe { cl::Kernel::from_raw(std::ptr::with_exposed_provenance_mut(value as usize)) }?;
-        Some((std::mem::ManuallyDrop::new(kernel).info(KernelInfo::FUNCTION_NAME).ok()?, value))
+        Some((ManuallyDrop::new(kernel).info(KernelInfo::FUNCTION_NAME).ok()?, value))
     };
     listed.filter_map(|made| named(made.output?)).collect()
 }

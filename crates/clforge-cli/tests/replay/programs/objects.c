@@ -252,3 +252,24 @@ SCENARIO(two_binaries) {
     CHECK(queue = clCreateCommandQueue(context, both[1], 0, NULL));
     read_all(buffer(CL_MEM_COPY_HOST_PTR, counted(0)));
 }
+
+/* It has room for just as many parts as this device has units. */
+SCENARIO(equal_parts) {
+    cl_device_id parts[2];
+    cl_device_partition_property single_units[] = {CL_DEVICE_PARTITION_EQUALLY, 1, 0};
+    cl_uint count;
+    open_queue();
+    OK(clCreateSubDevices(device, single_units, 0, NULL, &count));
+    CHECK(count == 2);
+    OK(clCreateSubDevices(device, single_units, count, parts, NULL));
+    CHECK(context = clCreateContext(NULL, count, parts, NULL, NULL, NULL));
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    for (int index = 0; index < 2; index++) {
+        CHECK(queue = clCreateCommandQueue(context, parts[index], 0, NULL));
+        read_all(memory);
+        OK(clReleaseCommandQueue(queue));
+    }
+    OK(clReleaseMemObject(memory));
+    OK(clReleaseContext(context));
+    for (int index = 0; index < 2; index++) OK(clReleaseDevice(parts[index]));
+}
