@@ -217,3 +217,25 @@ fn an_image_in_a_buffer_is_extracted() {
     assert_ends(&extract_on(&bench, &bench.environment, "1"), 0, &["of kernel `peek`"]);
     assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.in", 5)), 5);
 }
+
+#[test]
+fn a_project_has_the_options_of_its_launchs_device() {
+    let bench = require!(bench(Driver::Intel, EXTRACTED));
+    for (launch, options) in [("1", "-DFACTOR=2"), ("2", "-DFACTOR=3")] {
+        extract(&bench, &["options_by_device"], launch);
+        assert_has(
+            &fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap(),
+            &[options],
+        );
+    }
+}
+
+#[test]
+fn a_project_has_the_binary_of_its_launchs_device() {
+    let bench = require!(bench(Driver::Pocl, EXTRACTED)).with("POCL_DEVICES", "basic pthread");
+    bench.untraced(&["binaries_by_device"]);
+    extract(&bench, &["binaries_by_device", "load"], "1");
+    let [first, second, chosen] = ["first", "second", &format!("{FOLDER}/kernel.bin")]
+        .map(|name| fs::read(bench.path(name)).unwrap());
+    assert!(chosen == second && chosen != first);
+}

@@ -8,6 +8,7 @@ mod project;
 mod recipe;
 mod snapshot;
 
+use std::collections::HashMap;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -16,7 +17,7 @@ use clforge_trace::Process;
 
 use self::recipe::Recipes;
 use self::snapshot::Snapshot;
-use crate::script::Step;
+use crate::script::{Id, Script, Step, kind};
 use crate::{Options, Replay};
 
 /// Writes the project, and gives the kernel's name. Launches count from 1.
@@ -78,8 +79,17 @@ fn find(process: &Process, wanted: u64, inputs_only: bool) -> Result<u64> {
     bail!("there is no launch {wanted}: the trace has {launches}")
 }
 
+fn device_of(replay: &Replay, launch: u64) -> Option<Id> {
+    let mut by_queue = HashMap::new();
+    Script::new(replay.process, replay.options.until).find_map(|step| {
+        let Step::Call(call) = step else { return None };
+        by_queue.extend(call.made(kind::QUEUE).zip(call.object(kind::DEVICE)));
+        by_queue.remove(&call.object(kind::QUEUE).filter(|_| call.launch == Some(launch))?)
+    })
+}
+
 fn capture(replay: &Replay, launch: u64, warn: &dyn Fn(String)) -> Result<Snapshot> {
-    let (mut recipes, mut snapshot) = (Recipes::default(), None);
+    let (mut recipes, mut snapshot) = (Recipes::new(device_of(replay, launch)), None);
     let inputs_only = replay.options.inputs_only;
     let (script, mut player) = replay.start()?;
     for step in script {

@@ -1,6 +1,6 @@
 //! How the program of each kernel was made.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use clforge::cl::schema::Role;
@@ -35,6 +35,10 @@ pub struct Recipes {
     objects: HashMap<Id, Recipe>,
     /// By the digest of a binary that the program asked for.
     binaries: HashMap<u64, Recipe>,
+    /// That of the launch. A program may have other options or another binary for each.
+    device: Option<Id>,
+    /// The programs that have been built for it.
+    built: HashSet<Id>,
 }
 
 fn text(arg: Option<&Arg>) -> String {
@@ -42,6 +46,10 @@ fn text(arg: Option<&Arg>) -> String {
 }
 
 impl Recipes {
+    pub fn new(device: Option<Id>) -> Self {
+        Self { device, ..Self::default() }
+    }
+
     pub fn get(&self, kernel: Id) -> Option<&Recipe> {
         self.objects.get(&kernel)
     }
@@ -58,6 +66,11 @@ impl Recipes {
             self.objects.extend(call.made.iter().map(|made| (made.id, recipe.clone())));
             self.binaries.extend(call.binaries.iter().map(|digest| (*digest, recipe.clone())));
         } else if call.role() == Some(Role::Build) {
+            if call.object(kind::DEVICE).is_none() || self.position(call).is_some() {
+                self.built.insert(given?);
+            } else if self.built.contains(&given?) {
+                return None;
+            }
             let names = call.arg("header_include_names").into_iter().flat_map(Arg::items);
             let headers = names.zip(self.listed(call, "input_headers")?);
             let headers = headers.map(|(name, header)| (text(Some(name)), header)).collect();
@@ -75,6 +88,11 @@ impl Recipes {
         Some(())
     }
 
+    /// Where the launch's device is among the call's.
+    fn position(&self, call: &Call) -> Option<usize> {
+        call.objects(kind::DEVICE).position(|id| Some(id) == self.device)
+    }
+
     fn listed(&self, call: &Call, param: &str) -> Option<Vec<Recipe>> {
         let programs = call.arg(param).into_iter().flat_map(Arg::ids);
         programs.map(|id| self.objects.get(&id).cloned()).collect()
@@ -88,7 +106,8 @@ impl Recipes {
                 texts.flat_map(|text| text.iter().copied().take_while(|byte| *byte != 0)).collect(),
             )
         } else if let Some(binaries) = call.arg("binaries") {
-            let binary = binaries.items().find_map(Arg::bytes)?;
+            let binary =
+                binaries.items().skip(self.position(call).unwrap_or(0)).find_map(Arg::bytes)?;
             if let Some(origin) = self.binaries.get(&digest(binary)) {
                 return Some(Recipe { is_reloaded: true, ..origin.clone() });
             }

@@ -96,3 +96,50 @@ SCENARIO(image_in_a_buffer) {
     OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
     CHECK(read_all(result)[0] == 5);
 }
+
+/* One program has other options for each of two devices. */
+SCENARIO(options_by_device) {
+    const char *source = "kernel void add(global int *x, int step) { x[0] = FACTOR * step; }";
+    cl_device_partition_property one[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
+    open_queue();
+    cl_device_id both[2] = {device};
+    OK(clCreateSubDevices(device, one, 1, both + 1, NULL));
+    CHECK(context = clCreateContext(NULL, 2, both, NULL, NULL, NULL));
+    CHECK(program = clCreateProgramWithSource(context, 1, &source, NULL, NULL));
+    OK(clBuildProgram(program, 1, both, "-DFACTOR=2", NULL, NULL));
+    OK(clBuildProgram(program, 1, both + 1, "-DFACTOR=3", NULL, NULL));
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    for (int index = 0; index < 2; index++) {
+        CHECK(queue = clCreateCommandQueue(context, both[index], 0, NULL));
+        add(queue, memory, 1, 10, NULL, NULL);
+        CHECK(read_all(memory)[0] == 20 + 10 * index);
+    }
+}
+
+/* It leaves two devices' binaries in files. With a second argument it loads them, and launches on the second. */
+SCENARIO(binaries_by_device) {
+    static unsigned char files[2][1 << 20];
+    const unsigned char *binaries[] = {files[0], files[1]};
+    const char *names[] = {"first", "second"};
+    cl_device_id both[2];
+    size_t sizes[2];
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, both, NULL));
+    CHECK(context = clCreateContext(NULL, 2, both, NULL, NULL, NULL));
+    if (!arguments[2]) {
+        CHECK(program = clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL));
+        OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+        OK(clGetProgramInfo(program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes, NULL));
+        CHECK(sizes[0] <= sizeof *files && sizes[1] <= sizeof *files);
+        OK(clGetProgramInfo(program, CL_PROGRAM_BINARIES, sizeof binaries, binaries, NULL));
+        for (int index = 0; index < 2; index++) CHECK(fwrite(files[index], sizes[index], 1, fopen(names[index], "w")));
+        return;
+    }
+    for (int index = 0; index < 2; index++) sizes[index] = fread(files[index], 1, sizeof *files, fopen(names[index], "r"));
+    CHECK(program = clCreateProgramWithBinary(context, 2, both, sizes, binaries, NULL, NULL));
+    OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    CHECK(queue = clCreateCommandQueue(context, both[1], 0, NULL));
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    add(queue, memory, N, 1, NULL, NULL);
+    read_all(memory);
+}
