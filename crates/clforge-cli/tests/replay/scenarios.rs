@@ -1,6 +1,6 @@
 //! Each kind of work replays, on the driver that recorded it and on others.
 
-use clforge_test_support::{Driver, Environment, cdylib, require, run};
+use clforge_test_support::{Driver, Environment, Missing, Program, cdylib, require, run};
 
 use crate::harness::{Bench, CLFORGE, compile_library};
 use crate::{
@@ -20,6 +20,10 @@ fn check(source: &str, drivers: &[Driver], scenarios: &[(&str, u32)]) {
             assert_verified(&verify_on(&bench, &drivers, &[]), results);
         }
     }
+}
+
+fn compile_layer(source: &str) -> Result<Program, Missing> {
+    compile_library(&[include_str!("../tracer/programs/layer.h"), source].concat(), &[])
 }
 
 #[test]
@@ -132,7 +136,10 @@ fn svm_with_pointers_in_it() {
 
 #[test]
 fn svm_at_the_address_of_an_old_handle() {
-    check(SHARED, &[Driver::Pocl], &[("old_address", 1)]);
+    let layer = require!(compile_layer(include_str!("programs/reusing_layer.c")));
+    let bench = require!(bench(Driver::Pocl, SHARED)).with("OPENCL_LAYERS", layer.path());
+    bench.record(&["--contents", "--attach", "preload"], &["old_address"]);
+    assert_verified(&verify_on(&bench, &require!(Driver::Pocl.environment()), &[]), 1);
 }
 
 #[test]
@@ -153,9 +160,7 @@ fn a_command_buffer_that_is_remapped_to_another_queue() {
 
 #[test]
 fn a_command_buffer_that_is_refused_is_offered_again_but_not_for_ever() {
-    let source =
-        [include_str!("../tracer/programs/layer.h"), include_str!("programs/reluctant_layer.c")];
-    let layer = require!(compile_library(&source.concat(), &[]));
+    let layer = require!(compile_layer(include_str!("programs/reluctant_layer.c")));
     let bench = require!(bench(Driver::Pocl7, SHARED));
     bench.record(&["--contents"], &["command_buffer"]);
     let drivers = bench.environment.clone().with("OPENCL_LAYERS", layer.path());

@@ -156,22 +156,13 @@ SCENARIO(command_buffer) { run_commands(0); }
 SCENARIO(changed_size) { run_commands(CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR); }
 SCENARIO(changed_arguments) { run_commands(CL_MUTABLE_DISPATCH_ARGUMENTS_KHR); }
 
-/* A pointer that is passed as a number has the value of a buffer that is gone. */
+/* A pointer that is passed as a number has the value of a buffer that is gone. It needs reusing_layer.c. */
 SCENARIO(old_address) {
     build("kernel void fetch(ulong from, global int *to) { *to = *(global int *)from; }");
-    enum { OLD = 500, SIZE = 64 };
-    cl_mem old[OLD], result = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
-    for (int index = 0; index < OLD; index++) old[index] = clCreateBuffer(context, 0, 4, NULL, NULL);
-    for (int index = 0; index < OLD; index++) OK(clReleaseMemObject(old[index]));
-    int *number = NULL;
-    for (int round = 0; !number; round++) {
-        char *shared = clSVMAlloc(context, CL_MEM_READ_WRITE, SIZE, 0);
-        CHECK(shared);
-        /* No allocator promises to use an address again. */
-        if (round == 2 * OLD) number = (int *)shared;
-        for (int index = 0; index < OLD; index++)
-            if ((size_t)old[index] - (size_t)shared < SIZE) number = (int *)old[index];
-    }
+    cl_mem result = buffer(CL_MEM_COPY_HOST_PTR, counted(0)), old = clCreateBuffer(context, 0, 1, NULL, NULL);
+    OK(clReleaseMemObject(old));
+    int *number = clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 0);
+    CHECK((void *)number == old);
     OK(clEnqueueSVMMemcpy(queue, CL_TRUE, number, &(int){77}, 4, 0, NULL, NULL));
     kernel = named("fetch");
     OK(clSetKernelArg(kernel, 0, sizeof number, &number));
