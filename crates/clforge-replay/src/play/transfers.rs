@@ -203,10 +203,7 @@ impl<'t> Player<'t> {
             let mut comparison = Comparison::new(&self.replay.options, &source);
             let (mut expected, mut actual) = (Vec::new(), Vec::new());
             let stale = self.still_to_be_filled(&span, place);
-            let fresh = source.parts().flat_map(|(stretch, part)| {
-                outside(&stale, &span, part).into_iter().map(move |part| (stretch, part))
-            });
-            for (stretch, part) in fresh {
+            for (stretch, part) in source.parts(|indices| outside(&stale, &span, indices)) {
                 self.reader.read(data, part.clone(), &mut expected)?;
                 // SAFETY: the command that filled the span has ended, and the tracer read it at this point.
                 unsafe { window.read(part.clone(), &mut actual) };

@@ -21,7 +21,7 @@ impl<'a, 't> Comparison<'a, 't> {
 
     /// For the bytes of a stretch from this index on.
     pub fn add(&mut self, stretch: &'a Stretch<'t>, index: usize, expected: &[u8], actual: &[u8]) {
-        let (mark, offset) = (&stretch.mark, stretch.offset + (index - stretch.indices.start));
+        let (mark, offset) = (&stretch.mark, stretch.offset_of(index));
         // What the host has put there is the same on any device.
         let assumed = self.options.assumed.filter(|_| mark.launch.is_some());
         let of_image = self.source.pixels.and_then(|pixels| pixels.scalar);

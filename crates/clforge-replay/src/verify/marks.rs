@@ -83,6 +83,12 @@ pub struct Stretch<'t> {
     pub mark: Mark<'t>,
 }
 
+impl Stretch<'_> {
+    pub fn offset_of(&self, index: usize) -> usize {
+        self.offset + (index - self.indices.start)
+    }
+}
+
 /// Where a result came from, at the time of its command. Bytes that nothing had written are in no stretch.
 pub struct Source<'t> {
     pub noun: &'static str,
@@ -209,10 +215,16 @@ impl<'t> Source<'t> {
         }
     }
 
-    /// The indices to compare, in parts that are small enough to hold.
-    pub fn parts(&self) -> impl Iterator<Item = (&Stretch<'t>, Range<usize>)> {
-        let stretches = self.stretches.iter();
-        stretches.flat_map(|it| std::iter::repeat(it).zip(parts(it.indices.clone(), it.offset)))
+    /// The indices to compare, of those that `keep` leaves, in parts that are small enough to hold.
+    pub fn parts(
+        &self,
+        keep: impl Fn(Range<usize>) -> Vec<Range<usize>>,
+    ) -> impl Iterator<Item = (&Stretch<'t>, Range<usize>)> {
+        self.stretches.iter().flat_map(move |it| {
+            let kept = keep(it.indices.clone()).into_iter();
+            let split = |kept: Range<usize>| parts(kept.clone(), it.offset_of(kept.start));
+            std::iter::repeat(it).zip(kept.flat_map(split))
+        })
     }
 
     pub fn last_launch(&self) -> Option<u64> {

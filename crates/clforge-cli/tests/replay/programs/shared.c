@@ -234,6 +234,8 @@ SCENARIO(beside_a_late_fill) {
           "kernel void slow(global uint *x) { for (uint n = 1; n < 1 << 27; n++) x[0] = x[0] * x[0] + n; }");
     int *fine = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, 4 * N, 0);
     count_from(fine, 0);
+    /* The fill ends within a word, and this pointer must still be found after it. */
+    *(int **)(fine + 2000) = fine;
     add_at(clSetKernelArgSVMPointer, fine, 100, 5);
     cl_command_queue other = clCreateCommandQueue(context, device, 0, NULL);
     cl_event unrelated = clCreateUserEvent(context, NULL);
@@ -242,7 +244,7 @@ SCENARIO(beside_a_late_fill) {
     OK(clSetKernelArg(slow, 0, sizeof busy, &busy));
     OK(clFinish(queue));
     OK(clEnqueueTask(other, slow, 0, NULL, NULL));
-    OK(clEnqueueSVMMemFill(other, fine + 1000, &(int){9}, 4, 40, 0, NULL, NULL));
+    OK(clEnqueueSVMMemFill(other, fine + 1000, &(int){9}, 4, 44, 0, NULL, NULL));
     add_at(clSetKernelArgSVMPointer, fine, 100, 5);
     OK(clFinish(queue));
     OK(clFinish(other));
