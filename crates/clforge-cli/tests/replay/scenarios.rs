@@ -123,6 +123,14 @@ fn on_intel_a_replay_exits_although_a_user_event_is_unset() {
     assert_ends(&output, 1, &["recorded 0x00000007, replayed 0x00000001"]);
 }
 
+#[test]
+fn a_call_that_no_longer_fails_may_be_held_back() {
+    let bench = require!(bench(Driver::Pocl, GATES)).with("POCL_MAX_WORK_GROUP_SIZE", "64");
+    bench.record(&["--contents"], &["refused_launch"]);
+    let output = verify_on(&bench, &require!(Driver::Pocl.environment()), &[]);
+    assert_ends(&output, 1, &["recorded CL_INVALID_WORK_", "replayed CL_SUCCESS"]);
+}
+
 /// That driver runs a queue within its flush.
 #[test]
 fn on_oclgrind_a_wait_passes_what_a_user_event_holds_back() {

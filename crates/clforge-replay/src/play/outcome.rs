@@ -31,6 +31,9 @@ impl<'t> Player<'t> {
         if !(is_deferred && answer.status == CL_SUCCESS) {
             self.judge(call, answer);
         }
+        if call.has_failed() && answer.status == CL_SUCCESS {
+            self.waiting.enter_wait_list(call);
+        }
         if call.has_failed() || answer.status != CL_SUCCESS || self.is_stuck {
             return Ok(());
         }

@@ -50,15 +50,21 @@ impl Waiting {
                 self.wait(&event, call.site)?;
             }
         }
-        if self.gates.is_empty() || call.has_failed() {
-            return Ok(());
+        if !call.has_failed() {
+            self.enter_wait_list(call);
+        }
+        Ok(())
+    }
+
+    pub fn enter_wait_list(&mut self, call: &Call) {
+        if self.gates.is_empty() {
+            return;
         }
         let args = call.command().params.iter().zip(&call.args);
         let lists = args.filter(|(param, _)| matches!(param.shape, Shape::Array(..)));
         for id in lists.flat_map(|(_, list)| list.ids()) {
             self.gates.entry(id).and_modify(|first| *first = first.or(Some(call.site.number)));
         }
-        Ok(())
     }
 
     /// For a call that has succeeded.

@@ -131,3 +131,16 @@ SCENARIO(unset_gate) {
     if (arguments[2]) numbers[1] = 7;
     read_all(lent);
 }
+
+/* Only for a device whose groups hold at most 64 work-items. */
+SCENARIO(refused_launch) {
+    build(SOURCE);
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    cl_event gate = clCreateUserEvent(context, NULL);
+    kernel = named("square");
+    for (int index = 0; index < 2; index++) OK(clSetKernelArg(kernel, index, sizeof memory, &memory));
+    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){128}, &(size_t){128}, 1, &gate, NULL));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){128}, &(size_t){64}, 1, &gate, NULL));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+}
