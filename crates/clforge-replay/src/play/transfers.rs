@@ -202,7 +202,11 @@ impl<'t> Player<'t> {
             };
             let mut comparison = Comparison::new(&self.replay.options, &source);
             let (mut expected, mut actual) = (Vec::new(), Vec::new());
-            let stale = self.still_to_be_filled(&span, place);
+            // In the program's own memory, a result holds only what its command wrote.
+            let stale = match place {
+                Place::Host(_) => RangeSet::new(),
+                Place::Within(..) => self.still_to_be_filled(&span, place),
+            };
             for (stretch, part) in source.parts(|indices| outside(&stale, &span, indices)) {
                 self.reader.read(data, part.clone(), &mut expected)?;
                 // SAFETY: the command that filled the span has ended, and the tracer read it at this point.
