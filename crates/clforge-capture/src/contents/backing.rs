@@ -19,16 +19,15 @@ impl Call {
         if !lock(state).objects.allocations.values().any(is_backing) {
             return;
         }
-        self.settle(state, |other, _| other == serial);
+        self.settle(state, |_| [serial].into());
         let state = &mut *lock(state);
         // Replay puts the data in place before the call, which is too early for what a later command has left.
-        if state.pending.contains_key(&serial) || state.serial != serial {
+        if state.pending.get(serial).is_some() || state.serial != serial {
             return;
         }
         let mut changed = Vec::new();
         for allocation in state.objects.allocations.values_mut().filter(|it| is_backing(it)) {
-            let whole = std::slice::from_ref(&allocation.whole);
-            if state.pending.values().any(|pending| pending.fills_any(whole)) {
+            if !state.pending.filling([&allocation.whole]).is_empty() {
                 continue;
             }
             let data = self.take(&mut state.store, &allocation.whole);

@@ -8,7 +8,9 @@
 
 mod backing;
 mod objects;
+mod overlaps;
 mod pending;
+mod table;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,7 +22,8 @@ use clforge_trace::write::TraceFile;
 
 use self::objects::Objects;
 pub use self::objects::Sharing;
-use self::pending::{Blocked, Pending};
+use self::pending::Blocked;
+use self::table::Table;
 pub use self::work::{Extent, Work};
 use crate::Call;
 
@@ -29,8 +32,7 @@ pub struct Contents(Mutex<State>);
 struct State {
     store: Store<'static>,
     objects: Objects,
-    /// By serial number.
-    pending: BTreeMap<u64, Pending>,
+    pending: Table,
     /// By serial number, the commands whose call may be blocked by a user event. They have no event yet.
     blocked: BTreeMap<u64, Blocked>,
     /// User events without a status. Any command might be waiting for one.
@@ -43,7 +45,7 @@ impl Contents {
         Self(Mutex::new(State {
             store: Store::new(file),
             objects: Objects::default(),
-            pending: BTreeMap::new(),
+            pending: Table::default(),
             blocked: BTreeMap::new(),
             gates: BTreeSet::new(),
             serial: 0,

@@ -1,5 +1,6 @@
 //! Commands whose outputs are still to be stored, or whose inputs may still change.
 
+use std::collections::BTreeSet;
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -8,6 +9,7 @@ use clforge_sys::*;
 use clforge_trace::contents::{Note, Span};
 
 use super::State;
+use super::table::Table;
 use crate::held::Held;
 use crate::{Call, attach, lock};
 
@@ -35,19 +37,8 @@ pub(super) struct Blocked {
 }
 
 impl Pending {
-    pub fn fills_any(&self, others: &[Span]) -> bool {
-        self.outputs().any(|span| others.iter().any(|other| span.overlaps(other)))
-    }
-
-    fn outputs(&self) -> impl Iterator<Item = &Span> {
+    pub fn outputs(&self) -> impl Iterator<Item = &Span> {
         self.spans.iter().filter(|span| span.is_output)
-    }
-
-    /// For memory that will be overwritten or gone before there is a chance to look at it.
-    pub fn give_up(&mut self, lost: &Span) {
-        for span in self.spans.iter_mut().filter(|span| span.overlaps(lost)) {
-            span.is_output = false;
-        }
     }
 }
 
@@ -105,10 +96,17 @@ impl Drop for Event {
     }
 }
 
-fn events(state: &Mutex<State>, wanted: impl Fn(u64, &Pending) -> bool) -> Vec<(u64, Arc<Event>)> {
-    let state = lock(state);
-    let chosen = state.pending.iter().filter(|(serial, pending)| wanted(**serial, pending));
-    chosen.map(|(serial, pending)| (*serial, pending.event.clone())).collect()
+fn events(
+    state: &Mutex<State>,
+    choose: impl FnOnce(&Table) -> BTreeSet<u64>,
+) -> Vec<(u64, Arc<Event>)> {
+    let pending = &lock(state).pending;
+    let with_event = |serial| Some((serial, pending.get(serial)?.event.clone()));
+    choose(pending).into_iter().filter_map(with_event).collect()
+}
+
+fn all(pending: &Table) -> BTreeSet<u64> {
+    pending.serials(|_| true)
 }
 
 impl Call {
@@ -134,12 +132,12 @@ impl Call {
     /// `owner` is a context or a queue that is being released.
     pub(crate) fn give_up_contents(&mut self, owner: usize) {
         let Some(state) = self.contents() else { return };
-        let mut in_the_way = events(state, |_, _| true);
+        let mut in_the_way = events(state, all);
         // SAFETY: the list holds each event.
         in_the_way.retain(|(_, event)| unsafe { event.held.is_in_the_way(event.address, owner) });
-        self.settle(state, |serial, _| in_the_way.iter().any(|(chosen, _)| *chosen == serial));
+        self.settle(state, |_| in_the_way.iter().map(|(serial, _)| *serial).collect());
         for (serial, _not_released_under_the_lock) in &in_the_way {
-            lock(state).pending.remove(serial);
+            lock(state).pending.remove(*serial);
         }
     }
 
@@ -154,12 +152,12 @@ impl Call {
     pub fn setting_user_event(&mut self, event: cl_event) {
         let Some(state) = self.contents() else { return };
         self.poll(state, null_mut());
-        let all = events(state, |_, _| true);
+        let all = events(state, all);
         let (waiting, started): (Vec<_>, Vec<_>) =
             all.iter().partition(|(_, event)| event.status() > CL_RUNNING);
         let state = &mut *lock(state);
         state.gates.remove(&event.addr());
-        let started = started.iter().filter_map(|(serial, _)| state.pending.get(serial));
+        let started = started.iter().filter_map(|(serial, _)| state.pending.get(*serial));
         let filling: Vec<Span> = started.flat_map(Pending::outputs).cloned().collect();
         let mut refill = |serial: u64, spans: &mut [Span], inputs: &[usize]| {
             let mut changed = Vec::new();
@@ -177,7 +175,7 @@ impl Call {
             }
         };
         for (serial, _) in waiting {
-            if let Some(Pending { spans, inputs, .. }) = state.pending.get_mut(serial) {
+            if let Some(Pending { spans, inputs, .. }) = state.pending.get_mut(*serial) {
                 refill(*serial, spans, inputs);
             }
         }
@@ -192,18 +190,19 @@ impl Call {
     pub fn set_user_event(&mut self) {
         // A driver may not go on until the callback has returned.
         let Some(state) = self.contents().filter(|_| !self.thread().in_callback) else { return };
-        let running =
-            self.settle(state, |_, it| it.is_held_launch && it.outputs().next().is_some());
+        let is_held = |it: &Pending| it.is_held_launch && it.outputs().next().is_some();
+        let running = self.settle(state, |pending| pending.serials(is_held));
         // One that has outlasted the wait may be waiting for the host.
-        for pending in lock(state).pending.values_mut().filter(|it| it.fills_any(&running)) {
-            pending.is_held_launch = false;
+        let pending = &mut lock(state).pending;
+        for serial in pending.filling(&running) {
+            pending.get_mut(serial).into_iter().for_each(|it| it.is_held_launch = false);
         }
     }
 
     /// `complete` is null, or an event that the driver need not be asked about.
     #[inline(never)]
     fn poll(&mut self, state: &Mutex<State>, complete: cl_event) {
-        for (serial, event) in events(state, |_, _| true) {
+        for (serial, event) in events(state, all) {
             let status = if event.raw() == complete { CL_COMPLETE } else { event.status() };
             if status <= CL_COMPLETE {
                 self.finish(state, serial, status);
@@ -215,10 +214,10 @@ impl Call {
     pub(super) fn settle(
         &mut self,
         state: &Mutex<State>,
-        wanted: impl Fn(u64, &Pending) -> bool,
+        choose: impl FnOnce(&Table) -> BTreeSet<u64>,
     ) -> Vec<Span> {
         let (start, mut running) = (Instant::now(), Vec::new());
-        for (serial, event) in events(state, wanted) {
+        for (serial, event) in events(state, choose) {
             let is_gated = self.thread().in_callback || !lock(state).gates.is_empty();
             let patience = |status| match is_gated && status > CL_RUNNING {
                 true => PATIENCE_AT_A_GATE,
@@ -238,7 +237,7 @@ impl Call {
                 self.finish(state, serial, status);
             } else if status == CL_RUNNING || !is_gated {
                 let state = lock(state);
-                let pending = state.pending.get(&serial);
+                let pending = state.pending.get(serial);
                 running.extend(pending.into_iter().flat_map(Pending::outputs).cloned());
             }
         }
@@ -248,7 +247,7 @@ impl Call {
     /// The caller holds the event too, so it is not released under the lock.
     fn finish(&mut self, state: &Mutex<State>, serial: u64, status: cl_int) {
         let state = &mut *lock(state);
-        let Some(pending) = state.pending.remove(&serial) else { return };
+        let Some(pending) = state.pending.remove(serial) else { return };
         let mut outputs = Vec::new();
         for (position, span) in pending.spans.iter().enumerate() {
             if span.is_output

@@ -173,14 +173,12 @@ impl Work {
             return;
         }
         // An earlier command may still be filling this memory.
-        let touched = [&self.spans[..], &self.withdrawn].concat();
-        let running = call.settle(self.state, |_, pending| pending.fills_any(&touched));
+        let touched = self.spans.iter().chain(&self.withdrawn);
+        let running = call.settle(self.state, |pending| pending.filling(touched));
 
         let state = &mut *lock(self.state);
         let outputs = self.spans.iter().filter(|span| span.is_output);
-        for lost in outputs.chain(&self.withdrawn) {
-            state.pending.values_mut().for_each(|pending| pending.give_up(lost));
-        }
+        outputs.chain(&self.withdrawn).for_each(|lost| state.pending.give_up(lost));
         let mut noted = self.spans.clone();
         for &position in &self.inputs {
             let span = &mut self.spans[position];
@@ -256,8 +254,8 @@ impl Call {
         lock(state).pending.insert(serial, pending);
         if is_launch {
             // Once the program goes on, its own writes can no longer be told from the kernel's.
-            let running = self.settle(state, |own, _| own == serial);
-            if let Some(pending) = lock(state).pending.get_mut(&serial) {
+            let running = self.settle(state, |_| [serial].into());
+            if let Some(pending) = lock(state).pending.get_mut(serial) {
                 (pending.is_awaited, pending.is_held_launch) = (false, running.is_empty());
             }
         } else if let Some(spans) = read {

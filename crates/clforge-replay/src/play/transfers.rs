@@ -1,6 +1,6 @@
 //! Commands that use host memory: their inputs are put in place, and their outputs compared.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Range;
 
 use anyhow::Result;
@@ -10,6 +10,7 @@ use clforge::sys::CL_COMPLETE;
 use clforge_trace::contents::{Data, Span};
 use rangemap::RangeSet;
 
+use super::overlaps::Overlaps;
 use super::{Player, waiting};
 use crate::data::parts;
 use crate::report::{Difference, Site};
@@ -20,6 +21,10 @@ use crate::verify::{Comparison, Source};
 #[derive(Default)]
 pub struct Transfers<'t> {
     pending: BTreeMap<u64, Pending<'t>>,
+    /// The spans of those that have an output.
+    fillers: Overlaps,
+    /// The spans of the rest. Many may be writes of the same data.
+    takers: Overlaps,
     /// How many were left when those that had ended were last sorted out.
     kept: usize,
     /// The serial numbers of those that a user event is holding back, by the number of their call.
@@ -33,7 +38,36 @@ struct Pending<'t> {
     spans: Vec<(Span, Place, Option<Source<'t>>)>,
 }
 
+impl Pending<'_> {
+    fn has_output(&self) -> bool {
+        self.spans.iter().any(|(span, ..)| span.is_output)
+    }
+}
+
 impl<'t> Transfers<'t> {
+    fn insert(&mut self, serial: u64, pending: Pending<'t>) {
+        // Only a damaged trace has a number twice.
+        self.remove(serial);
+        let index = if pending.has_output() { &mut self.fillers } else { &mut self.takers };
+        pending.spans.iter().for_each(|(span, ..)| index.insert(span.bounds(), serial));
+        self.pending.insert(serial, pending);
+        // No note tells of the end of a command without outputs.
+        if self.pending.len() > 2 * self.kept + 16 {
+            let is_over =
+                |it: &Pending| !it.has_output() && waiting::status(&it.event) <= CL_COMPLETE;
+            let over = self.pending.iter().filter(|(_, it)| is_over(it)).map(|(serial, _)| *serial);
+            Vec::from_iter(over).into_iter().for_each(|serial| drop(self.remove(serial)));
+            self.kept = self.pending.len();
+        }
+    }
+
+    fn remove(&mut self, serial: u64) -> Option<Pending<'t>> {
+        let pending = self.pending.remove(&serial)?;
+        let index = if pending.has_output() { &mut self.fillers } else { &mut self.takers };
+        pending.spans.iter().for_each(|(span, ..)| index.remove(span.bounds(), serial));
+        Some(pending)
+    }
+
     /// The calls whose results are still to be compared.
     pub fn uncompared(&self) -> impl Iterator<Item = Site<'t>> {
         let has_result = |it: &&Pending| it.spans.iter().any(|(.., source)| source.is_some());
@@ -92,30 +126,29 @@ impl<'t> Player<'t> {
             return Ok(());
         };
         // The recorded driver may have been done with this memory sooner than this one is.
-        let uses_it = |it: &&Pending| {
-            it.spans.iter().any(|(other, ..)| other.overlaps(span))
-                && !self.waiting.may_hold(it.site.number)
-        };
-        let mut users: Vec<_> = self.transfers.pending.values().filter(uses_it).collect();
-        let (mut bytes, mut present) = (Vec::new(), Vec::new());
-        let stale = self.still_to_be_filled(span, place);
-        for user in users.extract_if(.., |user| user.spans.iter().any(|(span, ..)| span.is_output))
-        {
+        for serial in self.users(&self.transfers.fillers, span) {
+            let user = &self.transfers.pending[&serial];
             self.waiting.wait(&user.event, user.site)?;
         }
+        let mut is_in_use = self.users(&self.transfers.takers, span).next().is_some();
+        let (mut bytes, mut present) = (Vec::new(), Vec::new());
+        let stale = self.still_to_be_filled(span, place);
         for part in parts(0..data.bytes(), span.bounds().start) {
             self.reader.read(data, part.clone(), &mut bytes)?;
             self.objects.relocation.apply(&mut bytes);
-            if !users.is_empty() {
+            if is_in_use {
                 // SAFETY: the program could read the span at this point, and the script has checked its bounds.
                 unsafe { window.read(part.clone(), &mut present) };
                 if present == bytes {
                     continue;
                 }
+                for serial in Vec::from_iter(self.users(&self.transfers.takers, span)) {
+                    if let Some(user) = self.transfers.remove(serial) {
+                        self.waiting.wait(&user.event, user.site)?;
+                    }
+                }
+                is_in_use = false;
             }
-            users
-                .drain(..)
-                .try_for_each(|user| self.waiting.wait(&user.event, user.site).map(drop))?;
             for fresh in outside(&stale, span, part.clone()) {
                 let bytes = &bytes[fresh.start - part.start..][..fresh.len()];
                 // SAFETY: as above, and the commands that were using it have ended or cannot start.
@@ -125,16 +158,24 @@ impl<'t> Player<'t> {
         Ok(())
     }
 
+    /// The commands of an index that use the span's memory, and that no user event may be holding back.
+    fn users(&self, index: &Overlaps, span: &Span) -> impl Iterator<Item = u64> {
+        let number = |serial: &u64| self.transfers.pending[serial].site.number;
+        index.find(span.bounds()).filter(move |serial| !self.waiting.may_hold(number(serial)))
+    }
+
     /// The recorded addresses that commands were free to fill, and had not been seen to. The tracer found old data
     /// there, while here the results may have come.
     fn still_to_be_filled(&self, span: &Span, place: Place) -> RangeSet<usize> {
-        let Transfers { pending, held, .. } = &self.transfers;
-        let is_free = |(serial, it): &(&u64, &Pending)| {
-            !held.contains_key(&it.site.number) && !self.replay.survey.unfinished.contains(serial)
+        let Transfers { pending, held, fillers, .. } = &self.transfers;
+        let is_free = |serial: &u64| {
+            !held.contains_key(&pending[serial].site.number)
+                && !self.replay.survey.unfinished.contains(serial)
         };
         let owner = |place| if let Place::Within(id, _) = place { Some(id) } else { None };
-        let spans = pending.iter().filter(is_free).flat_map(|(_, it)| &it.spans);
-        spans
+        let free: BTreeSet<u64> = fillers.find(span.bounds()).filter(is_free).collect();
+        free.iter()
+            .flat_map(|serial| &pending[serial].spans)
             .filter(|(it, at, _)| it.is_output && it.overlaps(span) && owner(*at) == owner(place))
             .flat_map(|(it, ..)| addresses(it, 0..it.layout.bytes()).map(|(_, run)| run))
             .collect()
@@ -145,17 +186,9 @@ impl<'t> Player<'t> {
             let source = self.ledger.as_ref().and_then(|ledger| ledger.source(call, span, *place));
             (Span { data: None, ..*span }, *place, source)
         });
-        let Transfers { pending, kept, held } = &mut self.transfers;
-        held.extend(call.is_held.then_some((call.site.number, call.serial)));
-        pending.insert(call.serial, Pending { site: call.site, event, spans: spans.collect() });
-        // No note tells of the end of a command without outputs.
-        if pending.len() > 2 * *kept + 16 {
-            pending.retain(|_, it| {
-                it.spans.iter().any(|(span, ..)| span.is_output)
-                    || waiting::status(&it.event) > CL_COMPLETE
-            });
-            *kept = pending.len();
-        }
+        let pending = Pending { site: call.site, event, spans: spans.collect() };
+        self.transfers.held.extend(call.is_held.then_some((call.site.number, call.serial)));
+        self.transfers.insert(call.serial, pending);
     }
 
     pub(super) fn refill(&mut self, serial: u64, inputs: &[(usize, Data)]) -> Result<()> {
@@ -176,7 +209,7 @@ impl<'t> Player<'t> {
         outputs: &[(usize, Data)],
         is_late: bool,
     ) -> Result<()> {
-        let Some(Pending { site, event, spans }) = self.transfers.pending.remove(&serial) else {
+        let Some(Pending { site, event, spans }) = self.transfers.remove(serial) else {
             return Ok(());
         };
         if is_late && self.waiting.may_hold(site.number) {
