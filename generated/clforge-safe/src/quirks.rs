@@ -3,10 +3,12 @@
 //! Tells which objects have a driver that needs a way round. It is for the crate `clforge` too.
 
 use crate::object::Object;
+use crate::{Context, ContextInfo, Device, DeviceInfo, DeviceType};
 
 /// The drivers that have a quirk.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Make {
+    Nvidia,
     Pocl { major: u32 },
     Rusticl,
 }
@@ -16,6 +18,7 @@ impl Make {
     pub(crate) fn of(platform_name: &str, platform_version: &str) -> Option<Self> {
         let major = || platform_version.split([' ', '.']).nth(4)?.parse().ok();
         match platform_name {
+            "NVIDIA CUDA" => Some(Self::Nvidia),
             "Portable Computing Language" => Some(Self::Pocl { major: major().unwrap_or(0) }),
             "rusticl" => Some(Self::Rusticl),
             _ => None,
@@ -26,6 +29,27 @@ impl Make {
 /// rusticl 22 waits only for what a blocking call itself flushes, and another thread may have been first.
 pub fn returns_early(object: &dyn Object) -> bool {
     make(object) == Some(Make::Rusticl)
+}
+
+/// A launch does not hold its buffers in rusticl 22, so their destructor callbacks may come before it has run.
+pub fn lets_go_of_host_memory_early(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Rusticl)
+}
+
+/// When a sub-buffer is released and its whole is used further, NVIDIA 580 loses data or crashes, and PoCL 7 frees
+/// it under another thread.
+pub fn mishandles_released_parts(object: &dyn Object) -> bool {
+    matches!(make(object), Some(Make::Nvidia | Make::Pocl { major: 7.. }))
+}
+
+/// PoCL 7 fills the gaps between sub-buffers with its own, and frees those while a thread may hold them. One sub-buffer
+/// of everything leaves no gaps, but would bring stale data to a device with memory of its own.
+pub fn needs_a_covering_part(context: &Context) -> bool {
+    let is_cpu = |device: &Device| {
+        device.info(DeviceInfo::TYPE).is_ok_and(|it| it.contains(DeviceType::CPU))
+    };
+    pocl_major(context).is_some_and(|major| major >= 7)
+        && context.info(ContextInfo::DEVICES).is_ok_and(|devices| devices.iter().all(is_cpu))
 }
 
 /// rusticl 22 writes out of bounds when it copies from an array of 1D images to another kind of image.

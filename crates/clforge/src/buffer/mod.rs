@@ -3,6 +3,7 @@
 //! Every command that uses a buffer is in the order of the buffer's queue, and needs a borrow of the
 //! buffer to get there. So with `&mut` and a blocking map, nothing else can be using its memory.
 
+mod kept;
 mod rect;
 mod sub_buffer;
 mod transfer;
@@ -10,22 +11,26 @@ mod transfer;
 use std::ffi::c_void;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
+use std::sync::{Arc, OnceLock};
 use std::{fmt, ptr};
 
+use self::kept::Kept;
 pub use self::rect::Rect;
 pub use self::sub_buffer::SubBuffer;
 use crate::cl::{self, MapFlags, MemInfo, MemObjectType, NoEvent};
 use crate::mapped::Unmap;
-use crate::{Mapped, MappedMut, MemFlags, Pod, Queue, Result, bounds, invalid};
+use crate::{Mapped, MappedMut, MemFlags, Pod, Queue, Result, bounds, invalid, quirks};
 
 /// An array of `T` on the device, which belongs to one [`Queue`]. It may be empty.
 ///
-/// It can be dropped at any time: the driver frees it after the commands that use it.
+/// It can be dropped at any time: the driver frees it after the commands that use it. On some
+/// drivers that waits for the queue, if it has had [parts](Self::sub_buffer).
 #[doc(alias = "cl_mem")]
 pub struct Buffer<T: Pod> {
     mem: cl::Mem,
-    /// For a sub-buffer, the whole and its own first byte there. It is dropped after `mem`, since NVIDIA's
-    /// driver may crash when a part outlives its whole.
+    /// It follows `mem`, so that it lets go of each part last.
+    kept: OnceLock<Arc<Kept>>,
+    /// For a sub-buffer, the whole and its own first byte there.
     part_of: Option<(cl::Mem, usize)>,
     queue: Queue,
     len: usize,
@@ -89,7 +94,10 @@ impl<T: Pod> Buffer<T> {
     ///
     /// Its alignment stays what it was, which matters to a kernel that reads it as vectors.
     #[doc(alias = "CL_MEM_USE_HOST_PTR")]
-    pub fn from_host(queue: &Queue, memory: impl AsMut<[T]> + Send + 'static) -> Result<Self> {
+    pub fn from_host(queue: &Queue, mut memory: impl AsMut<[T]> + Send + 'static) -> Result<Self> {
+        if quirks::lets_go_of_host_memory_early(queue.device()) {
+            return Self::from_slice(queue, memory.as_mut());
+        }
         let given = Given(Box::into_raw(Box::new(memory)));
         // SAFETY: the box is touched again only to be freed, so the slice is the driver's alone.
         let created = unsafe {
@@ -120,7 +128,18 @@ impl<T: Pod> Buffer<T> {
         // SAFETY: the caller vouches for the memory.
         let mem =
             unsafe { queue.context().create_buffer(flags, bounds::allocation::<T>(len)?, host) };
-        Ok(Self { mem: mem?, part_of: None, queue: queue.clone(), len, element: PhantomData })
+        Ok(Self::of(queue, mem?, None, len))
+    }
+
+    fn of(queue: &Queue, mem: cl::Mem, part_of: Option<(cl::Mem, usize)>, len: usize) -> Self {
+        Self {
+            mem,
+            kept: OnceLock::new(),
+            part_of,
+            queue: queue.clone(),
+            len,
+            element: PhantomData,
+        }
     }
 
     /// Takes a buffer that was made with [`cl`] or by another library.
@@ -143,7 +162,7 @@ impl<T: Pod> Buffer<T> {
         }
         let whole = mem.info(MemInfo::ASSOCIATED_MEMOBJECT).ok().flatten();
         let part_of = whole.zip(mem.info(MemInfo::OFFSET).ok());
-        Ok(Self { mem, part_of, queue: queue.clone(), len: size / element, element: PhantomData })
+        Ok(Self::of(queue, mem, part_of, size / element))
     }
 
     /// The handle, which has every command and gives the raw one.
@@ -184,6 +203,7 @@ impl<T: Pod> Buffer<T> {
         if self.queue != *queue {
             queue.follow(&self.queue)?;
             self.queue = queue.clone();
+            self.kept.get().inspect(|kept| kept.move_to(queue));
         }
         Ok(())
     }

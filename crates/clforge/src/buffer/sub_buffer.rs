@@ -2,10 +2,11 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, RangeBounds};
+use std::sync::Arc;
 
-use super::Buffer;
+use super::{Buffer, Kept};
 use crate::cl::{self, BufferRegion};
-use crate::{MemFlags, Pod, Result, Status, bounds};
+use crate::{MemFlags, Pod, Result, Status, bounds, quirks};
 
 /// A part of a [`Buffer`], which does all that a `&Buffer` does. The whole cannot be mapped while
 /// a part lives.
@@ -18,6 +19,9 @@ pub struct SubBuffer<'a, T: Pod> {
 impl<T: Pod> Buffer<T> {
     /// The elements in `range`, in the same memory.
     ///
+    /// On NVIDIA and PoCL 7 the driver's object for each distinct range lasts as long as the whole,
+    /// and thousands of them make commands slow.
+    ///
     /// # Errors
     /// On most drivers, unless it starts at a multiple of the device's `MEM_BASE_ADDR_ALIGN` bits.
     pub fn sub_buffer(&self, range: impl RangeBounds<usize>) -> Result<SubBuffer<'_, T>> {
@@ -28,15 +32,17 @@ impl<T: Pod> Buffer<T> {
         // OpenCL has no part of a part.
         let (whole, origin) = self.in_whole(bytes.start);
         let region = BufferRegion { origin, size: bytes.len() };
-        let mem = whole.create_sub_buffer(MemFlags::empty(), region);
+        let mem = match quirks::mishandles_released_parts(whole) {
+            true => self.kept.get_or_init(|| Arc::new(Kept::new(&self.queue))).part(whole, region),
+            false => whole.create_sub_buffer(MemFlags::empty(), region),
+        };
         let mem = mem.map_err(|error| match error.status() {
             Some(Status::MISALIGNED_SUB_BUFFER_OFFSET) => error
                 .about(format!("byte {origin} is not at a multiple of MEM_BASE_ADDR_ALIGN bits")),
             _ => error,
         })?;
-        let (queue, len) = (self.queue.clone(), bytes.len() / size_of::<T>());
-        let part_of = Some((whole.clone(), origin));
-        let part = Self { mem, part_of, queue, len, element: PhantomData };
+        let (part_of, len) = (Some((whole.clone(), origin)), bytes.len() / size_of::<T>());
+        let part = Self { kept: self.kept.clone(), ..Self::of(&self.queue, mem, part_of, len) };
         Ok(SubBuffer { part, whole: PhantomData })
     }
 

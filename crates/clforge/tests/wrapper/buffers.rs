@@ -1,7 +1,5 @@
 //! Buffers, their parts, and their transfers.
 
-use std::sync::Arc;
-
 use clforge::cl::{self, MemInfo, NoEvent};
 use clforge::{Buffer, DeviceInfo, ErrorKind, MemFlags, Queue, Rect, Result, Status};
 use clforge_test_support::Driver;
@@ -204,29 +202,6 @@ fn ten_thousand_fills_leave_no_events() {
         (0..100).try_for_each(|_| buffer.write_async(0, vec![1]).map(drop))?;
         assert!(mock.live().iter().all(|live| live.kind != "cl_event"));
         Ok(())
-    });
-}
-
-#[test]
-fn host_memory_is_dropped_after_the_kernel_that_uses_it() {
-    /// The test sees through the count whether it lives.
-    struct Watched(Vec<u32>, #[expect(dead_code)] Arc<()>);
-    impl AsMut<[u32]> for Watched {
-        fn as_mut(&mut self) -> &mut [u32] {
-            &mut self.0
-        }
-    }
-    on_pocl(|queue| {
-        let (mut slow, watch) = (kernel(&queue, SLOW)?, Arc::new(()));
-        let buffer = Buffer::from_host(&queue, Watched(counting(64), Arc::clone(&watch)))?;
-        let gate = gate(&queue)?;
-        // SAFETY: each work-item touches one element.
-        let event = unsafe { slow.launch_with_event(&queue, 64, (&buffer, 100_000u32)) }?;
-        drop(buffer);
-        assert_eq!(Arc::strong_count(&watch), 2);
-        gate.complete()?;
-        eventually(|| Arc::strong_count(&watch) == 1);
-        event.wait()
     });
 }
 

@@ -8,6 +8,7 @@ mod compile_fail;
 mod cost;
 mod crashes;
 mod discovery;
+mod dropping;
 mod events;
 mod examples;
 mod gating;

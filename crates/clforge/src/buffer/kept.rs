@@ -1,0 +1,57 @@
+//! Sub-buffers that last as long as their whole, where a driver mishandles their release.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::cl::{self, BufferRegion, MemInfo};
+use crate::{MemFlags, Queue, Result, quirks};
+
+/// The parts of one whole. It and each of its sub-buffers share this.
+pub struct Kept(Mutex<State>);
+
+struct State {
+    /// Oldest first.
+    parts: Vec<(BufferRegion, cl::Mem)>,
+    queue: Queue,
+}
+
+impl Kept {
+    pub fn new(queue: &Queue) -> Self {
+        Self(Mutex::new(State { parts: Vec::new(), queue: queue.clone() }))
+    }
+
+    pub fn part(&self, whole: &cl::Mem, region: BufferRegion) -> Result<cl::Mem> {
+        let mut state = self.lock();
+        if state.parts.is_empty() && quirks::needs_a_covering_part(state.queue.context()) {
+            state.part(whole, BufferRegion { origin: 0, size: whole.info(MemInfo::SIZE)? })?;
+        }
+        state.part(whole, region)
+    }
+
+    pub fn move_to(&self, queue: &Queue) {
+        self.lock().queue = queue.clone();
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl State {
+    /// Each region is made only once.
+    fn part(&mut self, whole: &cl::Mem, region: BufferRegion) -> Result<cl::Mem> {
+        if let Some((_, known)) = self.parts.iter().rfind(|(own, _)| *own == region) {
+            return Ok(known.clone());
+        }
+        let part = whole.create_sub_buffer(MemFlags::empty(), region)?;
+        self.parts.push((region, part.clone()));
+        Ok(part)
+    }
+}
+
+/// NVIDIA's driver survives only the newest going first, and a pending command would change that order.
+impl Drop for State {
+    fn drop(&mut self) {
+        let _nothing_to_be_done = self.queue.finish();
+        self.parts.drain(..).rev().for_each(drop);
+    }
+}
