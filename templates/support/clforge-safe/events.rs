@@ -5,7 +5,7 @@ use std::ptr;
 use clforge_sys::cl_event;
 
 use crate::call::Call;
-use crate::{Event, Result};
+use crate::{CommandQueue, CommandQueueInfo, Event, EventInfo, Result};
 
 /// The last argument of an enqueued command: the events that it waits for.
 ///
@@ -30,6 +30,19 @@ pub trait WaitList {
 
 /// Cannot be named outside this crate.
 pub struct Sealed;
+
+impl Call<'_> {
+    pub fn own_context(self, queue: &CommandQueue, events: &[Event]) -> Result<()> {
+        for (index, event) in events.iter().enumerate() {
+            let own = queue.info(CommandQueueInfo::CONTEXT)?.raw().addr();
+            // OpenCL 1.0 lacks the name.
+            if event.info(EventInfo::CONTEXT).is_ok_and(|its| its.0 as usize != own) {
+                return Err(self.invalid(&format!("event {index} belongs to another context")));
+            }
+        }
+        Ok(())
+    }
+}
 
 /// Where the driver is to put the new event.
 #[inline]

@@ -12,6 +12,7 @@ pub enum Guard {
     Includable,
     Linked,
     BuiltIn,
+    OwnContext,
     SubRegion,
     NeverNull,
 }
@@ -22,6 +23,7 @@ impl Guard {
         params.iter().find(|other| match self {
             Self::Linkable => other.is_object("cl_context"),
             Self::BuiltIn => is_slice(other, "cl_device_id"),
+            Self::OwnContext => other.is_object("cl_command_queue"),
             Self::SubRegion => other.is_object("cl_mem"),
             Self::Includable | Self::Linked | Self::NeverNull => false,
         })
@@ -37,6 +39,7 @@ impl Guard {
             Self::Includable => (is_slice(param, "cl_program"), "programs"),
             Self::Linked => (param.is_object("cl_program"), "a program"),
             Self::BuiltIn => (param.shape == Shape::Text && has_other, "a string beside devices"),
+            Self::OwnContext => (is_slice(param, "cl_event") && has_other, "events beside a queue"),
             Self::SubRegion => (
                 matches!(param.shape, Shape::Selected { .. }) && has_other,
                 "a tagged block beside a buffer",

@@ -139,6 +139,19 @@ fn a_program_is_not_taken_for_one_at_another_stage() {
 }
 
 #[test]
+fn a_copy_within_a_buffer_waits_only_for_events_of_its_context() {
+    everywhere(|queue, _| {
+        let (buffer, other) = (bytes(&queue, 8)?, Queue::open()?);
+        let copy = |after: &Queue| {
+            queue.as_cl().enqueue_copy_buffer(&buffer, &buffer, 0, 4, 4, after.marker()?.as_cl())
+        };
+        refused(copy(&other), &["event 0 belongs to another context"]);
+        copy(&queue)?;
+        other.finish()
+    });
+}
+
+#[test]
 fn only_a_built_in_kernel_that_a_device_has_is_asked_for() {
     everywhere(|queue, driver| {
         let devices = [queue.device().clone()];

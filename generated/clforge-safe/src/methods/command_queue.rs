@@ -499,6 +499,7 @@ impl CommandQueue {
         call.is_a(src_buffer, MemObjectType::BUFFER)?;
         call.is_a(dst_buffer, MemObjectType::BUFFER)?;
         call.apart(src_buffer, dst_buffer)?;
+        call.own_context(self, wait.events())?;
         call.peers(src_buffer)?;
         call.peers(dst_buffer)?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;

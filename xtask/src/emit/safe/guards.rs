@@ -16,6 +16,7 @@ impl Arguments<'_> {
             Guard::Includable => quote!(call.includable(#value)?;),
             Guard::Linked => quote!(call.linked(#value)?;),
             Guard::BuiltIn => quote!(call.built_in(#beside, #value)?;),
+            Guard::OwnContext => quote!(call.own_context(#beside, #value)?;),
             // These are part of how the value is passed.
             Guard::SubRegion | Guard::NeverNull => return None,
         })

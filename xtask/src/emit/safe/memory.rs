@@ -22,6 +22,7 @@ impl Arguments<'_> {
     pub fn value(&self, param: &Param) -> TokenStream {
         match (self.home, local(param)) {
             (Home::Receiver(_, receiver), _) if receiver.name == param.name => quote!(self),
+            _ if self.wait_list() == Some(param) => quote!(wait.events()),
             (_, name) => quote!(#name),
         }
     }
