@@ -5,18 +5,13 @@ use std::sync::Mutex;
 use clforge_trace::contents::{Note, Span};
 
 use super::State;
-use super::objects::{Allocation, Sharing};
 use crate::{Call, lock};
-
-fn is_backing(allocation: &Allocation) -> bool {
-    allocation.backs_buffer && allocation.sharing == Sharing::Always
-}
 
 impl Call {
     /// Adds what has changed in such memory to the spans of a read or a map. It looks once the command has ended,
     /// since until then an earlier fill or write of the buffer may be half done.
     pub(super) fn store_backing(&mut self, state: &Mutex<State>, serial: u64, own: Vec<Span>) {
-        if !lock(state).objects.allocations.values().any(is_backing) {
+        if lock(state).objects.backing.is_empty() {
             return;
         }
         self.settle(state, |_| [serial].into());
@@ -26,7 +21,8 @@ impl Call {
             return;
         }
         let mut changed = Vec::new();
-        for allocation in state.objects.allocations.values_mut().filter(|it| is_backing(it)) {
+        for start in &state.objects.backing {
+            let Some(allocation) = state.objects.allocations.get_mut(start) else { continue };
             if !state.pending.filling([&allocation.whole]).is_empty() {
                 continue;
             }

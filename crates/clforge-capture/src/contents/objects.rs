@@ -1,6 +1,6 @@
 //! What has to be known of a program's objects in order to find its data.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
@@ -30,6 +30,10 @@ impl Sharing {
 pub(super) struct Objects {
     pub images: BTreeMap<usize, Image>,
     pub allocations: BTreeMap<usize, Allocation>,
+    /// The allocations that the host may touch at any moment.
+    pub fine_grained: BTreeSet<usize>,
+    /// Those of them in which a buffer lies, through which any kernel might reach them.
+    pub backing: BTreeSet<usize>,
     pub kernels: BTreeMap<usize, Kernel>,
     /// By pointer and memory object, which is 0 for SVM. One region can be mapped several times.
     pub mappings: BTreeMap<(usize, usize), Vec<Mapping>>,
@@ -55,8 +59,6 @@ impl Image {
 pub(super) struct Allocation {
     pub whole: Span,
     pub sharing: Sharing,
-    /// A buffer lies in it, through which any kernel might reach it.
-    pub backs_buffer: bool,
     /// All that it holds, as far as the notes so far tell.
     pub known: Option<Data>,
 }
@@ -79,8 +81,24 @@ impl Objects {
         allocation.whole.bounds().contains(&address).then_some(allocation)
     }
 
-    pub fn is_mapped(&self, span: &Span) -> bool {
-        self.mappings.values().flatten().any(|mapping| mapping.span.overlaps(span))
+    pub fn free(&mut self, address: usize) -> Option<Allocation> {
+        self.fine_grained.remove(&address);
+        self.backing.remove(&address);
+        self.allocations.remove(&address)
+    }
+
+    /// The fine-grained allocations that a launch may use. Without a kernel it is that of a command buffer.
+    pub fn reached_by(&self, kernel: Option<cl_kernel>) -> BTreeSet<usize> {
+        let known = kernel.and_then(|kernel| self.kernels.get(&kernel.addr()));
+        if kernel.is_none() || known.is_some_and(|known| known.is_indirect) {
+            return self.fine_grained.clone();
+        }
+        let arguments =
+            known.iter().flat_map(|known| known.pointers.values()).filter_map(|pointer| {
+                let start = self.fine_grained.range(..=pointer).next_back()?;
+                self.allocations[start].whole.bounds().contains(pointer).then_some(start)
+            });
+        arguments.chain(&self.backing).copied().collect()
     }
 }
 
@@ -123,11 +141,13 @@ impl Call {
         let Some(state) = self.contents() else { return };
         let Some(whole) = span(pointer, Layout::linear(0, size)) else { return };
         let state = &mut *lock(state);
+        state.objects.free(pointer.addr());
         if sharing == Sharing::Always {
+            state.objects.fine_grained.insert(pointer.addr());
             let fresh = Span { data: self.take(&mut state.store, &whole), ..whole };
             self.note_contents(&Note::After(state.next_serial(), vec![fresh]));
         }
-        let allocation = Allocation { whole, sharing, backs_buffer: false, known: None };
+        let allocation = Allocation { whole, sharing, known: None };
         state.objects.allocations.insert(pointer.addr(), allocation);
     }
 
@@ -163,7 +183,9 @@ impl Call {
         let state = &mut *lock(state);
         for span in &mut spans {
             if let Some(allocation) = state.objects.allocation(span.address) {
-                (allocation.backs_buffer, allocation.known) = (true, None);
+                allocation.known = None;
+                let start = allocation.whole.address;
+                state.objects.backing.extend(state.objects.fine_grained.get(&start));
             }
             if state.objects.can_reach(span) {
                 span.data = self.take(&mut state.store, span);
@@ -214,10 +236,13 @@ impl Call {
 impl Objects {
     /// Whether the host may read a span now.
     pub fn can_reach(&mut self, span: &Span) -> bool {
-        match self.allocation(span.address).map(|allocation| allocation.sharing) {
-            None | Some(Sharing::Always) => true,
-            Some(Sharing::WhileMapped) => self.is_mapped(span),
-            Some(Sharing::Never) => false,
+        match self.allocation(span.address).map(|it| (it.sharing, it.whole.bounds())) {
+            None | Some((Sharing::Always, _)) => true,
+            Some((Sharing::WhileMapped, whole)) => {
+                let within = self.mappings.range((whole.start, 0)..(whole.end, 0));
+                within.flat_map(|(_, mappings)| mappings).any(|it| it.span.overlaps(span))
+            }
+            Some((Sharing::Never, _)) => false,
         }
     }
 }

@@ -8,7 +8,7 @@ use clforge_sys::*;
 use clforge_trace::contents::{Layout, Note, Span};
 
 use super::State;
-use super::objects::{Mapping, Sharing, span};
+use super::objects::{Mapping, span};
 use super::pending::{Blocked, Event, Pending};
 use crate::{Call, lock};
 
@@ -61,17 +61,9 @@ impl Work {
     /// Without a kernel it stands for a command buffer, which may reach any allocation.
     pub fn launches(&mut self, kernel: Option<cl_kernel>) {
         let objects = &lock(self.state).objects;
-        let known = kernel.and_then(|kernel| objects.kernels.get(&kernel.addr()));
-        let reaches_all = kernel.is_none() || known.is_some_and(|known| known.is_indirect);
-        for allocation in objects.allocations.values() {
-            let mut pointers = known.iter().flat_map(|known| known.pointers.values());
-            let is_argument = pointers.any(|pointer| allocation.whole.bounds().contains(pointer));
-            if allocation.sharing == Sharing::Always
-                && (reaches_all || is_argument || allocation.backs_buffer)
-            {
-                self.inputs.push(self.spans.len());
-                self.spans.push(Span { is_output: true, ..allocation.whole.clone() });
-            }
+        for start in objects.reached_by(kernel) {
+            self.inputs.push(self.spans.len());
+            self.spans.push(Span { is_output: true, ..objects.allocations[&start].whole.clone() });
         }
         self.is_launch = true;
     }
@@ -97,7 +89,7 @@ impl Work {
     }
 
     pub fn frees(&mut self, pointer: *const c_void) {
-        let allocation = lock(self.state).objects.allocations.remove(&pointer.addr());
+        let allocation = lock(self.state).objects.free(pointer.addr());
         self.withdrawn.extend(allocation.map(|allocation| allocation.whole));
     }
 
