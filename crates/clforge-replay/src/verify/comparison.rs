@@ -10,8 +10,8 @@ pub struct Comparison<'a, 't> {
     source: &'a Source<'t>,
     tally: Tally,
     bytes: usize,
-    /// The mark and the type of the first value that differs.
-    first: Option<(&'a Mark<'t>, Scalar)>,
+    /// The stretch and the type of the first value that differs.
+    first: Option<(&'a Stretch<'t>, Scalar)>,
 }
 
 impl<'a, 't> Comparison<'a, 't> {
@@ -36,7 +36,7 @@ impl<'a, 't> Comparison<'a, 't> {
             self.bytes += expected.len();
         }
         if self.tally.first.is_some() {
-            self.first.get_or_insert((mark, scalar));
+            self.first.get_or_insert((stretch, scalar));
         }
     }
 
@@ -46,7 +46,7 @@ impl<'a, 't> Comparison<'a, 't> {
         report.compared_bytes += self.bytes as u64;
         report.undefined_bytes += (source.bytes - self.bytes) as u64;
         report.tolerated += tally.tolerated;
-        let ((mark, scalar), (offset, recorded, replayed)) =
+        let ((Stretch { mark, may_be_undefined, .. }, scalar), (offset, recorded, replayed)) =
             self.first.zip(tally.first.as_ref())?;
         let place = match source.pixels {
             Some(Pixels { bytes, pitches: [row, slice], .. }) => {
@@ -78,7 +78,7 @@ impl<'a, 't> Comparison<'a, 't> {
             ));
         }
         let looks_like_rounding = absolute > 0.0 && relative < 0.5;
-        if mark.may_be_undefined && !looks_like_rounding {
+        if *may_be_undefined && !looks_like_rounding {
             lines.push(
                 "the memory began without contents, so a value that no kernel wrote is undefined"
                     .into(),

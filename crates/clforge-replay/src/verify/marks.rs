@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use clforge_trace::contents::Layout;
-use rangemap::RangeMap;
+use rangemap::{RangeMap, RangeSet};
 
 use super::{Param, Scalar};
 use crate::data::parts;
@@ -32,22 +32,13 @@ pub struct Mark<'t> {
     pub scalar: Option<Scalar>,
     /// The scalars are in vectors of three, which are aligned in the view.
     pub is_triple: bool,
-    /// No transfer has given the bytes a value.
-    pub may_be_undefined: bool,
 }
 
 impl Eq for Mark<'_> {}
 
 impl<'t> Mark<'t> {
     pub fn by(site: Site<'t>) -> Self {
-        Self {
-            site,
-            launch: None,
-            earlier: None,
-            scalar: None,
-            is_triple: false,
-            may_be_undefined: false,
-        }
+        Self { site, launch: None, earlier: None, scalar: None, is_triple: false }
     }
 }
 
@@ -59,10 +50,18 @@ pub struct Pixels {
     pub scalar: Option<Scalar>,
 }
 
+#[derive(Default)]
+struct Storage<'t> {
+    marks: RangeMap<usize, Mark<'t>>,
+    /// Marked bytes that no transfer has given a value. They are kept apart so that a launch leaves one mark, however
+    /// many rows were written before it.
+    doubtful: RangeSet<usize>,
+}
+
 /// A memory object or an allocation. Those that share storage share their marks.
 #[derive(Clone)]
 pub struct View<'t> {
-    marks: Rc<RefCell<RangeMap<usize, Mark<'t>>>>,
+    storage: Rc<RefCell<Storage<'t>>>,
     start: usize,
     size: usize,
     pub noun: &'static str,
@@ -81,6 +80,8 @@ pub struct Stretch<'t> {
     /// That of the first in the view.
     pub offset: usize,
     pub mark: Mark<'t>,
+    /// No transfer has given the bytes a value.
+    pub may_be_undefined: bool,
 }
 
 impl Stretch<'_> {
@@ -101,10 +102,10 @@ pub struct Source<'t> {
 impl<'t> View<'t> {
     /// It lies in its parent, at an offset, if it has one.
     pub fn new(noun: &'static str, size: usize, parent: Option<(&Self, usize)>) -> Self {
-        let (marks, start) = parent
-            .map(|(parent, offset)| (parent.marks.clone(), parent.start.saturating_add(offset)))
+        let (storage, start) = parent
+            .map(|(parent, offset)| (parent.storage.clone(), parent.start.saturating_add(offset)))
             .unwrap_or_default();
-        Self { marks, start, size, noun, pixels: None, is_read_only: false }
+        Self { storage, start, size, noun, pixels: None, is_read_only: false }
     }
 
     fn in_storage(&self, range: Range<usize>) -> Option<Range<usize>> {
@@ -113,19 +114,23 @@ impl<'t> View<'t> {
     }
 
     pub fn set(&self, range: Range<usize>, mark: Mark<'t>) {
-        if let Some(range) = self.in_storage(range) {
-            self.marks.borrow_mut().insert(range, mark);
-        }
+        self.put(range, mark, false);
+    }
+
+    fn put(&self, range: Range<usize>, mark: Mark<'t>, may_be_undefined: bool) {
+        let Some(range) = self.in_storage(range) else { return };
+        let Storage { marks, doubtful } = &mut *self.storage.borrow_mut();
+        marks.insert(range.clone(), mark);
+        if may_be_undefined { doubtful.insert(range) } else { doubtful.remove(range) }
     }
 
     /// Marks the bytes that have no writer yet.
     pub fn define(&self, mark: &Mark<'t>) {
-        let (Some(all), marks) = (self.in_storage(0..self.size), &mut *self.marks.borrow_mut())
-        else {
-            return;
-        };
+        let Some(all) = self.in_storage(0..self.size) else { return };
+        let Storage { marks, doubtful } = &mut *self.storage.borrow_mut();
         for gap in marks.gaps(&all).collect::<Vec<_>>() {
-            marks.insert(gap, Mark { may_be_undefined: true, ..mark.clone() });
+            marks.insert(gap.clone(), mark.clone());
+            doubtful.insert(gap);
         }
     }
 
@@ -136,11 +141,8 @@ impl<'t> View<'t> {
         let is_triple = launch.param.as_ref().is_some_and(|param| param.is_triple());
         let new = Mark { scalar, is_triple, launch: Some(launch.clone()), ..Mark::by(launch.site) };
         self.define(&new);
-        let (Some(range), marks) =
-            (self.in_storage(offset..self.size), &mut *self.marks.borrow_mut())
-        else {
-            return;
-        };
+        let Some(range) = self.in_storage(offset..self.size) else { return };
+        let marks = &mut self.storage.borrow_mut().marks;
         let old: Vec<_> =
             marks.overlapping(&range).map(|(at, mark)| (at.clone(), mark.clone())).collect();
         for (at, old) in old {
@@ -151,7 +153,6 @@ impl<'t> View<'t> {
                 scalar: scalar.or(old.scalar.filter(|_| launch.param.is_none())),
                 is_triple: (is_triple && !has_fourth_lane)
                     || (old.is_triple && launch.param.is_none()),
-                may_be_undefined: old.may_be_undefined,
                 ..new.clone()
             };
             marks.insert(at.start.max(range.start)..at.end.min(range.end), mark);
@@ -167,29 +168,36 @@ impl<'t> Part<'t> {
     pub fn copy(&self, from: &Self, site: Site<'t>) {
         let source = from.source();
         for range in self.1.runs(0..usize::MAX).filter_map(|(_, run)| self.0.in_storage(run)) {
-            self.0.marks.borrow_mut().remove(range);
+            self.0.storage.borrow_mut().marks.remove(range);
         }
-        for Stretch { indices, offset, mark } in source.stretches {
+        for Stretch { indices, offset, mark, may_be_undefined } in source.stretches {
             let vector = 4 * mark.scalar.map_or(1, Scalar::size);
             for (index, run) in self.1.runs(indices.clone()) {
                 let is_aligned = run.start.abs_diff(offset + (index - indices.start)) % vector == 0;
-                self.0.set(
-                    run,
-                    Mark { site, is_triple: mark.is_triple && is_aligned, ..mark.clone() },
-                );
+                let mark = Mark { site, is_triple: mark.is_triple && is_aligned, ..mark.clone() };
+                self.0.put(run, mark, may_be_undefined);
             }
         }
     }
 
     pub fn source(&self) -> Source<'t> {
         let (Self(view, layout), mut stretches) = (self, Vec::new());
+        let Storage { marks, doubtful } = &*view.storage.borrow();
         for (index, run) in layout.runs(0..usize::MAX) {
             let Some(run) = view.in_storage(run) else { continue };
-            stretches.extend(view.marks.borrow().overlapping(&run).map(|(at, mark)| {
-                let [start, end] = [at.start.max(run.start), at.end.min(run.end)];
-                let indices = index + (start - run.start)..index + (end - run.start);
-                Stretch { indices, offset: start - view.start, mark: mark.clone() }
-            }));
+            for (at, mark) in marks.overlapping(&run) {
+                let (mut start, end) = (at.start.max(run.start), at.end.min(run.end));
+                while start < end {
+                    let doubt =
+                        doubtful.overlapping(start..end).next().unwrap_or(&(end..end)).clone();
+                    let may_be_undefined = doubt.start <= start;
+                    let next = if may_be_undefined { doubt.end.min(end) } else { doubt.start };
+                    let indices = index + (start - run.start)..index + (next - run.start);
+                    let (offset, mark) = (start - view.start, mark.clone());
+                    stretches.push(Stretch { indices, offset, mark, may_be_undefined });
+                    start = next;
+                }
+            }
         }
         Source {
             noun: view.noun,
@@ -204,7 +212,9 @@ impl<'t> Part<'t> {
 impl<'t> Source<'t> {
     /// For a result that comes from no memory of the device.
     pub fn of_command(site: Site<'t>, bytes: usize) -> Self {
-        let stretches = vec![Stretch { indices: 0..bytes, offset: 0, mark: Mark::by(site) }];
+        let mark = Mark::by(site);
+        let stretches =
+            vec![Stretch { indices: 0..bytes, offset: 0, mark, may_be_undefined: false }];
         Self { noun: "result", pixels: None, bytes, stretches, part: None }
     }
 
@@ -229,5 +239,24 @@ impl<'t> Source<'t> {
 
     pub fn last_launch(&self) -> Option<u64> {
         self.stretches.iter().filter_map(|it| Some(it.mark.launch.as_ref()?.number)).max()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_bytes_that_a_transfer_has_written_are_sure_after_a_launch_and_a_copy() {
+        let site = Site { number: 1, name: "" };
+        let whole = || Part(View::new("buffer", 12, None), Layout::linear(0, 12).unwrap());
+        let (first, second) = (whole(), whole());
+        first.0.set(4..8, Mark::by(site));
+        first.0.launched(0, Rc::new(Launch { site, number: 1, kernel: "k".into(), param: None }));
+        second.copy(&first, site);
+        second.0.set(10..12, Mark::by(site));
+        let stretches = second.source().stretches.into_iter();
+        let found: Vec<_> = stretches.map(|it| (it.indices, it.may_be_undefined)).collect();
+        assert_eq!(found, [(0..4, true), (4..8, false), (8..10, true), (10..12, false)]);
     }
 }
