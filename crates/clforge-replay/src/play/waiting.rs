@@ -86,7 +86,9 @@ impl Waiting {
 
     /// For the program's last release of an object. That of a queue flushes it.
     pub fn retire(&mut self, id: Id) {
-        self.gates.retain(|gate, first_wait| *gate != id || first_wait.is_some());
+        if self.gates.get(&id) == Some(&None) {
+            self.gates.remove(&id);
+        }
         if let Some(queue) = self.queues.remove(&id) {
             self.last_commands.retain(|marker| status(marker) > CL_COMPLETE);
             self.last_commands.extend(queue.enqueue_marker_with_wait_list(&[]).ok());

@@ -3,7 +3,7 @@
 //! A driver hands out an address again as soon as it is free, perhaps to another thread. So an address loses its
 //! meaning when a release begins, and gets a new one only when the call that made the object has returned.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use clforge::cl::Value;
 use clforge::cl::schema::{Direction, Ownership, Role, Shape, Space};
@@ -17,8 +17,12 @@ pub struct Book<'t> {
     objects: HashMap<u64, Object<'t>>,
     /// By address: the ID and the length.
     pub(super) allocations: BTreeMap<usize, (Id, usize)>,
+    /// The address of each allocation.
+    starts: HashMap<Id, usize>,
     /// By address and memory object. One region can be mapped several times.
     pub(super) mappings: BTreeMap<(usize, Id), Vec<Mapping>>,
+    /// The keys of the mappings, with the memory object first.
+    mapped: BTreeSet<(Id, usize)>,
     /// By command buffer and value.
     pub(super) sync_points: HashMap<(Id, u64), Id>,
     /// By the number of a call that has not returned yet.
@@ -131,8 +135,10 @@ impl<'t> Book<'t> {
             }
         }
         if *references == 0 && call.object(kind::MEM).is_some() {
-            let own = self.mappings.iter_mut().filter(|((_, object), _)| object == id);
-            own.flat_map(|(_, mappings)| mappings).for_each(|mapping| mapping.usable = 0);
+            for &(id, address) in self.mapped.range((*id, 0)..=(*id, usize::MAX)) {
+                let mappings = self.mappings.get_mut(&(address, id)).into_iter().flatten();
+                mappings.for_each(|mapping| mapping.usable = 0);
+            }
         }
     }
 
@@ -144,11 +150,11 @@ impl<'t> Book<'t> {
             mappings.pop();
             if mappings.is_empty() {
                 self.mappings.remove(&key);
+                self.mapped.remove(&(key.1, key.0));
             }
         }
-        let freed = freed(call);
-        if !freed.is_empty() {
-            self.allocations.retain(|_, (id, _)| !freed.contains(id));
+        for address in freed(call).iter().filter_map(|id| self.starts.remove(id)) {
+            self.allocations.remove(&address);
         }
     }
 
@@ -231,8 +237,16 @@ impl<'t> Book<'t> {
                     let old = self.objects.insert(handle, object);
                     replaced.extend(old.filter(|old| old.references == Some(0)).map(|old| old.id));
                 }
-                Binding::Allocation(address, new) => drop(self.allocations.insert(address, new)),
-                Binding::Mapping(key, new) => self.mappings.entry(key).or_default().push(new),
+                Binding::Allocation(address, new) => {
+                    self.starts.insert(new.0, address);
+                    self.allocations
+                        .insert(address, new)
+                        .and_then(|(old, _)| self.starts.remove(&old));
+                }
+                Binding::Mapping(key, new) => {
+                    self.mapped.insert((key.1, key.0));
+                    self.mappings.entry(key).or_default().push(new);
+                }
                 Binding::SyncPoint(key, new) => drop(self.sync_points.insert(key, new)),
             }
         }
