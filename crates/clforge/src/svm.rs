@@ -212,9 +212,8 @@ impl<T: Pod> Drop for Svm<T> {
         // SAFETY: every command on the memory is in the queue's order, and these come after.
         let _nothing_to_be_done = unsafe {
             match self.kind.is_usm() {
-                true => {
-                    queue.finish().and_then(|()| queue.context().mem_blocking_free_intel(start))
-                }
+                // PoCL's blocking free waits for every queue, and may crash if another thread enqueues.
+                true => queue.finish().and_then(|()| queue.context().mem_free_intel(start)),
                 false => {
                     let freed = queue.as_cl().enqueue_svm_free(&[start], None, NoEvent::NOW);
                     freed.and_then(|()| queue.flush())

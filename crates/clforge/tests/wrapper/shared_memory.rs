@@ -66,7 +66,7 @@ fn memory_is_freed_in_the_order_of_its_queue() {
             received(mock).into_iter().filter(|name| !name.ends_with("Info")).collect::<Vec<_>>()
         };
         assert_eq!(dropping(SvmKind::CoarseGrained), ["clEnqueueSVMFree", "clFlush"]);
-        assert_eq!(dropping(SvmKind::UsmShared), ["clFinish", "clMemBlockingFreeINTEL"]);
+        assert_eq!(dropping(SvmKind::UsmShared), ["clFinish", "clMemFreeINTEL"]);
         Ok(())
     });
 }
