@@ -1,6 +1,6 @@
 //! Commands whose outputs are still to be stored, or whose inputs may still change.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ptr::null_mut;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -17,8 +17,14 @@ use crate::{Call, attach, lock};
 const PATIENCE: Duration = Duration::from_secs(10);
 /// The same, for a command that has not started and might be waiting for a user event, or for this callback.
 const PATIENCE_AT_A_GATE: Duration = Duration::from_millis(20);
+/// A poll leaves a lane once this many of its commands have not ended. One would do, if no driver let a command overtake.
+const LOOK_AHEAD: u32 = 16;
+
+/// An in-order queue and a thread, whose commands end in the order of their serial numbers. Other commands have none.
+pub(super) type Lane = Option<(usize, usize)>;
 
 pub(super) struct Pending {
+    pub lane: Lane,
     /// Shared, so that the driver can be asked about it outside the lock.
     pub event: Arc<Event>,
     pub spans: Vec<Span>,
@@ -76,6 +82,19 @@ impl Event {
     fn status(&self) -> cl_int {
         // SAFETY: a status is a `cl_int`.
         unsafe { self.info(CL_EVENT_COMMAND_EXECUTION_STATUS, CL_INVALID_EVENT) }
+    }
+
+    fn queue_if_in_order(&self) -> Option<cl_command_queue> {
+        let query = attach::loader()?.clGetCommandQueueInfo?;
+        // SAFETY: the answer is a queue.
+        let queue: cl_command_queue = unsafe { self.info(CL_EVENT_COMMAND_QUEUE, null_mut()) };
+        let mut properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
+        if !queue.is_null() {
+            let (size, value) = (size_of_val(&properties), (&raw mut properties).cast());
+            // SAFETY: the program is enqueuing on the queue, and the buffer has the size given.
+            unsafe { query(queue, CL_QUEUE_PROPERTIES, size, value, null_mut()) };
+        }
+        (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0).then_some(queue)
     }
 
     fn flush(&self) {
@@ -199,14 +218,35 @@ impl Call {
         }
     }
 
+    /// For the event of the command that this call has enqueued.
+    pub(super) fn lane(&mut self, event: &Event) -> Lane {
+        // A callback may have overtaken a call of its own thread, and the driver may be holding locks.
+        let thread = Some(self.thread()).filter(|thread| !thread.in_callback)?;
+        Some((event.queue_if_in_order()?.addr(), std::ptr::from_mut(thread).addr()))
+    }
+
     /// `complete` is null, or an event that the driver need not be asked about.
     #[inline(never)]
     fn poll(&mut self, state: &Mutex<State>, complete: cl_event) {
-        for (serial, event) in events(state, all) {
-            let status = if event.raw() == complete { CL_COMPLETE } else { event.status() };
-            if status <= CL_COMPLETE {
-                self.finish(state, serial, status);
+        let (newest, mut ended) = (lock(state).serial, BTreeMap::new());
+        let next = |place| {
+            let pending = &lock(state).pending;
+            pending.after(place).map(|(serial, it)| (it.lane, serial, it.event.clone()))
+        };
+        let (mut place, mut unended) = ((None, 0), 0);
+        while let Some((lane, serial, event)) = next(place) {
+            if lane != place.0 {
+                unended = 0;
             }
+            match if event.raw() == complete { CL_COMPLETE } else { event.status() } {
+                status @ ..=CL_COMPLETE => drop(ended.insert(serial, (status, event))),
+                _ => unended += u32::from(lane.is_some()),
+            }
+            place =
+                (lane, if unended == LOOK_AHEAD || serial >= newest { u64::MAX } else { serial });
+        }
+        for (serial, (status, _not_released_under_the_lock)) in ended {
+            self.finish(state, serial, status);
         }
     }
 

@@ -1,28 +1,32 @@
 //! The pending commands, with the indexes that spare each call a look at all of them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{Excluded, Unbounded};
 
 use clforge_trace::contents::Span;
 
 use super::overlaps::Overlaps;
-use super::pending::Pending;
+use super::pending::{Lane, Pending};
 
 #[derive(Default)]
 pub(super) struct Table {
     /// By serial number. The outputs of a command change only through [`Self::give_up`].
     commands: BTreeMap<u64, Pending>,
     outputs: Overlaps,
+    lanes: BTreeSet<(Lane, u64)>,
 }
 
 impl Table {
     pub fn insert(&mut self, serial: u64, pending: Pending) {
         pending.outputs().for_each(|span| self.outputs.insert(span.bounds(), serial));
+        self.lanes.insert((pending.lane, serial));
         self.commands.insert(serial, pending);
     }
 
     pub fn remove(&mut self, serial: u64) -> Option<Pending> {
         let pending = self.commands.remove(&serial)?;
         pending.outputs().for_each(|span| self.outputs.remove(span.bounds(), serial));
+        self.lanes.remove(&(pending.lane, serial));
         Some(pending)
     }
 
@@ -36,6 +40,12 @@ impl Table {
 
     pub fn serials(&self, wanted: impl Fn(&Pending) -> bool) -> BTreeSet<u64> {
         self.commands.iter().filter(|(_, it)| wanted(it)).map(|(serial, _)| *serial).collect()
+    }
+
+    /// The first command after this place, by lane and then by serial number.
+    pub fn after(&self, place: (Lane, u64)) -> Option<(u64, &Pending)> {
+        let &(_, serial) = self.lanes.range((Excluded(place), Unbounded)).next()?;
+        Some((serial, self.get(serial)?))
     }
 
     /// The commands with an output in any of the spans.

@@ -237,6 +237,7 @@ impl Call {
         }
         let read = inputs.is_empty().then(|| spans.clone());
         let pending = Pending {
+            lane: self.lane(&event),
             event: Arc::new(event),
             spans,
             inputs,

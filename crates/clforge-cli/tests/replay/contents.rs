@@ -93,6 +93,13 @@ fn a_result_is_stored_by_a_query_for_references_and_by_a_release() {
 }
 
 #[test]
+fn a_read_that_overtakes_many_is_stored_in_time() {
+    let bench = require!(bench(Driver::Pocl, TRANSFERS));
+    bench.record(&["--contents"], &["overtaking_read"]);
+    assert_verified(&replay(&bench, &["--verify"]), 42);
+}
+
+#[test]
 fn data_from_before_a_read_does_not_replace_its_result() {
     let bench = require!(bench(Driver::Pocl, TRANSFERS));
     bench.record(&["--contents"], &["slow_relay"]);

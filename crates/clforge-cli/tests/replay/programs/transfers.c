@@ -290,3 +290,23 @@ SCENARIO(slow_relay) {
     CHECK(result[3] == 103 && result[5] == 7 && result[6] == 106);
     OK(clSetUserEventStatus(unrelated, CL_COMPLETE));
 }
+
+/* A read overtakes many that are held back, in its own queue or in another, and its result is overwritten at once. */
+SCENARIO(overtaking_read) {
+    open_queue();
+    cl_command_queue loose = clCreateCommandQueue(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL);
+    cl_command_queue held[] = {queue, loose}, passing[] = {clCreateCommandQueue(context, device, 0, NULL), loose};
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    for (int way = 0; way < 2; way++) {
+        cl_event gate = clCreateUserEvent(context, NULL);
+        int numbers[21];
+        for (int index = 0; index < 20; index++)
+            OK(clEnqueueReadBuffer(held[way], memory, CL_FALSE, 0, 4, numbers + index, 1, &gate, NULL));
+        cl_event read;
+        OK(clEnqueueReadBuffer(passing[way], memory, CL_FALSE, 0, 4, numbers + 20, 0, NULL, &read));
+        OK(clWaitForEvents(1, &read));
+        numbers[20] = -1;
+        OK(clSetUserEventStatus(gate, CL_COMPLETE));
+        OK(clFinish(held[way]));
+    }
+}
