@@ -203,6 +203,15 @@ fn objects_that_outlive_their_release_and_binaries_from_the_same_run() {
 }
 
 #[test]
+fn a_default_device_queue_that_is_made_twice_has_two_references() {
+    let bench = require!(bench(Driver::Intel, OBJECTS));
+    bench.record(&["--contents"], &["default_queue"]);
+    let output = replay(&bench, &["--verify"]);
+    assert_verified(&output, 0);
+    assert!(!output.stderr.contains("left out"), "{output}");
+}
+
+#[test]
 fn clones_of_kernels_that_were_made_together() {
     check(OBJECTS, &[Driver::Pocl], &[("clones", 1)]);
 }

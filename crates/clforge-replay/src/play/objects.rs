@@ -86,7 +86,11 @@ impl<'t> Objects<'t> {
         self.live.iter().filter(|(_, live)| live.allocation.is_some()).map(|(id, _)| *id)
     }
 
-    pub fn insert(&mut self, id: Id, live: Live<'t>) {
+    pub fn insert(&mut self, id: Id, mut live: Live<'t>) {
+        // A default device queue may be made again.
+        if let Some(same) = self.get(id).filter(|same| same.value == live.value) {
+            live.references = same.references.map(|references| references + 1);
+        }
         if let Some(Allocation { recorded, size, .. }) = live.allocation {
             self.relocation.insert(recorded, size, live.value as usize);
         }

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use clforge::cl::Value;
 use clforge::cl::schema::{Direction, Ownership, Role, Shape, Space};
-use clforge::sys::CL_MAP_READ;
+use clforge::sys::{CL_MAP_READ, CL_QUEUE_ON_DEVICE_DEFAULT};
 
 use super::{Arg, Call, Id, Made, Omission, Place, kind, lower, refuse};
 
@@ -201,6 +201,16 @@ impl<'t> Book<'t> {
     }
 
     fn make_result(&mut self, call: &mut Call<'t>, result: u64) -> Option<Binding<'t>> {
+        // A device has one default queue, which a second creation retains.
+        if call.role() == Some(Role::CreateQueue)
+            && call.asks_for(CL_QUEUE_ON_DEVICE_DEFAULT)
+            && let Some(Object { id, kind: kind::QUEUE, references: Some(references @ 1..) }) =
+                self.objects.get_mut(&result)
+        {
+            *references += 1;
+            call.made.push(Made { id: *id, kind: kind::QUEUE, output: None, is_owned: true });
+            return None;
+        }
         let (id, address) = (self.new_id(), result as usize);
         let (kind, binding) = match call.command().result {
             Shape::Memory(Space::Mapped, _) => {

@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use clforge::cl::Value;
 use clforge::cl::schema::Role;
-use clforge::sys::{CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROPERTIES};
+use clforge::sys::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
 
 use super::{Call, Id, kind};
 
@@ -48,7 +47,7 @@ impl Gates {
             self.homes.insert(commands, call.object(kind::QUEUE)?);
         }
         match call.role() {
-            Some(Role::CreateQueue) if is_out_of_order(call) => {
+            Some(Role::CreateQueue) if call.asks_for(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) => {
                 self.queues.entry(call.made(kind::QUEUE)?).or_default().is_out_of_order = true;
             }
             Some(Role::CreateUserEvent) => self.hold(call, 0),
@@ -136,16 +135,4 @@ impl Gates {
         released.sort_unstable();
         released
     }
-}
-
-fn is_out_of_order(call: &Call) -> bool {
-    let bits = match call.record.arg("properties") {
-        Some(Value::Properties(entries)) => {
-            let entry =
-                entries.iter().find(|(key, _)| key.bits() == u64::from(CL_QUEUE_PROPERTIES));
-            entry.and_then(|(_, value)| value.bits())
-        }
-        other => other.and_then(Value::bits),
-    };
-    bits.is_some_and(|bits| bits & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0)
 }

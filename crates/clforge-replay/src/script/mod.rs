@@ -15,6 +15,7 @@ use std::collections::HashSet;
 use clforge::cl::Value;
 use clforge::cl::records::AnyCall;
 use clforge::cl::schema::{Command, Element, Role, Schema, Shape};
+use clforge::sys::CL_QUEUE_PROPERTIES;
 use clforge_trace::Process;
 use clforge_trace::contents::{Data, DeviceName, Span};
 
@@ -165,6 +166,19 @@ impl<'t> Call<'t> {
     /// It gives a user event an error, which ends the commands that wait for that.
     pub fn is_cancellation(&self) -> bool {
         self.role() == Some(Role::SetUserEventStatus) && self.number("execution_status") != Some(0)
+    }
+
+    /// For a call that makes a queue.
+    fn asks_for(&self, property: u64) -> bool {
+        let bits = match self.record.arg("properties") {
+            Some(Value::Properties(entries)) => {
+                let entry =
+                    entries.iter().find(|(key, _)| key.bits() == u64::from(CL_QUEUE_PROPERTIES));
+                entry.and_then(|(_, value)| value.bits())
+            }
+            other => other.and_then(Value::bits),
+        };
+        bits.is_some_and(|bits| bits & property != 0)
     }
 
     pub fn arg(&self, name: &str) -> Option<&Arg> {

@@ -273,3 +273,13 @@ SCENARIO(equal_parts) {
     OK(clReleaseContext(context));
     for (int index = 0; index < 2; index++) OK(clReleaseDevice(parts[index]));
 }
+
+/* A device has one default queue, which a second creation retains. */
+SCENARIO(default_queue) {
+    open_queue();
+    cl_queue_properties properties[] = {
+        CL_QUEUE_PROPERTIES, CL_QUEUE_ON_DEVICE | CL_QUEUE_ON_DEVICE_DEFAULT | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
+    cl_command_queue first = clCreateCommandQueueWithProperties(context, device, properties, NULL);
+    CHECK(first && first == clCreateCommandQueueWithProperties(context, device, properties, NULL));
+    for (int times = 0; times < 2; times++) OK(clReleaseCommandQueue(first));
+}
