@@ -45,6 +45,9 @@ pub struct Survey {
     pub early_writes: HashSet<u64>,
     /// The serial numbers of the commands with outputs whose end no note tells of.
     pub unfinished: HashSet<u64>,
+    pub has_user_events: bool,
+    /// A callback tells the program that some memory is no longer in use.
+    pub gets_memory_back: bool,
 }
 
 struct Surveyor {
@@ -142,7 +145,10 @@ impl Surveyor {
                 self.survey.early_writes.extend(self.held_writes.take(number));
                 Ok(())
             }
-            Step::Told(..) => Ok(()),
+            Step::Told(_, event) => {
+                self.survey.gets_memory_back |= event.is_none();
+                Ok(())
+            }
         }
     }
 
@@ -189,6 +195,7 @@ impl Surveyor {
             }
             survey.host.insert(start / PAGE * PAGE..end.next_multiple_of(PAGE));
         }
+        survey.has_user_events |= call.role() == Some(Role::CreateUserEvent);
         if call.is_held && call.number("blocking_write").is_some_and(|blocking| blocking != 0) {
             self.held_writes.insert(site.number);
         }

@@ -114,6 +114,11 @@ fn a_command_that_only_follows_a_cancelled_one_is_compared() {
     assert_ends(&replay(&bench, &["--verify"]), 0, &["results 1, bytes 40,"]);
 }
 
+#[test]
+fn a_destructor_callback_is_waited_for_although_a_user_event_is_unset() {
+    check(GATES, &[Driver::Pocl], &[("lent_twice", 1)]);
+}
+
 /// That driver finishes all queues as the process exits.
 #[test]
 fn on_intel_a_replay_exits_although_a_user_event_is_unset() {

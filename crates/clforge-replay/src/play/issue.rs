@@ -63,7 +63,9 @@ impl<'t> Player<'t> {
         let event = params.iter().position(|param| {
             param.direction == Direction::Out && call.kind_of(param.shape) == Some(kind::EVENT)
         });
-        let event = event.filter(|_| deferred.is_some() || !call.spans.is_empty());
+        let is_followed =
+            self.underway.is_some() && call.command().enqueues() && !call.has_failed();
+        let event = event.filter(|_| is_followed || deferred.is_some() || !call.spans.is_empty());
         event.inspect(|at| frame.ask_for(*at));
         // Its return told the program only that its memory was free again.
         let is_early = self.replay.survey.early_writes.contains(&call.site.number);
@@ -88,6 +90,9 @@ impl<'t> Player<'t> {
                 cl::Event::from_raw(std::ptr::with_exposed_provenance_mut(raw as usize))
             }),
         };
+        if let Some(underway) = self.underway.as_mut().filter(|_| status == CL_SUCCESS) {
+            underway.enter(call, event.clone().filter(|_| is_followed));
+        }
         if let Some(event) = event {
             if let Some(copy) = copy {
                 self.mirror.keep_copy(event, copy);

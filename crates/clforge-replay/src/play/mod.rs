@@ -11,6 +11,7 @@ mod outcome;
 mod overlaps;
 mod splice;
 mod transfers;
+mod underway;
 mod waiting;
 
 use std::collections::HashMap;
@@ -25,6 +26,7 @@ use self::adapt::Binaries;
 use self::memory::Mirror;
 pub use self::objects::Objects;
 use self::transfers::{NO_RESULT, Transfers};
+use self::underway::Underway;
 use self::waiting::Waiting;
 pub use self::waiting::status;
 use crate::data::Reader;
@@ -41,6 +43,8 @@ pub struct Player<'t> {
     pub objects: Objects<'t>,
     waiting: Waiting,
     transfers: Transfers<'t>,
+    /// Only for a program with user events, which a callback told that memory was no longer in use.
+    underway: Option<Underway>,
     /// The waits that were put off, by the number of their call.
     deferred: HashMap<u64, Deferred<'t>>,
     /// The mappings whose unmap a user event is holding back, by the number of that call.
@@ -71,6 +75,8 @@ impl<'t> Player<'t> {
             objects: Objects::new(&replay.target, &replay.survey.outlived),
             waiting: Waiting::new(&replay.target),
             transfers: Transfers::default(),
+            underway: (replay.survey.has_user_events && replay.survey.gets_memory_back)
+                .then(Underway::default),
             deferred: HashMap::new(),
             held_mappings: HashMap::new(),
             binaries: Binaries::default(),
@@ -93,8 +99,15 @@ impl<'t> Player<'t> {
                 Some(event) => self.waiting.wait(&event, site).map(drop),
                 None => Ok(()),
             },
-            Step::Told(_, None) => {
-                self.waiting.drain();
+            Step::Told(site, None) => {
+                if !self.waiting.drain()
+                    && let Some(underway) = &mut self.underway
+                {
+                    // One that outlasts the wait may be held back in a way that only this driver has.
+                    let _ = underway
+                        .take_free()
+                        .try_for_each(|it| self.waiting.wait(&it, site).map(drop));
+                }
                 Ok(())
             }
             Step::Finished { serial, outputs, is_late } => self.finished(serial, &outputs, is_late),
@@ -155,7 +168,7 @@ impl Drop for Player<'_> {
     fn drop(&mut self) {
         // Setting a user event would run what the program never ran, so what it holds back is left as it is.
         if self.waiting.drain() {
-            (self.transfers, self.waiting, self.deferred) = Default::default();
+            (self.transfers, self.underway, self.waiting, self.deferred) = Default::default();
             // SAFETY: all commands have ended, and the mirror is not used again.
             unsafe {
                 self.objects.release_all();

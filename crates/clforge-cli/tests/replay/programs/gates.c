@@ -144,3 +144,32 @@ SCENARIO(refused_launch) {
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     OK(clFinish(queue));
 }
+
+static volatile int given_back;
+
+static void CL_CALLBACK give_back(cl_mem gone, void *unused) { given_back = 1; }
+
+/* Lent memory is used again once its destructor has been called. All that time, another queue is held back. */
+SCENARIO(lent_twice) {
+    build("kernel void slow(global uint *x, global uint *y) {\n"
+          "    for (uint n = 1; n < 1 << 24; n++) y[0] = y[0] * y[0] + n;\n"
+          "    y[1] = x[y[0] % 2];\n"
+          "}");
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueMarkerWithWaitList(clCreateCommandQueue(context, device, 0, NULL), 1, &gate, NULL));
+    int *numbers = counted(100);
+    cl_mem lent = buffer(CL_MEM_USE_HOST_PTR, numbers), result = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    OK(clSetMemObjectDestructorCallback(lent, give_back, NULL));
+    kernel = named("slow");
+    OK(clSetKernelArg(kernel, 0, sizeof lent, &lent));
+    OK(clSetKernelArg(kernel, 1, sizeof result, &result));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    OK(clReleaseKernel(kernel));
+    OK(clReleaseMemObject(lent));
+    OK(clFlush(queue));
+    while (!given_back) usleep(1000);
+    count_from(numbers, 200);
+    buffer(CL_MEM_USE_HOST_PTR, numbers);
+    CHECK(read_all(result)[1] / 100 == 1);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+}
