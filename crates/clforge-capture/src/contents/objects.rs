@@ -34,6 +34,8 @@ pub(super) struct Objects {
     pub fine_grained: BTreeSet<usize>,
     /// Those of them in which a buffer lies, through which any kernel might reach them.
     pub backing: BTreeSet<usize>,
+    /// The host memory of the objects that have a destructor callback.
+    pub lent: BTreeMap<usize, Span>,
     pub kernels: BTreeMap<usize, Kernel>,
     /// By pointer and memory object, which is 0 for SVM. One region can be mapped several times.
     pub mappings: BTreeMap<(usize, usize), Vec<Mapping>>,

@@ -100,6 +100,13 @@ fn a_read_that_overtakes_many_is_stored_in_time() {
 }
 
 #[test]
+fn memory_is_not_read_once_a_destructor_callback_has_given_it_back() {
+    let bench = require!(bench(Driver::Pocl, crate::OBJECTS));
+    bench.record(&["--contents"], &["result_in_lent_memory"]);
+    assert_ends(&replay(&bench, &["--verify"]), 0, &["results 1,", "its result is not compared"]);
+}
+
+#[test]
 fn data_from_before_a_read_does_not_replace_its_result() {
     let bench = require!(bench(Driver::Pocl, TRANSFERS));
     bench.record(&["--contents"], &["slow_relay"]);

@@ -305,6 +305,7 @@ unsafe fn set_mem_object_destructor_apple_recording(
         record.address(user_data as u64);
         record.commit();
     }
+    call.watch_memory(memobj);
     let pfn_notify = call
         .wrap_callback(
             &SET_MEM_OBJECT_DESTRUCTOR_APPLE_PFN_NOTIFY,
@@ -353,6 +354,7 @@ unsafe fn set_mem_object_destructor_apple_pfn_notify_via(
         record.address(user_data as u64);
         record.commit();
     }
+    call.memory_given_back(memobj);
     call.run_callback(|| next(memobj, user_data));
     call.returned();
     call.outputs(Pace::Slow, CL_SUCCESS, |_| {});

@@ -833,6 +833,7 @@ unsafe fn set_mem_object_destructor_callback_recording(
         record.address(user_data as u64);
         record.commit();
     }
+    call.watch_memory(memobj);
     let pfn_notify = call
         .wrap_callback(
             &SET_MEM_OBJECT_DESTRUCTOR_CALLBACK_PFN_NOTIFY,
@@ -881,6 +882,7 @@ unsafe fn set_mem_object_destructor_callback_pfn_notify_via(
         record.address(user_data as u64);
         record.commit();
     }
+    call.memory_given_back(memobj);
     call.run_callback(|| next(memobj, user_data));
     call.returned();
     call.outputs(Pace::Slow, CL_SUCCESS, |_| {});

@@ -28,11 +28,16 @@ impl Entry<'_> {
 
     pub fn wrap_callbacks(&self) -> impl Iterator<Item = TokenStream> {
         self.callbacks().map(|(_, name, params)| {
-            // Only its destructor is told of a context.
-            let is_destructor =
-                params.iter().any(|param| param.shape.handle() == Some("cl_context"));
-            let context = self.handle("cl_context");
-            let watch = is_destructor.then(|| quote!(call.watch_context(#context);));
+            // Only its destructor is told of a context or a memory object.
+            let watch = params.iter().find_map(|param| {
+                let kind = param.shape.handle()?;
+                let object = self.handle(kind);
+                match kind {
+                    "cl_context" => Some(quote!(call.watch_context(#object);)),
+                    "cl_mem" => Some(quote!(call.watch_memory(#object);)),
+                    _ => None,
+                }
+            });
             let ([.., table, routes], function) = (self.callback_names(name), variable(name));
             quote!(#watch let #function = call.wrap_callback(&#table, &#routes, #function);)
         })

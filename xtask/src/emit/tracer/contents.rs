@@ -217,8 +217,12 @@ impl Entry<'_> {
     }
 }
 
-/// For a callback that is told of an event and its status.
+/// For a callback that is told of an event and its status, or of the end of a memory object.
 pub fn in_callback(params: &[Param]) -> Option<TokenStream> {
+    if let Some(object) = params.iter().find(|param| param.shape.handle() == Some("cl_mem")) {
+        let object = variable(&object.name);
+        return Some(quote!(call.memory_given_back(#object);));
+    }
     let [event, status, ..] = params else { return None };
     let is_event = event.shape.handle() == Some("cl_event") && status.c_type.is("cl_int");
     let (event, status) = (variable(&event.name), variable(&status.name));

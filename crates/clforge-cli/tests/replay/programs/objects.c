@@ -283,3 +283,22 @@ SCENARIO(default_queue) {
     CHECK(first && first == clCreateCommandQueueWithProperties(context, device, properties, NULL));
     for (int times = 0; times < 2; times++) OK(clReleaseCommandQueue(first));
 }
+
+static void CL_CALLBACK take_back(cl_mem gone, void *memory) {
+    count_from(memory, 500);
+    notified = 1;
+}
+
+/* A result lies in lent memory, and only the destructor tells the program of it. Then the memory is lent again. */
+SCENARIO(result_in_lent_memory) {
+    build(SOURCE);
+    int *numbers = counted(0);
+    cl_mem lent = buffer(CL_MEM_USE_HOST_PTR, numbers);
+    OK(clSetMemObjectDestructorCallback(lent, take_back, numbers));
+    add(queue, lent, N, 1, NULL, NULL);
+    OK(clEnqueueReadBuffer(queue, lent, CL_FALSE, 0, 4 * N, numbers, 0, NULL, NULL));
+    OK(clReleaseMemObject(lent));
+    OK(clFlush(queue));
+    while (!notified) usleep(1000);
+    CHECK(read_all(buffer(CL_MEM_USE_HOST_PTR, numbers))[1] == 501);
+}
