@@ -59,6 +59,9 @@ pub mod block {
     pub const NOTICE: u16 = 5;
 }
 
+/// How the one notice begins that is not about missing calls. Readers go by it, so it must not change.
+pub const UNTIMED_NOTICE: &str = "some commands were not timed";
+
 /// Flags of a block of records, or of a slot.
 pub mod flag {
     /// The first record ends one that began in the block before.

@@ -3,6 +3,7 @@
 use clforge_api::Status;
 use clforge_api::schema::{Role, Schema};
 use clforge_trace::Process;
+use clforge_trace::format::UNTIMED_NOTICE;
 
 use super::FindingKind::{DoubleRelease, Leak, NeverUnmapped, UnsetArguments, UseAfterRelease};
 use super::Skip;
@@ -13,8 +14,6 @@ use crate::walk::{Detail, KernelArgument, Objects, SHARED, Step, command_at, kin
 
 /// A launch names no more of its unset arguments than this.
 const MOST_NAMED: usize = 16;
-/// How the tracer's one notice begins that is not about missing calls.
-const UNTIMED: &str = "some commands were not timed";
 
 pub struct Lifetimes<'t> {
     schema: &'t Schema,
@@ -27,7 +26,8 @@ pub struct Lifetimes<'t> {
 
 impl<'t> Lifetimes<'t> {
     pub fn new(process: &'t Process, is_whole: bool) -> Self {
-        let lacks_only_times = process.warnings().iter().all(|it| it.message.starts_with(UNTIMED));
+        let lacks_only_times =
+            process.warnings().iter().all(|it| it.message.starts_with(UNTIMED_NOTICE));
         let sees_all = is_whole && lacks_only_times;
         Self { schema: process.schema(), is_whole, sees_all, has_exited: process.has_exited() }
     }

@@ -1,5 +1,7 @@
 //! Commands that would keep a context's destructor callback waiting go untimed.
 
+use clforge_trace::format::UNTIMED_NOTICE;
+
 use super::Timing;
 use crate::{Call, lock};
 
@@ -11,7 +13,7 @@ impl Call {
         for queue in queues {
             if timing.give_up(queue, owner) {
                 let why = "they had not ended when a context with a destructor callback, or its queue, was released";
-                self.process().notice(format!("some commands were not timed: {why}"));
+                self.process().notice(format!("{UNTIMED_NOTICE}: {why}"));
             }
         }
     }
