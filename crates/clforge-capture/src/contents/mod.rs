@@ -9,7 +9,6 @@
 mod backing;
 mod lent;
 mod objects;
-mod overlaps;
 mod pending;
 mod table;
 mod work;

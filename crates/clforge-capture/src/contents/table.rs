@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Excluded, Unbounded};
 
-use clforge_trace::contents::Span;
+use clforge_trace::contents::{Overlaps, Span};
 
-use super::overlaps::Overlaps;
 use super::pending::{Lane, Pending};
 
 #[derive(Default)]

@@ -7,8 +7,6 @@ mod issue;
 mod memory;
 mod objects;
 mod outcome;
-#[path = "../../../clforge-capture/src/contents/overlaps.rs"]
-mod overlaps;
 mod splice;
 mod transfers;
 mod underway;

@@ -7,10 +7,9 @@ use anyhow::Result;
 use clforge::Status;
 use clforge::cl;
 use clforge::sys::CL_COMPLETE;
-use clforge_trace::contents::{Data, Span};
+use clforge_trace::contents::{Data, Overlaps, Span};
 use rangemap::RangeSet;
 
-use super::overlaps::Overlaps;
 use super::{Player, waiting};
 use crate::data::parts;
 use crate::report::{Difference, Site};

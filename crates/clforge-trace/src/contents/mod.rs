@@ -3,6 +3,7 @@
 
 mod layout;
 mod note;
+mod overlaps;
 #[cfg(feature = "read")]
 mod reader;
 #[cfg(feature = "write")]
@@ -10,6 +11,7 @@ mod store;
 
 pub use self::layout::Layout;
 pub use self::note::{Data, DeviceName, Note, Span};
+pub use self::overlaps::Overlaps;
 #[cfg(feature = "read")]
 pub use self::reader::Reader;
 #[cfg(feature = "write")]

@@ -1,4 +1,4 @@
-//! Finds the commands whose memory overlaps a range, without a look at the others. Replay compiles this file too.
+//! Finds the commands whose memory overlaps a range, without a look at the others.
 
 use std::collections::BTreeSet;
 use std::ops::Range;
@@ -6,7 +6,7 @@ use std::ops::Range;
 /// Each entry is a class, a start, an end and a serial number. The class bounds the length, and so how far before
 /// an address a range can start that covers it.
 #[derive(Default)]
-pub(super) struct Overlaps(BTreeSet<(usize, usize, usize, u64)>);
+pub struct Overlaps(BTreeSet<(usize, usize, usize, u64)>);
 
 fn entry(range: Range<usize>, serial: u64) -> (usize, usize, usize, u64) {
     (range.len().checked_next_power_of_two().unwrap_or(usize::MAX), range.start, range.end, serial)
