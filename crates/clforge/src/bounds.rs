@@ -39,6 +39,13 @@ fn checked<T>(start: u128, end: u128, len: usize) -> Result<Range<usize>> {
     Ok(start as usize * size_of::<T>()..end as usize * size_of::<T>())
 }
 
+/// The offset and the size of each command that fills `bytes`. NVIDIA 580 fills too little from 4 GiB on.
+pub fn fills(bytes: Range<usize>) -> impl Iterator<Item = (usize, usize)> {
+    const MOST: usize = 1 << 30;
+    let end = bytes.end;
+    bytes.step_by(MOST).map(move |start| (start, MOST.min(end - start)))
+}
+
 /// For a copy that would write what it reads.
 pub fn overlap() -> Error {
     invalid("the source and the destination overlap")

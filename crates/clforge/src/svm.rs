@@ -60,14 +60,16 @@ impl<T: Pod> Svm<T> {
         let alignment = if align_of::<T>() > 64 { align_of::<T>() as u32 } else { 0 };
         let first = allocate(queue, kind, size, alignment)?.cast();
         let svm = Self { first, len, kind, queue: queue.clone() };
-        let (queue, start) = (queue.as_cl(), svm.address(0));
-        // SAFETY: the allocation has `size` bytes, and is freed after the fill.
-        unsafe {
-            match kind.is_usm() {
-                true => queue.enqueue_mem_fill_intel(start, &[0], size, NoEvent::NOW),
-                false => queue.enqueue_svm_mem_fill(start, &[0], size, NoEvent::NOW),
-            }
-        }?;
+        for (offset, size) in bounds::fills(0..size) {
+            let (queue, start) = (queue.as_cl(), svm.address(offset));
+            // SAFETY: these bytes are within the allocation, which is freed after the fill.
+            unsafe {
+                match kind.is_usm() {
+                    true => queue.enqueue_mem_fill_intel(start, &[0], size, NoEvent::NOW),
+                    false => queue.enqueue_svm_mem_fill(start, &[0], size, NoEvent::NOW),
+                }
+            }?;
+        }
         Ok(svm)
     }
 

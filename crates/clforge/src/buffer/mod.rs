@@ -75,7 +75,9 @@ impl<T: Pod> Buffer<T> {
         let size = bounds::allocation::<T>(len)?;
         // A long pattern is faster.
         let pattern = &[0; 16][..1 << size.trailing_zeros().min(4)];
-        queue.as_cl().enqueue_fill_buffer(&buffer.mem, pattern, 0, size, NoEvent::NOW)?;
+        for (start, size) in bounds::fills(0..size) {
+            queue.as_cl().enqueue_fill_buffer(&buffer.mem, pattern, start, size, NoEvent::NOW)?;
+        }
         Ok(buffer)
     }
 

@@ -94,13 +94,9 @@ impl<T: Pod> Buffer<T> {
             return Ok(());
         }
         if bounds::is_pattern::<T>() {
-            return queue.enqueue_fill_buffer(
-                mem,
-                bytes_of(&value),
-                start,
-                bytes.len(),
-                NoEvent::NOW,
-            );
+            return bounds::fills(start..start + bytes.len()).try_for_each(|(start, size)| {
+                queue.enqueue_fill_buffer(mem, bytes_of(&value), start, size, NoEvent::NOW)
+            });
         }
         // One element, which then doubles. It is copied, since the flags may keep the host from writing.
         let (first, mut filled) = (Self::from_slice(&self.queue, &[value])?, size_of::<T>());
