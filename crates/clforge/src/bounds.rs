@@ -39,19 +39,12 @@ fn checked<T>(start: u128, end: u128, len: usize) -> Result<Range<usize>> {
     Ok(start as usize * size_of::<T>()..end as usize * size_of::<T>())
 }
 
-/// The offset and the size of each command that fills `bytes`. NVIDIA 580 fills too little from 4 GiB on.
-pub fn fills(bytes: Range<usize>) -> impl Iterator<Item = (usize, usize)> {
-    const MOST: usize = 1 << 30;
-    let end = bytes.end;
-    bytes.step_by(MOST).map(move |start| (start, MOST.min(end - start)))
-}
-
 /// For a copy that would write what it reads.
 pub fn overlap() -> Error {
     invalid("the source and the destination overlap")
 }
 
-/// Whether OpenCL takes a `T` as the pattern of a fill.
-pub const fn is_pattern<T>() -> bool {
-    size_of::<T>().is_power_of_two() && size_of::<T>() <= 128
+/// Whether OpenCL takes this many bytes as the pattern of a fill.
+pub const fn is_pattern(size: usize) -> bool {
+    size.is_power_of_two() && size <= 128
 }

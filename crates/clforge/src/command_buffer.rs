@@ -132,7 +132,12 @@ impl<'a> Recording<'a> {
         range: impl RangeBounds<usize>,
         value: T,
     ) -> Result<()> {
-        const { assert!(bounds::is_pattern::<T>(), "OpenCL has no fill for an element of this size") };
+        const {
+            assert!(
+                bounds::is_pattern(size_of::<T>()),
+                "OpenCL has no fill for an element of this size"
+            )
+        };
         let bytes = bounds::bytes::<T>(range, self.own(buffer)?.len())?;
         if bytes.is_empty() {
             return Ok(());

@@ -9,6 +9,9 @@ use crate::cl::{self, DeviceSvmCapabilities, MapFlags, NoEvent, SvmMemFlags};
 use crate::mapped::Unmap;
 use crate::{DeviceInfo, Error, ErrorKind, Mapped, MappedMut, Pod, Queue, Result, bounds, invalid};
 
+/// NVIDIA 580 hangs or fills too little from 2³¹ patterns on.
+const LONGEST_FILL: usize = 1 << 29;
+
 /// Where an [`Svm`] lives, and which part of OpenCL provides it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -60,8 +63,9 @@ impl<T: Pod> Svm<T> {
         let alignment = if align_of::<T>() > 64 { align_of::<T>() as u32 } else { 0 };
         let first = allocate(queue, kind, size, alignment)?.cast();
         let svm = Self { first, len, kind, queue: queue.clone() };
-        for (offset, size) in bounds::fills(0..size) {
+        for offset in (0..size).step_by(LONGEST_FILL) {
             let (queue, start) = (queue.as_cl(), svm.address(offset));
+            let size = LONGEST_FILL.min(size - offset);
             // SAFETY: these bytes are within the allocation, which is freed after the fill.
             unsafe {
                 match kind.is_usm() {

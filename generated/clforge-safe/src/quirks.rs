@@ -42,6 +42,12 @@ pub fn mishandles_released_parts(object: &dyn Object) -> bool {
     matches!(make(object), Some(Make::Nvidia | Make::Pocl { major: 7.. }))
 }
 
+/// NVIDIA 580 numbers the patterns of a fill from the buffer's start in an `int`, and past that writes elsewhere or hangs.
+pub fn overruns_fill(object: &dyn Object, patterns: usize) -> bool {
+    // Half the range, since where exactly a hang sets in is not known.
+    patterns > 1 << 30 && make(object) == Some(Make::Nvidia)
+}
+
 /// PoCL 7 fills the gaps between sub-buffers with its own, and frees those while a thread may hold them. One sub-buffer
 /// of everything leaves no gaps, but would bring stale data to a device with memory of its own.
 pub fn needs_a_covering_part(context: &Context) -> bool {

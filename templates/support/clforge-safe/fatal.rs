@@ -38,6 +38,15 @@ impl Call<'_> {
         self.survives_box(from, to)
     }
 
+    /// For a fill of a buffer.
+    pub fn survives_fill(self, to: &Mem, pattern: &[u8], offset: usize, size: usize) -> Result<()> {
+        if quirks::overruns_fill(to, offset.saturating_add(size) / pattern.len().max(1)) {
+            return self
+                .fatal("a fill that ends so many patterns into a buffer; use a longer pattern");
+        }
+        Ok(())
+    }
+
     #[cold]
     fn fatal(self, what: &str) -> Result<()> {
         Err(self.unavailable(&format!("this driver is known to crash or corrupt memory on {what}")))

@@ -74,10 +74,7 @@ impl<T: Pod> Buffer<T> {
         let buffer = unsafe { Self::create(queue, len, flags, ptr::null_mut()) }?;
         let size = bounds::allocation::<T>(len)?;
         // A long pattern is faster.
-        let pattern = &[0; 16][..1 << size.trailing_zeros().min(4)];
-        for (start, size) in bounds::fills(0..size) {
-            queue.as_cl().enqueue_fill_buffer(&buffer.mem, pattern, start, size, NoEvent::NOW)?;
-        }
+        buffer.fill_bytes(0..size, &[0; 16][..1 << size.trailing_zeros().min(4)])?;
         Ok(buffer)
     }
 

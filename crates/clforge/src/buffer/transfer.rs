@@ -1,13 +1,13 @@
 //! Reading, writing, filling and copying runs of elements.
 
-use std::ops::RangeBounds;
+use std::ops::{Range, RangeBounds};
 use std::{iter, ptr};
 
 use bytemuck::{bytes_of, cast_slice, cast_slice_mut};
 
 use super::Buffer;
 use crate::cl::NoEvent;
-use crate::{Event, Pending, Pod, Result, bounds};
+use crate::{Event, Pending, Pod, Result, bounds, quirks};
 
 impl<T: Pod> Buffer<T> {
     /// Waits for the queue, and gives all elements.
@@ -87,19 +87,23 @@ impl<T: Pod> Buffer<T> {
 
     /// Sets each element in `range`. It does not block.
     pub fn fill(&self, range: impl RangeBounds<usize>, value: T) -> Result<()> {
-        let bytes = bounds::bytes::<T>(range, self.len)?;
+        self.fill_bytes(bounds::bytes::<T>(range, self.len)?, bytes_of(&value))
+    }
+
+    /// Both ends of `bytes` are at multiples of the pattern's size.
+    pub(super) fn fill_bytes(&self, bytes: Range<usize>, pattern: &[u8]) -> Result<()> {
         // Intel's runtime refuses to fill a part of host memory that is not aligned.
         let (queue, (mem, start)) = (self.queue.as_cl(), self.in_whole(bytes.start));
         if bytes.is_empty() {
             return Ok(());
         }
-        if bounds::is_pattern::<T>() {
-            return bounds::fills(start..start + bytes.len()).try_for_each(|(start, size)| {
-                queue.enqueue_fill_buffer(mem, bytes_of(&value), start, size, NoEvent::NOW)
-            });
+        if bounds::is_pattern(pattern.len())
+            && !quirks::overruns_fill(mem, (start + bytes.len()) / pattern.len())
+        {
+            return queue.enqueue_fill_buffer(mem, pattern, start, bytes.len(), NoEvent::NOW);
         }
-        // One element, which then doubles. It is copied, since the flags may keep the host from writing.
-        let (first, mut filled) = (Self::from_slice(&self.queue, &[value])?, size_of::<T>());
+        // One pattern, which then doubles. It is copied, since the flags may keep the host from writing.
+        let (first, mut filled) = (Buffer::from_slice(&self.queue, pattern)?, pattern.len());
         queue.enqueue_copy_buffer(&first.mem, mem, 0, start, filled, NoEvent::NOW)?;
         while filled < bytes.len() {
             let more = filled.min(bytes.len() - filled);

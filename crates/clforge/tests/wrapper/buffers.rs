@@ -154,22 +154,6 @@ fn a_fill_needs_neither_the_hosts_access_nor_aligned_host_memory() {
 }
 
 #[test]
-fn a_large_fill_is_given_in_pieces() {
-    with_mock(&[], |mock| {
-        let buffer = Buffer::<u8>::zeroed(&Queue::open()?, (1 << 30) + 9)?;
-        buffer.fill(2.., 7)?;
-        let calls = mock.take_received().into_iter().map(|it| it.call.to_string());
-        let fills = Vec::from_iter(calls.filter(|call| call.starts_with("clEnqueueFillBuffer")));
-        let expected = [(0, 1 << 30), (1 << 30, 9), (2, 1 << 30), ((1 << 30) + 2, 7)];
-        assert_eq!(fills.len(), expected.len());
-        for (fill, (offset, size)) in fills.iter().zip(expected) {
-            assert!(fill.contains(&format!("offset={offset}, size={size},")), "{fill}");
-        }
-        Ok(())
-    });
-}
-
-#[test]
 fn what_is_out_of_bounds_never_reaches_the_driver() {
     with_mock(&[], |mock| {
         let queue = Queue::open()?;

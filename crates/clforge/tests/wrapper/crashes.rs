@@ -2,7 +2,8 @@
 //! without its check.
 
 use clforge::cl::{self, Mem, NoEvent};
-use clforge::{ChannelOrder, ChannelType, ErrorKind, Image, MemFlags, Queue, Result};
+use clforge::{ChannelOrder, ChannelType, ErrorKind, Image, MemFlags, Queue, Result, Svm, SvmKind};
+use clforge_mock::Steer;
 use clforge_test_support::{Driver, on_driver};
 
 use crate::support::*;
@@ -148,6 +149,26 @@ fn a_copy_within_a_buffer_waits_only_for_events_of_its_context() {
         refused(copy(&other), &["event 0 belongs to another context"]);
         copy(&queue)?;
         other.finish()
+    });
+}
+
+#[test]
+fn on_nvidia_no_fill_counts_past_an_int() {
+    const SIZE: usize = (1 << 31) + 1;
+    let capable = Steer::Answer("CL_DEVICE_SVM_CAPABILITIES".into(), 1u64.to_ne_bytes().into());
+    with_mock(&[as_nvidia(), capable], |mock| {
+        let count = |names: Vec<String>, name| names.iter().filter(|it| *it == name).count();
+        let queue = Queue::open()?;
+        let buffer = bytes(&queue, SIZE)?;
+        assert_eq!(count(received(mock), "clEnqueueCopyBuffer"), 33);
+
+        let fill = |pattern| queue.as_cl().enqueue_fill_buffer(&buffer, pattern, SIZE - 5, 4, NOW);
+        fails(fill(&[7]), ErrorKind::Unavailable, &["use a longer pattern"]);
+        fill(&[7; 4])?;
+
+        Svm::<u8>::zeroed(&queue, SvmKind::CoarseGrained, (1 << 29) + 1)?;
+        assert_eq!(count(received(mock), "clEnqueueSVMMemFill"), 2);
+        Ok(())
     });
 }
 

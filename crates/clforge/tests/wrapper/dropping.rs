@@ -86,9 +86,8 @@ fn overlapping_parts_are_dropped_between_commands_on_their_whole() {
 
 #[test]
 fn on_nvidia_parts_go_last_and_newest_first_once_their_queue_is_idle() {
-    let name = Steer::Answer("CL_PLATFORM_NAME".into(), b"NVIDIA CUDA\0".into());
     let size = Steer::Answer("CL_MEM_SIZE".into(), 4096usize.to_ne_bytes().into());
-    with_mock(&[name, size], |mock| {
+    with_mock(&[as_nvidia(), size], |mock| {
         let first = Queue::open()?;
         let (second, mut whole) = (first.sibling()?, Buffer::<u8>::zeroed(&first, 4096)?);
         // SAFETY: only the address is kept.

@@ -42,6 +42,11 @@ pub fn with_mock(steps: &[Steer], body: impl FnOnce(Mock) -> Result<()>) {
     });
 }
 
+/// Turns on the ways round a driver that CI lacks.
+pub fn as_nvidia() -> Steer {
+    Steer::Answer("CL_PLATFORM_NAME".into(), b"NVIDIA CUDA\0".into())
+}
+
 /// The commands that the mock has received since it was last asked.
 pub fn received(mock: Mock) -> Vec<String> {
     mock.take_received().iter().map(|it| it.call.name().to_owned()).collect()

@@ -538,6 +538,7 @@ impl CommandBufferKhr {
             )?;
         call.sizes(&[offset, size], &[])?;
         call.is_a(buffer, MemObjectType::BUFFER)?;
+        call.survives_fill(buffer, pattern, offset, size)?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         call.peers(buffer)?;

@@ -456,6 +456,7 @@ impl CommandQueue {
         let function = call.core(|table| table.clEnqueueFillBuffer)?;
         call.sizes(&[offset, size], &[])?;
         call.is_a(buffer, MemObjectType::BUFFER)?;
+        call.survives_fill(buffer, pattern, offset, size)?;
         call.peers(buffer)?;
         let pattern_size = call.count(pattern.len(), &[])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;

@@ -5,7 +5,7 @@ use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::argument::{Arguments, is_corner, is_size, local};
-use crate::model::{Home, Param, Role};
+use crate::model::{Home, Length, Param, Role, Shape};
 
 fn is_object(param: &Param) -> bool {
     param.is_object("cl_mem")
@@ -15,7 +15,11 @@ impl Arguments<'_> {
     pub fn check_objects(&self) -> Vec<TokenStream> {
         let objects = Vec::from_iter(self.command.params.iter().filter(|param| is_object(param)));
         let checks = objects.iter().filter_map(|param| self.check_object(param));
-        checks.chain(self.apart()).chain(self.survives(&objects)).collect()
+        checks
+            .chain(self.apart())
+            .chain(self.survives(&objects))
+            .chain(self.survives_fill())
+            .collect()
     }
 
     /// What the method calls a parameter.
@@ -50,6 +54,19 @@ impl Arguments<'_> {
             Some(_) => quote!(call.survives_box(#from, #to)?;),
             None => quote!(call.survives_recorded_box(#from, #to)?;),
         })
+    }
+
+    fn survives_fill(&self) -> Option<TokenStream> {
+        let is_slice = |it: &Param| {
+            matches!(it.shape, Shape::Bytes { length: Length::Param(_) })
+                && it.is_copied()
+                && !it.nullable
+        };
+        let (to, pattern) =
+            (self.fitting("buffer", is_object)?, self.fitting("pattern", is_slice)?);
+        let (offset, size) = (self.fitting("offset", is_size)?, self.fitting("size", is_size)?);
+        let fills = self.command.role == Some(Role::Fill);
+        fills.then(|| quote!(call.survives_fill(#to, #pattern, #offset, #size)?;))
     }
 
     fn check_object(&self, param: &Param) -> Option<TokenStream> {
