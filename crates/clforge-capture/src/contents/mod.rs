@@ -74,17 +74,11 @@ impl Call {
             return None;
         }
         store.put(span.layout.bytes(), |start, piece| {
-            span.layout.runs(start..start + piece.len()).all(|(index, run)| {
-                let address = span.address.wrapping_add(run.start);
-                let is_readable = memory.is_readable(address, run.len());
-                if is_readable {
-                    let place = piece[index - start..][..run.len()].as_mut_ptr();
-                    let source = std::ptr::with_exposed_provenance(address);
-                    // SAFETY: the source is readable, and `place` has the run's length.
-                    unsafe { place.copy_from_nonoverlapping(source, run.len()) };
-                }
-                is_readable
-            })
+            let runs = span.layout.runs(start..start + piece.len());
+            memory.gather(
+                runs.map(|(_, run)| span.address + run.start..span.address + run.end),
+                piece,
+            )
         })
     }
 

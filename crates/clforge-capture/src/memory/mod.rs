@@ -3,6 +3,7 @@
 //! The thread's own stack needs no check. Elsewhere the kernel is asked, once for each page and read. Its answer
 //! is remembered only for the [`Heaps`] from which `free` takes no page unseen.
 
+mod gather;
 mod heaps;
 mod pages;
 

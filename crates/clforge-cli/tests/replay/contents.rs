@@ -107,6 +107,13 @@ fn memory_is_not_read_once_a_destructor_callback_has_given_it_back() {
 }
 
 #[test]
+fn a_result_may_be_unmapped_while_it_is_being_stored() {
+    let bench = require!(bench(Driver::Pocl, crate::OBJECTS));
+    bench.record(&["--contents"], &["result_that_is_unmapped"]);
+    assert_ends(&replay(&bench, &["--verify"]), 0, &["verified: results"]);
+}
+
+#[test]
 fn data_from_before_a_read_does_not_replace_its_result() {
     let bench = require!(bench(Driver::Pocl, TRANSFERS));
     bench.record(&["--contents"], &["slow_relay"]);

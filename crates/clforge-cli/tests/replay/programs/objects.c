@@ -302,3 +302,32 @@ SCENARIO(result_in_lent_memory) {
     while (!notified) usleep(1000);
     CHECK(read_all(buffer(CL_MEM_USE_HOST_PTR, numbers))[1] == 501);
 }
+
+enum { LARGE = 4 << 20 };
+static int pause_us;
+
+static void *unmap_when_notified(void *memory) {
+    while (!notified) usleep(10);
+    usleep(pause_us);
+    CHECK(munmap(memory, LARGE) == 0);
+    return NULL;
+}
+
+/* The end of its source tells one thread that a read is over, while the tracer is storing it for another. */
+SCENARIO(result_that_is_unmapped) {
+    open_queue();
+    for (pause_us = 0; pause_us < 1000; pause_us += 20) {
+        void *result = mmap(NULL, LARGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        cl_mem source = clCreateBuffer(context, 0, LARGE, NULL, NULL);
+        pthread_t other;
+        notified = 0;
+        OK(clSetMemObjectDestructorCallback(source, destroyed, NULL));
+        OK(clEnqueueFillBuffer(queue, source, &pause_us, sizeof pause_us, 0, LARGE, 0, NULL, NULL));
+        OK(clEnqueueReadBuffer(queue, source, CL_FALSE, 0, LARGE, result, 0, NULL, NULL));
+        OK(clReleaseMemObject(source));
+        CHECK(pthread_create(&other, NULL, unmap_when_notified, result) == 0);
+        OK(clFinish(queue));
+        CHECK(pthread_join(other, NULL) == 0);
+    }
+    CHECK(read_all(buffer(CL_MEM_COPY_HOST_PTR, counted(0)))[1] == 1);
+}
