@@ -9,14 +9,20 @@ use crate::{MemFlags, Queue, Result, quirks};
 pub struct Kept(Mutex<State>);
 
 struct State {
+    /// Until the queue is idle.
+    whole: Option<cl::Mem>,
     /// Oldest first.
     parts: Vec<(BufferRegion, cl::Mem)>,
     queue: Queue,
 }
 
 impl Kept {
-    pub fn new(queue: &Queue) -> Self {
-        Self(Mutex::new(State { parts: Vec::new(), queue: queue.clone() }))
+    pub fn new(whole: &cl::Mem, queue: &Queue) -> Self {
+        Self(Mutex::new(State {
+            whole: Some(whole.clone()),
+            parts: Vec::new(),
+            queue: queue.clone(),
+        }))
     }
 
     pub fn part(&self, whole: &cl::Mem, region: BufferRegion) -> Result<cl::Mem> {
@@ -52,6 +58,7 @@ impl State {
 impl Drop for State {
     fn drop(&mut self) {
         let _nothing_to_be_done = self.queue.finish();
+        self.whole = None;
         self.parts.drain(..).rev().for_each(drop);
     }
 }

@@ -33,7 +33,10 @@ impl<T: Pod> Buffer<T> {
         let (whole, origin) = self.in_whole(bytes.start);
         let region = BufferRegion { origin, size: bytes.len() };
         let mem = match quirks::mishandles_released_parts(whole) {
-            true => self.kept.get_or_init(|| Arc::new(Kept::new(&self.queue))).part(whole, region),
+            true => self
+                .kept
+                .get_or_init(|| Arc::new(Kept::new(whole, &self.queue)))
+                .part(whole, region),
             false => whole.create_sub_buffer(MemFlags::empty(), region),
         };
         let mem = mem.map_err(|error| match error.status() {

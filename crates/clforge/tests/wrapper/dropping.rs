@@ -92,6 +92,7 @@ fn on_nvidia_parts_go_last_and_newest_first_once_their_queue_is_idle() {
         let (second, mut whole) = (first.sibling()?, Buffer::<u8>::zeroed(&first, 4096)?);
         // SAFETY: only the address is kept.
         let address = |part: &Buffer<u8>| unsafe { part.as_cl() }.raw();
+        let all = address(&whole);
         let old = address(&*whole.sub_buffer(..2048)?);
         let new = address(&*whole.sub_buffer(..2048)?.sub_buffer(1024..)?);
         assert_eq!(address(&*whole.sub_buffer(1024..2048)?), new);
@@ -101,10 +102,11 @@ fn on_nvidia_parts_go_last_and_newest_first_once_their_queue_is_idle() {
         drop(whole);
         let calls = Vec::from_iter(mock.take_received().iter().map(|it| it.call.to_string()));
         let at = |command: &str, object: String| {
-            calls.iter().position(|it| it.starts_with(command) && it.contains(&object)).unwrap()
+            calls.iter().rposition(|it| it.starts_with(command) && it.contains(&object)).unwrap()
         };
         let order = [
             at("clFinish", format!("{:?}", second.as_cl().raw())),
+            at("clReleaseMemObject", format!("{all:?}")),
             at("clReleaseMemObject", format!("{new:?}")),
             at("clReleaseMemObject", format!("{old:?}")),
         ];
