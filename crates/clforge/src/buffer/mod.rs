@@ -174,6 +174,8 @@ impl<T: Pod> Buffer<T> {
     }
 
     /// Waits for the queue, and gives up the buffer for its handle.
+    ///
+    /// That releases the [parts](Self::sub_buffer) that it has had, on which NVIDIA's driver may lose data.
     pub fn into_cl(self) -> Result<cl::Mem> {
         // Any queue can read a handle, even before a new buffer's zeroes are in it.
         self.queue.finish().map(|()| self.mem)

@@ -20,7 +20,8 @@ impl<T: Pod> Buffer<T> {
     /// The elements in `range`, in the same memory.
     ///
     /// On NVIDIA and PoCL 7 the driver's object for each distinct range lasts as long as the whole,
-    /// and thousands of them make commands slow.
+    /// and thousands of them make commands slow. NVIDIA's driver may crash if other threads use the
+    /// buffer meanwhile.
     ///
     /// # Errors
     /// On most drivers, unless it starts at a multiple of the device's `MEM_BASE_ADDR_ALIGN` bits.

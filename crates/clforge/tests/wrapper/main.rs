@@ -19,4 +19,5 @@ mod queries;
 mod shared_memory;
 mod soundness;
 mod support;
+mod threads;
 mod valgrind;
