@@ -28,7 +28,7 @@ use self::lifetimes::Lifetimes;
 use self::programs::Programs;
 use crate::parallel::each_process;
 use crate::units::counted;
-use crate::walk::{Depth, SHARED, Step, walk};
+use crate::walk::{Depth, Step, walk};
 
 /// The mistakes in a trace. It prints as a list, and serialises as `clforge check --json` does.
 #[derive(Clone, Debug, Serialize)]
@@ -264,13 +264,6 @@ fn examine(process: &Process) -> (Vec<(ledger::Key, Finding)>, Vec<Skip>) {
     (ledger.describe(process), skipped.into_iter().flatten().collect())
 }
 
-/// An allocator with no `errcode_ret` has only its result to tell of a failure.
-fn has_failed_without_a_code(step: &Step) -> bool {
-    step.plan.result == Some(SHARED)
-        && step.call.result() == Some(0)
-        && step.named("errcode_ret").is_none()
-}
-
 fn watch_outcome(step: &Step, is_explained: bool, ledger: &mut Ledger) {
     let name = step.call.name();
     let mut note = |kind, message| {
@@ -302,7 +295,7 @@ fn watch_outcome(step: &Step, is_explained: bool, ledger: &mut Ledger) {
                 );
             }
         }
-        Outcome::Returned { .. } if has_failed_without_a_code(step) => {
+        Outcome::Returned { .. } if step.has_failed() => {
             if !is_explained {
                 note(FindingKind::FailedCall, format!("{name} failed, and returned null"));
             }

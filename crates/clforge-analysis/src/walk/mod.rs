@@ -146,12 +146,13 @@ impl<'c> Step<'_, '_, 'c> {
 
     #[inline]
     pub fn succeeded(&self) -> bool {
-        self.call.status() == Some(Status::SUCCESS)
+        self.call.status().is_some() && !self.has_failed()
     }
 
     #[inline]
     pub fn has_failed(&self) -> bool {
         self.call.status().is_some_and(|status| status != Status::SUCCESS)
+            || (self.plan.fails_by_null && self.call.result() == Some(0))
     }
 
     /// When it returned. One that never did lasts for ever.

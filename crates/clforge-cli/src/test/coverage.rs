@@ -6,13 +6,13 @@ use std::process::Command;
 use std::{fmt, fs};
 
 use anyhow::{Context, Result};
-use clforge_api::Status;
-use clforge_api::schema::{self, Element, SCHEMA, Shape, id};
+use clforge_api::schema::SCHEMA;
 use clforge_capture::settings;
 use clforge_trace::format::PROCESS_EXTENSION;
-use clforge_trace::{Outcome, RawCall, Trace};
+use clforge_trace::{Outcome, Trace};
 use tempfile::TempDir;
 
+use crate::print::succeeded;
 use crate::record::attach::{Attach, Plan};
 use crate::record::library;
 use crate::report;
@@ -94,13 +94,6 @@ impl Tracing {
 
 fn not_counted(cause: &anyhow::Error) {
     report::warning(format_args!("the commands that ran are not counted: {cause:#}"));
-}
-
-/// An allocation that has no status fails by giving null.
-fn succeeded(call: &RawCall) -> bool {
-    let allocates = call.command().role == Some(schema::Role::SharedAlloc)
-        && call.command().result != Shape::Value(Element::Group(id::cl_status));
-    call.status() == Some(Status::SUCCESS) && !(allocates && call.result() == Some(0))
 }
 
 impl Coverage {

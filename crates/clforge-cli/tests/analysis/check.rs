@@ -9,7 +9,7 @@ use clforge_test_support::{Driver, require, run};
 use serde_json::Value;
 
 use crate::harness::{Bench, MODES, assert_has};
-use crate::support::{SOURCE, kinds, list};
+use crate::support::{SOURCE, kinds, list, row};
 
 #[track_caller]
 fn finding<'v>(findings: &'v Value, part_of_message: &str) -> &'v Value {
@@ -136,6 +136,8 @@ fn an_allocation_that_gives_null_has_failed() {
     assert_eq!(kinds(findings), ["failed_call"]);
     let source = &finding(findings, "clSVMAlloc failed")["calls"][0]["source"];
     assert_has(&source.to_string(), &[&place_of("too much")]);
+    assert_eq!(row(&bench.tally(&[])["calls"], "clSVMAlloc")["failures"], 1);
+    assert_has(&bench.clforge(&["print", "trace", "--errors"]).stdout, &["clSVMAlloc("]);
 }
 
 #[test]
