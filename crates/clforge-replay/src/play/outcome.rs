@@ -4,7 +4,7 @@ use std::mem::ManuallyDrop;
 
 use anyhow::Result;
 use clforge::Status;
-use clforge::cl::schema::{Role, Shape};
+use clforge::cl::schema::{Ownership, Role, Shape};
 use clforge::cl::{self, KernelInfo, MemInfo, MemObjectType};
 use clforge::sys::*;
 use clforge_trace::contents::Layout;
@@ -68,7 +68,9 @@ impl<'t> Player<'t> {
 
     /// How a device divides depends on its machine. Nothing, unless the call made fewer sub-devices than it had.
     fn make_up_for_parts(&mut self, call: &Call<'t>, answer: &Answer) -> Option<()> {
-        let divides = call.command().name.starts_with("clCreateSubDevices");
+        let divides = call.command().params.iter().any(|param| {
+            param.ownership == Ownership::Created && call.kind_of(param.shape) == Some(kind::DEVICE)
+        });
         let whole =
             call.object(kind::DEVICE).filter(|_| divides && call.status == Some(CL_SUCCESS));
         let whole = self.objects.device(whole?)?;
