@@ -144,7 +144,11 @@ fn on_oclgrind_a_wait_passes_what_a_user_event_holds_back() {
 
 #[test]
 fn svm_with_pointers_in_it() {
-    check(SHARED, &[Driver::Pocl, Driver::Intel], &[("svm", 4), ("pointers", 2)]);
+    check(
+        SHARED,
+        &[Driver::Pocl, Driver::Intel],
+        &[("svm", 4), ("pointers", 2), ("indirect_write", 1)],
+    );
 }
 
 #[test]

@@ -10,6 +10,7 @@ use clforge::cl::{
 };
 
 use super::Scalar;
+use super::indirect::Indirect;
 use super::marks::{Launch, View};
 use crate::report::Site;
 use crate::script::{Arg, Place};
@@ -116,17 +117,10 @@ impl<'t> Kernel<'t> {
         !param.is_constant && view.is_some_and(|view| !view.is_read_only)
     }
 
-    pub(super) fn launch<'a>(
-        &self,
-        site: Site<'t>,
-        number: u64,
-        allocations: impl Iterator<Item = &'a View<'t>>,
-    ) where
-        't: 'a,
-    {
+    pub(super) fn launch(&self, site: Site<'t>, number: u64, indirect: &Indirect<'t>) {
         let launch = |param| Rc::new(Launch { site, number, kernel: self.name.clone(), param });
         if self.is_indirect {
-            allocations.for_each(|view| view.launched(0, launch(None)));
+            indirect.add(launch(None));
         }
         let written =
             self.params.iter().filter(|param| self.may_write(param)).filter_map(|param| {

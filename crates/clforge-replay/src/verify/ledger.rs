@@ -9,6 +9,7 @@ use clforge::cl::{self, ImageInfo, MemInfo, MemObjectType, Value};
 use clforge::sys::{CL_MAP_WRITE_INVALIDATE_REGION, CL_MEM_USE_HOST_PTR};
 use clforge_trace::contents::{Layout, Span};
 
+use super::indirect::Indirect;
 use super::kernel::{Argument, Kernel, channel_scalar};
 use super::marks::{Mark, Part, Pixels, Source, View};
 use crate::play::Objects;
@@ -19,6 +20,7 @@ use crate::script::{Arg, Call, Id, Place, kind};
 pub struct Ledger<'t> {
     objects: HashMap<Id, View<'t>>,
     allocations: HashMap<Id, View<'t>>,
+    indirect: Indirect<'t>,
     mappings: HashMap<Id, Part<'t>>,
     pub kernels: HashMap<Id, Kernel<'t>>,
     /// What each command buffer does when it is enqueued, and the mutable handle of each command.
@@ -67,7 +69,7 @@ impl<'t> Ledger<'t> {
             }
             Some(Role::KernelExecInfo) => self.kernels.get_mut(&kernel?)?.is_indirect = true,
             Some(Role::Launch) if call.object(kind::COMMAND_BUFFER).is_none() && !call.is_held => {
-                self.kernels.get(&kernel?)?.launch(site, call.launch?, self.allocations.values());
+                self.kernels.get(&kernel?)?.launch(site, call.launch?, &self.indirect);
             }
             Some(Role::Launch) => {
                 self.run(call, Effect::Launch(self.kernels.get(&kernel?)?.clone(), call.launch?));
@@ -94,7 +96,7 @@ impl<'t> Ledger<'t> {
             }
             Some(role @ (Role::SharedAlloc | Role::SharedUnmap)) => {
                 if role == Role::SharedAlloc {
-                    let view = View::new("allocation", call.allocated()?.1, None);
+                    let view = View::allocation(self.indirect.follower(call.allocated()?.1));
                     self.allocations.insert(call.made(kind::ALLOCATION)?, view);
                 }
                 let to = self.shared(*call.places.first()?, call.spans.first()?.layout)?;
@@ -167,9 +169,7 @@ impl<'t> Ledger<'t> {
 
     fn apply(&self, effect: &Effect<'t>, site: Site<'t>) {
         match effect {
-            Effect::Launch(kernel, number) => {
-                kernel.launch(site, *number, self.allocations.values())
-            }
+            Effect::Launch(kernel, number) => kernel.launch(site, *number, &self.indirect),
             Effect::Transfer { from: Some(from), to } => to.copy(from, site),
             Effect::Transfer { from: None, to } => to.fill(site),
         }

@@ -1,12 +1,13 @@
 //! The writer of each byte of a buffer, an image or an allocation.
 
-use std::cell::RefCell;
+use std::cell::{RefCell, RefMut};
 use std::ops::Range;
 use std::rc::Rc;
 
 use clforge_trace::contents::Layout;
 use rangemap::{RangeMap, RangeSet};
 
+use super::indirect::Follower;
 use super::{Param, Scalar};
 use crate::data::parts;
 use crate::report::Site;
@@ -56,11 +57,14 @@ struct Storage<'t> {
     /// Marked bytes that no transfer has given a value. They are kept apart so that a launch leaves one mark, however
     /// many rows were written before it.
     doubtful: RangeSet<usize>,
+    /// Only for an allocation.
+    follower: Option<Follower<'t>>,
 }
 
 /// A memory object or an allocation. Those that share storage share their marks.
 #[derive(Clone)]
 pub struct View<'t> {
+    /// Its marks may be behind, so they are reached through [`Self::storage`].
     storage: Rc<RefCell<Storage<'t>>>,
     start: usize,
     size: usize,
@@ -108,6 +112,23 @@ impl<'t> View<'t> {
         Self { storage, start, size, noun, pixels: None, is_read_only: false }
     }
 
+    pub fn allocation(follower: Follower<'t>) -> Self {
+        let view = Self::new("allocation", follower.size, None);
+        view.storage.borrow_mut().follower = Some(follower);
+        view
+    }
+
+    /// With the marks of the indirect launches so far.
+    fn storage(&self) -> RefMut<'_, Storage<'t>> {
+        let behind =
+            self.storage.borrow_mut().follower.as_mut().map(|it| (it.size, it.take_missed()));
+        if let Some((size, missed)) = behind {
+            let whole = Self { start: 0, size, pixels: None, ..self.clone() };
+            missed.into_iter().for_each(|launch| whole.launched(0, launch));
+        }
+        self.storage.borrow_mut()
+    }
+
     fn in_storage(&self, range: Range<usize>) -> Option<Range<usize>> {
         let moved = |offset: usize| self.start.saturating_add(offset.min(self.size));
         Some(moved(range.start)..moved(range.end)).filter(|range| !range.is_empty())
@@ -119,7 +140,7 @@ impl<'t> View<'t> {
 
     fn put(&self, range: Range<usize>, mark: Mark<'t>, may_be_undefined: bool) {
         let Some(range) = self.in_storage(range) else { return };
-        let Storage { marks, doubtful } = &mut *self.storage.borrow_mut();
+        let Storage { marks, doubtful, .. } = &mut *self.storage();
         marks.insert(range.clone(), mark);
         if may_be_undefined { doubtful.insert(range) } else { doubtful.remove(range) }
     }
@@ -127,7 +148,7 @@ impl<'t> View<'t> {
     /// Marks the bytes that have no writer yet.
     pub fn define(&self, mark: &Mark<'t>) {
         let Some(all) = self.in_storage(0..self.size) else { return };
-        let Storage { marks, doubtful } = &mut *self.storage.borrow_mut();
+        let Storage { marks, doubtful, .. } = &mut *self.storage();
         for gap in marks.gaps(&all).collect::<Vec<_>>() {
             marks.insert(gap.clone(), mark.clone());
             doubtful.insert(gap);
@@ -142,7 +163,7 @@ impl<'t> View<'t> {
         let new = Mark { scalar, is_triple, launch: Some(launch.clone()), ..Mark::by(launch.site) };
         self.define(&new);
         let Some(range) = self.in_storage(offset..self.size) else { return };
-        let marks = &mut self.storage.borrow_mut().marks;
+        let marks = &mut self.storage().marks;
         let old: Vec<_> =
             marks.overlapping(&range).map(|(at, mark)| (at.clone(), mark.clone())).collect();
         for (at, old) in old {
@@ -168,7 +189,7 @@ impl<'t> Part<'t> {
     pub fn copy(&self, from: &Self, site: Site<'t>) {
         let source = from.source();
         for range in self.1.runs(0..usize::MAX).filter_map(|(_, run)| self.0.in_storage(run)) {
-            self.0.storage.borrow_mut().marks.remove(range);
+            self.0.storage().marks.remove(range);
         }
         for Stretch { indices, offset, mark, may_be_undefined } in source.stretches {
             let vector = 4 * mark.scalar.map_or(1, Scalar::size);
@@ -182,7 +203,7 @@ impl<'t> Part<'t> {
 
     pub fn source(&self) -> Source<'t> {
         let (Self(view, layout), mut stretches) = (self, Vec::new());
-        let Storage { marks, doubtful } = &*view.storage.borrow();
+        let Storage { marks, doubtful, .. } = &*view.storage();
         for (index, run) in layout.runs(0..usize::MAX) {
             let Some(run) = view.in_storage(run) else { continue };
             for (at, mark) in marks.overlapping(&run) {

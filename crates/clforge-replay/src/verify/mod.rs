@@ -1,9 +1,10 @@
 //! Knows what last wrote each byte on the device, and so what a result is and who is to blame for it.
 //!
-//! `marks` holds that knowledge, `ledger` keeps it up with the calls, `kernel` tells what a launch may write, and
-//! `comparison` uses it. `numbers` is also a part of each extracted project.
+//! `marks` holds that knowledge, `ledger` keeps it up with the calls, `kernel` and `indirect` tell what a launch may
+//! write, and `comparison` uses it. `numbers` is also a part of each extracted project.
 
 mod comparison;
+mod indirect;
 mod kernel;
 mod ledger;
 mod marks;

@@ -88,6 +88,18 @@ SCENARIO(pointers) {
     CHECK(total == 42 && second[0] == first[0]);
 }
 
+/* Only a kernel that does not have it as an argument writes the allocation. */
+SCENARIO(indirect_write) {
+    build("kernel void store(ulong to) { *(global int *)to = 77; }");
+    int *number = clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 0), result;
+    kernel = named("store");
+    OK(clSetKernelArg(kernel, 0, sizeof(void *), &(int *){number + 1}));
+    OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof number, &number));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, &result, number + 1, 4, 0, NULL, NULL));
+    CHECK(result == 77);
+}
+
 SCENARIO(usm) {
     build(SOURCE);
     clDeviceMemAllocINTEL_fn on_device = extension("clDeviceMemAllocINTEL");
