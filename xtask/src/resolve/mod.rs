@@ -6,6 +6,7 @@ mod commands;
 mod constants;
 mod dispatch;
 mod groups;
+mod misplaced;
 mod origins;
 mod payloads;
 mod rules;
@@ -18,7 +19,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use crate::model::{Group, Model, Origin};
-use crate::overlay::Overlay;
+use crate::overlay::{Overlay, Owner};
 use crate::problem::{Problem, Problems, Result};
 use crate::registry::Registry;
 
@@ -28,6 +29,13 @@ pub struct Mode {
     pub uses_all: bool,
     /// A missing fact makes its subject opaque, and stops nothing.
     pub allow_opaque: bool,
+}
+
+impl Mode {
+    /// Whether it is a mistake that an entry says nothing about this registry.
+    fn must_use(self, owner: Owner) -> bool {
+        owner == Owner::Vendor || (owner == Owner::Project && self.uses_all)
+    }
 }
 
 #[derive(Debug)]
@@ -62,6 +70,7 @@ pub fn resolve(registry: &Registry, overlay: &Overlay, mode: Mode) -> Result<Res
     resolver.check_collisions();
     resolver.check_shared_values();
     resolver.check_methods();
+    resolver.check_type_entries();
     resolver.check_unused();
 
     let Resolver { model, mut problems, gaps: Problems(mut opaque), .. } = resolver;

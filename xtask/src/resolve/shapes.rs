@@ -36,6 +36,7 @@ impl Resolver<'_> {
                 if slot.name == RETURN { Direction::Out } else { Direction::In };
             given_up[index] = true;
         }
+        self.check_param_entries(signature, &params);
         params
     }
 

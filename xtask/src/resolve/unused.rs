@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 
 use super::Resolver;
-use crate::overlay::Owner;
 
 impl Resolver<'_> {
     pub(super) fn check_unused(&mut self) {
         let (registry, overlay) = (self.registry, self.overlay);
         let mut report = |name: &str, place: &crate::problem::Place, owner| {
-            if owner == Owner::Vendor || (owner == Owner::Project && self.mode.uses_all) {
+            if self.mode.must_use(owner) {
                 self.problems.push(place.problem(
                     format!("`{name}` matches nothing in the registry"),
                     "correct its spelling and that of its table; if only older releases have it, \

@@ -70,6 +70,32 @@ fn mistakes_in_an_overlay() {
 }
 
 #[test]
+fn fields_that_do_not_apply() {
+    let cases = [
+        ("params.clCreateWidget.shape", "repeats = true, why = 'W'"),
+        ("params.clCreateWidget.shape", "lengths = 'flags', why = 'W'"),
+        ("params.clCreateWidget.shape", "part = 'input', why = 'W'"),
+        ("params.clCreateWidget.shape", "length = 1, opaque = 'W'"),
+        ("params.clCreateWidget.shape", "memory = 'host', opaque = 'W'"),
+        ("params.clCreateWidget.shape", "selected_by = 'flags', opaque = 'W'"),
+        ("params.clCreateWidget.flags", "nullable = true, why = 'W'"),
+        ("params.clCreateWidget.return", "direction = 'in', why = 'W'"),
+        ("params.clGetWidgetInfo.param_value", "as = 'cl_status', why = 'W'"),
+        ("params.cl_widget_shape.type", "lifetime = 'object', why = 'W'"),
+        ("params.cl_widget_shape.type", "ownership = 'consumed', why = 'W'"),
+        ("types.cl_widget_flags", "exclusive = true"),
+        ("types.cl_widget_flags", "type = 'cl_uint'"),
+        ("types.cl_widget", "number = true"),
+    ];
+    let checkout = Checkout::small();
+    for (key, facts) in cases {
+        checkout.write("acme/facts.toml", format!("{key} = {{ {facts} }}"));
+        let cause = format!("`{}` does not apply to", facts.split(' ').next().unwrap());
+        assert_has(&checkout.fails("gen --overlay acme"), &["facts.toml:1", &cause, "remedy: "]);
+    }
+}
+
+#[test]
 fn an_answer_that_holds_a_pointer() {
     let checkout = Checkout::small();
     checkout.write(
