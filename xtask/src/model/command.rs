@@ -43,6 +43,14 @@ impl Param {
         self.direction == Direction::In && self.lifetime == Lifetime::Call
     }
 
+    /// For a destructor callback, its parameter that is the object. It is told nothing else, and only once.
+    pub fn destroyed(&self) -> Option<&Self> {
+        let Shape::Callback { params, repeats: false, .. } = &self.shape else { return None };
+        let [object, Self { shape: Shape::UserData, .. }] = &params[..] else { return None };
+        let is_handle = matches!(object.shape, Shape::Value(Element::Handle(_)));
+        (is_handle && self.lifetime == Lifetime::Object).then_some(object)
+    }
+
     /// One handle of this type, which is never null.
     pub fn is_object(&self, handle: &str) -> bool {
         matches!(&self.shape, Shape::Value(Element::Handle(of)) if of == handle) && !self.nullable

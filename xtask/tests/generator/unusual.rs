@@ -88,6 +88,26 @@ const CASES: &[Case] = &[
         "",
         "",
     ),
+    // Callbacks that are told of memory objects, and are no destructors.
+    (
+        "cl_int",
+        "cl_context context, \
+         void (*evicted)(cl_uint count,const cl_mem* objects,void* user_data), void* user_data",
+        "",
+        "",
+    ),
+    (
+        "cl_int",
+        "cl_mem mem, void (*step)(cl_mem mem,cl_uint done,void* user_data), void* user_data",
+        "",
+        "",
+    ),
+    (
+        "cl_int",
+        "cl_mem mem, void (*moved)(cl_mem mem,void* user_data), void* user_data",
+        "moved = { repeats = true }",
+        "",
+    ),
     // Numbers that Khronos has not passed by value yet.
     ("cl_int", "cl_mem mem, cl_float a, cl_double b, cl_long c", "", "a: f32, b: f64, c: i64"),
     ("cl_int", "cl_mem mem, cl_char a, cl_uchar b, cl_short c, cl_ushort d", "", "d: u16"),
@@ -144,4 +164,6 @@ fn each_gets_the_method_that_suits_it() {
         let (_, rest) = methods.split_once(&format!("alias = \"clGetCase{index}ACME\"")).unwrap();
         assert_has(rest.split("\n    }\n").next().unwrap(), &[part]);
     }
+    let hooks = checkout.read("generated/clforge-tracer/src/commands/acme.rs");
+    assert!(!hooks.contains("watch_memory") && !hooks.contains("memory_given_back"));
 }

@@ -27,9 +27,8 @@ impl Entry<'_> {
     }
 
     pub fn wrap_callbacks(&self) -> impl Iterator<Item = TokenStream> {
-        self.callbacks().map(|(_, name, params)| {
-            // Only its destructor is told of a context or a memory object.
-            let watch = params.iter().find_map(|param| {
+        self.callbacks().map(|(position, name, _)| {
+            let watch = self.command.params[position].destroyed().and_then(|param| {
                 let kind = param.shape.handle()?;
                 let object = self.handle(kind);
                 match kind {
@@ -49,8 +48,8 @@ impl Entry<'_> {
             let (args, types) = signature(params);
             let scope = Scope::of(self.model, params);
             let inputs = params.iter().map(|param| scope.input(param));
+            let collect = super::contents::in_callback(&self.command.params[position], params);
             let (index, position) = (&self.index, decimal(position as u64));
-            let collect = super::contents::in_callback(params);
             let about = doc(&format!("`{name}` of `{}`.", self.name));
             let built = params.iter().find(|param| param.shape.handle() == Some("cl_program"));
             let describe = built.filter(|_| self.command.role == Some(Role::Build)).map(|param| {

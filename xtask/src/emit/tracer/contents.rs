@@ -218,8 +218,8 @@ impl Entry<'_> {
 }
 
 /// For a callback that is told of an event and its status, or of the end of a memory object.
-pub fn in_callback(params: &[Param]) -> Option<TokenStream> {
-    if let Some(object) = params.iter().find(|param| param.shape.handle() == Some("cl_mem")) {
+pub fn in_callback(callback: &Param, params: &[Param]) -> Option<TokenStream> {
+    if let Some(object) = callback.destroyed().filter(|object| object.is_object("cl_mem")) {
         let object = variable(&object.name);
         return Some(quote!(call.memory_given_back(#object);));
     }
