@@ -152,7 +152,13 @@ impl<'c> Step<'_, '_, 'c> {
     #[inline]
     pub fn has_failed(&self) -> bool {
         self.call.status().is_some_and(|status| status != Status::SUCCESS)
-            || (self.plan.fails_by_null && self.call.result() == Some(0))
+            || (self.plan.fails_by_null && self.returned_null())
+    }
+
+    /// Inlined, its parser would keep [`Self::has_failed`] out of line for every call.
+    #[cold]
+    fn returned_null(&self) -> bool {
+        self.call.result() == Some(0)
     }
 
     /// When it returned. One that never did lasts for ever.
