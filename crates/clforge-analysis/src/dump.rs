@@ -87,7 +87,7 @@ impl Dumper<'_> {
             program.start_build(step, &inputs)?;
         }
         if let Some(name) = step.named("kernel_name").and_then(Argument::bytes)
-            && step.succeeded()
+            && step.call.succeeded()
         {
             program.kernels.insert(demangled(&String::from_utf8_lossy(name)).into_owned());
         }
@@ -169,7 +169,7 @@ impl Program {
     fn start_build(&mut self, step: &Step, inputs: &str) -> io::Result<()> {
         self.builds += 1;
         self.targets = Targets::of(step);
-        self.failed_builds.extend((!step.succeeded()).then_some(self.builds));
+        self.failed_builds.extend((!step.call.succeeded()).then_some(self.builds));
         if !inputs.is_empty() {
             write(&self.build_folder(), "inputs.txt", inputs.as_bytes())?;
         }

@@ -49,7 +49,7 @@ impl FreedSvm {
     }
 
     pub fn follow(&mut self, step: &Step, objects: &Objects) {
-        match step.call.command().role.filter(|_| step.succeeded()) {
+        match step.call.command().role.filter(|_| step.call.succeeded()) {
             Some(Role::CreateQueue) => self.devices_with_queues.extend(step.named_bits("device")),
             Some(Role::Query) => {
                 self.devices_without_system_svm.extend(device_without_system_svm(step));

@@ -20,7 +20,7 @@ pub struct HeldFrees {
 
 impl HeldFrees {
     pub fn follow(&mut self, step: &Step, objects: &Objects) {
-        match step.call.command().role.filter(|_| step.succeeded()) {
+        match step.call.command().role.filter(|_| step.call.succeeded()) {
             Some(Role::CreateUserEvent) => drop(self.unset_events.insert(step.ordinal)),
             Some(Role::SetUserEventStatus) => {
                 for &input in &step.plan.inputs {

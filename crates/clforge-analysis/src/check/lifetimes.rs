@@ -34,7 +34,7 @@ impl<'t> Lifetimes<'t> {
 
     /// Where calls go unseen, only a driver's objection confirms a suspicion.
     pub fn can_tell(&self, step: &Step) -> bool {
-        self.sees_all || (self.is_whole && !step.succeeded())
+        self.sees_all || (self.is_whole && !step.call.succeeded())
     }
 
     pub fn skipped(&self) -> Option<Skip> {

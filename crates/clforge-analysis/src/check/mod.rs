@@ -295,7 +295,7 @@ fn watch_outcome(step: &Step, is_explained: bool, ledger: &mut Ledger) {
                 );
             }
         }
-        Outcome::Returned { .. } if step.has_failed() => {
+        Outcome::Returned { .. } if step.call.has_failed() => {
             if !is_explained {
                 note(FindingKind::FailedCall, format!("{name} failed, and returned null"));
             }

@@ -105,7 +105,7 @@ impl Programs {
         program.take_outcomes(step, objects);
         program.watch_query(step);
         program.watch_constant(step);
-        if let Some(code) = program.digest.filter(|_| step.builds() && step.succeeded()) {
+        if let Some(code) = program.digest.filter(|_| step.builds() && step.call.succeeded()) {
             let devices: Vec<_> = program.devices.iter().map(|&(device, _)| device).collect();
             let code = digest((code, &program.constants));
             let headers = self.digest_of_headers(step, objects);
@@ -178,7 +178,7 @@ impl Program {
     }
 
     fn watch_constant(&mut self, step: &Step) {
-        if let Some(id) = step.named_bits("spec_id").filter(|_| step.succeeded()) {
+        if let Some(id) = step.named_bits("spec_id").filter(|_| step.call.succeeded()) {
             self.constants.insert(id, digest(step.named("spec_value").and_then(Argument::bytes)));
         }
     }

@@ -80,7 +80,7 @@ impl Timeline {
                 .or_insert(self.texts.id(&work.name())),
         });
         let is_open = call.outcome() == Outcome::NeverReturned;
-        let has_failed = is_open || step.has_failed() || step.device_failure().is_some();
+        let has_failed = is_open || step.call.has_failed() || step.device_failure().is_some();
         let is_single = is_open
             || weight_ns(call) >= survey.long_ns
             || self.is_early((step.command, work_name, has_failed), survey);

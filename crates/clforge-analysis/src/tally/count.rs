@@ -142,7 +142,7 @@ impl Counter {
         if command >= self.calls.len() {
             self.calls.resize(command + 1, None);
         }
-        let one = Sum::one(step.call.duration_ns(), step.has_failed());
+        let one = Sum::one(step.call.duration_ns(), step.call.has_failed());
         self.calls[command].get_or_insert_default().add(&one);
     }
 

@@ -30,7 +30,7 @@ pub fn apply(step: &Step, objects: &mut Objects) {
     {
         make(step, objects, handle, kind);
     }
-    if !step.succeeded() {
+    if !step.call.succeeded() {
         return;
     }
     match step.call.command().role {

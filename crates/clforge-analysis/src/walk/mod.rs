@@ -12,7 +12,6 @@ mod work;
 use std::cell::OnceCell;
 use std::hash::BuildHasher;
 
-use clforge_api::Status;
 use clforge_api::schema::{Command, Schema};
 use clforge_trace::format::note;
 use clforge_trace::{Argument, Process, RawCall};
@@ -142,23 +141,6 @@ impl<'c> Step<'_, '_, 'c> {
         let stack = self.call.notes(note::BACKTRACE).next();
         let stack = stack.map_or(0, |stack| FxBuildHasher.hash_one(stack) as u32);
         Origin { ordinal: self.ordinal, command: self.command, stack }
-    }
-
-    #[inline]
-    pub fn succeeded(&self) -> bool {
-        self.call.status().is_some() && !self.has_failed()
-    }
-
-    #[inline]
-    pub fn has_failed(&self) -> bool {
-        self.call.status().is_some_and(|status| status != Status::SUCCESS)
-            || (self.plan.fails_by_null && self.returned_null())
-    }
-
-    /// Inlined, its parser would keep [`Self::has_failed`] out of line for every call.
-    #[cold]
-    fn returned_null(&self) -> bool {
-        self.call.result() == Some(0)
     }
 
     /// When it returned. One that never did lasts for ever.

@@ -67,8 +67,6 @@ pub struct Plan {
     pub lent: Vec<Handles>,
     pub consumed: Option<Handles>,
     pub result: Option<Kind>,
-    /// An allocator with no `errcode_ret` has only its result to tell of a failure.
-    pub fails_by_null: bool,
     /// The info names that are answered with handles.
     pub lending_names: Vec<(u64, Kind)>,
     /// Whether it puts a command in a queue, as opposed to a command buffer.
@@ -126,7 +124,6 @@ impl Plan {
             inputs,
             lent: handles(Direction::Out, false),
             lending_names: lending_names(schema, command, at.info_name).unwrap_or_default(),
-            fails_by_null: result == Some(SHARED) && command.position("errcode_ret").is_none(),
             enqueues,
             needs_arguments: depth == Depth::Everything || enqueues || has_effect,
             made,

@@ -92,7 +92,7 @@ impl<'t: 'c, 'c> Step<'_, 't, 'c> {
     /// Nothing, unless the call put a command in a queue.
     #[inline(always)]
     pub fn work(&self, objects: &Objects) -> Option<Work<'c>> {
-        (self.plan.enqueues && self.succeeded()).then(|| self.enqueued(objects))
+        (self.plan.enqueues && self.call.succeeded()).then(|| self.enqueued(objects))
     }
 
     fn enqueued(&self, objects: &Objects) -> Work<'c> {

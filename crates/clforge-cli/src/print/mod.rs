@@ -10,8 +10,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use clforge_api::Status;
-use clforge_api::schema::{Role, SCHEMA, Schema};
+use clforge_api::schema::{SCHEMA, Schema};
 use clforge_trace::{Execution, RawCall};
 
 pub use self::live::Live;
@@ -90,16 +89,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// An allocator with no `errcode_ret` has only its result to tell of a failure.
-pub fn succeeded(call: &RawCall) -> bool {
-    let command = call.command();
-    let fails_by_null =
-        command.role == Some(Role::SharedAlloc) && command.position("errcode_ret").is_none();
-    call.status() == Some(Status::SUCCESS) && !(fails_by_null && call.result() == Some(0))
-}
-
 fn went_wrong(call: &RawCall) -> bool {
-    !succeeded(call) || matches!(call.execution(), Some(Execution::Failed(_)))
+    !call.succeeded() || matches!(call.execution(), Some(Execution::Failed(_)))
 }
 
 fn write(batch: &mut Vec<u8>) -> Result<()> {

@@ -9,7 +9,6 @@ use anstyle::{AnsiColor, Style};
 use clforge_trace::{Execution, Outcome, Printable, RawCall, Trace};
 
 use super::recent::Recent;
-use super::succeeded;
 
 const QUIET: Style = Style::new().dimmed();
 const NAME: Style = Style::new().bold();
@@ -139,7 +138,7 @@ fn signature(call: &RawCall, has_colour: bool, out: &mut Vec<u8>) -> io::Result<
     let start = out.len();
     append(out, format_args!("{decoded}"))?;
     if has_colour {
-        let style = if succeeded(call) { NAME } else { WRONG };
+        let style = if call.succeeded() { NAME } else { WRONG };
         let name = start..start + call.name().len();
         out.splice(name, format!("{style}{}{style:#}", call.name()).into_bytes());
     }

@@ -12,7 +12,6 @@ use clforge_trace::format::PROCESS_EXTENSION;
 use clforge_trace::{Outcome, Trace};
 use tempfile::TempDir;
 
-use crate::print::succeeded;
 use crate::record::attach::{Attach, Plan};
 use crate::record::library;
 use crate::report;
@@ -75,7 +74,7 @@ impl Tracing {
             Trace::open(&self.folder).map_err(anyhow::Error::from).inspect_err(not_counted).ok()?;
         let (mut calls, mut ran) = (trace.calls(), HashSet::new());
         while let Some(call) = calls.next() {
-            if succeeded(&call)
+            if call.succeeded()
                 && !ran.contains(call.name())
                 && workers.contains(&call.process().pid())
             {

@@ -124,6 +124,27 @@ impl<'t, 'c> RawCall<'t, 'c> {
         if let Outcome::Returned { status, .. } = self.outcome() { Some(status) } else { None }
     }
 
+    /// Whether it returned an error code, or null from an allocator that has no code to give.
+    #[doc(hidden)]
+    #[inline]
+    pub fn has_failed(&self) -> bool {
+        self.status().is_some_and(|status| status != Status::SUCCESS)
+            || (self.command.role == Some(Role::SharedAlloc) && self.gave_null_without_a_code())
+    }
+
+    /// Whether it returned, and has not failed.
+    #[doc(hidden)]
+    #[inline]
+    pub fn succeeded(&self) -> bool {
+        self.status().is_some() && !self.has_failed()
+    }
+
+    /// Inlined, its parser would keep [`Self::has_failed`] out of line for every call.
+    #[cold]
+    fn gave_null_without_a_code(&self) -> bool {
+        self.result() == Some(0) && self.command.position("errcode_ret").is_none()
+    }
+
     /// What became of the command that it enqueued, if device timing was on.
     #[inline]
     pub fn execution(&self) -> Option<Execution> {
