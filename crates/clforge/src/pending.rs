@@ -4,7 +4,6 @@ use std::mem::{self, ManuallyDrop};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use crate::event::ended::has_ended;
 use crate::{Event, EventFuture, Pod, Result};
 
 /// A transfer in progress. [Wait](Self::wait) for it or `.await` it to get its vector back.
@@ -61,12 +60,6 @@ impl<T: Pod + Send> Unpin for Pending<T> {}
 
 impl<T: Pod + Send> Drop for Pending<T> {
     fn drop(&mut self) {
-        let memory = ManuallyDrop::new(mem::take(&mut *self.memory.0));
-        let free = move || drop(ManuallyDrop::into_inner(memory));
-        if has_ended(self.event()) {
-            free();
-        } else {
-            let _leaks_if_refused = self.event().on_complete(|_| free());
-        }
+        self.future.event().hold(mem::take(&mut *self.memory.0));
     }
 }

@@ -42,6 +42,21 @@ pub fn mishandles_released_parts(object: &dyn Object) -> bool {
     matches!(make(object), Some(Make::Nvidia | Make::Pocl { major: 7.. }))
 }
 
+/// NVIDIA 580 crashes if a buffer gets a sub-buffer while a command on it starts, be that on a thread of its own.
+pub fn races_with_new_parts(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Nvidia)
+}
+
+/// NVIDIA 580 frees a released kernel even if a launch of it has yet to start.
+pub fn lets_go_of_kernels_early(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Nvidia)
+}
+
+/// In NVIDIA 580 a callback on any event can stop a queue for good, if that also has reads that do not block.
+pub fn hangs_with_callbacks(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Nvidia)
+}
+
 /// NVIDIA 580 numbers the patterns of a fill from the buffer's start in an `int`, and past that writes elsewhere or hangs.
 pub fn overruns_fill(object: &dyn Object, patterns: usize) -> bool {
     // Half the range, since where exactly a hang sets in is not known.

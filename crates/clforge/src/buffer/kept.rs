@@ -2,6 +2,7 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::PartLock;
 use crate::cl::{self, BufferRegion, MemInfo};
 use crate::{MemFlags, Queue, Result, quirks};
 
@@ -14,14 +15,16 @@ struct State {
     /// Oldest first.
     parts: Vec<(BufferRegion, cl::Mem)>,
     queue: Queue,
+    lock: PartLock,
 }
 
 impl Kept {
-    pub fn new(whole: &cl::Mem, queue: &Queue) -> Self {
+    pub fn new(whole: &cl::Mem, queue: &Queue, lock: &PartLock) -> Self {
         Self(Mutex::new(State {
             whole: Some(whole.clone()),
             parts: Vec::new(),
             queue: queue.clone(),
+            lock: lock.clone(),
         }))
     }
 
@@ -48,7 +51,8 @@ impl State {
         if let Some((_, known)) = self.parts.iter().rfind(|(own, _)| *own == region) {
             return Ok(known.clone());
         }
-        let part = whole.create_sub_buffer(MemFlags::empty(), region)?;
+        let make = || whole.create_sub_buffer(MemFlags::empty(), region);
+        let part = self.lock.for_new_part(&self.queue, make)?;
         self.parts.push((region, part.clone()));
         Ok(part)
     }

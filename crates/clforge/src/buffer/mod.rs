@@ -4,6 +4,7 @@
 //! buffer to get there. So with `&mut` and a blocking map, nothing else can be using its memory.
 
 mod kept;
+mod part_lock;
 mod rect;
 mod sub_buffer;
 mod transfer;
@@ -15,6 +16,7 @@ use std::sync::{Arc, OnceLock};
 use std::{fmt, ptr};
 
 use self::kept::Kept;
+pub(crate) use self::part_lock::PartLock;
 pub use self::rect::Rect;
 pub use self::sub_buffer::SubBuffer;
 use crate::cl::{self, MapFlags, MemInfo, MemObjectType, NoEvent};
@@ -32,6 +34,7 @@ pub struct Buffer<T: Pod> {
     kept: OnceLock<Arc<Kept>>,
     /// For a sub-buffer, the whole and its own first byte there.
     part_of: Option<(cl::Mem, usize)>,
+    part_lock: PartLock,
     queue: Queue,
     len: usize,
     element: PhantomData<T>,
@@ -135,6 +138,7 @@ impl<T: Pod> Buffer<T> {
             mem,
             kept: OnceLock::new(),
             part_of,
+            part_lock: PartLock::new(queue),
             queue: queue.clone(),
             len,
             element: PhantomData,
@@ -243,6 +247,11 @@ impl<T: Pod> Buffer<T> {
     #[inline]
     pub(crate) fn mem(&self) -> &cl::Mem {
         &self.mem
+    }
+
+    #[inline]
+    pub(crate) fn part_lock(&self) -> &PartLock {
+        &self.part_lock
     }
 }
 

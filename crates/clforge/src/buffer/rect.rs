@@ -1,7 +1,5 @@
 //! Transfers of a box within an array of rows and slices.
 
-use std::iter;
-
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use super::Buffer;
@@ -97,6 +95,7 @@ impl<T: Pod> Buffer<T> {
         let Some([own, host]) = places::<T>((rect, self.len), (to_rect, to.len()))? else {
             return Ok(());
         };
+        let _lock = self.part_lock.for_command();
         self.queue.blocking(|queue| {
             queue.read_buffer_rect(
                 &self.mem,
@@ -118,6 +117,7 @@ impl<T: Pod> Buffer<T> {
         let Some([own, host]) = places::<T>((rect, self.len), (from_rect, from.len()))? else {
             return Ok(());
         };
+        let _lock = self.part_lock.for_command();
         self.queue.blocking(|queue| {
             queue.write_buffer_rect(
                 &self.mem,
@@ -172,6 +172,6 @@ impl<T: Pod> Buffer<T> {
                 &[],
             )
         };
-        self.queue.borrow_from(iter::once(&from.queue), copy).map(drop)
+        self.enqueue_copy(from, copy)
     }
 }

@@ -20,8 +20,8 @@ impl<T: Pod> Buffer<T> {
     /// The elements in `range`, in the same memory.
     ///
     /// On NVIDIA and PoCL 7 the driver's object for each distinct range lasts as long as the whole,
-    /// and thousands of them make commands slow. NVIDIA's driver may crash if other threads use the
-    /// buffer meanwhile.
+    /// and thousands of them make commands slow. On NVIDIA the first call for a range also waits for
+    /// the queue, and other threads' commands on the buffer wait with it.
     ///
     /// # Errors
     /// On most drivers, unless it starts at a multiple of the device's `MEM_BASE_ADDR_ALIGN` bits.
@@ -36,7 +36,7 @@ impl<T: Pod> Buffer<T> {
         let mem = match quirks::mishandles_released_parts(whole) {
             true => self
                 .kept
-                .get_or_init(|| Arc::new(Kept::new(whole, &self.queue)))
+                .get_or_init(|| Arc::new(Kept::new(whole, &self.queue, &self.part_lock)))
                 .part(whole, region),
             false => whole.create_sub_buffer(MemFlags::empty(), region),
         };
@@ -46,7 +46,8 @@ impl<T: Pod> Buffer<T> {
             _ => error,
         })?;
         let (part_of, len) = (Some((whole.clone(), origin)), bytes.len() / size_of::<T>());
-        let part = Self { kept: self.kept.clone(), ..Self::of(&self.queue, mem, part_of, len) };
+        let (kept, part_lock) = (self.kept.clone(), self.part_lock.clone());
+        let part = Self { kept, part_lock, ..Self::of(&self.queue, mem, part_of, len) };
         Ok(SubBuffer { part, whole: PhantomData })
     }
 

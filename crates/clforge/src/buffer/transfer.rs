@@ -5,8 +5,8 @@ use std::{iter, ptr};
 
 use bytemuck::{bytes_of, cast_slice, cast_slice_mut};
 
-use super::Buffer;
-use crate::cl::NoEvent;
+use super::{Buffer, PartLock};
+use crate::cl::{self, NoEvent};
 use crate::{Event, Pending, Pod, Result, bounds, quirks};
 
 impl<T: Pod> Buffer<T> {
@@ -24,6 +24,7 @@ impl<T: Pod> Buffer<T> {
             return Ok(());
         }
         let to = cast_slice_mut(to);
+        let _lock = self.part_lock.for_command();
         self.queue.blocking(|queue| queue.read_buffer(&self.mem, offset, to, NoEvent::NOW))
     }
 
@@ -34,6 +35,7 @@ impl<T: Pod> Buffer<T> {
             return Ok(());
         }
         let from = cast_slice(from);
+        let _lock = self.part_lock.for_command();
         self.queue.blocking(|queue| queue.write_buffer(&self.mem, offset, from, NoEvent::NOW))
     }
 
@@ -67,6 +69,7 @@ impl<T: Pod> Buffer<T> {
             return self.queue.marker();
         }
         let to = ptr::slice_from_raw_parts_mut(to.cast(), to.len() * size_of::<T>());
+        let _lock = self.part_lock.for_command();
         // SAFETY: the caller vouches for the memory.
         unsafe { self.queue.as_cl().enqueue_read_buffer(&self.mem, false, offset, to, &[]) }
             .map(|event| Event::from_cl(&self.queue, event))
@@ -80,6 +83,7 @@ impl<T: Pod> Buffer<T> {
             return self.queue.marker();
         }
         let from = ptr::slice_from_raw_parts(from.cast(), from.len() * size_of::<T>());
+        let _lock = self.part_lock.for_command();
         // SAFETY: the caller vouches for the memory.
         unsafe { self.queue.as_cl().enqueue_write_buffer(&self.mem, false, offset, from, &[]) }
             .map(|event| Event::from_cl(&self.queue, event))
@@ -97,6 +101,7 @@ impl<T: Pod> Buffer<T> {
         if bytes.is_empty() {
             return Ok(());
         }
+        let _lock = self.part_lock.for_command();
         if bounds::is_pattern(pattern.len())
             && !quirks::overruns_fill(mem, (start + bytes.len()) / pattern.len())
         {
@@ -133,6 +138,16 @@ impl<T: Pod> Buffer<T> {
         let copy = || {
             queue.enqueue_copy_buffer(&from.mem, &self.mem, bytes.start, offset, bytes.len(), &[])
         };
-        self.queue.borrow_from(iter::once(&from.queue), copy).map(drop)
+        self.enqueue_copy(from, copy)
+    }
+
+    pub(super) fn enqueue_copy(
+        &self,
+        from: &Self,
+        copy: impl FnOnce() -> Result<cl::Event>,
+    ) -> Result<()> {
+        PartLock::for_command_on([&self.part_lock, &from.part_lock], || {
+            self.queue.borrow_from(iter::once(&from.queue), copy).map(drop)
+        })
     }
 }

@@ -3,8 +3,10 @@
 pub mod ended;
 mod future;
 mod timer;
+mod watcher;
 
 use std::hash::{Hash, Hasher};
+use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::slice;
 use std::sync::{Arc, Mutex};
@@ -12,7 +14,7 @@ use std::time::Duration;
 
 pub use self::future::EventFuture;
 use crate::cl::{self, EventInfo, ExecutionStatus, ProfilingInfo};
-use crate::{Context, Error, ErrorKind, Queue, Result, Status};
+use crate::{Context, Error, ErrorKind, Queue, Result, Status, quirks};
 
 /// Stands for one command. [Wait](Self::wait) for it, or `.await` it on any executor.
 #[derive(Clone, Debug)]
@@ -96,8 +98,7 @@ impl Event {
         })
     }
 
-    /// Starts the queue, and runs `callback` when the command has ended, on this thread or one of
-    /// the driver's.
+    /// Starts the queue, and runs `callback` when the command has ended, on this thread or another.
     ///
     /// The callback must not block, build a program or use this event, and a panic in it goes no
     /// further. Some drivers never run it if the command fails; `.await` does not depend on that.
@@ -108,7 +109,7 @@ impl Event {
                 callback(outcome(status).map(drop));
             }
         };
-        self.event.set_event_callback(ExecutionStatus::COMPLETE, notify.clone())?;
+        self.call_back(notify.clone())?;
         self.flush()?;
         // Oclgrind never calls back about a command that had already ended.
         if let Ok(status) = self.status()
@@ -117,6 +118,25 @@ impl Event {
             let _reported_by_the_hook = catch_unwind(AssertUnwindSafe(|| notify(status)));
         }
         Ok(())
+    }
+
+    /// Drops `value` when the command has ended. It leaks if the driver never tells.
+    pub(crate) fn hold(&self, value: impl Send + 'static) {
+        if !ended::has_ended(self) {
+            let held = ManuallyDrop::new(value);
+            let _leaks_if_refused = self.on_complete(move |_| drop(ManuallyDrop::into_inner(held)));
+        }
+    }
+
+    /// It does not start the queue.
+    pub(crate) fn call_back(
+        &self,
+        callback: impl FnOnce(ExecutionStatus) + Send + 'static,
+    ) -> Result<()> {
+        match quirks::hangs_with_callbacks(&self.event) {
+            true => watcher::watch(self, callback),
+            false => self.event.set_event_callback(ExecutionStatus::COMPLETE, callback),
+        }
     }
 
     fn status(&self) -> Result<ExecutionStatus> {

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::marker::PhantomData;
 
 use super::element::Element;
+use crate::buffer::PartLock;
 use crate::cl::{self, ArgValue, MemObjectType};
 use crate::{Buffer, Image, Pipe, Pod, Queue, Result, Sampler, SubBuffer, Svm};
 
@@ -53,6 +54,7 @@ pub struct Arg<'a> {
     pub(super) value: Value<'a>,
     /// The queue that its memory belongs to.
     pub(super) owner: Option<&'a Queue>,
+    pub(super) part_lock: Option<&'a PartLock>,
 }
 
 /// All that a signature is checked against.
@@ -112,7 +114,7 @@ impl<'a> Arg<'a> {
 
     #[inline]
     fn new(kind: Kind, value: ArgValue<'a>, owner: Option<&'a Queue>) -> Self {
-        Self { kind, value: Value::Plain(value), owner }
+        Self { kind, value: Value::Plain(value), owner, part_lock: None }
     }
 }
 
@@ -168,13 +170,14 @@ macro_rules! objects {
 
 objects! {
     [T: Pod] Buffer<T>: it => {
-        Arg::new(Kind::Global(Element::of::<T>()), ArgValue::Mem(Some(it.mem())), Some(it.queue()))
+        let (kind, mem) = (Kind::Global(Element::of::<T>()), ArgValue::Mem(Some(it.mem())));
+        Arg { part_lock: Some(it.part_lock()), ..Arg::new(kind, mem, Some(it.queue())) }
     };
     [T: Pod] SubBuffer<'_, T>: it => (**it).as_arg();
     [T: Pod] Svm<T>: it => {
         let value = if it.kind().is_usm() { Value::Usm } else { Value::Svm };
         let (kind, value) = (Kind::Global(Element::of::<T>()), value(it.as_ptr().cast()));
-        Arg { kind, value, owner: Some(it.queue()) }
+        Arg { kind, value, owner: Some(it.queue()), part_lock: None }
     };
     [P: Pod] Image<P>: it => {
         Arg::new(Kind::Image(it.kind()), ArgValue::Mem(Some(it.as_cl())), Some(it.queue()))

@@ -2,6 +2,7 @@
 
 mod arg;
 mod element;
+mod launches;
 mod param;
 mod range;
 
@@ -9,20 +10,22 @@ use std::mem::ManuallyDrop;
 
 use self::arg::Value;
 pub use self::arg::{Arg, KernelArg, KernelArgs, Local, Null};
+use self::launches::Launches;
 use self::param::Param;
 pub use self::range::NdRange;
-use crate::cl::{
-    self, ArgValue, ExecutionStatus, KernelInfo, KernelWorkGroupInfo, NoEvent, WaitList,
-};
-use crate::{Device, Error, Event, Queue, Result, invalid};
+use crate::buffer::PartLock;
+use crate::cl::{self, ArgValue, KernelInfo, KernelWorkGroupInfo, NoEvent, WaitList};
+use crate::{Device, Error, Event, Queue, Result, invalid, quirks};
 
 /// A kernel of a [`Program`](crate::Program). Threads that launch at once each need their own.
 #[derive(Debug)]
 #[doc(alias = "cl_kernel")]
 pub struct Kernel {
-    kernel: cl::Kernel,
+    kernel: ManuallyDrop<cl::Kernel>,
     name: String,
     params: Vec<Param>,
+    /// Only on a driver whose launches need care.
+    launches: Option<Box<Launches>>,
 }
 
 /// What a launch must know of the arguments that have been set.
@@ -32,13 +35,23 @@ pub(crate) struct Bound {
     has_sampler: bool,
 }
 
+impl Bound {
+    #[inline]
+    fn needs_event(&self) -> bool {
+        !self.is_all_own || self.has_sampler
+    }
+}
+
 impl Kernel {
     /// Takes a kernel that was made with [`cl`] or by another library.
     pub fn from_cl(kernel: cl::Kernel) -> Result<Self> {
         let name = kernel.info(KernelInfo::FUNCTION_NAME)?;
         let count = kernel.info(KernelInfo::NUM_ARGS)?;
         let params = (0..count).map(|index| Param::of(&kernel, index)).collect();
-        Ok(Self { kernel, name, params })
+        let needs_care =
+            quirks::lets_go_of_kernels_early(&kernel) || quirks::races_with_new_parts(&kernel);
+        let launches = needs_care.then(Box::default);
+        Ok(Self { kernel: ManuallyDrop::new(kernel), name, params, launches })
     }
 
     /// The handle, which has the queries and gives the raw one.
@@ -65,8 +78,8 @@ impl Kernel {
         self.kernel.work_group_info(Some(device), KernelWorkGroupInfo::WORK_GROUP_SIZE)
     }
 
-    /// Runs the kernel once for each work-item in `range`. It does not block, and the arguments may
-    /// be dropped at once.
+    /// Runs the kernel once for each work-item in `range`. It does not block, and the kernel and
+    /// the arguments may be dropped at once.
     ///
     /// [`KernelArg`] lists what can be passed. The types are checked against the kernel's signature
     /// when they are first used. For a program from a binary, SPIR-V or the
@@ -95,12 +108,34 @@ impl Kernel {
         let parts = range.parts().ok().filter(|_| !range.is_empty());
         // SAFETY: the caller vouches for the kernel, and `args` lives until it is enqueued.
         unsafe {
-            let bound = self.bind(queue, &args)?;
-            match parts.filter(|_| bound.is_all_own && !bound.has_sampler) {
-                Some(parts) => self.enqueue(queue, parts, NoEvent::NOW),
-                None => self.launch_with_event(queue, range, args).map(drop),
+            if let Some(parts) = parts
+                && self.launches.is_none()
+                && !self.bind(queue, &args)?.needs_event()
+            {
+                return self.enqueue(queue, parts, NoEvent::NOW);
             }
+            self.launch_with_care(queue, range, args)
         }
+    }
+
+    /// # Safety
+    /// As for `launch`.
+    #[inline(never)]
+    unsafe fn launch_with_care(
+        &mut self,
+        queue: &Queue,
+        range: NdRange,
+        args: impl KernelArgs,
+    ) -> Result<()> {
+        let args = args.as_args();
+        // SAFETY: as in `launch`.
+        self.guard(queue, args.as_ref(), |this| unsafe {
+            let bound = this.bind(queue, &args.as_ref())?;
+            match range.parts().ok().filter(|_| !range.is_empty() && !bound.needs_event()) {
+                Some(parts) => this.enqueue(queue, parts, NoEvent::NOW),
+                None => this.enqueue_in_order(queue, range, args.as_ref()).map(drop),
+            }
+        })
     }
 
     /// Like [`launch`](Self::launch), and gives the event to wait for or to profile.
@@ -116,10 +151,18 @@ impl Kernel {
         // A user's type is asked once, so that the memory that is bound is the one that is ordered.
         let (range, args) = (range.into(), args.as_args());
         // SAFETY: as in `launch`.
-        unsafe {
-            self.bind(queue, &args.as_ref())?;
-            self.enqueue_in_order(queue, range, args.as_ref())
+        self.guard(queue, args.as_ref(), |this| unsafe {
+            this.bind(queue, &args.as_ref())?;
+            this.enqueue_in_order(queue, range, args.as_ref())
+        })
+    }
+
+    /// Runs `launch` so that the driver loses neither the kernel nor its buffers' parts.
+    fn guard<T>(&mut self, queue: &Queue, args: &[Arg], launch: impl FnOnce(&mut Self) -> T) -> T {
+        if let Some(launches) = &mut self.launches {
+            launches.note(queue);
         }
+        PartLock::for_command_on(args.iter().filter_map(|arg| arg.part_lock), || launch(self))
     }
 
     /// Checks and sets the arguments.
@@ -230,9 +273,19 @@ impl Kernel {
     }
 }
 
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        // SAFETY: the field is not used again.
+        let kernel = unsafe { ManuallyDrop::take(&mut self.kernel) };
+        if let Some(launches) = self.launches.take() {
+            launches.release_after(kernel);
+        }
+    }
+}
+
 /// PoCL frees a sampler that a waiting launch will use. If the driver never calls back, it leaks.
 fn hold_until(end: &Event, sampler: &cl::Sampler) {
     let held = ManuallyDrop::new(sampler.clone());
     let release = move |_| drop(ManuallyDrop::into_inner(held));
-    let _leaked_if_refused = end.as_cl().set_event_callback(ExecutionStatus::COMPLETE, release);
+    let _leaked_if_refused = end.call_back(release);
 }

@@ -51,8 +51,18 @@ fn a_launch_and_a_scalar_query_allocate_nothing() {
 
 #[test]
 fn a_launch_makes_only_the_calls_that_c_would() {
+    launches_as_c_would(None);
+}
+
+#[test]
+fn on_nvidia_too_a_launch_makes_only_the_calls_that_c_would() {
+    launches_as_c_would(Some(as_nvidia()));
+}
+
+fn launches_as_c_would(driver: Option<Steer>) {
     let two = Steer::Answer("CL_KERNEL_NUM_ARGS".into(), 2u32.to_ne_bytes().into());
-    with_mock(&[two, Steer::Fail("clGetKernelArgInfo".into(), -19)], |mock| {
+    let steps = [two, Steer::Fail("clGetKernelArgInfo".into(), -19)].into_iter().chain(driver);
+    with_mock(&Vec::from_iter(steps), |mock| {
         let queue = Queue::open()?;
         let (mut slow, buffer) = (kernel(&queue, SLOW)?, Buffer::<u32>::zeroed(&queue, 1)?);
         received(mock);

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use clforge::{Buffer, Queue};
-use clforge_mock::Steer;
+use clforge::Buffer;
 use clforge_test_support::Driver;
 
 use crate::support::*;
@@ -80,37 +79,6 @@ fn overlapping_parts_are_dropped_between_commands_on_their_whole() {
             }
             assert_eq!(whole.to_vec()?, [16, 20, 20, 16].map(|sum| [sum; 256]).concat());
         }
-        Ok(())
-    });
-}
-
-#[test]
-fn on_nvidia_parts_go_last_and_newest_first_once_their_queue_is_idle() {
-    let size = Steer::Answer("CL_MEM_SIZE".into(), 4096usize.to_ne_bytes().into());
-    with_mock(&[as_nvidia(), size], |mock| {
-        let first = Queue::open()?;
-        let (second, mut whole) = (first.sibling()?, Buffer::<u8>::zeroed(&first, 4096)?);
-        // SAFETY: only the address is kept.
-        let address = |part: &Buffer<u8>| unsafe { part.as_cl() }.raw();
-        let all = address(&whole);
-        let old = address(&*whole.sub_buffer(..2048)?);
-        let new = address(&*whole.sub_buffer(..2048)?.sub_buffer(1024..)?);
-        assert_eq!(address(&*whole.sub_buffer(1024..2048)?), new);
-        whole.move_to(&second)?;
-
-        mock.take_received();
-        drop(whole);
-        let calls = Vec::from_iter(mock.take_received().iter().map(|it| it.call.to_string()));
-        let at = |command: &str, object: String| {
-            calls.iter().rposition(|it| it.starts_with(command) && it.contains(&object)).unwrap()
-        };
-        let order = [
-            at("clFinish", format!("{:?}", second.as_cl().raw())),
-            at("clReleaseMemObject", format!("{all:?}")),
-            at("clReleaseMemObject", format!("{new:?}")),
-            at("clReleaseMemObject", format!("{old:?}")),
-        ];
-        assert!(order.is_sorted(), "{calls:?}");
         Ok(())
     });
 }

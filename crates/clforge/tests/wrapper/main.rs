@@ -14,6 +14,7 @@ mod examples;
 mod gating;
 mod images;
 mod launch;
+mod nvidia;
 mod programs;
 mod queries;
 mod shared_memory;

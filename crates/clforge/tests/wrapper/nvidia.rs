@@ -1,0 +1,155 @@
+//! The ways round NVIDIA's faults with callbacks, kernels and parts. CI lacks that driver, so the mock takes its name.
+
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use clforge::{Buffer, Queue, Rect, Result};
+use clforge_mock::{Mock, Steer};
+
+use crate::support::*;
+
+const STATUS: &str = "CL_EVENT_COMMAND_EXECUTION_STATUS";
+/// For a wrong step to show. A slow machine can only miss one.
+const CHANCE: Duration = Duration::from_millis(30);
+
+fn on_nvidia(body: impl FnOnce(Mock) -> Result<()>) {
+    let steps = [
+        as_nvidia(),
+        Steer::Answer("CL_MEM_SIZE".into(), 4096usize.to_ne_bytes().into()),
+        Steer::Answer("CL_KERNEL_NUM_ARGS".into(), 2u32.to_ne_bytes().into()),
+        Steer::Fail("clGetKernelArgInfo".into(), -19),
+    ];
+    with_mock(&steps, |mock| body(mock).inspect(|()| eventually(|| mock.live().is_empty())));
+}
+
+fn set_status(mock: Mock, status: i32) {
+    mock.steer(Steer::Answer(STATUS.into(), status.to_ne_bytes().into()));
+}
+
+fn count_live(mock: Mock, kind: &str) -> usize {
+    mock.live().iter().filter(|it| it.kind == kind).count()
+}
+
+#[test]
+fn callbacks_run_without_the_drivers_even_after_a_panic() {
+    on_nvidia(|mock| {
+        let (queue, (sender, outcomes)) = (Queue::open()?, mpsc::channel());
+        for status in [0, -5] {
+            set_status(mock, 1);
+            drop(Buffer::<u8>::zeroed(&queue, 4096)?.read_async(0, vec![0; 4096])?);
+            let sender = sender.clone();
+            queue.marker()?.on_complete(|_| panic!("as planned"))?;
+            queue.marker()?.on_complete(move |outcome| sender.send(outcome).unwrap())?;
+            assert!(outcomes.recv_timeout(CHANCE).is_err());
+            set_status(mock, status);
+            assert_eq!(outcomes.recv().unwrap().is_ok(), status == 0);
+        }
+        assert!(!received(mock).contains(&"clSetEventCallback".into()));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_kernel_outlives_its_launches_and_keeps_only_its_latest_queues() {
+    on_nvidia(|mock| {
+        let first = Queue::open()?;
+        let (mut slow, buffer) =
+            (first.build(SLOW)?.kernel("slow")?, Buffer::<u32>::zeroed(&first, 1)?);
+        for _ in 0..20 {
+            // SAFETY: the mock runs no kernel.
+            unsafe { slow.launch(&first.sibling()?, 1, (&buffer, 0u32)) }?;
+        }
+        assert_eq!(count_live(mock, "cl_command_queue"), 1 + 8);
+
+        set_status(mock, 1);
+        drop(slow);
+        thread::sleep(CHANCE);
+        assert_eq!(count_live(mock, "cl_kernel"), 1);
+        set_status(mock, 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_part_is_made_only_when_no_command_on_the_buffer_is_under_way() {
+    type Command = fn(&Buffer<u8>, &Buffer<u8>) -> Result<()>;
+    fn launch(one: &Buffer<u8>, other: &Buffer<u8>, wants_event: bool) -> Result<()> {
+        let (queue, args) = (one.queue(), (one, other));
+        let mut kernel = queue.build(SLOW)?.kernel("slow")?;
+        // SAFETY: the mock runs no kernel.
+        unsafe {
+            match wants_event {
+                true => kernel.launch_with_event(queue, 1, args).map(drop),
+                false => kernel.launch(queue, 1, args),
+            }
+        }
+    }
+    let commands: [(&str, Command); 13] = [
+        ("ReadBuffer", |it, _| it.read(0, &mut [0])),
+        ("ReadBuffer", |it, _| it.read_async(0, vec![0]).map(drop)),
+        ("WriteBuffer", |it, _| it.write(0, &[0])),
+        ("WriteBuffer", |it, _| it.write_async(0, vec![0]).map(drop)),
+        ("FillBuffer", |it, _| it.fill(.., 1)),
+        ("CopyBuffer", |it, other| it.copy_from(0, other, ..1)),
+        ("CopyBuffer", |it, other| other.copy_from(0, it, ..1)),
+        ("ReadBufferRect", |it, _| it.read_rect(Rect::new(1), &mut [0], Rect::new(1))),
+        ("WriteBufferRect", |it, _| it.write_rect(Rect::new(1), &[0], Rect::new(1))),
+        ("CopyBufferRect", |it, other| it.copy_rect_from(Rect::new(1), other, Rect::new(1))),
+        ("NDRangeKernel", |it, other| launch(it, other, false)),
+        ("NDRangeKernel", |it, other| launch(other, it, true)),
+        ("NDRangeKernel", |it, _| launch(it, it, false)),
+    ];
+    on_nvidia(|mock| {
+        let queue = Queue::open()?;
+        for (name, command) in commands {
+            let name = format!("clEnqueue{name}");
+            let (whole, other) = (Buffer::zeroed(&queue, 4096)?, Buffer::zeroed(&queue, 4096)?);
+            let part = whole.sub_buffer(..1024)?;
+            received(mock);
+            mock.steer(Steer::Block(name.clone()));
+            thread::scope(|threads| {
+                threads.spawn(|| command(&part, &other).unwrap());
+                eventually(|| mock.blocked() == 1);
+                threads.spawn(|| whole.sub_buffer(1024..).unwrap());
+                thread::sleep(CHANCE);
+                mock.steer(Steer::Restore(name.clone()));
+            });
+            let order = [&*name, "clFinish", "clCreateSubBuffer"];
+            let mut calls = received(mock);
+            calls.retain(|call| order.contains(&&**call));
+            assert_eq!(calls, order);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn parts_go_last_and_newest_first_once_their_queue_is_idle() {
+    on_nvidia(|mock| {
+        let first = Queue::open()?;
+        let (second, mut whole) = (first.sibling()?, Buffer::<u8>::zeroed(&first, 4096)?);
+        // SAFETY: only the address is kept.
+        let address = |part: &Buffer<u8>| unsafe { part.as_cl() }.raw();
+        let all = address(&whole);
+        let old = address(&*whole.sub_buffer(..2048)?);
+        let new = address(&*whole.sub_buffer(..2048)?.sub_buffer(1024..)?);
+        assert_eq!(address(&*whole.sub_buffer(1024..2048)?), new);
+        whole.move_to(&second)?;
+
+        mock.take_received();
+        drop(whole);
+        let calls = Vec::from_iter(mock.take_received().iter().map(|it| it.call.to_string()));
+        let at = |command: &str, object: String| {
+            calls.iter().rposition(|it| it.starts_with(command) && it.contains(&object)).unwrap()
+        };
+        let order = [
+            at("clFinish", format!("{:?}", second.as_cl().raw())),
+            at("clReleaseMemObject", format!("{all:?}")),
+            at("clReleaseMemObject", format!("{new:?}")),
+            at("clReleaseMemObject", format!("{old:?}")),
+        ];
+        assert!(order.is_sorted(), "{calls:?}");
+        Ok(())
+    });
+}
