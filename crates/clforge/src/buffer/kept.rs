@@ -2,7 +2,6 @@
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use super::PartLock;
 use crate::cl::{self, BufferRegion, MemInfo};
 use crate::{MemFlags, Queue, Result, quirks};
 
@@ -15,17 +14,19 @@ struct State {
     /// Oldest first.
     parts: Vec<(BufferRegion, cl::Mem)>,
     queue: Queue,
-    lock: PartLock,
 }
 
 impl Kept {
-    pub fn new(whole: &cl::Mem, queue: &Queue, lock: &PartLock) -> Self {
+    pub fn new(whole: &cl::Mem, queue: &Queue) -> Self {
         Self(Mutex::new(State {
             whole: Some(whole.clone()),
             parts: Vec::new(),
             queue: queue.clone(),
-            lock: lock.clone(),
         }))
+    }
+
+    pub fn find(&self, region: BufferRegion) -> Option<cl::Mem> {
+        self.lock().find(region)
     }
 
     pub fn part(&self, whole: &cl::Mem, region: BufferRegion) -> Result<cl::Mem> {
@@ -46,13 +47,16 @@ impl Kept {
 }
 
 impl State {
+    fn find(&self, region: BufferRegion) -> Option<cl::Mem> {
+        self.parts.iter().rfind(|(own, _)| *own == region).map(|(_, part)| part.clone())
+    }
+
     /// Each region is made only once.
     fn part(&mut self, whole: &cl::Mem, region: BufferRegion) -> Result<cl::Mem> {
-        if let Some((_, known)) = self.parts.iter().rfind(|(own, _)| *own == region) {
-            return Ok(known.clone());
+        if let Some(known) = self.find(region) {
+            return Ok(known);
         }
-        let make = || whole.create_sub_buffer(MemFlags::empty(), region);
-        let part = self.lock.for_new_part(&self.queue, make)?;
+        let part = whole.create_sub_buffer(MemFlags::empty(), region)?;
         self.parts.push((region, part.clone()));
         Ok(part)
     }

@@ -152,7 +152,8 @@ impl<T: Pod> Buffer<T> {
     ///
     /// # Safety
     /// While the result is mapped, nothing else may use the memory, and all of the mapped part must
-    /// have been written.
+    /// have been written. On NVIDIA a new [part](Self::sub_buffer) must not meet commands that were
+    /// given through another handle or `Buffer` of the memory.
     pub unsafe fn from_cl(queue: &Queue, mem: cl::Mem) -> Result<Self> {
         let (size, element) = (mem.info(MemInfo::SIZE)?, bounds::allocation::<T>(1)?);
         if mem.info(MemInfo::TYPE)? != MemObjectType::BUFFER

@@ -30,6 +30,8 @@ impl PartLock {
     /// Runs `make` when `queue`, which is the buffer's, has no command on the buffer and can get none.
     pub fn for_new_part<T>(&self, queue: &Queue, make: impl FnOnce() -> Result<T>) -> Result<T> {
         let Some(lock) = &self.0 else { return make() };
+        // First without the lock: the queue may be waiting for a thread that has a command to give.
+        queue.finish()?;
         let _alone = lock.write().unwrap_or_else(PoisonError::into_inner);
         queue.finish()?;
         make()
@@ -52,4 +54,25 @@ fn read_in_order<'a, T>(
     let Some((address, lock)) = next else { return then() };
     let _held = read(lock);
     read_in_order(locks, address, then)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn locks_are_taken_by_address_and_held_for_the_call() {
+        let locks = [RwLock::new(()), RwLock::new(())];
+        let [low, high] = &locks;
+        let is_read = |lock: &RwLock<()>| lock.try_write().is_err();
+        thread::scope(|threads| {
+            let _writer = high.write().unwrap();
+            let check = move || assert!(is_read(low) && is_read(high));
+            threads.spawn(move || read_in_order([high, low, high].into_iter(), 0, check));
+            let pause = || thread::sleep(std::time::Duration::from_millis(1));
+            assert!((0..60_000).inspect(|_| pause()).any(|_| is_read(low)));
+        });
+    }
 }

@@ -21,7 +21,7 @@ impl<T: Pod> Buffer<T> {
     ///
     /// On NVIDIA and PoCL 7 the driver's object for each distinct range lasts as long as the whole,
     /// and thousands of them make commands slow. On NVIDIA the first call for a range also waits for
-    /// the queue, and other threads' commands on the buffer wait with it.
+    /// the queue, and may hold up other threads' commands on the buffer.
     ///
     /// # Errors
     /// On most drivers, unless it starts at a multiple of the device's `MEM_BASE_ADDR_ALIGN` bits.
@@ -33,13 +33,15 @@ impl<T: Pod> Buffer<T> {
         // OpenCL has no part of a part.
         let (whole, origin) = self.in_whole(bytes.start);
         let region = BufferRegion { origin, size: bytes.len() };
-        let mem = match quirks::mishandles_released_parts(whole) {
+        let make = || match quirks::mishandles_released_parts(whole) {
             true => self
                 .kept
-                .get_or_init(|| Arc::new(Kept::new(whole, &self.queue, &self.part_lock)))
+                .get_or_init(|| Arc::new(Kept::new(whole, &self.queue)))
                 .part(whole, region),
             false => whole.create_sub_buffer(MemFlags::empty(), region),
         };
+        let known = self.kept.get().and_then(|kept| kept.find(region));
+        let mem = known.map_or_else(|| self.part_lock.for_new_part(&self.queue, make), Ok);
         let mem = mem.map_err(|error| match error.status() {
             Some(Status::MISALIGNED_SUB_BUFFER_OFFSET) => error
                 .about(format!("byte {origin} is not at a multiple of MEM_BASE_ADDR_ALIGN bits")),

@@ -128,7 +128,7 @@ impl Event {
         }
     }
 
-    /// It does not start the queue.
+    /// Has the driver or the watcher run `callback` at the end. It does not start the queue.
     pub(crate) fn call_back(
         &self,
         callback: impl FnOnce(ExecutionStatus) + Send + 'static,
@@ -174,7 +174,8 @@ fn outcome(status: ExecutionStatus) -> Result<bool> {
 /// An event that the host ends, to [hold back](crate::Queue::wait_for) a queue.
 ///
 /// Dropping it completes it, so that nothing waits for ever. Until then, a driver may block the
-/// drop of any other object, and whatever waits for the queue blocks, such as making an image.
+/// drop of any other object, and whatever waits for the queue blocks, such as making an image
+/// or, on NVIDIA, a sub-buffer.
 #[derive(Debug)]
 pub struct UserEvent(Event);
 

@@ -3,13 +3,13 @@
 
 use std::ffi::c_int;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Condvar, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
-use std::{mem, thread};
+use std::{iter, mem, process, thread};
 
 use super::Event;
-use crate::cl::ExecutionStatus;
-use crate::{Error, ErrorKind, Result};
+use crate::cl::{self, EventInfo, ExecutionStatus};
+use crate::{Context, Error, ErrorKind, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_micros(30);
 const LONGEST_PAUSE: Duration = Duration::from_millis(1);
@@ -17,7 +17,9 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(1);
 const PATIENCE_AT_EXIT: Duration = Duration::from_secs(2);
 
 struct Watch {
-    event: Event,
+    event: cl::Event,
+    /// An event may not keep it. The queue is not kept, since its release could block this thread.
+    _context: Option<Context>,
     callback: Box<dyn FnOnce(ExecutionStatus) + Send>,
 }
 
@@ -30,6 +32,8 @@ struct Shared {
 static SHARED: Mutex<Shared> =
     Mutex::new(Shared { new: Vec::new(), has_thread: false, is_exiting: false });
 static STOPPED: Condvar = Condvar::new();
+/// The one that has the thread, which a forked child does not.
+static PROCESS: OnceLock<u32> = OnceLock::new();
 
 // SAFETY: this is the function's type in the C standard, and `stop` may run at any time.
 unsafe extern "C" {
@@ -38,11 +42,16 @@ unsafe extern "C" {
 
 /// Runs `callback` once `event` has ended. Like a driver's, it leaks if that never shows.
 pub fn watch(event: &Event, callback: impl FnOnce(ExecutionStatus) + Send + 'static) -> Result<()> {
-    // The driver is loaded by now, so its handlers run after this one.
-    static HANDLER: Once = Once::new();
-    HANDLER.call_once(|| _ = atexit(stop));
-
-    let watch = Watch { event: event.clone(), callback: Box::new(callback) };
+    PROCESS.get_or_init(|| {
+        // The driver is loaded by now, so its handlers run after this one.
+        atexit(stop);
+        process::id()
+    });
+    let watch = Watch {
+        event: event.event.clone(),
+        _context: event.queue.as_ref().map(|queue| queue.context().clone()),
+        callback: Box::new(callback),
+    };
     let mut shared = lock();
     if !shared.has_thread {
         thread::Builder::new().name("clforge-watcher".into()).spawn(run).map_err(|error| {
@@ -60,27 +69,37 @@ pub fn watch(event: &Event, callback: impl FnOnce(ExecutionStatus) + Send + 'sta
 
 fn run() {
     let (mut watches, mut pause) = (Vec::new(), FIRST_PAUSE);
+    let mut was_last_round = false;
     loop {
         let mut shared = lock();
         pause = if shared.new.is_empty() { LONGEST_PAUSE.min(pause * 2) } else { FIRST_PAUSE };
         watches.append(&mut shared.new);
-        if watches.is_empty() || shared.is_exiting {
-            mem::forget(watches.split_off(0));
+        if watches.is_empty() || was_last_round {
+            watches.into_iter().for_each(mem::forget);
             shared.has_thread = false;
             return STOPPED.notify_all();
         }
+        was_last_round = shared.is_exiting;
         drop(shared);
 
         let start = Instant::now();
-        watches = watches.into_iter().filter_map(Watch::unless_ended).collect();
+        let statuses = Vec::from_iter(watches.iter().map(Watch::status));
         // However many there are, asking takes at most half of the time.
-        thread::sleep(pause.max(start.elapsed()));
+        let rest = pause.max(start.elapsed());
+        watches = iter::zip(watches, statuses)
+            .filter_map(|(it, status)| it.unless_ended(status))
+            .collect();
+        thread::sleep(rest);
     }
 }
 
 impl Watch {
-    fn unless_ended(self) -> Option<Self> {
-        match self.event.status() {
+    fn status(&self) -> Result<ExecutionStatus> {
+        self.event.info(EventInfo::COMMAND_EXECUTION_STATUS)
+    }
+
+    fn unless_ended(self, status: Result<ExecutionStatus>) -> Option<Self> {
+        match status {
             Ok(status) if status.raw() > 0 => return Some(self),
             // The hook has reported a panic, and dropping its payload could raise another.
             Ok(status) => mem::forget(catch_unwind(AssertUnwindSafe(|| (self.callback)(status)))),
@@ -90,10 +109,13 @@ impl Watch {
     }
 }
 
+/// Commands that have ended still get their callbacks.
 extern "C" fn stop() {
-    let mut shared = lock();
-    shared.is_exiting = true;
-    drop(STOPPED.wait_timeout_while(shared, PATIENCE_AT_EXIT, |shared| shared.has_thread));
+    if PROCESS.get() == Some(&process::id()) {
+        let mut shared = lock();
+        shared.is_exiting = true;
+        drop(STOPPED.wait_timeout_while(shared, PATIENCE_AT_EXIT, |shared| shared.has_thread));
+    }
 }
 
 fn lock() -> MutexGuard<'static, Shared> {

@@ -21,7 +21,7 @@ impl Launches {
         if !self.queues.contains(queue) {
             if self.queues.len() == MOST_QUEUES {
                 let oldest = self.queues.remove(0);
-                self.outlast(&oldest);
+                self.keep_for_launches_on(&oldest);
             }
             self.queues.push(queue.clone());
         }
@@ -30,10 +30,10 @@ impl Launches {
     /// It does not block.
     pub fn release_after(self, kernel: cl::Kernel) {
         self.dropped.get_or_init(|| kernel);
-        self.queues.iter().for_each(|queue| self.outlast(queue));
+        self.queues.iter().for_each(|queue| self.keep_for_launches_on(queue));
     }
 
-    fn outlast(&self, queue: &Queue) {
+    fn keep_for_launches_on(&self, queue: &Queue) {
         let dropped = Arc::clone(&self.dropped);
         match queue.marker() {
             Ok(end) => end.hold(dropped),

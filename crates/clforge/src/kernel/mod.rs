@@ -18,13 +18,15 @@ use crate::cl::{self, ArgValue, KernelInfo, KernelWorkGroupInfo, NoEvent, WaitLi
 use crate::{Device, Error, Event, Queue, Result, invalid, quirks};
 
 /// A kernel of a [`Program`](crate::Program). Threads that launch at once each need their own.
+///
+/// On NVIDIA it keeps the last few queues that it was launched on.
 #[derive(Debug)]
 #[doc(alias = "cl_kernel")]
 pub struct Kernel {
     kernel: ManuallyDrop<cl::Kernel>,
     name: String,
     params: Vec<Param>,
-    /// Only on a driver whose launches need care.
+    /// Where the driver needs this or a [`PartLock`]. Without it a launch may skip both.
     launches: Option<Box<Launches>>,
 }
 
@@ -63,7 +65,7 @@ impl Kernel {
     ///
     /// # Safety
     /// It must not be replaced. It still names the arguments of its last launch, so it must not be
-    /// launched or cloned once those are gone.
+    /// launched or cloned once those are gone. On NVIDIA a launch through it must end before the drop.
     pub unsafe fn as_cl_mut(&mut self) -> &mut cl::Kernel {
         &mut self.kernel
     }
@@ -114,14 +116,16 @@ impl Kernel {
             {
                 return self.enqueue(queue, parts, NoEvent::NOW);
             }
-            self.launch_with_care(queue, range, args)
+            self.launch_in_general(queue, range, args)
         }
     }
 
+    /// Covers what the short way through `launch` does not.
+    ///
     /// # Safety
     /// As for `launch`.
     #[inline(never)]
-    unsafe fn launch_with_care(
+    unsafe fn launch_in_general(
         &mut self,
         queue: &Queue,
         range: NdRange,
@@ -129,7 +133,7 @@ impl Kernel {
     ) -> Result<()> {
         let args = args.as_args();
         // SAFETY: as in `launch`.
-        self.guard(queue, args.as_ref(), |this| unsafe {
+        self.noted_and_locked(queue, args.as_ref(), |this| unsafe {
             let bound = this.bind(queue, &args.as_ref())?;
             match range.parts().ok().filter(|_| !range.is_empty() && !bound.needs_event()) {
                 Some(parts) => this.enqueue(queue, parts, NoEvent::NOW),
@@ -151,14 +155,19 @@ impl Kernel {
         // A user's type is asked once, so that the memory that is bound is the one that is ordered.
         let (range, args) = (range.into(), args.as_args());
         // SAFETY: as in `launch`.
-        self.guard(queue, args.as_ref(), |this| unsafe {
+        self.noted_and_locked(queue, args.as_ref(), |this| unsafe {
             this.bind(queue, &args.as_ref())?;
             this.enqueue_in_order(queue, range, args.as_ref())
         })
     }
 
     /// Runs `launch` so that the driver loses neither the kernel nor its buffers' parts.
-    fn guard<T>(&mut self, queue: &Queue, args: &[Arg], launch: impl FnOnce(&mut Self) -> T) -> T {
+    fn noted_and_locked<T>(
+        &mut self,
+        queue: &Queue,
+        args: &[Arg],
+        launch: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         if let Some(launches) = &mut self.launches {
             launches.note(queue);
         }
@@ -283,7 +292,7 @@ impl Drop for Kernel {
     }
 }
 
-/// PoCL frees a sampler that a waiting launch will use. If the driver never calls back, it leaks.
+/// PoCL frees a sampler that a waiting launch will use. Unlike [`Event::hold`] this does not start the queue.
 fn hold_until(end: &Event, sampler: &cl::Sampler) {
     let held = ManuallyDrop::new(sampler.clone());
     let release = move |_| drop(ManuallyDrop::into_inner(held));

@@ -4,8 +4,9 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use clforge::{Buffer, Queue, Rect, Result};
+use clforge::{AddressingMode, Buffer, FilterMode, Null, Queue, Rect, Result, Sampler};
 use clforge_mock::{Mock, Steer};
+use clforge_test_support::{Environment, cdylib, is_child, rerun};
 
 use crate::support::*;
 
@@ -43,30 +44,74 @@ fn callbacks_run_without_the_drivers_even_after_a_panic() {
             queue.marker()?.on_complete(move |outcome| sender.send(outcome).unwrap())?;
             assert!(outcomes.recv_timeout(CHANCE).is_err());
             set_status(mock, status);
-            assert_eq!(outcomes.recv().unwrap().is_ok(), status == 0);
+            eventually(|| outcomes.try_recv().is_ok_and(|it| it.is_ok() == (status == 0)));
         }
+        let sampler = Sampler::new(&queue, AddressingMode::CLAMP, FilterMode::NEAREST)?;
+        // SAFETY: the mock runs no kernel.
+        unsafe { queue.build(SLOW)?.kernel("slow")?.launch(&queue, 1, (Null, &sampler)) }?;
         assert!(!received(mock).contains(&"clSetEventCallback".into()));
         Ok(())
     });
 }
 
 #[test]
+fn the_exit_waits_for_the_callback_of_a_command_that_has_ended() {
+    let library = cdylib("clforge-mock-icd");
+    if !is_child() {
+        return assert!(
+            rerun(&Environment::with_drivers(&[library])).stderr.contains("called back")
+        );
+    }
+    let mock = Mock::open(&library);
+    mock.steer(as_nvidia());
+    set_status(mock, 1);
+    let slow = |_| {
+        thread::sleep(CHANCE);
+        eprintln!("called back");
+    };
+    Queue::open().unwrap().marker().unwrap().on_complete(slow).unwrap();
+    thread::sleep(CHANCE);
+    set_status(mock, 0);
+}
+
+#[test]
 fn a_kernel_outlives_its_launches_and_keeps_only_its_latest_queues() {
     on_nvidia(|mock| {
+        let markers = || received(mock).iter().filter(|it| it.contains("Marker")).count();
         let first = Queue::open()?;
-        let (mut slow, buffer) =
-            (first.build(SLOW)?.kernel("slow")?, Buffer::<u32>::zeroed(&first, 1)?);
+        let mut slow = first.build(SLOW)?.kernel("slow")?;
+        set_status(mock, 1);
         for _ in 0..20 {
             // SAFETY: the mock runs no kernel.
-            unsafe { slow.launch(&first.sibling()?, 1, (&buffer, 0u32)) }?;
+            unsafe { slow.launch(&first.sibling()?, 1, (Null, 0u32)) }?;
         }
-        assert_eq!(count_live(mock, "cl_command_queue"), 1 + 8);
+        assert_eq!((markers(), count_live(mock, "cl_command_queue")), (12, 1 + 8));
 
-        set_status(mock, 1);
         drop(slow);
         thread::sleep(CHANCE);
-        assert_eq!(count_live(mock, "cl_kernel"), 1);
+        assert_eq!((markers(), count_live(mock, "cl_kernel")), (8, 1));
         set_status(mock, 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_command_waits_while_a_part_is_made_but_not_while_the_queue_first_drains() {
+    on_nvidia(|mock| {
+        for (step, lets_through) in [("clFinish", true), ("clCreateSubBuffer", false)] {
+            let whole = Buffer::<u8>::zeroed(&Queue::open()?, 4096)?;
+            mock.steer(Steer::Block(step.into()));
+            thread::scope(|threads| {
+                threads.spawn(|| whole.sub_buffer(..1024).unwrap());
+                eventually(|| mock.blocked() == 1);
+                let fill = threads.spawn(|| whole.fill(.., 1).unwrap());
+                let rounds = if lets_through { 2000 } else { 1 };
+                let got_through =
+                    (0..rounds).inspect(|_| thread::sleep(CHANCE)).any(|_| fill.is_finished());
+                mock.steer(Steer::Restore(step.into()));
+                assert_eq!(got_through, lets_through, "{step}");
+            });
+        }
         Ok(())
     });
 }
@@ -118,7 +163,7 @@ fn a_part_is_made_only_when_no_command_on_the_buffer_is_under_way() {
             let order = [&*name, "clFinish", "clCreateSubBuffer"];
             let mut calls = received(mock);
             calls.retain(|call| order.contains(&&**call));
-            assert_eq!(calls, order);
+            assert!(calls.ends_with(&order.map(String::from)), "{calls:?}");
         }
         Ok(())
     });
