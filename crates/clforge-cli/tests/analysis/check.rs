@@ -138,6 +138,14 @@ fn an_allocation_that_gives_null_has_failed() {
     assert_has(&source.to_string(), &[&place_of("too much")]);
     assert_eq!(row(&bench.tally(&[])["calls"], "clSVMAlloc")["failures"], 1);
     assert_has(&bench.clforge(&["print", "trace", "--errors"]).stdout, &["clSVMAlloc("]);
+    let process = &bench.report_data(&[])["processes"][0];
+    let slices = list(&process["threads"][0]["lanes"][0]);
+    let mut failed = slices.iter().filter(|slice| slice[4] == 1);
+    let name = failed.next().map(|slice| &process["texts"][slice[2].as_u64().unwrap() as usize]);
+    assert_eq!((name, failed.next()), (Some(&"clSVMAlloc".into()), None));
+    bench.export("parquet");
+    let [failed] = require!(bench.duckdb(["SELECT name FROM 'calls.parquet' WHERE failed"]));
+    assert_eq!(failed, serde_json::json!([["clSVMAlloc"]]));
 }
 
 #[test]
