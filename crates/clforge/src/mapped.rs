@@ -7,9 +7,10 @@ use std::ops::{Deref, DerefMut};
 use std::ptr::NonNull;
 
 use crate::cl::{self, NoEvent};
-use crate::{Error, ErrorKind, Pod, Queue, Result};
+use crate::{Error, ErrorKind, Pod, Queue, Result, quirks};
 
-/// Device memory that can be read as a slice. Dropping it gives the memory back to the device.
+/// Device memory that can be read as a slice. Dropping it gives the memory back to the device,
+/// and on NVIDIA waits for the queue.
 pub struct Mapped<'a, T: Pod> {
     elements: NonNull<[T]>,
     _unmap: Option<Unmap<'a>>,
@@ -17,7 +18,8 @@ pub struct Mapped<'a, T: Pod> {
 }
 
 /// Device memory that can be read and written as a slice. Dropping it gives the memory, with the
-/// changes, back to the device. If it is leaked instead, the memory's contents are unspecified.
+/// changes, back to the device, and on NVIDIA waits for the queue. If it is leaked instead, the
+/// memory's contents are unspecified.
 pub struct MappedMut<'a, T: Pod>(pub(crate) Mapped<'a, T>);
 
 /// A region that the driver has mapped: of a buffer, or else of SVM.
@@ -65,6 +67,9 @@ impl Drop for Unmap<'_> {
                 None => queue.enqueue_svm_unmap(start, NoEvent::NOW),
             }
         };
+        if quirks::loses_waiting_unmaps(self.queue.device()) {
+            let _nothing_to_be_done = self.queue.finish();
+        }
     }
 }
 

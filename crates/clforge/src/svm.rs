@@ -4,10 +4,13 @@ use std::ffi::c_void;
 use std::fmt;
 use std::ops::RangeBounds;
 use std::ptr::NonNull;
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::cl::{self, DeviceSvmCapabilities, MapFlags, NoEvent, SvmMemFlags};
 use crate::mapped::Unmap;
-use crate::{DeviceInfo, Error, ErrorKind, Mapped, MappedMut, Pod, Queue, Result, bounds, invalid};
+use crate::{
+    DeviceInfo, Error, ErrorKind, Mapped, MappedMut, Pod, Queue, Result, bounds, invalid, quirks,
+};
 
 /// NVIDIA 580 hangs or fills too little from 2³¹ patterns on.
 const LONGEST_FILL: usize = 1 << 29;
@@ -37,7 +40,8 @@ impl SvmKind {
 /// An array of `T` that kernels reach through a plain pointer. It belongs to one [`Queue`].
 ///
 /// A kernel may be using it at any time, so it is no slice until it is [mapped](Self::map). It is
-/// freed after the commands that its queue has been given; for USM, dropping it waits for those.
+/// freed after the commands that its queue has been given. For USM, and on NVIDIA, dropping it
+/// waits for those.
 #[doc(alias = "USM")]
 pub struct Svm<T: Pod> {
     first: NonNull<T>,
@@ -194,6 +198,7 @@ fn allocate(queue: &Queue, kind: SvmKind, size: usize, alignment: u32) -> Result
     let (context, device, plain) = (queue.context(), queue.device(), cl::MemPropertiesIntel::new());
     let svm = |needed, flags| {
         if device.info(DeviceInfo::SVM_CAPABILITIES).is_ok_and(|has| has.contains(needed)) {
+            let _turn = heap_turn(queue);
             return context.svm_alloc(SvmMemFlags::READ_WRITE | flags, size, alignment);
         }
         Err(Error::new(ErrorKind::Unavailable, None, format!("the device lacks {needed}")))
@@ -211,6 +216,13 @@ fn allocate(queue: &Queue, kind: SvmKind, size: usize, alignment: u32) -> Result
     }
 }
 
+/// Where the driver needs it, only its holder allocates or frees.
+fn heap_turn(queue: &Queue) -> Option<MutexGuard<'static, ()>> {
+    static HEAP: Mutex<()> = Mutex::new(());
+    quirks::races_with_svm_frees(queue.device())
+        .then(|| HEAP.lock().unwrap_or_else(PoisonError::into_inner))
+}
+
 /// Where the driver refuses, the memory leaks.
 impl<T: Pod> Drop for Svm<T> {
     fn drop(&mut self) {
@@ -220,6 +232,12 @@ impl<T: Pod> Drop for Svm<T> {
             match self.kind.is_usm() {
                 // PoCL's blocking free waits for every queue, and may crash if another thread enqueues.
                 true => queue.finish().and_then(|()| queue.context().mem_free_intel(start)),
+                false if quirks::races_with_svm_frees(queue.device()) => {
+                    queue.finish().and_then(|()| {
+                        let _turn = heap_turn(queue);
+                        queue.context().svm_free(start)
+                    })
+                }
                 false => {
                     let freed = queue.as_cl().enqueue_svm_free(&[start], None, NoEvent::NOW);
                     freed.and_then(|()| queue.flush())

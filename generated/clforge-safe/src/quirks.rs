@@ -57,6 +57,16 @@ pub fn hangs_with_callbacks(object: &dyn Object) -> bool {
     make(object) == Some(Make::Nvidia)
 }
 
+/// Until an unmap has run, NVIDIA 580 lets another map overwrite what was changed, and a release free it.
+pub fn loses_waiting_unmaps(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Nvidia)
+}
+
+/// NVIDIA 580 fails allocations and launches when one thread allocates SVM while another frees some, as its own does.
+pub fn races_with_svm_frees(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Nvidia)
+}
+
 /// NVIDIA 580 numbers the patterns of a fill from the buffer's start in an `int`, and past that writes elsewhere or hangs.
 pub fn overruns_fill(object: &dyn Object, patterns: usize) -> bool {
     // Half the range, since where exactly a hang sets in is not known.

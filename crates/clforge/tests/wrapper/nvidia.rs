@@ -1,10 +1,12 @@
-//! The ways round NVIDIA's faults with callbacks, kernels and parts. CI lacks that driver, so the mock takes its name.
+//! The ways round NVIDIA's faults with commands that have yet to start. CI lacks that driver, so the mock takes its name.
 
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
-use clforge::{AddressingMode, Buffer, FilterMode, Null, Queue, Rect, Result, Sampler};
+use clforge::{
+    AddressingMode, Buffer, FilterMode, Null, Queue, Rect, Result, Sampler, Svm, SvmKind,
+};
 use clforge_mock::{Mock, Steer};
 use clforge_test_support::{Environment, cdylib, is_child, rerun};
 
@@ -19,6 +21,7 @@ fn on_nvidia(body: impl FnOnce(Mock) -> Result<()>) {
         as_nvidia(),
         Steer::Answer("CL_MEM_SIZE".into(), 4096usize.to_ne_bytes().into()),
         Steer::Answer("CL_KERNEL_NUM_ARGS".into(), 2u32.to_ne_bytes().into()),
+        Steer::Answer("CL_DEVICE_SVM_CAPABILITIES".into(), 1u64.to_ne_bytes().into()),
         Steer::Fail("clGetKernelArgInfo".into(), -19),
     ];
     with_mock(&steps, |mock| body(mock).inspect(|()| eventually(|| mock.live().is_empty())));
@@ -91,6 +94,42 @@ fn a_kernel_outlives_its_launches_and_keeps_only_its_latest_queues() {
         thread::sleep(CHANCE);
         assert_eq!((markers(), count_live(mock, "cl_kernel")), (8, 1));
         set_status(mock, 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn an_unmap_is_waited_for() {
+    on_nvidia(|mock| {
+        let mut buffer = Buffer::<u8>::zeroed(&Queue::open()?, 4096)?;
+        let mapped = buffer.map_mut(..)?;
+        received(mock);
+        drop(mapped);
+        assert_eq!(received(mock), ["clEnqueueUnmapMemObject", "clFinish"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn svm_is_freed_when_its_queue_is_idle_and_none_is_being_allocated() {
+    on_nvidia(|mock| {
+        let queue = Queue::open()?;
+        let allocate = || Svm::<u8>::zeroed(&queue, SvmKind::CoarseGrained, 1).unwrap();
+        let old = allocate();
+        received(mock);
+        mock.steer(Steer::Block("clSVMAlloc".into()));
+        let _new = thread::scope(|threads| {
+            let new = threads.spawn(allocate);
+            eventually(|| mock.blocked() == 1);
+            threads.spawn(|| drop(old));
+            eventually(|| received(mock).contains(&"clFinish".into()));
+            thread::sleep(CHANCE);
+            mock.steer(Steer::Restore("clSVMAlloc".into()));
+            new.join().unwrap()
+        });
+        let mut calls = received(mock);
+        calls.retain(|call| call.starts_with("clSVM"));
+        assert_eq!(calls, ["clSVMAlloc", "clSVMFree"]);
         Ok(())
     });
 }
