@@ -63,7 +63,8 @@ fn main() {
     let runs: Vec<_> = (0..BATCHES).map(|_| bindings.each_mut().map(|(_, run)| run())).collect();
     for (column, workload) in ["query", "launch"].into_iter().enumerate() {
         for (row, (name, _)) in bindings.iter().enumerate() {
-            let costs = runs.iter().map(|run| run[row][column]);
+            // On NVIDIA the first is far faster than any other, most of all for the binding that starts.
+            let costs = runs[1..].iter().map(|run| run[row][column]);
             let best = costs.min_by(|a, b| a.nanoseconds.total_cmp(&b.nanoseconds)).unwrap();
             println!("{workload}\t{name}\t{}\t{}", best.nanoseconds, best.allocations);
         }
