@@ -1,6 +1,7 @@
 //! Kernels and their launch.
 
 mod arg;
+mod bind;
 mod element;
 mod launches;
 mod param;
@@ -8,14 +9,13 @@ mod range;
 
 use std::mem::ManuallyDrop;
 
-use self::arg::Value;
 pub use self::arg::{Arg, KernelArg, KernelArgs, Local, Null};
 use self::launches::Launches;
 use self::param::Param;
 pub use self::range::NdRange;
 use crate::buffer::PartLock;
-use crate::cl::{self, ArgValue, KernelInfo, KernelWorkGroupInfo, NoEvent, WaitList};
-use crate::{Device, Error, Event, Queue, Result, invalid, quirks};
+use crate::cl::{self, KernelInfo, KernelWorkGroupInfo, NoEvent, WaitList};
+use crate::{Device, Error, Event, Queue, Result, quirks};
 
 /// A kernel of a [`Program`](crate::Program). Threads that launch at once each need their own.
 ///
@@ -28,20 +28,6 @@ pub struct Kernel {
     params: Vec<Param>,
     /// Where the driver needs this or a [`PartLock`]. Without it a launch may skip both.
     launches: Option<Box<Launches>>,
-}
-
-/// What a launch must know of the arguments that have been set.
-pub(crate) struct Bound {
-    /// All their memory belongs to the launch's queue.
-    pub is_all_own: bool,
-    has_sampler: bool,
-}
-
-impl Bound {
-    #[inline]
-    fn needs_event(&self) -> bool {
-        !self.is_all_own || self.has_sampler
-    }
 }
 
 impl Kernel {
@@ -174,66 +160,6 @@ impl Kernel {
         PartLock::for_command_on(args.iter().filter_map(|arg| arg.part_lock), || launch(self))
     }
 
-    /// Checks and sets the arguments.
-    ///
-    /// # Safety
-    /// Types that cannot be checked are the kernel's.
-    #[inline]
-    pub(crate) unsafe fn bind(&mut self, queue: &Queue, args: &impl KernelArgs) -> Result<Bound> {
-        let count = args.as_args().as_ref().len();
-        if count != self.params.len() {
-            return Err(self.wrong_count(count));
-        }
-        let (mut is_all_own, mut has_sampler, mut local) = (true, false, 0);
-        args.each(
-            #[inline(always)]
-            |index, arg| {
-                is_all_own &= arg.owner.is_none_or(|owner| owner == queue);
-                has_sampler |= arg.sampler().is_some();
-                if let Some(ArgValue::Local(size)) = arg.plain() {
-                    local += size as u64;
-                }
-                // SAFETY: the caller vouches for the types.
-                let bound = unsafe { self.bind_one(queue, index, arg) };
-                bound.map_err(|error| self.params[index].blame(&self.name, error))
-            },
-        )?;
-        if local > 0 {
-            self.check_local_memory(queue, local)?;
-        }
-        Ok(Bound { is_all_own, has_sampler })
-    }
-
-    /// PoCL launches regardless, and the kernel then writes past what there is.
-    fn check_local_memory(&self, queue: &Queue, wanted: u64) -> Result<()> {
-        match queue.local_memory()? {
-            room if wanted <= room => Ok(()),
-            room => Err(self.blame(invalid(format!(
-                "its arguments ask for more than the device's {room} bytes of local memory"
-            )))),
-        }
-    }
-
-    /// # Safety
-    /// As for `bind`.
-    #[inline(always)]
-    unsafe fn bind_one(&mut self, queue: &Queue, index: usize, arg: Arg) -> Result<()> {
-        if let Some(owner) = arg.owner.filter(|owner| *owner != queue) {
-            // A driver may take another context's pointer for its own.
-            queue.check_shares_with(owner)?;
-        }
-        self.params[index].check(&self.kernel, arg.kind)?;
-        let (kernel, index) = (&mut self.kernel, index as u32);
-        // SAFETY: the type is checked or vouched for, and each launch sets every argument anew.
-        unsafe {
-            match arg.value {
-                Value::Plain(value) => kernel.set_kernel_arg(index, value),
-                Value::Svm(start) => kernel.set_kernel_arg_svm_pointer(index, start),
-                Value::Usm(start) => kernel.set_kernel_arg_mem_pointer_intel(index, start),
-            }
-        }
-    }
-
     /// # Safety
     /// As for `launch`, and the arguments have just been bound.
     #[inline]
@@ -267,13 +193,6 @@ impl Kernel {
         let event = queue.borrow_from(owners, || unsafe { self.enqueue(queue, parts, &[]) })?;
         args.iter().filter_map(|arg| arg.sampler()).for_each(|sampler| hold_until(&event, sampler));
         Ok(event)
-    }
-
-    #[cold]
-    fn wrong_count(&self, given: usize) -> Error {
-        let count = self.params.len();
-        let noun = if count == 1 { "argument" } else { "arguments" };
-        self.blame(invalid(format!("it takes {count} {noun}, not {given}")))
     }
 
     #[cold]
