@@ -3,19 +3,19 @@
 mod arg;
 mod bind;
 mod element;
-mod launches;
+mod handle;
 mod param;
 mod range;
 
 use std::mem::ManuallyDrop;
 
 pub use self::arg::{Arg, KernelArg, KernelArgs, Local, Null};
-use self::launches::Launches;
+use self::handle::Handle;
 use self::param::Param;
 pub use self::range::NdRange;
 use crate::buffer::PartLock;
 use crate::cl::{self, KernelInfo, KernelWorkGroupInfo, NoEvent, WaitList};
-use crate::{Device, Error, Event, Queue, Result, quirks};
+use crate::{Device, Error, Event, Queue, Result};
 
 /// A kernel of a [`Program`](crate::Program). Threads that launch at once each need their own.
 ///
@@ -23,11 +23,9 @@ use crate::{Device, Error, Event, Queue, Result, quirks};
 #[derive(Debug)]
 #[doc(alias = "cl_kernel")]
 pub struct Kernel {
-    kernel: ManuallyDrop<cl::Kernel>,
+    kernel: Handle,
     name: String,
     params: Vec<Param>,
-    /// Where the driver needs this or a [`PartLock`]. Without it a launch may skip both.
-    launches: Option<Box<Launches>>,
 }
 
 impl Kernel {
@@ -36,10 +34,7 @@ impl Kernel {
         let name = kernel.info(KernelInfo::FUNCTION_NAME)?;
         let count = kernel.info(KernelInfo::NUM_ARGS)?;
         let params = (0..count).map(|index| Param::of(&kernel, index)).collect();
-        let needs_care =
-            quirks::lets_go_of_kernels_early(&kernel) || quirks::races_with_new_parts(&kernel);
-        let launches = needs_care.then(Box::default);
-        Ok(Self { kernel: ManuallyDrop::new(kernel), name, params, launches })
+        Ok(Self { kernel: Handle::new(kernel), name, params })
     }
 
     /// The handle, which has the queries and gives the raw one.
@@ -97,7 +92,7 @@ impl Kernel {
         // SAFETY: the caller vouches for the kernel, and `args` lives until it is enqueued.
         unsafe {
             if let Some(parts) = parts
-                && self.launches.is_none()
+                && !self.kernel.needs_care()
                 && !self.bind(queue, &args)?.needs_event()
             {
                 return self.enqueue(queue, parts, NoEvent::NOW);
@@ -154,9 +149,7 @@ impl Kernel {
         args: &[Arg],
         launch: impl FnOnce(&mut Self) -> T,
     ) -> T {
-        if let Some(launches) = &mut self.launches {
-            launches.note(queue);
-        }
+        self.kernel.note_launch(queue);
         PartLock::for_command_on(args.iter().filter_map(|arg| arg.part_lock), || launch(self))
     }
 
@@ -198,16 +191,6 @@ impl Kernel {
     #[cold]
     pub(crate) fn blame(&self, error: Error) -> Error {
         error.about(format!("kernel `{}`", self.name))
-    }
-}
-
-impl Drop for Kernel {
-    fn drop(&mut self) {
-        // SAFETY: the field is not used again.
-        let kernel = unsafe { ManuallyDrop::take(&mut self.kernel) };
-        if let Some(launches) = self.launches.take() {
-            launches.release_after(kernel);
-        }
     }
 }
 
