@@ -6,7 +6,6 @@ mod timer;
 mod watcher;
 
 use std::hash::{Hash, Hasher};
-use std::mem::ManuallyDrop;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::slice;
 use std::sync::{Arc, Mutex};
@@ -123,8 +122,7 @@ impl Event {
     /// Drops `value` when the command has ended. It leaks if the driver never tells.
     pub(crate) fn hold(&self, value: impl Send + 'static) {
         if !ended::has_ended(self) {
-            let held = ManuallyDrop::new(value);
-            let _leaks_if_refused = self.on_complete(move |_| drop(ManuallyDrop::into_inner(held)));
+            let _leaks_if_refused = self.on_complete(ended::dropping(value));
         }
     }
 

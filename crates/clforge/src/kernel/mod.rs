@@ -7,14 +7,13 @@ mod handle;
 mod param;
 mod range;
 
-use std::mem::ManuallyDrop;
-
 pub use self::arg::{Arg, KernelArg, KernelArgs, Local, Null};
 use self::handle::Handle;
 use self::param::Param;
 pub use self::range::NdRange;
 use crate::buffer::PartLock;
 use crate::cl::{self, KernelInfo, KernelWorkGroupInfo, NoEvent, WaitList};
+use crate::event::ended;
 use crate::{Device, Error, Event, Queue, Result};
 
 /// A kernel of a [`Program`](crate::Program). Threads that launch at once each need their own.
@@ -196,7 +195,5 @@ impl Kernel {
 
 /// PoCL frees a sampler that a waiting launch will use. Unlike [`Event::hold`] this does not start the queue.
 fn hold_until(end: &Event, sampler: &cl::Sampler) {
-    let held = ManuallyDrop::new(sampler.clone());
-    let release = move |_| drop(ManuallyDrop::into_inner(held));
-    let _leaked_if_refused = end.call_back(release);
+    let _leaks_if_refused = end.call_back(ended::dropping(sampler.clone()));
 }
