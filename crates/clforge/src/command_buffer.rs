@@ -101,7 +101,8 @@ impl<'a> Recording<'a> {
     ) -> Result<()> {
         let (range, args) = (range.into(), args.as_args());
         // SAFETY: the caller vouches for the types.
-        if !unsafe { kernel.bind(&self.queue, &args.as_ref()) }?.is_all_own {
+        unsafe { kernel.bind(&self.queue, args.as_ref()) }?;
+        if args.as_ref().iter().any(|arg| arg.other_owner(&self.queue).is_some()) {
             return Err(kernel.blame(foreign_memory()));
         }
         if range.is_empty() {

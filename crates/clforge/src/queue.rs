@@ -147,6 +147,12 @@ impl Queue {
         Ok(result)
     }
 
+    /// Cheaper than `==`, which also holds for one handle that was taken twice.
+    #[inline]
+    pub(crate) fn is_clone_of(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
     /// The bytes of local memory that a work-group can have.
     pub(crate) fn local_memory(&self) -> Result<u64> {
         if let Some(known) = self.0.local_memory.get() {
@@ -199,7 +205,7 @@ impl Queue {
 impl PartialEq for Queue {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        Arc::ptr_eq(&self.0, &other.0) || self.as_cl() == other.as_cl()
+        self.is_clone_of(other) || self.as_cl() == other.as_cl()
     }
 }
 

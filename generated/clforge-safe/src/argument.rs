@@ -27,8 +27,9 @@ pub enum ArgValue<'a> {
 
 impl ArgValue<'_> {
     /// A reference to a core handle is a pointer to C's handle.
+    #[doc(hidden)]
     #[inline]
-    pub(crate) fn raw(self) -> (usize, *const c_void) {
+    pub fn raw(self) -> (usize, *const c_void) {
         const HANDLE: usize = size_of::<*mut c_void>();
         match self {
             Self::Bytes(bytes) => (bytes.len(), first::<u8, c_void>(bytes)),

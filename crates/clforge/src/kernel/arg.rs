@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use super::element::Element;
 use crate::buffer::PartLock;
 use crate::cl::{self, ArgValue, MemObjectType};
-use crate::{Buffer, Image, Pipe, Pod, Queue, Result, Sampler, SubBuffer, Svm};
+use crate::{Buffer, Image, Pipe, Pod, Queue, Sampler, SubBuffer, Svm};
 
 /// A value that a kernel can take.
 ///
@@ -36,8 +36,8 @@ pub trait KernelArgs: Sealed {
     /// A tuple does this without a loop, so that each type's steps are chosen at compile time.
     #[doc(hidden)]
     #[inline]
-    fn each(&self, mut visit: impl FnMut(usize, Arg) -> Result<()>) -> Result<()> {
-        self.as_args().as_ref().iter().enumerate().try_for_each(|(index, arg)| visit(index, *arg))
+    fn all(&self, mut visit: impl FnMut(usize, Arg) -> bool) -> bool {
+        self.as_args().as_ref().iter().enumerate().all(|(index, arg)| visit(index, *arg))
     }
 }
 
@@ -110,6 +110,18 @@ impl<'a> Arg<'a> {
     #[inline]
     pub(super) fn sampler(self) -> Option<&'a cl::Sampler> {
         if let Some(ArgValue::Sampler(sampler)) = self.plain() { Some(sampler) } else { None }
+    }
+
+    /// The bytes of local memory that it asks for.
+    #[inline]
+    pub(super) fn local_size(self) -> u64 {
+        if let Some(ArgValue::Local(size)) = self.plain() { size as u64 } else { 0 }
+    }
+
+    /// The queue that its memory belongs to, unless that is `queue`.
+    #[inline]
+    pub(crate) fn other_owner(self, queue: &Queue) -> Option<&'a Queue> {
+        self.owner.filter(|owner| *owner != queue)
     }
 
     #[inline]
@@ -214,9 +226,8 @@ macro_rules! tuples {
             }
 
             #[inline(always)]
-            fn each(&self, mut visit: impl FnMut(usize, Arg) -> Result<()>) -> Result<()> {
-                $(visit($index, self.$index.as_arg())?;)*
-                visit($next_index, self.$next_index.as_arg())
+            fn all(&self, mut visit: impl FnMut(usize, Arg) -> bool) -> bool {
+                $(visit($index, self.$index.as_arg()) &&)* visit($next_index, self.$next_index.as_arg())
             }
         }
 

@@ -1,83 +1,46 @@
 //! Checking a launch's arguments, and setting them.
 
 use super::arg::Value;
-use super::{Arg, Kernel, KernelArgs};
-use crate::cl::ArgValue;
-use crate::{Error, Queue, Result, invalid};
-
-/// What a launch must know of the arguments that have been set.
-pub(crate) struct Bound {
-    /// All their memory belongs to the launch's queue.
-    pub is_all_own: bool,
-    has_sampler: bool,
-}
-
-impl Bound {
-    #[inline]
-    pub(super) fn needs_event(&self) -> bool {
-        !self.is_all_own || self.has_sampler
-    }
-}
+use super::{Arg, Kernel};
+use crate::{Error, Queue, Result, cl, invalid};
 
 impl Kernel {
     /// Checks and sets the arguments.
     ///
     /// # Safety
     /// Types that cannot be checked are the kernel's.
-    #[inline]
-    pub(crate) unsafe fn bind(&mut self, queue: &Queue, args: &impl KernelArgs) -> Result<Bound> {
-        let count = args.as_args().as_ref().len();
-        if count != self.params.len() {
-            return Err(self.wrong_count(count));
+    pub(crate) unsafe fn bind(&mut self, queue: &Queue, args: &[Arg]) -> Result<()> {
+        if args.len() != self.params.len() {
+            return Err(self.wrong_count(args.len()));
         }
-        let (mut is_all_own, mut has_sampler, mut local) = (true, false, 0);
-        args.each(
-            #[inline(always)]
-            |index, arg| {
-                is_all_own &= arg.owner.is_none_or(|owner| owner == queue);
-                has_sampler |= arg.sampler().is_some();
-                if let Some(ArgValue::Local(size)) = arg.plain() {
-                    local += size as u64;
-                }
-                // SAFETY: the caller vouches for the types.
-                let bound = unsafe { self.bind_one(queue, index, arg) };
-                bound.map_err(|error| self.params[index].blame(&self.name, error))
-            },
-        )?;
-        if local > 0 {
-            self.check_local_memory(queue, local)?;
+        for (index, (param, arg)) in self.params.iter_mut().zip(args).enumerate() {
+            // A driver may take another context's pointer for its own.
+            let shared = arg.other_owner(queue).map_or(Ok(()), |it| queue.check_shares_with(it));
+            let checked = shared.and_then(|()| param.check(&self.kernel, arg.kind));
+            // SAFETY: the type is checked or vouched for.
+            let set = checked.and_then(|()| unsafe { set(&mut self.kernel, index, arg.value) });
+            set.map_err(|error| param.blame(&self.name, error))?;
         }
-        Ok(Bound { is_all_own, has_sampler })
+        self.check_local_memory(queue, args.iter().map(|arg| arg.local_size()).sum())
     }
 
     /// PoCL launches regardless, and the kernel then writes past what there is.
-    fn check_local_memory(&self, queue: &Queue, wanted: u64) -> Result<()> {
+    #[inline(always)]
+    pub(super) fn check_local_memory(&self, queue: &Queue, wanted: u64) -> Result<()> {
+        if wanted == 0 {
+            return Ok(());
+        }
         match queue.local_memory()? {
             room if wanted <= room => Ok(()),
-            room => Err(self.blame(invalid(format!(
-                "its arguments ask for more than the device's {room} bytes of local memory"
-            )))),
+            room => Err(self.too_much_local_memory(room)),
         }
     }
 
-    /// # Safety
-    /// As for `bind`.
-    #[inline(always)]
-    unsafe fn bind_one(&mut self, queue: &Queue, index: usize, arg: Arg) -> Result<()> {
-        if let Some(owner) = arg.owner.filter(|owner| *owner != queue) {
-            // A driver may take another context's pointer for its own.
-            queue.check_shares_with(owner)?;
-        }
-        self.params[index].check(&self.kernel, arg.kind)?;
-        let (kernel, index) = (&mut self.kernel, index as u32);
-        // SAFETY: the type is checked or vouched for, and each launch sets every argument anew.
-        unsafe {
-            match arg.value {
-                Value::Plain(value) => kernel.set_kernel_arg(index, value),
-                Value::Svm(start) => kernel.set_kernel_arg_svm_pointer(index, start),
-                Value::Usm(start) => kernel.set_kernel_arg_mem_pointer_intel(index, start),
-            }
-        }
+    #[cold]
+    fn too_much_local_memory(&self, room: u64) -> Error {
+        let why =
+            format!("its arguments ask for more than the device's {room} bytes of local memory");
+        self.blame(invalid(why))
     }
 
     #[cold]
@@ -85,5 +48,20 @@ impl Kernel {
         let count = self.params.len();
         let noun = if count == 1 { "argument" } else { "arguments" };
         self.blame(invalid(format!("it takes {count} {noun}, not {given}")))
+    }
+}
+
+/// # Safety
+/// The value has the parameter's type, and the kernel is launched only while the value lives.
+#[inline(always)]
+pub(super) unsafe fn set(kernel: &mut cl::Kernel, index: usize, value: Value) -> Result<()> {
+    let index = index as u32;
+    // SAFETY: the caller vouches for the value.
+    unsafe {
+        match value {
+            Value::Plain(value) => kernel.set_kernel_arg(index, value),
+            Value::Svm(start) => kernel.set_kernel_arg_svm_pointer(index, start),
+            Value::Usm(start) => kernel.set_kernel_arg_mem_pointer_intel(index, start),
+        }
     }
 }

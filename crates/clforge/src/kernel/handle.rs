@@ -31,7 +31,6 @@ impl Handle {
     }
 
     /// Whether a launch must be noted, and lock its buffers' parts.
-    #[inline]
     pub fn needs_care(&self) -> bool {
         self.launches.is_some()
     }

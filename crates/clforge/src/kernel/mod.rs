@@ -6,11 +6,13 @@ mod element;
 mod handle;
 mod param;
 mod range;
+mod shortcut;
 
 pub use self::arg::{Arg, KernelArg, KernelArgs, Local, Null};
 use self::handle::Handle;
 use self::param::Param;
 pub use self::range::NdRange;
+use self::shortcut::Shortcut;
 use crate::buffer::PartLock;
 use crate::cl::{self, KernelInfo, KernelWorkGroupInfo, NoEvent, WaitList};
 use crate::event::ended;
@@ -25,6 +27,7 @@ pub struct Kernel {
     kernel: Handle,
     name: String,
     params: Vec<Param>,
+    shortcut: Option<Shortcut>,
 }
 
 impl Kernel {
@@ -33,7 +36,7 @@ impl Kernel {
         let name = kernel.info(KernelInfo::FUNCTION_NAME)?;
         let count = kernel.info(KernelInfo::NUM_ARGS)?;
         let params = (0..count).map(|index| Param::of(&kernel, index)).collect();
-        Ok(Self { kernel: Handle::new(kernel), name, params })
+        Ok(Self { kernel: Handle::new(kernel), name, params, shortcut: None })
     }
 
     /// The handle, which has the queries and gives the raw one.
@@ -86,24 +89,18 @@ impl Kernel {
         args: impl KernelArgs,
     ) -> Result<()> {
         let range = range.into();
-        // Before the first call to the driver, where the compiler still knows a constant range.
-        let parts = range.parts().ok().filter(|_| !range.is_empty());
         // SAFETY: the caller vouches for the kernel, and `args` lives until it is enqueued.
         unsafe {
-            if let Some(parts) = parts
-                && !self.kernel.needs_care()
-                && !self.bind(queue, &args)?.needs_event()
-            {
-                return self.enqueue(queue, parts, NoEvent::NOW);
+            match self.launch_as_before(queue, &range, &args) {
+                Some(launched) => launched,
+                None => self.launch_in_general(queue, range, args),
             }
-            self.launch_in_general(queue, range, args)
         }
     }
 
-    /// Covers what the short way through `launch` does not.
-    ///
     /// # Safety
     /// As for `launch`.
+    #[cold]
     #[inline(never)]
     unsafe fn launch_in_general(
         &mut self,
@@ -112,13 +109,18 @@ impl Kernel {
         args: impl KernelArgs,
     ) -> Result<()> {
         let args = args.as_args();
+        let args = args.as_ref();
+        let needs_event = |arg: &Arg| arg.other_owner(queue).is_some() || arg.sampler().is_some();
+        self.shortcut = None;
         // SAFETY: as in `launch`.
-        self.noted_and_locked(queue, args.as_ref(), |this| unsafe {
-            let bound = this.bind(queue, &args.as_ref())?;
-            match range.parts().ok().filter(|_| !range.is_empty() && !bound.needs_event()) {
-                Some(parts) => this.enqueue(queue, parts, NoEvent::NOW),
-                None => this.enqueue_in_order(queue, range, args.as_ref()).map(drop),
+        self.noted_and_locked(queue, args, |this| unsafe {
+            this.bind(queue, args)?;
+            if range.is_empty() || args.iter().any(needs_event) {
+                return this.enqueue_in_order(queue, range, args).map(drop);
             }
+            this.enqueue(queue, range.parts().map_err(|error| this.blame(error))?, NoEvent::NOW)?;
+            this.shortcut = Shortcut::after_launch_on(queue).filter(|_| !this.kernel.needs_care());
+            Ok(())
         })
     }
 
@@ -136,7 +138,7 @@ impl Kernel {
         let (range, args) = (range.into(), args.as_args());
         // SAFETY: as in `launch`.
         self.noted_and_locked(queue, args.as_ref(), |this| unsafe {
-            this.bind(queue, &args.as_ref())?;
+            this.bind(queue, args.as_ref())?;
             this.enqueue_in_order(queue, range, args.as_ref())
         })
     }
@@ -154,7 +156,6 @@ impl Kernel {
 
     /// # Safety
     /// As for `launch`, and the arguments have just been bound.
-    #[inline]
     unsafe fn enqueue<W: WaitList>(
         &self,
         queue: &Queue,

@@ -29,10 +29,15 @@ impl Param {
         Self { index, declared: Declared::of(kernel, index).ok(), accepted: None }
     }
 
-    /// Costs one comparison, unless the type differs from the last launch's.
+    /// Whether `kind` is the last that has passed the check.
     #[inline(always)]
+    pub fn has_accepted(&self, kind: Kind) -> bool {
+        self.accepted == Some(kind)
+    }
+
+    #[inline]
     pub fn check(&mut self, kernel: &cl::Kernel, kind: Kind) -> Result<()> {
-        if self.accepted == Some(kind) { Ok(()) } else { self.accept(kernel, kind) }
+        if self.has_accepted(kind) { Ok(()) } else { self.accept(kernel, kind) }
     }
 
     #[cold]

@@ -44,14 +44,21 @@ impl NdRange {
         self.global.as_slice().contains(&0)
     }
 
-    /// Refuses empty groups, since a driver may divide by their size.
+    /// They are of one length. Refuses empty groups, since a driver may divide by their size.
     #[inline]
     pub(crate) fn parts(&self) -> Result<Parts<'_>> {
         let [offset, local] = [&self.offset, &self.local].map(|it| it.as_ref().map(Dims::as_slice));
+        let global = self.global.as_slice();
+        let differs = |part: Option<&[usize]>| part.is_some_and(|part| part.len() != global.len());
+        if differs(offset) || differs(local) {
+            return Err(invalid(
+                "the range's sizes and offset differ in their number of dimensions",
+            ));
+        }
         if local.is_some_and(|local| local.contains(&0)) {
             return Err(invalid("a work-group cannot have a size of 0"));
         }
-        Ok((offset, self.global.as_slice(), local))
+        Ok((offset, global, local))
     }
 }
 

@@ -66,9 +66,14 @@ fn launches_as_c_would(driver: Option<Steer>) {
         let queue = Queue::open()?;
         let (mut slow, buffer) = (kernel(&queue, SLOW)?, Buffer::<u32>::zeroed(&queue, 1)?);
         received(mock);
-        // SAFETY: the mock runs no kernel.
-        unsafe { slow.launch(&queue, 1, (&buffer, 0u32)) }?;
-        assert_eq!(received(mock), ["clSetKernelArg", "clSetKernelArg", "clEnqueueNDRangeKernel"]);
+        for _first_and_repeated in 0..2 {
+            // SAFETY: the mock runs no kernel.
+            unsafe { slow.launch(&queue, 1, (&buffer, 0u32)) }?;
+            assert_eq!(
+                received(mock),
+                ["clSetKernelArg", "clSetKernelArg", "clEnqueueNDRangeKernel"]
+            );
+        }
         Ok(())
     });
 }

@@ -17,6 +17,7 @@ mod launch;
 mod nvidia;
 mod programs;
 mod queries;
+mod relaunch;
 mod shared_memory;
 mod soundness;
 mod support;
