@@ -58,7 +58,7 @@ impl Drop for Ticket {
 pub fn once<C: Any>(user_data: *mut c_void, run: impl FnOnce(C)) {
     let closure = closures().remove(&user_data.addr());
     if let Some(Ok(closure)) = closure.map(|closure| closure.downcast()) {
-        contain(|| run(*closure));
+        contain_panic(|| run(*closure));
     }
 }
 
@@ -66,12 +66,12 @@ pub fn once<C: Any>(user_data: *mut c_void, run: impl FnOnce(C)) {
 pub fn again<C: Any + Clone>(user_data: *mut c_void, run: impl FnOnce(C)) {
     let closure = closures().get(&user_data.addr()).and_then(|it| it.downcast_ref().cloned());
     if let Some(closure) = closure {
-        contain(|| run(closure));
+        contain_panic(|| run(closure));
     }
 }
 
-/// The panic hook has reported a panic. It must not unwind into the driver, nor must its payload's.
-fn contain(run: impl FnOnce()) {
+/// The panic hook has reported a panic. It must not unwind further, nor must its payload's.
+pub fn contain_panic(run: impl FnOnce()) {
     if let Err(payload) = catch_unwind(AssertUnwindSafe(run))
         && let Err(second) = catch_unwind(AssertUnwindSafe(|| drop(payload)))
     {

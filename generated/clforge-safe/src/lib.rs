@@ -51,6 +51,8 @@ mod values;
 
 pub use clforge_api::*;
 pub use self::argument::ArgValue;
+#[doc(hidden)]
+pub use self::callback::contain_panic;
 pub use self::encode::{Encode, Tagged};
 pub use self::error::{BuildLog, Error, ErrorKind, Result};
 pub use self::events::{NoEvent, WaitList};

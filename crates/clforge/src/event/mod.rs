@@ -6,7 +6,6 @@ mod timer;
 mod watcher;
 
 use std::hash::{Hash, Hasher};
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::slice;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -114,7 +113,7 @@ impl Event {
         if let Ok(status) = self.status()
             && status.raw() <= 0
         {
-            let _reported_by_the_hook = catch_unwind(AssertUnwindSafe(|| notify(status)));
+            cl::contain_panic(|| notify(status));
         }
         Ok(())
     }

@@ -1,11 +1,12 @@
 //! One thread that wakes tasks at given times. It calls OpenCL only if a waker does, so it is harmless at exit,
 //! and it ends when it has nothing to wait for.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::Waker;
 use std::thread;
 use std::time::Instant;
+
+use crate::cl::contain_panic;
 
 /// The latest waker of a future.
 #[derive(Debug, Default)]
@@ -56,7 +57,7 @@ fn run() {
         // A waker may poll at once, and so set another alarm.
         drop(alarms);
         for (_, task) in ringing {
-            let _reported_by_the_hook = catch_unwind(AssertUnwindSafe(|| Task::wake(&task)));
+            contain_panic(|| Task::wake(&task));
         }
         alarms = lock(&ALARMS);
     }

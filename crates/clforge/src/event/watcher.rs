@@ -2,13 +2,12 @@
 //! none left to ask, and before the driver's own clean-up at exit.
 
 use std::ffi::c_int;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Condvar, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 use std::{iter, mem, process, thread};
 
 use super::Event;
-use crate::cl::{self, EventInfo, ExecutionStatus};
+use crate::cl::{self, EventInfo, ExecutionStatus, contain_panic};
 use crate::{Context, Error, ErrorKind, Result};
 
 const FIRST_PAUSE: Duration = Duration::from_micros(30);
@@ -101,8 +100,7 @@ impl Watch {
     fn unless_ended(self, status: Result<ExecutionStatus>) -> Option<Self> {
         match status {
             Ok(status) if status.raw() > 0 => return Some(self),
-            // The hook has reported a panic, and dropping its payload could raise another.
-            Ok(status) => mem::forget(catch_unwind(AssertUnwindSafe(|| (self.callback)(status)))),
+            Ok(status) => contain_panic(|| (self.callback)(status)),
             Err(_) => mem::forget(self.callback),
         }
         None

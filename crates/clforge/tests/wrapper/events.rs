@@ -98,6 +98,35 @@ fn no_waker_runs_on_a_drivers_thread() {
 }
 
 #[test]
+fn a_future_ends_after_another_waker_has_panicked_twice() {
+    struct Panicky(mpsc::Sender<()>);
+    struct Payload;
+    impl Wake for Panicky {
+        fn wake(self: Arc<Self>) {
+            self.0.send(()).unwrap();
+            std::panic::panic_any(Payload);
+        }
+    }
+    impl Drop for Payload {
+        fn drop(&mut self) {
+            panic!("as planned");
+        }
+    }
+    on_pocl(|queue| {
+        let (sender, woken) = mpsc::channel();
+        let waker = Waker::from(Arc::new(Panicky(sender)));
+        for _ in 0..2 {
+            let gate = gate(&queue)?;
+            let mut future = pin!(queue.marker()?.into_future());
+            assert!(future.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
+            gate.complete()?;
+            eventually(|| woken.try_recv().is_ok());
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn a_future_ends_when_a_dependency_fails_and_no_callback_comes() {
     on_pocl(|queue| {
         let doomed = queue.sibling()?;

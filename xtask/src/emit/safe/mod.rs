@@ -145,6 +145,8 @@ pub fn emit(model: &Model) -> Files {
         pub use clforge_api::*;
 
         pub use self::argument::ArgValue;
+        #[doc(hidden)]
+        pub use self::callback::contain_panic;
         pub use self::encode::{Encode, Tagged};
         pub use self::error::{BuildLog, Error, ErrorKind, Result};
         pub use self::events::{NoEvent, WaitList};
