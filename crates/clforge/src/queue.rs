@@ -121,7 +121,8 @@ impl Queue {
 
     /// Blocks until the commands given so far have ended.
     pub fn finish(&self) -> Result<()> {
-        self.blocking(cl::CommandQueue::finish)
+        self.as_cl().finish()?;
+        if quirks::returns_early(self.device()) { self.marker()?.wait() } else { Ok(()) }
     }
 
     /// An event that ends when the commands given so far have.
@@ -142,7 +143,8 @@ impl Queue {
     ) -> Result<T> {
         let result = call(self.as_cl())?;
         if quirks::returns_early(self.device()) {
-            self.marker()?.wait()?;
+            let end = self.marker().unwrap_or_else(|error| ended::give_up(&error));
+            end.wait().inspect_err(|_| ended::block_until(&end))?;
         }
         Ok(result)
     }
@@ -175,7 +177,9 @@ impl Queue {
                 others.push(owner);
             }
         }
-        let event = Event::from_cl(self, enqueue()?);
+        // It may have enqueued some of its steps before one failed.
+        let follow_steps = |_: &_| others.iter().for_each(|owner| drop(owner.follow(self)));
+        let event = Event::from_cl(self, enqueue().inspect_err(follow_steps)?);
         for owner in others {
             if owner.wait_for(&event).is_err() {
                 // The owner must not map or free its memory while the command runs.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use std::{process, thread};
 
 use super::Event;
+use crate::Error;
 
 /// Whether the command has completed or failed.
 pub fn has_ended(event: &Event) -> bool {
@@ -23,10 +24,12 @@ pub fn block_until(event: &Event) {
         match event.status() {
             Ok(status) if status.raw() <= 0 => return,
             Ok(_) => thread::sleep(Duration::from_millis(1)),
-            Err(error) => {
-                eprintln!("clforge: cannot tell whether a command still uses memory: {error}");
-                process::abort();
-            }
+            Err(error) => give_up(&error),
         }
     }
+}
+
+pub fn give_up(error: &Error) -> ! {
+    eprintln!("clforge: cannot tell whether a command still uses memory: {error}");
+    process::abort()
 }

@@ -11,6 +11,7 @@ mod discovery;
 mod dropping;
 mod events;
 mod examples;
+mod failures;
 mod gating;
 mod images;
 mod launch;
