@@ -5,6 +5,7 @@ use std::ops::RangeBounds;
 use std::time::Duration;
 use std::{slice, thread};
 
+use crate::buffer::PartLock;
 use crate::cl::{
     self, ArgValue, CommandBufferKhr, CommandBufferPropertiesKhr, CommandPropertiesKhr,
 };
@@ -24,6 +25,7 @@ pub struct Recording<'a> {
     /// Kernels' arguments must outlive `commands`, which does not retain them. A borrow ends too soon.
     memory: Vec<cl::Mem>,
     samplers: Vec<cl::Sampler>,
+    part_locks: Vec<PartLock>,
     queue: Queue,
     /// Commands without a sync point between them may run in any order.
     last: Option<u32>,
@@ -61,6 +63,7 @@ impl<'a> CommandBuffer<'a> {
             commands,
             memory: Vec::new(),
             samplers: Vec::new(),
+            part_locks: Vec::new(),
             queue: queue.clone(),
             last: None,
             borrowed: PhantomData,
@@ -72,10 +75,11 @@ impl<'a> CommandBuffer<'a> {
     pub fn run(&mut self) -> Result<Event> {
         let mut retries = if self.running.0.is_some() { RETRIES } else { 0 };
         self.running.0.take().map_or(Ok(()), |running| running.wait())?;
-        let Recording { commands, queue, .. } = &mut self.recorded;
+        let Recording { commands, queue, part_locks, .. } = &mut self.recorded;
         let event = loop {
             // SAFETY: the run before has ended.
-            match unsafe { commands.enqueue_command_buffer_khr(&[], &[]) } {
+            let enqueue = || unsafe { commands.enqueue_command_buffer_khr(&[], &[]) };
+            match PartLock::for_command_on(&*part_locks, enqueue) {
                 Err(error) if retries > 0 && error.status() == Some(Status::INVALID_OPERATION) => {
                     retries -= 1;
                     thread::sleep(Duration::from_millis(1));
@@ -109,6 +113,7 @@ impl<'a> Recording<'a> {
             return Ok(());
         }
         for arg in args.as_ref() {
+            arg.part_lock.inspect(|lock| lock.add_to(&mut self.part_locks));
             match arg.plain() {
                 Some(ArgValue::Mem(mem)) => self.memory.extend(mem.cloned()),
                 Some(ArgValue::Sampler(sampler)) => self.samplers.push(sampler.clone()),
@@ -178,8 +183,13 @@ impl<'a> Recording<'a> {
         Ok(CommandBuffer { recorded: self, running: LastRun(None) })
     }
 
-    fn own<T: Pod>(&self, buffer: &'a Buffer<T>) -> Result<&'a Buffer<T>> {
-        if *buffer.queue() == self.queue { Ok(buffer) } else { Err(foreign_memory()) }
+    /// Makes `buffer` one of those that the commands use.
+    fn own<T: Pod>(&mut self, buffer: &'a Buffer<T>) -> Result<&'a Buffer<T>> {
+        if *buffer.queue() != self.queue {
+            return Err(foreign_memory());
+        }
+        buffer.part_lock().add_to(&mut self.part_locks);
+        Ok(buffer)
     }
 
     fn add(

@@ -30,10 +30,10 @@ use crate::{Mapped, MappedMut, MemFlags, Pod, Queue, Result, bounds, invalid, qu
 #[doc(alias = "cl_mem")]
 pub struct Buffer<T: Pod> {
     mem: cl::Mem,
-    /// It follows `mem`, so that it lets go of each part last.
-    kept: OnceLock<Arc<Kept>>,
     /// For a sub-buffer, the whole and its own first byte there.
     part_of: Option<(cl::Mem, usize)>,
+    /// It follows the other handles, so that it makes the last releases.
+    kept: OnceLock<Arc<Kept>>,
     part_lock: PartLock,
     queue: Queue,
     len: usize,

@@ -27,6 +27,15 @@ impl PartLock {
         read_in_order(all.into_iter().filter_map(|it| it.0.as_deref()), 0, enqueue)
     }
 
+    /// Adds it to the locks of commands that run later, unless it does nothing or is there already.
+    #[cfg(feature = "experimental")]
+    pub fn add_to(&self, all: &mut Vec<Self>) {
+        let Some(own) = &self.0 else { return };
+        if !all.iter().flat_map(|it| &it.0).any(|other| Arc::ptr_eq(own, other)) {
+            all.push(self.clone());
+        }
+    }
+
     /// Runs `make` when `queue`, which is the buffer's, has no command on the buffer and can get none.
     pub fn for_new_part<T>(&self, queue: &Queue, make: impl FnOnce() -> Result<T>) -> Result<T> {
         let Some(lock) = &self.0 else { return make() };

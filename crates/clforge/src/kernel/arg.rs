@@ -54,7 +54,7 @@ pub struct Arg<'a> {
     pub(super) value: Value<'a>,
     /// The queue that its memory belongs to.
     pub(super) owner: Option<&'a Queue>,
-    pub(super) part_lock: Option<&'a PartLock>,
+    pub(crate) part_lock: Option<&'a PartLock>,
 }
 
 /// All that a signature is checked against.

@@ -79,7 +79,7 @@ impl Launches {
         }
     }
 
-    /// It does not block.
+    /// It waits for no launch, unless it is the last owner of a queue whose release does.
     fn release_after(self, kernel: cl::Kernel) {
         self.dropped.get_or_init(|| kernel);
         self.queues.iter().for_each(|queue| self.keep_for_launches_on(queue));

@@ -169,7 +169,7 @@ fn a_part_is_made_only_when_no_command_on_the_buffer_is_under_way() {
             }
         }
     }
-    let commands: [(&str, Command); 13] = [
+    let commands: &[(&str, Command)] = &[
         ("ReadBuffer", |it, _| it.read(0, &mut [0])),
         ("ReadBuffer", |it, _| it.read_async(0, vec![0]).map(drop)),
         ("WriteBuffer", |it, _| it.write(0, &[0])),
@@ -183,6 +183,21 @@ fn a_part_is_made_only_when_no_command_on_the_buffer_is_under_way() {
         ("NDRangeKernel", |it, other| launch(it, other, false)),
         ("NDRangeKernel", |it, other| launch(other, it, true)),
         ("NDRangeKernel", |it, _| launch(it, it, false)),
+        #[cfg(feature = "experimental")]
+        ("CommandBufferKHR", |it, other| {
+            let mut recording = clforge::CommandBuffer::record(it.queue())?;
+            recording.copy(other, 0, it, ..1)?;
+            recording.finish()?.run().map(drop)
+        }),
+        #[cfg(feature = "experimental")]
+        ("CommandBufferKHR", |it, other| {
+            let mut recording = clforge::CommandBuffer::record(it.queue())?;
+            // SAFETY: the mock runs no kernel.
+            unsafe {
+                recording.launch(&mut it.queue().build(SLOW)?.kernel("slow")?, 1, (other, it))
+            }?;
+            recording.finish()?.run().map(drop)
+        }),
     ];
     on_nvidia(|mock| {
         let queue = Queue::open()?;
@@ -234,6 +249,14 @@ fn parts_go_last_and_newest_first_once_their_queue_is_idle() {
             at("clReleaseMemObject", format!("{old:?}")),
         ];
         assert!(order.is_sorted(), "{calls:?}");
+
+        let whole = Buffer::<u8>::zeroed(&first, 4096)?;
+        let all = format!("{:?}", address(&whole));
+        {
+            let _outlives_the_whole = whole.sub_buffer(..1024)?;
+            drop(whole);
+        }
+        assert!(!mock.take_received().last().unwrap().call.to_string().contains(&all));
         Ok(())
     });
 }
