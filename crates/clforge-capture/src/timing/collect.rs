@@ -12,15 +12,9 @@ use clforge_sys::{
 use clforge_trace::format::{DEVICE_STREAM, tag};
 use clforge_trace::write::{Stream, TraceFile};
 
-use super::{Pending, Timing};
+use super::Timing;
+use super::queues::{Extent, Pending, Queue};
 use crate::{attach, lock};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Extent {
-    /// Up to the first command of each queue that has not ended.
-    Oldest,
-    All,
-}
 
 /// NVIDIA's driver answers three times as slowly until it has been asked about its newest command, and has found it
 /// ended. So that command is asked about up to this many times, between the first few others.
@@ -32,30 +26,23 @@ type Profile = Result<[u64; 4], i32>;
 impl Timing {
     #[inline(never)]
     pub(super) fn collect(&self, extent: Extent) {
+        self.each_busy_queue(|queue| self.collect_queue(queue, extent));
+    }
+
+    /// The table is not locked during a visit.
+    pub(super) fn each_busy_queue(&self, mut visit: impl FnMut(usize)) {
+        let next = |from| lock(&self.queues).next_busy(from);
         let mut from = 0;
-        loop {
-            let queues = lock(&self.queues);
-            let Some((&queue, _)) =
-                queues.range(from..).find(|(_, queue)| !queue.pending.is_empty())
-            else {
-                return;
-            };
-            drop(queues);
-            self.collect_queue(queue, extent);
+        while let Some(queue) = next(from) {
+            visit(queue);
             from = queue + 1;
         }
     }
 
-    /// The events are taken out of the table while the driver is asked, since its callbacks may need the lock.
     pub(super) fn collect_queue(&self, address: usize, extent: Extent) {
-        let Some((device, is_in_order, mut pending)) =
-            lock(&self.queues).get_mut(&address).map(|queue| {
-                queue.since_poll = 0;
-                (queue.device, queue.is_in_order, std::mem::take(&mut queue.pending))
-            })
-        else {
-            return;
-        };
+        let mut queues = lock(&self.queues);
+        let (&Queue { device, is_in_order, .. }, mut pending) = queues.take(address);
+        drop(queues);
         let mut running = VecDeque::new();
         // On the stack: a large allocation makes glibc merge the small blocks that the driver would reuse.
         let (mut batch, mut count) = ([(Pending::default(), Err(0)); 16], 0);
@@ -95,12 +82,7 @@ impl Timing {
         if count > 0 {
             settle(&batch[..count]);
         }
-        let mut queues = lock(&self.queues);
-        let queue = queues.entry(address).or_default();
-        queue.stuck =
-            if extent == Extent::All { pending.len() } else { queue.stuck.min(pending.len()) };
-        pending.append(&mut queue.pending);
-        queue.pending = pending;
+        lock(&self.queues).put_back(address, pending, extent);
     }
 
     pub(super) fn release<'a>(&self, commands: impl Iterator<Item = &'a Pending> + Clone) {

@@ -2,27 +2,26 @@
 
 use clforge_trace::format::UNTIMED_NOTICE;
 
-use super::Timing;
+use super::{Extent, Timing};
 use crate::{Call, lock};
 
 impl Call {
     /// `owner` is a context or a queue that is being released.
     pub(crate) fn give_up_times(&mut self, owner: usize) {
         let Some(timing) = self.timing() else { return };
-        let queues: Vec<usize> = lock(&timing.queues).keys().copied().collect();
-        for queue in queues {
+        timing.each_busy_queue(|queue| {
             if timing.give_up(queue, owner) {
                 let why = "they had not ended when a context with a destructor callback, or its queue, was released";
                 self.process().notice(format!("{UNTIMED_NOTICE}: {why}"));
             }
-        }
+        });
     }
 }
 
 impl Timing {
     /// Whether it has let go of the queue's events.
     fn give_up(&self, queue: usize, owner: usize) -> bool {
-        let mut pending = std::mem::take(&mut lock(&self.queues).entry(queue).or_default().pending);
+        let (_, pending) = lock(&self.queues).take(queue);
         // SAFETY: the tracer holds a reference to the event of a pending command.
         let is_in_the_way = pending
             .front()
@@ -30,10 +29,7 @@ impl Timing {
         if is_in_the_way {
             self.release(pending.iter());
         } else {
-            let mut queues = lock(&self.queues);
-            let newer = &mut queues.entry(queue).or_default().pending;
-            pending.append(newer);
-            *newer = pending;
+            lock(&self.queues).put_back(queue, pending, Extent::Oldest);
         }
         is_in_the_way
     }

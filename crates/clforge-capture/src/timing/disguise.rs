@@ -71,7 +71,7 @@ impl Timing {
         let profiled = profiled.map(&create).filter(|queue| !queue.is_null());
         let queue = profiled.or_else(|| original.map(create)).unwrap_or(null_mut());
         let mut queues = lock(&self.queues);
-        let facts = queues.entry(queue.addr()).or_default();
+        let facts = queues.entry(queue.addr());
         (facts.device, facts.hides_profiling) = (device.addr(), profiled.is_some());
         facts.is_in_order =
             flags.is_some_and(|flags| flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0);
@@ -80,7 +80,7 @@ impl Timing {
     }
 
     fn hides_profiling(&self, queue: cl_command_queue) -> bool {
-        lock(&self.queues).get(&queue.addr()).is_some_and(|queue| queue.hides_profiling)
+        lock(&self.queues).get(queue.addr()).is_some_and(|queue| queue.hides_profiling)
     }
 }
 
@@ -144,7 +144,7 @@ impl Call {
         }
         if status == CL_SUCCESS {
             let mut queues = lock(&timing.queues);
-            let facts = queues.entry(queue.addr()).or_default();
+            let facts = queues.entry(queue.addr());
             facts.is_in_order &= flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
             if flags & CL_QUEUE_PROFILING_ENABLE != 0 {
                 facts.hides_profiling = enable == 0;
@@ -166,7 +166,7 @@ impl Call {
         else {
             return ask(query);
         };
-        let asked = lock(&timing.queues).get(&queue.addr()).and_then(|queue| queue.asked.clone());
+        let asked = lock(&timing.queues).get(queue.addr()).and_then(|queue| queue.asked.clone());
         // SAFETY: the driver would have written to the same places.
         unsafe {
             if let (CL_QUEUE_PROPERTIES_ARRAY, Some(asked)) = (query.name, asked)
@@ -204,7 +204,7 @@ impl Call {
         };
         // SAFETY: the caller vouches for the event.
         let queue = unsafe { queue_of(event) }.addr();
-        let facts = lock(&timing.queues).get(&queue).map(|it| (it.hides_profiling, it.device));
+        let facts = lock(&timing.queues).get(queue).map(|it| (it.hides_profiling, it.device));
         let Some((true, device)) = facts else { return ask(query) };
         let mut is_lenient = lock(&timing.lenient).get(&device).copied();
         // A driver may hold its locks around a callback.

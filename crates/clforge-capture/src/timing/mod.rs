@@ -7,9 +7,10 @@ mod collect;
 mod destructor;
 mod disguise;
 mod lenient;
+mod queues;
 mod twin;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::ptr::null_mut;
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
@@ -20,18 +21,15 @@ use clforge_sys::{
 use clforge_trace::format::{note, tag};
 use clforge_trace::write::TraceFile;
 
-use self::collect::{Extent, Times};
+use self::collect::Times;
 pub use self::disguise::Query;
+use self::queues::{Extent, Pending, Queues};
 use crate::held::Held;
 use crate::process::Process;
 use crate::{Call, attach, lock, thread};
 
-/// A queue is polled once for this many commands.
-const POLL_EVERY: usize = 64;
-
 pub struct Timing {
-    /// By address. A new queue at an old address takes over the entry.
-    queues: Mutex<BTreeMap<usize, Queue>>,
+    queues: Mutex<Queues>,
     held: &'static Held,
     /// By device, once it is known: whether it gives times for a queue without profiling.
     lenient: Mutex<BTreeMap<usize, bool>>,
@@ -41,30 +39,6 @@ pub struct Timing {
     has_cancelled: AtomicBool,
     /// The loader has been shut down, so the driver must not be called again.
     finished: AtomicBool,
-}
-
-#[derive(Default)]
-struct Queue {
-    device: usize,
-    is_in_order: bool,
-    /// Profiling is on, and the program did not ask for it.
-    hides_profiling: bool,
-    /// The program's property list, if the driver got another.
-    asked: Option<Vec<u64>>,
-    pending: VecDeque<Pending>,
-    since_poll: usize,
-    /// How many were still pending when all were last polled.
-    stuck: usize,
-}
-
-#[derive(Clone, Copy, Default)]
-struct Pending {
-    event: usize,
-    serial: u64,
-    /// The ticks at which its enqueue began and returned.
-    enqueued: [u64; 2],
-    /// The program has the event too.
-    shared: bool,
 }
 
 impl Timing {
@@ -158,24 +132,8 @@ impl Call {
         // SAFETY: as above.
         let queue = if queue.is_null() { unsafe { queue_of(event) } } else { queue }.addr();
         let enqueued = [self.started, self.returned];
-        let extent = {
-            let mut queues = lock(&timing.queues);
-            let queue = queues.entry(queue).or_default();
-            queue.pending.push_back(Pending {
-                event: event.expose_provenance(),
-                serial,
-                enqueued,
-                shared,
-            });
-            queue.since_poll += 1;
-            // Commands behind one that never ends would pile up on an out-of-order queue.
-            let piling_up = queue.pending.len() >= 2 * queue.stuck + 64 * POLL_EVERY;
-            (queue.since_poll >= POLL_EVERY).then_some(if piling_up {
-                Extent::All
-            } else {
-                Extent::Oldest
-            })
-        };
+        let command = Pending { event: event.expose_provenance(), serial, enqueued, shared };
+        let extent = lock(&timing.queues).add(queue, command);
         if let Some(extent) = extent.filter(|_| !self.thread().in_callback) {
             timing.collect_queue(queue, extent);
         }
