@@ -86,6 +86,16 @@ pub fn mistakes_layers_for_slices(object: &dyn Object) -> bool {
     make(object) == Some(Make::Rusticl)
 }
 
+/// NVIDIA 580 refuses to copy several layers between an array of 1D images and another kind, or copies the wrong pixels.
+pub fn mistakes_layers_for_rows(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Nvidia)
+}
+
+/// Within one array of 2D images NVIDIA 580 copies from the layers that it copies to.
+pub fn ignores_the_source_layer(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Nvidia)
+}
+
 /// rusticl 22 reads from the wrong place, even past the end, when it copies a sub-buffer to an image.
 pub fn misreads_parts_for_images(object: &dyn Object) -> bool {
     make(object) == Some(Make::Rusticl)

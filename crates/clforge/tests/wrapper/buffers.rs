@@ -40,10 +40,6 @@ fn runs(queue: &Queue) -> Result<()> {
     let mut two = [0; 2];
     buffer.read(4, &mut two)?;
     assert_eq!(two, [11, 5]);
-
-    let odd = Buffer::<[u8; 3]>::zeroed(queue, 13)?;
-    odd.fill(1..12, [1, 2, 3])?;
-    assert_eq!(odd.to_vec()?, [&[[0; 3]][..], &[[1, 2, 3]; 11], &[[0; 3]]].concat());
     Ok(())
 }
 
@@ -129,6 +125,33 @@ fn a_copy_is_refused_only_if_it_writes_what_it_reads() {
         assert_eq!(whole.to_vec()?[50..57], [50, 51, 48, 49, 50, 51, 56]);
         Ok(())
     });
+}
+
+#[test]
+fn a_fill_sets_just_its_range_for_elements_of_any_size() {
+    fn check<const N: usize>(queue: &Queue) -> Result<()> {
+        let whole = Buffer::<[u8; N]>::zeroed(queue, 4096 + 70)?;
+        let (part, mut model) = (whole.sub_buffer(4096..)?, [[0; N]; 70]);
+        for (round, range) in [0..70, 1..68, 3..4, 2..35, 64..69].into_iter().enumerate() {
+            let element = std::array::from_fn(|byte| (byte + 50 * round + 1) as u8);
+            part.fill(range.clone(), element)?;
+            model[range].fill(element);
+            assert!(whole.to_vec()? == [&vec![[0; N]; 4096][..], &model].concat(), "{N} bytes");
+        }
+        Ok(())
+    }
+    let patterns = [
+        check::<1>,
+        check::<2>,
+        check::<4>,
+        check::<8>,
+        check::<16>,
+        check::<32>,
+        check::<64>,
+        check::<128>,
+    ];
+    let others = [check::<3>, check::<12>, check::<256>];
+    everywhere(|queue, _| patterns.iter().chain(&others).try_for_each(|check| check(&queue)));
 }
 
 #[test]

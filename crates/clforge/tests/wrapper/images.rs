@@ -1,8 +1,8 @@
 //! Images of every kind.
 
-use clforge::cl::NoEvent;
+use clforge::cl::{ImageFormat, MemObjectType, NoEvent};
 use clforge::{AddressingMode, Buffer, ChannelOrder, ChannelType, Dims, FilterMode, Image};
-use clforge::{Queue, Result, Sampler};
+use clforge::{MemFlags, Queue, Result, Sampler};
 use clforge_test_support::Driver;
 
 use crate::support::*;
@@ -52,12 +52,73 @@ fn boxes(queue: &Queue) -> Result<()> {
     refused(from.copy_from([1, 1], &from, [0, 0], [2, 2]), &["overlap"]);
     from.copy_from([2, 1], &from, [0, 0], [2, 2])?;
     assert_eq!(reds(&from.to_vec()?)[4..], [4, 5, 0, 1, 8, 9, 4, 5]);
-
-    let layers = Image::zeroed_array(queue, [4, 3], RGBA, BYTES)?;
-    layers.write(0, [4, 3], &counting(12))?;
-    to.copy_from([1, 0], &layers, [2, 1], [2, 2])?;
-    assert_eq!(reds(&to.to_vec()?), [99, 6, 7, 99, 10, 11]);
     Ok(())
+}
+
+#[test]
+fn layers_are_copied_to_and_from_the_rows_of_each_kind() {
+    everywhere(|queue, _| {
+        let kinds: [(&dyn Fn() -> Result<_>, usize); 4] = [
+            (&|| Image::zeroed_array(&queue, [4, 3], RGBA, BYTES), 0),
+            (&|| Image::zeroed(&queue, [4, 3], RGBA, BYTES), 0),
+            (&|| Image::zeroed_array(&queue, [4, 3, 2], RGBA, BYTES), 1),
+            (&|| Image::zeroed(&queue, [4, 3, 2], RGBA, BYTES), 1),
+        ];
+        for ((from, from_z), (to, z)) in
+            kinds.iter().flat_map(|&it| [(kinds[0], it), (it, kinds[0])])
+        {
+            let (from, to) = (from()?, to()?);
+            from.write([0, 0, from_z], [4, 3], &counting(12))?;
+            to.copy_from([1, 0, z], &from, [2, 1, from_z], [2, 2])?;
+            let mut expected = vec![0; 12 * z];
+            expected.extend([0, 6, 7, 0, 0, 10, 11, 0, 0, 0, 0, 0]);
+            assert_eq!(reds(&to.to_vec()?), expected, "{from:?} to {to:?}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn each_format_starts_as_zeroes_and_keeps_its_bytes() {
+    /// Gives false if the pixels have another size.
+    fn check<const N: usize>(queue: &Queue, format: ImageFormat) -> Result<bool> {
+        let (order, channel) = (format.image_channel_order, format.image_channel_data_type);
+        let pixels = Vec::from_iter((1..=12).map(|n| [n; N]));
+        // The second may get the memory of the first.
+        for _ in 0..2 {
+            let image = match Image::<[u8; N]>::zeroed(queue, [4, 3], order, channel) {
+                Err(error) if error.to_string().contains("a pixel has") => return Ok(false),
+                image => image?,
+            };
+            assert_eq!(image.to_vec()?, [[0; N]; 12], "{format}");
+            image.write(0, [4, 3], &pixels)?;
+            assert_eq!(image.to_vec()?, pixels, "{format}");
+        }
+        Ok(true)
+    }
+    everywhere(|queue, _| {
+        let sizes = [
+            check::<1>,
+            check::<2>,
+            check::<3>,
+            check::<4>,
+            check::<6>,
+            check::<8>,
+            check::<12>,
+            check::<16>,
+        ];
+        let formats = queue
+            .context()
+            .supported_image_formats(MemFlags::READ_WRITE, MemObjectType::IMAGE2D)?;
+        assert!(formats.len() > 8);
+        for format in formats {
+            let fits = |check: &fn(&Queue, _) -> Result<bool>| {
+                check(&queue, format).unwrap_or_else(|error| panic!("{format}: {error}"))
+            };
+            assert!(sizes.iter().any(fits), "{format}");
+        }
+        Ok(())
+    });
 }
 
 #[test]

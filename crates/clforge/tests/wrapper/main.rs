@@ -1,5 +1,6 @@
 //! The crate as its users meet it: on real drivers, on the mock, under Valgrind and in the compiler.
 
+mod boxes;
 mod buffers;
 mod cache;
 #[cfg(feature = "experimental")]

@@ -1,11 +1,13 @@
-//! The ways round NVIDIA's faults with commands that have yet to start. CI lacks that driver, so the mock takes its name.
+//! The ways round NVIDIA's faults. CI lacks that driver, so the mock takes its name.
 
 use std::sync::mpsc;
 use std::thread;
 use std::time::Duration;
 
+use clforge::cl::MemObjectType;
 use clforge::{
-    AddressingMode, Buffer, FilterMode, Null, Queue, Rect, Result, Sampler, Svm, SvmKind,
+    AddressingMode, Buffer, ChannelType, FilterMode, Null, Queue, Rect, Result, Sampler, Svm,
+    SvmKind,
 };
 use clforge_mock::{Mock, Steer};
 use clforge_test_support::{Environment, cdylib, is_child, rerun};
@@ -94,6 +96,36 @@ fn a_kernel_outlives_its_launches_and_keeps_only_its_latest_queues() {
         thread::sleep(CHANCE);
         assert_eq!((markers(), count_live(mock, "cl_kernel")), (8, 1));
         set_status(mock, 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn layers_are_copied_one_at_a_time_or_through_a_buffer() {
+    on_nvidia(|mock| {
+        let queue = Queue::open()?;
+        as_square(mock, ChannelType::UNORM_INT8, 4);
+        mock.steer(Steer::Answer("CL_IMAGE_ARRAY_SIZE".into(), 8usize.to_ne_bytes().into()));
+        let kinds =
+            [MemObjectType::IMAGE2D, MemObjectType::IMAGE1D_ARRAY, MemObjectType::IMAGE2D_ARRAY];
+        let [rows, lines, planes] = kinds.map(|kind| {
+            mock.steer(Steer::Answer("CL_MEM_TYPE".into(), kind.raw().to_ne_bytes().into()));
+            square(&queue).unwrap()
+        });
+        for (from, to, copies) in
+            [(&lines, &rows, 3), (&rows, &lines, 3), (&rows, &rows, 1), (&rows, &planes, 1)]
+        {
+            to.copy_from([4, 4], from, 0, [2, 3])?;
+            assert_eq!(
+                received(mock).iter().filter(|it| *it == "clEnqueueCopyImage").count(),
+                copies
+            );
+        }
+        // The mock calls the buffer in between an image too, which stops the copy there.
+        refused(
+            planes.copy_from([0, 0, 1], &planes, 0, [2, 3]),
+            &["it takes a CL_MEM_OBJECT_BUFFER"],
+        );
         Ok(())
     });
 }

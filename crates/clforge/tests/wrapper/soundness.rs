@@ -4,28 +4,14 @@ use std::cell::Cell;
 
 use clforge::cl::{self, ImageInfo, NoEvent, PipeInfo};
 use clforge::{AddressingMode, FilterMode, NdRange, Pipe, Queue, Rect, Result, Sampler};
-use clforge::{Arg, Buffer, ChannelOrder, ChannelType, DeviceInfo, KernelArg, Local};
-use clforge_mock::{Mock, Steer};
+use clforge::{Arg, Buffer, ChannelType, DeviceInfo, KernelArg, Local};
+use clforge_mock::Steer;
 use clforge_test_support::{Driver, on_driver, on_each_driver};
 
 use crate::support::*;
 
 const NOW: NoEvent = NoEvent::NOW;
 const FAR: usize = 1 << 30;
-
-/// Makes the mock describe each memory object as an image of 8 by 8 pixels.
-fn as_square(mock: Mock, channel: ChannelType, pixel_bytes: usize) {
-    let format = [ChannelOrder::R.raw(), channel.raw()].map(u32::to_ne_bytes).concat();
-    for (name, answer) in [
-        ("CL_MEM_TYPE", &cl::MemObjectType::IMAGE2D.raw().to_ne_bytes()[..]),
-        ("CL_IMAGE_FORMAT", &format),
-        ("CL_IMAGE_ELEMENT_SIZE", &pixel_bytes.to_ne_bytes()),
-        ("CL_IMAGE_WIDTH", &8_usize.to_ne_bytes()),
-        ("CL_IMAGE_HEIGHT", &8_usize.to_ne_bytes()),
-    ] {
-        mock.steer(Steer::Answer(name.into(), answer.into()));
-    }
-}
 
 #[test]
 fn an_event_outlives_its_queue() {

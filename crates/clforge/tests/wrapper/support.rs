@@ -4,7 +4,7 @@ use std::fmt::Debug;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use clforge::{Buffer, ChannelOrder, ChannelType, Image, cl::Mem};
+use clforge::{Buffer, ChannelOrder, ChannelType, Image, cl, cl::Mem};
 use clforge::{Error, ErrorKind, Kernel, Queue, Result, UserEvent};
 use clforge_mock::{Mock, Steer};
 use clforge_test_support::{Driver, on_driver, on_each_driver, on_mock};
@@ -45,6 +45,20 @@ pub fn with_mock(steps: &[Steer], body: impl FnOnce(Mock) -> Result<()>) {
 /// Turns on the ways round a driver that CI lacks.
 pub fn as_nvidia() -> Steer {
     Steer::Answer("CL_PLATFORM_NAME".into(), b"NVIDIA CUDA\0".into())
+}
+
+/// Makes the mock describe each memory object as an image of 8 by 8 pixels.
+pub fn as_square(mock: Mock, channel: ChannelType, pixel_bytes: usize) {
+    let format = [ChannelOrder::R.raw(), channel.raw()].map(u32::to_ne_bytes).concat();
+    for (name, answer) in [
+        ("CL_MEM_TYPE", &cl::MemObjectType::IMAGE2D.raw().to_ne_bytes()[..]),
+        ("CL_IMAGE_FORMAT", &format),
+        ("CL_IMAGE_ELEMENT_SIZE", &pixel_bytes.to_ne_bytes()),
+        ("CL_IMAGE_WIDTH", &8_usize.to_ne_bytes()),
+        ("CL_IMAGE_HEIGHT", &8_usize.to_ne_bytes()),
+    ] {
+        mock.steer(Steer::Answer(name.into(), answer.into()));
+    }
 }
 
 /// The commands that the mock has received since it was last asked.

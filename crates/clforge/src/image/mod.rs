@@ -1,13 +1,15 @@
 //! Typed images.
 
+mod copy;
+
 use std::marker::PhantomData;
-use std::{fmt, iter, ptr};
+use std::{fmt, ptr};
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::cl::{self, ImageDesc, ImageFormat, ImageInfo, MemInfo, MemObjectType, NoEvent};
-use crate::{Buffer, Queue, Result, bounds, invalid, quirks};
 use crate::{ChannelOrder, ChannelType, DeviceInfo, Dims, Error, ErrorKind, MemFlags, Pod};
+use crate::{Queue, Result, invalid};
 
 /// An image on the device, which belongs to one [`Queue`]. The host sees each pixel as a `P`, such
 /// as `[u8; 4]` for `RGBA` and `UNORM_INT8`.
@@ -192,52 +194,6 @@ impl<P: Pod> Image<P> {
         const { assert!(size_of::<C>() == 4, "a colour is four of f32, i32 or u32") };
         let (color, all) = (bytemuck::cast(color), self.size.region());
         self.queue.as_cl().enqueue_fill_image(&self.mem, color, [0; 3], all, NoEvent::NOW)
-    }
-
-    /// Copies the box of `size` at `from_origin` in `from` to `origin`. It does not block.
-    ///
-    /// # Errors
-    /// If the two boxes overlap in one image.
-    pub fn copy_from(
-        &self,
-        origin: impl Into<Dims>,
-        from: &Self,
-        from_origin: impl Into<Dims>,
-        size: impl Into<Dims>,
-    ) -> Result<()> {
-        let size = size.into();
-        let [origin, region] = self.place(origin.into(), size, None)?;
-        let [from_origin, _] = from.place(from_origin.into(), size, None)?;
-        if size.volume() == 0 {
-            return Ok(());
-        }
-        let meet = |axis: usize| origin[axis].abs_diff(from_origin[axis]) < region[axis];
-        if self.mem == from.mem && (0..3).all(meet) {
-            return Err(bounds::overlap());
-        }
-        let queue = self.queue.as_cl();
-        let format = |image: &Self| image.mem.image_info(ImageInfo::FORMAT);
-        let needs_buffer = from.kind == MemObjectType::IMAGE1D_ARRAY
-            && self.kind != from.kind
-            && quirks::mistakes_layers_for_slices(self.queue.device())
-            && format(self)? == format(from)?;
-        let copy = || {
-            if needs_buffer {
-                let pixels = Buffer::<P>::zeroed(&self.queue, size.volume())?;
-                let (from, pixels, now) = (&from.mem, pixels.mem(), NoEvent::NOW);
-                queue.enqueue_copy_image_to_buffer(from, pixels, from_origin, region, 0, now)?;
-                return queue.enqueue_copy_buffer_to_image(
-                    pixels,
-                    &self.mem,
-                    0,
-                    origin,
-                    region,
-                    &[],
-                );
-            }
-            queue.enqueue_copy_image(&from.mem, &self.mem, from_origin, origin, region, &[])
-        };
-        self.queue.borrow_from(iter::once(&from.queue), copy).map(drop)
     }
 
     fn place(&self, origin: Dims, size: Dims, pixels: Option<usize>) -> Result<[[usize; 3]; 2]> {
