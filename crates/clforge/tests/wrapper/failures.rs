@@ -66,8 +66,8 @@ fn the_owner_of_a_copys_source_waits_for_it_although_it_has_failed() {
         let (part, rows) = (whole.sub_buffer(..1024)?, Rect::new([2, 2]));
         mock.steer(Steer::Fail("clEnqueueCopyBuffer".into(), OUT_OF_HOST_MEMORY));
         assert!(to.copy_rect_from(rows, &part, rows).is_err());
-        let last = mock.take_received().into_iter().map(|it| it.call.to_string());
-        let last = last.filter(|call| call.starts_with("clEnqueue")).next_back().unwrap();
+        let mut calls = mock.take_received().into_iter().map(|it| it.call.to_string());
+        let last = calls.rfind(|call| call.starts_with("clEnqueue")).unwrap();
         let owner = format!("{:?}", whole.queue().as_cl().raw());
         assert!(last.starts_with("clEnqueueBarrier") && last.contains(&owner), "{last}");
         Ok(())
