@@ -76,10 +76,10 @@ impl<'a> CommandBuffer<'a> {
         let mut retries = if self.running.0.is_some() { RETRIES } else { 0 };
         self.running.0.take().map_or(Ok(()), |running| running.wait())?;
         let Recording { commands, queue, part_locks, .. } = &mut self.recorded;
+        let _locks = Vec::from_iter(part_locks.iter().filter_map(PartLock::for_command));
         let event = loop {
             // SAFETY: the run before has ended.
-            let enqueue = || unsafe { commands.enqueue_command_buffer_khr(&[], &[]) };
-            match PartLock::for_command_on(&*part_locks, enqueue) {
+            match unsafe { commands.enqueue_command_buffer_khr(&[], &[]) } {
                 Err(error) if retries > 0 && error.status() == Some(Status::INVALID_OPERATION) => {
                     retries -= 1;
                     thread::sleep(Duration::from_millis(1));

@@ -121,8 +121,7 @@ impl Queue {
 
     /// Blocks until the commands given so far have ended.
     pub fn finish(&self) -> Result<()> {
-        self.as_cl().finish()?;
-        if quirks::returns_early(self.device()) { self.marker()?.wait() } else { Ok(()) }
+        self.blocking(cl::CommandQueue::finish)
     }
 
     /// An event that ends when the commands given so far have.
@@ -136,17 +135,26 @@ impl Queue {
         self.as_cl().enqueue_barrier_with_wait_list(NoEvent(slice::from_ref(event.as_cl())))
     }
 
-    /// Makes a call that must not return before the queue's commands are done with the host's memory.
+    /// Makes a call that must not succeed before the queue's commands have ended.
     pub(crate) fn blocking<T>(
         &self,
         call: impl FnOnce(&cl::CommandQueue) -> Result<T>,
     ) -> Result<T> {
         let result = call(self.as_cl())?;
         if quirks::returns_early(self.device()) {
+            self.marker()?.wait()?;
+        }
+        Ok(result)
+    }
+
+    /// The same for a transfer of borrowed memory, which must not fail before then either.
+    pub(crate) fn lending(&self, call: impl FnOnce(&cl::CommandQueue) -> Result<()>) -> Result<()> {
+        call(self.as_cl())?;
+        if quirks::returns_early(self.device()) {
             let end = self.marker().unwrap_or_else(|error| ended::give_up(&error));
             end.wait().inspect_err(|_| ended::block_until(&end))?;
         }
-        Ok(result)
+        Ok(())
     }
 
     /// Cheaper than `==`, which also holds for one handle that was taken twice.
@@ -177,9 +185,12 @@ impl Queue {
                 others.push(owner);
             }
         }
-        // It may have enqueued some of its steps before one failed.
-        let follow_steps = |_: &_| others.iter().for_each(|owner| drop(owner.follow(self)));
-        let event = Event::from_cl(self, enqueue().inspect_err(follow_steps)?);
+        let enqueued = enqueue();
+        // Some of its steps may be in the queue although one has failed.
+        if enqueued.is_err() && others.iter().any(|owner| owner.follow(self).is_err()) {
+            let _nothing_more_to_be_done = self.finish();
+        }
+        let event = Event::from_cl(self, enqueued?);
         for owner in others {
             if owner.wait_for(&event).is_err() {
                 // The owner must not map or free its memory while the command runs.

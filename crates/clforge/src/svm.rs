@@ -144,7 +144,7 @@ impl<T: Pod> Svm<T> {
             return Ok(());
         }
         // SAFETY: the caller vouches for the memory, and the copy blocks.
-        self.queue.blocking(|queue| unsafe {
+        self.queue.lending(|queue| unsafe {
             match self.kind.is_usm() {
                 true => queue.enqueue_memcpy_intel(true, to, from, size, NoEvent::NOW),
                 false => queue.enqueue_svm_memcpy(true, to, from, size, NoEvent::NOW),

@@ -27,12 +27,12 @@ impl PartLock {
         read_in_order(all.into_iter().filter_map(|it| it.0.as_deref()), 0, enqueue)
     }
 
-    /// Adds it to the locks of commands that run later, unless it does nothing or is there already.
+    /// Adds it to a list that has each lock once, in the order in which they must be taken.
     #[cfg(feature = "experimental")]
     pub fn add_to(&self, all: &mut Vec<Self>) {
-        let Some(own) = &self.0 else { return };
-        if !all.iter().flat_map(|it| &it.0).any(|other| Arc::ptr_eq(own, other)) {
-            all.push(self.clone());
+        let address = |lock: &Self| lock.0.as_ref().map(Arc::as_ptr);
+        if let Err(place) = all.binary_search_by_key(&address(self), address) {
+            all.insert(place, self.clone());
         }
     }
 

@@ -96,7 +96,7 @@ impl<T: Pod> Buffer<T> {
             return Ok(());
         };
         let _lock = self.part_lock.for_command();
-        self.queue.blocking(|queue| {
+        self.queue.lending(|queue| {
             queue.read_buffer_rect(
                 &self.mem,
                 own.origin,
@@ -118,7 +118,7 @@ impl<T: Pod> Buffer<T> {
             return Ok(());
         };
         let _lock = self.part_lock.for_command();
-        self.queue.blocking(|queue| {
+        self.queue.lending(|queue| {
             queue.write_buffer_rect(
                 &self.mem,
                 own.origin,

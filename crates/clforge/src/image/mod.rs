@@ -173,7 +173,7 @@ impl<P: Pod> Image<P> {
             return Ok(());
         }
         let to = cast_slice_mut(to);
-        self.queue.blocking(|it| it.read_image(&self.mem, origin, region, 0, 0, to, NoEvent::NOW))
+        self.queue.lending(|it| it.read_image(&self.mem, origin, region, 0, 0, to, NoEvent::NOW))
     }
 
     /// Copies `from`, which has just its pixels, to the box of `size` at `origin`. It may wait for
@@ -184,8 +184,7 @@ impl<P: Pod> Image<P> {
             return Ok(());
         }
         let from = cast_slice(from);
-        self.queue
-            .blocking(|it| it.write_image(&self.mem, origin, region, 0, 0, from, NoEvent::NOW))
+        self.queue.lending(|it| it.write_image(&self.mem, origin, region, 0, 0, from, NoEvent::NOW))
     }
 
     /// Sets every pixel to an RGBA colour, as a kernel would write it: of `i32` or `u32` for the

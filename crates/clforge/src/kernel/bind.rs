@@ -17,7 +17,7 @@ impl Kernel {
             // A driver may take another context's pointer for its own.
             let shared = arg.other_owner(queue).map_or(Ok(()), |it| queue.check_shares_with(it));
             let checked = shared.and_then(|()| param.check(&self.kernel, arg.kind));
-            // SAFETY: the type is checked or vouched for.
+            // SAFETY: the type is checked or vouched for, and each launch sets every argument anew.
             let set = checked.and_then(|()| unsafe { set(&mut self.kernel, index, arg.value) });
             set.map_err(|error| param.blame(&self.name, error))?;
         }

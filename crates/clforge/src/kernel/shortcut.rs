@@ -85,7 +85,7 @@ impl Kernel {
                     }
                     local_size += arg.local_size();
                     let Value::Plain(value) = arg.value else {
-                        // SAFETY: the type is checked or vouched for.
+                        // SAFETY: the type is checked or vouched for, and each launch sets every argument anew.
                         return unsafe { bind::set(&mut self.kernel, index, arg.value) }.is_ok();
                     };
                     let (size, value) = value.raw();

@@ -44,9 +44,9 @@ fn on_rusticl_a_read_whose_wait_fails_returns_only_once_it_has_ended() {
 #[test]
 fn on_rusticl_a_read_without_a_marker_aborts() {
     let run = || {
-        on_mock_named("rusticl", |mock, buffer| {
+        on_mock_named("rusticl", |mock, mut buffer| {
             mock.steer(Steer::Fail("clEnqueueMarkerWithWaitList".into(), OUT_OF_HOST_MEMORY));
-            assert!(buffer.queue().finish().is_err());
+            assert!(buffer.queue().finish().is_err() && buffer.map(..).is_err());
             eprintln!("no memory was lent yet");
             buffer.read(0, &mut [0])
         });
@@ -70,6 +70,16 @@ fn the_owner_of_a_copys_source_waits_for_it_although_it_has_failed() {
         let last = calls.rfind(|call| call.starts_with("clEnqueue")).unwrap();
         let owner = format!("{:?}", whole.queue().as_cl().raw());
         assert!(last.starts_with("clEnqueueBarrier") && last.contains(&owner), "{last}");
+
+        mock.steer(Steer::Block("clEnqueueCopyBuffer".into()));
+        thread::scope(|threads| {
+            let copy = threads.spawn(|| to.copy_rect_from(rows, &part, rows));
+            eventually(|| mock.blocked() == 1);
+            mock.steer(Steer::Fail("clEnqueueMarkerWithWaitList".into(), OUT_OF_HOST_MEMORY));
+            mock.steer(Steer::Restore("clEnqueueCopyBuffer".into()));
+            assert!(copy.join().unwrap().is_err());
+        });
+        assert_eq!(received(mock).last().unwrap(), "clFinish");
         Ok(())
     });
 }

@@ -121,6 +121,13 @@ fn layers_are_copied_one_at_a_time_or_through_a_buffer() {
                 copies
             );
         }
+        rows.copy_from([4, 4], &lines, [0, 1], [2, 3])?;
+        let calls = mock.take_received().into_iter().map(|it| it.call.to_string());
+        let last = calls.rev().find(|call| call.starts_with("clEnqueueCopyImage")).unwrap();
+        assert!(
+            ["[0, 3, 0]", "[4, 6, 0]", "[2, 1, 1]"].iter().all(|it| last.contains(it)),
+            "{last}"
+        );
         // The mock calls the buffer in between an image too, which stops the copy there.
         refused(
             planes.copy_from([0, 0, 1], &planes, 0, [2, 3]),

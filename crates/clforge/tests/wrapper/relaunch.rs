@@ -33,6 +33,10 @@ fn its_own_range_and_arguments_arrive() {
         // SAFETY: the ranges lie within the buffers.
         unsafe {
             add.launch(&queue, NdRange::new(1).local(1), (1u32, local, &first))?;
+            assert!(
+                format!("{add:?}").contains("Some(Shortcut"),
+                "the other tests here would miss it"
+            );
             add.launch(&queue, NdRange::new(4).local(2).offset(1), (10u32, local, &second))?;
         }
         assert_eq!(
