@@ -7,7 +7,7 @@ use std::thread;
 use std::time::Duration;
 
 use clforge::cl::ExecutionStatus;
-use clforge::{Buffer, ErrorKind, Queue, Status};
+use clforge::{Buffer, ErrorKind, Queue, Result, Status};
 use clforge_mock::Steer;
 use clforge_test_support::Driver;
 use pollster::block_on;
@@ -73,6 +73,14 @@ fn a_future_is_pending_until_its_command_has_run() {
     });
 }
 
+/// A future that has been polled with `waker` just before its command was let run.
+fn due_to_wake(queue: &Queue, waker: &Waker) -> Result<impl Sized> {
+    let gate = gate(queue)?;
+    let mut future = Box::pin(queue.marker()?.into_future());
+    assert!(future.as_mut().poll(&mut Context::from_waker(waker)).is_pending());
+    gate.complete().map(|()| future)
+}
+
 /// A waker may poll or drop its task, and within a callback that deadlocks rusticl and Intel's runtime.
 #[test]
 fn no_waker_runs_on_a_drivers_thread() {
@@ -87,10 +95,7 @@ fn no_waker_runs_on_a_drivers_thread() {
         let waker = Waker::from(Arc::new(Teller(sender)));
         // The timer may come before the callback, but hardly each time.
         for _ in 0..20 {
-            let gate = gate(&queue)?;
-            let mut future = pin!(queue.marker()?.into_future());
-            assert!(future.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
-            gate.complete()?;
+            let _future = due_to_wake(&queue, &waker)?;
             assert_eq!(receiver.recv().unwrap().as_deref(), Some("clforge-timer"));
         }
         Ok(())
@@ -116,10 +121,7 @@ fn a_future_ends_after_another_waker_has_panicked_twice() {
         let (sender, woken) = mpsc::channel();
         let waker = Waker::from(Arc::new(Panicky(sender)));
         for _ in 0..2 {
-            let gate = gate(&queue)?;
-            let mut future = pin!(queue.marker()?.into_future());
-            assert!(future.as_mut().poll(&mut Context::from_waker(&waker)).is_pending());
-            gate.complete()?;
+            let _future = due_to_wake(&queue, &waker)?;
             eventually(|| woken.try_recv().is_ok());
         }
         Ok(())
@@ -147,15 +149,14 @@ fn a_future_ends_when_a_dependency_fails_and_no_callback_comes() {
 
 #[test]
 fn a_future_ends_on_a_driver_that_refuses_callbacks() {
-    const STATUS: &str = "CL_EVENT_COMMAND_EXECUTION_STATUS";
-    let running = Steer::Answer(STATUS.into(), 1i32.to_ne_bytes().into());
-    with_mock(&[running, Steer::Fail("clSetEventCallback".into(), -6)], |mock| {
+    with_mock(&[Steer::Fail("clSetEventCallback".into(), -6)], |mock| {
+        set_status(mock, 1);
         let mut future = pin!(Queue::open()?.marker()?.into_future());
         let mut polls = 0;
         block_on(std::future::poll_fn(|context| {
             polls += 1;
             if polls == 3 {
-                mock.steer(Steer::Restore(STATUS.into()));
+                set_status(mock, 0);
             }
             future.as_mut().poll(context)
         }))?;

@@ -9,7 +9,6 @@ use clforge_test_support::is_child;
 
 use crate::support::*;
 
-const STATUS: &str = "CL_EVENT_COMMAND_EXECUTION_STATUS";
 const OUT_OF_HOST_MEMORY: i32 = -6;
 
 fn on_mock_named(platform: &str, body: impl FnOnce(Mock, Buffer<u8>) -> Result<()>) {
@@ -25,7 +24,7 @@ fn on_mock_named(platform: &str, body: impl FnOnce(Mock, Buffer<u8>) -> Result<(
 #[test]
 fn on_rusticl_a_read_whose_wait_fails_returns_only_once_it_has_ended() {
     on_mock_named("rusticl", |mock, buffer| {
-        mock.steer(Steer::Answer(STATUS.into(), 1i32.to_ne_bytes().into()));
+        set_status(mock, 1);
         mock.steer(Steer::Fail("clWaitForEvents".into(), OUT_OF_HOST_MEMORY));
         thread::scope(|threads| {
             let (read, mut waits) = (threads.spawn(|| buffer.read(0, &mut [0])), 0);
@@ -34,7 +33,7 @@ fn on_rusticl_a_read_whose_wait_fails_returns_only_once_it_has_ended() {
                 waits > 3 || read.is_finished()
             });
             assert!(!read.is_finished());
-            mock.steer(Steer::Restore(STATUS.into()));
+            set_status(mock, 0);
             assert!(read.join().unwrap().is_err());
         });
         Ok(())

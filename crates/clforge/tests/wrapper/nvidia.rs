@@ -14,7 +14,6 @@ use clforge_test_support::{Environment, cdylib, is_child, rerun};
 
 use crate::support::*;
 
-const STATUS: &str = "CL_EVENT_COMMAND_EXECUTION_STATUS";
 /// For a wrong step to show. A slow machine can only miss one.
 const CHANCE: Duration = Duration::from_millis(30);
 
@@ -27,10 +26,6 @@ fn on_nvidia(body: impl FnOnce(Mock) -> Result<()>) {
         Steer::Fail("clGetKernelArgInfo".into(), -19),
     ];
     with_mock(&steps, |mock| body(mock).inspect(|()| eventually(|| mock.live().is_empty())));
-}
-
-fn set_status(mock: Mock, status: i32) {
-    mock.steer(Steer::Answer(STATUS.into(), status.to_ne_bytes().into()));
 }
 
 fn count_live(mock: Mock, kind: &str) -> usize {

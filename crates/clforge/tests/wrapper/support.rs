@@ -61,6 +61,14 @@ pub fn as_square(mock: Mock, channel: ChannelType, pixel_bytes: usize) {
     }
 }
 
+/// Gives each of the mock's events this execution status.
+pub fn set_status(mock: Mock, status: i32) {
+    mock.steer(Steer::Answer(
+        "CL_EVENT_COMMAND_EXECUTION_STATUS".into(),
+        status.to_ne_bytes().into(),
+    ));
+}
+
 /// The commands that the mock has received since it was last asked.
 pub fn received(mock: Mock) -> Vec<String> {
     mock.take_received().iter().map(|it| it.call.name().to_owned()).collect()
