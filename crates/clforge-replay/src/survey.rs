@@ -202,7 +202,7 @@ impl Surveyor {
         for number in &call.released {
             self.held_writes.remove(number);
         }
-        if !call.has_failed() {
+        if !call.has_failed {
             self.needs(call);
             self.code(call);
             self.fine_grained_memory(call);

@@ -2,8 +2,7 @@
 
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
-use std::time::Duration;
-use std::{slice, thread};
+use std::slice;
 
 use crate::buffer::PartLock;
 use crate::cl::{
@@ -11,11 +10,8 @@ use crate::cl::{
 };
 use crate::event::ended;
 use crate::{
-    Buffer, Error, Event, Kernel, KernelArgs, NdRange, Pod, Queue, Result, Status, bounds, invalid,
+    Buffer, Error, Event, Kernel, KernelArgs, NdRange, Pod, Queue, Result, bounds, invalid, quirks,
 };
-
-/// PoCL 7 tells of a run's end before it takes the command buffer again. This many milliseconds are allowed for that.
-const RETRIES: u32 = 5000;
 
 /// A [`CommandBuffer`] in the making. Its commands run in the order that they are recorded, and
 /// all their memory must belong to its queue.
@@ -73,20 +69,16 @@ impl<'a> CommandBuffer<'a> {
     /// Puts the commands in their queue. It blocks only until the run before has ended, since few
     /// drivers take a command buffer twice at once.
     pub fn run(&mut self) -> Result<Event> {
-        let mut retries = if self.running.0.is_some() { RETRIES } else { 0 };
+        let has_run = self.running.0.is_some();
         self.running.0.take().map_or(Ok(()), |running| running.wait())?;
         let Recording { commands, queue, part_locks, .. } = &mut self.recorded;
         let _locks = Vec::from_iter(part_locks.iter().filter_map(PartLock::for_command));
-        let event = loop {
-            // SAFETY: the run before has ended.
-            match unsafe { commands.enqueue_command_buffer_khr(&[], &[]) } {
-                Err(error) if retries > 0 && error.status() == Some(Status::INVALID_OPERATION) => {
-                    retries -= 1;
-                    thread::sleep(Duration::from_millis(1));
-                }
-                event => break event?,
-            }
-        };
+        // SAFETY: the run before has ended.
+        let mut run = || unsafe { commands.enqueue_command_buffer_khr(&[], &[]) };
+        let event = match has_run {
+            true => quirks::run_again(run, |event| event.as_ref().err()?.status()),
+            false => run(),
+        }?;
         Ok(self.running.0.insert(Event::from_cl(queue, event)).clone())
     }
 }

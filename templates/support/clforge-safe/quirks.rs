@@ -1,7 +1,10 @@
-//! Tells which objects have a driver that needs a way round. It is for the crate `clforge` too.
+//! Tells which objects have a driver that needs a way round. It is for clforge's other crates too.
+
+use std::thread;
+use std::time::Duration;
 
 use crate::object::Object;
-use crate::{Context, ContextInfo, Device, DeviceInfo, DeviceType};
+use crate::{Context, ContextInfo, Device, DeviceInfo, DeviceType, Status};
 
 /// The drivers that have a quirk.
 #[derive(Clone, Copy, PartialEq)]
@@ -124,6 +127,19 @@ pub fn crashes_on_buffer_images(object: &dyn Object) -> bool {
 /// PoCL 7 crashes on such an image in a command buffer.
 pub fn crashes_on_recorded_buffer_images(object: &dyn Object) -> bool {
     pocl_major(object).is_some()
+}
+
+/// PoCL 7 tells of a run's end before it takes the command buffer again, so a refused `run` is repeated for a while.
+pub fn run_again<T>(mut run: impl FnMut() -> T, status: impl Fn(&T) -> Option<Status>) -> T {
+    const MILLISECONDS: u32 = 5000;
+    for _ in 0..MILLISECONDS {
+        let outcome = run();
+        if status(&outcome) != Some(Status::INVALID_OPERATION) {
+            return outcome;
+        }
+        thread::sleep(Duration::from_millis(1));
+    }
+    run()
 }
 
 fn pocl_major(object: &dyn Object) -> Option<u32> {

@@ -55,7 +55,7 @@ impl Recipes {
     }
 
     pub fn enter(&mut self, call: &Call) -> Option<()> {
-        if call.has_failed() || call.omission.is_some() {
+        if call.has_failed || call.omission.is_some() {
             return None;
         }
         let given = call.object(kind::PROGRAM).or(call.object(kind::KERNEL));

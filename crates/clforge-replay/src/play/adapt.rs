@@ -24,7 +24,7 @@ pub fn merge_devices(call: &mut Call, objects: &Objects) -> Option<()> {
     })?;
     // The program may have named a device twice itself, which some drivers refuse.
     let mut recorded = HashSet::new();
-    if call.has_failed() && !list.ids().into_iter().all(|id| recorded.insert(id)) {
+    if call.has_failed && !list.ids().into_iter().all(|id| recorded.insert(id)) {
         return None;
     }
     let mut seen = HashSet::new();
@@ -46,7 +46,7 @@ pub fn merge_devices(call: &mut Call, objects: &Objects) -> Option<()> {
 /// Without this option, some drivers do not tell the types of a kernel's parameters.
 pub fn keep_signatures(call: &mut Call) -> Option<()> {
     let is_linker = call.made(kind::PROGRAM).is_some();
-    call.role().filter(|role| *role == Role::Build && !is_linker && !call.has_failed())?;
+    call.role().filter(|role| *role == Role::Build && !is_linker && !call.has_failed)?;
     let position = call.command().position("options")?;
     let options = call.args[position].bytes().unwrap_or_default();
     call.args[position] = Arg::Bytes([b"-cl-kernel-arg-info ", options].concat());

@@ -1,14 +1,12 @@
 //! Makes one call.
 
-use std::thread;
-use std::time::Duration;
-
 use anyhow::{Result, bail};
-use clforge::Platform;
 use clforge::cl::dynamic::Function;
 use clforge::cl::schema::{Direction, Role, Shape};
 use clforge::cl::{self, KernelArgAddressQualifier, KernelArgInfo, Value};
 use clforge::sys::*;
+use clforge::{Platform, Status};
+use clforge_safe::quirks;
 use clforge_trace::contents::Layout;
 
 use super::frame::{Frame, Scope};
@@ -63,8 +61,7 @@ impl<'t> Player<'t> {
         let event = params.iter().position(|param| {
             param.direction == Direction::Out && call.kind_of(param.shape) == Some(kind::EVENT)
         });
-        let is_followed =
-            self.underway.is_some() && call.command().enqueues() && !call.has_failed();
+        let is_followed = self.underway.is_some() && call.command().enqueues() && !call.has_failed;
         let event = event.filter(|_| is_followed || deferred.is_some() || !call.spans.is_empty());
         event.inspect(|at| frame.ask_for(*at));
         // Its return told the program only that its memory was free again.
@@ -101,7 +98,7 @@ impl<'t> Player<'t> {
             if deferred.is_some() {
                 self.defer(call, vec![event.clone()], call.status);
             }
-            if !call.spans.is_empty() && !call.has_failed() {
+            if !call.spans.is_empty() && !call.has_failed {
                 self.follow(call, event);
             }
         }
@@ -131,7 +128,7 @@ impl<'t> Player<'t> {
 
     /// Whether a kernel wants an object where the trace has plain bytes. A driver would follow them as a pointer.
     fn is_stray_handle(&self, call: &Call) -> Option<bool> {
-        call.role().filter(|role| *role == Role::KernelArg && !call.has_failed())?;
+        call.role().filter(|role| *role == Role::KernelArg && !call.has_failed)?;
         let mut word: [u8; WORD] = call.arg("arg_value")?.bytes()?.try_into().ok()?;
         if word == [0; WORD] || self.objects.relocation.apply(&mut word) {
             return None;
@@ -153,7 +150,7 @@ impl<'t> Player<'t> {
             Some(Err(error)) => error.to_string(),
             None => "this release of clforge has no such command".to_owned(),
         };
-        if !call.has_failed() && call.role() != Some(Role::Query) {
+        if !call.has_failed && call.role() != Some(Role::Query) {
             bail!("{} cannot be made: {cause}", call.site);
         }
         self.remarks.add(call.site, &format!("it changed nothing, and is left out: {cause}"));
@@ -167,7 +164,7 @@ impl<'t> Player<'t> {
         if call.objects(kind::DEVICE).any(is_absent) && call.object(kind::CONTEXT).is_none() {
             // The program looked at a device that it did not use.
             self.report.lookups += 1;
-        } else if is_minor || call.has_failed() {
+        } else if is_minor || call.has_failed {
             self.remarks
                 .add(call.site, "it is left out, since this driver did not make its object");
         } else {
@@ -185,7 +182,7 @@ impl<'t> Player<'t> {
 
     /// Puts off a call that does nothing but wait. A flush that would wait is left to the next wait.
     fn defer_wait(&mut self, call: &Call<'t>) -> bool {
-        if call.command().name == "clFlush" {
+        if call.role() == Some(Role::Flush) {
             return was_accepted(call) && !self.waiting.may_flush();
         }
         if call.role() != Some(Role::Wait) || !was_accepted(call) {
@@ -251,20 +248,13 @@ unsafe fn invoke(call: &Call, function: Function, frame: &mut Frame) -> (i32, u6
         };
         (status as i32, result)
     };
-    let mut first = once(frame);
-    // PoCL 7 tells of a run's end before it takes the command buffer again.
-    if call.status == Some(CL_SUCCESS)
+    let ran_a_command_buffer = call.status == Some(CL_SUCCESS)
         && call.object(kind::COMMAND_BUFFER).is_some()
-        && call.command().enqueues()
-    {
-        for _ in 0..1000 {
-            if first.0 != CL_INVALID_OPERATION {
-                break;
-            }
-            thread::sleep(Duration::from_millis(1));
-            first = once(frame);
-        }
-    }
+        && call.command().enqueues();
+    let first = match ran_a_command_buffer {
+        true => quirks::run_again(|| once(frame), |(status, _)| Some(Status::from_raw(*status))),
+        false => once(frame),
+    };
     let query = ["param_value_size", "param_value", "param_value_size_ret"].map(position);
     let ([Some(capacity), Some(value), Some(size)], CL_INVALID_VALUE, Some(CL_SUCCESS)) =
         (query, first.0, call.status)

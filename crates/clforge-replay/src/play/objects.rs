@@ -117,7 +117,7 @@ impl<'t> Objects<'t> {
     /// Counts a retain or a release. Gives the object and its new count, and whether the driver is to be told.
     pub fn count(&mut self, call: &Call) -> Option<(Id, u64, bool)> {
         let role = call.role().filter(|role| matches!(role, Role::Retain | Role::Release))?;
-        let id = *call.args.first()?.ids().first().filter(|_| !call.has_failed())?;
+        let id = *call.args.first()?.ids().first().filter(|_| !call.has_failed)?;
         let references = self.live.get_mut(&id)?.references.as_mut()?;
         let before = *references;
         *references = if role == Role::Retain { before + 1 } else { before.saturating_sub(1) };

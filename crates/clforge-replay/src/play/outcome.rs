@@ -31,10 +31,10 @@ impl<'t> Player<'t> {
         if !(is_deferred && answer.status == CL_SUCCESS) {
             self.judge(call, answer);
         }
-        if call.has_failed() && answer.status == CL_SUCCESS {
+        if call.has_failed && answer.status == CL_SUCCESS {
             self.waiting.enter_wait_list(call);
         }
-        if call.has_failed() || answer.status != CL_SUCCESS || self.is_stuck {
+        if call.has_failed || answer.status != CL_SUCCESS || self.is_stuck {
             return Ok(());
         }
         self.report.launches += u64::from(call.launch.is_some());
@@ -95,7 +95,7 @@ impl<'t> Player<'t> {
         if status == recorded {
             if matches!(call.command().result, Shape::Memory(..))
                 && answer.result == 0
-                && !call.has_failed()
+                && !call.has_failed
             {
                 self.differ(Difference(vec![format!("{site} returned NULL, but had succeeded")]));
                 self.is_stuck = true;

@@ -50,7 +50,7 @@ impl Waiting {
                 self.wait(&event, call.site)?;
             }
         }
-        if !call.has_failed() {
+        if !call.has_failed {
             self.enter_wait_list(call);
         }
         Ok(())

@@ -93,8 +93,7 @@ impl<'t> Book<'t> {
         }
         // PoCL makes a context even if it has no device of the type, and programs release that.
         let result = call.record.result.as_ref().and_then(Value::bits);
-        if let Some(handle @ 1..) = result.filter(|_| call.has_failed() && refuse::is_lookup(call))
-        {
+        if let Some(handle @ 1..) = result.filter(|_| call.has_failed && refuse::is_lookup(call)) {
             self.husks.insert(handle);
         }
         let first = call.record.args.first().and_then(Value::bits);
@@ -105,7 +104,7 @@ impl<'t> Book<'t> {
             return;
         }
         if let Err(cause) = refuse::check(call).and_then(|()| lower::arguments(self, call)) {
-            let is_harmless = call.has_failed() || call.status.is_none();
+            let is_harmless = call.has_failed || call.status.is_none();
             let is_harmless = is_harmless || refuse::is_only_a_question(call);
             call.omission = Some(if is_harmless {
                 Omission::Harmless(cause)
@@ -113,7 +112,7 @@ impl<'t> Book<'t> {
                 Omission::Obstacle(cause)
             });
         }
-        if !call.has_failed() && call.omission.is_none() {
+        if !call.has_failed && call.omission.is_none() {
             self.count(call);
             self.withdraw(call);
         }
@@ -167,7 +166,7 @@ impl<'t> Book<'t> {
         for (position, param) in command.params.iter().enumerate() {
             let is_sync_point = param.name == "sync_point";
             let kind = call.kind_of(param.shape).or(is_sync_point.then_some(kind::SYNC_POINT));
-            let is_wanted = call.unwanted.get(position) == Some(&false) && !call.has_failed();
+            let is_wanted = call.unwanted.get(position) == Some(&false) && !call.has_failed;
             let Some(kind) = kind.filter(|_| param.direction == Direction::Out && is_wanted) else {
                 continue;
             };

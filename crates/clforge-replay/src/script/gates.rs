@@ -40,7 +40,7 @@ struct Queue {
 impl Gates {
     /// Fills in whether the call's command is held, and which ones it lets go.
     pub fn enter(&mut self, call: &mut Call) -> Option<()> {
-        if call.has_failed() || call.omission.is_some() {
+        if call.has_failed || call.omission.is_some() {
             return None;
         }
         if let Some(commands) = call.made(kind::COMMAND_BUFFER) {

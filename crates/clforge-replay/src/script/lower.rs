@@ -79,7 +79,7 @@ impl<'t> Lowering<'_, 't> {
             // The program's own blocks are not in the trace, so only the size is asked for.
             Shape::Selected { .. } if matches!(selected(shape, args), Some(Content::Blobs(_))) => {
                 let cause = "the room that it gave for binaries is not in the trace";
-                return if self.call.has_failed() { Err(cause.into()) } else { Ok(Arg::Word(0)) };
+                return if self.call.has_failed { Err(cause.into()) } else { Ok(Arg::Word(0)) };
             }
             Shape::Selected { size: Some(length), .. } => (1, length),
             _ => return Err(DAMAGED.into()),
@@ -186,7 +186,7 @@ impl<'t> Lowering<'_, 't> {
         if kind == kind::PLATFORM {
             return Ok(Arg::Platform);
         }
-        if self.call.has_failed() && self.book.is_released(handle) {
+        if self.call.has_failed && self.book.is_released(handle) {
             return Err(format!("the program had released its {kind}"));
         }
         let id = self.book.find(kind, handle).ok_or_else(|| {

@@ -119,6 +119,7 @@ pub struct Call<'t> {
     pub record: AnyCall<'t>,
     /// Nothing, if it never returned.
     pub status: Option<i32>,
+    pub has_failed: bool,
     /// Its place among the launches, from 1.
     pub launch: Option<u64>,
     /// The name of the kernel that it is given.
@@ -155,12 +156,6 @@ impl<'t> Call<'t> {
 
     pub fn role(&self) -> Option<Role> {
         self.command().role
-    }
-
-    /// A command without a status fails by returning null.
-    pub fn has_failed(&self) -> bool {
-        let is_null = self.record.result.as_ref().and_then(Value::bits) == Some(0);
-        self.status.is_some_and(|status| status != 0 || is_null)
     }
 
     /// It gives a user event an error, which ends the commands that wait for that.

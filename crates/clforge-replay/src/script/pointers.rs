@@ -51,7 +51,7 @@ impl Book<'_> {
         if call.role() == Some(Role::Unmap) {
             return self.mapped(call, object);
         }
-        if call.has_failed() && length > MOST_CLAIMED_BYTES {
+        if call.has_failed && length > MOST_CLAIMED_BYTES {
             return Err("it claims more memory than the program can have had".into());
         }
         let other = || Ok(self.pinned(span.address, length).unwrap_or(Place::Host(span.address)));

@@ -15,7 +15,7 @@ pub fn is_lookup(call: &Call) -> bool {
         Some(Role::Query) => matches!(first, None | Some(kind::PLATFORM)),
         // A context without named devices is one of a type that the machine lacked.
         _ if call.kind_of(call.command().result) == Some(kind::CONTEXT) => {
-            call.has_failed() && !takes(kind::DEVICE)
+            call.has_failed && !takes(kind::DEVICE)
         }
         _ => first == Some(kind::PLATFORM) && takes(kind::DEVICE),
     }

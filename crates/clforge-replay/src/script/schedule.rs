@@ -61,7 +61,7 @@ impl<'t> Schedule<'t> {
                 let mut entry = first.remove();
                 match &mut entry {
                     Entry::Call(call)
-                        if !call.has_failed() && call.spans.iter().any(|span| span.is_output) =>
+                        if !call.has_failed && call.spans.iter().any(|span| span.is_output) =>
                     {
                         self.unfinished.insert(call.serial);
                     }
@@ -152,6 +152,7 @@ impl<'t> Agenda<'t> {
             schema: raw.process().schema(),
             record: raw.decode(),
             status: raw.status().map(|status| status.raw()),
+            has_failed: raw.has_failed(),
             launch: is_launch.then_some(self.launches),
             kernel: kernel.map(str::to_owned),
             serial: 0,

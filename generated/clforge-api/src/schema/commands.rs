@@ -4364,7 +4364,7 @@ pub const COMMANDS: &[super::Command] = &[
         "clFlush",
         "CL_VERSION_1_0",
         false,
-        None,
+        Some(Role::Flush),
         Value(Group(id::cl_status)),
         const { &[input("command_queue", Value(Handle(id::cl_command_queue)))] },
     ),

@@ -139,6 +139,8 @@ pub enum Role {
     Marker,
     /// Enqueues such a wait, and holds back the later commands too.
     Barrier,
+    /// Lets enqueued work start.
+    Flush,
     /// Returns when enqueued work has ended.
     Wait,
     CreateUserEvent,

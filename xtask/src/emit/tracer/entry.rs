@@ -349,7 +349,7 @@ impl Entry<'_> {
             Role::Read | Role::Write | Role::Copy | Role::Fill | Role::Map | Role::Unmap => {}
             Role::SharedAlloc | Role::SharedFree | Role::SharedCopy | Role::SharedFill => {}
             Role::SharedMap | Role::SharedUnmap => {}
-            Role::Marker | Role::Barrier | Role::CreateUserEvent | Role::Interop => {}
+            Role::Marker | Role::Barrier | Role::Flush | Role::CreateUserEvent | Role::Interop => {}
         }
         hooks
     }
