@@ -18,7 +18,7 @@ pub struct Options {
     /// The format to write
     #[arg(long, value_enum)]
     format: Format,
-    /// A file for chrome; a new or empty folder for the others
+    /// A file for chrome, or - for standard output; a new or empty folder for the others
     #[arg(short, long, value_name = "OUT")]
     output: PathBuf,
 }

@@ -17,7 +17,7 @@ pub struct Options {
     /// The folder that `clforge record` wrote
     #[arg(value_name = "DIR")]
     trace: PathBuf,
-    /// The page to write
+    /// The page to write, or - for standard output
     #[arg(short, long, value_name = "FILE.html")]
     output: PathBuf,
     /// Start the timeline this long after the trace began; a short part shows every call

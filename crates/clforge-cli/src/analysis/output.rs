@@ -17,8 +17,12 @@ fn cannot_write(path: &Path, cause: io::Error) -> anyhow::Error {
     }
 }
 
+/// Stands for standard output.
+const DASH: &str = "-";
+
 /// Replaces the file only when the new one is complete.
 pub fn file(path: &Path, write: impl FnOnce(File) -> io::Result<()>) -> Result<()> {
+    let path = if path.as_os_str() == DASH { Path::new("/dev/stdout") } else { path };
     if path.is_dir() {
         bail!("{} is a folder; name a file with -o", path.display());
     }
@@ -58,6 +62,9 @@ fn is_descriptor(path: &Path) -> bool {
 
 /// Takes only a folder that is new or empty, so that nothing is overwritten or mixed.
 pub fn folder<T>(path: &Path, write: impl FnOnce() -> io::Result<T>) -> Result<T> {
+    if path.as_os_str() == DASH {
+        bail!("this output is a folder, which standard output cannot take; name one with -o");
+    }
     let is_new = !path.exists();
     let entries = fs::create_dir_all(path).and_then(|()| fs::read_dir(path));
     if entries.map_err(|cause| cannot_write(path, cause))?.next().is_some() {

@@ -157,6 +157,17 @@ fn an_open_file_is_written_to_and_never_replaced() {
 }
 
 #[test]
+fn a_dash_is_standard_output() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    run(bench.launcher(&[]).arg("true"));
+    for (words, is_file) in WRITERS {
+        let ended = bench.clforge_unchecked(&[words, &["trace", "-o", "-"]].concat());
+        assert_eq!([ended.status.success(), !ended.stdout.is_empty()], [is_file; 2], "{words:?}");
+        assert!(!bench.path("-").exists(), "{words:?}");
+    }
+}
+
+#[test]
 fn long_work_shows_progress_at_a_terminal_and_only_there() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl)).with("CLFORGE", CLFORGE);
     bench.record(&[], &["many", "5000"]);
