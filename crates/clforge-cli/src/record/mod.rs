@@ -31,7 +31,7 @@ pub struct Options {
     /// Also record when each enqueued command was queued, submitted, started and ended
     #[arg(long)]
     device_timing: bool,
-    /// Also record where the program made each object and each failed call, for `clforge check`
+    /// Also record where the program made and released each object, and where calls failed, for `clforge check`
     #[arg(long)]
     backtrace: bool,
     /// Also record each built program's binaries, for `clforge dump`

@@ -267,7 +267,7 @@ fn a_sampler_may_have_the_address_of_a_released_buffer() {
 #[test]
 fn stale_handles_name_their_making_and_their_release() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
-    bench.record(&[], &["stale"]);
+    bench.record(&["--backtrace"], &["stale"]);
     let findings = &bench.check()["findings"];
     assert_eq!(
         kinds(findings),
@@ -283,6 +283,7 @@ fn stale_handles_name_their_making_and_their_release() {
             [&call["made_by"]["name"], &call["released_by"]["name"]],
             ["clCreateBuffer", "clReleaseMemObject"]
         );
+        assert_has(&call["released_by"]["source"].to_string(), &[&place_of("gone")]);
     }
     finding(findings, "clReleaseContext released a cl_context");
 }

@@ -224,7 +224,7 @@ unsafe fn svm_free_arm_recording(
     call.returned();
     let code = CL_SUCCESS;
     call.collect_contents();
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Slow, code, |_| {});
 }
 
@@ -402,7 +402,7 @@ unsafe fn enqueue_svm_free_arm_recording(
     } else {
         Call::discard(code, spare_event);
     }
-    call.locate(code != CL_SUCCESS || !event.is_null());
+    call.locate(true);
     call.outputs(
         Pace::Slow,
         code,

@@ -126,7 +126,7 @@ unsafe fn release_command_queue_recording(
     let returned = next(command_queue);
     call.returned();
     let code = returned;
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Quick, code, |_| {});
     returned
 }
@@ -5574,7 +5574,7 @@ unsafe fn enqueue_svm_free_recording(
     } else {
         Call::discard(code, spare_event);
     }
-    call.locate(code != CL_SUCCESS || !event.is_null());
+    call.locate(true);
     call.outputs(
         Pace::Slow,
         code,

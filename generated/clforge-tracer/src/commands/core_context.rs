@@ -196,7 +196,7 @@ unsafe fn release_context_recording(
     let returned = next(context);
     call.returned();
     let code = returned;
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Quick, code, |_| {});
     returned
 }
@@ -1676,7 +1676,7 @@ unsafe fn svm_free_recording(
     call.returned();
     let code = CL_SUCCESS;
     call.collect_contents();
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Slow, code, |_| {});
 }
 

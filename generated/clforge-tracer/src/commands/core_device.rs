@@ -442,7 +442,7 @@ unsafe fn release_device_recording(
     let returned = next(device);
     call.returned();
     let code = returned;
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Quick, code, |_| {});
     returned
 }

@@ -276,7 +276,7 @@ unsafe fn release_event_recording(
     let returned = next(event);
     call.returned();
     let code = returned;
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Quick, code, |_| {});
     returned
 }

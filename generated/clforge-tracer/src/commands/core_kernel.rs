@@ -192,7 +192,7 @@ unsafe fn release_kernel_recording(
     let returned = next(kernel);
     call.returned();
     let code = returned;
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Quick, code, |_| {});
     returned
 }

@@ -248,7 +248,7 @@ unsafe fn release_mem_object_recording(
     let returned = next(memobj);
     call.returned();
     let code = returned;
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Quick, code, |_| {});
     returned
 }

@@ -109,7 +109,7 @@ unsafe fn release_sampler_recording(
     let returned = next(sampler);
     call.returned();
     let code = returned;
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Quick, code, |_| {});
     returned
 }

@@ -895,7 +895,7 @@ unsafe fn release_accelerator_intel_recording(
     let returned = next(accelerator);
     call.returned();
     let code = returned;
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Quick, code, |_| {});
     returned
 }
@@ -1816,7 +1816,7 @@ unsafe fn mem_free_intel_recording(
     call.returned();
     let code = returned;
     call.collect_contents();
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Slow, code, |_| {});
     returned
 }
@@ -1870,7 +1870,7 @@ unsafe fn mem_blocking_free_intel_recording(
     call.returned();
     let code = returned;
     call.collect_contents();
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Slow, code, |_| {});
     returned
 }

@@ -4175,7 +4175,7 @@ unsafe fn release_semaphore_khr_recording(
     let returned = next(sema_object);
     call.returned();
     let code = returned;
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Quick, code, |_| {});
     returned
 }
@@ -6420,7 +6420,7 @@ unsafe fn release_command_buffer_khr_recording(
     let returned = next(command_buffer);
     call.returned();
     let code = returned;
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Quick, code, |_| {});
     returned
 }
@@ -9716,7 +9716,7 @@ unsafe fn svm_free_with_properties_khr_recording(
     call.returned();
     let code = returned;
     call.collect_contents();
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Slow, code, |_| {});
     returned
 }

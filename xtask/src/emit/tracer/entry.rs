@@ -187,10 +187,11 @@ impl Entry<'_> {
         }
     }
 
-    /// Whether the call gets a backtrace: it failed, or it made something.
+    /// Whether the call gets a backtrace: it failed, made something, or gave something up.
     fn notable(&self) -> TokenStream {
         let is_made = |param: &&Param| param.ownership == Ownership::Created;
-        if is_made(&&self.command.result) {
+        let releases = matches!(self.command.role, Some(Role::Release | Role::SharedFree));
+        if releases || is_made(&&self.command.result) {
             return quote!(true);
         }
         let places = self.command.params.iter().filter(is_made).map(|param| variable(&param.name));
