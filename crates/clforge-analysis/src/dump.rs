@@ -51,7 +51,12 @@ impl Dump {
         let folders: Vec<PathBuf> = trace.processes().iter().map(name).collect();
         let written = each_process(trace, |process| {
             let folder = &folders[process.position()];
-            let mut dumper = Dumper { folder, programs: Vec::new(), places: BTreeMap::new() };
+            let mut dumper = Dumper {
+                folder,
+                programs: Vec::new(),
+                places: BTreeMap::new(),
+                unnamed_kernels: BTreeMap::new(),
+            };
             try_walk(process, Depth::Everything, |step, objects| dumper.watch(step, objects))?;
             Ok(dumper.programs)
         });
@@ -64,10 +69,18 @@ struct Dumper<'a> {
     programs: Vec<Program>,
     /// The position of each of those, by its identity.
     places: BTreeMap<u64, usize>,
+    /// The same for the programs of kernels that were made together. Their names come only after that call.
+    unnamed_kernels: BTreeMap<u64, usize>,
 }
 
 impl Dumper<'_> {
     fn watch(&mut self, step: &Step, objects: &Objects) -> io::Result<()> {
+        if let Some(kernel) = step.input(objects.kinds.kernel)
+            && let Some(place) = self.unnamed_kernels.remove(&kernel)
+        {
+            let name = step.call.name_of_kernel(kernel);
+            self.programs[place].kernels.extend(name.map(|name| demangled(name).into_owned()));
+        }
         let makes_kernel = step.call.command().role == Some(Role::CreateKernel);
         let is_telling =
             step.makes_program(objects) || step.builds() || step.call.is_callback() || makes_kernel;
@@ -90,6 +103,9 @@ impl Dumper<'_> {
             && step.call.succeeded()
         {
             program.kernels.insert(demangled(&String::from_utf8_lossy(name)).into_owned());
+        }
+        for made in step.plan.made.iter().filter(|_| makes_kernel) {
+            self.unnamed_kernels.extend(step.handles(*made).map(|kernel| (kernel, place)));
         }
         program.write_outcomes(step, objects)
     }

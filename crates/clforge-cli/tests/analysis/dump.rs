@@ -48,6 +48,13 @@ fn every_program_comes_out_byte_for_byte() {
 }
 
 #[test]
+fn kernels_that_were_made_together_are_listed() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&["--exclude", "clCreateKernel"], &["subtle"]);
+    assert_has(&bench.clforge(&["dump", "trace", "-o", "out"]).stdout, &["1 build; twice\n"]);
+}
+
+#[test]
 fn each_device_has_its_log_and_binaries_need_their_option() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl)).with("POCL_DEVICES", "basic basic");
     bench.record(&[], &["two_devices"]);
