@@ -207,7 +207,10 @@ impl Check {
         let unreadable = trace
             .unreadable_files()
             .map(|path| format!("the calls in {}: the file cannot be read", path.display()));
-        Self { findings, advice, skipped: unreadable.chain(skips).chain(stale).collect() }
+        let empty =
+            trace.processes().is_empty().then(|| "anything: the trace holds no calls".to_owned());
+        let skipped = empty.into_iter().chain(unreadable).chain(skips).chain(stale).collect();
+        Self { findings, advice, skipped }
     }
 }
 
@@ -258,7 +261,7 @@ fn examine(process: &Process) -> (Vec<(ledger::Key, Finding)>, Vec<Skip>) {
     programs.finish(&mut ledger);
     habits.finish(process, &mut ledger);
     let unfinished = ("leaks", "it was killed, is still running, or called `_exit` or `exec`");
-    let skipped = known_gaps.map(|why| ("the lifetimes of objects", why));
+    let skipped = known_gaps.map(|why| ("the missing calls and the lifetimes of objects", why));
     let skipped = skipped.or((!process.has_exited()).then_some(unfinished));
     let skipped = [skipped, lifetimes.skipped(), freed_svm.skipped(), held.skipped()];
     (ledger.describe(process), skipped.into_iter().flatten().collect())

@@ -7,7 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use clforge_analysis::Dump;
 
-use super::{output, with_trace};
+use super::{output, warn_if_filtered, with_trace};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -20,8 +20,10 @@ pub struct Options {
 }
 
 pub fn run(Options { trace, output }: &Options) -> Result<ExitCode> {
-    let dump =
-        with_trace(trace, 1, |trace| output::folder(output, || Dump::write(trace, output)))??;
+    let dump = with_trace(trace, 1, |trace| {
+        warn_if_filtered(trace, "programs and builds may be missing or mixed up");
+        output::folder(output, || Dump::write(trace, output))
+    })??;
     write!(io::stdout(), "{dump}").context("cannot write the output")?;
     Ok(ExitCode::SUCCESS)
 }

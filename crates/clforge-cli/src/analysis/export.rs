@@ -5,10 +5,9 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clforge_analysis::{export_chrome, export_ctf, export_parquet};
-use clforge_trace::{Process, Trace};
+use clforge_trace::Trace;
 
-use super::{output, with_trace};
-use crate::report;
+use super::{output, warn_if_filtered, with_trace};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -40,12 +39,10 @@ pub fn run(Options { trace, format, output }: &Options) -> Result<ExitCode> {
         Format::Parquet => output::folder(output, || export_parquet(trace, output)),
     };
     with_trace(trace, 1, |trace| {
-        if trace.processes().iter().any(Process::is_filtered) {
-            report::warning(
-                "calls were left out by --include or --exclude, so memory in use and the directions of SVM and \
-                 USM copies may be wrong",
-            );
-        }
+        warn_if_filtered(
+            trace,
+            "memory in use and the directions of SVM and USM copies may be wrong",
+        );
         export(trace)
     })??;
     Ok(ExitCode::SUCCESS)

@@ -13,7 +13,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use clforge_trace::Trace;
+use clforge_trace::{Process, Trace};
 use serde::Serialize;
 
 use crate::{input, report};
@@ -27,6 +27,14 @@ fn with_trace<T>(path: &Path, passes: u64, work: impl FnOnce(&Trace) -> T) -> Re
         report::warning(format_args!("{} holds no calls", path.display()));
     }
     Ok(result)
+}
+
+fn warn_if_filtered(trace: &Trace, consequence: &str) {
+    if trace.processes().iter().any(Process::is_filtered) {
+        report::warning(format_args!(
+            "calls were left out by --include or --exclude, so {consequence}"
+        ));
+    }
 }
 
 fn print(answer: &(impl Display + Serialize), as_json: bool) -> Result<()> {

@@ -373,7 +373,7 @@ fn what_a_trace_cannot_tell_is_not_held_against_the_program() {
         bench.record(&["--exclude", filter], &["subtle"]);
         let check = bench.check();
         assert!(list(&check["findings"]).is_empty(), "{filter}: {check:#}");
-        assert_has(check["skipped"][0].as_str().unwrap(), &["--exclude"]);
+        assert_has(check["skipped"][0].as_str().unwrap(), &["missing calls", "--exclude"]);
     }
 
     bench.record(&[], &["threads"]);

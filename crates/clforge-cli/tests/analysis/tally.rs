@@ -124,6 +124,7 @@ fn a_size_that_a_filter_hides_is_not_made_up() {
     assert!(list(&tally["baseline"]["caveats"]).is_empty());
     let export = bench.clforge(&["export", "trace", "--format", "chrome", "-o", "x.json"]);
     assert_has(&export.stderr, &caveats[1..]);
+    assert_has(&bench.clforge(&["dump", "trace", "-o", "out"]).stderr, &caveats[1..]);
 }
 
 #[test]

@@ -73,6 +73,7 @@ fn a_trace_without_calls() {
     run(bench.launcher(&[]).arg("true"));
     assert_eq!(require!(bench.assert_all_agree())["process_count"], 0);
     assert_has(&bench.clforge(&["tally", "trace"]).stderr, &["holds no calls"]);
+    assert_has(&bench.check()["skipped"].to_string(), &["holds no calls"]);
 }
 
 #[test]
