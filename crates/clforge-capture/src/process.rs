@@ -155,6 +155,8 @@ fn create(api: &Api, folder: &Path) -> io::Result<TraceFile> {
     facts.extend(rank.map(|rank| ("rank", rank.to_string().into())));
     let has_contents = settings::is_on(settings::CONTENTS);
     facts.extend(has_contents.then(|| (contents::FACT, b"1".to_vec())));
+    let is_timed = settings::is_on(settings::DEVICE_TIMING);
+    facts.extend(is_timed.then(|| (format::TIMING_FACT, b"1".to_vec())));
     for (key, name) in [("include", settings::INCLUDE), ("exclude", settings::EXCLUDE)] {
         facts.extend(settings::variable(name).map(|patterns| (key, patterns.into_vec())));
     }

@@ -11,6 +11,8 @@ pub const BLOCK_MAGIC: [u8; 4] = *b"CLFB";
 pub const PROCESS_EXTENSION: &str = "clt";
 /// The extension of the file with which `clforge record` claims a folder.
 pub const RUN_EXTENSION: &str = "run";
+/// The entry of the process block which says that device timing was on.
+pub const TIMING_FACT: &str = "device_timing";
 
 /// What the names of a rank's files start with, so that it can find them without opening the others.
 pub fn rank_prefix(rank: Option<u32>) -> String {

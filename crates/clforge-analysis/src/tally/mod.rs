@@ -6,6 +6,7 @@ mod text;
 
 use std::collections::BTreeMap;
 
+use clforge_trace::format::TIMING_FACT;
 use clforge_trace::{Process, Trace};
 use serde::Serialize;
 
@@ -52,6 +53,8 @@ pub struct Tally {
     pub groups: Vec<Group>,
     /// A sentence for each reason why its numbers are partial or may be wrong.
     pub caveats: Vec<String>,
+    #[serde(skip)]
+    asked_for_times: bool,
 }
 
 /// The tables of one host, process, rank or thread. Fields that are finer than the grouping are empty.
@@ -170,8 +173,11 @@ impl Tally {
             tables: sums.into_tables(),
         };
         let totals = totals.into_tables();
+        let is_filtered = trace.processes().iter().any(Process::is_filtered);
+        let asked_for_times = trace.processes().iter().any(|it| it.fact(TIMING_FACT).is_some());
         Self {
-            caveats: totals.caveats(trace.processes().iter().any(Process::is_filtered)),
+            caveats: totals.caveats(is_filtered, asked_for_times),
+            asked_for_times,
             duration_ns: trace.duration_ns(),
             process_count: trace.processes().len(),
             totals,
@@ -196,7 +202,7 @@ const TABLES: [(&str, &str); 6] = [
 ];
 
 impl Tables {
-    fn caveats(&self, is_filtered: bool) -> Vec<String> {
+    fn caveats(&self, is_filtered: bool, asked_for_times: bool) -> Vec<String> {
         let sum = |number: fn(&Row) -> u64| self.devices.iter().map(number).sum::<u64>();
         let (commands, timed) = (sum(|row| row.count - row.failures), sum(|row| row.timed));
         let mut caveats = Vec::new();
@@ -207,7 +213,7 @@ impl Tables {
                     .to_owned(),
             );
         }
-        if (1..commands).contains(&timed) {
+        if timed < commands && (timed > 0 || asked_for_times) {
             caveats.push(format!(
                 "Times on devices cover only {timed} of {commands} commands: the others were not seen to end, or \
                  the driver gave none."

@@ -101,7 +101,7 @@ impl Tally {
     pub(super) fn write_remarks(&self, f: &mut fmt::Formatter<'_>, lead: &str) -> fmt::Result {
         let devices = &self.totals.devices;
         let is_untimed = !devices.is_empty() && devices.iter().all(|device| device.timed == 0);
-        let untimed = is_untimed.then_some(
+        let untimed = (is_untimed && !self.asked_for_times).then_some(
             "There are no device times, so a bandwidth is of the blocking transfers alone; \
              `clforge record --device-timing` adds them.",
         );

@@ -146,6 +146,8 @@ unsafe fn times(event: cl_event) -> Option<Profile> {
     Some(match (status, times) {
         // Intel's runtime calls a cancelled command complete, and gives it an end but no start.
         (CL_SUCCESS, [queued, _, 0, _]) if queued != 0 => Err(CL_PROFILING_INFO_NOT_AVAILABLE),
+        // rusticl 22 gives these for every command.
+        (CL_SUCCESS, [0, 1, 2, 3]) => Err(CL_PROFILING_INFO_NOT_AVAILABLE),
         (CL_SUCCESS, _) => Ok(times),
         _ => Err(status),
     })
@@ -178,8 +180,8 @@ impl Times {
             record.signed(profile.err().unwrap_or(CL_SUCCESS).into());
             if let Ok([queued, submit, start, end]) = *profile {
                 // Some drivers leave the first two at zero.
-                let [queued, submit] =
-                    [queued, submit].map(|time| if time == 0 { start } else { time });
+                let submit = if submit == 0 { start } else { submit };
+                let queued = if queued == 0 { submit } else { queued };
                 *offset = align(*offset, queued, command.enqueued.map(&to_monotonic));
                 record.integer(queued.wrapping_add_signed(*offset));
                 for time in [submit, start, end] {

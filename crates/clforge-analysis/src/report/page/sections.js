@@ -59,7 +59,7 @@ export function showAggregation({ processes, survey, tally }) {
         }, without their arguments. ` +
         "A report with --from and --to shows a part in full. The findings and the tallies count every call.",
     tally.devices.length > 0 && tally.devices.every((row) => row.timed === 0) &&
-    "The trace has no device times; clforge record --device-timing adds a track for each queue.",
+    "The trace has no device times. A track for each queue takes clforge record --device-timing, and a driver that gives times.",
   ];
   byId("aggregation").textContent = sentences.filter(Boolean).join(" ");
 }
