@@ -77,10 +77,15 @@ impl<'c> Step<'_, '_, 'c> {
 
     /// The identity of the program that the call makes, or else is about.
     pub fn program(&self, objects: &Objects) -> Option<u64> {
-        let kind = objects.kinds.program;
-        self.makes_program(objects)
-            .then_some(self.ordinal)
-            .or_else(|| Some(objects.identity(self.input(kind)?, kind)))
+        if self.makes_program(objects) {
+            return Some(self.ordinal);
+        }
+        let handle = self.input(objects.kinds.program)?;
+        // PoCL shows a failed link's program, with the log, only to its callback.
+        match objects.empty_links.get(&self.call.tid()).filter(|_| self.call.is_callback()) {
+            Some(&(link, end_ns)) if self.call.start_ns() < end_ns => Some(link),
+            _ => Some(objects.identity(handle, objects.kinds.program)),
+        }
     }
 
     pub fn build_options(&self) -> &'c [u8] {

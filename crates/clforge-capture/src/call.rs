@@ -170,6 +170,22 @@ impl Call {
         self.memory().read(output)
     }
 
+    /// Visits the items of an array that the call has filled in.
+    pub(crate) fn each_output<T: Copy>(
+        &mut self,
+        items: *const T,
+        capacity: u32,
+        count: *const u32,
+        visit: impl Fn(&mut Self, T),
+    ) {
+        let count = if items.is_null() { 0 } else { self.read(count).unwrap_or(0).min(capacity) };
+        for index in 0..count as usize {
+            if let Some(item) = self.read(items.wrapping_add(index)) {
+                visit(self, item);
+            }
+        }
+    }
+
     /// Gives the function to hand to the driver in place of the program's.
     ///
     /// # Safety

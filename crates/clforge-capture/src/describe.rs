@@ -3,11 +3,7 @@
 use std::ffi::c_void;
 use std::ptr::null_mut;
 
-use clforge_sys::{
-    CL_BUILD_PROGRAM_FAILURE, CL_COMPILE_PROGRAM_FAILURE, CL_DEVICE_NAME, CL_KERNEL_NUM_ARGS,
-    CL_LINK_PROGRAM_FAILURE, CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG,
-    CL_PROGRAM_BUILD_STATUS, CL_PROGRAM_DEVICES, CL_SUCCESS, cl_device_id, cl_kernel, cl_program,
-};
+use clforge_sys::*;
 use clforge_trace::format::{note, tag};
 
 use crate::label::{read_list, read_list_within};
@@ -31,6 +27,21 @@ impl Call {
             record.bytes(answer);
             record.commit_untimed();
         }
+    }
+
+    /// Names the devices that a call has listed. Readers number those of one model in that order, which unlike the
+    /// order of their use is the same in each process.
+    ///
+    /// # Safety
+    /// The call must have succeeded.
+    pub unsafe fn describe_devices(
+        &mut self,
+        devices: *const cl_device_id,
+        capacity: u32,
+        count: *const u32,
+    ) {
+        // SAFETY: the driver has just named it.
+        self.each_output(devices, capacity, count, |call, it| unsafe { call.describe_device(it) });
     }
 
     /// # Safety
@@ -74,6 +85,9 @@ impl Call {
             CL_BUILD_PROGRAM_FAILURE,
             CL_COMPILE_PROGRAM_FAILURE,
             CL_LINK_PROGRAM_FAILURE,
+            CL_INVALID_BUILD_OPTIONS,
+            CL_INVALID_COMPILER_OPTIONS,
+            CL_INVALID_LINKER_OPTIONS,
         ];
         if self.recorded && !program.is_null() && compiled.contains(&code) {
             // SAFETY: the caller vouches for the program.

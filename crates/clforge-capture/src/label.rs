@@ -18,13 +18,8 @@ impl Call {
         capacity: u32,
         count: *const u32,
     ) {
-        let count = if kernels.is_null() { 0 } else { self.read(count).unwrap_or(0).min(capacity) };
-        for index in 0..count as usize {
-            if let Some(kernel) = self.read(kernels.wrapping_add(index)) {
-                // SAFETY: the driver has just made it.
-                unsafe { self.label_kernel(kernel) };
-            }
-        }
+        // SAFETY: the driver has just made it.
+        self.each_output(kernels, capacity, count, |call, it| unsafe { call.label_kernel(it) });
     }
 
     /// # Safety

@@ -10,7 +10,7 @@ use super::Skip;
 use super::held_frees::HeldFrees;
 use super::ledger::Ledger;
 use crate::names::demangled;
-use crate::walk::{Detail, KernelArgument, Objects, SHARED, Step, command_at, kind_name};
+use crate::walk::{Detail, KernelArgument, Object, Objects, SHARED, Step, command_at, kind_name};
 
 /// A launch names no more of its unset arguments than this.
 const MOST_NAMED: usize = 16;
@@ -180,7 +180,8 @@ impl<'t> Lifetimes<'t> {
                 ledger.note(NeverUnmapped, message, mapping.made).about(address, None);
             }
         }
-        let mut leaks: Vec<_> = objects.alive().filter(|_| self.has_exited).collect();
+        let is_leak = |object: &Object| self.has_exited && !matches!(object.detail, Detail::Husk);
+        let mut leaks: Vec<_> = objects.alive().filter(|(.., object)| is_leak(object)).collect();
         leaks.sort_unstable_by_key(|(handle, _, object)| (object.made.ordinal, *handle));
         for (handle, kind, object) in leaks {
             let (noun, name) =

@@ -10,7 +10,7 @@ use clforge_trace::Argument;
 
 use super::FindingKind::{FailedBuild, RepeatedBuild, UnreadBuildLog};
 use super::ledger::Ledger;
-use crate::builds::{self, Targets, outcomes, trimmed};
+use crate::builds::{self, Outcome, Targets, outcomes, trimmed};
 use crate::units::time;
 use crate::walk::{Objects, Origin, Step};
 
@@ -80,14 +80,8 @@ impl Programs {
                 source.as_deref().or(step.named("il").and_then(Argument::bytes)).map(digest);
             program.source_bytes = source.map(|source| source.len());
         }
-        let failures = [
-            Status::BUILD_PROGRAM_FAILURE,
-            Status::COMPILE_PROGRAM_FAILURE,
-            Status::LINK_PROGRAM_FAILURE,
-        ];
-        let has_failed =
-            step.builds() && step.call.status().is_some_and(|status| failures.contains(&status));
-        let has_program = step.call.result() != Some(0);
+        let has_failed = step.builds() && is_refused_by_compiler(step);
+        let has_program = !(step.makes_program(objects) && step.call.result() == Some(0));
         if step.builds() {
             let (origin, name, targets) =
                 (step.origin(), step.call.name().to_owned(), Targets::of(step));
@@ -119,7 +113,9 @@ impl Programs {
             (repeats.count, repeats.wasted_ns) =
                 (repeats.count + 1, repeats.wasted_ns.saturating_add(wasted_ns));
         }
-        if !has_program || is_last_release(step, objects) {
+        // A link's log may yet come with its callback.
+        let is_over = !has_program && step.bits(step.plan.at.callback).unwrap_or(0) == 0;
+        if is_over || is_last_release(step, objects) {
             conclude(
                 self.alive.remove(&identity).and_then(|program| program.build),
                 self.is_whole,
@@ -151,6 +147,18 @@ impl Programs {
             ledger.note(RepeatedBuild, message, first).count += count - 1;
         }
     }
+}
+
+/// Another error counts if there is a log, as there is for a wrong option.
+fn is_refused_by_compiler(build: &Step) -> bool {
+    let failures = [
+        Status::BUILD_PROGRAM_FAILURE,
+        Status::COMPILE_PROGRAM_FAILURE,
+        Status::LINK_PROGRAM_FAILURE,
+    ];
+    let has_log = |outcome: &Outcome| outcome.log.is_some_and(|log| !trimmed(log).is_empty());
+    build.call.status().is_some_and(|status| failures.contains(&status))
+        || (build.call.has_failed() && outcomes(build).iter().any(has_log))
 }
 
 fn is_last_release(step: &Step, objects: &Objects) -> bool {

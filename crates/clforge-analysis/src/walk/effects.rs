@@ -24,11 +24,12 @@ pub fn apply(step: &Step, objects: &mut Objects) {
         }
         return;
     }
-    // A link that fails may still make a program, for the sake of its log.
-    if let Some(kind) = plan.result
-        && let Some(handle) = step.call.result().filter(|&handle| handle != 0)
-    {
-        make(step, objects, handle, kind);
+    match (plan.result, plan.result.and_then(|_| step.call.result())) {
+        (Some(_), Some(0)) if step.builds() => {
+            objects.empty_links.insert(step.call.tid(), (step.ordinal, step.end_ns()));
+        }
+        (Some(kind), Some(handle @ 1..)) => make(step, objects, handle, kind),
+        _ => {}
     }
     if !step.call.succeeded() {
         return;
@@ -58,6 +59,8 @@ pub fn apply(step: &Step, objects: &mut Objects) {
 fn make(step: &Step, objects: &mut Objects, handle: u64, kind: Kind) {
     let kinds = objects.kinds;
     let detail = match kind {
+        // A link that fails may still make a program, for the sake of its log.
+        _ if step.call.has_failed() && !step.builds() => Detail::Husk,
         SHARED => allocation(step, objects, handle),
         _ if kind == kinds.memory => memory(step, objects),
         _ if kind == kinds.kernel => Detail::Kernel(kernel(step, objects, handle).into()),

@@ -39,6 +39,8 @@ impl Object {
 
 pub enum Detail {
     None,
+    /// What PoCL returns together with an error. The program may release it, but need not.
+    Husk,
     Queue {
         device: u64,
     },
@@ -110,6 +112,8 @@ pub struct Objects {
     pub mappings: FxHashMap<(u64, u64), Vec<Mapping>>,
     /// The start and the end of each SVM or USM allocation that is not in host memory.
     pub(super) device_ranges: BTreeMap<u64, u64>,
+    /// By thread, the ordinal and the end of its last link that returned null.
+    pub empty_links: FxHashMap<u32, (u64, u64)>,
     device_names: FxHashMap<u64, String>,
     in_use: Rc<Cell<u64>>,
     pub peak_memory_bytes: u64,
@@ -125,6 +129,7 @@ impl Objects {
             next_sweep: 2 * REMEMBERED,
             mappings: FxHashMap::default(),
             device_ranges: BTreeMap::new(),
+            empty_links: FxHashMap::default(),
             device_names: FxHashMap::default(),
             in_use: Rc::default(),
             peak_memory_bytes: 0,

@@ -119,13 +119,18 @@ impl Plan {
         let retains =
             command.role == Some(Role::Retain) && inputs.iter().any(|it| is_followed(it.kind));
         let has_effect = retains || !made.is_empty() || consumed.is_some() || result.is_some();
+        // A list of devices brings their names.
+        let lists_devices = command.params.iter().any(|param| {
+            param.direction == Direction::Out
+                && kind_of(param.shape).is_some_and(|it| kind_name(schema, it) == "cl_device_id")
+        });
         let at = Places::of(command);
         Self {
             inputs,
             lent: handles(Direction::Out, false),
             lending_names: lending_names(schema, command, at.info_name).unwrap_or_default(),
             enqueues,
-            needs_arguments: depth == Depth::Everything || enqueues || has_effect,
+            needs_arguments: depth == Depth::Everything || enqueues || has_effect || lists_devices,
             made,
             consumed,
             result,

@@ -311,11 +311,34 @@ fn a_failed_build_has_its_log_whether_or_not_the_program_asked() {
 }
 
 #[test]
+fn a_wrong_option_has_its_log() {
+    for driver in [Driver::Pocl, Driver::Pocl7, Driver::Intel] {
+        let bench = require!(Bench::with_scenarios(driver));
+        bench.record(&[], &["bad_option"]);
+        let findings = &bench.check()["findings"];
+        assert_eq!(kinds(findings), ["failed_build", "unread_build_log"], "{driver}");
+        assert_has(findings[0]["log"].as_str().unwrap_or_default(), &["-cl-fast-math"]);
+    }
+}
+
+#[test]
+fn a_link_that_gives_null_has_the_log_that_its_callback_saw() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["bad_link"]);
+    let findings = &bench.check()["findings"];
+    assert_eq!(kinds(findings), ["failed_build"]);
+    assert_has(findings[0]["log"].as_str().unwrap_or_default(), &["undefined_function"]);
+    let listing = bench.clforge(&["dump", "trace", "-o", "out"]).stdout;
+    assert_has(&listing, &["program-2: from other programs, 1 build (1 failed)"]);
+    assert!(!listing.contains("program-3"), "{listing}");
+}
+
+#[test]
 fn answers_that_lack_room() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     bench.record(&[], &["bad_source", "reads"]);
     let findings = &bench.check()["findings"];
-    assert_eq!(kinds(findings), ["failed_build", "short_buffer"]);
+    assert_eq!(kinds(findings), ["failed_build", "short_buffer", "failed_call"]);
     finding(findings, "8 bytes is too small for CL_PROGRAM_BUILD_LOG, which has");
 
     bench.record(&[], &["wrong_room"]);

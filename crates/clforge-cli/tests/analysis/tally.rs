@@ -3,6 +3,7 @@
 use std::fs;
 
 use clforge_test_support::{Driver, require, run};
+use serde_json::Value;
 
 use crate::harness::{Bench, CLFORGE, assert_has};
 use crate::support::{list, row, sum};
@@ -81,6 +82,29 @@ fn device_times_are_what_the_programs_own_events_say() {
         shapes.sort();
         assert_eq!(shapes, [r#"1 "64 / auto""#, r#"4 "4096 / 16""#]);
     }
+}
+
+#[test]
+fn times_that_a_driver_makes_up_are_not_shown() {
+    let bench = require!(Bench::with_scenarios(Driver::Rusticl));
+    bench.record(&["--device-timing"], &["subtle"]);
+    let tally = bench.tally(&[]);
+    assert_eq!([sum(&tally["devices"], "timed"), sum(&tally["devices"], "failures")], [0, 0]);
+    assert_has(&tally["caveats"].to_string(), &["cover only 0 of 5 commands"]);
+    assert!(!bench.clforge(&["tally", "trace"]).stdout.contains("--device-timing"));
+}
+
+#[test]
+fn devices_of_one_model_are_numbered_as_they_are_listed() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl)).with("POCL_DEVICES", "basic basic");
+    bench.record(&[], &["second_device_first", "3"]);
+    let tally = bench.tally(&[]);
+    let is_second = |row: &Value| row["name"].as_str().unwrap().ends_with(" #2");
+    let mut counts = Vec::from_iter(
+        list(&tally["devices"]).iter().map(|row| (is_second(row), row["count"].as_u64())),
+    );
+    counts.sort();
+    assert_eq!(counts, [(false, Some(1)), (true, Some(3))]);
 }
 
 #[test]

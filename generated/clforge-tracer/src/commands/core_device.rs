@@ -324,6 +324,9 @@ unsafe fn create_sub_devices_recording(
     );
     call.returned();
     let code = returned;
+    if code == CL_SUCCESS {
+        call.describe_devices(out_devices, num_devices, num_devices_ret);
+    }
     call.locate(code != CL_SUCCESS || !out_devices.is_null());
     call.outputs(
         Pace::Slow,

@@ -373,6 +373,9 @@ unsafe fn get_device_ids_recording(
     let returned = next(platform, device_type, num_entries, devices, num_devices);
     call.returned();
     let code = returned;
+    if code == CL_SUCCESS {
+        call.describe_devices(devices, num_entries, num_devices);
+    }
     call.locate(code != CL_SUCCESS);
     call.outputs(
         Pace::Slow,

@@ -241,6 +241,9 @@ unsafe fn create_sub_devices_ext_recording(
     let returned = next(in_device, properties, num_entries, out_devices, num_devices);
     call.returned();
     let code = returned;
+    if code == CL_SUCCESS {
+        call.describe_devices(out_devices, num_entries, num_devices);
+    }
     call.locate(code != CL_SUCCESS || !out_devices.is_null());
     call.outputs(
         Pace::Slow,

@@ -6,7 +6,7 @@ use quote::quote;
 use super::encode::Scope;
 use super::{contents, is_plain, signature, variable};
 use crate::emit::rust::{self, doc, ident};
-use crate::model::{Command, Element, Length, Model, Ownership, Param, Role, Shape};
+use crate::model::{Command, Direction, Element, Length, Model, Ownership, Param, Role, Shape};
 use crate::names;
 
 pub struct Entry<'m> {
@@ -284,7 +284,11 @@ impl Entry<'_> {
         let passed: Vec<_> = self.command.params.iter().map(|param| self.passed(param)).collect();
         let pass_on = quote!(next(#(#passed),*));
         let mut hooks = Hooks::default();
-        let Some(role) = self.command.role else { return hooks };
+        let Some(role) = self.command.role else {
+            let describe = |it| quote!(if code == CL_SUCCESS { call.describe_devices(#it); });
+            hooks.after.extend(self.listed("cl_device_id").map(describe));
+            return hooks;
+        };
         match role {
             Role::ExtensionLookup => {
                 let Some(name) = self.find(|shape| *shape == Shape::Text) else { return hooks };
@@ -356,18 +360,20 @@ impl Entry<'_> {
     }
 
     fn label(&self) -> TokenStream {
-        let many = self.command.params.iter().find_map(|param| match param.shape.length()? {
-            Length::Returned { capacity, count } => {
-                Some([&param.name, capacity, count].map(|name| variable(name)))
-            }
-            _ => None,
-        });
-        match many {
-            Some([kernels, capacity, count]) => {
-                quote!(if code == CL_SUCCESS { call.label_kernels(#kernels, #capacity, #count); })
-            }
+        match self.listed("cl_kernel") {
+            Some(kernels) => quote!(if code == CL_SUCCESS { call.label_kernels(#kernels); }),
             None => quote!(call.label_kernel(returned);),
         }
+    }
+
+    /// An array that the command fills with handles of this type, its capacity, and the place for their count.
+    fn listed(&self, handle: &str) -> Option<TokenStream> {
+        let mut params = self.command.params.iter();
+        let array = params
+            .find(|it| it.direction == Direction::Out && it.shape.handle() == Some(handle))?;
+        let Length::Returned { capacity, count } = array.shape.length()? else { return None };
+        let names = [&array.name, capacity, count].map(|name| variable(name));
+        Some(quote!(#(#names),*))
     }
 
     /// The queries whose answers device timing or held events would change.

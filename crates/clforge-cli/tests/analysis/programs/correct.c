@@ -142,6 +142,21 @@ SCENARIO(buffer_last) {
     OK(clReleaseMemObject(buffer));
 }
 
+/* Of two devices, it gives the second as many markers as its argument says, and then the first one. */
+SCENARIO(second_device_first) {
+    cl_device_id devices[2];
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, devices, NULL));
+    for (int index = 1; index >= 0; index--) {
+        CHECK(context = clCreateContext(NULL, 1, &devices[index], NULL, NULL, NULL));
+        CHECK(queue = clCreateCommandQueue(context, devices[index], 0, NULL));
+        for (int round = 0; round < (index ? atoi(arguments[2]) : 1); round++)
+            OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL));
+        OK(clFinish(queue));
+        close_queue();
+    }
+}
+
 static cl_mem handed_over;
 
 /* Each thread releases what others have made, so that addresses are reused across threads all the time. */
@@ -194,6 +209,10 @@ SCENARIO(subtle) {
     clGetDeviceIDs(platform, CL_DEVICE_TYPE_CUSTOM, 1, &other, NULL);
     clGetDeviceInfo(device, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, sizeof count, &count, NULL);
     clGetKernelArgInfo(kernel, 0, CL_KERNEL_ARG_NAME, sizeof text, text, NULL);
+
+    /* PoCL gives a context together with this error. */
+    cl_context_properties here[] = {CL_CONTEXT_PLATFORM, (cl_context_properties)platform, 0};
+    clCreateContextFromType(here, CL_DEVICE_TYPE_CUSTOM, NULL, NULL, &(cl_int){0});
 
     /* A root device has no count. */
     OK(clReleaseDevice(device));

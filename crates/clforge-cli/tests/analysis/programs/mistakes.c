@@ -235,9 +235,28 @@ SCENARIO(bad_source) {
     clBuildProgram(program, 0, NULL, NULL, done ? NULL : note_end, done ? NULL : &done);
     while (!__atomic_load_n(&done, __ATOMIC_ACQUIRE)) usleep(100);
     if (!strcmp(arguments[2], "reads")) {
+        CHECK(!clCreateKernel(program, "broken", &(cl_int){0}));
         clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, 8, log, NULL);
         OK(clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL));
     }
+    OK(clReleaseProgram(program));
+    close_queue();
+}
+
+SCENARIO(bad_option) {
+    open_queue();
+    program = from_source("kernel void idle() {}");
+    CHECK(clBuildProgram(program, 0, NULL, "-cl-fast-math", NULL, NULL) == CL_INVALID_BUILD_OPTIONS);
+    OK(clReleaseProgram(program));
+    close_queue();
+}
+
+SCENARIO(bad_link) {
+    int done = 0;
+    open_queue();
+    program = from_source("void undefined_function(); kernel void k() { undefined_function(); }");
+    OK(clCompileProgram(program, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL));
+    CHECK(!clLinkProgram(context, 0, NULL, NULL, 1, &program, note_end, &done, &(cl_int){0}) && done);
     OK(clReleaseProgram(program));
     close_queue();
 }
