@@ -86,7 +86,7 @@ fn planned() -> impl Iterator<Item = &'static Command> {
             Some(Query | Retain | Release | Read | Write | Copy | Fill | Map | Launch | Wait) => {
                 true
             }
-            Some(Marker | Barrier) => true,
+            Some(Marker | Barrier | Flush) => true,
             Some(CreateQueue | CreateKernel | CloneKernel | Build) => true,
             Some(CreateUserEvent | SetUserEventStatus) => true,
             Some(_) => false,
