@@ -70,7 +70,7 @@ impl<'a> CommandBuffer<'a> {
     /// drivers take a command buffer twice at once.
     pub fn run(&mut self) -> Result<Event> {
         let has_run = self.running.0.is_some();
-        self.running.0.take().map_or(Ok(()), |running| running.wait())?;
+        self.running.0.take().map_or(Ok(()), |running| ended::wait_for(&running))?;
         let Recording { commands, queue, part_locks, .. } = &mut self.recorded;
         let _locks = Vec::from_iter(part_locks.iter().filter_map(PartLock::for_command));
         // SAFETY: the run before has ended.

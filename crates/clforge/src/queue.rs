@@ -152,7 +152,7 @@ impl Queue {
         call(self.as_cl())?;
         if quirks::returns_early(self.device()) {
             let end = self.marker().unwrap_or_else(|error| ended::give_up(&error));
-            end.wait().inspect_err(|_| ended::block_until(&end))?;
+            ended::wait_for(&end)?;
         }
         Ok(())
     }

@@ -178,10 +178,10 @@ impl<T: Pod> Svm<T> {
             }
             SvmKind::CoarseGrained => {
                 // SAFETY: the range is within the allocation, and the map blocks.
-                queue.blocking(|queue| unsafe {
-                    queue.enqueue_svm_map(true, flags, start.as_ptr(), size, NoEvent::NOW)
-                })?;
-                Some(Unmap { queue, mem: None, start })
+                queue.blocking(|raw| unsafe {
+                    raw.enqueue_svm_map(true, flags, start.as_ptr(), size, NoEvent::NOW)?;
+                    Ok(Some(Unmap { queue, mem: None, start }))
+                })?
             }
             _ => queue.finish().map(|()| None)?,
         };

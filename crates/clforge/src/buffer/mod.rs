@@ -238,11 +238,13 @@ impl<T: Pod> Buffer<T> {
         }
         let (queue, mem, size) = (&self.queue, &self.mem, bytes.len());
         // SAFETY: the guard keeps the buffer borrowed until it unmaps.
-        let (start, ()) = queue.blocking(|queue| unsafe {
-            queue.enqueue_map_buffer(mem, true, flags, bytes.start, size, NoEvent::NOW)
+        let unmap = queue.blocking(|raw| unsafe {
+            let (start, ()) =
+                raw.enqueue_map_buffer(mem, true, flags, bytes.start, size, NoEvent::NOW)?;
+            Ok(Unmap { queue, mem: Some(mem), start })
         })?;
         // SAFETY: the map came after every command on the buffer, and `&mut` keeps others away.
-        unsafe { Mapped::new(start, size, Some(Unmap { queue, mem: Some(mem), start })) }
+        unsafe { Mapped::new(unmap.start, size, Some(unmap)) }
     }
 
     #[inline]

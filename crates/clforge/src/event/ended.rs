@@ -5,7 +5,7 @@ use std::time::Duration;
 use std::{process, thread};
 
 use super::Event;
-use crate::Error;
+use crate::{Error, Result};
 
 /// Whether the command has completed or failed.
 pub fn has_ended(event: &Event) -> bool {
@@ -27,6 +27,11 @@ pub fn block_until(event: &Event) {
             Err(error) => give_up(&error),
         }
     }
+}
+
+/// A wait that returns its error only once the command has ended.
+pub fn wait_for(event: &Event) -> Result<()> {
+    event.wait().inspect_err(|_| block_until(event))
 }
 
 pub fn give_up(error: &Error) -> ! {

@@ -3,7 +3,7 @@
 use std::panic::catch_unwind;
 use std::thread;
 
-use clforge::{Buffer, Queue, Rect, Result};
+use clforge::{Buffer, CommandBuffer, Queue, Rect, Result};
 use clforge_mock::{Mock, Steer};
 use clforge_test_support::is_child;
 
@@ -21,21 +21,36 @@ fn on_mock_named(platform: &str, body: impl FnOnce(Mock, Buffer<u8>) -> Result<(
     });
 }
 
+/// Makes every wait fail while a command runs.
+fn assert_fails_only_once_ended(mock: Mock, call: impl FnOnce() -> Result<()> + Send) {
+    set_status(mock, 1);
+    mock.steer(Steer::Fail("clWaitForEvents".into(), OUT_OF_HOST_MEMORY));
+    thread::scope(|threads| {
+        let (call, mut waits) = (threads.spawn(call), 0);
+        eventually(|| {
+            waits += received(mock).iter().filter(|it| *it == "clWaitForEvents").count();
+            waits > 3 || call.is_finished()
+        });
+        assert!(!call.is_finished());
+        set_status(mock, 0);
+        assert!(call.join().unwrap().is_err());
+    });
+}
+
 #[test]
 fn on_rusticl_a_read_whose_wait_fails_returns_only_once_it_has_ended() {
     on_mock_named("rusticl", |mock, buffer| {
-        set_status(mock, 1);
-        mock.steer(Steer::Fail("clWaitForEvents".into(), OUT_OF_HOST_MEMORY));
-        thread::scope(|threads| {
-            let (read, mut waits) = (threads.spawn(|| buffer.read(0, &mut [0])), 0);
-            eventually(|| {
-                waits += received(mock).iter().filter(|it| *it == "clWaitForEvents").count();
-                waits > 3 || read.is_finished()
-            });
-            assert!(!read.is_finished());
-            set_status(mock, 0);
-            assert!(read.join().unwrap().is_err());
-        });
+        assert_fails_only_once_ended(mock, || buffer.read(0, &mut [0]));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_command_buffer_does_not_forget_a_run_whose_wait_fails() {
+    on_mock_named("Any", |mock, buffer| {
+        let mut commands = CommandBuffer::record(buffer.queue())?.finish()?;
+        commands.run()?;
+        assert_fails_only_once_ended(mock, || commands.run().map(drop));
         Ok(())
     });
 }
@@ -46,6 +61,7 @@ fn on_rusticl_a_read_without_a_marker_aborts() {
         on_mock_named("rusticl", |mock, mut buffer| {
             mock.steer(Steer::Fail("clEnqueueMarkerWithWaitList".into(), OUT_OF_HOST_MEMORY));
             assert!(buffer.queue().finish().is_err() && buffer.map(..).is_err());
+            assert_eq!(received(mock).last().unwrap(), "clEnqueueUnmapMemObject");
             eprintln!("no memory was lent yet");
             buffer.read(0, &mut [0])
         });
