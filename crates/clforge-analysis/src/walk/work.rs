@@ -141,11 +141,11 @@ impl<'c> Step<'_, '_, 'c> {
         device_times(&self.call)
     }
 
-    /// The error that its command ended with. A driver that merely has no times for it gives none.
+    /// The error that its command ended with.
     #[inline]
     pub fn device_failure(&self) -> Option<Status> {
         let Execution::Failed(status) = self.call.execution()? else { return None };
-        Some(status).filter(|&status| status != Status::PROFILING_INFO_NOT_AVAILABLE)
+        Some(status)
     }
 
     /// A command buffer is enqueued without naming its queue, which only the device's times then tell.

@@ -64,16 +64,16 @@ struct OnDevice {
 
 impl From<Execution> for OnDevice {
     fn from(execution: Execution) -> Self {
+        let status = execution.status();
         match execution {
             Execution::Timed(times) => Self {
-                status: Some(Status::SUCCESS),
+                status,
                 queued_ns: Some(times.queued_ns),
                 submit_ns: Some(times.submit_ns),
                 start_ns: Some(times.start_ns),
                 end_ns: Some(times.end_ns),
             },
-            Execution::Failed(status) => Self { status: Some(status), ..Self::default() },
-            _ => Self::default(),
+            _ => Self { status, ..Self::default() },
         }
     }
 }

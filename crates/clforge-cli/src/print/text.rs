@@ -121,8 +121,10 @@ impl Printer {
                 }
                 out.write_all(b"]")
             }),
-            Some(Execution::Failed(status)) => remark(out, format_args!("device: {status}")),
-            Some(_) => remark(out, format_args!("device: not seen to end")),
+            Some(other) => match other.status() {
+                Some(status) => remark(out, format_args!("device: {status}")),
+                None => remark(out, format_args!("device: not seen to end")),
+            },
             None => Ok(()),
         }
     }

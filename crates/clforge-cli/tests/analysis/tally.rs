@@ -92,6 +92,7 @@ fn times_that_a_driver_makes_up_are_not_shown() {
     assert_eq!([sum(&tally["devices"], "timed"), sum(&tally["devices"], "failures")], [0, 0]);
     assert_has(&tally["caveats"].to_string(), &["cover only 0 of 5 commands"]);
     assert!(!bench.clforge(&["tally", "trace"]).stdout.contains("--device-timing"));
+    assert!(!bench.print(&["--errors"]).stdout.contains("[device"));
 }
 
 #[test]

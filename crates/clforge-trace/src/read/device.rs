@@ -33,10 +33,24 @@ pub struct DeviceTimes {
 pub enum Execution {
     /// It ran.
     Timed(DeviceTimes),
-    /// It failed with this error code, or this one says why it has no times.
+    /// It ended, and the driver gave neither an error nor its times.
+    Untimed,
+    /// It failed with this error code, or the query for its times did.
     Failed(Status),
     /// The trace ends before it was seen to end.
     Unfinished,
+}
+
+impl Execution {
+    /// The code that the trace has for its end: `PROFILING_INFO_NOT_AVAILABLE` if it is [untimed](Self::Untimed).
+    pub fn status(&self) -> Option<Status> {
+        match *self {
+            Self::Timed(_) => Some(Status::SUCCESS),
+            Self::Untimed => Some(Status::PROFILING_INFO_NOT_AVAILABLE),
+            Self::Failed(status) => Some(status),
+            Self::Unfinished => None,
+        }
+    }
 }
 
 /// A command that is still pending after this many later ones have ended counts as unfinished.
@@ -80,8 +94,10 @@ impl DeviceReader {
 fn parse(mut body: &[u8], process: &Process) -> Option<(u64, Execution)> {
     let mut next = || take(&mut body);
     let (serial, queue, status) = (next()?, next()?, unzigzag(next()?) as i32);
-    if status != 0 {
-        return Some((serial, Execution::Failed(Status::from_raw(status))));
+    match Status::from_raw(status) {
+        Status::SUCCESS => {}
+        Status::PROFILING_INFO_NOT_AVAILABLE => return Some((serial, Execution::Untimed)),
+        error => return Some((serial, Execution::Failed(error))),
     }
     let queued_ns = process.timeline.at_monotonic(next()?);
     let mut later = || Some(queued_ns.saturating_add_signed(unzigzag(next()?)));

@@ -12,7 +12,6 @@ use std::path::Path;
 use std::time::UNIX_EPOCH;
 use std::{fs, io};
 
-use clforge_api::Status;
 use clforge_api::schema::Schema;
 use clforge_sys::{CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE};
 use clforge_trace::{Execution, Process, RawCall, Trace};
@@ -129,9 +128,7 @@ fn results(handle: u64, execution: Execution) -> Option<Vec<u8>> {
                 |time_ns: u64| it.device_clock_ns.wrapping_add(time_ns.wrapping_sub(it.queued_ns));
             (CL_COMPLETE, 0, [it.queued_ns, it.submit_ns, it.start_ns, it.end_ns].map(on_device))
         }
-        Execution::Failed(Status::PROFILING_INFO_NOT_AVAILABLE) => {
-            (CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, [0; 4])
-        }
+        Execution::Untimed => (CL_COMPLETE, CL_PROFILING_INFO_NOT_AVAILABLE, [0; 4]),
         Execution::Failed(status) => (status.raw(), CL_PROFILING_INFO_NOT_AVAILABLE, [0; 4]),
         _ => return None,
     };

@@ -5,8 +5,7 @@ mod table;
 use std::path::Path;
 use std::{fs, io};
 
-use clforge_api::Status;
-use clforge_trace::{Execution, Trace};
+use clforge_trace::Trace;
 
 use self::table::Type::{Boolean, Integer, Text};
 use self::table::{Cell, Table, Type};
@@ -112,11 +111,7 @@ fn add_command(
         Work::Transfer(_, bytes) => (None, bytes),
         Work::Other(_) => (None, None),
     };
-    let status = match step.call.execution() {
-        Some(Execution::Failed(status)) => Some(status),
-        _ => times.map(|_| Status::SUCCESS),
-    };
-    let status = status.map(|status| status.to_string());
+    let status = step.call.execution().and_then(|it| it.status()).map(|it| it.to_string());
     let handle = queue.map(|queue| format!("{queue:#x}"));
     let cells: [Cell; COMMANDS.len()] = [
         work.kind().into(),
