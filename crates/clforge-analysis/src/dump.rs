@@ -69,15 +69,16 @@ struct Dumper<'a> {
     programs: Vec<Program>,
     /// The position of each of those, by its identity.
     places: BTreeMap<u64, usize>,
-    /// The same for the programs of kernels that were made together. Their names come only after that call.
-    unnamed_kernels: BTreeMap<u64, usize>,
+    /// The same for kernels that were made together, by the end of that call and their handles. Their names come then.
+    unnamed_kernels: BTreeMap<(u64, u64), usize>,
 }
 
 impl Dumper<'_> {
     fn watch(&mut self, step: &Step, objects: &Objects) -> io::Result<()> {
-        if let Some(kernel) = step.input(objects.kinds.kernel)
-            && let Some(place) = self.unnamed_kernels.remove(&kernel)
+        while let Some(first) = self.unnamed_kernels.first_entry()
+            && first.key().0 < step.call.start_ns()
         {
+            let ((_, kernel), place) = first.remove_entry();
             let name = step.call.name_of_kernel(kernel);
             self.programs[place].kernels.extend(name.map(|name| demangled(name).into_owned()));
         }
@@ -105,7 +106,8 @@ impl Dumper<'_> {
             program.kernels.insert(demangled(&String::from_utf8_lossy(name)).into_owned());
         }
         for made in step.plan.made.iter().filter(|_| makes_kernel) {
-            self.unnamed_kernels.extend(step.handles(*made).map(|kernel| (kernel, place)));
+            self.unnamed_kernels
+                .extend(step.handles(*made).map(|kernel| ((step.end_ns(), kernel), place)));
         }
         program.write_outcomes(step, objects)
     }

@@ -1,5 +1,8 @@
 //! Objects that are used when they are gone, kept to the end, or not ready for use.
 
+use std::collections::HashSet;
+use std::rc::Rc;
+
 use clforge_api::Status;
 use clforge_api::schema::{Role, Schema};
 use clforge_trace::Process;
@@ -183,6 +186,7 @@ impl<'t> Lifetimes<'t> {
         let is_leak = |object: &Object| self.has_exited && !matches!(object.detail, Detail::Husk);
         let mut leaks: Vec<_> = objects.alive().filter(|(.., object)| is_leak(object)).collect();
         leaks.sort_unstable_by_key(|(handle, _, object)| (object.made.ordinal, *handle));
+        let mut counted = HashSet::new();
         for (handle, kind, object) in leaks {
             let (noun, name) =
                 (kind_name(self.schema, kind), &command_at(self.schema, object.made.command).name);
@@ -191,7 +195,15 @@ impl<'t> Lifetimes<'t> {
                 _ => format!("a {noun} that {name} made was retained, and never released"),
             };
             let entry = ledger.note(Leak, message, object.made).about(handle, None);
-            if let Detail::Memory { bytes: bytes @ 1.., .. } = object.detail {
+            let bytes = match &object.detail {
+                // A part keeps all of its parent alive, which counts for the first object that holds it.
+                Detail::Memory { allocation: Some(whole), .. } => {
+                    if counted.insert(Rc::as_ptr(whole)) { whole.bytes } else { 0 }
+                }
+                Detail::Memory { bytes, .. } => *bytes,
+                _ => 0,
+            };
+            if bytes > 0 {
                 entry.bytes = Some(bytes.saturating_add(entry.bytes.unwrap_or(0)));
             }
         }

@@ -10,7 +10,7 @@ use clforge_trace::Argument;
 
 use super::FindingKind::{FailedBuild, RepeatedBuild, UnreadBuildLog};
 use super::ledger::Ledger;
-use crate::builds::{self, Outcome, Targets, outcomes, trimmed};
+use crate::builds::{self, Targets, outcomes, trimmed};
 use crate::units::time;
 use crate::walk::{Objects, Origin, Step};
 
@@ -149,16 +149,16 @@ impl Programs {
     }
 }
 
-/// Another error counts if there is a log, as there is for a wrong option.
 fn is_refused_by_compiler(build: &Step) -> bool {
     let failures = [
         Status::BUILD_PROGRAM_FAILURE,
         Status::COMPILE_PROGRAM_FAILURE,
         Status::LINK_PROGRAM_FAILURE,
+        Status::INVALID_BUILD_OPTIONS,
+        Status::INVALID_COMPILER_OPTIONS,
+        Status::INVALID_LINKER_OPTIONS,
     ];
-    let has_log = |outcome: &Outcome| outcome.log.is_some_and(|log| !trimmed(log).is_empty());
     build.call.status().is_some_and(|status| failures.contains(&status))
-        || (build.call.has_failed() && outcomes(build).iter().any(has_log))
 }
 
 fn is_last_release(step: &Step, objects: &Objects) -> bool {

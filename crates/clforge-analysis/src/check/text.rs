@@ -41,6 +41,13 @@ impl Site {
 }
 
 impl Occurrence {
+    /// One call can leak several objects.
+    fn reads_like(&self, other: &Self) -> bool {
+        let calls =
+            |it: &Self| (it.site.process, it.site.call, it.made_by.as_ref().map(|it| it.call));
+        calls(self) == calls(other)
+    }
+
     fn write(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.site.write(f, "  ")?;
         let related = [("    made by ", &self.made_by), ("    released by ", &self.released_by)];
@@ -63,7 +70,9 @@ impl fmt::Display for Finding {
         }
         let shown =
             &self.calls[..self.calls.len().min(if self.kind.is_advice() { 1 } else { MOST_SHOWN })];
-        shown.iter().try_for_each(|occurrence| occurrence.write(f))?;
+        for alike in shown.chunk_by(Occurrence::reads_like) {
+            alike[0].write(f)?;
+        }
         if self.count > shown.len() as u64 && !self.kind.is_advice() {
             writeln!(f, "  and {} more", self.count - shown.len() as u64)?;
         }

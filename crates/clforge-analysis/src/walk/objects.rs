@@ -84,7 +84,7 @@ pub enum KernelArgument {
 
 /// Counts as in use for as long as it lives.
 pub struct Allocation {
-    bytes: u64,
+    pub bytes: u64,
     in_use: Rc<Cell<u64>>,
 }
 

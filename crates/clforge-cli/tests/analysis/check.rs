@@ -180,6 +180,21 @@ fn leaks_name_the_calls_that_made_them() {
 }
 
 #[test]
+fn leaks_that_share_memory_or_a_call_show_it_once() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["leaks_together"]);
+    let findings = &bench.check()["findings"];
+    let amounts = ["clCreateSubBuffer", "clCreateBuffer", "clCreateKernelsInProgram"]
+        .map(|call| finding(findings, call))
+        .map(|leak| (leak["count"].as_u64(), leak["bytes"].as_u64()));
+    assert_eq!(amounts, [(Some(3), Some(4096)), (Some(1), Some(512)), (Some(2), None)]);
+    let text = bench.clforge_unchecked(&["check", "trace"]).stdout;
+    let shown =
+        ["clCreateSubBuffer(", "clCreateKernelsInProgram("].map(|it| text.matches(it).count());
+    assert_eq!(shown, [3, 1], "{text}");
+}
+
+#[test]
 fn a_launch_with_freed_svm_is_found() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     bench.record(&[], &["stale_svm"]);
@@ -318,6 +333,9 @@ fn a_wrong_option_has_its_log() {
         let findings = &bench.check()["findings"];
         assert_eq!(kinds(findings), ["failed_build", "unread_build_log"], "{driver}");
         assert_has(findings[0]["log"].as_str().unwrap_or_default(), &["-cl-fast-math"]);
+        bench.record(&[], &["bad_option", "with a callback"]);
+        let findings = &bench.check()["findings"];
+        assert_eq!(kinds(findings), ["failed_build", "unread_build_log"], "{driver}");
     }
 }
 

@@ -52,6 +52,8 @@ fn kernels_that_were_made_together_are_listed() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     bench.record(&["--exclude", "clCreateKernel"], &["subtle"]);
     assert_has(&bench.clforge(&["dump", "trace", "-o", "out"]).stdout, &["1 build; twice\n"]);
+    bench.record(&[], &["leaks_together"]);
+    assert_has(&bench.clforge(&["dump", "trace", "-o", "unused"]).stdout, &["1 build; one, two\n"]);
 }
 
 #[test]

@@ -32,6 +32,22 @@ SCENARIO(leaks) {
     close_queue();
 }
 
+/* Leaks two parts of a released buffer, a buffer together with its part, and the kernels of one call. */
+SCENARIO(leaks_together) {
+    open_queue();
+    cl_buffer_region region = {0, 64};
+    cl_mem released = new_buffer(4096), kept = new_buffer(512), parents[] = {released, released, kept};
+    for (int index = 0; index < 3; index++)
+        CHECK(clCreateSubBuffer(parents[index], 0, CL_BUFFER_CREATE_TYPE_REGION, &region, NULL));
+    OK(clReleaseMemObject(released));
+    cl_program pair = from_source("kernel void one() {} kernel void two() {}");
+    cl_kernel kernels[2];
+    OK(clBuildProgram(pair, 0, NULL, NULL, NULL, NULL));
+    OK(clCreateKernelsInProgram(pair, 2, kernels, NULL));
+    OK(clReleaseProgram(pair));
+    close_queue();
+}
+
 SCENARIO(stale) {
     size_t size;
     open_kernel();
@@ -244,9 +260,11 @@ SCENARIO(bad_source) {
 }
 
 SCENARIO(bad_option) {
+    int *done = arguments[2] ? &(int){0} : NULL;
     open_queue();
     program = from_source("kernel void idle() {}");
-    CHECK(clBuildProgram(program, 0, NULL, "-cl-fast-math", NULL, NULL) == CL_INVALID_BUILD_OPTIONS);
+    cl_int status = clBuildProgram(program, 0, NULL, "-cl-fast-math", done ? note_end : NULL, done);
+    CHECK(status == CL_INVALID_BUILD_OPTIONS);
     OK(clReleaseProgram(program));
     close_queue();
 }
