@@ -1,6 +1,6 @@
 //! One call or callback, from its entry point to its return.
 
-use std::ffi::c_void;
+use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
 
 use clforge_trace::format::tag;
@@ -11,7 +11,7 @@ use crate::fork::ROOTS;
 use crate::memory::Memory;
 use crate::process::Process;
 use crate::thread::{self, Thread};
-use crate::{Api, Callback, Encoder, Routes};
+use crate::{Api, Callback, Encoder, Routes, errno};
 
 /// It borrows the thread's state only for a moment at a time, since callbacks run while it lives.
 pub struct Call {
@@ -23,6 +23,8 @@ pub struct Call {
     pub(crate) returned: u64,
     /// For a callback, `busy` and `in_callback` as they were before.
     outer: Option<(bool, bool)>,
+    /// As the program or the driver left it. The options' hooks take locks and ask the driver, which may change it.
+    errno: c_int,
 }
 
 impl Call {
@@ -31,7 +33,8 @@ impl Call {
         // Read before the fence, so that it stays a constant.
         let is_usual = thread.is_usual;
         thread.set_busy(true);
-        Self { thread: thread.into(), recorded, is_usual, started: 0, returned: 0, outer: None }
+        let (thread, errno) = (thread.into(), if is_usual { 0 } else { errno() });
+        Self { thread, recorded, is_usual, started: 0, returned: 0, outer: None, errno }
     }
 
     /// Gives nothing if the call needs [`Self::begin`]. What follows this compiles to a line without the options.
@@ -72,6 +75,7 @@ impl Call {
 
     /// While the program's function runs, calls on this thread are the program's own again.
     pub fn run_callback(&mut self, function: impl FnOnce()) {
+        self.restore_errno();
         self.thread().set_busy(false);
         function();
         self.thread().set_busy(true);
@@ -130,11 +134,23 @@ impl Call {
         Some(encoder)
     }
 
+    /// It is due when hooks have run, before the driver or the program goes on.
+    #[inline(always)]
+    pub fn restore_errno(&mut self) {
+        if rarely(!self.is_usual) {
+            // SAFETY: it is this thread's.
+            unsafe { *libc::__errno_location() = self.errno };
+        }
+    }
+
     /// Stops the clock.
     #[inline(always)]
     pub fn returned(&mut self) {
         if usually(self.recorded) {
             self.returned = self.clock().ticks();
+        }
+        if rarely(!self.is_usual) {
+            self.errno = errno();
         }
     }
 
@@ -214,6 +230,7 @@ impl Call {
 impl Drop for Call {
     #[inline(always)]
     fn drop(&mut self) {
+        self.restore_errno();
         let outer = self.outer;
         let thread = self.thread();
         if let Some((_, in_callback)) = outer {

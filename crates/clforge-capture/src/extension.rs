@@ -67,6 +67,7 @@ fn mismatch(known: &Revision, found: &[[u32; 3]]) -> Option<String> {
 
 /// The revisions of an extension on the devices of a platform, or of all platforms.
 unsafe fn revisions(platform: cl_platform_id, extension: &str) -> Option<Vec<[u32; 3]>> {
+    let _undisturbed = clforge_trace::write::Undisturbed::new();
     let loader = attach::loader()?;
     let (list_devices, query) = (loader.clGetDeviceIDs?, loader.clGetDeviceInfo?);
     let platforms = if platform.is_null() { platforms() } else { vec![platform] };

@@ -4,6 +4,7 @@ use std::ptr::null_mut;
 
 use clforge_sys::{CL_KERNEL_FUNCTION_NAME, CL_SUCCESS, cl_kernel};
 use clforge_trace::format::tag;
+use clforge_trace::write::Undisturbed;
 
 use crate::{Call, attach};
 
@@ -62,6 +63,7 @@ pub(crate) fn read_list_within<T: Copy>(
     most_bytes: usize,
     query: impl Fn(usize, *mut std::ffi::c_void, *mut usize) -> i32,
 ) -> Option<Vec<T>> {
+    let _undisturbed = Undisturbed::new();
     let mut size = 0;
     if query(0, null_mut(), &mut size) != CL_SUCCESS || size > most_bytes {
         return None;

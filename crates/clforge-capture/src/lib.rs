@@ -40,3 +40,8 @@ use warn::warn;
 fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }
+
+fn errno() -> i32 {
+    // SAFETY: it is this thread's.
+    unsafe { *libc::__errno_location() }
+}

@@ -21,7 +21,7 @@ pub fn warn(message: std::fmt::Arguments) {
             return;
         }
         // The signal that comes with the error would end the program.
-        let signal = match *libc::__errno_location() {
+        let signal = match crate::errno() {
             libc::EPIPE => libc::SIGPIPE,
             libc::EFBIG => libc::SIGXFSZ,
             _ => return,

@@ -7,11 +7,12 @@ use clforge_trace::write::Undisturbed;
 use libc::iovec;
 
 use super::{Memory, PAGE};
+use crate::errno;
 
 impl Memory {
     /// Fills `to` with the runs of addresses, one after another, if all can be read.
     pub fn gather(&mut self, runs: impl Iterator<Item = Range<usize>>, mut to: &mut [u8]) -> bool {
-        let _errno_is_kept = Undisturbed::new();
+        let _undisturbed = Undisturbed::new();
         let mut runs = runs.map(|run| iovec {
             iov_base: with_exposed_provenance_mut(run.start),
             iov_len: run.len(),
@@ -48,8 +49,10 @@ fn kernel_copies(runs: &[iovec], to: &mut [u8]) -> Option<bool> {
     let place = iovec { iov_base: to.as_mut_ptr().cast(), iov_len: to.len() };
     // SAFETY: only `to` is written. The thread's id serves even once the main thread has ended.
     let copied = unsafe {
-        let this = libc::syscall(libc::SYS_gettid) as libc::pid_t;
-        libc::process_vm_writev(this, runs.as_ptr(), runs.len() as _, &place, 1, 0)
+        let this = libc::syscall(libc::SYS_gettid);
+        // Not through libc's function, which a sanitizer replaces with one that aborts at freed memory.
+        let call = libc::SYS_process_vm_writev;
+        libc::syscall(call, this, runs.as_ptr(), runs.len(), &raw const place, 1_usize, 0_usize)
     };
     match usize::try_from(copied) {
         Ok(copied) => Some(copied == to.len()),
@@ -63,10 +66,6 @@ fn is_unmapped(start: usize, length: usize) -> bool {
     // SAFETY: with this flag the call only looks at the mappings.
     let status = unsafe { libc::msync(with_exposed_provenance_mut(page), length, libc::MS_ASYNC) };
     status != 0 && errno() == libc::ENOMEM
-}
-
-fn errno() -> i32 {
-    std::io::Error::last_os_error().raw_os_error().unwrap_or(0)
 }
 
 #[cfg(test)]

@@ -204,6 +204,7 @@ impl Call {
         };
         // SAFETY: the caller vouches for the event.
         let queue = unsafe { queue_of(event) }.addr();
+        self.restore_errno();
         let facts = lock(&timing.queues).get(queue).map(|it| (it.hides_profiling, it.device));
         let Some((true, device)) = facts else { return ask(query) };
         let mut is_lenient = lock(&timing.lenient).get(&device).copied();

@@ -8,6 +8,7 @@ use clforge_sys::{
     CL_CONTEXT_REFERENCE_COUNT, CL_EVENT_CONTEXT, CL_PROFILING_COMMAND_QUEUED, CL_SUCCESS,
     cl_context, cl_device_id, cl_event,
 };
+use clforge_trace::write::Undisturbed;
 
 use crate::attach;
 
@@ -19,6 +20,7 @@ const PATIENCE: Duration = Duration::from_millis(200);
 /// # Safety
 /// The event and its device must be valid.
 pub unsafe fn gives_times_unasked(event: cl_event, device: cl_device_id) -> Option<bool> {
+    let _undisturbed = Undisturbed::new();
     let cl = attach::loader()?;
     let (mark, profile) = (cl.clEnqueueMarker?, cl.clGetEventProfilingInfo?);
     let (release_event, release_queue) = (cl.clReleaseEvent?, cl.clReleaseCommandQueue?);

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use clforge_sys::{CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, CL_SUCCESS, cl_command_queue};
+use clforge_trace::write::Undisturbed;
 
 use super::disguise::Query;
 use crate::attach;
@@ -13,6 +14,7 @@ use crate::attach;
 /// # Safety
 /// The queue must be valid, and the query's pointers null or valid.
 pub unsafe fn ask_twin(queue: cl_command_queue, query: Query) -> Option<i32> {
+    let _undisturbed = Undisturbed::new();
     let cl = attach::loader()?;
     let (info, release) = (cl.clGetCommandQueueInfo?, cl.clReleaseCommandQueue?);
     // SAFETY: the caller vouches for the queue and the query, each buffer has the size given, and only what was made

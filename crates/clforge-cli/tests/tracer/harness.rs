@@ -15,6 +15,7 @@ pub const CLFORGE: &str = env!("CARGO_BIN_EXE_clforge");
 pub const LIFETIME: &str = include_str!("programs/lifetime.c");
 pub const ARGUMENTS: &str = include_str!("programs/arguments.c");
 pub const TIMING: &str = include_str!("programs/timing.c");
+pub const LAYER: &str = include_str!("programs/layer.h");
 pub const MODES: [&str; 4] = ["auto", "layer", "preload", "audit"];
 
 /// A program, its drivers, and a folder to work in.

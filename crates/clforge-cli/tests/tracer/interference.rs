@@ -4,9 +4,11 @@ use std::fs;
 use std::io::Read;
 use std::process::Stdio;
 
-use clforge_test_support::{require, run_unchecked};
+use clforge_test_support::{Driver, require, run_unchecked};
 
-use crate::harness::{Bench, CLFORGE, MODES, assert_has, compile};
+use crate::harness::{
+    Bench, CLFORGE, LAYER, LIFETIME, MODES, assert_has, compile, compile_library,
+};
 
 /// Runs a script in which `$0` is the launcher and `$1` the program.
 fn shell(bench: &Bench, script: &str) -> clforge_test_support::Output {
@@ -123,4 +125,15 @@ fn a_queued_signal_keeps_its_value() {
     // SAFETY: it is the test's own child.
     unsafe { libc::sigqueue(child.id() as i32, libc::SIGRTMIN(), value) };
     assert_eq!(child.wait().unwrap().code(), Some(42));
+}
+
+#[test]
+fn the_tracers_own_calls_leave_errno_alone() {
+    let source = [LAYER, include_str!("programs/errno_layer.c")].concat();
+    let layer = require!(compile_library(&source, &[]));
+    let bench = require!(Bench::on(Driver::Pocl, LIFETIME)).with("OPENCL_LAYERS", layer.path());
+    for options in [&[][..], &["--device-timing"], &["--contents", "--binaries"]] {
+        let options = [options, &["--attach", "preload"]].concat();
+        bench.record_unchanged(&options, &["errno_around_hooks"]);
+    }
 }

@@ -3,9 +3,7 @@
 use clforge_test_support::{Driver, require};
 use serde_json::{Value, json};
 
-use crate::harness::{ARGUMENTS, Bench, TIMING, assert_has, compile_library};
-
-const LAYER: &str = include_str!("programs/layer.h");
+use crate::harness::{ARGUMENTS, Bench, LAYER, TIMING, assert_has, compile_library};
 
 fn times(call: &Value) -> [u64; 4] {
     ["queued_ns", "submit_ns", "start_ns", "end_ns"]

@@ -220,6 +220,7 @@ unsafe fn svm_free_arm_recording(
         record.commit();
     }
     call.work(|_, work| work.frees(svm_pointer));
+    call.restore_errno();
     next(context, svm_pointer);
     call.returned();
     let code = CL_SUCCESS;
@@ -384,6 +385,7 @@ unsafe fn enqueue_svm_free_arm_recording(
     call.work(|call, work| {
         work.frees_each(call, svm_pointers.cast_const(), num_svm_pointers as usize)
     });
+    call.restore_errno();
     let returned = next(
         command_queue,
         num_svm_pointers,
@@ -597,6 +599,7 @@ unsafe fn enqueue_svm_memcpy_arm_recording(
             work.reads(call, src_ptr, extent);
         });
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         blocking_copy,
@@ -760,6 +763,7 @@ unsafe fn enqueue_svm_mem_fill_arm_recording(
             work.writes(call, svm_ptr, extent);
         });
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         svm_ptr,
@@ -913,6 +917,7 @@ unsafe fn enqueue_svm_map_arm_recording(
     let event_place = call.event_place(event, &raw mut spare_event);
     let mut work = call.work(|_, _| {});
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         blocking_map,
@@ -1049,6 +1054,7 @@ unsafe fn enqueue_svm_unmap_arm_recording(
     let event_place = call.event_place(event, &raw mut spare_event);
     let mut work = call.work(|_, work| work.unmaps(null_mut(), svm_ptr));
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         svm_ptr,

@@ -123,6 +123,7 @@ unsafe fn release_command_queue_recording(
         record.commit();
     }
     call.before_releasing(command_queue.cast());
+    call.restore_errno();
     let returned = next(command_queue);
     call.returned();
     let code = returned;
@@ -257,6 +258,7 @@ unsafe fn get_command_queue_info_recording(
         param_value_size_ret
     };
     call.before_query(param_name);
+    call.restore_errno();
     let returned = call
         .query_queue(
             command_queue,
@@ -725,6 +727,7 @@ unsafe fn enqueue_read_buffer_recording(
             work.writes(call, ptr, extent);
         });
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         buffer,
@@ -1002,6 +1005,7 @@ unsafe fn enqueue_read_buffer_rect_recording(
             work.writes(call, ptr, extent);
         });
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         buffer,
@@ -1219,6 +1223,7 @@ unsafe fn enqueue_write_buffer_recording(
             work.reads(call, ptr, extent);
         });
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         buffer,
@@ -1496,6 +1501,7 @@ unsafe fn enqueue_write_buffer_rect_recording(
             work.reads(call, ptr, extent);
         });
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         buffer,
@@ -2519,6 +2525,7 @@ unsafe fn enqueue_read_image_recording(
             work.writes(call, ptr, extent);
         });
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         image,
@@ -2762,6 +2769,7 @@ unsafe fn enqueue_write_image_recording(
             work.reads(call, ptr, extent);
         });
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         image,
@@ -3932,6 +3940,7 @@ unsafe fn enqueue_map_buffer_recording(
     let event_place = call.event_place(event, &raw mut spare_event);
     let mut work = call.work(|_, _| {});
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         buffer,
@@ -4192,6 +4201,7 @@ unsafe fn enqueue_map_image_recording(
     let event_place = call.event_place(event, &raw mut spare_event);
     let mut work = call.work(|_, _| {});
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         image,
@@ -4416,6 +4426,7 @@ unsafe fn enqueue_unmap_mem_object_recording(
     let event_place = call.event_place(event, &raw mut spare_event);
     let mut work = call.work(|_, work| work.unmaps(memobj, mapped_ptr));
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         memobj,
@@ -4827,6 +4838,7 @@ unsafe fn enqueue_nd_range_kernel_recording(
     let event_place = call.event_place(event, &raw mut spare_event);
     let mut work = call.work(|_, work| work.launches(Some(kernel)));
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         kernel,
@@ -5556,6 +5568,7 @@ unsafe fn enqueue_svm_free_recording(
     call.work(|call, work| {
         work.frees_each(call, svm_pointers.cast_const(), num_svm_pointers as usize)
     });
+    call.restore_errno();
     let returned = next(
         command_queue,
         num_svm_pointers,
@@ -5803,6 +5816,7 @@ unsafe fn enqueue_svm_memcpy_recording(
             work.reads(call, src_ptr, extent);
         });
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         blocking_copy,
@@ -6002,6 +6016,7 @@ unsafe fn enqueue_svm_mem_fill_recording(
             work.writes(call, svm_ptr, extent);
         });
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         svm_ptr,
@@ -6191,6 +6206,7 @@ unsafe fn enqueue_svm_map_recording(
     let event_place = call.event_place(event, &raw mut spare_event);
     let mut work = call.work(|_, _| {});
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         blocking_map,
@@ -6354,6 +6370,7 @@ unsafe fn enqueue_svm_unmap_recording(
     let event_place = call.event_place(event, &raw mut spare_event);
     let mut work = call.work(|_, work| work.unmaps(null_mut(), svm_ptr));
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         svm_ptr,
@@ -7033,6 +7050,7 @@ unsafe fn enqueue_task_recording(
     let event_place = call.event_place(event, &raw mut spare_event);
     let mut work = call.work(|_, work| work.launches(Some(kernel)));
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         kernel,

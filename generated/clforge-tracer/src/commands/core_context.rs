@@ -193,6 +193,7 @@ unsafe fn release_context_recording(
         record.commit();
     }
     call.before_releasing(context.cast());
+    call.restore_errno();
     let returned = next(context);
     call.returned();
     let code = returned;
@@ -326,6 +327,7 @@ unsafe fn get_context_info_recording(
         param_value_size_ret
     };
     call.before_query(param_name);
+    call.restore_errno();
     let returned = next(
         context,
         param_name,
@@ -1672,6 +1674,7 @@ unsafe fn svm_free_recording(
         record.commit();
     }
     call.work(|_, work| work.frees(svm_pointer));
+    call.restore_errno();
     next(context, svm_pointer);
     call.returned();
     let code = CL_SUCCESS;

@@ -128,6 +128,7 @@ unsafe fn get_event_info_recording(
         param_value_size_ret
     };
     call.before_query(param_name);
+    call.restore_errno();
     let returned = call
         .query_event(
             event,
@@ -339,6 +340,7 @@ unsafe fn set_user_event_status_recording(
         record.commit();
     }
     call.setting_user_event(event);
+    call.restore_errno();
     let returned = next(event, execution_status);
     call.returned();
     let code = returned;

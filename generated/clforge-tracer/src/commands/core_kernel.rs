@@ -189,6 +189,7 @@ unsafe fn release_kernel_recording(
         record.address(kernel as u64);
         record.commit();
     }
+    call.restore_errno();
     let returned = next(kernel);
     call.returned();
     let code = returned;
@@ -602,6 +603,7 @@ unsafe fn get_kernel_info_recording(
         param_value_size_ret
     };
     call.before_query(param_name);
+    call.restore_errno();
     let returned = next(
         kernel,
         param_name,

@@ -245,6 +245,7 @@ unsafe fn release_mem_object_recording(
         record.address(memobj as u64);
         record.commit();
     }
+    call.restore_errno();
     let returned = next(memobj);
     call.returned();
     let code = returned;
@@ -378,6 +379,7 @@ unsafe fn get_mem_object_info_recording(
         param_value_size_ret
     };
     call.before_query(param_name);
+    call.restore_errno();
     let returned = next(
         memobj,
         param_name,

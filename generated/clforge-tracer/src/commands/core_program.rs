@@ -106,6 +106,7 @@ unsafe fn release_program_recording(
         record.address(program as u64);
         record.commit();
     }
+    call.restore_errno();
     let returned = next(program);
     call.returned();
     let code = returned;
@@ -903,6 +904,7 @@ unsafe fn get_program_info_recording(
         param_value_size_ret
     };
     call.before_query(param_name);
+    call.restore_errno();
     let returned = next(
         program,
         param_name,

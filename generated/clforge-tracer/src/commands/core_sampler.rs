@@ -106,6 +106,7 @@ unsafe fn release_sampler_recording(
         record.address(sampler as u64);
         record.commit();
     }
+    call.restore_errno();
     let returned = next(sampler);
     call.returned();
     let code = returned;
@@ -239,6 +240,7 @@ unsafe fn get_sampler_info_recording(
         param_value_size_ret
     };
     call.before_query(param_name);
+    call.restore_errno();
     let returned = next(
         sampler,
         param_name,

@@ -46,6 +46,7 @@ unsafe fn release_device_ext_recording(
         record.address(device as u64);
         record.commit();
     }
+    call.restore_errno();
     let returned = next(device);
     call.returned();
     let code = returned;

@@ -892,6 +892,7 @@ unsafe fn release_accelerator_intel_recording(
         record.address(accelerator as u64);
         record.commit();
     }
+    call.restore_errno();
     let returned = next(accelerator);
     call.returned();
     let code = returned;
@@ -1812,6 +1813,7 @@ unsafe fn mem_free_intel_recording(
         record.commit();
     }
     call.work(|_, work| work.frees(ptr));
+    call.restore_errno();
     let returned = next(context, ptr);
     call.returned();
     let code = returned;
@@ -1866,6 +1868,7 @@ unsafe fn mem_blocking_free_intel_recording(
         record.commit();
     }
     call.work(|_, work| work.frees(ptr));
+    call.restore_errno();
     let returned = next(context, ptr);
     call.returned();
     let code = returned;
@@ -2230,6 +2233,7 @@ unsafe fn enqueue_memset_intel_recording(
             work.writes(call, dst_ptr, extent);
         });
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         dst_ptr,
@@ -2386,6 +2390,7 @@ unsafe fn enqueue_mem_fill_intel_recording(
             work.writes(call, dst_ptr, extent);
         });
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         dst_ptr,
@@ -2545,6 +2550,7 @@ unsafe fn enqueue_memcpy_intel_recording(
             work.reads(call, src_ptr, extent);
         });
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         blocking,
@@ -3814,6 +3820,7 @@ unsafe fn enqueue_read_host_pipe_intel_recording(
             work.writes(call, ptr, extent);
         });
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         program,
@@ -3987,6 +3994,7 @@ unsafe fn enqueue_write_host_pipe_intel_recording(
             work.reads(call, ptr, extent);
         });
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         command_queue,
         program,

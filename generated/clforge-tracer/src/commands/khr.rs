@@ -4172,6 +4172,7 @@ unsafe fn release_semaphore_khr_recording(
         record.address(sema_object as u64);
         record.commit();
     }
+    call.restore_errno();
     let returned = next(sema_object);
     call.returned();
     let code = returned;
@@ -6417,6 +6418,7 @@ unsafe fn release_command_buffer_khr_recording(
         record.address(command_buffer as u64);
         record.commit();
     }
+    call.restore_errno();
     let returned = next(command_buffer);
     call.returned();
     let code = returned;
@@ -6528,6 +6530,7 @@ unsafe fn enqueue_command_buffer_khr_recording(
     let event_place = call.event_place(event, &raw mut spare_event);
     let mut work = call.work(|_, work| work.launches(None));
     let event_place = Work::event_place(&mut work, event_place);
+    call.restore_errno();
     let returned = next(
         num_queues,
         queues,
@@ -9712,6 +9715,7 @@ unsafe fn svm_free_with_properties_khr_recording(
         record.commit();
     }
     call.work(|_, work| work.frees(ptr));
+    call.restore_errno();
     let returned = next(context, properties, flags, ptr);
     call.returned();
     let code = returned;

@@ -143,6 +143,8 @@ impl Entry<'_> {
         let (event_place, time) = self.timing().unzip();
         let Hooks { before, within, around, after, last } = self.hooks(&scope);
         let contents::Hooks { before: store_inputs, after: store_outputs } = self.contents_hooks();
+        let is_hooked = [&before, &within, &store_inputs].iter().any(|hook| !hook.is_empty());
+        let restore = is_hooked.then(|| quote!(call.restore_errno();));
         let passed = command.params.iter().map(|param| self.passed(param));
         let pass_on = around.unwrap_or_else(|| quote!(next(#(#passed),*)));
         let (bind, give) =
@@ -166,7 +168,7 @@ impl Entry<'_> {
             #before
             if let Some(#mutable record) = call.inputs(#index) { #(#inputs)* record.commit(); }
             #(#counts)* #(#callbacks)* #status_place #event_place
-            #within #store_inputs
+            #within #store_inputs #restore
             #bind #pass_on;
             call.returned();
             let code = #code;

@@ -137,6 +137,34 @@ SCENARIO(errno_and_descriptors) {
     SHOW(errno);
 }
 
+/* For a layer that sets EXDEV in the functions that only the tracer calls here. */
+#define UNSPOILED(call) (errno = 0, (call), CHECK(errno != EXDEV))
+
+static void CL_CALLBACK check_errno(cl_program built, void *unused) { CHECK(errno != EXDEV); }
+
+SCENARIO(errno_around_hooks) {
+    int data[16] = {0};
+    size_t items = 16;
+    cl_event event;
+    cl_mem buffer;
+    open_kernel();
+    OK(clReleaseKernel(kernel));
+    UNSPOILED(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+    UNSPOILED(clGetExtensionFunctionAddressForPlatform(platform, "clCreateCommandBufferKHR"));
+    UNSPOILED(queue = clCreateCommandQueueWithProperties(context, device, (cl_queue_properties[]){0}, NULL));
+    UNSPOILED(clBuildProgram(program, 0, NULL, "", check_errno, NULL));
+    UNSPOILED(kernel = clCreateKernel(program, "twice", NULL));
+    UNSPOILED(buffer = clCreateBuffer(context, CL_MEM_USE_HOST_PTR, sizeof data, data, NULL));
+    UNSPOILED(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
+    UNSPOILED(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &items, NULL, 0, NULL, &event));
+    UNSPOILED(clEnqueueReadBuffer(queue, buffer, CL_FALSE, 0, sizeof data, data, 0, NULL, NULL));
+    UNSPOILED(clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, 8, &(cl_ulong){0}, NULL));
+    UNSPOILED(clGetContextInfo(context, CL_CONTEXT_REFERENCE_COUNT, 4, &(cl_uint){0}, NULL));
+    UNSPOILED(clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL));
+    UNSPOILED(clFinish(queue));
+    UNSPOILED(clReleaseMemObject(buffer));
+}
+
 /* Goes on when the test has seen its calls. */
 SCENARIO(wait_for_input) {
     open_kernel();
