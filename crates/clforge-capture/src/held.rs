@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_void;
 use std::ptr::with_exposed_provenance_mut;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use clforge_sys::*;
 
 use crate::label::read_list;
-use crate::{Call, Query, attach, lock};
+use crate::mutex::Mutex;
+use crate::{Call, Query, attach};
 
 #[derive(Default)]
 pub struct Held {
@@ -37,7 +37,7 @@ impl Held {
         // SAFETY: the caller vouches for the event.
         let is_held = retain.is_some_and(|retain| unsafe { retain(event) } == CL_SUCCESS);
         if is_held {
-            *lock(&self.shared).references.entry(event.addr()).or_default() += 1;
+            *self.shared.lock().references.entry(event.addr()).or_default() += 1;
         }
         is_held
     }
@@ -53,7 +53,7 @@ impl Held {
         let mut known = events.clone().filter(|(_, is_shared)| *is_shared).peekable();
         let any_is_shared = known.peek().is_some();
         if any_is_shared {
-            let mut shared = lock(&self.shared);
+            let mut shared = self.shared.lock();
             shared.releasing += 1;
             for (event, _) in known {
                 if let Some(count @ 2..) = shared.references.remove(&event) {
@@ -66,7 +66,7 @@ impl Held {
             unsafe { release(with_exposed_provenance_mut(event)) };
         }
         if any_is_shared {
-            lock(&self.shared).releasing -= 1;
+            self.shared.lock().releasing -= 1;
         }
     }
 
@@ -84,7 +84,7 @@ impl Held {
             .pop()
         };
         ask(CL_EVENT_CONTEXT).is_some_and(|context| {
-            let is_watched = lock(&self.watched).contains(&context);
+            let is_watched = self.watched.lock().contains(&context);
             is_watched && (context == owner || ask(CL_EVENT_COMMAND_QUEUE) == Some(owner))
         })
     }
@@ -105,7 +105,7 @@ impl Held {
         const PATIENCE: Duration = Duration::from_millis(200);
         let start = Instant::now();
         let look = || {
-            let shared = lock(&self.shared);
+            let shared = self.shared.lock();
             (shared.references.get(&event.addr()).copied().unwrap_or(0), shared.releasing == 0)
         };
         loop {
@@ -166,14 +166,14 @@ impl Call {
     pub fn watch_context(&mut self, context: cl_context) {
         let process = self.process();
         if process.timing.is_some() || process.contents.is_some() {
-            lock(&process.held.watched).insert(context.addr());
+            process.held.watched.lock().insert(context.addr());
         }
     }
 
     /// It is due before the program releases a context or a queue. An event keeps its context alive, and a
     /// program that goes on to wait for the destructor callback gives the tracer no further chance to let go.
     pub fn before_releasing(&mut self, owner: *const c_void) {
-        if self.thread().in_callback || lock(&self.process().held.watched).is_empty() {
+        if self.thread().in_callback || self.process().held.watched.lock().is_empty() {
             return;
         }
         self.collect_all();

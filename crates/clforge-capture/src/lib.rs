@@ -16,8 +16,10 @@ mod encode;
 mod extension;
 mod fork;
 mod held;
+mod kept;
 mod label;
 mod memory;
+mod mutex;
 mod process;
 mod roster;
 pub mod settings;
@@ -35,11 +37,6 @@ pub use thread::Busy;
 pub use timing::Query;
 
 use warn::warn;
-
-/// A poisoned lock must not take the program down.
-fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
-}
 
 fn errno() -> i32 {
     // SAFETY: it is this thread's.

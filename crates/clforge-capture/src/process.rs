@@ -7,7 +7,7 @@ use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::ptr::null_mut;
-use std::sync::Mutex;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use clforge_trace::contents;
@@ -17,9 +17,10 @@ use clforge_trace::write::{Clock, Stream, TraceFile, Undisturbed, Uninterrupted}
 use crate::contents::Contents;
 use crate::fork::{self, ROOTS};
 use crate::held::Held;
+use crate::mutex::Mutex;
 use crate::settings::{self, Filter};
 use crate::timing::Timing;
-use crate::{Api, lock, thread, warn};
+use crate::{Api, kept, thread, warn};
 
 pub struct Process {
     pub api: &'static Api,
@@ -42,8 +43,8 @@ impl Process {
         let _guards = (Undisturbed::new(), Uninterrupted::new());
         if ROOTS.process.load(Ordering::Acquire).is_null() {
             fork::prepare();
-            let fresh = Box::into_raw(Box::default());
-            // A thread that loses this race leaks one empty cell.
+            let fresh = kept::forever(OnceLock::new());
+            // A thread that loses this race wastes one empty cell.
             let _ = ROOTS.process.compare_exchange(
                 null_mut(),
                 fresh,
@@ -107,7 +108,7 @@ impl Process {
     /// Says in the trace, once, what it lacks.
     pub fn notice(&self, text: String) {
         if let Some(file) = self.file
-            && lock(&self.notices).insert(text.clone())
+            && self.notices.lock().insert(text.clone())
         {
             file.notice(&text);
         }

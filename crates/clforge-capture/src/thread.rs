@@ -203,6 +203,7 @@ pub fn abandon() {
             && let Some(thread) = libc::pthread_getspecific(key).cast::<Thread>().as_mut()
         {
             thread.stream.iter_mut().for_each(Stream::abandon);
+            crate::kept::adopt(thread);
             libc::pthread_setspecific(key, null());
         }
     }

@@ -8,7 +8,7 @@ use clforge_sys::{
 };
 
 use super::{SLOTS, Table, loader, object_of, set_loader};
-use crate::{Api, Query, settings, timing};
+use crate::{Api, Query, kept, settings, timing};
 
 /// Answers `clGetLayerInfo`.
 ///
@@ -51,12 +51,12 @@ pub unsafe fn init(
     }
     set_loader(below);
 
-    let mut ours = Box::new(below);
+    let mut ours = below;
     for (slot, &command) in ours.iter_mut().zip(api.dispatch).filter(|(slot, _)| !slot.is_null()) {
         *slot = api.wrap(command.into(), *slot);
     }
     // SAFETY: the caller vouches for the pointers.
-    unsafe { (*entries_ret, *table_ret) = (entries as u32, Box::leak(ours).as_ptr()) };
+    unsafe { (*entries_ret, *table_ret) = (entries as u32, kept::forever(ours).cast()) };
     CL_SUCCESS
 }
 

@@ -1,4 +1,4 @@
-//! Finds the loader that the dynamic linker would give a program, had the stand-in not taken its name.
+//! Finds the libraries that the dynamic linker would give a program, had the stand-in not taken the loader's name.
 
 use std::ffi::OsStr;
 use std::fs::{self, File};
@@ -6,18 +6,16 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use elf::abi::{DT_NEEDED, DT_RPATH, DT_RUNPATH};
+use elf::abi::{DT_NEEDED, DT_RPATH, DT_RUNPATH, PT_TLS};
 use elf::endian::NativeEndian;
 
 use super::{MARK, is_loader_name};
 use crate::settings::variable;
 
-const NAME: &str = "libOpenCL.so.1";
-
-/// What an executable or a library says about where its loader is.
+/// What an executable or a library says about its libraries, and where they are.
 #[derive(Debug, Default)]
 pub struct Needs {
-    pub links_loader: bool,
+    libraries: Vec<Vec<u8>>,
     rpath: Vec<PathBuf>,
     runpath: Vec<PathBuf>,
 }
@@ -29,8 +27,7 @@ impl Needs {
     }
 
     fn read(object: &Path) -> Option<Self> {
-        let mut elf =
-            elf::ElfStream::<NativeEndian, _>::open_stream(File::open(object).ok()?).ok()?;
+        let mut elf = open(object)?;
         let entries: Vec<_> = elf.dynamic().ok()??.iter().collect();
         let (_, strings) = elf.dynamic_symbol_table().ok()??;
         let origin = fs::canonicalize(object).ok()?.parent()?.to_owned();
@@ -38,7 +35,7 @@ impl Needs {
         for entry in entries {
             let text = || strings.get_raw(entry.d_val() as usize).unwrap_or_default();
             match entry.d_tag {
-                DT_NEEDED => needs.links_loader |= is_loader_name(text()),
+                DT_NEEDED => needs.libraries.push(text().to_owned()),
                 DT_RPATH => needs.rpath = folders(text(), &origin),
                 DT_RUNPATH => needs.runpath = folders(text(), &origin),
                 _ => {}
@@ -47,21 +44,48 @@ impl Needs {
         Some(needs)
     }
 
-    /// Searches in the order that ld.so(8) gives.
+    pub fn links_loader(&self) -> bool {
+        self.libraries.iter().any(|name| is_loader_name(name))
+    }
+
     pub fn loader(&self) -> Option<PathBuf> {
+        self.library(b"libOpenCL.so.1")
+    }
+
+    /// What its own libraries and the preloaded ones take of each thread's local storage.
+    pub fn thread_local_bytes(&self) -> u64 {
+        let preloaded = variable("LD_PRELOAD").unwrap_or_default();
+        let preloaded = preloaded.as_bytes().split(|byte| b": ".contains(byte));
+        let bytes = |name| {
+            let elf = open(&self.library(name)?)?;
+            let segment = elf.segments().iter().find(|segment| segment.p_type == PT_TLS)?;
+            Some(segment.p_memsz.saturating_add(segment.p_align))
+        };
+        let names = self.libraries.iter().map(Vec::as_slice).chain(preloaded);
+        names.filter_map(bytes).fold(0, u64::saturating_add)
+    }
+
+    /// Searches in the order that ld.so(8) gives.
+    fn library(&self, name: &[u8]) -> Option<PathBuf> {
+        let file = Path::new(OsStr::from_bytes(name));
         let rpath = if self.runpath.is_empty() { &self.rpath[..] } else { &[] };
         let environment =
             variable("LD_LIBRARY_PATH").map(|list| folders(list.as_bytes(), Path::new(".")));
         let chosen = rpath.iter().chain(environment.iter().flatten()).chain(&self.runpath);
         let multiarch = format!("/usr/lib/{}-linux-gnu", std::env::consts::ARCH);
         let system =
-            [&multiarch, "/usr/lib64", "/usr/lib"].map(|folder| Path::new(folder).join(NAME));
-        let cached =
-            std::iter::once_with(|| cached(&fs::read("/etc/ld.so.cache").unwrap_or_default()));
+            [&multiarch, "/usr/lib64", "/usr/lib"].map(|folder| Path::new(folder).join(file));
+        let cached = std::iter::once_with(|| {
+            cached(&fs::read("/etc/ld.so.cache").unwrap_or_default(), name)
+        });
         let mut candidates =
-            chosen.map(|folder| folder.join(NAME)).chain(cached.flatten()).chain(system);
+            chosen.map(|folder| folder.join(file)).chain(cached.flatten()).chain(system);
         candidates.find(|path| is_native_library(path) && !is_tracer(path))
     }
+}
+
+fn open(object: &Path) -> Option<elf::ElfStream<NativeEndian, File>> {
+    elf::ElfStream::open_stream(File::open(object).ok()?).ok()
 }
 
 fn folders(list: &[u8], origin: &Path) -> Vec<PathBuf> {
@@ -74,8 +98,8 @@ fn folders(list: &[u8], origin: &Path) -> Vec<PathBuf> {
     list.split(|&byte| byte == b':').map(expand).collect()
 }
 
-/// The loaders in `ldconfig`'s cache, best first.
-fn cached(cache: &[u8]) -> Vec<PathBuf> {
+/// The libraries of this name in `ldconfig`'s cache, best first.
+fn cached(cache: &[u8], wanted: &[u8]) -> Vec<PathBuf> {
     const ENTRIES_START: usize = 48;
     const ENTRY_BYTES: usize = 24;
     // An older format may come first. Offsets count from the newer one's header.
@@ -86,7 +110,7 @@ fn cached(cache: &[u8]) -> Vec<PathBuf> {
     (0..number(20).unwrap_or(0))
         .map(|index| ENTRIES_START + index * ENTRY_BYTES)
         .map_while(|entry| Some((text(entry + 4)?, entry)))
-        .filter(|(name, _)| *name == NAME.as_bytes())
+        .filter(|(name, _)| *name == wanted)
         .filter_map(|(_, entry)| Some(OsStr::from_bytes(text(entry + 8)?).into()))
         .collect()
 }
@@ -109,8 +133,7 @@ pub(super) fn is_native_library(path: &Path) -> bool {
 
 fn is_tracer(library: &Path) -> bool {
     let exports_mark = || {
-        let mut elf =
-            elf::ElfStream::<NativeEndian, _>::open_stream(File::open(library).ok()?).ok()?;
+        let mut elf = open(library)?;
         let (symbols, names) = elf.dynamic_symbol_table().ok()??;
         Some(
             symbols
@@ -143,7 +166,7 @@ mod tests {
             [[2, 0, 0, 0, 0, 0, 0].as_slice(), &[0, 96, 96, 0, 0, 0], &[0, 106, 101, 0, 0, 0]];
         cache.extend(numbers.concat().into_iter().flat_map(u32::to_ne_bytes));
         cache.extend(b"libc\0/opt/libOpenCL.so.1\0");
-        assert_eq!(cached(&cache), [Path::new("/opt/libOpenCL.so.1")]);
-        assert!((0..110).all(|length| cached(&cache[..length]).is_empty()));
+        assert_eq!(cached(&cache, b"libOpenCL.so.1"), [Path::new("/opt/libOpenCL.so.1")]);
+        assert!((0..110).all(|length| cached(&cache[..length], b"libOpenCL.so.1").is_empty()));
     }
 }

@@ -129,8 +129,8 @@ fn programs_loader() -> Option<PathBuf> {
         return Some(loader.clone());
     }
     let executable = Needs::of(Path::new("/proc/self/exe"));
-    let linked = || objects.iter().map(|object| Needs::of(object)).find(|needs| needs.links_loader);
-    if executable.links_loader { executable } else { linked().unwrap_or(executable) }.loader()
+    let linked = || objects.iter().map(|object| Needs::of(object)).find(Needs::links_loader);
+    if executable.links_loader() { executable } else { linked().unwrap_or(executable) }.loader()
 }
 
 fn loaded_objects() -> Vec<PathBuf> {

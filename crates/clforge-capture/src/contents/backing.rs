@@ -1,21 +1,20 @@
 //! Fine-grained memory in which a buffer lies, so that the host changes the buffer without a call.
 
-use std::sync::Mutex;
-
 use clforge_trace::contents::{Note, Span};
 
 use super::State;
-use crate::{Call, lock};
+use crate::Call;
+use crate::mutex::Mutex;
 
 impl Call {
     /// Adds what has changed in such memory to the spans of a read or a map. It looks once the command has ended,
     /// since until then an earlier fill or write of the buffer may be half done.
     pub(super) fn store_backing(&mut self, state: &Mutex<State>, serial: u64, own: Vec<Span>) {
-        if lock(state).objects.backing.is_empty() {
+        if state.lock().objects.backing.is_empty() {
             return;
         }
         self.settle(state, |_| [serial].into());
-        let state = &mut *lock(state);
+        let state = &mut *state.lock();
         // Replay puts the data in place before the call, which is too early for what a later command has left.
         if state.pending.get(serial).is_some() || state.serial != serial {
             return;

@@ -5,7 +5,7 @@ use clforge_trace::contents::{Layout, Note, Span};
 
 use super::objects::span;
 use crate::label::read_list;
-use crate::{Call, attach, lock};
+use crate::{Call, attach};
 
 impl Call {
     /// For an object that is getting a destructor callback, in which the driver can no longer be asked about it.
@@ -16,7 +16,7 @@ impl Call {
         let Some(state) = self.contents() else { return };
         // SAFETY: the caller vouches for the object.
         let Some(memory) = (unsafe { lent_to(object) }) else { return };
-        let objects = &mut lock(state).objects;
+        let objects = &mut state.lock().objects;
         // The free of an allocation is a call of its own.
         if objects.allocation(memory.address).is_none() {
             objects.lent.insert(object.addr(), memory);
@@ -27,7 +27,7 @@ impl Call {
     /// another thread could be copying it while it is freed.
     pub fn memory_given_back(&mut self, object: cl_mem) {
         let Some(state) = self.contents() else { return };
-        let state = &mut *lock(state);
+        let state = &mut *state.lock();
         let Some(memory) = state.objects.lent.remove(&object.addr()) else { return };
         // They stay pending, since the driver may be holding the locks of their events.
         for serial in state.pending.filling([&memory]) {

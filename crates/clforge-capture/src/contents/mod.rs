@@ -14,7 +14,6 @@ mod table;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Mutex;
 
 use clforge_trace::contents::{Data, Note, Span, Store};
 use clforge_trace::format::tag;
@@ -26,6 +25,7 @@ use self::pending::Blocked;
 use self::table::Table;
 pub use self::work::{Extent, Work};
 use crate::Call;
+use crate::mutex::Mutex;
 
 pub struct Contents(Mutex<State>);
 

@@ -9,7 +9,7 @@ use clforge_trace::contents::{Data, DeviceName, Layout, Note, Span};
 
 use crate::label::read_list;
 use crate::memory::MAX_BYTES;
-use crate::{Call, attach, lock};
+use crate::{Call, attach};
 
 /// When the host may touch an SVM or USM allocation.
 #[derive(Clone, Copy, PartialEq)]
@@ -113,7 +113,7 @@ impl Call {
     #[inline(always)]
     fn change_objects(&mut self, change: impl FnOnce(&mut Objects)) {
         if let Some(state) = self.contents() {
-            change(&mut lock(state).objects);
+            change(&mut state.lock().objects);
         }
     }
 
@@ -142,7 +142,7 @@ impl Call {
     pub fn allocated(&mut self, pointer: *mut c_void, size: usize, sharing: Sharing) {
         let Some(state) = self.contents() else { return };
         let Some(whole) = span(pointer, Layout::linear(0, size)) else { return };
-        let state = &mut *lock(state);
+        let state = &mut *state.lock();
         state.objects.free(pointer.addr());
         if sharing == Sharing::Always {
             state.objects.fine_grained.insert(pointer.addr());
@@ -172,7 +172,7 @@ impl Call {
         let Some(state) = self.contents() else { return };
         // SAFETY: the caller vouches for the image.
         let Some((facts, size)) = (unsafe { measure(image) }) else { return };
-        lock(state).objects.images.insert(image.addr(), facts);
+        state.lock().objects.images.insert(image.addr(), facts);
         let layout = Layout::pixels(facts.pixel_bytes, facts.is_1d_array, size, pitches);
         let Some(pixels) = span(host, layout) else { return };
         let with_gaps = facts.with_gaps(&pixels, pitches);
@@ -182,7 +182,7 @@ impl Call {
     #[inline(never)]
     fn made_from(&mut self, mut spans: Vec<Span>) {
         let Some(state) = self.contents().filter(|_| !spans.is_empty()) else { return };
-        let state = &mut *lock(state);
+        let state = &mut *state.lock();
         for span in &mut spans {
             if let Some(allocation) = state.objects.allocation(span.address) {
                 allocation.known = None;

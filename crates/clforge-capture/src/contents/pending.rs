@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use clforge_sys::*;
@@ -11,7 +11,8 @@ use clforge_trace::contents::{Note, Span};
 use super::State;
 use super::table::Table;
 use crate::held::Held;
-use crate::{Call, attach, lock};
+use crate::mutex::Mutex;
+use crate::{Call, attach};
 
 /// How long the tracer waits for a command. A kernel might be waiting for the host, so it is not for ever.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -119,7 +120,7 @@ fn events(
     state: &Mutex<State>,
     choose: impl FnOnce(&Table) -> BTreeSet<u64>,
 ) -> Vec<(u64, Arc<Event>)> {
-    let pending = &lock(state).pending;
+    let pending = &state.lock().pending;
     let with_event = |serial| Some((serial, pending.get(serial)?.event.clone()));
     choose(pending).into_iter().filter_map(with_event).collect()
 }
@@ -156,13 +157,13 @@ impl Call {
         in_the_way.retain(|(_, event)| unsafe { event.held.is_in_the_way(event.address, owner) });
         self.settle(state, |_| in_the_way.iter().map(|(serial, _)| *serial).collect());
         for (serial, _not_released_under_the_lock) in &in_the_way {
-            lock(state).pending.remove(*serial);
+            state.lock().pending.remove(*serial);
         }
     }
 
     pub fn made_user_event(&mut self, event: cl_event) {
         if let Some(state) = self.contents() {
-            lock(state).gates.insert(event.addr());
+            state.lock().gates.insert(event.addr());
         }
     }
 
@@ -174,7 +175,7 @@ impl Call {
         let all = events(state, all);
         let (waiting, started): (Vec<_>, Vec<_>) =
             all.iter().partition(|(_, event)| event.status() > CL_RUNNING);
-        let state = &mut *lock(state);
+        let state = &mut *state.lock();
         state.gates.remove(&event.addr());
         let started = started.iter().filter_map(|(serial, _)| state.pending.get(*serial));
         let filling: Vec<Span> = started.flat_map(Pending::outputs).cloned().collect();
@@ -212,7 +213,7 @@ impl Call {
         let is_held = |it: &Pending| it.is_held_launch && it.outputs().next().is_some();
         let running = self.settle(state, |pending| pending.serials(is_held));
         // One that has outlasted the wait may be waiting for the host.
-        let pending = &mut lock(state).pending;
+        let pending = &mut state.lock().pending;
         for serial in pending.filling(&running) {
             pending.get_mut(serial).into_iter().for_each(|it| it.is_held_launch = false);
         }
@@ -228,9 +229,9 @@ impl Call {
     /// `complete` is null, or an event that the driver need not be asked about.
     #[inline(never)]
     fn poll(&mut self, state: &Mutex<State>, complete: cl_event) {
-        let (newest, mut ended) = (lock(state).serial, BTreeMap::new());
+        let (newest, mut ended) = (state.lock().serial, BTreeMap::new());
         let next = |place| {
-            let pending = &lock(state).pending;
+            let pending = &state.lock().pending;
             pending.after(place).map(|(serial, it)| (it.lane, serial, it.event.clone()))
         };
         let (mut place, mut unended) = ((None, 0), 0);
@@ -258,7 +259,7 @@ impl Call {
     ) -> Vec<Span> {
         let (start, mut running) = (Instant::now(), Vec::new());
         for (serial, event) in events(state, choose) {
-            let is_gated = self.thread().in_callback || !lock(state).gates.is_empty();
+            let is_gated = self.thread().in_callback || !state.lock().gates.is_empty();
             let patience = |status| match is_gated && status > CL_RUNNING {
                 true => PATIENCE_AT_A_GATE,
                 false => PATIENCE,
@@ -276,7 +277,7 @@ impl Call {
                 self.poll(state, null_mut());
                 self.finish(state, serial, status);
             } else if status == CL_RUNNING || !is_gated {
-                let state = lock(state);
+                let state = state.lock();
                 let pending = state.pending.get(serial);
                 running.extend(pending.into_iter().flat_map(Pending::outputs).cloned());
             }
@@ -286,7 +287,7 @@ impl Call {
 
     /// The caller holds the event too, so it is not released under the lock.
     fn finish(&mut self, state: &Mutex<State>, serial: u64, status: cl_int) {
-        let state = &mut *lock(state);
+        let state = &mut *state.lock();
         let Some(pending) = state.pending.remove(serial) else { return };
         let mut outputs = Vec::new();
         for (position, span) in pending.spans.iter().enumerate() {

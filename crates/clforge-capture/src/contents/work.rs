@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use clforge_sys::*;
 use clforge_trace::contents::{Layout, Note, Span};
@@ -10,7 +10,8 @@ use clforge_trace::contents::{Layout, Note, Span};
 use super::State;
 use super::objects::{Mapping, span};
 use super::pending::{Blocked, Event, Pending};
-use crate::{Call, lock};
+use crate::Call;
+use crate::mutex::Mutex;
 
 /// How much memory a pointer stands for, in the terms of the command's parameters.
 #[derive(Clone, Copy)]
@@ -60,7 +61,7 @@ impl Work {
 
     /// Without a kernel it stands for a command buffer, which may reach any allocation.
     pub fn launches(&mut self, kernel: Option<cl_kernel>) {
-        let objects = &lock(self.state).objects;
+        let objects = &self.state.lock().objects;
         for start in objects.reached_by(kernel) {
             self.inputs.push(self.spans.len());
             self.spans.push(Span { is_output: true, ..objects.allocations[&start].whole.clone() });
@@ -70,7 +71,7 @@ impl Work {
 
     /// The object is null for SVM.
     pub fn unmaps(&mut self, object: cl_mem, pointer: *const c_void) {
-        let objects = &mut lock(self.state).objects;
+        let objects = &mut self.state.lock().objects;
         let key = (pointer.addr(), object.addr());
         let Some(mapping) = objects.mappings.get_mut(&key).and_then(Vec::pop) else { return };
         let (span, is_writable) = (mapping.span.clone(), mapping.is_writable);
@@ -89,7 +90,7 @@ impl Work {
     }
 
     pub fn frees(&mut self, pointer: *const c_void) {
-        let allocation = lock(self.state).objects.free(pointer.addr());
+        let allocation = self.state.lock().objects.free(pointer.addr());
         self.withdrawn.extend(allocation.map(|allocation| allocation.whole));
     }
 
@@ -107,7 +108,7 @@ impl Work {
         flags: cl_map_flags,
     ) {
         let Some(span) = span(pointer, self.layout(call, extent)) else { return };
-        let state = &mut *lock(self.state);
+        let state = &mut *self.state.lock();
         let mapping = Mapping { span: span.clone(), is_writable: flags != CL_MAP_READ };
         state.objects.mappings.entry((pointer.addr(), object.addr())).or_default().push(mapping);
         // Old contents that nobody reads matter only to the search for stored pointers.
@@ -130,7 +131,7 @@ impl Work {
     /// For the span that was added last.
     fn reads_gaps(&mut self, extent: Extent) {
         if let Extent::Region { image, pitches, .. } = extent
-            && let Some(image) = lock(self.state).objects.images.get(&image.addr()).copied()
+            && let Some(image) = self.state.lock().objects.images.get(&image.addr()).copied()
             && let Some(whole) = self.spans.last().and_then(|span| image.with_gaps(span, pitches))
         {
             self.inputs.push(self.spans.len());
@@ -140,7 +141,7 @@ impl Work {
 
     fn reachable(&self, call: &mut Call, pointer: *const c_void, extent: Extent) -> Option<Span> {
         let span = span(pointer, self.layout(call, extent))?;
-        let objects = &mut lock(self.state).objects;
+        let objects = &mut self.state.lock().objects;
         if let Some(allocation) = objects.allocation(span.address) {
             allocation.known = None;
         }
@@ -156,7 +157,7 @@ impl Work {
         if image.is_null() {
             return Layout::new(call.read(origin.cast())?, size, pitches);
         }
-        let image = *lock(self.state).objects.images.get(&image.addr())?;
+        let image = *self.state.lock().objects.images.get(&image.addr())?;
         Layout::pixels(image.pixel_bytes, image.is_1d_array, size, pitches)
     }
 
@@ -168,7 +169,7 @@ impl Work {
         let touched = self.spans.iter().chain(&self.withdrawn);
         let running = call.settle(self.state, |pending| pending.filling(touched));
 
-        let state = &mut *lock(self.state);
+        let state = &mut *self.state.lock();
         let outputs = self.spans.iter().filter(|span| span.is_output);
         outputs.chain(&self.withdrawn).for_each(|lost| state.pending.give_up(lost));
         let mut noted = self.spans.clone();
@@ -215,12 +216,12 @@ impl Call {
     /// If it has, the event at `place` must be valid.
     #[inline(never)]
     pub unsafe fn enqueued(&mut self, mut work: Box<Work>, status: i32, place: *mut cl_event) {
-        if let Some(blocked) = lock(work.state).blocked.remove(&work.serial) {
+        if let Some(blocked) = work.state.lock().blocked.remove(&work.serial) {
             work.spans = blocked.spans;
         }
         if status != CL_SUCCESS {
             if let Some((key, mapping)) = work.unmapped {
-                lock(work.state).objects.mappings.entry(key).or_default().push(mapping);
+                work.state.lock().objects.mappings.entry(key).or_default().push(mapping);
             }
             return;
         }
@@ -232,7 +233,7 @@ impl Call {
         };
         let Work { state, serial, spans, inputs, is_launch, .. } = *work;
         let has_outputs = spans.iter().any(|span| span.is_output);
-        if !has_outputs && (inputs.is_empty() || lock(state).gates.is_empty()) {
+        if !has_outputs && (inputs.is_empty() || state.lock().gates.is_empty()) {
             return;
         }
         let read = inputs.is_empty().then(|| spans.clone());
@@ -244,11 +245,11 @@ impl Call {
             is_awaited: is_launch,
             is_held_launch: false,
         };
-        lock(state).pending.insert(serial, pending);
+        state.lock().pending.insert(serial, pending);
         if is_launch {
             // Once the program goes on, its own writes can no longer be told from the kernel's.
             let running = self.settle(state, |_| [serial].into());
-            if let Some(pending) = lock(state).pending.get_mut(serial) {
+            if let Some(pending) = state.lock().pending.get_mut(serial) {
                 (pending.is_awaited, pending.is_held_launch) = (false, running.is_empty());
             }
         } else if let Some(spans) = read {

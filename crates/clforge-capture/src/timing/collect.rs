@@ -14,7 +14,7 @@ use clforge_trace::write::{Stream, TraceFile};
 
 use super::Timing;
 use super::queues::{Extent, Pending, Queue};
-use crate::{attach, lock};
+use crate::attach;
 
 /// NVIDIA's driver answers three times as slowly until it has been asked about its newest command, and has found it
 /// ended. So that command is asked about up to this many times, between the first few others.
@@ -31,7 +31,7 @@ impl Timing {
 
     /// The table is not locked during a visit.
     pub(super) fn each_busy_queue(&self, mut visit: impl FnMut(usize)) {
-        let next = |from| lock(&self.queues).next_busy(from);
+        let next = |from| self.queues.lock().next_busy(from);
         let mut from = 0;
         while let Some(queue) = next(from) {
             visit(queue);
@@ -40,14 +40,14 @@ impl Timing {
     }
 
     pub(super) fn collect_queue(&self, address: usize, extent: Extent) {
-        let mut queues = lock(&self.queues);
+        let mut queues = self.queues.lock();
         let (&Queue { device, is_in_order, .. }, mut pending) = queues.take(address);
         drop(queues);
         let mut running = VecDeque::new();
         // On the stack: a large allocation makes glibc merge the small blocks that the driver would reuse.
         let (mut batch, mut count) = ([(Pending::default(), Err(0)); 16], 0);
         let settle = |ended: &[(Pending, Profile)]| {
-            lock(&self.times).write(address, device, ended);
+            self.times.lock().write(address, device, ended);
             self.release(ended.iter().map(|(command, _)| command));
         };
         let mut glances = GLANCES;
@@ -82,7 +82,7 @@ impl Timing {
         if count > 0 {
             settle(&batch[..count]);
         }
-        lock(&self.queues).put_back(address, pending, extent);
+        self.queues.lock().put_back(address, pending, extent);
     }
 
     pub(super) fn release<'a>(&self, commands: impl Iterator<Item = &'a Pending> + Clone) {

@@ -3,7 +3,7 @@
 use clforge_trace::format::UNTIMED_NOTICE;
 
 use super::{Extent, Timing};
-use crate::{Call, lock};
+use crate::Call;
 
 impl Call {
     /// `owner` is a context or a queue that is being released.
@@ -21,7 +21,7 @@ impl Call {
 impl Timing {
     /// Whether it has let go of the queue's events.
     fn give_up(&self, queue: usize, owner: usize) -> bool {
-        let (_, pending) = lock(&self.queues).take(queue);
+        let (_, pending) = self.queues.lock().take(queue);
         // SAFETY: the tracer holds a reference to the event of a pending command.
         let is_in_the_way = pending
             .front()
@@ -29,7 +29,7 @@ impl Timing {
         if is_in_the_way {
             self.release(pending.iter());
         } else {
-            lock(&self.queues).put_back(queue, pending, Extent::Oldest);
+            self.queues.lock().put_back(queue, pending, Extent::Oldest);
         }
         is_in_the_way
     }

@@ -12,8 +12,8 @@ use clforge_sys::{
 use super::lenient::gives_times_unasked;
 use super::twin::ask_twin;
 use super::{Timing, queue_of};
+use crate::Call;
 use crate::encode::list_length;
-use crate::{Call, lock};
 
 /// The arguments that every info query has.
 #[derive(Clone, Copy)]
@@ -70,7 +70,7 @@ impl Timing {
     ) -> cl_command_queue {
         let profiled = profiled.map(&create).filter(|queue| !queue.is_null());
         let queue = profiled.or_else(|| original.map(create)).unwrap_or(null_mut());
-        let mut queues = lock(&self.queues);
+        let mut queues = self.queues.lock();
         let facts = queues.entry(queue.addr());
         (facts.device, facts.hides_profiling) = (device.addr(), profiled.is_some());
         facts.is_in_order =
@@ -80,7 +80,7 @@ impl Timing {
     }
 
     fn hides_profiling(&self, queue: cl_command_queue) -> bool {
-        lock(&self.queues).get(queue.addr()).is_some_and(|queue| queue.hides_profiling)
+        self.queues.lock().get(queue.addr()).is_some_and(|queue| queue.hides_profiling)
     }
 }
 
@@ -143,7 +143,7 @@ impl Call {
             unsafe { old.amend(status, |flags: u64| flags & !CL_QUEUE_PROFILING_ENABLE) };
         }
         if status == CL_SUCCESS {
-            let mut queues = lock(&timing.queues);
+            let mut queues = timing.queues.lock();
             let facts = queues.entry(queue.addr());
             facts.is_in_order &= flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
             if flags & CL_QUEUE_PROFILING_ENABLE != 0 {
@@ -166,7 +166,7 @@ impl Call {
         else {
             return ask(query);
         };
-        let asked = lock(&timing.queues).get(queue.addr()).and_then(|queue| queue.asked.clone());
+        let asked = timing.queues.lock().get(queue.addr()).and_then(|queue| queue.asked.clone());
         // SAFETY: the driver would have written to the same places.
         unsafe {
             if let (CL_QUEUE_PROPERTIES_ARRAY, Some(asked)) = (query.name, asked)
@@ -205,14 +205,14 @@ impl Call {
         // SAFETY: the caller vouches for the event.
         let queue = unsafe { queue_of(event) }.addr();
         self.restore_errno();
-        let facts = lock(&timing.queues).get(queue).map(|it| (it.hides_profiling, it.device));
+        let facts = timing.queues.lock().get(queue).map(|it| (it.hides_profiling, it.device));
         let Some((true, device)) = facts else { return ask(query) };
-        let mut is_lenient = lock(&timing.lenient).get(&device).copied();
+        let mut is_lenient = timing.lenient.lock().get(&device).copied();
         // A driver may hold its locks around a callback.
         if is_lenient.is_none() && !self.thread().in_callback {
             // SAFETY: the caller vouches for the event, and so for the device of its queue.
             is_lenient = Some(unsafe { gives_times_unasked(event, device as _) } == Some(true));
-            lock(&timing.lenient).insert(device, is_lenient == Some(true));
+            timing.lenient.lock().insert(device, is_lenient == Some(true));
         }
         if is_lenient == Some(true) { ask(query) } else { CL_PROFILING_INFO_NOT_AVAILABLE }
     }

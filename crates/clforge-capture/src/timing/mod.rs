@@ -12,7 +12,6 @@ mod twin;
 
 use std::collections::BTreeMap;
 use std::ptr::null_mut;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use clforge_sys::{
@@ -25,8 +24,9 @@ use self::collect::Times;
 pub use self::disguise::Query;
 use self::queues::{Extent, Pending, Queues};
 use crate::held::Held;
+use crate::mutex::Mutex;
 use crate::process::Process;
-use crate::{Call, attach, lock, thread};
+use crate::{Call, attach, thread};
 
 pub struct Timing {
     queues: Mutex<Queues>,
@@ -133,7 +133,7 @@ impl Call {
         let queue = if queue.is_null() { unsafe { queue_of(event) } } else { queue }.addr();
         let enqueued = [self.started, self.returned];
         let command = Pending { event: event.expose_provenance(), serial, enqueued, shared };
-        let extent = lock(&timing.queues).add(queue, command);
+        let extent = timing.queues.lock().add(queue, command);
         if let Some(extent) = extent.filter(|_| !self.thread().in_callback) {
             timing.collect_queue(queue, extent);
         }
@@ -196,7 +196,7 @@ extern "C" fn at_exit() {
         && let Some(timing) = call.timing()
     {
         call.collect(Extent::All);
-        lock(&timing.times).flush();
+        timing.times.lock().flush();
     }
 }
 

@@ -7,6 +7,9 @@ use std::process::Command;
 use clforge_capture::attach::search::{Needs, supports_layers};
 use clforge_capture::settings::variable;
 
+/// glibc's default.
+const SPARE_THREAD_LOCAL_BYTES: u64 = 512;
+
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Attach {
     /// As a layer, and preloaded too if the program's loader has no layers
@@ -24,35 +27,41 @@ pub struct Plan {
     attach: Attach,
     /// The program's loader, if it is known to ignore layers.
     deaf_loader: Option<PathBuf>,
+    needs: Needs,
 }
 
 impl Plan {
     pub fn new(attach: Attach, program: &Path) -> Self {
-        let loader =
-            matches!(attach, Attach::Auto | Attach::Layer).then(|| Needs::of(program).loader());
-        Self { attach, deaf_loader: loader.flatten().filter(|loader| !supports_layers(loader)) }
+        let needs = Needs::of(program);
+        let loader = matches!(attach, Attach::Auto | Attach::Layer).then(|| needs.loader());
+        let deaf_loader = loader.flatten().filter(|loader| !supports_layers(loader));
+        Self { attach, deaf_loader, needs }
     }
 
     /// A layer disturbs least, so `auto` adds the stand-in only where it is needed. If both see a call, the
     /// outer one records it.
     pub fn apply(&self, library: &Path, command: &mut Command) {
-        let mut extend = |name, entry: &Path, first| {
-            command.env(name, extended(name, entry.as_os_str(), first));
+        let mut extend = |name, entry: &dyn AsRef<OsStr>, first| {
+            command.env(name, extended(name, entry.as_ref(), first));
         };
         if matches!(self.attach, Attach::Auto | Attach::Layer) {
             // ocl-icd 2.3.1 cuts this variable after its first entry, and child processes inherit that.
-            extend("OPENCL_LAYERS", library, true);
+            extend("OPENCL_LAYERS", &library, true);
         }
         if self.attach == Attach::Preload
             || (self.attach == Attach::Auto && self.deaf_loader.is_some())
         {
-            // Sanitizers' run times insist on being first.
-            extend("LD_PRELOAD", library, false);
+            // Sanitizers' run times insist on being first, though the tracer has none of their functions.
+            extend("LD_PRELOAD", &library, false);
+            extend("ASAN_OPTIONS", &"verify_asan_link_order=0", true);
             // This catches `dlopen("libOpenCL.so")`.
-            extend("LD_LIBRARY_PATH", library.parent().unwrap_or(library), true);
+            extend("LD_LIBRARY_PATH", &library.parent().unwrap_or(library), true);
         }
         if self.attach == Attach::Audit {
-            extend("LD_AUDIT", library, false);
+            extend("LD_AUDIT", &library, false);
+            // With an auditor, glibc sizes the threads' storage before it has seen the program's libraries.
+            let room = self.needs.thread_local_bytes().saturating_add(SPARE_THREAD_LOCAL_BYTES);
+            extend("GLIBC_TUNABLES", &format!("glibc.rtld.optional_static_tls={room}"), true);
         }
     }
 

@@ -9,4 +9,5 @@ mod launcher;
 mod lifetime;
 mod printing;
 mod programs_in_use;
+mod sanitizers;
 mod timing;
