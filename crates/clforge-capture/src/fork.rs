@@ -3,8 +3,9 @@
 //! The kernel clears it. A handler alone would miss `_Fork` and `clone`, and run after the program's own handlers.
 
 use std::ptr::null_mut;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, Ordering};
+
+use clforge_trace::write::Mutex;
 
 use crate::process::Process;
 use crate::roster::Roster;
@@ -15,15 +16,21 @@ use crate::thread::{self, Thread};
 pub struct Roots {
     pub threads: Roster<Thread>,
     /// Never freed, since calls can come at any point of the program's exit.
-    pub process: AtomicPtr<OnceLock<Process>>,
+    pub process: AtomicPtr<Process>,
+    /// Held while the process is set.
+    pub starting: Mutex<()>,
     /// The pthread key plus one, or zero before the first call.
     pub key: AtomicU32,
 }
 
 const _: () = assert!(size_of::<Roots>() == 4096);
 
-pub static ROOTS: Roots =
-    Roots { process: AtomicPtr::new(null_mut()), key: AtomicU32::new(0), threads: Roster::new() };
+pub static ROOTS: Roots = Roots {
+    process: AtomicPtr::new(null_mut()),
+    starting: Mutex::new(()),
+    key: AtomicU32::new(0),
+    threads: Roster::new(),
+};
 
 /// It is due before the roots are set. Threads that race here each do all of it, which does no harm.
 pub fn prepare() {
@@ -45,6 +52,8 @@ pub fn prepare() {
 /// For larger pages and older kernels, and for a fork in the middle of a call.
 extern "C" fn in_child() {
     ROOTS.process.store(null_mut(), Ordering::Release);
+    // SAFETY: its holder blocks signals and does not fork, so it was another thread.
+    unsafe { ROOTS.starting.force_unlock() };
     ROOTS.threads.clear();
     thread::abandon();
 }

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_void;
 use std::ptr::with_exposed_provenance_mut;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clforge_sys::*;
+use clforge_trace::write::Mutex;
 
 use crate::label::read_list;
-use crate::mutex::Mutex;
+use crate::patience::Patience;
 use crate::{Call, Query, attach};
 
 #[derive(Default)]
@@ -103,7 +104,7 @@ impl Held {
         ask: &dyn Fn(Query) -> i32,
     ) -> i32 {
         const PATIENCE: Duration = Duration::from_millis(200);
-        let start = Instant::now();
+        let mut patience = Patience::default();
         let look = || {
             let shared = self.shared.lock();
             (shared.references.get(&event.addr()).copied().unwrap_or(0), shared.releasing == 0)
@@ -112,12 +113,11 @@ impl Held {
             let (before, was_quiet) = look();
             let status = ask(query);
             let (own, _) = look();
-            if (was_quiet && own == before) || !may_wait || start.elapsed() > PATIENCE {
+            if (was_quiet && own == before) || !may_wait || !patience.nap(PATIENCE) {
                 // SAFETY: the caller vouches that the driver has answered there.
                 unsafe { query.amend(status, |count: u32| count.saturating_sub(own)) };
                 return status;
             }
-            std::thread::yield_now();
         }
     }
 }

@@ -6,18 +6,15 @@ use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
-use std::ptr::null_mut;
-use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use clforge_trace::contents;
 use clforge_trace::format::{self, DEVICE_STREAM};
-use clforge_trace::write::{Clock, Stream, TraceFile, Undisturbed, Uninterrupted};
+use clforge_trace::write::{Clock, Mutex, Stream, TraceFile, Undisturbed, Uninterrupted};
 
 use crate::contents::Contents;
 use crate::fork::{self, ROOTS};
 use crate::held::Held;
-use crate::mutex::Mutex;
 use crate::settings::{self, Filter};
 use crate::timing::Timing;
 use crate::{Api, kept, thread, warn};
@@ -41,24 +38,19 @@ pub struct Process {
 impl Process {
     pub fn current(api: &'static Api) -> &'static Self {
         let _guards = (Undisturbed::new(), Uninterrupted::new());
-        if ROOTS.process.load(Ordering::Acquire).is_null() {
-            fork::prepare();
-            let fresh = kept::forever(OnceLock::new());
-            // A thread that loses this race wastes one empty cell.
-            let _ = ROOTS.process.compare_exchange(
-                null_mut(),
-                fresh,
-                Ordering::AcqRel,
-                Ordering::Acquire,
-            );
-        }
-        // SAFETY: it was set just now or before, and is never freed.
-        unsafe { &*ROOTS.process.load(Ordering::Acquire) }.get_or_init(|| Self::start(api))
+        fork::prepare();
+        let _turn = ROOTS.starting.lock();
+        Self::started().unwrap_or_else(|| {
+            let process = kept::forever(Self::start(api));
+            ROOTS.process.store(process, Ordering::Release);
+            // SAFETY: it is never freed.
+            unsafe { &*process }
+        })
     }
 
     pub fn started() -> Option<&'static Self> {
         // SAFETY: it is null, or never freed.
-        unsafe { ROOTS.process.load(Ordering::Acquire).as_ref() }?.get()
+        unsafe { ROOTS.process.load(Ordering::Acquire).as_ref() }
     }
 
     fn start(api: &'static Api) -> Self {

@@ -1,6 +1,6 @@
 //! Standing in for `libOpenCL.so.1`, for loaders that have no layers.
 
-use std::ffi::{CStr, CString, OsStr, c_int, c_void};
+use std::ffi::{CStr, CString, OsStr, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
@@ -12,7 +12,7 @@ use super::search::Needs;
 use super::{MARK, SLOTS, audit, is_loader_name, object_of, set_loader};
 use crate::extension::platforms;
 use crate::process::Process;
-use crate::{Api, Call, STAND_IN, settings, warn};
+use crate::{Api, Call, STAND_IN, loaded, settings, warn};
 
 /// Finds the real loader's functions at the first call. It takes no lock, since another thread may hold the
 /// dynamic linker's and be waiting to call OpenCL; threads that race here find the same things.
@@ -134,20 +134,14 @@ fn programs_loader() -> Option<PathBuf> {
 }
 
 fn loaded_objects() -> Vec<PathBuf> {
-    unsafe extern "C" fn add(
-        object: *mut libc::dl_phdr_info,
-        _: usize,
-        paths: *mut c_void,
-    ) -> c_int {
-        // SAFETY: the linker passes a valid object, and `paths` is the vector below.
-        unsafe {
-            let name = CStr::from_ptr((*object).dlpi_name).to_bytes();
-            (*paths.cast::<Vec<PathBuf>>()).push(OsStr::from_bytes(name).into());
+    let mut bytes = 0;
+    loaded::each(|object| bytes += object.path.count_bytes() + 1);
+    let mut paths = Vec::with_capacity(2 * bytes);
+    loaded::each(|object| {
+        let path = object.path.to_bytes_with_nul();
+        if path.len() <= paths.capacity() - paths.len() {
+            paths.extend_from_slice(path);
         }
-        0
-    }
-    let mut paths = Vec::new();
-    // SAFETY: `add` takes the vector that it is given.
-    unsafe { libc::dl_iterate_phdr(Some(add), (&raw mut paths).cast()) };
-    paths
+    });
+    paths.split(|&byte| byte == 0).map(|path| OsStr::from_bytes(path).into()).collect()
 }

@@ -1,10 +1,10 @@
 //! Fine-grained memory in which a buffer lies, so that the host changes the buffer without a call.
 
 use clforge_trace::contents::{Note, Span};
+use clforge_trace::write::Mutex;
 
 use super::State;
 use crate::Call;
-use crate::mutex::Mutex;
 
 impl Call {
     /// Adds what has changed in such memory to the spans of a read or a map. It looks once the command has ended,

@@ -17,7 +17,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use clforge_trace::contents::{Data, Note, Span, Store};
 use clforge_trace::format::tag;
-use clforge_trace::write::TraceFile;
+use clforge_trace::write::{Mutex, TraceFile};
 
 use self::objects::Objects;
 pub use self::objects::Sharing;
@@ -25,7 +25,6 @@ use self::pending::Blocked;
 use self::table::Table;
 pub use self::work::{Extent, Work};
 use crate::Call;
-use crate::mutex::Mutex;
 
 pub struct Contents(Mutex<State>);
 

@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ptr::null_mut;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clforge_sys::*;
 use clforge_trace::contents::{Note, Span};
+use clforge_trace::write::Mutex;
 
 use super::State;
 use super::table::Table;
 use crate::held::Held;
-use crate::mutex::Mutex;
+use crate::patience::Patience;
 use crate::{Call, attach};
 
 /// How long the tracer waits for a command. A kernel might be waiting for the host, so it is not for ever.
@@ -257,10 +258,10 @@ impl Call {
         state: &Mutex<State>,
         choose: impl FnOnce(&Table) -> BTreeSet<u64>,
     ) -> Vec<Span> {
-        let (start, mut running) = (Instant::now(), Vec::new());
+        let (mut patience, mut running) = (Patience::default(), Vec::new());
         for (serial, event) in events(state, choose) {
             let is_gated = self.thread().in_callback || !state.lock().gates.is_empty();
-            let patience = |status| match is_gated && status > CL_RUNNING {
+            let limit = |status| match is_gated && status > CL_RUNNING {
                 true => PATIENCE_AT_A_GATE,
                 false => PATIENCE,
             };
@@ -268,8 +269,7 @@ impl Call {
             if status == CL_QUEUED {
                 event.flush();
             }
-            while status > CL_COMPLETE && start.elapsed() < patience(status) {
-                std::thread::sleep((start.elapsed() / 8).min(Duration::from_millis(5)));
+            while status > CL_COMPLETE && patience.nap(limit(status)) {
                 status = event.status();
             }
             if status <= CL_COMPLETE {

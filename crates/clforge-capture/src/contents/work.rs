@@ -6,12 +6,12 @@ use std::sync::Arc;
 
 use clforge_sys::*;
 use clforge_trace::contents::{Layout, Note, Span};
+use clforge_trace::write::Mutex;
 
 use super::State;
 use super::objects::{Mapping, span};
 use super::pending::{Blocked, Event, Pending};
 use crate::Call;
-use crate::mutex::Mutex;
 
 /// How much memory a pointer stands for, in the terms of the command's parameters.
 #[derive(Clone, Copy)]

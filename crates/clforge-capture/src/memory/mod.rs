@@ -9,8 +9,8 @@ mod pages;
 
 use std::ops::Range;
 
-use clforge_trace::hint::usually;
-use clforge_trace::write::SHORT_RUN;
+use clforge_trace::hint::{rarely, usually};
+use clforge_trace::write::{SHORT_RUN, valgrind};
 
 use self::heaps::Heaps;
 use self::pages::Pages;
@@ -39,6 +39,10 @@ impl Memory {
         Self { stack, used_start: 0, used_bytes: 0, heaps, seen: Pages::NONE }
     }
 
+    pub fn is_on_own_stack(&self) -> bool {
+        self.stack.contains(&frame())
+    }
+
     /// Null never is, whatever the length.
     #[inline(always)]
     pub fn is_readable(&mut self, start: usize, length: usize) -> bool {
@@ -60,8 +64,7 @@ impl Memory {
     fn check_anew(&mut self, start: usize, length: usize) -> bool {
         let Some(end) = start.checked_add(length) else { return false };
         // Only the part above a frame is known to be mapped, and a fibre may run on another stack.
-        let frame = std::mem::MaybeUninit::<u8>::uninit();
-        let frame = frame.as_ptr().addr();
+        let frame = frame();
         if self.stack.start <= frame && frame <= start && end <= self.stack.end {
             let bytes = (self.stack.end - frame).saturating_sub(SHORT_RUN);
             if bytes > self.used_bytes {
@@ -106,6 +109,13 @@ impl Memory {
     }
 }
 
+/// An address in the caller's frame.
+#[inline(always)]
+fn frame() -> usize {
+    let local = std::mem::MaybeUninit::<u8>::uninit();
+    local.as_ptr().addr()
+}
+
 /// Only its top: without a limit the main thread's is said to span terabytes, in which a fibre's stack may lie.
 fn stack() -> Option<Range<usize>> {
     const MOST_BYTES: usize = 64 << 20;
@@ -128,6 +138,10 @@ fn stack() -> Option<Range<usize>> {
 fn probe(page: usize) -> bool {
     const NO_SUCH_OPERATION: libc::c_long = -1;
     const MASK_BYTES: usize = 8;
+    // Valgrind would print a remark on that operation.
+    if rarely(valgrind::is_running()) {
+        return gather::can_copy(page);
+    }
     // SAFETY: the call changes nothing, and `errno` is this thread's.
     unsafe {
         let errno = libc::__errno_location();

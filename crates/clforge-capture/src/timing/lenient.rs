@@ -2,7 +2,7 @@
 //! on that must still get them when the tracer hides profiling.
 
 use std::ptr::null_mut;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clforge_sys::{
     CL_CONTEXT_REFERENCE_COUNT, CL_EVENT_CONTEXT, CL_PROFILING_COMMAND_QUEUED, CL_SUCCESS,
@@ -11,6 +11,7 @@ use clforge_sys::{
 use clforge_trace::write::Undisturbed;
 
 use crate::attach;
+use crate::patience::Patience;
 
 /// How long the marker gets to go away. A busy device may never come to it.
 const PATIENCE: Duration = Duration::from_millis(200);
@@ -55,10 +56,8 @@ pub unsafe fn gives_times_unasked(event: cl_event, device: cl_device_id) -> Opti
         });
         release_queue(queue);
         // Until the marker has ended, the program could see it in the context's count.
-        let start = Instant::now();
-        while references() > before && start.elapsed() < PATIENCE {
-            std::thread::sleep(Duration::from_micros(100));
-        }
+        let mut patience = Patience::default();
+        while references() > before && patience.nap(PATIENCE) {}
         Some(status? == CL_SUCCESS)
     }
 }

@@ -18,13 +18,12 @@ use clforge_sys::{
     CL_COMPLETE, CL_EVENT_COMMAND_QUEUE, CL_INVALID_EVENT_WAIT_LIST, cl_command_queue, cl_event,
 };
 use clforge_trace::format::{note, tag};
-use clforge_trace::write::TraceFile;
+use clforge_trace::write::{Mutex, TraceFile};
 
 use self::collect::Times;
 pub use self::disguise::Query;
 use self::queues::{Extent, Pending, Queues};
 use crate::held::Held;
-use crate::mutex::Mutex;
 use crate::process::Process;
 use crate::{Call, attach, thread};
 

@@ -86,7 +86,7 @@ impl Plan {
         };
         format!(
             "either the program made none, or {cause}. No mode reaches a set-user-ID program, \
-             or one that is started with a cleared environment"
+             one that changes its user first, or one that is started with a cleared environment"
         )
     }
 }

@@ -11,3 +11,4 @@ mod printing;
 mod programs_in_use;
 mod sanitizers;
 mod timing;
+mod unusual;

@@ -1,6 +1,6 @@
 //! A program that passes under a sanitizer also passes with the tracer in it.
 
-use clforge_test_support::{Driver, require, run_unchecked};
+use clforge_test_support::{Driver, require, run, run_unchecked, tool};
 
 use crate::harness::{Bench, MODES, compile};
 
@@ -20,6 +20,7 @@ fn assert_passes(mut bench: Bench, sanitizer: &str, options: &[&str], scenario: 
 #[test]
 fn no_race_is_found_in_the_tracer() {
     assert_passes(require!(Bench::on(Driver::Pocl, SANITIZED)), "thread", EVERYTHING, "threads");
+    assert_passes(require!(Bench::on_toy()), "thread", &[], "bare_threads");
 }
 
 #[test]
@@ -46,5 +47,25 @@ fn a_result_may_be_freed_before_the_tracer_has_stored_it() {
         "address",
         EVERYTHING,
         "result_freed_early",
+    );
+}
+
+#[test]
+fn valgrind_has_nothing_to_say() {
+    let mut bench = require!(Bench::on_toy());
+    bench.program = require!(compile(SANITIZED, &[]));
+    let valgrind = require!(tool("valgrind"));
+    let mut launcher = bench.launcher(&["--contents"]);
+    launcher
+        .arg(valgrind)
+        .args(["-q", "--leak-check=full"])
+        .arg(bench.program.path())
+        .arg("padding");
+    assert_eq!(run(&mut launcher).stderr, "");
+    let values =
+        bench.calls("clSetKernelArg").into_iter().map(|call| call["args"]["arg_value"].clone());
+    assert_eq!(
+        values.filter(|value| value.as_str().is_some_and(|it| it.ends_with("02000000"))).count(),
+        2
     );
 }

@@ -1,6 +1,6 @@
 //! Writes data a piece at a time, each distinct piece once.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use super::{BLOCK, COMPRESSED, Data, PIECE_BYTES};
 use crate::format::BlockHeader;
@@ -9,12 +9,12 @@ use crate::write::TraceFile;
 /// Up to this many bytes go into the note, since a block's header would be longer.
 const INLINE_BYTES: usize = 64;
 /// Pieces are forgotten beyond this number, which holds the table under 30 MB.
-const REMEMBERED: usize = 900_000;
+const REMEMBERED: usize = 650_000;
 
 pub struct Store<'f> {
     file: &'f TraceFile,
-    /// By XXH3's 128 bits.
-    places: HashMap<[u8; 16], u64>,
+    /// By XXH3's 128 bits. A leak checker would report a hash table, whose pointer leads into its middle.
+    places: BTreeMap<[u8; 16], u64>,
     piece: Vec<u8>,
     packed: Vec<u8>,
 }
@@ -22,7 +22,7 @@ pub struct Store<'f> {
 impl<'f> Store<'f> {
     pub fn new(file: &'f TraceFile) -> Self {
         let packed = vec![0; lz4_flex::block::get_maximum_output_size(PIECE_BYTES)];
-        Self { file, places: HashMap::new(), piece: vec![0; PIECE_BYTES], packed }
+        Self { file, places: BTreeMap::new(), piece: vec![0; PIECE_BYTES], packed }
     }
 
     /// Stores `length` bytes. `fetch` fills a buffer with those from an index on, or says that it cannot.

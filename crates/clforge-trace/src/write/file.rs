@@ -5,10 +5,10 @@ use std::io;
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::clock::{Clock, nanoseconds};
 use super::guards::{Undisturbed, Uninterrupted};
+use super::mutex::{Guard, Mutex};
 use super::slot::{LARGE_SLOT, Mapping, SMALL_SLOT, Slot};
 use super::tail::{Tail, ZEROES};
 use crate::format::{
@@ -90,10 +90,13 @@ impl TraceFile {
     /// Gives a function from recent ticks to `CLOCK_MONOTONIC`.
     pub fn converter(&self) -> impl Fn(u64) -> u64 + use<> {
         let (first, now) = (self.first_anchor, self.clock.anchor());
-        let rate = now.monotonic_ns.saturating_sub(first.monotonic_ns) as f64
-            / now.ticks.saturating_sub(first.ticks).max(1) as f64;
+        // In fixed point: a float would raise the program's inexact flag, or trap.
+        const POINT: u32 = 40;
+        let rate = (u128::from(now.monotonic_ns.saturating_sub(first.monotonic_ns)) << POINT)
+            / u128::from(now.ticks.saturating_sub(first.ticks).max(1));
         move |ticks| {
-            now.monotonic_ns.saturating_sub((now.ticks.saturating_sub(ticks) as f64 * rate) as u64)
+            let ago = u128::from(now.ticks.saturating_sub(ticks)).wrapping_mul(rate) >> POINT;
+            now.monotonic_ns.saturating_sub(ago as u64)
         }
     }
 
@@ -177,12 +180,12 @@ impl TraceFile {
         self.failure().compare_exchange(0, code, Ordering::Relaxed, Ordering::Relaxed).is_ok()
     }
 
-    fn tail(&self) -> MutexGuard<'_, Tail> {
+    fn tail(&self) -> Guard<'_, Tail> {
         // Another thread's block is written sooner than this one could fall asleep and be woken.
         const SPINS: u32 = 4096;
-        let spun = (0..SPINS)
-            .find_map(|_| self.tail.try_lock().inspect_err(|_| std::hint::spin_loop()).ok());
-        spun.unwrap_or_else(|| self.tail.lock().unwrap_or_else(PoisonError::into_inner))
+        let spun =
+            (0..SPINS).inspect(|_| std::hint::spin_loop()).find_map(|_| self.tail.try_lock());
+        spun.unwrap_or_else(|| self.tail.lock())
     }
 
     /// After one failure nothing more is tried, so each stream is whole up to its end.
@@ -218,6 +221,7 @@ impl TraceFile {
 
 /// Fills in what does not depend on the block's place, and so needs no lock.
 fn describe(header: BlockHeader, payload: &[u8]) -> BlockHeader {
+    let _muted = super::valgrind::Muted::new();
     BlockHeader {
         magic: format::BLOCK_MAGIC,
         payload_crc: crc32fast::hash(payload),

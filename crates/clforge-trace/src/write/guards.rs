@@ -1,13 +1,17 @@
 //! Keeps the tracer's work and the thread that it runs on from disturbing each other.
 
+use super::valgrind::Muted;
+
 unsafe extern "C" {
     fn pthread_setcancelstate(state: libc::c_int, previous: *mut libc::c_int) -> libc::c_int;
 }
 
-/// While it lives, the tracer's system calls neither change the thread's `errno` nor act on its cancellation.
+/// While it lives, the tracer's system calls neither change the thread's `errno` nor act on its cancellation,
+/// and Valgrind does not blame the program for them.
 pub struct Undisturbed {
     errno: libc::c_int,
     cancel_state: libc::c_int,
+    _muted: Muted,
 }
 
 impl Undisturbed {
@@ -18,7 +22,7 @@ impl Undisturbed {
         // SAFETY: both touch only this thread's state.
         unsafe {
             pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &mut cancel_state);
-            Self { errno: *libc::__errno_location(), cancel_state }
+            Self { errno: *libc::__errno_location(), cancel_state, _muted: Muted::new() }
         }
     }
 }

@@ -7,11 +7,14 @@
 mod clock;
 mod file;
 mod guards;
+mod mutex;
 mod slot;
 mod stream;
 mod tail;
+pub mod valgrind;
 
 pub use clock::Clock;
 pub use file::TraceFile;
 pub use guards::{Undisturbed, Uninterrupted};
+pub use mutex::Mutex;
 pub use stream::{Pace, Record, SHORT_RUN, Stream};

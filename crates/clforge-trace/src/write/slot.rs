@@ -86,6 +86,7 @@ impl Slot {
 
     /// Takes in the records up to `length`, which is stored together with their checksum.
     pub fn extend_checked(&mut self, length: u32) {
+        let _muted = super::valgrind::Muted::new();
         let header = self.header();
         let (known, length) = (header.length as usize, length as usize);
         let mut checksum = match known {

@@ -40,3 +40,26 @@ SCENARIO(result_freed_early) {
     free(result);
     OK(clFinish(queue) || clReleaseMemObject(buffer));
 }
+
+/* The toy driver has no locks, which would hide a race. */
+static void *call_often(void *unused) {
+    cl_platform_id toy;
+    cl_device_id part;
+    char block[200] = {0};
+    OK(clGetPlatformIDs(1, &toy, NULL) || clGetDeviceIDs(toy, CL_DEVICE_TYPE_ALL, 1, &part, NULL));
+    for (int round = 0; round < 3000; round++) OK(clSetKernelArg((cl_kernel)part, 0, sizeof block, block));
+    return NULL;
+}
+
+SCENARIO(bare_threads) {
+    in_threads(8, call_often);
+    open_queue();
+}
+
+SCENARIO(padding) {
+    struct { char small; int large; } *padded = mmap(NULL, 8, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), local;
+    local.small = 1, local.large = 2;
+    *padded = local;
+    open_kernel();
+    OK(clSetKernelArg(kernel, 0, sizeof local, &local) || clSetKernelArg(kernel, 0, sizeof local, padded));
+}

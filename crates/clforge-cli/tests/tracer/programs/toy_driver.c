@@ -73,6 +73,7 @@ static void *look_up(void *platform, const char *name) {
 void *clGetExtensionFunctionAddress(const char *name) {
     table.clGetPlatformInfo = (void *)info;
     table.clGetDeviceInfo = (void *)info;
+    table.clGetContextInfo = (void *)own_number;
     table.clGetKernelInfo = (void *)info;
     table.clGetDeviceIDs = (void *)list_devices;
     table.clCreateContext = (void *)make_context;

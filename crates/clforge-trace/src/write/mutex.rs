@@ -27,6 +27,19 @@ impl<T> Mutex<T> {
         unsafe { libc::pthread_mutex_lock(self.raw.get()) };
         Guard { mutex: self, stays_on_its_thread: PhantomData }
     }
+
+    pub fn try_lock(&self) -> Option<Guard<'_, T>> {
+        // SAFETY: as in `lock`.
+        let is_taken = unsafe { libc::pthread_mutex_trylock(self.raw.get()) } == 0;
+        is_taken.then(|| Guard { mutex: self, stays_on_its_thread: PhantomData })
+    }
+
+    /// # Safety
+    /// No guard of it may be used again, as holds for other threads' after a fork.
+    pub unsafe fn force_unlock(&self) {
+        // SAFETY: the caller vouches that nobody else uses it.
+        unsafe { self.raw.get().write(libc::PTHREAD_MUTEX_INITIALIZER) };
+    }
 }
 
 impl<T: Default> Default for Mutex<T> {
