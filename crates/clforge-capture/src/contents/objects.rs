@@ -98,7 +98,8 @@ impl Objects {
         let arguments =
             known.iter().flat_map(|known| known.pointers.values()).filter_map(|pointer| {
                 let start = self.fine_grained.range(..=pointer).next_back()?;
-                self.allocations[start].whole.bounds().contains(pointer).then_some(start)
+                // An argument may point just past its end.
+                (*pointer <= self.allocations[start].whole.bounds().end).then_some(start)
             });
         arguments.chain(&self.backing).copied().collect()
     }
@@ -125,10 +126,25 @@ impl Call {
     }
 
     #[inline(always)]
+    pub fn clear_pointer(&mut self, kernel: cl_kernel, index: u32) {
+        self.change_objects(|objects| {
+            objects.kernels.entry(kernel.addr()).and_modify(|it| _ = it.pointers.remove(&index));
+        });
+    }
+
+    #[inline(always)]
     pub fn set_indirect(&mut self, kernel: cl_kernel) {
         self.change_objects(|objects| {
             objects.kernels.entry(kernel.addr()).or_default().is_indirect = true;
         });
+    }
+
+    pub fn made_kernel(&mut self, kernel: cl_kernel) {
+        self.change_objects(|objects| _ = objects.kernels.remove(&kernel.addr()));
+    }
+
+    pub fn made_kernels(&mut self, kernels: *const cl_kernel, capacity: u32, count: *const u32) {
+        self.each_output(kernels, capacity, count, Self::made_kernel);
     }
 
     pub fn cloned_kernel(&mut self, source: cl_kernel, clone: cl_kernel) {

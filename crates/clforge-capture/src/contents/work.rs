@@ -9,7 +9,7 @@ use clforge_trace::contents::{Layout, Note, Span};
 use clforge_trace::write::Mutex;
 
 use super::State;
-use super::objects::{Mapping, span};
+use super::objects::{Allocation, Mapping, Sharing, span};
 use super::pending::{Blocked, Event, Pending};
 use crate::Call;
 
@@ -112,8 +112,11 @@ impl Work {
         let mapping = Mapping { span: span.clone(), is_writable: flags != CL_MAP_READ };
         state.objects.mappings.entry((pointer.addr(), object.addr())).or_default().push(mapping);
         // Old contents that nobody reads matter only to the search for stored pointers.
-        let is_output =
+        let is_wanted =
             flags != CL_MAP_WRITE_INVALIDATE_REGION || !state.objects.allocations.is_empty();
+        // The host writes fine-grained memory unseen, and its map brings nothing that was not there.
+        let is_fine = |it: &mut Allocation| object.is_null() && it.sharing == Sharing::Always;
+        let is_output = is_wanted && !state.objects.allocation(span.address).is_some_and(is_fine);
         self.serial = state.next_serial();
         self.spans = vec![Span { is_output, ..span }];
         call.note_contents(&Note::After(self.serial, self.spans.clone()));

@@ -152,6 +152,12 @@ fn svm_with_pointers_in_it() {
 }
 
 #[test]
+fn fine_grained_memory_is_a_result_only_of_the_launches_that_reach_it() {
+    let scenarios = [("needless_map", 1), ("end_pointer", 1), ("replaced_pointer", 2)];
+    check(SHARED, &[Driver::Intel], &scenarios);
+}
+
+#[test]
 fn svm_at_the_address_of_an_old_handle() {
     let layer = require!(compile_layer(include_str!("programs/reusing_layer.c")));
     let bench = require!(bench(Driver::Pocl, SHARED)).with("OPENCL_LAYERS", layer.path());

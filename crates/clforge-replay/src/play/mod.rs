@@ -101,10 +101,13 @@ impl<'t> Player<'t> {
                 if !self.waiting.drain()
                     && let Some(underway) = &mut self.underway
                 {
-                    // One that outlasts the wait may be held back in a way that only this driver has.
-                    let _ = underway
-                        .take_free()
-                        .try_for_each(|it| self.waiting.wait(&it, site).map(drop));
+                    let mut free = underway.take_free();
+                    if free.any(|it| self.waiting.wait(&it, site).is_err()) {
+                        self.remarks.add(
+                            site,
+                            "a wait for earlier commands ran out; this driver may hold one back",
+                        );
+                    }
                 }
                 Ok(())
             }

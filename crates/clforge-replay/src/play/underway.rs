@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use clforge::cl;
+use clforge::cl::schema::Role;
 use clforge::sys::CL_COMPLETE;
 
 use super::waiting::status;
@@ -20,7 +21,9 @@ pub struct Underway {
 impl Underway {
     /// For a call that has succeeded, with the event of its command.
     pub fn enter(&mut self, call: &Call, event: Option<cl::Event>) {
-        let own = event.map(|event| (call.site.number, event));
+        // These use no memory, and PoCL holds one back behind commands that are not in its wait list.
+        let only_orders = matches!(call.role(), Some(Role::Marker | Role::Barrier));
+        let own = event.filter(|_| !only_orders).map(|event| (call.site.number, event));
         if call.is_held {
             self.held.extend(own)
         } else {

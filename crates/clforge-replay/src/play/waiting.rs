@@ -134,7 +134,8 @@ impl Waiting {
         ) {
             bail!(
                 "{site} had ended by now in the recording, but here it waits for a user event that is set \
-                 later; the program's threads may have raced to enqueue, so record it again"
+                 later; either this driver orders the commands otherwise, so replay on the one that was recorded, \
+                 or the program's threads raced to enqueue, so record it again"
             );
         }
         Ok(status(event))

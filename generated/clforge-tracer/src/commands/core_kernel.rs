@@ -289,6 +289,9 @@ unsafe fn set_kernel_arg_recording(
     let returned = next(kernel, arg_index, arg_size, arg_value);
     call.returned();
     let code = returned;
+    if code == CL_SUCCESS {
+        call.clear_pointer(kernel, arg_index);
+    }
     call.locate(code != CL_SUCCESS);
     call.outputs(Pace::Quick, code, |_| {});
     returned

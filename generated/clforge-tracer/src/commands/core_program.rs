@@ -1192,6 +1192,9 @@ unsafe fn create_kernel_recording(
     let returned = next(program, kernel_name, status_place);
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.made_kernel(returned);
+    }
     call.label_kernel(returned);
     call.locate(true);
     call.outputs(
@@ -1304,6 +1307,9 @@ unsafe fn create_kernels_in_program_recording(
     let returned = next(program, num_kernels, kernels, num_kernels_ret);
     call.returned();
     let code = returned;
+    if code == CL_SUCCESS {
+        call.made_kernels(kernels, num_kernels, num_kernels_ret);
+    }
     if code == CL_SUCCESS {
         call.label_kernels(kernels, num_kernels, num_kernels_ret);
     }

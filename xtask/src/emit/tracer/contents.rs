@@ -113,12 +113,18 @@ impl Entry<'_> {
                 let (program, name) = (argument(0)?, argument(1)?);
                 quote!(call.program_queried(#program, #name, #value);)
             }
+            Some(Role::KernelArg) => {
+                let index = argument(1)?;
+                quote!(call.clear_pointer(#kernel, #index);)
+            }
             Some(Role::KernelArgPointer) => {
-                let index =
-                    self.find(|shape| *shape == Shape::Value(Element::Number(Primitive::U32)))?;
-                let pointer = argument(2)?;
+                let (index, pointer) = (argument(1)?, argument(2)?);
                 quote!(call.set_pointer(#kernel, #index, #pointer as usize);)
             }
+            Some(Role::CreateKernel) => match self.listed("cl_kernel") {
+                Some(kernels) => quote!(call.made_kernels(#kernels);),
+                None => quote!(call.made_kernel(returned);),
+            },
             Some(Role::KernelExecInfo) => quote!(call.set_indirect(#kernel);),
             Some(Role::CloneKernel) => quote!(call.cloned_kernel(#kernel, returned);),
             Some(Role::SharedAlloc) => {

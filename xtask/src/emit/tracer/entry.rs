@@ -369,7 +369,7 @@ impl Entry<'_> {
     }
 
     /// An array that the command fills with handles of this type, its capacity, and the place for their count.
-    fn listed(&self, handle: &str) -> Option<TokenStream> {
+    pub(super) fn listed(&self, handle: &str) -> Option<TokenStream> {
         let mut params = self.command.params.iter();
         let array = params
             .find(|it| it.direction == Direction::Out && it.shape.handle() == Some(handle))?;

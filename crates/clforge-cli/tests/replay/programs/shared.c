@@ -43,11 +43,51 @@ SCENARIO(svm) {
     clSVMFree(context, fine);
 }
 
+static int *fine_from(int first) {
+    int *fine = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, 4 * N, 0);
+    count_from(fine, first);
+    return fine;
+}
+
+SCENARIO(needless_map) {
+    build(SOURCE);
+    int *fine = fine_from(1);
+    OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, fine, 4 * N, 0, NULL, NULL));
+    fine[1] = 70;
+    OK(clEnqueueSVMUnmap(queue, fine, 0, NULL, NULL));
+    add_at(clSetKernelArgSVMPointer, fine, N, 1);
+    OK(clFinish(queue));
+    CHECK(fine[0] == 2 && fine[1] == 71);
+}
+
+SCENARIO(end_pointer) {
+    build("kernel void last(global int *end) { end[-1]++; }");
+    int *fine = fine_from(1);
+    OK(clSetKernelArgSVMPointer(kernel = named("last"), 0, fine + N));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL) || clFinish(queue));
+    CHECK(fine[N - 1] == N + 1);
+}
+
+/* After the first, no launch reaches the allocation, though a new kernel has the handle of one that did. */
+SCENARIO(replaced_pointer) {
+    build("kernel void one(global int *x) { ++*x; }");
+    int *fine = fine_from(0);
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    OK(clSetKernelArgSVMPointer(kernel = named("one"), 0, fine) || clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    for (int round = 0; round < 20; round++) {
+        OK(clSetKernelArg(kernel, 0, sizeof memory, &memory) || clEnqueueTask(queue, kernel, 0, NULL, NULL));
+        OK(clFinish(queue) || clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof fine, &fine));
+        OK(clReleaseKernel(kernel));
+        if (round % 2) kernel = named("one");
+        else OK(clCreateKernelsInProgram(program, 1, &kernel, NULL));
+    }
+    CHECK(read_all(memory)[0] == 20);
+}
+
 /* The host changes a buffer without a call. With a second argument, it is then copied. */
 SCENARIO(buffer_in_svm) {
     open_queue();
-    int *fine = clSVMAlloc(context, CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER, 4 * N, 0), nine = 9, first;
-    count_from(fine, 0);
+    int *fine = fine_from(0), nine = 9, first;
     cl_mem memory = buffer(CL_MEM_USE_HOST_PTR, fine), copy = buffer(0, NULL);
     fine[0] = 11;
     CHECK(read_all(memory)[0] == 11);
