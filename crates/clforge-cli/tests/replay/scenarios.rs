@@ -166,6 +166,15 @@ fn svm_at_the_address_of_an_old_handle() {
 }
 
 #[test]
+fn a_migrations_list_lasts_until_it_has_run() {
+    let layer = require!(compile_layer(include_str!("programs/late_layer.c")));
+    let bench = require!(bench(Driver::Pocl, GATES));
+    bench.record(&["--contents"], &["late_migration"]);
+    let late = require!(Driver::Pocl.environment()).with("OPENCL_LAYERS", layer.path());
+    assert_verified(&verify_on(&bench, &late, &[]), 1);
+}
+
+#[test]
 fn usm_and_command_buffers() {
     check(SHARED, &[Driver::Pocl7, Driver::Intel], &[("usm", 2)]);
     check(SHARED, &[Driver::Pocl7], &[("command_buffer", 1), ("changed_size", 1)]);

@@ -62,11 +62,19 @@ impl<'t> Player<'t> {
             param.direction == Direction::Out && call.kind_of(param.shape) == Some(kind::EVENT)
         });
         let is_followed = self.underway.is_some() && call.command().enqueues() && !call.has_failed;
-        let event = event.filter(|_| is_followed || deferred.is_some() || !call.spans.is_empty());
+        // NVIDIA 580 reads a migration's list only when the command starts.
+        let lists_memory = params.iter().any(|param| {
+            matches!(param.shape, Shape::Array(..)) && call.kind_of(param.shape) == Some(kind::MEM)
+        });
+        let event = event.filter(|_| {
+            is_followed || lists_memory || deferred.is_some() || !call.spans.is_empty()
+        });
         event.inspect(|at| frame.ask_for(*at));
         // Its return told the program only that its memory was free again.
         let is_early = self.replay.survey.early_writes.contains(&call.site.number);
-        let copy = is_early.then(|| self.copy_source(call, &mut frame).unwrap_or_default());
+        if is_early {
+            self.copy_source(call, &mut frame);
+        }
 
         // SAFETY: each argument has its parameter's shape, each block is as long as the others say, and the objects
         // are live. Beyond that, the call is as sound as it was in the program.
@@ -91,8 +99,8 @@ impl<'t> Player<'t> {
             underway.enter(call, event.clone().filter(|_| is_followed));
         }
         if let Some(event) = event {
-            if let Some(copy) = copy {
-                self.mirror.keep_copy(event, copy);
+            if is_early || lists_memory {
+                self.mirror.keep(event, answer.frame);
                 return Ok(());
             }
             if deferred.is_some() {
@@ -106,14 +114,14 @@ impl<'t> Player<'t> {
     }
 
     /// Points a write at a copy of its data, which must live until the command has ended.
-    fn copy_source(&self, call: &Call, frame: &mut Frame) -> Option<Vec<u8>> {
+    fn copy_source(&self, call: &Call, frame: &mut Frame) -> Option<()> {
         let (span, place) = call.spans.first().zip(call.places.first())?;
         let whole = Layout::linear(0, span.layout.bounds().end)?;
         let (window, mut copy) = (self.mirror.window(&self.objects, *place, whole)?, Vec::new());
         // SAFETY: the program could read the span at this point, and the script has checked its bounds.
         unsafe { window.read(0..whole.bytes(), &mut copy) };
-        frame.words[call.command().position("ptr")?] = copy.as_ptr().expose_provenance() as u64;
-        Some(copy)
+        frame.words[call.command().position("ptr")?] = frame.block(copy.len(), &copy);
+        Some(())
     }
 
     fn adapt(&self, call: &mut Call) {

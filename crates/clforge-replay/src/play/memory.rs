@@ -10,6 +10,7 @@ use clforge_trace::contents::Layout;
 use memmap2::{MmapOptions, MmapRaw};
 use rangemap::RangeSet;
 
+use super::frame::Frame;
 use super::objects::Objects;
 use super::waiting::status;
 use crate::script::Place;
@@ -20,8 +21,8 @@ pub struct Mirror {
     pages: MmapRaw,
     /// By recorded address, where each run of pages starts in `pages`.
     starts: BTreeMap<usize, usize>,
-    /// Data that a command uses in place of these pages.
-    copies: Vec<(cl::Event, Vec<u8>)>,
+    /// Arguments that a command reads after its call, such as data in place of these pages.
+    frames: Vec<(cl::Event, Frame)>,
 }
 
 /// Live memory, and where a span's bytes lie in it.
@@ -42,12 +43,12 @@ impl Mirror {
             MmapOptions::new().len(length).no_reserve_swap().map_anon().with_context(|| {
                 format!("cannot make room for the {length} bytes of memory that the program used")
             })?;
-        Ok(Self { pages: pages.into(), starts, copies: Vec::new() })
+        Ok(Self { pages: pages.into(), starts, frames: Vec::new() })
     }
 
-    pub fn keep_copy(&mut self, user: cl::Event, copy: Vec<u8>) {
-        self.copies.retain(|(user, _)| status(user) > CL_COMPLETE);
-        self.copies.push((user, copy));
+    pub fn keep(&mut self, user: cl::Event, frame: Frame) {
+        self.frames.retain(|(user, _)| status(user) > CL_COMPLETE);
+        self.frames.push((user, frame));
     }
 
     pub fn address(&self, objects: &Objects, place: Place) -> Option<usize> {

@@ -1072,7 +1072,7 @@ impl CommandQueue {
     /// [`clEnqueueMigrateMemObjects`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueMigrateMemObjects.html). From OpenCL 1.2.
     ///
     /// # Safety
-    /// - With `CONTENT_UNDEFINED` among the flags the contents become uninitialised, and must be written before they are read.
+    /// - With `CONTENT_UNDEFINED` among the flags the contents become uninitialised, and must be written before they are read. On NVIDIA the slice must stay unchanged until the command has ended.
     #[doc(alias = "clEnqueueMigrateMemObjects")]
     #[inline]
     pub unsafe fn enqueue_migrate_mem_objects<W: WaitList>(

@@ -173,3 +173,12 @@ SCENARIO(lent_twice) {
     CHECK(read_all(result)[1] / 100 == 1);
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
 }
+
+SCENARIO(late_migration) {
+    open_queue();
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(3));
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueMigrateMemObjects(queue, 1, &memory, 0, 1, &gate, NULL));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    CHECK(read_all(memory)[0] == 3);
+}
