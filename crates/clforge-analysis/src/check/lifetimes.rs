@@ -197,8 +197,10 @@ impl<'t> Lifetimes<'t> {
             let entry = ledger.note(Leak, message, object.made).about(handle, None);
             let bytes = match &object.detail {
                 // A part keeps all of its parent alive, which counts for the first object that holds it.
-                Detail::Memory { allocation: Some(whole), .. } => {
-                    if counted.insert(Rc::as_ptr(whole)) { whole.bytes } else { 0 }
+                Detail::Memory { allocation: Some(whole), .. }
+                    if counted.insert(Rc::as_ptr(whole)) =>
+                {
+                    whole.bytes
                 }
                 Detail::Memory { bytes, .. } => *bytes,
                 _ => 0,
