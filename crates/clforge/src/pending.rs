@@ -4,7 +4,7 @@ use std::mem::{self, ManuallyDrop};
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use crate::{Event, EventFuture, Pod, Result};
+use crate::{Event, EventFuture, Pod, Result, invalid};
 
 /// A transfer in progress. [Wait](Self::wait) for it or `.await` it to get its vector back.
 ///
@@ -14,6 +14,7 @@ use crate::{Event, EventFuture, Pod, Result};
 pub struct Pending<T: Pod + Send> {
     memory: Lent<T>,
     future: EventFuture,
+    is_taken: bool,
 }
 
 /// Leaks unless it is taken, and shows nothing of what the driver may be writing.
@@ -30,7 +31,11 @@ impl<T: Pod + Send> Pending<T> {
     pub(crate) fn new(memory: Vec<T>, event: Event) -> Self {
         // Without this nothing would overlap on some drivers. Waiting reports a failure.
         let _ = event.flush();
-        Self { memory: Lent(ManuallyDrop::new(memory)), future: event.into_future() }
+        Self {
+            memory: Lent(ManuallyDrop::new(memory)),
+            future: event.into_future(),
+            is_taken: false,
+        }
     }
 
     /// The end of the transfer.
@@ -41,7 +46,14 @@ impl<T: Pod + Send> Pending<T> {
     /// Blocks until the transfer has ended, and gives the vector back.
     pub fn wait(mut self) -> Result<Vec<T>> {
         self.event().wait()?;
-        Ok(mem::take(&mut self.memory.0))
+        self.take()
+    }
+
+    fn take(&mut self) -> Result<Vec<T>> {
+        match mem::replace(&mut self.is_taken, true) {
+            true => Err(invalid("the transfer has already given its vector back")),
+            false => Ok(mem::take(&mut self.memory.0)),
+        }
     }
 }
 
@@ -51,7 +63,7 @@ impl<T: Pod + Send> Future for Pending<T> {
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let this = self.get_mut();
         ready!(Pin::new(&mut this.future).poll(context))?;
-        Poll::Ready(Ok(mem::take(&mut this.memory.0)))
+        Poll::Ready(this.take())
     }
 }
 

@@ -118,7 +118,7 @@ impl<T: Pod> Svm<T> {
 
     /// Waits for the queue, and gives all elements.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut elements = vec![T::zeroed(); self.len];
+        let mut elements = bytemuck::zeroed_vec(self.len);
         self.read(0, &mut elements)?;
         Ok(elements)
     }

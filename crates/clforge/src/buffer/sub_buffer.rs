@@ -9,7 +9,7 @@ use crate::cl::{self, BufferRegion};
 use crate::{MemFlags, Pod, Result, Status, bounds, quirks};
 
 /// A part of a [`Buffer`], which does all that a `&Buffer` does. The whole cannot be mapped while
-/// a part lives.
+/// a part is still used.
 #[derive(Debug)]
 pub struct SubBuffer<'a, T: Pod> {
     part: Buffer<T>,

@@ -12,7 +12,7 @@ use crate::{Event, Pending, Pod, Result, bounds, quirks};
 impl<T: Pod> Buffer<T> {
     /// Waits for the queue, and gives all elements.
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut elements = vec![T::zeroed(); self.len];
+        let mut elements = bytemuck::zeroed_vec(self.len);
         self.read(0, &mut elements)?;
         Ok(elements)
     }

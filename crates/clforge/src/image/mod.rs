@@ -1,6 +1,7 @@
 //! Typed images.
 
 mod copy;
+mod fill;
 
 use std::marker::PhantomData;
 use std::{fmt, ptr};
@@ -107,7 +108,7 @@ impl<P: Pod> Image<P> {
             )
         };
         let image = Self::from_cl(queue, mem.map_err(|error| error.about(format))?)?;
-        image.fill([0u32; 4])?;
+        image.fill_bits([0; 4])?;
         // Through `as_cl` any queue can read it, even before the fill.
         queue.finish()?;
         Ok(image)
@@ -161,7 +162,7 @@ impl<P: Pod> Image<P> {
 
     /// Waits for the queue, and gives all pixels, row after row.
     pub fn to_vec(&self) -> Result<Vec<P>> {
-        let mut pixels = vec![P::zeroed(); self.size.volume()];
+        let mut pixels = bytemuck::zeroed_vec(self.size.volume());
         self.read(0, self.size, &mut pixels)?;
         Ok(pixels)
     }
@@ -185,14 +186,6 @@ impl<P: Pod> Image<P> {
         }
         let from = cast_slice(from);
         self.queue.lending(|it| it.write_image(&self.mem, origin, region, 0, 0, from, NoEvent::NOW))
-    }
-
-    /// Sets every pixel to an RGBA colour, as a kernel would write it: of `i32` or `u32` for the
-    /// formats of whole numbers, and of `f32` for the others. It does not block.
-    pub fn fill<C: Pod>(&self, color: [C; 4]) -> Result<()> {
-        const { assert!(size_of::<C>() == 4, "a colour is four of f32, i32 or u32") };
-        let (color, all) = (bytemuck::cast(color), self.size.region());
-        self.queue.as_cl().enqueue_fill_image(&self.mem, color, [0; 3], all, NoEvent::NOW)
     }
 
     fn place(&self, origin: Dims, size: Dims, pixels: Option<usize>) -> Result<[[usize; 3]; 2]> {

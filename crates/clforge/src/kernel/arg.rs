@@ -89,9 +89,9 @@ pub struct Local<T: Pod> {
 pub struct Null;
 
 impl<T: Pod> Local<T> {
-    /// Room for `len` elements.
+    /// Room for `len` elements, and at least one, since some drivers refuse less.
     pub fn new(len: usize) -> Self {
-        Self { len, element: PhantomData }
+        Self { len: len.max(1), element: PhantomData }
     }
 }
 

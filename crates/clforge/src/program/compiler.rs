@@ -5,7 +5,7 @@ use std::path::Path;
 use super::Program;
 use super::cache::{Cache, Entry};
 use crate::cl::{self, ContextInfo};
-use crate::{Context, Device, ErrorKind, Result, quirks};
+use crate::{Context, Device, ErrorKind, Result, invalid, quirks};
 
 /// Makes programs for all devices of a context. A failed step has the
 /// [logs](crate::Error::build_logs) that their driver gives.
@@ -93,7 +93,7 @@ impl Compiler {
         let headers =
             headers.iter().map(|(_, text)| self.parse(text)).collect::<Result<Vec<_>>>()?;
         let program = self.parse(source)?;
-        program.compile_program(&[], &with_signatures(&self.options), &headers, &names, None)?;
+        program.compile_program(&[], &with_signatures(&self.options)?, &headers, &names, None)?;
         Ok(Compiled(program))
     }
 
@@ -106,7 +106,7 @@ impl Compiler {
     pub fn link(&self, parts: &[&Compiled], options: &str) -> Result<Program> {
         let parts: Vec<cl::Program> = parts.iter().map(|part| part.0.clone()).collect();
         let options = match quirks::links_without_signatures(&self.context) {
-            true => with_signatures(options),
+            true => with_signatures(options)?,
             false => options.to_owned(),
         };
         self.context.link_program(&[], &options, &parts, None).map(Program::from_cl)
@@ -148,7 +148,7 @@ impl Compiler {
     }
 
     fn finish(&self, program: cl::Program) -> Result<Program> {
-        program.build_program(&[], &with_signatures(&self.options), None)?;
+        program.build_program(&[], &with_signatures(&self.options)?, None)?;
         Ok(Program::from_cl(program))
     }
 
@@ -158,6 +158,10 @@ impl Compiler {
 }
 
 /// Without this option, some drivers do not tell a kernel's signature.
-fn with_signatures(options: &str) -> String {
-    format!("-cl-kernel-arg-info {options}").trim_end().to_owned()
+fn with_signatures(options: &str) -> Result<String> {
+    // PoCL would crash.
+    if let Some(last @ ("-D" | "-I")) = options.split_whitespace().next_back() {
+        return Err(invalid(format!("the options end in {last}, which needs a value")));
+    }
+    Ok(format!("-cl-kernel-arg-info {options}").trim_end().to_owned())
 }

@@ -284,3 +284,12 @@ fn raw_handles_go_out_and_come_back() {
         Ok(())
     });
 }
+
+#[test]
+fn an_element_may_be_larger_than_the_stack() {
+    on_pocl(|queue| {
+        let large = Buffer::<[u32; 1 << 22]>::zeroed(&queue, 2)?;
+        assert_eq!(large.to_vec()?[1][1 << 21], 0);
+        Ok(())
+    });
+}

@@ -21,7 +21,9 @@ fn awaiting_and_callbacks_need_no_flush_on_any_driver() {
         buffer.fill(.., 3)?;
         block_on(queue.marker()?.into_future())?;
         assert_eq!(block_on(buffer.write_async(1, vec![4, 5])?)?, [4, 5]);
-        assert_eq!(block_on(buffer.read_async(0, vec![0; 4])?)?, [3, 4, 5, 3]);
+        let mut read = buffer.read_async(0, vec![0; 4])?;
+        assert_eq!(block_on(&mut read)?, [3, 4, 5, 3]);
+        refused(read.wait(), &["already"]);
 
         let (sender, receiver) = mpsc::channel();
         buffer.fill(.., 6)?;

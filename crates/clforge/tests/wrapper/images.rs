@@ -56,6 +56,27 @@ fn boxes(queue: &Queue) -> Result<()> {
 }
 
 #[test]
+fn a_colour_counts_by_its_values_whatever_their_type() {
+    on_pocl(|queue| {
+        let pixel = |channel| Image::<[u8; 4]>::zeroed(&queue, [1, 1], RGBA, channel);
+        let (fractions, signed) =
+            (pixel(ChannelType::UNORM_INT8)?, pixel(ChannelType::SIGNED_INT8)?);
+        fractions.fill([1, 0, 0, 1])?;
+        signed.fill([-2.0, 0.0, 3.0, 4.0])?;
+        assert_eq!([fractions.to_vec()?, signed.to_vec()?], [[[255, 0, 0, 255]], [[254, 0, 3, 4]]]);
+        let floats = Image::<[f32; 4]>::zeroed(&queue, [1, 1], RGBA, ChannelType::FLOAT)?;
+        floats.fill([7, -1, 0, 2])?;
+        assert_eq!(floats.to_vec()?, [[7.0, -1.0, 0.0, 2.0]]);
+
+        refused(fractions.fill([255, 0, 0, 255]), &["CL_UNORM_INT8 is from 0 to 1", "255"]);
+        refused(pixel(ChannelType::SNORM_INT8)?.fill([0, 0, 0, -2]), &["from -1 to 1"]);
+        refused(signed.fill([0.5; 4]), &["an `i32`"]);
+        refused(pixel(BYTES)?.fill([-1; 4]), &["a `u32`"]);
+        Ok(())
+    });
+}
+
+#[test]
 fn layers_are_copied_to_and_from_the_rows_of_each_kind() {
     everywhere(|queue, _| {
         let kinds: [(&dyn Fn() -> Result<_>, usize); 4] = [

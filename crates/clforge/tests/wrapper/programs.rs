@@ -181,3 +181,12 @@ fn spirv_runs() {
         });
     });
 }
+
+#[test]
+fn an_option_without_its_value_is_refused() {
+    on_pocl(|queue| {
+        let compiler = Compiler::new(queue.context()).options("-DX -I ");
+        refused(compiler.build("kernel void idle() {}"), &["end in -I"]);
+        compiler.options("folder").build("kernel void idle() {}").map(drop)
+    });
+}

@@ -65,7 +65,7 @@ fn it_is_refused_as_the_first_would_be() {
     type Launch<'a> = &'a dyn Fn(&mut Kernel) -> Result<()>;
     on_pocl(|queue| {
         let program = queue.build(ADD)?;
-        let (mut add, local) = (program.kernel("add")?, Local::<u8>::new(1));
+        let (mut add, local) = (program.kernel("add")?, Local::<u8>::new(0));
         let [own, stranger] =
             [&queue, &Queue::open()?].map(|it| Buffer::<u32>::zeroed(it, 3).unwrap());
         let too_much =
