@@ -74,7 +74,7 @@ fn stack() -> Vec<Frame> {
     loaded::each(|object| {
         for (place, address) in places.iter_mut().zip(addresses) {
             if object.contains(address.addr()) {
-                *place = Some((address.addr().wrapping_sub(object.base), object.path.as_ptr()));
+                *place = Some((address.addr().wrapping_sub(object.base), object.path().as_ptr()));
             }
         }
     });

@@ -23,7 +23,7 @@ pub struct Call {
     pub(crate) returned: u64,
     /// For a callback, `busy` and `in_callback` as they were before.
     outer: Option<(bool, bool)>,
-    /// As the program or the driver left it. The options' hooks take locks and ask the driver, which may change it.
+    /// As the program or the driver left it. The options' hooks ask the driver, which may change it.
     errno: c_int,
 }
 

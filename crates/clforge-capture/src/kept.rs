@@ -1,19 +1,47 @@
-//! Memory that is never freed. It stays reachable, or LeakSanitizer would fail the program for it.
+//! Keeps the tracer's memory reachable, also in a forked child, or LeakSanitizer would fail the program for it.
 
+use std::iter::successors;
 use std::ptr::null_mut;
-use std::sync::atomic::{AtomicPtr, Ordering};
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-/// Each link has the one before it, and a block. No fork clears it.
-static NEWEST: AtomicPtr<[*const (); 2]> = AtomicPtr::new(null_mut());
+/// Holds one block's address. It is never freed, but is used again.
+#[derive(Default)]
+struct Hook {
+    block: AtomicPtr<()>,
+    older: AtomicPtr<Hook>,
+}
 
-pub fn forever<T>(value: T) -> *mut T {
+static NEWEST: AtomicPtr<Hook> = AtomicPtr::new(null_mut());
+
+fn hooks() -> impl Iterator<Item = &'static Hook> {
+    // SAFETY: a link is null, or leads to a hook.
+    let follow = |link: &AtomicPtr<Hook>| unsafe { link.load(Acquire).as_ref() };
+    successors(follow(&NEWEST), move |hook| follow(&hook.older))
+}
+
+/// Moves a value to the heap.
+pub fn keep<T>(value: T) -> *mut T {
     let block = Box::into_raw(Box::new(value));
-    adopt(block);
+    let take =
+        |hook: &Hook| hook.block.compare_exchange(null_mut(), block.cast(), Relaxed, Relaxed);
+    if !hooks().any(|hook| take(hook).is_ok()) {
+        let hook: &Hook =
+            Box::leak(Box::new(Hook { block: AtomicPtr::new(block.cast()), ..Hook::default() }));
+        let _always_set = NEWEST.fetch_update(Release, Acquire, |older| {
+            hook.older.store(older, Relaxed);
+            Some(std::ptr::from_ref(hook).cast_mut())
+        });
+    }
     block
 }
 
-pub fn adopt<T>(block: *const T) {
-    let link = Box::into_raw(Box::new([block.cast(); 2]));
-    // SAFETY: no other thread reads a link.
-    unsafe { (*link)[0] = NEWEST.swap(link, Ordering::Relaxed).cast() };
+/// # Safety
+/// The block must be from [`keep`], and nothing else may use it again.
+pub unsafe fn take_back<T>(block: *mut T) -> Box<T> {
+    if let Some(hook) = hooks().find(|hook| hook.block.load(Relaxed) == block.cast()) {
+        hook.block.store(null_mut(), Relaxed);
+    }
+    // SAFETY: the caller vouches for it.
+    unsafe { Box::from_raw(block) }
 }

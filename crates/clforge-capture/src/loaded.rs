@@ -1,6 +1,6 @@
 //! The executable and the libraries that are loaded.
 
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 
 #[cfg(target_pointer_width = "64")]
 type Header = libc::Elf64_Phdr;
@@ -8,13 +8,18 @@ type Header = libc::Elf64_Phdr;
 type Header = libc::Elf32_Phdr;
 
 pub struct Object<'a> {
-    /// Empty for the executable.
-    pub path: &'a CStr,
+    name: *const c_char,
     pub base: usize,
     headers: &'a [Header],
 }
 
 impl Object<'_> {
+    /// Empty for the executable. It is read only on request: ThreadSanitizer does not see the dynamic linker's lock.
+    pub fn path(&self) -> &CStr {
+        // SAFETY: it is a C string, which lasts while the object is visited.
+        if self.name.is_null() { c"" } else { unsafe { CStr::from_ptr(self.name) } }
+    }
+
     pub fn contains(&self, address: usize) -> bool {
         let offset = address.wrapping_sub(self.base);
         let mut segments = self.headers.iter().filter(|header| header.p_type == libc::PT_LOAD);
@@ -34,9 +39,8 @@ pub fn each<F: FnMut(Object)>(mut visit: F) {
         // SAFETY: the dynamic linker vouches for the object, its name and its headers, and `each` for `visit`.
         unsafe {
             let libc::dl_phdr_info { dlpi_name, dlpi_addr, dlpi_phdr, dlpi_phnum, .. } = *object;
-            let path = if dlpi_name.is_null() { c"" } else { CStr::from_ptr(dlpi_name) };
             let headers = std::slice::from_raw_parts(dlpi_phdr, dlpi_phnum.into());
-            (*visit.cast::<F>())(Object { path, base: dlpi_addr as usize, headers });
+            (*visit.cast::<F>())(Object { name: dlpi_name, base: dlpi_addr as usize, headers });
         }
         0
     }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use clforge_trace::write::Undisturbed;
+
 #[derive(Default)]
 pub struct Patience {
     spent: Duration,
@@ -13,6 +15,7 @@ impl Patience {
         let has_more = self.spent < limit;
         if has_more {
             let nap = (self.spent / 8).clamp(Duration::from_micros(10), Duration::from_millis(5));
+            let _undisturbed = Undisturbed::new();
             std::thread::sleep(nap);
             self.spent += nap;
         }

@@ -41,7 +41,7 @@ impl Process {
         fork::prepare();
         let _turn = ROOTS.starting.lock();
         Self::started().unwrap_or_else(|| {
-            let process = kept::forever(Self::start(api));
+            let process = kept::keep(Self::start(api));
             ROOTS.process.store(process, Ordering::Release);
             // SAFETY: it is never freed.
             unsafe { &*process }

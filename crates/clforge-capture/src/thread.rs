@@ -4,24 +4,29 @@
 //! does not go through `__tls_get_addr`, which older C libraries make slow once a driver has been loaded. Most
 //! calls find it in the [roster](crate::roster).
 
-use std::cell::Cell;
 use std::ffi::c_void;
 use std::ptr::{NonNull, null};
 use std::sync::atomic::{AtomicU32, Ordering, compiler_fence};
 
 use clforge_trace::write::{Stream, Undisturbed, Uninterrupted};
 
-use crate::Api;
 use crate::fork::ROOTS;
 use crate::memory::Memory;
 use crate::process::Process;
+use crate::{Api, kept};
 
 const NO_KEY: libc::pthread_key_t = libc::pthread_key_t::MAX;
 static KEY: AtomicU32 = AtomicU32::new(NO_KEY);
 
-thread_local! {
-    /// The C library may not run [`end`] again, so the thread must stay out of the roster.
-    static HAS_ENDED: Cell<bool> = const { Cell::new(false) };
+/// The IDs of threads that have lately ended. The C library may not run [`end`] again, so these stay out of the
+/// roster. A `thread_local!` would be allocated, at an address that now and then crashes gcc 12's LeakSanitizer.
+static ENDED: [AtomicU32; 1024] = [const { AtomicU32::new(0) }; 1024];
+
+/// This thread's ID, and its place among the ended.
+fn own_entry() -> (u32, &'static AtomicU32) {
+    // SAFETY: the call has no arguments, and cannot fail.
+    let id = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
+    (id, &ENDED[id as usize % ENDED.len()])
 }
 
 /// What a usual call touches lies together, since a real program's calls find it cold. It is not aligned to a cache
@@ -140,7 +145,7 @@ fn start(api: &'static Api) -> Option<NonNull<Thread>> {
         );
         return None;
     };
-    let thread = NonNull::from(Box::leak(Box::new(Thread {
+    let thread = NonNull::new(kept::keep(Thread {
         busy: false,
         in_callback: false,
         is_usual: process.is_usual(),
@@ -149,11 +154,12 @@ fn start(api: &'static Api) -> Option<NonNull<Thread>> {
         memory: Memory::of_this_thread(),
         passed_at: None,
         is_stranded: false,
-    })));
+    }))?;
     // SAFETY: the key is valid.
     let will_end = unsafe { libc::pthread_setspecific(key, thread.as_ptr().cast()) } == 0;
     ROOTS.key.store(key + 1, Ordering::Release);
-    if will_end && !HAS_ENDED.get() {
+    let (id, ended) = own_entry();
+    if will_end && ended.load(Ordering::Relaxed) != id {
         ROOTS.threads.enter(thread);
     }
     Some(thread)
@@ -176,10 +182,11 @@ fn key() -> Option<libc::pthread_key_t> {
 /// A destructor that calls OpenCL after this gets a new state, and the C library then runs this again. After its
 /// fourth round it does not. If only then came the thread's first call, the next on the same stack inherits its state.
 unsafe extern "C" fn end(thread: *mut c_void) {
-    HAS_ENDED.set(true);
+    let (id, ended) = own_entry();
+    ended.store(id, Ordering::Relaxed);
     ROOTS.threads.leave();
-    // SAFETY: `start` leaked this box, and neither the key nor the roster still holds it.
-    let mut thread = unsafe { Box::from_raw(thread.cast::<Thread>()) };
+    // SAFETY: `start` made it, and neither the key nor the roster still holds it.
+    let mut thread = unsafe { kept::take_back(thread.cast::<Thread>()) };
     // Otherwise it is a parent's.
     if Process::started().is_some_and(|process| std::ptr::eq(process, thread.process)) {
         thread.end();
@@ -203,7 +210,6 @@ pub fn abandon() {
             && let Some(thread) = libc::pthread_getspecific(key).cast::<Thread>().as_mut()
         {
             thread.stream.iter_mut().for_each(Stream::abandon);
-            crate::kept::adopt(thread);
             libc::pthread_setspecific(key, null());
         }
     }

@@ -56,7 +56,7 @@ pub unsafe fn init(
         *slot = api.wrap(command.into(), *slot);
     }
     // SAFETY: the caller vouches for the pointers.
-    unsafe { (*entries_ret, *table_ret) = (entries as u32, kept::forever(ours).cast()) };
+    unsafe { (*entries_ret, *table_ret) = (entries as u32, kept::keep(ours).cast()) };
     CL_SUCCESS
 }
 

@@ -28,7 +28,7 @@ pub(crate) fn loader() -> Option<&'static cl_icd_dispatch> {
 }
 
 fn set_loader(table: Table) {
-    LOADER.store(crate::kept::forever(table), Ordering::Release);
+    LOADER.store(crate::kept::keep(table), Ordering::Release);
 }
 
 /// The path of the loaded object that holds `function`, as the dynamic linker keeps it.

@@ -135,10 +135,10 @@ fn programs_loader() -> Option<PathBuf> {
 
 fn loaded_objects() -> Vec<PathBuf> {
     let mut bytes = 0;
-    loaded::each(|object| bytes += object.path.count_bytes() + 1);
+    loaded::each(|object| bytes += object.path().count_bytes() + 1);
     let mut paths = Vec::with_capacity(2 * bytes);
     loaded::each(|object| {
-        let path = object.path.to_bytes_with_nul();
+        let path = object.path().to_bytes_with_nul();
         if path.len() <= paths.capacity() - paths.len() {
             paths.extend_from_slice(path);
         }

@@ -61,10 +61,10 @@ fn kernel_copies(runs: &[iovec], to: &mut [u8]) -> Option<bool> {
 }
 
 #[cold]
-pub(super) fn can_copy(address: usize) -> bool {
+pub(super) fn can_copy(address: usize) -> Option<bool> {
     let _undisturbed = Undisturbed::new();
     let byte = iovec { iov_base: with_exposed_provenance_mut(address), iov_len: 1 };
-    kernel_copies(&[byte], &mut [0]) == Some(true)
+    kernel_copies(&[byte], &mut [0])
 }
 
 /// Pages can still be read for a while after `munmap` has taken their mapping away.

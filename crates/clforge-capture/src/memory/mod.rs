@@ -139,8 +139,10 @@ fn probe(page: usize) -> bool {
     const NO_SUCH_OPERATION: libc::c_long = -1;
     const MASK_BYTES: usize = 8;
     // Valgrind would print a remark on that operation.
-    if rarely(valgrind::is_running()) {
-        return gather::can_copy(page);
+    if rarely(valgrind::is_running())
+        && let Some(answer) = gather::can_copy(page)
+    {
+        return answer;
     }
     // SAFETY: the call changes nothing, and `errno` is this thread's.
     unsafe {

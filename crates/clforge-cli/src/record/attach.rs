@@ -7,8 +7,7 @@ use std::process::Command;
 use clforge_capture::attach::search::{Needs, supports_layers};
 use clforge_capture::settings::variable;
 
-/// glibc's default.
-const SPARE_THREAD_LOCAL_BYTES: u64 = 512;
+const SPARE_THREAD_LOCAL: &str = "glibc.rtld.optional_static_tls=";
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
 pub enum Attach {
@@ -60,8 +59,8 @@ impl Plan {
         if self.attach == Attach::Audit {
             extend("LD_AUDIT", &library, false);
             // With an auditor, glibc sizes the threads' storage before it has seen the program's libraries.
-            let room = self.needs.thread_local_bytes().saturating_add(SPARE_THREAD_LOCAL_BYTES);
-            extend("GLIBC_TUNABLES", &format!("glibc.rtld.optional_static_tls={room}"), true);
+            let room = self.needs.thread_local_bytes().saturating_add(spare_thread_local_bytes());
+            extend("GLIBC_TUNABLES", &format!("{SPARE_THREAD_LOCAL}{room}"), false);
         }
     }
 
@@ -89,6 +88,18 @@ impl Plan {
              one that changes its user first, or one that is started with a cleared environment"
         )
     }
+}
+
+/// What the program would have untraced. The last setting counts.
+fn spare_thread_local_bytes() -> u64 {
+    const GLIBCS_DEFAULT: u64 = 512;
+    let tunables = variable("GLIBC_TUNABLES").unwrap_or_default();
+    let number = |text: &str| match text.strip_prefix("0x") {
+        Some(digits) => u64::from_str_radix(digits, 16).ok(),
+        None => text.parse().ok(),
+    };
+    let mut settings = tunables.to_str().unwrap_or_default().rsplit(':');
+    settings.find_map(|it| number(it.strip_prefix(SPARE_THREAD_LOCAL)?)).unwrap_or(GLIBCS_DEFAULT)
 }
 
 /// The list in the variable `name`, with `entry` in it once.

@@ -9,8 +9,10 @@ const EVERYTHING: &[&str] = &["--device-timing", "--contents", "--backtrace"];
 
 fn assert_passes(mut bench: Bench, sanitizer: &str, options: &[&str], scenario: &str) {
     bench.program = require!(compile(SANITIZED, &[&format!("-fsanitize={sanitizer}")]));
-    // This also fills the driver's cache, whose compiler leaks.
-    run_unchecked(bench.command(bench.program.path()).arg(scenario));
+    let untraced = || run_unchecked(bench.command(bench.program.path()).arg(scenario));
+    // The first run fills the driver's cache, whose compiler leaks.
+    let [_, second] = [untraced(), untraced()];
+    assert!(second.status.success(), "the sanitizer fails even without the tracer: {second}");
     for mode in MODES {
         bench.record(&[&["--attach", mode], options].concat(), &[scenario]);
         assert_eq!(bench.calls("clCreateContext").len(), 1, "{mode}");

@@ -1,8 +1,10 @@
 //! Programs whose run times differ from a plain C program's.
 
+use std::fs;
+
 use clforge_test_support::{Driver, require};
 
-use crate::harness::{Bench, MODES, compile};
+use crate::harness::{Bench, MODES, compile, compile_library};
 
 fn assert_unchanged(options: &[&str], scenario: &str) {
     let program = require!(compile(include_str!("programs/unusual.c"), &["-lm"]));
@@ -14,7 +16,7 @@ fn assert_unchanged(options: &[&str], scenario: &str) {
 }
 
 #[test]
-fn nothing_is_allocated_under_the_dynamic_linkers_lock() {
+fn nothing_is_allocated_under_the_dynamic_linkers_lock_or_in_a_fork() {
     assert_unchanged(&["--backtrace"], "profiled_heap");
 }
 
@@ -31,4 +33,16 @@ fn no_floating_point_flag_is_raised() {
 #[test]
 fn a_coroutines_stack_is_not_unwound() {
     assert_unchanged(&["--backtrace"], "coroutine");
+}
+
+#[test]
+fn an_auditor_leaves_room_for_a_librarys_thread_local_data() {
+    let source = "__thread char data[8000]; char *first(void) { return data; }";
+    let library = require!(compile_library(source, &["-ftls-model=initial-exec"]));
+    let bench =
+        require!(Bench::on_toy()).with("GLIBC_TUNABLES", "glibc.rtld.optional_static_tls=0x400");
+    fs::copy(library.path(), bench.path("large.so")).unwrap();
+    let bench = bench.with("LD_PRELOAD", "./large.so");
+    bench.record(&["--attach", "audit"], &["count", "3"]);
+    bench.assert_numbered(3);
 }

@@ -24,9 +24,19 @@ SCENARIO(threads) {
     in_threads(3, launch_and_read);
 }
 
+static int has_called;
+
+static void *call_and_stay(void *unused) {
+    numbered_calls(0, 1);
+    __atomic_add_fetch(&has_called, 1, __ATOMIC_RELEASE);
+    for (;;) pause();
+}
+
 SCENARIO(child) {
     int status;
     open_kernel();
+    CHECK(!pthread_create(&(pthread_t){0}, NULL, call_and_stay, NULL));
+    while (!__atomic_load_n(&has_called, __ATOMIC_ACQUIRE)) usleep(1000);
     if (!fork()) exit(clSetKernelArg(kernel, 0, 8, &(cl_ulong){0}));
     CHECK(wait(&status) > 0 && status == 0);
 }

@@ -3,21 +3,26 @@
 #include <link.h>
 #include <ucontext.h>
 
-static __thread int is_listing_objects;
+static __thread int heap_is_locked;
 static int clock_is_stopped;
-void *__libc_malloc(size_t size);
+void *__libc_malloc(size_t size), *__libc_realloc(void *block, size_t size);
 
 /* A heap profiler would deadlock here. */
 void *malloc(size_t size) {
-    if (is_listing_objects) abort();
+    if (heap_is_locked) abort();
     return __libc_malloc(size);
+}
+
+void *realloc(void *block, size_t size) {
+    if (heap_is_locked) abort();
+    return __libc_realloc(block, size);
 }
 
 int dl_iterate_phdr(int (*visit)(struct dl_phdr_info *, size_t, void *), void *data) {
     typeof(dl_iterate_phdr) *real = dlsym(RTLD_NEXT, "dl_iterate_phdr");
-    is_listing_objects++;
+    heap_is_locked++;
     int result = real(visit, data);
-    is_listing_objects--;
+    heap_is_locked--;
     return result;
 }
 
@@ -27,7 +32,16 @@ int clock_gettime(clockid_t clock, struct timespec *time) {
     return 0;
 }
 
-SCENARIO(profiled_heap) { open_kernel(); }
+/* The child of a program with threads may find the heap locked. */
+static void forbid(void) { heap_is_locked = 1; }
+
+SCENARIO(profiled_heap) {
+    int status;
+    pthread_atfork(NULL, NULL, forbid);
+    open_queue();
+    if (!fork()) _exit(0);
+    CHECK(wait(&status) > 0 && status == 0);
+}
 
 SCENARIO(stopped_clock) {
     static int data[64];
