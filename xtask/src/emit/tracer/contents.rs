@@ -97,6 +97,8 @@ impl Entry<'_> {
         let command = self.command;
         let (kernel, event) = (self.handle("cl_kernel"), self.handle("cl_event"));
         let argument = |position: usize| Some(variable(&command.params.get(position)?.name));
+        // A vendor's setter may go by a name instead.
+        let index = self.find(|shape| *shape == Shape::Value(Element::Number(Primitive::U32)));
         let statement = match command.role {
             Some(Role::SetUserEventStatus) => {
                 let before = quote!(call.setting_user_event(#event););
@@ -114,11 +116,11 @@ impl Entry<'_> {
                 quote!(call.program_queried(#program, #name, #value);)
             }
             Some(Role::KernelArg) => {
-                let index = argument(1)?;
+                let index = index?;
                 quote!(call.clear_pointer(#kernel, #index);)
             }
             Some(Role::KernelArgPointer) => {
-                let (index, pointer) = (argument(1)?, argument(2)?);
+                let (index, pointer) = (index?, argument(2)?);
                 quote!(call.set_pointer(#kernel, #index, #pointer as usize);)
             }
             Some(Role::CreateKernel) => match self.listed("cl_kernel") {
