@@ -92,8 +92,7 @@ impl Process {
     }
 
     pub fn new_stream(&self) -> Option<Stream<'static>> {
-        // SAFETY: a query without side effects. Older C libraries have no function for it.
-        let tid = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
+        let tid = thread::id();
         Some(Stream::new(self.file?, self.streams.fetch_add(1, Ordering::Relaxed), tid))
     }
 

@@ -22,10 +22,14 @@ static KEY: AtomicU32 = AtomicU32::new(NO_KEY);
 /// roster. A `thread_local!` would be allocated, at an address that now and then crashes gcc 12's LeakSanitizer.
 static ENDED: [AtomicU32; 1024] = [const { AtomicU32::new(0) }; 1024];
 
+pub fn id() -> u32 {
+    // SAFETY: the call has no arguments, and cannot fail.
+    unsafe { libc::syscall(libc::SYS_gettid) as u32 }
+}
+
 /// This thread's ID, and its place among the ended.
 fn own_entry() -> (u32, &'static AtomicU32) {
-    // SAFETY: the call has no arguments, and cannot fail.
-    let id = unsafe { libc::syscall(libc::SYS_gettid) } as u32;
+    let id = id();
     (id, &ENDED[id as usize % ENDED.len()])
 }
 

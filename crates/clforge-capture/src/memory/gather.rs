@@ -7,7 +7,7 @@ use clforge_trace::write::Undisturbed;
 use libc::iovec;
 
 use super::{Memory, PAGE};
-use crate::errno;
+use crate::{errno, thread};
 
 impl Memory {
     /// Fills `to` with the runs of addresses, one after another, if all can be read.
@@ -49,7 +49,7 @@ fn kernel_copies(runs: &[iovec], to: &mut [u8]) -> Option<bool> {
     let place = iovec { iov_base: to.as_mut_ptr().cast(), iov_len: to.len() };
     // SAFETY: only `to` is written. The thread's id serves even once the main thread has ended.
     let copied = unsafe {
-        let this = libc::syscall(libc::SYS_gettid);
+        let this = thread::id() as usize;
         // Not through libc's function, which a sanitizer replaces with one that aborts at freed memory.
         let call = libc::SYS_process_vm_writev;
         libc::syscall(call, this, runs.as_ptr(), runs.len(), &raw const place, 1_usize, 0_usize)
