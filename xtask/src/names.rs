@@ -2,7 +2,7 @@
 
 use heck::{ToSnakeCase, ToUpperCamelCase};
 
-use crate::model::{GroupKind, Home, Model, Origin, Role};
+use crate::model::{GroupKind, Home, Model, Origin, Role, vendor};
 
 /// Words whose capitals do not show where they start and end.
 const IRREGULAR_WORDS: [&str; 6] = ["IDs", "D3D10", "D3D11", "DX9", "2D", "3D"];
@@ -33,16 +33,26 @@ pub fn builder_name(keys: &str) -> String {
 
 /// `clCreateProgramWithILKHR` gives `create_program_with_il_khr`.
 pub fn function_name(command: &str, origin: &Origin) -> String {
-    let mut name = command.strip_prefix("cl").unwrap_or(command).to_owned();
-    let vendor = origin.vendor();
-    if name.to_ascii_lowercase().ends_with(&vendor) {
-        name.replace_range(name.len() - vendor.len().., &format!("_{vendor}"));
-    }
-    name = name.replace("GLsync", "GLSync");
+    let untagged = untagged_name(command, origin);
+    tag(command, origin).into_iter().fold(untagged, |name, tag| format!("{name}_{tag}"))
+}
+
+/// `clCreateProgramWithILKHR` gives `create_program_with_il`.
+pub fn untagged_name(command: &str, origin: &Origin) -> String {
+    let name = command.strip_prefix("cl").unwrap_or(command);
+    let tag_bytes = tag(command, origin).map_or(0, |tag| tag.len());
+    let mut name = name[..name.len() - tag_bytes].replace("GLsync", "GLSync");
     for word in IRREGULAR_WORDS {
         name = name.replace(word, &format!("_{}_", word.to_ascii_lowercase()));
     }
     name.to_snake_case()
+}
+
+/// The vendor that ends a command's name. It need not be the first, once another has adopted the extension.
+fn tag(command: &str, origin: &Origin) -> Option<String> {
+    let name = command.strip_prefix("cl").unwrap_or(command).to_ascii_lowercase();
+    let mut vendors = origin.providers.iter().map(|provider| vendor(provider));
+    vendors.find(|vendor| name.len() > vendor.len() && name.ends_with(vendor))
 }
 
 /// `clGetDeviceIDs` gives `device_ids`. A query also drops the name of its object, as the command
@@ -59,9 +69,7 @@ pub fn method_name(model: &Model, command: &str, home: Home) -> String {
     };
     let noun = match model.counter(handle, Role::Release) {
         Some((release, counter)) => {
-            let spelled = function_name(release, &counter.origin);
-            let spelled = spelled.trim_start_matches("release_");
-            spelled.trim_end_matches(&format!("_{}", counter.origin.vendor())).to_owned()
+            untagged_name(release, &counter.origin).trim_start_matches("release_").to_owned()
         }
         None => handle_name(handle).to_snake_case(),
     };

@@ -33,6 +33,8 @@ pub enum CType {
 pub struct Declaration {
     pub name: Option<String>,
     pub c_type: CType,
+    /// The length of a parameter that is written as an array, and so is a pointer.
+    pub extent: Option<String>,
 }
 
 impl CType {
@@ -141,16 +143,17 @@ pub(super) fn declaration(tokens: &mut Tokens, parameter: bool) -> Parsed<Declar
         return tokens.nested(|tokens| function_pointer(tokens, c_type));
     }
     let name = declared_name(tokens);
+    let mut extent = None;
     if tokens.take("[") {
         let length = tokens.take_if(|token| token.starts_with(char::is_alphanumeric));
+        let (of, length) = (Box::new(c_type), length.map(str::to_owned));
         tokens.expect("]")?;
-        c_type = if parameter {
-            CType::Pointer { to: Box::new(c_type), constant }
-        } else {
-            CType::Array { of: Box::new(c_type), length: length.map(str::to_owned) }
+        (c_type, extent) = match parameter {
+            true => (CType::Pointer { to: of, constant }, length),
+            false => (CType::Array { of, length }, None),
         };
     }
-    Ok(Declaration { name, c_type })
+    Ok(Declaration { name, c_type, extent })
 }
 
 fn base(tokens: &mut Tokens) -> Parsed<String> {
@@ -187,7 +190,8 @@ fn function_pointer(tokens: &mut Tokens, returns: CType) -> Parsed<Declaration> 
         params.push(declaration(tokens, true)?);
     }
     params.retain(|param| !param.is_void());
-    Ok(Declaration { name, c_type: CType::FunctionPointer { returns: Box::new(returns), params } })
+    let c_type = CType::FunctionPointer { returns: Box::new(returns), params };
+    Ok(Declaration { name, c_type, extent: None })
 }
 
 impl fmt::Display for CType {
@@ -198,7 +202,13 @@ impl fmt::Display for CType {
 
 impl fmt::Display for Declaration {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.c_type.spell(false, self.name.as_deref()))
+        let name = self.name.as_deref();
+        match (&self.c_type, &self.extent) {
+            (CType::Pointer { to, constant }, Some(extent)) => {
+                write!(f, "{}[{extent}]", to.spell(*constant, name))
+            }
+            (c_type, _) => f.write_str(&c_type.spell(false, name)),
+        }
     }
 }
 
@@ -207,7 +217,7 @@ impl FromStr for CType {
 
     fn from_str(text: &str) -> Parsed<Self> {
         match Declaration::parse(text)? {
-            Declaration { name: None, c_type } => Ok(c_type),
+            Declaration { name: None, c_type, .. } => Ok(c_type),
             Declaration { name: Some(name), .. } => Err(format!("`{name}` follows a whole type")),
         }
     }

@@ -91,7 +91,8 @@ impl Registry {
             element.place.problem("a command has no name", remedy)
         };
         let proto = element.child("proto").ok_or_else(unnamed)?;
-        let Declaration { name, c_type: returns } = parse(proto, &proto.text, Declaration::parse)?;
+        let Declaration { name, c_type: returns, .. } =
+            parse(proto, &proto.text, Declaration::parse)?;
         let mut params = Vec::new();
         for param in named(element, "param") {
             let declaration = parse(param, &param.text, Declaration::parse_parameter)?;

@@ -77,7 +77,8 @@ fn declare(name: &str, definition: &Definition) -> Vec<String> {
     match definition {
         Definition::Foreign => vec![format!("<type{}/>", attribute("name", name))],
         Definition::Typedef(target) => {
-            let declared = Declaration { name: Some(name.to_owned()), c_type: target.clone() };
+            let declared =
+                Declaration { name: Some(name.to_owned()), c_type: target.clone(), extent: None };
             vec![define(&format!("typedef {declared};"))]
         }
         Definition::Struct(members) => {

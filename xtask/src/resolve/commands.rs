@@ -2,7 +2,7 @@
 
 use super::rules::{Kind, RETURN, Signature, Slot};
 use super::{PASTE, Resolver};
-use crate::model::{Command, Direction, Role, Shape};
+use crate::model::{Command, Direction, Length, Role, Shape};
 
 const RETAIN: &str = "clRetain";
 const RELEASE: &str = "clRelease";
@@ -14,8 +14,8 @@ impl Resolver<'_> {
             let role = role.or_else(|| self.counting_role(name));
             let declared = raw.params.iter().map(|(declaration, place)| (declaration, place));
             let mut signature = Signature::new(Kind::Command, name, role, declared);
-            let result = Slot { name: RETURN.to_owned(), c_type: &raw.returns, place: &raw.place };
-            signature.slots.push(result);
+            let (c_type, place) = (&raw.returns, &raw.place);
+            signature.slots.push(Slot { name: RETURN.to_owned(), c_type, extent: None, place });
 
             let mut params = self.classify(&signature);
             let Some(result) = params.pop() else { continue };
@@ -43,7 +43,43 @@ impl Resolver<'_> {
                 hazard = Some("Nothing may still use what it frees.".to_owned());
             }
             let command = Command { origin, role, hazard, result, params };
+            self.check_role(name, &command);
             self.model.commands.insert(name.clone(), command);
+        }
+    }
+
+    /// The tracer's hooks for these roles take objects from where Khronos' commands have them.
+    fn check_role(&mut self, name: &str, command: &Command) {
+        let Some(entry) = self.overlay.roles.get(name) else { return };
+        let returns = |handle| command.result.is_object(handle);
+        let takes = |handle| command.params.iter().any(|param| param.is_object(handle));
+        let lists_kernels = command.params.iter().any(|param| {
+            param.shape.handle() == Some("cl_kernel")
+                && matches!(param.shape.length(), Some(Length::Returned { .. }))
+        });
+        let (fits, duty) = match entry.facts {
+            Role::CreateQueue => (returns("cl_command_queue"), "return a queue"),
+            Role::CreateUserEvent => (returns("cl_event"), "return an event"),
+            Role::CreateKernel => {
+                (returns("cl_kernel") || lists_kernels, "return a kernel, or fill a list of them")
+            }
+            Role::CloneKernel => (returns("cl_kernel"), "return a kernel"),
+            Role::Build => (
+                returns("cl_program") || (takes("cl_program") && command.returns_status()),
+                "return a program, or take one and return a status",
+            ),
+            Role::SetUserEventStatus => (
+                matches!(&command.params[..], [event, status]
+                    if event.is_object("cl_event") && status.c_type.is("cl_int")),
+                "take an event and a cl_int",
+            ),
+            _ => return,
+        };
+        if !fits {
+            self.problems.push(entry.place.problem(
+                format!("{name} cannot have this role: it would have to {duty}"),
+                "remove it from [roles]; it is traced and wrapped without one too",
+            ));
         }
     }
 

@@ -51,7 +51,7 @@ impl Resolver<'_> {
 fn param_fields(facts: &ParamFacts, kind: Kind, param: &Param) -> [Field; 11] {
     use Shape::*;
     let shape = &param.shape;
-    let has_length = !matches!(shape, Text | Properties(_) | UserData | Opaque { .. });
+    let has_length = !matches!(shape, Properties(_) | UserData | Opaque { .. });
     let is_list = matches!(shape, Texts { .. } | Blobs { .. });
     let is_block = matches!(shape, Selected { .. });
     let is_selected = is_block || matches!(shape, SelectedArray { .. });

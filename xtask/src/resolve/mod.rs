@@ -4,6 +4,7 @@ mod checks;
 mod collisions;
 mod commands;
 mod constants;
+mod counts;
 mod dispatch;
 mod groups;
 mod misplaced;
@@ -11,6 +12,7 @@ mod origins;
 mod payloads;
 mod rules;
 mod shapes;
+mod twins;
 mod types;
 mod unused;
 
@@ -64,6 +66,7 @@ pub fn resolve(registry: &Registry, overlay: &Overlay, mode: Mode) -> Result<Res
     resolver.structs();
     resolver.check_answers();
     resolver.commands();
+    resolver.check_twins();
     resolver.dispatch();
     resolver.spread_origins();
     resolver.check_stable_handles();

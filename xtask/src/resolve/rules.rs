@@ -29,6 +29,7 @@ pub enum Kind {
 pub struct Slot<'a> {
     pub name: String,
     pub c_type: &'a CType,
+    pub extent: Option<&'a str>,
     pub place: &'a Place,
 }
 
@@ -42,6 +43,7 @@ impl<'a> Signature<'a> {
         let slot = |(index, (declaration, place)): (usize, (&'a Declaration, _))| Slot {
             name: declaration.name.clone().unwrap_or_else(|| format!("arg{index}")),
             c_type: &declaration.c_type,
+            extent: declaration.extent.as_deref(),
             place,
         };
         Self { kind, owner, role, slots: declared.enumerate().map(slot).collect() }
@@ -49,6 +51,12 @@ impl<'a> Signature<'a> {
 
     pub fn find(&self, name: &str) -> Option<&Slot<'a>> {
         self.slots.iter().find(|slot| slot.name == name)
+    }
+
+    /// What the overlay calls the entry for a slot.
+    pub fn key(&self, slot: &str) -> String {
+        let quote = if self.kind == Kind::Callback { "\"" } else { "" };
+        format!("params.{quote}{}{quote}.{slot}", self.owner)
     }
 
     fn enqueues(&self) -> bool {
@@ -61,9 +69,8 @@ impl<'a> Signature<'a> {
 }
 
 impl Resolver<'_> {
-    /// An exception beats a convention for the name, which beats the rules.
-    pub(super) fn facts(&self, signature: &Signature, index: usize) -> ParamFacts {
-        let slot = &signature.slots[index];
+    /// What the overlay says. An exception beats a convention for the name.
+    pub(super) fn stated(&self, signature: &Signature, slot: &Slot) -> ParamFacts {
         let exceptions = self.overlay.params.get(signature.owner);
         let entries = [exceptions, Some(&self.overlay.conventions)];
         let entries = entries.into_iter().filter_map(|table| table?.get(&slot.name));
@@ -71,7 +78,15 @@ impl Resolver<'_> {
         // `event` is an output where it is a pointer, and just an object elsewhere.
         let entries =
             entries.filter(|facts| facts.length.is_none() || slot.c_type.pointee().is_some());
-        let mut facts = entries.reduce(ParamFacts::or).unwrap_or_default();
+        entries.reduce(ParamFacts::or).unwrap_or_default()
+    }
+
+    /// The overlay beats the rules.
+    pub(super) fn facts(&self, signature: &Signature, index: usize) -> ParamFacts {
+        let slot = &signature.slots[index];
+        let mut facts = self.stated(signature, slot);
+        let declared = slot.extent.and_then(|extent| self.registry.array_length(extent).ok());
+        facts.length = facts.length.or(declared.map(Length::Fixed));
         let by_neighbours = by_neighbours(signature, index);
         // A block with a size of its own, such as a fill pattern, is not what the role is about.
         if is_untyped_pointer(slot.c_type) && by_neighbours.length.is_none() {
@@ -121,15 +136,24 @@ impl Resolver<'_> {
             // A command buffer already has its queues.
             facts.nullable = (signature.records() && target == "cl_command_queue").then_some(true);
         }
-        if slot.name == RETURN && slot.c_type.is("cl_int") {
+        if slot.name == RETURN && slot.c_type.is("cl_int") && !self.has_status_output(signature) {
             facts.holds = Some(STATUS.to_owned());
         }
         if let CType::FunctionPointer { .. } = slot.c_type {
             let brief = signature.enqueues() || signature.role == Some(Role::Build);
             facts.lifetime = Some(if brief { Lifetime::Event } else { Lifetime::Object });
             facts.nullable = Some(!signature.owner.starts_with("clSet"));
+            // A wrong guess this way only leaks the closure.
+            let tells_an_end = ["Destructor", "ReleaseCallback", "SetEventCallback"];
+            facts.repeats =
+                Some(!brief && !tells_an_end.iter().any(|word| signature.owner.contains(word)));
         }
         facts
+    }
+
+    fn has_status_output(&self, signature: &Signature) -> bool {
+        let mut outputs = signature.slots.iter().filter(|slot| slot.c_type.pointee().is_some());
+        outputs.any(|slot| self.stated(signature, slot).holds.as_deref() == Some(STATUS))
     }
 }
 
@@ -174,7 +198,11 @@ fn for_memory(signature: &Signature) -> ParamFacts {
 /// `num_things, things` and `thing_size, thing`, each perhaps followed by a returned count.
 fn by_neighbours(signature: &Signature, index: usize) -> ParamFacts {
     let slot = &signature.slots[index];
-    let CType::Pointer { constant, .. } = slot.c_type else { return ParamFacts::default() };
+    let CType::Pointer { to, constant } = slot.c_type else { return ParamFacts::default() };
+    // The count before a string may be of anything.
+    if *constant && to.is("char") {
+        return ParamFacts::default();
+    }
     let is_returned_count = |slot: &Slot| {
         let named = slot.name.starts_with("num_") || slot.name.ends_with("_size_ret");
         named && slot.c_type.pointee().is_some()

@@ -36,6 +36,7 @@ impl Resolver<'_> {
                 if slot.name == RETURN { Direction::Out } else { Direction::In };
             given_up[index] = true;
         }
+        self.check_counts(signature, &mut params);
         self.check_param_entries(signature, &params);
         params
     }
@@ -85,19 +86,22 @@ impl Resolver<'_> {
                 self.problems.push(exception.place.problem(cause, remedy));
             }
             (None, CType::Pointer { to, constant }) => {
-                let facts = match (to.is("void"), constant) {
-                    (true, _) => r#"opaque = "WHAT IT POINTS TO""#,
-                    (_, true) => r#"length = "PARAMETER", why = "REASON""#,
-                    (_, false) => r#"length = 1, why = "REASON""#,
+                let returns_status = signature.find(RETURN).is_none_or(|it| it.c_type.is("cl_int"));
+                let facts = match constant {
+                    _ if to.is("void") || name == RETURN => r#"opaque = "WHAT IT POINTS TO""#,
+                    true => r#"length = "PARAMETER", why = "REASON""#,
+                    false if to.is("cl_int") && !returns_status => {
+                        r#"as = "cl_status", length = 1, why = "It receives the error code.""#
+                    }
+                    false => r#"length = 1, why = "REASON""#,
                 };
-                let table =
-                    if owner.contains('.') { format!("\"{owner}\"") } else { owner.to_owned() };
-                let remedy = format!("{PASTE}\nparams.{table}.{name} = {{ {facts} }}");
+                let remedy = format!("{PASTE}\n{} = {{ {facts} }}", signature.key(name));
                 self.gaps.push(slot.place.problem(cause, remedy));
             }
             (None, _) => {
                 let remedy = "correct the declaration; another API's type needs an entry under \
-                              [types], as docs/overlay.md explains";
+                              [types], as docs/overlay.md explains, and docs/generator.md lists \
+                              what the generator cannot take";
                 self.problems.push(slot.place.problem(cause, remedy));
             }
         }
@@ -180,7 +184,9 @@ impl Resolver<'_> {
             }
             _ if slot.name == "user_data" => Shape::UserData,
             _ if name == "void" => Shape::Bytes { length: length.ok_or(NO_LENGTH)? },
-            _ if name == "char" && constant => Shape::Text,
+            _ if name == "char" && constant => {
+                length.map_or(Shape::Text, |length| Shape::Bytes { length })
+            }
             _ if keys.is_some() => Shape::Properties(name.to_owned()),
             _ if kind == Some(&TypeKind::Incomplete) => {
                 Shape::Opaque { why: format!("{name} belongs to another API.") }

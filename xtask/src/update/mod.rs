@@ -25,7 +25,7 @@ pub struct Options {
     tag: String,
 
     /// A checkout of OpenCL-Docs at that tag, or its .tar.gz, in place of a download
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "PATH")]
     spec: Option<PathBuf>,
 
     /// Download nothing
@@ -147,7 +147,7 @@ impl Update<'_> {
         };
         eprintln!(
             "warning: the specification was not read, so no type comes from it or is checked \
-             against it: {}. Give a checkout with `--spec DIR`.",
+             against it: {}. Give a checkout with `--spec PATH`.",
             Printable(&reason)
         );
         Ok(None)

@@ -22,7 +22,7 @@ fn plain() -> impl Strategy<Value = CType> {
 }
 
 fn declared(c_type: impl Strategy<Value = CType>) -> impl Strategy<Value = Declaration> {
-    (name(), c_type).prop_map(|(name, c_type)| Declaration { name, c_type })
+    (name(), c_type).prop_map(|(name, c_type)| Declaration { name, c_type, extent: None })
 }
 
 fn declaration() -> impl Strategy<Value = Declaration> {

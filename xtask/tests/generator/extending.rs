@@ -92,6 +92,107 @@ fn a_release_without_a_retain_is_not_taken_to_drop_a_reference() {
     }
 }
 
+/// A command with these parameters after its widget, in place of the cloths.
+fn fragment_with(params: &str) -> String {
+    let (start, rest) = FRAGMENT.split_once("<param><type>cl_uint").unwrap();
+    let (_, end) = rest.split_once("</command>").unwrap();
+    format!("{start}<param>{}</param></command>{end}", params.replace(", ", "</param><param>"))
+}
+
+#[test]
+fn a_count_that_no_pointer_uses_is_asked_about() {
+    let cases = [
+        ("const cl_widget_shape* shapes, cl_uint num_shapes", "num_shapes"),
+        ("size_t shapeCount, const cl_widget_shape* shapes", "shapeCount"),
+        ("cl_uint num_chars, const char* label", "num_chars"),
+        ("cl_uint num_coats, const cl_widget* cloths, cl_uint num_cloths", "num_cloths"),
+    ];
+    let checkout = Checkout::small();
+    for (params, count) in cases {
+        checkout.write("acme/acme.xml", fragment_with(params));
+        checkout.write("acme/facts.toml", "");
+        let said = checkout.fails("gen --overlay acme");
+        assert_has(&said, &["acme.xml:6", "nothing says whether"]);
+        checkout.passes("gen --overlay acme --allow-opaque");
+        let methods = checkout.read("generated/clforge-safe/src/methods/widget_extensions.rs");
+        assert_has(&methods, &["pub unsafe fn polish_widget_acme"]);
+
+        let lines = Vec::from_iter(said.lines().filter_map(|line| line.strip_prefix("    ")));
+        checkout.write("acme/facts.toml", lines.join("\n"));
+        checkout.passes("gen --overlay acme");
+        assert_has(&checkout.read("generated/model/opencl.yaml"), &[&format!("length: {count}")]);
+    }
+}
+
+#[test]
+fn an_array_parameter_has_the_length_that_it_is_declared_with() {
+    let checkout = Checkout::small();
+    checkout.write("acme.xml", fragment_with("const size_t sides[CL_LABEL_SIZE]"));
+    checkout.passes("gen --fragment acme.xml");
+    let methods = checkout.read("generated/clforge-safe/src/methods/widget_extensions.rs");
+    assert_has(&methods, &["sides: [usize; 8]"]);
+}
+
+#[test]
+fn an_error_code_of_another_name_is_proposed_as_one() {
+    let checkout = Checkout::small();
+    let fragment = replaced(&fragment_with("cl_int* err"), "<type>cl_int<", "<type>cl_widget<");
+    checkout.write("acme.xml", fragment);
+    assert_has(&checkout.fails("gen --fragment acme.xml"), &[".err = { as = \"cl_status\""]);
+}
+
+#[test]
+fn a_promoted_command_must_keep_the_facts_of_its_old_name() {
+    let checkout = Checkout::small();
+    checkout.write("acme/acme.xml", FRAGMENT);
+    checkout.write(
+        "acme/khr.xml",
+        FRAGMENT.replace("WidgetACME", "WidgetKHR").replace("cl_acme", "cl_khr"),
+    );
+    let sections = [
+        "hazards.NAME = 'It wears.'",
+        "roles.flush = ['NAME']",
+        "params.NAME.cloths = { lifetime = 'object', why = 'They stick.' }",
+    ];
+    for facts in sections {
+        checkout.write("acme/old.toml", facts.replace("NAME", "clPolishWidgetACME"));
+        checkout.write("acme/new.toml", "");
+        let said = checkout.fails("gen --overlay acme");
+        assert_has(&said, &["khr.xml:", "clPolishWidgetKHR has no entry", "old.toml:1"]);
+        checkout.passes("gen --overlay acme --allow-opaque");
+        let methods = checkout.read("generated/clforge-safe/src/methods/widget_extensions.rs");
+        assert_has(&methods, &["pub unsafe fn polish_widget_khr"]);
+        checkout.write("acme/new.toml", facts.replace("NAME", "clPolishWidgetKHR"));
+        checkout.passes("gen --overlay acme");
+    }
+}
+
+#[test]
+fn a_command_keeps_its_rust_name_when_another_vendor_adopts_it() {
+    let checkout = Checkout::small();
+    let fragment = FRAGMENT.replace("WidgetACME", "WidgetAcMe");
+    checkout.write("acme/1.xml", fragment.replace("cl_acme", "cl_ext"));
+    checkout.write("acme/2.xml", fragment);
+    checkout.passes("gen --overlay acme");
+    let methods = checkout.read("generated/clforge-safe/src/methods/widget_extensions.rs");
+    assert_has(&methods, &["pub fn polish_widget_acme"]);
+}
+
+#[test]
+fn a_role_must_suit_the_signature() {
+    let checkout = Checkout::small();
+    checkout.write("acme/acme.xml", FRAGMENT);
+    let roles =
+        "create_queue create_user_event create_kernel clone_kernel build set_user_event_status";
+    for role in roles.split(' ') {
+        checkout.write("acme/facts.toml", format!("roles.{role} = ['clPolishWidgetACME']"));
+        assert_has(
+            &checkout.fails("gen --overlay acme"),
+            &["facts.toml:1", "cannot have this role"],
+        );
+    }
+}
+
 #[test]
 fn a_fragment_may_repeat_the_registry_but_not_contradict_it() {
     let checkout = Checkout::small();

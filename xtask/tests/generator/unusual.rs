@@ -60,6 +60,24 @@ const CASES: &[Case] = &[
         "formats = { nullable = true }",
         "formats: &[ImageFormat]",
     ),
+    ("cl_int", "cl_mem mem, cl_uchar uuid[CL_UUID_SIZE_KHR]", "", "unsafe fn"),
+    ("cl_int", "cl_mem mem, size_t bytes, void* to", "to = { memory = 'host' }", "unsafe fn"),
+    ("cl_int", "cl_mem mem, void* to, const void* from, size_t bytes", "shared_copy", "unsafe fn"),
+    // A count that is not where the rules look.
+    (
+        "cl_int",
+        "cl_mem mem, const char* label, size_t length",
+        "label = { length = 'length' }",
+        "(&self, label: &[u8])",
+    ),
+    (
+        "cl_int",
+        "cl_mem mem, const char* label, cl_uint num_copies",
+        "num_copies = { }",
+        "label: &str, num_copies: u32",
+    ),
+    // A number beside the status.
+    ("cl_int", "cl_mem mem, cl_int* errcode_ret", "", "Result<sys::cl_int>"),
     // Memory that is in use after the call.
     ("cl_int", "cl_mem mem, cl_bool blocking, size_t data_size, const void* data", "", "unsafe fn"),
     ("cl_int", "cl_mem mem, cl_uint num_sums, cl_uint* sums, cl_event* event", "", "unsafe fn"),
@@ -105,8 +123,22 @@ const CASES: &[Case] = &[
     (
         "cl_int",
         "cl_mem mem, void (*moved)(cl_mem mem,void* user_data), void* user_data",
-        "moved = { repeats = true }",
         "",
+        "Fn() + Send + Sync",
+    ),
+    // What a closure is told.
+    (
+        "cl_int",
+        "cl_mem mem, void (*step)(cl_uint type,cl_uint closure,cl_uint num_Sums,\
+         const cl_float* sums,void* user_data), void* user_data",
+        "step = { repeats = false }",
+        "FnOnce(u32, u32, &[f32])",
+    ),
+    (
+        "cl_int",
+        "cl_mem mem, void (*step)(const cl_image_format* format,void* user_data), void* user_data",
+        "",
+        "unsafe fn",
     ),
     // Numbers that Khronos has not passed by value yet.
     ("cl_int", "cl_mem mem, cl_float a, cl_double b, cl_long c", "", "a: f32, b: f64, c: i64"),
@@ -116,7 +148,7 @@ const CASES: &[Case] = &[
         "cl_mem mem, void (*step)(cl_uint done,size_t data_size,const void* data,void* user_data), \
          void* user_data",
         "",
-        "FnOnce(u32, &[u8])",
+        "Fn(u32, &[u8])",
     ),
     // An address as an output.
     ("cl_int", "cl_mem mem, void** start", "start = { length = 1 }", "Result<*mut c_void>"),
@@ -139,7 +171,8 @@ pub fn write(checkout: &Checkout) {
             &format!("<command><proto>{returns} {name}</proto><param>{params}</param></command>\n");
         listed += &format!("<command name='{name}'/>");
         if let Some(facts) = facts.strip_suffix('}') {
-            overlay += &format!("params.{name}.{facts}, why = 'A test.' }}\n");
+            let comma = if facts.ends_with("{ ") { "" } else { "," };
+            overlay += &format!("params.{name}.{facts}{comma} why = 'A test.' }}\n");
         } else if !facts.is_empty() {
             overlay += &format!("roles.{facts} = ['{name}']\n");
         }

@@ -6,6 +6,7 @@ use proc_macro2::{Ident, TokenStream};
 use quote::quote;
 
 use super::Wrapper;
+use super::callback::closure_data;
 use super::method::is_checked_memory;
 use crate::emit::api::types;
 use crate::emit::rust::{self, ident};
@@ -14,8 +15,9 @@ use crate::model::{
 };
 
 /// The names that generated bodies use for themselves.
-const RESERVED: [&str; 10] = [
+const RESERVED: [&str; 11] = [
     "call",
+    "closure",
     "function",
     "result",
     "name",
@@ -198,7 +200,7 @@ impl Arguments<'_> {
             return Some(quote!(#name));
         }
         params().find_map(|other| match (&other.shape, other.shape.length()) {
-            (Shape::Callback { user_data: Some(data), .. }, _) if *data == param.name => {
+            _ if closure_data(self.wrapper.model, other) == Some(&param.name) => {
                 let ticket = local(other);
                 Some(quote!(#ticket.user_data()))
             }

@@ -8,14 +8,29 @@ use crate::emit::api::types;
 use crate::emit::rust::{self, comment, ident};
 use crate::model::{Element, Length, Model, Param, Role, Shape};
 
+/// If a closure can stand for this callback, the parameter that carries it. It must be told all but the objects.
+pub fn closure_data<'p>(model: &Model, param: &'p Param) -> Option<&'p String> {
+    let Shape::Callback { params, user_data, .. } = &param.shape else { return None };
+    user_data
+        .as_ref()
+        .filter(|_| shown(params).all(|inner| argument(model, params, inner).is_some()))
+}
+
+/// Objects are left out: one that is being destroyed must not be touched, and the closure can
+/// capture any other. A slice tells its own count.
+fn shown(params: &[Param]) -> impl Iterator<Item = &Param> {
+    params.iter().filter(|inner| {
+        inner.shape != Shape::UserData
+            && inner.shape.handle().is_none()
+            && !params.iter().any(|other| other.shape.mentions().contains(&&inner.name))
+    })
+}
+
 pub fn closure(method: &Arguments, param: &Param, parts: &mut Parts) -> TokenStream {
     let Shape::Callback { params, repeats, .. } = &param.shape else { return quote!(None) };
     let name = local(param);
-    let is_count =
-        |inner: &&Param| params.iter().any(|other| other.shape.mentions().contains(&&inner.name));
-    let shown = params.iter().filter(|inner| !is_count(inner));
-    let shown = shown.filter_map(|inner| argument(method.wrapper.model, inner));
-    let (declared, values): (Vec<_>, Vec<_>) = shown.unzip();
+    let arguments = shown(params).filter_map(|it| argument(method.wrapper.model, params, it));
+    let (declared, values): (Vec<_>, Vec<_>) = arguments.unzip();
 
     let (bound, stored, run) = match repeats {
         true => (quote!(Fn(#(#declared),*) + Send + Sync), quote!(Arc), quote!(again)),
@@ -39,11 +54,8 @@ pub fn closure(method: &Arguments, param: &Param, parts: &mut Parts) -> TokenStr
     }
 
     let used = |inner: &Param| {
-        let text = values.iter().map(TokenStream::to_string).collect::<Vec<_>>().join(" ");
         inner.shape == Shape::UserData
-            || text
-                .split(|c: char| !c.is_alphanumeric() && c != '_')
-                .any(|word| local(inner) == word)
+            || shown(params).any(|it| it == inner || it.shape.mentions().contains(&&inner.name))
     };
     let inputs = params.iter().map(|inner| {
         let name = if used(inner) {
@@ -55,9 +67,7 @@ pub fn closure(method: &Arguments, param: &Param, parts: &mut Parts) -> TokenStr
         quote!(#name: #c_type)
     });
     let user_data = params.last().map(local);
-    let reads = params.iter().any(|inner| {
-        matches!(inner.shape, Shape::Text | Shape::Bytes { .. } | Shape::Array { .. })
-    });
+    let reads = shown(params).any(|inner| !matches!(inner.shape, Shape::Value(_)));
     let safety =
         reads.then(|| comment("SAFETY: the driver's pointers are valid while it calls back."));
     let invoke = if reads {
@@ -77,13 +87,12 @@ pub fn closure(method: &Arguments, param: &Param, parts: &mut Parts) -> TokenStr
     quote!(#name.function(trampoline as _))
 }
 
-/// Objects are left out: one that is being destroyed must not be touched, and the closure can
-/// capture any other.
-fn argument(model: &Model, param: &Param) -> Option<(TokenStream, TokenStream)> {
+/// Its type in the closure, and its value.
+fn argument(model: &Model, params: &[Param], param: &Param) -> Option<(TokenStream, TokenStream)> {
     let name = local(param);
     let items = |item: TokenStream, count: &str| {
-        let count = ident(count);
-        (quote!(&[#item]), quote!(callback::items(#name as *const #item, #count as _)))
+        let count = local(params.iter().find(|other| other.name == count)?);
+        Some((quote!(&[#item]), quote!(callback::items(#name as *const #item, #count as _))))
     };
     Some(match &param.shape {
         Shape::Value(of @ Element::Group(_)) => {
@@ -95,9 +104,13 @@ fn argument(model: &Model, param: &Param) -> Option<(TokenStream, TokenStream)> 
             (quote!(#number), quote!(#name))
         }
         Shape::Text => (quote!(&str), quote!(&callback::text(#name))),
-        Shape::Bytes { length: Length::Param(size) } => items(quote!(u8), size),
+        Shape::Bytes { length: Length::Param(size) } => items(quote!(u8), size)?,
         Shape::Array { of: Element::Address, length: Length::Param(count) } => {
-            items(quote!(*mut c_void), count)
+            items(quote!(*mut c_void), count)?
+        }
+        Shape::Array { of: Element::Number(number), length: Length::Param(count) } => {
+            let number = rust::primitive(*number);
+            items(quote!(#number), count)?
         }
         _ => return None,
     })

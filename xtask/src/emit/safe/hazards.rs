@@ -2,6 +2,7 @@
 
 use super::Wrapper;
 use super::argument::Arguments;
+use super::callback::closure_data;
 use crate::model::{
     Command, Direction, Element, GroupKind, Lifetime, Ownership, Param, Role, Shape, Space,
 };
@@ -41,8 +42,7 @@ fn of_param(method: &Arguments, param: &Param) -> Option<String> {
         Lifetime::Event => "until the command has ended",
         Lifetime::Object => "for as long as OpenCL keeps it",
     };
-    let has_closure =
-        command.params.iter().any(|other| other.shape.mentions().contains(&&param.name));
+    let is_for_closure = |other| closure_data(wrapper.model, other) == Some(&param.name);
     let duty = match &param.shape {
         Shape::Memory { space: Space::Mapped, .. } => {
             "must come from a map of this object, and must not be used again".to_owned()
@@ -53,8 +53,12 @@ fn of_param(method: &Arguments, param: &Param) -> Option<String> {
             "must be allocated in this context, and must not be used again or by pending work"
                 .to_owned()
         }
-        // Only the address matters.
-        Shape::Memory { length: None, .. } if param.lifetime == Lifetime::Call => return None,
+        // A query only looks up the address.
+        Shape::Memory { length: None, .. }
+            if param.is_copied() && command.role == Some(Role::Query) =>
+        {
+            return None;
+        }
         Shape::Memory { .. } => {
             let null = if param.nullable { "null or " } else { "" };
             let others =
@@ -62,8 +66,8 @@ fn of_param(method: &Arguments, param: &Param) -> Option<String> {
             format!("must be {null}valid for the whole size, and stay so and {others} {until}")
         }
         Shape::Opaque { why } => format!("must be what the specification asks for. {why}"),
-        Shape::Callback { user_data: Some(_), .. } => return None,
-        Shape::UserData if has_closure => return None,
+        _ if closure_data(wrapper.model, param).is_some() => return None,
+        Shape::UserData if command.params.iter().any(is_for_closure) => return None,
         Shape::Callback { .. } => {
             "must be sound to call from one of the driver's threads".to_owned()
         }
@@ -85,7 +89,10 @@ fn of_param(method: &Arguments, param: &Param) -> Option<String> {
             "loses a reference, which must be one that no handle owns".to_owned()
         }
         shape if shape.element().is_some_and(|of| holds_address(wrapper, of, false)) => {
-            "must hold only addresses and handles that are valid for this command".to_owned()
+            let is_pointer = method.is_raw(param) && !matches!(shape, Shape::Value(_));
+            let pointer =
+                if is_pointer { "be valid for all that the command reads, and " } else { "" };
+            format!("must {pointer}hold only addresses and handles that are valid for this command")
         }
         Shape::Value(_) => return None,
         _ if method.is_raw(param) => "must be valid for all that the command reads".to_owned(),

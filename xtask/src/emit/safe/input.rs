@@ -29,7 +29,7 @@ impl Arguments<'_> {
             Shape::Memory { .. } if is_checked_memory(param) => {
                 return self.slice_of_memory(param, parts);
             }
-            Shape::Callback { user_data: Some(_), .. } => {
+            _ if callback::closure_data(model, param).is_some() => {
                 return callback::closure(self, param, parts);
             }
             _ if !param.is_copied() => return self.raw(param, parts),
