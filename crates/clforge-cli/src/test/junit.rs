@@ -62,12 +62,21 @@ impl Reporter for Junit {
         Ok(())
     }
 
-    fn end(&mut self, Ending { totals, coverage, duration, .. }: &Ending) -> Result<()> {
+    fn end(&mut self, Ending { totals, not_run, coverage, duration }: &Ending) -> Result<()> {
+        // A reader that sees only this file must not take a part of a run for a pass.
+        let errors = u64::from(*not_run > 0);
+        if errors > 0 {
+            let error = format!(r#"<error message="the run was cut short: {not_run} not run"/>"#);
+            writeln!(
+                self.cases,
+                r#"    <testcase classname="clforge" name="run">{error}</testcase>"#
+            )?;
+        }
         let lists = coverage.iter().flat_map(|coverage| coverage.lists());
         self.properties.extend(lists.map(|(label, names)| (label.to_owned(), names)));
         let counts = format!(
-            r#"tests="{}" failures="{}" errors="0" skipped="{}" time="{:.3}""#,
-            totals.count(),
+            r#"tests="{}" failures="{}" errors="{errors}" skipped="{}" time="{:.3}""#,
+            totals.count() + errors,
             totals.failed.len(),
             totals.skipped + totals.expected,
             duration.as_secs_f64()

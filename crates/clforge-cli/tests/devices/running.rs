@@ -154,6 +154,9 @@ fn end_jobs_with(signal: i32) {
         &environment,
         &["test", "-j2", "--timeout=250", "references.count[*Sampler]", MARKER],
     );
+    let reports = TempDir::new().unwrap();
+    let report = file(&reports, "results.xml", "");
+    command.args(["--junit", &report]);
     // SAFETY: `signal` may be called after a fork. The tests may be running under nohup.
     unsafe {
         command.pre_exec(move || {
@@ -174,6 +177,13 @@ fn end_jobs_with(signal: i32) {
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert_says(&first.unwrap(), &["ok arguments.valid"]);
     assert_says(&rest, &["1 passed, 0 failed, 0 skipped, 1 not run"]);
+    assert_says(
+        &fs::read_to_string(report).unwrap(),
+        &[
+            r#"tests="2" failures="0" errors="1""#,
+            r#"<error message="the run was cut short: 1 not"#,
+        ],
+    );
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0, "the trace is left behind");
 }
 
