@@ -76,7 +76,7 @@ impl<'a> Launcher<'a> {
         match worker.exchange::<Greeting>(self.choice) {
             Ok(greeting) => Ok((worker, greeting.map_err(anyhow::Error::msg)?)),
             Err(end) => {
-                Err(anyhow!("the search for the device {end}. {}", worker.new_output().trim()))
+                Err(anyhow!(worker.with_output(format!("the search for the device {end}"))))
             }
         }
     }
@@ -134,15 +134,13 @@ impl Worker<'_> {
     /// Lets the driver clean up, where a fault belongs to no test.
     pub fn retire(mut self) {
         let _already_gone = self.socket.get_ref().shutdown(Shutdown::Write);
-        if let Err(end) = self.receive::<()>()
+        // One that has ended did so in a sub-test, which has reported it.
+        if self.is_alive()
+            && let Err(end) = self.receive::<()>()
             && self.ended.is_some_and(|status| !status.success())
             && !is_stopped()
         {
-            let output = self.new_output();
-            report::warning(format_args!(
-                "after its last test, a process {end}. {}",
-                output.trim()
-            ));
+            report::warning(self.with_output(format!("after its last test, a process {end}")));
         }
     }
 
@@ -191,6 +189,13 @@ impl Worker<'_> {
                 self.child.try_wait().ok().flatten()
             });
             self.ended = Some(status.unwrap_or_default());
+        }
+    }
+
+    fn with_output(&mut self, message: String) -> String {
+        match self.new_output().trim() {
+            "" => message,
+            output => format!("{message}. {output}"),
         }
     }
 

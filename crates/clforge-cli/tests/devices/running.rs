@@ -66,6 +66,17 @@ fn an_error_a_crash_or_a_hang_fails_one_test() {
 fn a_driver_that_crashes_at_its_start_is_an_error() {
     let output = test(&mock(&[Steer::Crash("clGetDeviceIDs".into())]), &THREE);
     assert_refused(&output, &["the search for the device ended with signal: 11"]);
+    assert!(!output.stderr.ends_with(" \n"), "{output}");
+}
+
+#[test]
+fn a_known_crash_in_the_last_sub_test_is_reported_once() {
+    let folder = TempDir::new().unwrap();
+    let entry = "[[failure]]\ndrivers = ['*']\ntests = ['*']\nmessage = 'signal'\nevidence = 'So.'";
+    let list = file(&folder, "known.toml", entry);
+    let crashing = mock(&[Steer::Crash("clEnqueueMarker".into())]);
+    let output = test(&crashing, &["-v", MARKER, "--expected-failures", &list]);
+    assert_eq!((marks(&output.stdout), &*output.stderr), (vec!["known"], ""));
 }
 
 #[test]
