@@ -13,13 +13,14 @@ mod teamcity;
 mod text;
 mod worker;
 
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use self::coverage::Tracing;
 use self::expected::Expected;
@@ -108,6 +109,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let mut expected = Expected::load(options.expected_failures.as_deref(), &suite)?;
+    // After the checks, so that a typo costs no file; before the driver, so that none stays stale.
+    let mut reporters = reporters(options)?;
 
     let began = Instant::now();
     supervisor::catch_interrupts();
@@ -119,7 +122,6 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let count = batches.iter().map(|batch| batch.subtests.len() as u64).sum::<u64>();
     let start = Start { system, seed, subtests: count * u64::from(options.repeat) };
 
-    let mut reporters = reporters(options)?;
     let mut totals = Totals::default();
     let schedule =
         Schedule { suite: &suite, launcher: &launcher, expected: &expected, rerun: options.rerun };
@@ -148,18 +150,28 @@ pub fn run(options: &Options) -> Result<ExitCode> {
 }
 
 fn reporters(options: &Options) -> Result<Vec<Box<dyn Reporter>>> {
+    let identity = |path: &Option<PathBuf>| {
+        let file = path.as_ref()?.metadata().ok().filter(Metadata::is_file)?;
+        Some((file.dev(), file.ino()))
+    };
     let create = |path: &Path| {
+        // Asked each time, since a new file has no identity until it is made.
+        ensure!(
+            identity(&options.junit).is_none_or(|junit| Some(junit) != identity(&options.log)),
+            "--junit and --log both name {}; give each its own file",
+            path.display()
+        );
         File::create(path).map_err(|cause| {
             anyhow!("cannot write {}: {cause}; choose another place", path.display())
         })
     };
     let mut all: Vec<Box<dyn Reporter>> = Vec::new();
+    if let Some(path) = &options.junit {
+        all.push(Box::new(junit::Junit::new(create(path)?)));
+    }
     if let Some(path) = &options.log {
         let plain = anstream::StripStream::new(create(path)?);
         all.push(Box::new(text::Text { out: Box::new(plain), verbose: true }));
-    }
-    if let Some(path) = &options.junit {
-        all.push(Box::new(junit::Junit::new(create(path)?)));
     }
     let out: Box<dyn Write> = Box::new(anstream::stdout());
     all.push(match options.teamcity {

@@ -93,3 +93,20 @@ fn the_log_has_every_sub_test_and_no_escape_sequence() {
         &["cannot write", "run.log/inside"],
     );
 }
+
+#[test]
+fn a_run_that_cannot_start_empties_its_report_and_a_typo_does_not() {
+    let folder = TempDir::new().unwrap();
+    let path = file(&folder, "results.xml", "old");
+    let alias = |name| format!("{}/./{name}", folder.path().display());
+    for (options, message, left) in [
+        (&["bufer"][..], "matches no test", "old"),
+        (&["--log", &alias("results.xml")], "--junit and --log both name", "old"),
+        (&["-d", "gpu"], "no OpenCL device matches", ""),
+    ] {
+        assert_refused(&test(&mock(&[]), &[options, &["--junit", &path]].concat()), &[message]);
+        assert_eq!(fs::read_to_string(&path).unwrap(), left);
+    }
+    let new = alias("new");
+    assert_refused(&test(&mock(&[]), &["rect", "--junit", &new, "--log", &new]), &["both name"]);
+}
