@@ -93,7 +93,7 @@ pub struct Options {
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
     let limit = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    limit.filter(|limit| !limit.is_zero()).ok_or("it must be a number above 0")
+    limit.filter(|limit| !limit.is_zero()).ok_or("give a number of seconds from 1e-9 to 1e19")
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {

@@ -78,7 +78,8 @@ fn a_name_that_matches_nothing_is_an_error() {
         (&["--include-from", &empty], "empty names no test"),
         (&["--include-from", "/dev/zero"], "over the limit of 1 MiB"),
         (&["--exclude-from", "absent"], "cannot read absent"),
-        (&["--timeout", "0"], "above 0"),
+        (&["--timeout", "0"], "from 1e-9 to 1e19"),
+        (&["--timeout", "1e30"], "from 1e-9 to 1e19"),
         (&["rect"], "no OpenCL device is available; install"),
     ] {
         assert_refused(&test(&no_driver(), options), &[message]);

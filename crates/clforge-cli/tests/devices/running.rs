@@ -154,7 +154,7 @@ fn a_seed_repeats_a_shuffle_and_every_order_runs_everything() {
 
 #[test]
 fn jobs_run_at_once_and_an_interrupt_or_a_hang_up_ends_them() {
-    [libc::SIGINT, libc::SIGHUP].into_iter().for_each(end_jobs_with);
+    [libc::SIGINT, libc::SIGTERM, libc::SIGHUP].into_iter().for_each(end_jobs_with);
 }
 
 fn end_jobs_with(signal: i32) {
