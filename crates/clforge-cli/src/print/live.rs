@@ -54,6 +54,7 @@ impl Rounds {
     fn round(&mut self, is_last: bool) -> io::Result<()> {
         let mut batch = Vec::new();
         self.follower.start_round(is_last);
+        self.printer.is_running = !is_last;
         while let Some(call) = self.follower.next_call() {
             self.printer.line(&call, &mut batch)?;
             if batch.len() >= BATCH_BYTES {

@@ -21,6 +21,8 @@ pub fn wants_colour(stream: &impl RawStream) -> bool {
 }
 
 pub struct Printer {
+    /// While the program runs, a command may still end.
+    pub is_running: bool,
     shows_context: bool,
     has_colour: bool,
     /// The process and thread of the last line, and how they were shown.
@@ -30,7 +32,8 @@ pub struct Printer {
 
 impl Printer {
     pub fn new(shows_context: bool, has_colour: bool) -> Self {
-        Self { shows_context, has_colour, context: (None, String::new()), recent: Recent::new() }
+        let (context, recent) = ((None, String::new()), Recent::new());
+        Self { is_running: false, shows_context, has_colour, context, recent }
     }
 
     fn styled(
@@ -123,6 +126,7 @@ impl Printer {
             }),
             Some(other) => match other.status() {
                 Some(status) => remark(out, format_args!("device: {status}")),
+                None if self.is_running => remark(out, format_args!("device: not ended yet")),
                 None => remark(out, format_args!("device: not seen to end")),
             },
             None => Ok(()),

@@ -1,5 +1,8 @@
 //! `--device-timing`.
 
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
+
 use clforge_test_support::{Driver, require};
 use serde_json::{Value, json};
 
@@ -86,6 +89,19 @@ fn the_exit_collects_what_has_ended_and_waits_for_nothing() {
         .collect();
     assert_eq!(statuses, [json!("CL_SUCCESS"), json!(null)]);
     assert_has(&bench.lines("clEnqueueFill*")[1], &["[device: not seen to end]"]);
+}
+
+#[test]
+fn live_says_that_a_pending_command_has_not_ended_yet() {
+    let bench = require!(Bench::on(Driver::Pocl, TIMING));
+    let mut command = bench.launcher(&["--live", "--device-timing"]);
+    command.arg(bench.program.path()).arg("held_until_input");
+    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let fill = lines.find(|line| line.contains("[device"));
+    // This also closes its input.
+    assert!(child.wait().unwrap().success());
+    assert_has(&fill.unwrap(), &["clEnqueueFillBuffer(", "[device: not ended yet]"]);
 }
 
 #[test]

@@ -103,6 +103,15 @@ SCENARIO(no_wait) {
     fill(queue, &gate, 0);
 }
 
+SCENARIO(held_until_input) {
+    open_queue();
+    cl_event gate = clCreateUserEvent(context, NULL);
+    fill(queue, &gate, 0);
+    getchar();
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+}
+
 SCENARIO(in_order) {
     open_queue();
     for (int round = 0; round < 50; round++) fill(queue, NULL, 0);
