@@ -224,7 +224,7 @@ fn duckdb_reproduces_the_tally() {
     let commands =
         |kind| format!("FROM 'device_commands.parquet' WHERE kind = '{kind}' GROUP BY name");
     let [calls, kernels, transfers, joined] = require!(bench.duckdb([
-        &format!("SELECT {times}, count_if(failed) FROM 'calls.parquet' WHERE NOT callback GROUP BY name"),
+        &format!("SELECT {times}, count(*) FILTER (WHERE failed) FROM 'calls.parquet' WHERE NOT callback GROUP BY name"),
         &format!("SELECT {times}, count_if(status <> 'CL_SUCCESS') {}", commands("kernel")),
         &format!("SELECT {times}, sum(bytes) {}", commands("transfer")),
         "SELECT d.name, d.shape, c.args ->> 'global_work_size', c.rank, c.status FROM 'calls.parquet' c

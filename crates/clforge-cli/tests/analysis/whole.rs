@@ -65,6 +65,10 @@ fn a_killed_program() {
     let open: Vec<_> =
         list(&events).iter().filter(|it| it["ph"] == "B").map(|it| &it["name"]).collect();
     assert_eq!(open, ["clBuildProgram", "clBuildProgram.pfn_notify"]);
+    let [unknown] = require!(
+        bench.duckdb(["SELECT name FROM 'calls.parquet' WHERE failed IS NULL ORDER BY call"])
+    );
+    assert_eq!(unknown, json!([["clBuildProgram"], ["clBuildProgram.pfn_notify"]]));
 }
 
 #[test]

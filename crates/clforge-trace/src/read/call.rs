@@ -132,6 +132,13 @@ impl<'t, 'c> RawCall<'t, 'c> {
             || (self.command.role == Some(Role::SharedAlloc) && self.gave_null_without_a_code())
     }
 
+    /// [`Self::has_failed`], which is unknown unless it returned.
+    #[doc(hidden)]
+    #[inline]
+    pub fn failed(&self) -> Option<bool> {
+        self.status().map(|_| self.has_failed())
+    }
+
     /// Whether it returned, and has not failed.
     #[doc(hidden)]
     #[inline]

@@ -90,7 +90,7 @@ fn add_call(step: &Step, context: [Cell; CONTEXT.len()], table: &mut Table) -> i
         call.depth().into(),
         call.start_ns().into(),
         call.duration_ns().into(),
-        step.call.has_failed().into(),
+        call.failed().into(),
         status.as_deref().into(),
         result.as_deref().into(),
         args.as_str().into(),
