@@ -28,6 +28,7 @@ impl Printer {
         serde_json::to_writer(&mut *out, &call.decode())?;
         // Opens the object again.
         out.pop();
+        field("failed", &call.failed(), out)?;
         out.extend_from_slice(self.context.1.as_bytes());
         field("call", &number, out)?;
         if call.is_callback() {

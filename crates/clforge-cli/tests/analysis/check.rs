@@ -146,6 +146,7 @@ fn an_allocation_that_gives_null_has_failed() {
     bench.export("parquet");
     let [failed] = require!(bench.duckdb(["SELECT name FROM 'calls.parquet' WHERE failed"]));
     assert_eq!(failed, serde_json::json!([["clSVMAlloc"]]));
+    assert!(bench.calls("*").iter().all(|call| call["failed"] == (call["name"] == "clSVMAlloc")));
 }
 
 #[test]

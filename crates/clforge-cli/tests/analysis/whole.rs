@@ -69,6 +69,7 @@ fn a_killed_program() {
         bench.duckdb(["SELECT name FROM 'calls.parquet' WHERE failed IS NULL ORDER BY call"])
     );
     assert_eq!(unknown, json!([["clBuildProgram"], ["clBuildProgram.pfn_notify"]]));
+    assert_eq!(bench.calls("clBuildProgram").last().unwrap().get("failed"), Some(&Value::Null));
 }
 
 #[test]
