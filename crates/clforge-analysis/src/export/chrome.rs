@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 use std::io::{self, BufWriter, Write};
 
-use clforge_api::Status;
-use clforge_trace::{AnyCall, DeviceTimes, Outcome, Process, Trace};
+use clforge_trace::{DeviceTimes, Outcome, Process, Trace};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
@@ -162,7 +161,7 @@ impl<'t> Tracks<'t> {
             track,
             ts: microseconds(call.start_ns()),
             dur: (!is_open).then(|| microseconds(call.duration_ns().unwrap_or(0))),
-            args: Arguments(shortened(call, MOST_ARGUMENT_BYTES), step.device_failure()),
+            args: Arguments(step),
         })?;
         let Some((work, times)) = step.work(objects).zip(step.device_times()) else {
             return Ok(());
@@ -228,17 +227,19 @@ impl<'t> Tracks<'t> {
     }
 }
 
-/// As `clforge print --format jsonl` has them, and then the outcome.
-struct Arguments<'t>(AnyCall<'t>, Option<Status>);
+/// As `clforge print --format jsonl` has them, and then the call's number and outcome.
+struct Arguments<'a>(&'a Step<'a, 'a, 'a>);
 
 impl Serialize for Arguments<'_> {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
-        let (call, mut map) = (&self.0, out.serialize_map(None)?);
+        let (step, mut map) = (self.0, out.serialize_map(None)?);
+        let call = shortened(&step.call, MOST_ARGUMENT_BYTES);
         call.named_args().try_for_each(|(name, value)| map.serialize_entry(name, value))?;
         // With a space, these are no parameter's names.
+        map.serialize_entry("call number", &(step.ordinal + 1))?;
         call.result.iter().try_for_each(|result| map.serialize_entry("call result", result))?;
         call.status.iter().try_for_each(|status| map.serialize_entry("call status", status))?;
-        if let Some(status) = self.1 {
+        if let Some(status) = step.device_failure() {
             map.serialize_entry("device status", &status)?;
         }
         map.end()

@@ -79,6 +79,7 @@ fn chrome_has_device_tracks_and_arrows() {
     let moved = arrows.iter().filter_map(|it| it["args"]["bytes"].as_u64());
     assert_eq!(moved.sum::<u64>(), sum(&tally["transfers"], "bytes"));
     let enqueue = &bench.calls("clEnqueueNDRangeKernel")[0];
+    assert_eq!(row(&events, "clEnqueueNDRangeKernel")["args"]["call number"], enqueue["call"]);
     let first = arrows.iter().find(|it| it["name"] == "twice").unwrap();
     for time in ["queued_ns", "submit_ns"] {
         assert_eq!(first["args"][time], enqueue["execution"][time].as_u64().unwrap());
