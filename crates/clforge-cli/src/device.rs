@@ -4,15 +4,17 @@ use anyhow::{Context, Result, anyhow};
 use clforge::{Device, DeviceInfo, DeviceType, Platform, PlatformInfo};
 use serde::{Deserialize, Serialize};
 
+use crate::input::not_blank;
+
 #[derive(clap::Args, Clone, Default, Deserialize, Serialize)]
 #[group(skip)]
 pub struct Choice {
     /// A platform: its number in `clforge info -l`, or a part of its name or its vendor's
-    #[arg(short, long, value_name = "PLATFORM")]
+    #[arg(short, long, value_name = "PLATFORM", value_parser = not_blank)]
     pub platform: Option<String>,
     /// A device: PLATFORM:DEVICE as `clforge info -l` numbers them, a number within the platform,
     /// gpu, cpu, accelerator, or a part of its name
-    #[arg(short, long, value_name = "DEVICE")]
+    #[arg(short, long, value_name = "DEVICE", value_parser = not_blank)]
     pub device: Option<String>,
 }
 

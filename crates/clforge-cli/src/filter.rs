@@ -3,14 +3,16 @@
 use anyhow::{Result, bail};
 use clforge_capture::settings::Filter;
 
+use crate::input::not_blank;
+
 #[derive(clap::Args, Default)]
 #[group(skip)]
 pub struct Patterns {
     /// Keep only the commands that match, such as 'clEnqueue*' (may be repeated)
-    #[arg(long, value_name = "GLOB")]
+    #[arg(long, value_name = "GLOB", value_delimiter = ',', value_parser = not_blank)]
     pub include: Vec<String>,
     /// Leave out the commands that match, such as 'clGet*Info' (may be repeated)
-    #[arg(long, value_name = "GLOB")]
+    #[arg(long, value_name = "GLOB", value_delimiter = ',', value_parser = not_blank)]
     pub exclude: Vec<String>,
 }
 

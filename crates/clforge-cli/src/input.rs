@@ -1,9 +1,10 @@
 //! What several subcommands take from their command lines.
 
 use std::num::{IntErrorKind, NonZero};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
+use clap::builder::{PathBufValueParser, TypedValueParser};
 use clforge_trace::{Process, Trace};
 
 use crate::report;
@@ -28,4 +29,20 @@ pub fn from_one<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
         Err(error) if *error.kind() == IntErrorKind::PosOverflow => Err(TOO_LARGE),
         Err(_) => Err("give a whole number, from 1"),
     }
+}
+
+/// An unset variable of the shell must not choose everything, or the first of all.
+pub fn not_blank(text: &str) -> Result<String, &'static str> {
+    match text.trim() {
+        "" => Err("it is empty; give a value, or leave it out"),
+        _ => Ok(text.to_owned()),
+    }
+}
+
+/// For output that cannot go to standard output, which is what `-` means elsewhere.
+pub fn not_dash() -> impl TypedValueParser<Value = PathBuf> {
+    PathBufValueParser::new().try_map(|path| match path.as_os_str() == "-" {
+        true => Err("standard output cannot take this; give a path"),
+        false => Ok(path),
+    })
 }

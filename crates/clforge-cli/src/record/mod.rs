@@ -23,7 +23,7 @@ use crate::report;
 #[derive(clap::Args)]
 pub struct Options {
     /// The folder for the trace [default: PROGRAM.trace, or PROGRAM-2.trace if that exists]
-    #[arg(short, long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIR", value_parser = crate::input::not_dash())]
     output: Option<PathBuf>,
     /// How the tracer gets into the program
     #[arg(long, value_enum, default_value_t)]

@@ -38,7 +38,7 @@ pub struct ExtractOptions {
     #[arg(long, value_name = "N", value_parser = input::from_one::<u64>)]
     launch: u64,
     /// The folder for the project, which must be new or empty
-    #[arg(short, long, value_name = "OUT")]
+    #[arg(short, long, value_name = "OUT", value_parser = crate::input::not_dash())]
     output: PathBuf,
     /// Do not run the launch, and so expect no output: for one that crashes or hangs
     #[arg(long, conflicts_with_all = ["tolerance", "absolute_tolerance", "assume"])]

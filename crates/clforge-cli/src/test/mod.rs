@@ -39,8 +39,8 @@ pub struct Options {
     /// Also run the names in this file, one on each line
     #[arg(long, value_name = "FILE")]
     include_from: Vec<PathBuf>,
-    /// Leave this out (may be repeated)
-    #[arg(long, value_name = "NAME")]
+    /// Leave this out (may be repeated, or hold several with commas between)
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
     exclude: Vec<String>,
     /// Leave out the names in this file
     #[arg(long, value_name = "FILE")]
@@ -79,10 +79,10 @@ pub struct Options {
     #[arg(short, long)]
     verbose: bool,
     /// Also write the verbose text to this file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = input::not_dash())]
     log: Option<PathBuf>,
     /// Also write JUnit XML to this file
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", value_parser = input::not_dash())]
     junit: Option<PathBuf>,
     /// Print TeamCity's service messages in place of the text
     #[arg(long)]

@@ -25,6 +25,7 @@ fn names_choose_modules_tests_ranges_and_labels() {
     );
     assert_eq!(listed(&["buf*.fill[1*B]"]), fills(&[1, 16, 128]));
     assert_eq!(listed(&["buffer.fill", "--exclude", "buffer.fill[1-6]"]), fills(&[1, 128]));
+    assert_eq!(listed(&["buffer.fill", "--exclude", "*.fill[0-5],*.fill[7]"]), fills(&[64]));
     assert_eq!(listed(&["rect"]), listed(&["rect.copy", "rect.read", "rect.write"]));
     let rest = listed(&["--exclude", "rect"]);
     assert_eq!(rest.len() + listed(&["rect"]).len(), listed(&[]).len());

@@ -2,6 +2,7 @@
 
 mod choosing;
 mod clinfo;
+mod command_line;
 mod harness;
 mod info;
 mod reports;

@@ -1,0 +1,25 @@
+//! What holds for the command line as a whole. None of it needs a driver.
+
+use clforge_test_support::run_unchecked;
+use tempfile::TempDir;
+
+use crate::harness::{assert_refused, clforge, no_driver};
+
+#[test]
+fn an_empty_choice_is_refused_and_a_dash_names_no_file() {
+    let folder = TempDir::new().unwrap();
+    let (empty, dash) = ("it is empty", "standard output cannot take");
+    for (words, message) in [
+        (&["print", "trace", "--include", ""][..], empty),
+        (&["record", "--exclude", "clFlush, ", "true"], empty),
+        (&["info", "-d", ""], empty),
+        (&["test", "-p", " "], empty),
+        (&["test", "--junit", "-"], dash),
+        (&["test", "--log", "-"], dash),
+        (&["record", "-o", "-", "true"], dash),
+        (&["extract", "trace", "--launch", "1", "-o", "-"], dash),
+    ] {
+        let output = run_unchecked(clforge(&no_driver(), words).current_dir(&folder));
+        assert_refused(&output, &[message]);
+    }
+}
