@@ -48,6 +48,9 @@ enum Subcommand {
     /// Write the man pages, for the tarball
     #[command(hide = true)]
     ManPages(manual::ManPages),
+    /// Run the sub-tests that `clforge test` asks for
+    #[command(hide = true)]
+    Worker,
 }
 
 fn main() -> ExitCode {
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
         Subcommand::Extract(options) => replay::extract(&options),
         Subcommand::Completions(options) => manual::completions(&options),
         Subcommand::ManPages(options) => manual::man_pages(&options),
+        Subcommand::Worker => test::serve(),
     };
     result.unwrap_or_else(|error| report::failure(&error))
 }

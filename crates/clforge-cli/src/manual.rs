@@ -21,9 +21,14 @@ pub struct ManPages {
 }
 
 pub fn completions(options: &Completions) -> Result<ExitCode> {
+    // clap_complete offers what is hidden too, and a command cannot lose a subcommand.
+    let whole = Subcommand::command();
+    let shown = whole.get_subcommands().filter(|it| !it.is_hide_set());
+    let mut command =
+        clap::Command::new("clforge").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
     // Writing straight to a closed pipe would panic.
     let mut script = Vec::new();
-    clap_complete::generate(options.shell, &mut Subcommand::command(), "clforge", &mut script);
+    clap_complete::generate(options.shell, &mut command, "clforge", &mut script);
     io::stdout().write_all(&script)?;
     Ok(ExitCode::SUCCESS)
 }

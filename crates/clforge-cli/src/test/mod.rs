@@ -87,8 +87,6 @@ pub struct Options {
     /// Print TeamCity's service messages in place of the text
     #[arg(long)]
     teamcity: bool,
-    #[arg(long, hide = true, exclusive = true)]
-    worker: bool,
 }
 
 fn seconds(text: &str) -> Result<Duration, &'static str> {
@@ -96,11 +94,12 @@ fn seconds(text: &str) -> Result<Duration, &'static str> {
     limit.filter(|limit| !limit.is_zero()).ok_or("give a number of seconds from 1e-9 to 1e19")
 }
 
+pub fn serve() -> Result<ExitCode> {
+    worker::serve(&clforge_devices::suite()).map(|()| ExitCode::SUCCESS)
+}
+
 pub fn run(options: &Options) -> Result<ExitCode> {
     let suite = clforge_devices::suite();
-    if options.worker {
-        return worker::serve(&suite).map(|()| ExitCode::SUCCESS);
-    }
     let wanted = select::gather(&options.names, &options.include_from, true)?;
     let excluded = select::gather(&options.exclude, &options.exclude_from, false)?;
     let batches = select::choose(&suite, &wanted, &excluded)?;

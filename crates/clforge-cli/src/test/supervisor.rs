@@ -86,7 +86,7 @@ impl<'a> Launcher<'a> {
         socket.set_read_timeout(Some(TICK))?;
         let mut command = Command::new(&self.program);
         // In a group of its own, a hung worker can be ended with the compilers that it has started.
-        command.args(["test", "--worker"]).process_group(0);
+        command.arg("worker").process_group(0);
         command
             .stdin(OwnedFd::from(theirs))
             .stdout(output.try_clone()?)

@@ -71,7 +71,7 @@ pub fn serve(suite: &[Test]) -> Result<()> {
 /// A compiler that the driver starts must not inherit the socket, or a crash would not close it.
 fn take_socket() -> Result<UnixStream> {
     let socket = UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?);
-    socket.local_addr().context("--worker is only for `clforge test` itself")?;
+    socket.local_addr().context("`clforge worker` is only for `clforge test` itself")?;
     let nothing = File::open("/dev/null")?;
     // SAFETY: nothing else uses the standard input, and the signal is only asked for.
     unsafe {

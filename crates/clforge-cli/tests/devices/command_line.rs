@@ -1,9 +1,9 @@
 //! What holds for the command line as a whole. None of it needs a driver.
 
-use clforge_test_support::run_unchecked;
+use clforge_test_support::{run, run_unchecked};
 use tempfile::TempDir;
 
-use crate::harness::{assert_refused, clforge, no_driver};
+use crate::harness::{assert_refused, assert_says, clforge, no_driver};
 
 #[test]
 fn an_empty_choice_is_refused_and_a_dash_names_no_file() {
@@ -21,5 +21,14 @@ fn an_empty_choice_is_refused_and_a_dash_names_no_file() {
     ] {
         let output = run_unchecked(clforge(&no_driver(), words).current_dir(&folder));
         assert_refused(&output, &[message]);
+    }
+}
+
+#[test]
+fn completions_offer_nothing_that_is_hidden() {
+    for shell in ["bash", "elvish", "fish", "powershell", "zsh"] {
+        let script = run(&mut clforge(&no_driver(), &["completions", shell])).stdout;
+        assert_says(&script, &["junit", "version"]);
+        assert!(!script.contains("worker") && !script.contains("man-pages"), "{shell}");
     }
 }
