@@ -29,7 +29,7 @@ pub fn completions(options: &Completions) -> Result<ExitCode> {
     // Writing straight to a closed pipe would panic.
     let mut script = Vec::new();
     clap_complete::generate(options.shell, &mut command, "clforge", &mut script);
-    io::stdout().write_all(&script)?;
+    io::stdout().write_all(&script).context("cannot write the output")?;
     Ok(ExitCode::SUCCESS)
 }
 

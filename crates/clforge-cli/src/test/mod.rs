@@ -104,7 +104,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let excluded = select::gather(&options.exclude, &options.exclude_from, false)?;
     let batches = select::choose(&suite, &wanted, &excluded)?;
     if options.list {
-        text::list(&suite, &batches, options.verbose, &mut anstream::stdout())?;
+        text::list(&suite, &batches, options.verbose, &mut anstream::stdout())
+            .context("cannot write the output")?;
         return Ok(ExitCode::SUCCESS);
     }
     let mut expected = Expected::load(options.expected_failures.as_deref(), &suite)?;

@@ -1,5 +1,7 @@
 //! What holds for the command line as a whole. None of it needs a driver.
 
+use std::fs::File;
+
 use clforge_test_support::{run, run_unchecked};
 use tempfile::TempDir;
 
@@ -30,5 +32,14 @@ fn completions_offer_nothing_that_is_hidden() {
         let script = run(&mut clforge(&no_driver(), &["completions", shell])).stdout;
         assert_says(&script, &["junit", "version"]);
         assert!(!script.contains("worker") && !script.contains("man-pages"), "{shell}");
+    }
+}
+
+#[test]
+fn a_full_output_is_named() {
+    for words in [["completions", "bash"], ["test", "--list"]] {
+        let full = File::options().write(true).open("/dev/full").unwrap();
+        let output = clforge(&no_driver(), &words).stdout(full).output().unwrap();
+        assert_says(&String::from_utf8_lossy(&output.stderr), &["cannot write the output"]);
     }
 }
