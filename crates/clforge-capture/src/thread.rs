@@ -18,19 +18,13 @@ use crate::{Api, kept};
 const NO_KEY: libc::pthread_key_t = libc::pthread_key_t::MAX;
 static KEY: AtomicU32 = AtomicU32::new(NO_KEY);
 
-/// The IDs of threads that have lately ended. The C library may not run [`end`] again, so these stay out of the
+/// What the key holds once [`end`] has run. The C library may not run that again, so such a thread stays out of the
 /// roster. A `thread_local!` would be allocated, at an address that now and then crashes gcc 12's LeakSanitizer.
-static ENDED: [AtomicU32; 1024] = [const { AtomicU32::new(0) }; 1024];
+const ENDED: *mut c_void = std::ptr::dangling_mut();
 
 pub fn id() -> u32 {
     // SAFETY: the call has no arguments, and cannot fail.
     unsafe { libc::syscall(libc::SYS_gettid) as u32 }
-}
-
-/// This thread's ID, and its place among the ended.
-fn own_entry() -> (u32, &'static AtomicU32) {
-    let id = id();
-    (id, &ENDED[id as usize % ENDED.len()])
 }
 
 /// What a usual call touches lies together, since a real program's calls find it cold. It is not aligned to a cache
@@ -123,7 +117,11 @@ impl Drop for Busy {
 pub fn existing() -> Option<NonNull<Thread>> {
     let key = ROOTS.key.load(Ordering::Acquire).checked_sub(1)?;
     // SAFETY: the key is valid.
-    NonNull::new(unsafe { libc::pthread_getspecific(key) }.cast())
+    state(unsafe { libc::pthread_getspecific(key) })
+}
+
+fn state(held: *mut c_void) -> Option<NonNull<Thread>> {
+    NonNull::new(held.cast()).filter(|_| held != ENDED)
 }
 
 #[inline(always)]
@@ -160,10 +158,12 @@ fn start(api: &'static Api) -> Option<NonNull<Thread>> {
         is_stranded: false,
     }))?;
     // SAFETY: the key is valid.
-    let will_end = unsafe { libc::pthread_setspecific(key, thread.as_ptr().cast()) } == 0;
+    let will_end = unsafe {
+        let has_ended = libc::pthread_getspecific(key) == ENDED;
+        libc::pthread_setspecific(key, thread.as_ptr().cast()) == 0 && !has_ended
+    };
     ROOTS.key.store(key + 1, Ordering::Release);
-    let (id, ended) = own_entry();
-    if will_end && ended.load(Ordering::Relaxed) != id {
+    if will_end {
         ROOTS.threads.enter(thread);
     }
     Some(thread)
@@ -185,12 +185,13 @@ fn key() -> Option<libc::pthread_key_t> {
 
 /// A destructor that calls OpenCL after this gets a new state, and the C library then runs this again. After its
 /// fourth round it does not. If only then came the thread's first call, the next on the same stack inherits its state.
-unsafe extern "C" fn end(thread: *mut c_void) {
-    let (id, ended) = own_entry();
-    ended.store(id, Ordering::Relaxed);
+unsafe extern "C" fn end(held: *mut c_void) {
+    // SAFETY: the key is valid, since this is its destructor.
+    unsafe { libc::pthread_setspecific(KEY.load(Ordering::Acquire), ENDED) };
+    let Some(thread) = state(held) else { return };
     ROOTS.threads.leave();
     // SAFETY: `start` made it, and neither the key nor the roster still holds it.
-    let mut thread = unsafe { kept::take_back(thread.cast::<Thread>()) };
+    let mut thread = unsafe { kept::take_back(thread.as_ptr()) };
     // Otherwise it is a parent's.
     if Process::started().is_some_and(|process| std::ptr::eq(process, thread.process)) {
         thread.end();
@@ -211,9 +212,9 @@ pub fn abandon() {
     // SAFETY: the key is valid, and the state is this thread's.
     unsafe {
         if key != NO_KEY
-            && let Some(thread) = libc::pthread_getspecific(key).cast::<Thread>().as_mut()
+            && let Some(mut thread) = state(libc::pthread_getspecific(key))
         {
-            thread.stream.iter_mut().for_each(Stream::abandon);
+            thread.as_mut().stream.iter_mut().for_each(Stream::abandon);
             libc::pthread_setspecific(key, null());
         }
     }

@@ -109,6 +109,18 @@ fn calls_from_exit_handlers_and_destructors_are_recorded() {
 }
 
 #[test]
+fn a_thread_inherits_nothing_from_one_that_called_as_it_ended() {
+    let bench = require!(Bench::on_toy());
+    bench.record(&[], &["last_round"]);
+    let threads =
+        Vec::from_iter(bench.calls("clSetKernelArg").into_iter().map(|it| it["tid"].clone()));
+    assert!(
+        matches!(&threads[..], [first, last, next] if first == last && last != next),
+        "{threads:?}"
+    );
+}
+
+#[test]
 fn the_program_keeps_its_descriptors_and_its_errno() {
     let bench = require!(Bench::on_toy());
     bench.record_unchanged(&[], &["errno_and_descriptors"]);

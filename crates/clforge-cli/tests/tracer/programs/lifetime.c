@@ -118,6 +118,29 @@ SCENARIO(late_calls) {
     in_threads(1, with_destructor);
 }
 
+/* The C library runs the destructors in four rounds, and none after that. */
+static pthread_key_t rounds;
+static void in_each_round(void *round) {
+    if ((long)round < 4) pthread_setspecific(rounds, (char *)round + 1);
+    else numbered_calls(1, 1);
+}
+static void *with_rounds(void *unused) {
+    numbered_calls(0, 1);
+    pthread_setspecific(rounds, (void *)1);
+    return NULL;
+}
+static void *on_the_same_stack(void *unused) {
+    numbered_calls(2, 1);
+    return NULL;
+}
+
+SCENARIO(last_round) {
+    open_kernel();
+    pthread_key_create(&rounds, in_each_round);
+    in_threads(1, with_rounds);
+    in_threads(1, on_the_same_stack);
+}
+
 /* As a daemon does. Its own files then take every number that the tracer might have had. */
 SCENARIO(close_everything) {
     open_kernel();
