@@ -6,7 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use elf::abi::{DF_STATIC_TLS, DT_FLAGS, DT_NEEDED, DT_RPATH, DT_RUNPATH, PT_TLS};
+use elf::abi::{DT_NEEDED, DT_RPATH, DT_RUNPATH, PT_TLS};
 use elf::endian::NativeEndian;
 
 use super::{MARK, is_loader_name};
@@ -52,14 +52,13 @@ impl Needs {
         self.library(b"libOpenCL.so.1")
     }
 
-    /// What its own libraries and the preloaded ones must have at a fixed place in each thread's local storage.
+    /// What its own libraries and the preloaded ones take of each thread's local storage. A library does not say
+    /// whether it needs a fixed place there: that depends on who uses its variables.
     pub fn thread_local_bytes(&self) -> u64 {
         let preloaded = variable("LD_PRELOAD").unwrap_or_default();
         let preloaded = preloaded.as_bytes().split(|byte| b": ".contains(byte));
         let bytes = |name| {
-            let mut elf = open(&self.library(name)?)?;
-            let mut flags = elf.dynamic().ok()??.iter().filter(|entry| entry.d_tag == DT_FLAGS);
-            flags.find(|flags| flags.d_val() & DF_STATIC_TLS as u64 != 0)?;
+            let elf = open(&self.library(name)?)?;
             let segment = elf.segments().iter().find(|segment| segment.p_type == PT_TLS)?;
             Some(segment.p_memsz.saturating_add(segment.p_align))
         };

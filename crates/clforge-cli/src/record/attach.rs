@@ -94,7 +94,8 @@ impl Plan {
 fn spare_thread_local_bytes() -> u64 {
     const GLIBCS_DEFAULT: u64 = 512;
     let tunables = variable("GLIBC_TUNABLES").unwrap_or_default();
-    let number = |text: &str| match text.strip_prefix("0x") {
+    // Octal is read as decimal, which only gives more room.
+    let number = |text: &str| match text.strip_prefix("0x").or(text.strip_prefix("0X")) {
         Some(digits) => u64::from_str_radix(digits, 16).ok(),
         None => text.parse().ok(),
     };

@@ -46,3 +46,14 @@ fn an_auditor_leaves_room_for_a_librarys_thread_local_data() {
     bench.record(&["--attach", "audit"], &["count", "3"]);
     bench.assert_numbered(3);
 }
+
+#[test]
+fn an_auditor_leaves_room_for_thread_local_data_that_only_the_program_uses() {
+    let library = require!(compile_library("__thread char data[8000];", &[]));
+    let source =
+        "extern __thread char data[]; SCENARIO(touch) { SHOW(++data[7999]); open_kernel(); }";
+    let program = require!(compile(source, &[library.path().to_str().unwrap()]));
+    let bench = Bench::new(program, require!(Driver::Pocl.environment()), Vec::new());
+    bench.record_unchanged(&["--attach", "audit"], &["touch"]);
+    assert_eq!(bench.calls("clCreateContext").len(), 1);
+}
