@@ -5,11 +5,12 @@ use crate::cl::{ImageInfo, NoEvent};
 use crate::{ChannelType, Pod, Result, invalid};
 
 impl<P: Pod> Image<P> {
-    /// Sets every pixel to an RGBA colour, as a kernel would write it. It does not block.
+    /// Sets every pixel to an RGBA colour. The driver rounds it to the format, and PoCL does so
+    /// towards zero. It does not block, except for a 3D image on NVIDIA.
     ///
     /// # Errors
-    /// Unless the numbers suit the format: whole ones for an `INT` format, and fractions of 1 for a
-    /// normalised one. So red is `[1, 0, 0, 1]` in `UNORM_INT8`.
+    /// Unless the numbers suit the format: whole ones that fit for an `INT` format, and fractions of
+    /// 1 for a normalised one. So red is `[1, 0, 0, 1]` in `UNORM_INT8`.
     pub fn fill(&self, color: [impl Into<f64>; 4]) -> Result<()> {
         let channel = self.mem.image_info(ImageInfo::FORMAT)?.image_channel_data_type;
         let [red, green, blue, alpha] = color.map(|number| bits(number.into(), channel));
@@ -24,14 +25,20 @@ impl<P: Pod> Image<P> {
 
 /// It goes by the name, which also serves the types of extensions.
 fn bits(number: f64, channel: ChannelType) -> Result<u32> {
-    let (name, float) = (channel.to_string(), (number as f32).to_bits());
-    let (fits, bits, wanted) = match name.split('_').nth(1) {
-        Some("UNSIGNED") => (f64::from(number as u32) == number, number as u32, "a `u32`"),
-        Some("SIGNED") => (f64::from(number as i32) == number, number as i32 as u32, "an `i32`"),
-        Some("UNORM") => ((0.0..=1.0).contains(&number), float, "from 0 to 1"),
-        Some("SNORM") => ((-1.0..=1.0).contains(&number), float, "from -1 to 1"),
-        _ => return Ok(float),
+    let name = channel.to_string();
+    let values = 2f64.powi(name.rsplit("INT").next().and_then(|it| it.parse().ok()).unwrap_or(32));
+    // Intel's runtime would fill 0 for some whole numbers that do not fit.
+    let (least, most, is_whole) = match name.split('_').nth(1) {
+        Some("UNSIGNED") => (0.0, values - 1.0, true),
+        Some("SIGNED") => (-values / 2.0, values / 2.0 - 1.0, true),
+        Some("UNORM") => (0.0, 1.0, false),
+        Some("SNORM") => (-1.0, 1.0, false),
+        _ => return Ok((number as f32).to_bits()),
     };
-    fits.then_some(bits)
-        .ok_or_else(|| invalid(format!("a channel of {name} is {wanted}, which {number} is not")))
+    if !(least..=most).contains(&number) || (is_whole && number.fract() != 0.0) {
+        let whole = if is_whole { "a whole number " } else { "" };
+        let wanted = format!("a channel of {name} is {whole}from {least} to {most}");
+        return Err(invalid(format!("{wanted}, which {number} is not")));
+    }
+    Ok(if is_whole { number as i64 as u32 } else { (number as f32).to_bits() })
 }

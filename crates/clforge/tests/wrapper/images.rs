@@ -70,8 +70,10 @@ fn a_colour_counts_by_its_values_whatever_their_type() {
 
         refused(fractions.fill([255, 0, 0, 255]), &["CL_UNORM_INT8 is from 0 to 1", "255"]);
         refused(pixel(ChannelType::SNORM_INT8)?.fill([0, 0, 0, -2]), &["from -1 to 1"]);
-        refused(signed.fill([0.5; 4]), &["an `i32`"]);
-        refused(pixel(BYTES)?.fill([-1; 4]), &["a `u32`"]);
+        refused(signed.fill([0.5; 4]), &["a whole number from -128 to 127"]);
+        for number in [-1, 256] {
+            refused(pixel(BYTES)?.fill([number; 4]), &["from 0 to 255"]);
+        }
         Ok(())
     });
 }
