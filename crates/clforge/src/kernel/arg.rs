@@ -25,7 +25,8 @@ pub trait KernelArg {
     fn as_arg(&self) -> Arg<'_>;
 }
 
-/// All arguments of a launch: a tuple of up to 32 [`KernelArg`]s, or a slice of [`Arg`].
+/// All arguments of a launch: a tuple of up to 32 [`KernelArg`]s, or a borrowed slice, array or
+/// vector of [`Arg`].
 ///
 /// Only this crate implements it.
 pub trait KernelArgs: Sealed {
@@ -45,7 +46,6 @@ pub trait KernelArgs: Sealed {
 pub trait Sealed {}
 
 impl Sealed for () {}
-impl Sealed for &[Arg<'_>] {}
 
 /// Any argument, for lists that are put together at run time.
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +76,11 @@ pub(super) enum Value<'a> {
     Svm(*const c_void),
     Usm(*const c_void),
 }
+
+// SAFETY: the addresses stand for a `&Svm`, and only the driver follows them.
+unsafe impl<'a> Send for Value<'a> where ArgValue<'a>: Send {}
+// SAFETY: as above.
+unsafe impl<'a> Sync for Value<'a> where ArgValue<'a>: Sync {}
 
 /// Local memory for `len` elements of `T`, which each work-group gets for itself.
 #[derive(Clone, Copy, Debug)]
@@ -200,11 +205,24 @@ objects! {
     [] Sampler: it => Arg::new(Kind::Sampler, ArgValue::Sampler(it.as_cl()), None);
 }
 
-impl KernelArgs for &[Arg<'_>] {
-    #[inline]
-    fn as_args(&self) -> impl AsRef<[Arg<'_>]> {
-        *self
-    }
+/// Not for any `AsRef`, which could give another list each time.
+macro_rules! lists {
+    ($([$($generics:tt)*] $type:ty;)*) => {$(
+        impl<$($generics)*> Sealed for &$type {}
+
+        impl<$($generics)*> KernelArgs for &$type {
+            #[inline]
+            fn as_args(&self) -> impl AsRef<[Arg<'_>]> {
+                &self[..]
+            }
+        }
+    )*};
+}
+
+lists! {
+    [] [Arg<'_>];
+    [const N: usize] [Arg<'_>; N];
+    [] Vec<Arg<'_>>;
 }
 
 impl KernelArgs for () {

@@ -70,7 +70,13 @@ fn arguments_are_checked_and_arrive_on_every_driver() {
             refused(scale.launch(&queue, 2, (3.0f32, Local::<f32>::new(2))), &[second, "local"]);
             refused(scale.launch(&queue, 2, (3.0f32,)), &["`scale`", "2 arguments, not 1"]);
             scale.launch(&queue, 2, (3.0f32, Null))?;
-            scale.launch(&queue, 2, &[Arg::bytes(&2f32.to_ne_bytes()), floats.as_arg()][..])?;
+            let [one, two] = [1f32, 2.0].map(f32::to_ne_bytes);
+            let list = std::thread::scope(|scope| {
+                scope.spawn(|| vec![Arg::bytes(&one), floats.as_arg()]).join().unwrap()
+            });
+            scale.launch(&queue, 2, &list)?;
+            scale.launch(&queue, 2, &list[..])?;
+            scale.launch(&queue, 2, &[Arg::bytes(&two), floats.as_arg()])?;
             scale.launch(&queue, [2, 0], (0.0f32, &floats))?;
 
             let (point, scratch) = (Point { x: 1, y: 20 }, Local::<i32>::new(1));
