@@ -116,7 +116,8 @@ fn properties(value: &Value, id: Id) -> Typed {
     let entries: Option<Vec<_>> = match value {
         Value::Properties(old) => old.iter().map(|(key, value)| entry(key.bits(), value)).collect(),
         Value::Struct(old) => {
-            old.iter().map(|(key, value)| entry(keys.parse(key)?, value)).collect()
+            let unnumbered = |key: &str| keys.parse(key.split('#').next()?);
+            old.iter().map(|(key, value)| entry(unnumbered(key)?, value)).collect()
         }
         _ => None,
     };

@@ -3,6 +3,7 @@
 //! It is made to be read by people and by `jq`, so it needs a self-describing format.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::{self, MapAccess, SeqAccess, Visitor};
@@ -44,7 +45,12 @@ impl Serialize for Value<'_> {
                 out.collect_map(fields.iter().map(|(name, value)| (name, value)))
             }
             Self::Properties(entries) => {
-                out.collect_map(entries.iter().map(|(key, value)| (Shown(key), value)))
+                // A reader would keep only one of two equal keys, and so hide the program's mistake.
+                let mut seen = BTreeMap::new();
+                out.collect_map(entries.iter().map(|(key, value)| {
+                    let count = seen.entry(key.bits()).and_modify(|it| *it += 1).or_insert(1_usize);
+                    (if *count == 1 { key.to_string() } else { format!("{key}#{count}") }, value)
+                }))
             }
         }
     }

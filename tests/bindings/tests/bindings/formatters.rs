@@ -109,6 +109,15 @@ fn property_lists_print_each_value_in_its_keys_type() {
 }
 
 #[test]
+fn a_property_that_is_given_twice_gets_two_keys_in_json() {
+    let size = sys::CL_QUEUE_SIZE.into();
+    let list = PropertyList::<QueueProperty>::from_raw(&[size, 1, size, 2, 0]).unwrap();
+    let json = serde_json::json!({ "CL_QUEUE_SIZE": 1, "CL_QUEUE_SIZE#2": 2 });
+    assert_eq!(serde_json::json!(list), json);
+    assert_eq!(serde_json::from_value::<PropertyList<_>>(json).unwrap(), list);
+}
+
+#[test]
 fn a_run_inside_a_property_list_ends_at_its_own_terminator() {
     let counts = [sys::CL_DEVICE_PARTITION_BY_COUNTS, 3, 1, 0, 0];
     let counts = PropertyList::<DevicePartitionProperty>::from_raw(&counts).unwrap();
