@@ -1,5 +1,5 @@
-//! Threads that give one queue random work, which a model on the host follows. Each holds up the others' commands, so
-//! that those start late and on the driver's own threads.
+//! Threads that give one queue and its siblings random work, which a model on the host follows. Each holds up the
+//! others' commands, so that those start late and on the driver's own threads.
 
 use std::ops::Range;
 use std::{env, iter, thread};
@@ -22,6 +22,8 @@ struct Worker<'a> {
     program: &'a Program,
     own: Buffer<u32>,
     model: Vec<u32>,
+    /// On a sibling queue that only this thread uses.
+    aside: Buffer<u32>,
     shared: &'a Buffer<u32>,
     /// What this thread has added to each of the shared elements.
     added: Vec<u32>,
@@ -33,10 +35,11 @@ impl Worker<'_> {
         let (queue, len) = (&self.own.queue().clone(), range.len());
         let model = &mut self.model[range.clone()];
         let kernel = || self.program.kernel("slow");
-        match self.random.u8(..12) {
-            0 => add_one(kernel()?, &*self.own.sub_buffer(range)?, model)?,
+        match self.random.u8(..14) {
+            0 => add_one(kernel()?, queue, &*self.own.sub_buffer(range)?, model)?,
             1 | 2 => add_one(
                 kernel()?,
+                queue,
                 &*self.shared.sub_buffer(range.clone())?,
                 &mut self.added[range],
             )?,
@@ -65,6 +68,14 @@ impl Worker<'_> {
                 self.own = copy;
             }
             10 => add_one_in_svm(kernel()?, queue, value)?,
+            11 => add_one(kernel()?, self.aside.queue(), &self.own, &mut self.model)?,
+            12 => {
+                self.aside.copy_from(0, &self.own, ..)?;
+                self.aside.map_mut(range)?.fill(value);
+                model.fill(value);
+                add_one(kernel()?, queue, &self.aside, &mut self.model)?;
+                self.own.copy_from(0, &self.aside, ..)?;
+            }
             _ => assert!(self.own.to_vec()? == self.model, "a read differs"),
         }
         Ok(())
@@ -86,10 +97,10 @@ fn zeroes(queue: &Queue, random: &mut Rng) -> Result<Buffer<u32>> {
 }
 
 /// The kernel is dropped at once.
-fn add_one(mut kernel: Kernel, buffer: &Buffer<u32>, model: &mut [u32]) -> Result<()> {
+fn add_one(mut kernel: Kernel, on: &Queue, buffer: &Buffer<u32>, model: &mut [u32]) -> Result<()> {
     model.iter_mut().for_each(|it| *it += 1);
     // SAFETY: each work-item touches one element.
-    unsafe { kernel.launch(buffer.queue(), buffer.len(), (buffer, 20u32)) }
+    unsafe { kernel.launch(on, buffer.len(), (buffer, 20u32)) }
 }
 
 fn add_one_in_svm(mut kernel: Kernel, queue: &Queue, value: u32) -> Result<()> {
@@ -105,8 +116,9 @@ fn add_one_in_svm(mut kernel: Kernel, queue: &Queue, value: u32) -> Result<()> {
 
 fn work(program: &Program, shared: &Buffer<u32>, mut random: Rng) -> Result<Vec<u32>> {
     let own = zeroes(shared.queue(), &mut random)?;
+    let aside = zeroes(&shared.queue().sibling()?, &mut random)?;
     let (model, added) = (vec![0; LEN], vec![0; LEN]);
-    let mut worker = Worker { random, program, own, model, shared, added };
+    let mut worker = Worker { random, program, own, model, aside, shared, added };
     (0..STEPS).try_for_each(|_| worker.step())?;
     assert!(worker.own.to_vec()? == worker.model, "the last read differs");
     Ok(worker.added)
