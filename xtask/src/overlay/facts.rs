@@ -31,7 +31,7 @@ impl TryFrom<String> for Reason {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TypeFacts {
-    /// What another API's type is.
+    /// What another API's type is, or a handle that must stay as it was released.
     #[serde(rename = "type")]
     pub c_type: Option<CType>,
     /// A typedef that holds quantities, not constants.

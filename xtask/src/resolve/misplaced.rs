@@ -2,7 +2,7 @@
 
 use super::rules::{Kind, RETURN, Signature};
 use super::{NO_FACT, Resolver};
-use crate::model::{Element, Param, Shape, TypeKind};
+use crate::model::{CType, Element, Param, Shape, TypeKind};
 use crate::overlay::{Entry, ParamFacts};
 use crate::registry::Definition;
 
@@ -24,11 +24,17 @@ impl Resolver<'_> {
     pub(super) fn check_type_entries(&mut self) {
         for (name, entry) in self.overlay.types.iter() {
             let Some(raw) = self.registry.types.get(name) else { continue };
-            let is_foreign = matches!(raw.definition, Definition::Foreign);
+            let can_be_stated = matches!(raw.definition, Definition::Foreign)
+                || matches!(self.element(&CType::named(name), None), Ok(Element::Handle(_)));
             let is_handle = matches!(self.model.types[name].kind, TypeKind::Handle { .. });
             let is_number = self.model.primitive(name).is_some();
             let fields = [
-                ("type", entry.facts.c_type.is_some(), is_foreign, "another API's type"),
+                (
+                    "type",
+                    entry.facts.c_type.is_some(),
+                    can_be_stated,
+                    "another API's type, or a handle",
+                ),
                 ("exclusive", entry.facts.exclusive, is_handle, "a handle"),
                 ("number", entry.facts.number, is_number, "a typedef of a number"),
             ];

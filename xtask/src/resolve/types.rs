@@ -19,16 +19,17 @@ impl<'a> Resolver<'a> {
         let mut measures = HashMap::new();
         for (name, raw) in &self.registry.types {
             let entry = self.overlay.types.get(name);
+            let stated = entry.and_then(|entry| entry.facts.c_type.as_ref());
             let kind = match &raw.definition {
                 _ if name == DISPATCH_TABLE => TypeKind::Dispatch,
                 Definition::Struct(_) => TypeKind::Struct(Vec::new()),
                 Definition::Typedef(target) => {
-                    typedef(target, entry.is_some_and(|entry| entry.facts.exclusive))
+                    let exclusive = entry.is_some_and(|entry| entry.facts.exclusive);
+                    typedef(stated.unwrap_or(target), exclusive)
                 }
-                Definition::Foreign => match entry.and_then(|entry| entry.facts.c_type.clone()) {
-                    Some(target) => TypeKind::Alias(target),
-                    None => TypeKind::Incomplete,
-                },
+                Definition::Foreign => {
+                    stated.cloned().map_or(TypeKind::Incomplete, TypeKind::Alias)
+                }
             };
             if let TypeKind::Alias(target) = &kind {
                 let place =

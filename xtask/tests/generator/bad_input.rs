@@ -45,7 +45,7 @@ fn mistakes_in_a_registry() {
             "struct _cl_widget ",
             "struct _cl_platform_id ",
             "<name>cl_widget<",
-            "typedef cl_platform_id",
+            "type = \"cl_platform_id\"",
         ),
         ("<name>angles<", "<name>a\"); b<", "a\"); b", "cannot read"),
     ];

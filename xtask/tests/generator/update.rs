@@ -36,6 +36,17 @@ fn a_renamed_constant_and_a_renamed_field_keep_their_old_names() {
 }
 
 #[test]
+fn a_handle_may_get_a_new_name_of_which_the_old_is_a_typedef() {
+    let typedefs = "struct _cl_gear * <name>cl_gear</name>;</type>\
+                    <type category=\"define\">typedef <type>cl_gear</type> <name>cl_widget<";
+    let checkout = released(&replaced(REGISTRY, "struct _cl_widget * <name>cl_widget<", typedefs));
+    assert_has(&checkout.fails("update v1.0.1"), &["callers would break"]);
+    let facts = "[types]\ncl_gear.type = 'cl_widget'\ncl_widget.type = 'struct _cl_widget*'";
+    checkout.write("registry/overlay/gear.toml", facts);
+    assert_has(&checkout.passes("update v1.0.1").stdout, &["0 dropped"]);
+}
+
+#[test]
 fn an_info_name_may_be_renamed_together_with_its_type() {
     let next = replaced(REGISTRY, "CL_WIDGET_FLAGS", "CL_WIDGET_TRAITS");
     let checkout = released(&replaced(&next, "cl_widget_flags", "cl_widget_traits"));
