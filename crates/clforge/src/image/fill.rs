@@ -26,7 +26,8 @@ impl<P: Pod> Image<P> {
 /// It goes by the name, which also serves the types of extensions.
 fn bits(number: f64, channel: ChannelType) -> Result<u32> {
     let name = channel.to_string();
-    let values = 2f64.powi(name.rsplit("INT").next().and_then(|it| it.parse().ok()).unwrap_or(32));
+    let width = name.split(|c: char| !c.is_ascii_digit()).find_map(|digits| digits.parse().ok());
+    let values = 2f64.powi(width.unwrap_or(32));
     // Intel's runtime would fill 0 for some whole numbers that do not fit.
     let (least, most, is_whole) = match name.split('_').nth(1) {
         Some("UNSIGNED") => (0.0, values - 1.0, true),
