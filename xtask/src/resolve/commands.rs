@@ -64,6 +64,14 @@ impl Resolver<'_> {
                 (returns("cl_kernel") || lists_kernels, "return a kernel, or fill a list of them")
             }
             Role::CloneKernel => (returns("cl_kernel"), "return a kernel"),
+            Role::Build
+                if command
+                    .params
+                    .iter()
+                    .any(|it| matches!(it.shape, Shape::Callback { repeats: true, .. })) =>
+            {
+                (false, "call back only once")
+            }
             Role::Build => (
                 returns("cl_program") || (takes("cl_program") && command.returns_status()),
                 "return a program, or take one and return a status",

@@ -1,49 +1,90 @@
-//! Counts that no pointer uses. Where the rules have missed one, a safe method would let the driver read past an end.
+//! Counts that the rules may have missed. A safe method would then let the driver pass the end of what it is given.
 
 use heck::ToSnakeCase;
 
-use super::rules::Signature;
+use super::rules::{RETURN, Signature};
 use super::{NO_FACT, PASTE, Resolver};
-use crate::model::{Element, Param, Shape};
+use crate::model::{Element, Length, Param, Shape};
+
+/// An integer is above suspicion only with one of these in its name.
+const NO_COUNTS: [&str; 9] =
+    ["offset", "pitch", "width", "height", "depth", "index", "level", "miplevel", "plane"];
 
 impl Resolver<'_> {
     pub(super) fn check_counts(&mut self, signature: &Signature, params: &mut [Param]) {
-        for (index, count) in signature.slots.iter().enumerate() {
-            let is_used = params.iter().any(|it| it.shape.mentions().contains(&&count.name));
-            let is_integer =
-                matches!(params[index].shape, Shape::Value(Element::Number(it)) if !it.is_float());
-            if is_used || !is_integer || !is_a_count(&count.name) {
-                continue;
-            }
-            let is_guessed = |other: &usize| {
-                let is_guess = match params[*other].shape {
-                    Shape::Text | Shape::One(Element::Struct(_)) => true,
-                    Shape::Array { .. } | Shape::Bytes { .. } => other + 1 == index,
-                    _ => false,
-                };
-                is_guess && self.stated(signature, &signature.slots[*other]).length.is_none()
-            };
-            let nearest = (0..params.len()).filter(is_guessed).min_by_key(|it| it.abs_diff(index));
-            let Some(pointer) = nearest.map(|index| &mut params[index]) else { continue };
-            if self.stated(signature, count).why.is_some() {
-                continue;
-            }
-            let (owner, name) = (signature.owner, &count.name);
-            self.gaps.push(count.place.problem(
-                format!("nothing says whether `{name}` of {owner} counts `{}`", pointer.name),
+        // Then the method is `unsafe` already, and a count may well be that pointer's.
+        if params.iter().any(|it| it.name != RETURN && matches!(it.shape, Shape::Opaque { .. })) {
+            return;
+        }
+        for index in 0..params.len() {
+            let doubt = self.idle_integer(signature, params, index);
+            let doubt = doubt.or_else(|| self.second_array(signature, params, index));
+            let Some(Doubt { count, pointer, denial }) = doubt else { continue };
+            let (owner, slot) = (signature.owner, &signature.slots[pointer]);
+            let key = signature.key(&slot.name);
+            self.gaps.push(slot.place.problem(
+                format!("nothing says whether `{count}` of {owner} counts `{}`", slot.name),
                 format!(
-                    "{PASTE}\n# If it does not: {} = {{ why = \"WHAT IT COUNTS\" }}\n\
-                     {} = {{ length = \"{name}\", why = \"REASON\" }}",
-                    signature.key(name),
-                    signature.key(&pointer.name),
+                    "{PASTE}\n# If it does not: {denial}\n\
+                     # If it counts the bytes of a struct: {key} = {{ opaque = \"WHAT IT IS\" }}\n\
+                     {key} = {{ length = \"{count}\", why = \"REASON\" }}"
                 ),
             ));
-            pointer.shape = Shape::Opaque { why: NO_FACT.to_owned() };
+            params[pointer].shape = Shape::Opaque { why: NO_FACT.to_owned() };
         }
+    }
+
+    /// An integer that no pointer uses, beside one whose length could be that integer.
+    fn idle_integer(&self, signature: &Signature, params: &[Param], index: usize) -> Option<Doubt> {
+        let (slot, count) = (&signature.slots[index], params[index].name.clone());
+        let is_idle = matches!(params[index].shape, Shape::Value(Element::Number(it)) if !it.is_float())
+            && count != RETURN
+            && !is_used(&params[index], params)
+            && !count.to_snake_case().split('_').any(|word| NO_COUNTS.contains(&word));
+        let could_be_counted = |other: &usize| {
+            let (param, stated) =
+                (&params[*other], self.stated(signature, &signature.slots[*other]));
+            match &param.shape {
+                // An optional output, such as the event.
+                Shape::One(_) if stated.nullable == Some(true) || is_used(param, params) => false,
+                Shape::Text | Shape::One(_) | Shape::Array { length: Length::Fixed(_), .. } => true,
+                Shape::Array { .. } | Shape::Bytes { .. } => {
+                    other + 1 == index && stated.length.is_none()
+                }
+                _ => false,
+            }
+        };
+        let distance =
+            |other: &usize| (!count.contains(&params[*other].name), other.abs_diff(index));
+        let pointer =
+            (0..params.len()).filter(|_| is_idle).filter(could_be_counted).min_by_key(distance)?;
+        let denial = format!("{} = {{ why = \"WHAT IT MEANS\" }}", signature.key(&count));
+        self.stated(signature, slot).why.is_none().then_some(Doubt { count, pointer, denial })
+    }
+
+    /// A pointer that the rules take for one element, right after an array whose count it may share.
+    fn second_array(&self, signature: &Signature, params: &[Param], index: usize) -> Option<Doubt> {
+        let (slot, param) = (&signature.slots[index], &params[index]);
+        let Shape::Array { length: Length::Param(count), .. } =
+            &params[index.checked_sub(1)?].shape
+        else {
+            return None;
+        };
+        let is_guess = matches!(param.shape, Shape::One(_))
+            && !is_used(param, params)
+            && self.stated(signature, slot).length.is_none();
+        let denial = format!("{} = {{ length = 1, why = \"REASON\" }}", signature.key(&slot.name));
+        is_guess.then(|| Doubt { count: count.clone(), pointer: index, denial })
     }
 }
 
-fn is_a_count(name: &str) -> bool {
-    const WORDS: [&str; 7] = ["num", "n", "count", "length", "len", "size", "bytes"];
-    name.to_snake_case().split('_').any(|word| WORDS.contains(&word))
+struct Doubt {
+    count: String,
+    pointer: usize,
+    /// The entry that says that the count is not the pointer's.
+    denial: String,
+}
+
+fn is_used(param: &Param, params: &[Param]) -> bool {
+    params.iter().any(|other| other.shape.mentions().contains(&&param.name))
 }

@@ -12,7 +12,6 @@ mod origins;
 mod payloads;
 mod rules;
 mod shapes;
-mod twins;
 mod types;
 mod unused;
 
@@ -66,7 +65,6 @@ pub fn resolve(registry: &Registry, overlay: &Overlay, mode: Mode) -> Result<Res
     resolver.structs();
     resolver.check_answers();
     resolver.commands();
-    resolver.check_twins();
     resolver.dispatch();
     resolver.spread_origins();
     resolver.check_stable_handles();

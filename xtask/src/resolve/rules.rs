@@ -85,8 +85,6 @@ impl Resolver<'_> {
     pub(super) fn facts(&self, signature: &Signature, index: usize) -> ParamFacts {
         let slot = &signature.slots[index];
         let mut facts = self.stated(signature, slot);
-        let declared = slot.extent.and_then(|extent| self.registry.array_length(extent).ok());
-        facts.length = facts.length.or(declared.map(Length::Fixed));
         let by_neighbours = by_neighbours(signature, index);
         // A block with a size of its own, such as a fill pattern, is not what the role is about.
         if is_untyped_pointer(slot.c_type) && by_neighbours.length.is_none() {
@@ -98,6 +96,10 @@ impl Resolver<'_> {
         facts = facts.or(by_neighbours).or(self.by_type(signature, slot));
         if facts.memory.is_some() {
             facts = facts.or(for_memory(signature));
+        }
+        // A declared size beats any other constant, but not a count.
+        if let (Some(extent), None | Some(Length::Fixed(_))) = (slot.extent, &facts.length) {
+            facts.length = self.registry.array_length(extent).ok().map(Length::Fixed);
         }
         facts
     }
@@ -136,6 +138,9 @@ impl Resolver<'_> {
             // A command buffer already has its queues.
             facts.nullable = (signature.records() && target == "cl_command_queue").then_some(true);
         }
+        if slot.c_type.pointee().and_then(CType::pointee).is_some() {
+            facts.lengths = signature.find("lengths").map(|lengths| lengths.name.clone());
+        }
         if slot.name == RETURN && slot.c_type.is("cl_int") && !self.has_status_output(signature) {
             facts.holds = Some(STATUS.to_owned());
         }
@@ -151,9 +156,10 @@ impl Resolver<'_> {
         facts
     }
 
-    fn has_status_output(&self, signature: &Signature) -> bool {
-        let mut outputs = signature.slots.iter().filter(|slot| slot.c_type.pointee().is_some());
-        outputs.any(|slot| self.stated(signature, slot).holds.as_deref() == Some(STATUS))
+    pub(super) fn has_status_output(&self, signature: &Signature) -> bool {
+        signature.slots.iter().map(|slot| self.stated(signature, slot)).any(|facts| {
+            facts.holds.as_deref() == Some(STATUS) && facts.length == Some(Length::Fixed(1))
+        })
     }
 }
 

@@ -86,12 +86,13 @@ impl Resolver<'_> {
                 self.problems.push(exception.place.problem(cause, remedy));
             }
             (None, CType::Pointer { to, constant }) => {
-                let returns_status = signature.find(RETURN).is_none_or(|it| it.c_type.is("cl_int"));
+                let has_status = self.has_status_output(signature)
+                    || signature.find(RETURN).is_none_or(|it| it.c_type.is("cl_int"));
                 let facts = match constant {
                     _ if to.is("void") || name == RETURN => r#"opaque = "WHAT IT POINTS TO""#,
                     true => r#"length = "PARAMETER", why = "REASON""#,
-                    false if to.is("cl_int") && !returns_status => {
-                        r#"as = "cl_status", length = 1, why = "It receives the error code.""#
+                    false if to.is("cl_int") && !has_status => {
+                        r#"as = "cl_status", length = 1, why = "WHAT SHOWS THAT IT IS THE ERROR CODE""#
                     }
                     false => r#"length = 1, why = "REASON""#,
                 };

@@ -3,6 +3,7 @@
 mod edits;
 mod retired;
 mod revisions;
+mod twins;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -84,7 +85,7 @@ fn update(root: &Path, options: &Options) -> Result<()> {
     let mut update = Update { root, options, pins, xml, overlay_files, edits: Edits::default() };
     update.keep_old_names(&old_pins, &old_xml)?;
     let disagreements = update.read_specification()?;
-    update.regenerate(disagreements, &old, &report.changes)?;
+    update.regenerate(disagreements, [&old, &new], &report.changes)?;
 
     let added =
         report.changes.iter().filter(|it| (it.kind, it.change) == (Kind::Command, Event::Added));
@@ -156,13 +157,14 @@ impl Update<'_> {
     fn regenerate(
         mut self,
         mut problems: Problems,
-        old: &Registry,
+        [old, new]: [&Registry; 2],
         changes: &[Change],
     ) -> Result<()> {
         let overlay = Overlay::new(&self.overlay_files)?;
         let resolved = problems.note(inputs(&self.xml, &self.pins, &overlay).resolve());
         if let Some((_, resolved)) = &resolved {
             problems.0.extend(revisions::outdated(old, changes, &resolved.model, &overlay).0);
+            problems.0.extend(twins::forgetful(old, new, &resolved.model).0);
         }
         let (source, resolved) = problems.or(resolved)?.expect("a failure leaves a problem");
         let files = pipeline::files(self.root, &source, &resolved.model)?;

@@ -1,43 +1,34 @@
-//! Commands that differ only in their vendor's tag, as when Khronos promotes one. The new name must not lose the facts.
+//! A promoted or renamed command must not lose what the overlay says of its old name.
 
-use std::collections::HashMap;
+use crate::model::{Command, Lifetime, Model};
+use crate::names::untagged_name;
+use crate::problem::Problems;
+use crate::registry::Registry;
 
-use super::Resolver;
-use crate::names;
+/// The new commands that lack a fact of an old one whose name differs only in the vendor's tag.
+pub fn forgetful(old: &Registry, new: &Registry, model: &Model) -> Problems {
+    let (known, added): (Vec<_>, Vec<_>) =
+        model.commands.iter().partition(|(name, _)| old.commands.contains_key(*name));
+    let problem = |(name, command): (&String, &Command)| {
+        let stem = untagged_name(name, &command.origin);
+        let mut twins = known.iter().filter(|(name, it)| untagged_name(name, &it.origin) == stem);
+        let (twin, fact) = twins.find_map(|(twin, it)| Some((twin, lost(it, command)?)))?;
+        Some(new.commands.get(name)?.place.problem(
+            format!("{name} lacks {fact} of {twin}"),
+            "give it that too, in a new file in registry/overlay; if it is another kind of \
+             command, give it an entry under [hazards] until the update is done",
+        ))
+    };
+    Problems(added.into_iter().filter_map(problem).collect())
+}
 
-impl Resolver<'_> {
-    pub(super) fn check_twins(&mut self) {
-        let mut twins: HashMap<_, Vec<String>> = HashMap::new();
-        for (name, command) in &self.model.commands {
-            let stem = names::untagged_name(name, &command.origin);
-            // The names of types and parameters may change too.
-            let pointers = command.params.iter().map(|param| param.c_type.pointee().is_some());
-            twins.entry((stem, Vec::from_iter(pointers))).or_default().push(name.clone());
-        }
-        for names in twins.values() {
-            names.iter().for_each(|name| self.check_twin(name, names));
-        }
-    }
-
-    fn check_twin(&mut self, name: &str, twins: &[String]) {
-        let overlay = self.overlay;
-        let entries = |name: &str| {
-            let params = overlay.params.get(name).and_then(|table| table.iter().next());
-            [
-                ("roles", overlay.roles.get(name).map(|entry| &entry.place)),
-                ("hazards", overlay.hazards.get(name).map(|entry| &entry.place)),
-                ("params", params.map(|(_, entry)| &entry.place)),
-            ]
-        };
-        for (index, (section, own)) in entries(name).into_iter().enumerate() {
-            let others = twins.iter().find_map(|twin| Some((twin, entries(twin)[index].1?)));
-            let Some((twin, place)) = others.filter(|_| own.is_none()) else { continue };
-            self.gaps.push(self.registry.commands[name].place.problem(
-                format!("{name} has no entry under [{section}], unlike {twin} at {place}"),
-                "give it the same facts, in a new file in registry/overlay or your --overlay",
-            ));
-            let hazard = format!("Whatever {twin} asks of its caller may hold here too.");
-            self.model.commands[name].hazard.get_or_insert(hazard);
-        }
-    }
+fn lost(old: &Command, new: &Command) -> Option<&'static str> {
+    let kept = |it: &Command| it.params.iter().filter(|it| it.lifetime != Lifetime::Call).count();
+    Some(match () {
+        _ if new.hazard.is_some() => return None,
+        _ if old.hazard.is_some() => "the hazard",
+        _ if old.role.is_some() && new.role.is_none() => "the role",
+        _ if kept(old) > kept(new) => "a parameter's `lifetime`",
+        _ => return None,
+    })
 }

@@ -105,6 +105,12 @@ fn a_count_that_no_pointer_uses_is_asked_about() {
         ("const cl_widget_shape* shapes, cl_uint num_shapes", "num_shapes"),
         ("size_t shapeCount, const cl_widget_shape* shapes", "shapeCount"),
         ("cl_uint num_chars, const char* label", "num_chars"),
+        ("const char* label, size_t cb", "cb"),
+        ("cl_uint rank, cl_uint sides[3]", "rank"),
+        (
+            "cl_uint num_cloths, const cl_widget* cloths, const cl_widget_shape* shapes",
+            "num_cloths",
+        ),
         ("cl_uint num_coats, const cl_widget* cloths, cl_uint num_cloths", "num_cloths"),
     ];
     let checkout = Checkout::small();
@@ -121,6 +127,9 @@ fn a_count_that_no_pointer_uses_is_asked_about() {
         checkout.write("acme/facts.toml", lines.join("\n"));
         checkout.passes("gen --overlay acme");
         assert_has(&checkout.read("generated/model/opencl.yaml"), &[&format!("length: {count}")]);
+        let denial = lines.iter().find_map(|line| line.strip_prefix("# If it does not: "));
+        checkout.write("acme/facts.toml", denial.unwrap());
+        checkout.passes("gen --overlay acme");
     }
 }
 
@@ -139,32 +148,6 @@ fn an_error_code_of_another_name_is_proposed_as_one() {
     let fragment = replaced(&fragment_with("cl_int* err"), "<type>cl_int<", "<type>cl_widget<");
     checkout.write("acme.xml", fragment);
     assert_has(&checkout.fails("gen --fragment acme.xml"), &[".err = { as = \"cl_status\""]);
-}
-
-#[test]
-fn a_promoted_command_must_keep_the_facts_of_its_old_name() {
-    let checkout = Checkout::small();
-    checkout.write("acme/acme.xml", FRAGMENT);
-    checkout.write(
-        "acme/khr.xml",
-        FRAGMENT.replace("WidgetACME", "WidgetKHR").replace("cl_acme", "cl_khr"),
-    );
-    let sections = [
-        "hazards.NAME = 'It wears.'",
-        "roles.flush = ['NAME']",
-        "params.NAME.cloths = { lifetime = 'object', why = 'They stick.' }",
-    ];
-    for facts in sections {
-        checkout.write("acme/old.toml", facts.replace("NAME", "clPolishWidgetACME"));
-        checkout.write("acme/new.toml", "");
-        let said = checkout.fails("gen --overlay acme");
-        assert_has(&said, &["khr.xml:", "clPolishWidgetKHR has no entry", "old.toml:1"]);
-        checkout.passes("gen --overlay acme --allow-opaque");
-        let methods = checkout.read("generated/clforge-safe/src/methods/widget_extensions.rs");
-        assert_has(&methods, &["pub unsafe fn polish_widget_khr"]);
-        checkout.write("acme/new.toml", facts.replace("NAME", "clPolishWidgetKHR"));
-        checkout.passes("gen --overlay acme");
-    }
 }
 
 #[test]

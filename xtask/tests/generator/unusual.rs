@@ -78,6 +78,15 @@ const CASES: &[Case] = &[
     ),
     // A number beside the status.
     ("cl_int", "cl_mem mem, cl_int* errcode_ret", "", "Result<sys::cl_int>"),
+    (
+        "cl_int",
+        "cl_mem mem, cl_uint count, cl_int* codes",
+        "codes = { as = 'cl_status' }",
+        "call.check(result)",
+    ),
+    // A declared size beside a count, and against a convention.
+    ("cl_int", "cl_mem mem, cl_uint num_ids, cl_uint ids[1]", "", "Result<Vec<u32>>"),
+    ("cl_int", "cl_mem mem, const size_t region[8]", "", "[usize; 8]"),
     // Memory that is in use after the call.
     ("cl_int", "cl_mem mem, cl_bool blocking, size_t data_size, const void* data", "", "unsafe fn"),
     ("cl_int", "cl_mem mem, cl_uint num_sums, cl_uint* sums, cl_event* event", "", "unsafe fn"),
@@ -112,7 +121,7 @@ const CASES: &[Case] = &[
         "cl_context context, \
          void (*evicted)(cl_uint count,const cl_mem* objects,void* user_data), void* user_data",
         "",
-        "",
+        "unsafe fn",
     ),
     (
         "cl_int",

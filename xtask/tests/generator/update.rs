@@ -36,6 +36,29 @@ fn a_renamed_constant_and_a_renamed_field_keep_their_old_names() {
 }
 
 #[test]
+fn a_promoted_command_must_keep_the_facts_of_its_old_name() {
+    let sections = [
+        ("hazards.NAME = 'It wears.'", "the hazard"),
+        ("roles.flush = ['NAME']", "the role"),
+        ("params.NAME.angles = { lifetime = 'object', why = 'They stick.' }", "`lifetime`"),
+    ];
+    let next = REGISTRY.replace("WidgetEXT", "WidgetKHR").replace("cl_ext_spin", "cl_khr_spin");
+    for (facts, lost) in sections {
+        let checkout = Checkout::small();
+        checkout.write("mirror/v1.0.1/cl.xml", &next);
+        checkout.write("registry/overlay/old.toml", facts.replace("NAME", "clSpinWidgetEXT"));
+        checkout.passes("gen");
+        checkout.passes("api");
+        let turns = "params.clSpinWidgetKHR.turns = { length = 1, why = 'An output.' }";
+        checkout.write("registry/overlay/turns.toml", turns);
+        let update = "update v1.0.1 --accept-breaking";
+        assert_has(&checkout.fails(update), &["cl.xml:", "clSpinWidgetKHR lacks", lost]);
+        checkout.write("registry/overlay/new.toml", facts.replace("NAME", "clSpinWidgetKHR"));
+        checkout.passes(update);
+    }
+}
+
+#[test]
 fn a_handle_may_get_a_new_name_of_which_the_old_is_a_typedef() {
     let typedefs = "struct _cl_gear * <name>cl_gear</name>;</type>\
                     <type category=\"define\">typedef <type>cl_gear</type> <name>cl_widget<";

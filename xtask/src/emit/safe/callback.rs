@@ -8,7 +8,7 @@ use crate::emit::api::types;
 use crate::emit::rust::{self, comment, ident};
 use crate::model::{Element, Length, Model, Param, Role, Shape};
 
-/// If a closure can stand for this callback, the parameter that carries it. It must be told all but the objects.
+/// If a closure can stand for this callback, the parameter that carries it. It must be told all that is [`shown`].
 pub fn closure_data<'p>(model: &Model, param: &'p Param) -> Option<&'p String> {
     let Shape::Callback { params, user_data, .. } = &param.shape else { return None };
     user_data
@@ -16,12 +16,12 @@ pub fn closure_data<'p>(model: &Model, param: &'p Param) -> Option<&'p String> {
         .filter(|_| shown(params).all(|inner| argument(model, params, inner).is_some()))
 }
 
-/// Objects are left out: one that is being destroyed must not be touched, and the closure can
+/// A single object is left out: one that is being destroyed must not be touched, and the closure can
 /// capture any other. A slice tells its own count.
 fn shown(params: &[Param]) -> impl Iterator<Item = &Param> {
     params.iter().filter(|inner| {
         inner.shape != Shape::UserData
-            && inner.shape.handle().is_none()
+            && !matches!(inner.shape, Shape::Value(Element::Handle(_)))
             && !params.iter().any(|other| other.shape.mentions().contains(&&inner.name))
     })
 }

@@ -54,7 +54,7 @@ fn of_param(method: &Arguments, param: &Param) -> Option<String> {
                 .to_owned()
         }
         // A query only looks up the address.
-        Shape::Memory { length: None, .. }
+        Shape::Memory { space: Space::Any, length: None }
             if param.is_copied() && command.role == Some(Role::Query) =>
         {
             return None;
