@@ -5,7 +5,7 @@ use std::slice;
 use clforge_safe::*;
 
 use crate::check::{Outcome, advanced, ensure, equal, numbers, refused, same, skip_unless};
-use crate::rig::{ADVANCE, COUNT, enqueue_advance};
+use crate::rig::{ADVANCE, COUNT, advance_in, enqueue_advance};
 use crate::{Rig, Test};
 
 pub fn tests() -> Vec<Test> {
@@ -27,11 +27,11 @@ pub fn tests() -> Vec<Test> {
     ]
 }
 
-/// Enqueues a kernel that waits for `gate`, and gives its buffer, its event and the CPU's result.
-fn start(rig: &Rig, queue: &CommandQueue, gate: &[Event]) -> Outcome<(Mem, Event, Vec<u32>)> {
+/// Enqueues a kernel, and gives its buffer, its event and the CPU's result.
+fn start(rig: &Rig, queue: &CommandQueue) -> Outcome<(Mem, Event, Vec<u32>)> {
     let data = numbers(COUNT, 1);
     let buffer = rig.buffer(&data)?;
-    let event = enqueue_advance(queue, &rig.program(ADVANCE)?, &buffer, 3, gate)?;
+    let event = enqueue_advance(queue, &rig.program(ADVANCE)?, &buffer, 3, &[])?;
     Ok((buffer, event, advanced(&data, 3)))
 }
 
@@ -43,13 +43,19 @@ fn user(rig: &Rig) -> Outcome {
     rig.needs("clCreateUserEvent")?;
     let gate = rig.context.create_user_event()?;
     equal("a new user event", status(&gate)?, ExecutionStatus::SUBMITTED)?;
-    let (buffer, event, expected) = start(rig, &rig.queue, slice::from_ref(&gate))?;
+    let data = numbers(COUNT, 1);
+    let buffer = rig.buffer(&data)?;
+    // It is kept to the end, since NVIDIA 580 frees a released kernel that has yet to start.
+    let kernel = advance_in(&rig.program(ADVANCE)?, Some(&buffer), 3)?;
+    let wait = slice::from_ref(&gate);
+    // SAFETY: there is a number for each work-item.
+    let event = unsafe { rig.queue.enqueue_nd_range_kernel(&kernel, None, &[COUNT], None, wait) }?;
     let held = status(&event);
     // SAFETY: it is no failure, and is set once.
     unsafe { gate.set_user_event_status(ExecutionStatus::COMPLETE) }?;
     let is_held = matches!(held.clone()?, ExecutionStatus::QUEUED | ExecutionStatus::SUBMITTED);
     ensure(is_held, format!("the kernel was {} before the event was set", held?))?;
-    same("the buffer", &rig.read(&buffer)?, &expected)?;
+    same("the buffer", &rig.read(&buffer)?, &advanced(&data, 3))?;
     Event::wait_for_events(slice::from_ref(&event))?;
     equal("the kernel's event", status(&event)?, ExecutionStatus::COMPLETE)?;
     equal("its type", event.info(EventInfo::COMMAND_TYPE)?, CommandType::NDRANGE_KERNEL)
@@ -69,7 +75,7 @@ fn failed_user(rig: &Rig) -> Outcome {
 fn two_queues(rig: &Rig, command: &str) -> Outcome {
     rig.needs(command)?;
     let other = rig.new_queue(CommandQueueProperties::empty())?;
-    let (buffer, event, expected) = start(rig, &other, &[])?;
+    let (buffer, event, expected) = start(rig, &other)?;
     other.flush()?;
     let events = &[event];
     match command {
@@ -81,7 +87,7 @@ fn two_queues(rig: &Rig, command: &str) -> Outcome {
 }
 
 fn old_marker(rig: &Rig) -> Outcome {
-    let (_buffer, kernel, _) = start(rig, &rig.queue, &[])?;
+    let (_buffer, kernel, _) = start(rig, &rig.queue)?;
     rig.queue.enqueue_barrier()?;
     let marker = rig.queue.enqueue_marker()?;
     equal("its type", marker.info(EventInfo::COMMAND_TYPE)?, CommandType::MARKER)?;
@@ -92,7 +98,7 @@ fn old_marker(rig: &Rig) -> Outcome {
 fn profiling(rig: &Rig) -> Outcome {
     use ProfilingInfo as At;
     let queue = rig.new_queue(CommandQueueProperties::PROFILING_ENABLE)?;
-    let (_buffer, event, _) = start(rig, &queue, &[])?;
+    let (_buffer, event, _) = start(rig, &queue)?;
     queue.finish()?;
     let names = [At::QUEUED, At::SUBMIT, At::START, At::END];
     let times = names.iter().map(|name| event.profiling_info(*name)).collect::<Result<Vec<_>>>()?;
@@ -100,7 +106,7 @@ fn profiling(rig: &Rig) -> Outcome {
 }
 
 fn no_profiling(rig: &Rig) -> Outcome {
-    let (_buffer, event, _) = start(rig, &rig.queue, &[])?;
+    let (_buffer, event, _) = start(rig, &rig.queue)?;
     rig.queue.finish()?;
     refused(event.profiling_info(ProfilingInfo::END), Status::PROFILING_INFO_NOT_AVAILABLE)
 }
