@@ -3,7 +3,7 @@
 use std::panic::catch_unwind;
 use std::thread;
 
-use clforge::{Buffer, CommandBuffer, Queue, Rect, Result};
+use clforge::{Buffer, Queue, Rect, Result};
 use clforge_mock::{Mock, Steer};
 use clforge_test_support::is_child;
 
@@ -46,9 +46,10 @@ fn on_rusticl_a_read_whose_wait_fails_returns_only_once_it_has_ended() {
 }
 
 #[test]
+#[cfg(feature = "experimental")]
 fn a_command_buffer_does_not_forget_a_run_whose_wait_fails() {
     on_mock_named("Any", |mock, buffer| {
-        let mut commands = CommandBuffer::record(buffer.queue())?.finish()?;
+        let mut commands = clforge::CommandBuffer::record(buffer.queue())?.finish()?;
         commands.run()?;
         assert_fails_only_once_ended(mock, || commands.run().map(drop));
         Ok(())
