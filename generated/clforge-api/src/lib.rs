@@ -8,7 +8,7 @@
 //! | Feature | Adds |
 //! |---|---|
 //! | `records` | The module `records`: a struct for the calls of each command |
-//! | `serde` | `Serialize` and `Deserialize` in the form of clforge's JSON, and `records` |
+//! | `serde` | `Serialize` and `Deserialize` in the form of clforge's JSON, and `records`. A null handle as a query's answer comes back as no answer |
 //! | `experimental` | Extensions that Khronos may still change, outside the promise of compatibility |
 
 #![warn(missing_docs)]

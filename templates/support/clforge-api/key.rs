@@ -7,6 +7,9 @@ use crate::group::Group;
 use crate::{Address, DecodeError, PropertyList, Text};
 
 /// An info name of the group `G`, whose value is a `T` and whose query takes an `I`.
+///
+/// Keys differ in type, so they are no patterns. Compare a `G` with one by `==`, in a `match` as a guard, and list
+/// them [`untyped`](Self::untyped).
 pub struct Key<G, T, I: ?Sized = ()> {
     name: G,
     types: PhantomData<fn(&I) -> T>,

@@ -63,7 +63,8 @@ impl<'s> AnyCall<'s> {
 
     /// The same call under the built-in schema, with the position of its command there.
     pub(crate) fn retyped(&self) -> Option<(Id, AnyCall<'static>)> {
-        let (id, mut call) = AnyCall::built_in(self.name(), |name| self.arg(name))?;
+        let (id, command) = (0..).zip(&*SCHEMA.commands).find(|(_, it)| it.name == self.name())?;
+        let mut call = AnyCall::built_in(command, |name| self.arg(name))?;
         call.set_outcome(self.result.as_ref(), self.status.map(Value::Constant).as_ref())?;
         Some((id, AnyCall { start_ns: self.start_ns, end_ns: self.end_ns, ..call }))
     }
@@ -71,12 +72,11 @@ impl<'s> AnyCall<'s> {
 
 impl AnyCall<'static> {
     pub(crate) fn built_in<'v, 's: 'v>(
-        name: &str,
+        command: &'static Command,
         arg: impl Fn(&str) -> Option<&'v Value<'s>>,
-    ) -> Option<(Id, Self)> {
-        let (id, command) = (0..).zip(&*SCHEMA.commands).find(|(_, known)| known.name == name)?;
+    ) -> Option<Self> {
         let shapes = command.params.iter().map(|param| (&*param.name, param.shape));
-        Some((id, Self::new(command, retype::siblings(shapes, arg)?, 0)))
+        Some(Self::new(command, retype::siblings(shapes, arg)?, 0))
     }
 
     pub(crate) fn set_outcome(

@@ -8,6 +8,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::{AnyCall, Call, NoRecord};
 use crate::Value;
+use crate::schema::SCHEMA;
 use crate::serialize::Untyped;
 
 impl Serialize for AnyCall<'_> {
@@ -44,7 +45,9 @@ struct Stored {
 
 impl Stored {
     fn call(&self) -> Option<AnyCall<'static>> {
-        let (_, mut call) = AnyCall::built_in(&self.name, |name| self.args.0.get(name))?;
+        let mut known = SCHEMA.commands.iter().chain(&*SCHEMA.callbacks);
+        let command = known.find(|command| command.name == self.name)?;
+        let mut call = AnyCall::built_in(command, |name| self.args.0.get(name))?;
         // Null stands both for a null result and for none yet.
         let result = self.result.as_ref().map_or(&Value::Null, |result| &result.0);
         let status = self.status.as_ref().map(|status| &status.0);

@@ -177,3 +177,14 @@ fn the_schema_that_traces_store_is_the_compiled_one() {
     let stored: Schema = serde_json::from_str(stored).unwrap();
     assert!(json!(stored) == json!(SCHEMA));
 }
+
+#[test]
+fn a_callback_comes_back_from_json_but_has_no_record() {
+    let stored = json!({
+        "name": "clBuildProgram.pfn_notify", "start_ns": 5, "duration_ns": 2,
+        "args": { "program": "0x10", "user_data": null }, "result": null, "status": null,
+    });
+    let callback: AnyCall = serde_json::from_value(stored.clone()).unwrap();
+    assert_eq!(json!(callback), stored);
+    assert!(Call::try_from(&callback).is_err());
+}

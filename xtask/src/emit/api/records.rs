@@ -94,7 +94,7 @@ fn record(model: &Model, c_name: &str, command: &Command) -> TokenStream {
         pub struct #name {
             #(#fields)*
             #(
-                /// What it returned, if it did.
+                /// What it returned, if it did. A failure usually gives null.
                 pub result: Option<#result>,
             )*
             /// Its error code, if it returned and has one.

@@ -27,7 +27,7 @@ pub struct ImportMemoryArm {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -62,7 +62,7 @@ pub struct SvmAllocArm {
     /// `cl_uint`
     pub alignment: u32,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<Address>,
 
     /// Its error code, if it returned and has one.

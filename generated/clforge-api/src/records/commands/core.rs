@@ -314,7 +314,7 @@ pub struct CreateContext {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Context>,
 
     /// Its error code, if it returned and has one.
@@ -352,7 +352,7 @@ pub struct CreateContextFromType {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Context>,
 
     /// Its error code, if it returned and has one.
@@ -491,7 +491,7 @@ pub struct CreateCommandQueueWithProperties {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::CommandQueue>,
 
     /// Its error code, if it returned and has one.
@@ -604,7 +604,7 @@ pub struct CreateBuffer {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -644,7 +644,7 @@ pub struct CreateBufferWithProperties {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -682,7 +682,7 @@ pub struct CreateSubBuffer {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -723,7 +723,7 @@ pub struct CreateImage {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -767,7 +767,7 @@ pub struct CreateImageWithProperties {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -808,7 +808,7 @@ pub struct CreatePipe {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -1055,7 +1055,7 @@ pub struct SvmAlloc {
     /// `cl_uint`
     pub alignment: u32,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<Address>,
 
     /// Its error code, if it returned and has one.
@@ -1107,7 +1107,7 @@ pub struct CreateSamplerWithProperties {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Sampler>,
 
     /// Its error code, if it returned and has one.
@@ -1220,7 +1220,7 @@ pub struct CreateProgramWithSource {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Program>,
 
     /// Its error code, if it returned and has one.
@@ -1264,7 +1264,7 @@ pub struct CreateProgramWithBinary {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Program>,
 
     /// Its error code, if it returned and has one.
@@ -1302,7 +1302,7 @@ pub struct CreateProgramWithBuiltInKernels {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Program>,
 
     /// Its error code, if it returned and has one.
@@ -1337,7 +1337,7 @@ pub struct CreateProgramWithIl {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Program>,
 
     /// Its error code, if it returned and has one.
@@ -1512,7 +1512,7 @@ pub struct LinkProgram {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Program>,
 
     /// Its error code, if it returned and has one.
@@ -1698,7 +1698,7 @@ pub struct CreateKernel {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Kernel>,
 
     /// Its error code, if it returned and has one.
@@ -1756,7 +1756,7 @@ pub struct CloneKernel {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Kernel>,
 
     /// Its error code, if it returned and has one.
@@ -2162,7 +2162,7 @@ pub struct CreateUserEvent {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Event>,
 
     /// Its error code, if it returned and has one.
@@ -2358,7 +2358,7 @@ pub struct GetExtensionFunctionAddressForPlatform {
     /// `const char*`
     pub func_name: Pointer<Text>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<Address>,
 
     /// Its error code, if it returned and has one.
@@ -2437,7 +2437,7 @@ pub struct CreateImage2d {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -2490,7 +2490,7 @@ pub struct CreateImage3d {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -2582,7 +2582,7 @@ pub struct GetExtensionFunctionAddress {
     /// `const char*`
     pub func_name: Pointer<Text>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<Address>,
 
     /// Its error code, if it returned and has one.
@@ -2614,7 +2614,7 @@ pub struct CreateCommandQueue {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::CommandQueue>,
 
     /// Its error code, if it returned and has one.
@@ -2652,7 +2652,7 @@ pub struct CreateSampler {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Sampler>,
 
     /// Its error code, if it returned and has one.

@@ -709,7 +709,7 @@ pub struct EnqueueMapBuffer {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<Address>,
 
     /// Its error code, if it returned and has one.
@@ -769,7 +769,7 @@ pub struct EnqueueMapImage {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<Address>,
 
     /// Its error code, if it returned and has one.

@@ -69,7 +69,7 @@ pub struct CreateFromDx9MediaSurfaceIntel {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -183,7 +183,7 @@ pub struct CreateAcceleratorIntel {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::AcceleratorIntel>,
 
     /// Its error code, if it returned and has one.
@@ -338,7 +338,7 @@ pub struct CreateFromVaApiMediaSurfaceIntel {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -454,7 +454,7 @@ pub struct HostMemAllocIntel {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<Address>,
 
     /// Its error code, if it returned and has one.
@@ -495,7 +495,7 @@ pub struct DeviceMemAllocIntel {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<Address>,
 
     /// Its error code, if it returned and has one.
@@ -536,7 +536,7 @@ pub struct SharedMemAllocIntel {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<Address>,
 
     /// Its error code, if it returned and has one.
@@ -901,7 +901,7 @@ pub struct CreateBufferWithPropertiesIntel {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.

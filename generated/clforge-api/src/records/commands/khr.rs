@@ -62,7 +62,7 @@ pub struct CreateFromD3d10BufferKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -100,7 +100,7 @@ pub struct CreateFromD3d10Texture2dKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -138,7 +138,7 @@ pub struct CreateFromD3d10Texture3dKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -290,7 +290,7 @@ pub struct CreateFromD3d11BufferKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -328,7 +328,7 @@ pub struct CreateFromD3d11Texture2dKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -366,7 +366,7 @@ pub struct CreateFromD3d11Texture3dKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -528,7 +528,7 @@ pub struct CreateFromDx9MediaSurfaceKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -641,7 +641,7 @@ pub struct CreateEventFromEglSyncKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Event>,
 
     /// Its error code, if it returned and has one.
@@ -682,7 +682,7 @@ pub struct CreateFromEglImageKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -815,7 +815,7 @@ pub struct IcdGetFunctionAddressForPlatformKhr {
     /// `const char*`
     pub func_name: Pointer<Text>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<Address>,
 
     /// Its error code, if it returned and has one.
@@ -876,7 +876,7 @@ pub struct CreateProgramWithIlKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Program>,
 
     /// Its error code, if it returned and has one.
@@ -931,7 +931,7 @@ pub struct CreateCommandQueueWithPropertiesKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::CommandQueue>,
 
     /// Its error code, if it returned and has one.
@@ -1047,7 +1047,7 @@ pub struct CreateSemaphoreWithPropertiesKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::SemaphoreKhr>,
 
     /// Its error code, if it returned and has one.
@@ -1383,7 +1383,7 @@ pub struct CreateEventFromGlSyncKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Event>,
 
     /// Its error code, if it returned and has one.
@@ -1453,7 +1453,7 @@ pub struct CreateFromGlBuffer {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -1494,7 +1494,7 @@ pub struct CreateFromGlTexture {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -1529,7 +1529,7 @@ pub struct CreateFromGlRenderbuffer {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -1707,7 +1707,7 @@ pub struct CreateFromGlTexture2d {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -1748,7 +1748,7 @@ pub struct CreateFromGlTexture3d {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::Mem>,
 
     /// Its error code, if it returned and has one.
@@ -1784,7 +1784,7 @@ pub struct CreateCommandBufferKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::CommandBufferKhr>,
 
     /// Its error code, if it returned and has one.
@@ -2682,7 +2682,7 @@ pub struct RemapCommandBufferKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<handle::CommandBufferKhr>,
 
     /// Its error code, if it returned and has one.
@@ -2722,7 +2722,7 @@ pub struct SvmAllocWithPropertiesKhr {
     /// The output `cl_int*`.
     pub errcode_ret: Pointer<Status>,
 
-    /// What it returned, if it did.
+    /// What it returned, if it did. A failure usually gives null.
     pub result: Option<Address>,
 
     /// Its error code, if it returned and has one.
