@@ -40,7 +40,12 @@ impl Dump {
     /// Writes each program's code, and the options, logs and binaries of its builds, under `folder`.
     ///
     /// No name has a process ID or a handle in it, so the dumps of two runs can be compared.
-    pub fn write(trace: &Trace, folder: &Path) -> io::Result<Self> {
+    ///
+    /// # Errors
+    /// Unless the folder is new or empty, and can be written.
+    pub fn write(trace: &Trace, folder: impl AsRef<Path>) -> io::Result<Self> {
+        let folder = folder.as_ref();
+        crate::claim_folder(folder)?;
         let mut namesakes = BTreeMap::<String, u64>::new();
         let name = |process: &Process| {
             let name = rank_prefix(process.rank()) + &file_name(program_name(process));

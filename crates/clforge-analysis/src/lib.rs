@@ -21,6 +21,7 @@ mod check;
 mod dump;
 mod export;
 mod facts;
+mod folder;
 mod lanes;
 mod names;
 mod parallel;
@@ -34,5 +35,7 @@ mod walk;
 pub use self::check::{Check, Finding, FindingKind, Frame, Occurrence, Site};
 pub use self::dump::Dump;
 pub use self::export::{export_chrome, export_ctf, export_parquet};
+#[doc(hidden)]
+pub use self::folder::claim_folder;
 pub use self::report::{ReportOptions, write_report};
 pub use self::tally::{Change, Comparison, Group, Grouping, Row, Tables, Tally, TallyOptions};

@@ -94,8 +94,12 @@ impl Ledger {
         let occurrence = |listed: &Listed| {
             let [made_by, released_by] =
                 listed.made_and_released.map(|both| both.map(site)).unwrap_or_default();
-            let object = listed.object.map(|handle| format!("{handle:#x}"));
-            Some(Occurrence { site: site(listed.call)?, object, made_by, released_by })
+            Some(Occurrence {
+                site: site(listed.call)?,
+                object: listed.object,
+                made_by,
+                released_by,
+            })
         };
         let finding = |(key, entry): (Key, Entry)| {
             let finding = Finding {

@@ -18,7 +18,7 @@ use std::path::PathBuf;
 
 use clforge_api::Status;
 use clforge_trace::{Argument, Outcome, Process, Trace};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
 use self::freed_svm::FreedSvm;
 use self::habits::Habits;
@@ -119,15 +119,19 @@ pub struct Occurrence {
     /// The call at fault.
     #[serde(flatten)]
     pub site: Site,
-    /// The handle or the address in question, in hexadecimal.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub object: Option<String>,
+    /// The handle or the address in question. JSON has it in hexadecimal.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "hexadecimal")]
+    pub object: Option<u64>,
     /// The call that made an object which is gone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub made_by: Option<Site>,
     /// The call that gave up its last reference.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub released_by: Option<Site>,
+}
+
+fn hexadecimal<S: Serializer>(address: &Option<u64>, out: S) -> Result<S::Ok, S::Error> {
+    address.map(|address| format!("{address:#x}")).serialize(out)
 }
 
 /// A call, and where it was made.
@@ -138,13 +142,13 @@ pub struct Site {
     pub name: String,
     /// The call as `clforge print` shows it, with long arguments cut.
     pub text: String,
-    /// The name of its error code, if it returned one.
+    /// The name of its error code, if it returned one. It is the trace's, which may be newer than this crate.
     pub status: Option<String>,
     /// When it began, since the trace did.
     pub start_ns: u64,
     /// The position of its process in [`Trace::processes`].
     pub process: usize,
-    /// Its number in that process, from 1, as `clforge replay --until` takes it.
+    /// Its number among that process's calls and callbacks, from 1, as `clforge replay --until` takes it.
     pub call: u64,
     /// The host's name.
     pub host: String,
@@ -228,9 +232,8 @@ type Skip = (&'static str, &'static str);
 
 /// Why calls are missing from a process's trace, if they are.
 fn gaps(process: &Process) -> Option<&'static str> {
-    let is_damaged = process.lost_calls() > 0 || process.is_damaged();
     let filtered = process.is_filtered().then_some("calls were left out by --include or --exclude");
-    filtered.or(is_damaged.then_some("parts of the trace are lost"))
+    filtered.or(process.is_damaged().then_some("parts of the trace are lost"))
 }
 
 fn examine(process: &Process) -> (Vec<(ledger::Key, Finding)>, Vec<Skip>) {

@@ -29,7 +29,7 @@ pub struct Comparison {
 #[non_exhaustive]
 pub struct Change {
     /// The field of [`Tables`](super::Tables) that has the row.
-    pub table: &'static str,
+    pub table: String,
     /// As in [`Row`].
     pub name: String,
     /// As in [`Row`].
@@ -96,7 +96,7 @@ fn distance(old: Option<u64>, new: Option<u64>) -> u64 {
     old.zip(new).map_or(0, |(old, new)| old.abs_diff(new))
 }
 
-fn changes(table: &'static str, old: &[Row], new: &[Row]) -> Vec<Change> {
+fn changes(table: &str, old: &[Row], new: &[Row]) -> Vec<Change> {
     let mut pairs = BTreeMap::new();
     for (run, rows) in [old, new].into_iter().enumerate() {
         for row in rows {
@@ -106,7 +106,7 @@ fn changes(table: &'static str, old: &[Row], new: &[Row]) -> Vec<Change> {
     }
     pairs.retain(|_, [old, new]| old.differs_from(new));
     let changes = pairs.into_iter().map(|((name, shape), [old, new])| Change {
-        table,
+        table: table.to_owned(),
         name: name.clone(),
         shape: shape.clone(),
         baseline_count: old.count,

@@ -94,6 +94,7 @@ pub struct Tables {
     /// The three tables before, by device.
     pub devices: Vec<Row>,
     /// The most that any one process held at once in buffers, images, pipes, SVM, and USM other than the host's.
+    /// A thread has that of its process.
     pub peak_memory_bytes: u64,
 }
 
@@ -173,10 +174,9 @@ impl Tally {
             tables: sums.into_tables(),
         };
         let totals = totals.into_tables();
-        let is_filtered = trace.processes().iter().any(Process::is_filtered);
         let asked_for_times = trace.processes().iter().any(|it| it.fact(TIMING_FACT).is_some());
         Self {
-            caveats: totals.caveats(is_filtered, asked_for_times),
+            caveats: totals.caveats(trace, asked_for_times),
             asked_for_times,
             duration_ns: trace.duration_ns(),
             process_count: trace.processes().len(),
@@ -202,11 +202,16 @@ const TABLES: [(&str, &str); 6] = [
 ];
 
 impl Tables {
-    fn caveats(&self, is_filtered: bool, asked_for_times: bool) -> Vec<String> {
+    fn caveats(&self, trace: &Trace, asked_for_times: bool) -> Vec<String> {
         let sum = |number: fn(&Row) -> u64| self.devices.iter().map(number).sum::<u64>();
         let (commands, timed) = (sum(|row| row.count - row.failures), sum(|row| row.timed));
         let mut caveats = Vec::new();
-        if is_filtered {
+        let has_unreadable_files = trace.unreadable_files().next().is_some();
+        if has_unreadable_files || trace.processes().iter().any(Process::is_damaged) {
+            caveats
+                .push("Parts of the trace are lost, so counts and times are too low.".to_owned());
+        }
+        if trace.processes().iter().any(Process::is_filtered) {
             caveats.push(
                 "Calls were left out by --include or --exclude, so rows may be missing, and peak memory and the \
                  directions of SVM and USM copies may be wrong."

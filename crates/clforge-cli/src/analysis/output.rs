@@ -13,6 +13,7 @@ fn cannot_write(path: &Path, cause: io::Error) -> anyhow::Error {
     match cause.kind() {
         // The reader of a pipe may stop when it likes.
         io::ErrorKind::BrokenPipe => cause.into(),
+        io::ErrorKind::DirectoryNotEmpty => anyhow!("{cause} with -o"),
         _ => anyhow!("cannot write {}: {cause}; choose another place with -o", path.display()),
     }
 }
@@ -60,16 +61,13 @@ fn is_descriptor(path: &Path) -> bool {
     links.filter_map(folder).any(|folder| folder.starts_with("/proc"))
 }
 
-/// Takes only a folder that is new or empty, so that nothing is overwritten or mixed.
+/// Takes only a folder that is new or empty. A new one is removed again if the writing fails.
 pub fn folder<T>(path: &Path, write: impl FnOnce() -> io::Result<T>) -> Result<T> {
     if path.as_os_str() == DASH {
         bail!("this output is a folder, which standard output cannot take; name one with -o");
     }
     let is_new = !path.exists();
-    let entries = fs::create_dir_all(path).and_then(|()| fs::read_dir(path));
-    if entries.map_err(|cause| cannot_write(path, cause))?.next().is_some() {
-        bail!("{} is not empty; choose a new or empty folder with -o", path.display());
-    }
+    clforge_analysis::claim_folder(path).map_err(|cause| cannot_write(path, cause))?;
     write().map_err(|cause| {
         if is_new {
             let _ = fs::remove_dir_all(path);

@@ -91,6 +91,22 @@ fn a_truncated_trace_of_threads() {
     let left = sum(&require!(bench.assert_all_agree())["calls"], "count");
     assert!((1..whole).contains(&left), "{left} of {whole}");
     assert_has(&bench.report_data(&[])["warnings"].to_string(), &["truncated"]);
+    assert_has(&bench.tally(&[])["caveats"].to_string(), &["Parts of the trace are lost"]);
+}
+
+#[test]
+fn the_library_refuses_a_folder_that_is_in_use() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["clone"]);
+    let (trace, used) = (clforge_trace::Trace::open(bench.trace()).unwrap(), bench.trace());
+    let outcomes = [
+        clforge_analysis::Dump::write(&trace, &used).map(drop),
+        clforge_analysis::export_ctf(&trace, &used),
+        clforge_analysis::export_parquet(&trace, &used),
+    ];
+    for outcome in outcomes {
+        assert_has(&outcome.unwrap_err().to_string(), &["trace is not empty"]);
+    }
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! A call as the file has it.
 
 use std::collections::HashMap;
+use std::fmt;
 
 use clforge_api::Status;
 use clforge_api::schema::{Command, Role, Shape};
@@ -13,13 +14,19 @@ use crate::varint;
 /// A call, or an invocation of one of the program's callbacks, with its arguments still encoded.
 ///
 /// `'t` is the life of the trace, and `'c` lasts until the next call is read.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy)]
 pub struct RawCall<'t, 'c> {
     pub(super) process: &'t Process,
     pub(super) command: &'t Command,
     pub(super) lane: &'c Lane,
     pub(super) labels: &'c HashMap<u64, String>,
     pub(super) execution: Option<&'c Execution>,
+}
+
+impl fmt::Debug for RawCall<'_, '_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(&self.decode(), f)
+    }
 }
 
 /// The command and the parameter that a callback was given to, and the rest of its record.
@@ -118,14 +125,14 @@ impl<'t, 'c> RawCall<'t, 'c> {
         }
     }
 
-    /// Its error code, if it returned. A command that has none gives `SUCCESS`.
+    /// Its error code, if it returned. A command that has none gives `SUCCESS`, even if it
+    /// [has failed](Self::has_failed).
     #[inline]
     pub fn status(&self) -> Option<Status> {
         if let Outcome::Returned { status, .. } = self.outcome() { Some(status) } else { None }
     }
 
     /// Whether it returned an error code, or null from an allocator that has no code to give.
-    #[doc(hidden)]
     #[inline]
     pub fn has_failed(&self) -> bool {
         self.status().is_some_and(|status| status != Status::SUCCESS)

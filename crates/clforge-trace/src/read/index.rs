@@ -74,8 +74,8 @@ impl Block {
         }
         let mut bytes = Vec::new();
         let start = self.offset + HEADER_BYTES as u64;
-        let read = File::open(&source.path)
-            .and_then(|file| read_at(&file, start, self.length as usize, &mut bytes));
+        let read =
+            source.open().and_then(|file| read_at(&file, start, self.length as usize, &mut bytes));
         let cause = match (read, &self.content) {
             (Err(error), _) => error.to_string(),
             (_, Content::Whole(crc)) if *crc != crc32fast::hash(&bytes) => {
@@ -97,7 +97,7 @@ impl Index {
     }
 
     pub fn scan(&mut self, source: &Source) -> Result<(), ErrorKind> {
-        let file = File::open(&source.path).map_err(ErrorKind::Io)?;
+        let file = source.open().map_err(ErrorKind::Io)?;
         let mut end = self.read_prologue(&file, source)?;
         if self.prologue.is_none() && !self.has_blocks() {
             // Some other kind of file is not searched to its end.

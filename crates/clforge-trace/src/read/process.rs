@@ -1,5 +1,6 @@
 //! One traced process, and the file that it wrote.
 
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -13,7 +14,6 @@ use super::timeline::{Segment, Timeline};
 use crate::format::DEVICE_STREAM;
 
 /// A process in a trace. One that calls `exec` is two, with the same pid.
-#[derive(Debug)]
 pub struct Process {
     pub(super) source: Source,
     pub(super) index: Index,
@@ -24,6 +24,16 @@ pub struct Process {
     facts: Vec<(String, String)>,
     pid: u32,
     wide_pointers: bool,
+}
+
+/// The schema and the index would take hundreds of kilobytes.
+impl fmt::Debug for Process {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Process")
+            .field("pid", &self.pid)
+            .field("path", &self.path())
+            .finish_non_exhaustive()
+    }
 }
 
 impl Process {
@@ -119,10 +129,11 @@ impl Process {
         &self.index.notices
     }
 
-    /// Whether a warning so far tells of damage or loss.
+    /// Whether it has lost calls, or a warning so far tells of damage.
     #[doc(hidden)]
     pub fn is_damaged(&self) -> bool {
-        self.warnings().iter().any(|warning| !self.notices().contains(&warning.message))
+        self.lost_calls() > 0
+            || self.warnings().iter().any(|warning| !self.notices().contains(&warning.message))
     }
 
     /// An entry of its process block, which `docs/trace-format.md` lists.

@@ -12,6 +12,8 @@ use super::Warning;
 #[derive(Debug)]
 pub(super) struct Source {
     pub path: PathBuf,
+    /// It stays right if the working directory changes.
+    absolute_path: PathBuf,
     pub bytes_read: AtomicU64,
     /// A set, since a place may be read more than once.
     warnings: Mutex<BTreeSet<Warning>>,
@@ -19,7 +21,12 @@ pub(super) struct Source {
 
 impl Source {
     pub fn new(path: PathBuf) -> Self {
-        Self { path, bytes_read: AtomicU64::new(0), warnings: Mutex::default() }
+        let absolute_path = std::path::absolute(&path).unwrap_or_else(|_| path.clone());
+        Self { path, absolute_path, bytes_read: AtomicU64::new(0), warnings: Mutex::default() }
+    }
+
+    pub fn open(&self) -> io::Result<File> {
+        File::open(&self.absolute_path)
     }
 
     pub fn warnings(&self) -> MutexGuard<'_, BTreeSet<Warning>> {

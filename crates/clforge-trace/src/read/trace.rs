@@ -1,10 +1,10 @@
 //! A folder of process files, on one time scale.
 
 use std::collections::HashMap;
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
+use std::{fmt, fs};
 
 use super::index::Index;
 use super::schemas::Schemas;
@@ -13,7 +13,6 @@ use super::{Call, Calls, Error, ErrorKind, NoRecord, Process, Warning};
 use crate::format::{PROCESS_EXTENSION, RUN_EXTENSION, rank_prefix};
 
 /// A recorded run. All of its times are nanoseconds since [`Trace::started`].
-#[derive(Debug)]
 pub struct Trace {
     pub(super) processes: Vec<Process>,
     /// Files that gave nothing but warnings.
@@ -25,9 +24,16 @@ pub struct Trace {
     started_ns: Option<u64>,
 }
 
+impl fmt::Debug for Trace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Trace").field("processes", &self.processes).finish_non_exhaustive()
+    }
+}
+
 impl Trace {
     /// Opens the folder that `clforge record` wrote, or one file of it. The program may have been killed, or may
-    /// still be running. Damage is no error: see [`Trace::warnings`].
+    /// still be running. Damage is no error: see [`Trace::warnings`]. The files are read as needed, so they must
+    /// stay in place.
     pub fn open(path: impl AsRef<Path>) -> Result<Self, Error> {
         Self::open_rank(path.as_ref(), None)
     }
@@ -129,6 +135,9 @@ impl Trace {
     }
 
     /// The calls in the same order, as record structs. Callbacks have none, and are left out.
+    ///
+    /// A record does not say whose it is, although a handle means something only within its process. For that, take
+    /// [`Self::calls`] and `Call::try_from(&call.decode())`.
     pub fn records(&self) -> impl Iterator<Item = Result<Call, NoRecord>> {
         let mut calls = self.calls();
         std::iter::from_fn(move || {

@@ -369,3 +369,13 @@ fn the_stored_trace_of_format_1_gives_record_structs() {
     );
     assert_eq!(trace.warnings(), []);
 }
+
+#[test]
+fn a_trace_stays_readable_from_another_working_directory() {
+    // The other tests use only absolute paths.
+    std::env::set_current_dir(env!("CARGO_MANIFEST_DIR")).unwrap();
+    let trace = Trace::open("tests/fixtures/format-1").unwrap();
+    std::env::set_current_dir("/").unwrap();
+    assert!(trace.records().count() > 0);
+    assert_eq!(trace.warnings(), []);
+}

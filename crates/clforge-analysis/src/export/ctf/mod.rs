@@ -29,7 +29,12 @@ const FIRST_CALL_ID: u32 = 2;
 /// Writes a CTF trace for each host, in a folder of its own under `folder`. `babeltrace2 FOLDER` merges them.
 ///
 /// Events and fields are named as in THAPI's `opencl_model.yaml`, which has no events for callbacks.
-pub fn export_ctf(trace: &Trace, folder: &Path) -> io::Result<()> {
+///
+/// # Errors
+/// Unless the folder is new or empty, and can be written.
+pub fn export_ctf(trace: &Trace, folder: impl AsRef<Path>) -> io::Result<()> {
+    let folder = folder.as_ref();
+    crate::claim_folder(folder)?;
     let mut classes = Classes::default();
     let firsts: Vec<usize> = trace.processes().iter().map(|it| classes.first_of(it)).collect();
     let started = trace.started().and_then(|time| time.duration_since(UNIX_EPOCH).ok());

@@ -2,8 +2,8 @@
 
 mod table;
 
+use std::io;
 use std::path::Path;
-use std::{fs, io};
 
 use clforge_trace::Trace;
 
@@ -50,8 +50,12 @@ const COMMANDS: [(&str, Type); 13] = [
 ];
 
 /// Writes `calls.parquet` and `device_commands.parquet` in `folder`.
-pub fn export_parquet(trace: &Trace, folder: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
+///
+/// # Errors
+/// Unless the folder is new or empty, and can be written.
+pub fn export_parquet(trace: &Trace, folder: impl AsRef<Path>) -> io::Result<()> {
+    let folder = folder.as_ref();
+    crate::claim_folder(folder)?;
     let mut calls = Table::create(&folder.join("calls.parquet"), CONTEXT.iter().chain(&CALLS))?;
     let mut commands =
         Table::create(&folder.join("device_commands.parquet"), CONTEXT.iter().chain(&COMMANDS))?;
