@@ -3,7 +3,7 @@
 use super::Resolver;
 use crate::c::{CType, Declaration};
 use crate::model::{
-    Direction, GroupKind, Length, Lifetime, Ownership, Role, STATUS, Space, TypeKind,
+    Direction, Element, GroupKind, Length, Lifetime, Ownership, Role, STATUS, Space,
 };
 use crate::overlay::ParamFacts;
 use crate::problem::Place;
@@ -81,7 +81,7 @@ impl Resolver<'_> {
         entries.reduce(ParamFacts::or).unwrap_or_default()
     }
 
-    /// The overlay beats the rules.
+    /// An exception beats a declared size, that a convention, and that the rules.
     pub(super) fn facts(&self, signature: &Signature, index: usize) -> ParamFacts {
         let slot = &signature.slots[index];
         let mut facts = self.stated(signature, slot);
@@ -97,9 +97,15 @@ impl Resolver<'_> {
         if facts.memory.is_some() {
             facts = facts.or(for_memory(signature));
         }
-        // A declared size beats any other constant, but not a count.
-        if let (Some(extent), None | Some(Length::Fixed(_))) = (slot.extent, &facts.length) {
-            facts.length = self.registry.array_length(extent).ok().map(Length::Fixed);
+        let exception = self.overlay.params.get(signature.owner).and_then(|it| it.get(&slot.name));
+        if let (Some(extent), None) =
+            (slot.extent, exception.and_then(|it| it.facts.length.as_ref()))
+        {
+            let declared = self.registry.array_length(extent).ok();
+            // `things[1]` after a count is C's old way to write a list.
+            if declared != Some(1) || matches!(facts.length, None | Some(Length::Fixed(_))) {
+                facts.length = declared.map(Length::Fixed);
+            }
         }
         facts
     }
@@ -107,10 +113,9 @@ impl Resolver<'_> {
     /// Whether a counted pointer is what an enqueued command transfers, or fills when it runs.
     fn outlasts_call(&self, signature: &Signature, slot: &Slot, facts: &ParamFacts) -> bool {
         let CType::Pointer { to, constant } = slot.c_type else { return false };
-        let kind = to.name().and_then(|name| self.model.types.get(name)).map(|found| &found.kind);
         let blocks = signature.slots.iter().any(|slot| slot.name.starts_with("blocking"));
         let is_output = !constant && facts.direction != Some(Direction::In);
-        !matches!(kind, Some(TypeKind::Handle { .. }))
+        !matches!(self.element(to, None), Ok(Element::Handle(_)))
             && (blocks || (signature.enqueues() && is_output))
     }
 
@@ -118,15 +123,16 @@ impl Resolver<'_> {
         let mut facts = ParamFacts::default();
         let target = slot.c_type.pointee().unwrap_or(slot.c_type).name().unwrap_or_default();
         let output = matches!(slot.c_type, CType::Pointer { constant: false, .. });
-        let kind = self.model.types.get(target).map(|found| &found.kind);
+        // A promoted handle or struct is another name for the old one.
+        let element = self.element(&CType::named(target), None);
 
         if self.model.groups.get(target).is_some_and(|group| group.kind == GroupKind::Properties) {
             facts.nullable = Some(true);
         }
-        if matches!(kind, Some(TypeKind::Struct(_))) {
+        if matches!(element, Ok(Element::Struct(_))) {
             facts.length = (!output).then_some(Length::Fixed(1));
         }
-        if matches!(kind, Some(TypeKind::Handle { .. })) {
+        if let Ok(Element::Handle(target)) = element {
             let makes = signature.owner.starts_with("clCreate") || target == "cl_event";
             // A wrong guess this way only leaks.
             let only_names = signature.owner.starts_with("clGet");
@@ -137,9 +143,6 @@ impl Resolver<'_> {
             }
             // A command buffer already has its queues.
             facts.nullable = (signature.records() && target == "cl_command_queue").then_some(true);
-        }
-        if slot.c_type.pointee().and_then(CType::pointee).is_some() {
-            facts.lengths = signature.find("lengths").map(|lengths| lengths.name.clone());
         }
         if slot.name == RETURN && slot.c_type.is("cl_int") && !self.has_status_output(signature) {
             facts.holds = Some(STATUS.to_owned());

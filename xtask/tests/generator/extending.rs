@@ -107,6 +107,9 @@ fn a_count_that_no_pointer_uses_is_asked_about() {
         ("cl_uint num_chars, const char* label", "num_chars"),
         ("const char* label, size_t cb", "cb"),
         ("cl_uint rank, cl_uint sides[3]", "rank"),
+        ("cl_uint num_planes, size_t offsets[4]", "num_planes"),
+        ("const cl_widget_shape* shapes, cl_uint plane_count", "plane_count"),
+        ("cl_uint count, const char** names, const cl_widget_shape* shapes", "count"),
         (
             "cl_uint num_cloths, const cl_widget* cloths, const cl_widget_shape* shapes",
             "num_cloths",
@@ -131,6 +134,37 @@ fn a_count_that_no_pointer_uses_is_asked_about() {
         checkout.write("acme/facts.toml", denial.unwrap());
         checkout.passes("gen --overlay acme");
     }
+}
+
+#[test]
+fn an_entry_about_something_else_does_not_hide_a_count() {
+    let shapes = "const cl_widget_shape* shapes, cl_uint num_shapes";
+    let cases = [
+        (shapes, "shapes = { nullable = true, why = 'A test.' }", "`num_shapes`"),
+        (&format!("void* cookie, {shapes}"), "cookie = { opaque = 'A test.' }", "`num_shapes`"),
+        (
+            "cl_uint count, const char** labels, const size_t* sizes",
+            "sizes = { length = 'count', why = 'A test.' }",
+            "labels = { lengths = \"sizes\"",
+        ),
+    ];
+    let checkout = Checkout::small();
+    for (params, entry, named) in cases {
+        checkout.write("acme/acme.xml", fragment_with(params));
+        checkout.write("acme/facts.toml", format!("params.clPolishWidgetACME.{entry}"));
+        assert_has(&checkout.fails("gen --overlay acme"), &["nothing says whether", named]);
+    }
+}
+
+#[test]
+fn a_build_may_call_back_only_once() {
+    let checkout = Checkout::small();
+    let callback = "void (*step)(cl_widget widget,void* user_data), void* user_data";
+    checkout.write("acme/acme.xml", fragment_with(callback));
+    let facts = "roles.build = ['clPolishWidgetACME']\n\
+                 params.clPolishWidgetACME.step = { repeats = true, why = 'A test.' }";
+    checkout.write("acme/facts.toml", facts);
+    assert_has(&checkout.fails("gen --overlay acme"), &["call back only once"]);
 }
 
 #[test]

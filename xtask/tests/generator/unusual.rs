@@ -87,6 +87,7 @@ const CASES: &[Case] = &[
     // A declared size beside a count, and against a convention.
     ("cl_int", "cl_mem mem, cl_uint num_ids, cl_uint ids[1]", "", "Result<Vec<u32>>"),
     ("cl_int", "cl_mem mem, const size_t region[8]", "", "[usize; 8]"),
+    ("cl_int", "cl_mem mem, cl_uint ids[1]", "ids = { length = 4 }", "unsafe fn"),
     // Memory that is in use after the call.
     ("cl_int", "cl_mem mem, cl_bool blocking, size_t data_size, const void* data", "", "unsafe fn"),
     ("cl_int", "cl_mem mem, cl_uint num_sums, cl_uint* sums, cl_event* event", "", "unsafe fn"),
