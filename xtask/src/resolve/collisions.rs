@@ -111,7 +111,7 @@ impl Resolver<'_> {
                 None => c.claim(tag, name, &raw.place, &mut problems),
                 Some(first) => problems.push(raw.place.problem(
                     format!("{first} and {name} both point to `struct {tag}`"),
-                    format!("make the newer one another name in the overlay, as in `types.{name} = {{ type = \"{first}\" }}`"),
+                    "make the newer one another name in the overlay: `types.NEWER = { type = \"OLDER\" }`",
                 )),
             }
         }

@@ -25,7 +25,8 @@ impl Resolver<'_> {
         for (name, entry) in self.overlay.types.iter() {
             let Some(raw) = self.registry.types.get(name) else { continue };
             let can_be_stated = matches!(raw.definition, Definition::Foreign)
-                || matches!(self.element(&CType::named(name), None), Ok(Element::Handle(_)));
+                || (self.is_handle(name)
+                    && matches!(self.element(&CType::named(name), None), Ok(Element::Handle(_))));
             let is_handle = matches!(self.model.types[name].kind, TypeKind::Handle { .. });
             let is_number = self.model.primitive(name).is_some();
             let fields = [

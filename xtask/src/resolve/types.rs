@@ -25,7 +25,7 @@ impl<'a> Resolver<'a> {
                 Definition::Struct(_) => TypeKind::Struct(Vec::new()),
                 Definition::Typedef(target) => {
                     let exclusive = entry.is_some_and(|entry| entry.facts.exclusive);
-                    typedef(stated.unwrap_or(target), exclusive)
+                    typedef(stated.filter(|_| self.is_handle(name)).unwrap_or(target), exclusive)
                 }
                 Definition::Foreign => {
                     stated.cloned().map_or(TypeKind::Incomplete, TypeKind::Alias)
@@ -56,6 +56,16 @@ impl<'a> Resolver<'a> {
             };
             self.problems.push(raw.place.problem(cause, "define it from other, simpler types"));
         }
+    }
+
+    /// By the registry alone, under this name or through typedefs.
+    pub(super) fn is_handle(&self, name: &str) -> bool {
+        let target = |name: &str| match &self.registry.types.get(name)?.definition {
+            Definition::Typedef(target) => Some(target),
+            _ => None,
+        };
+        let chain = std::iter::successors(target(name), |it| target(it.name()?));
+        chain.take(MAX_TYPE_DEPTH).any(|it| matches!(typedef(it, false), TypeKind::Handle { .. }))
     }
 
     fn vectors(&mut self, of: &str) {

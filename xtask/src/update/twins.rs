@@ -1,14 +1,16 @@
 //! A promoted or renamed command must not lose what the overlay says of its old name.
 
-use crate::model::{Command, Lifetime, Model};
+use crate::model::{Command, Lifetime, Model, Ownership, Param};
 use crate::names::untagged_name;
 use crate::problem::Problems;
 use crate::registry::Registry;
 
 /// The new commands that lack a fact of an old one whose name differs only in the vendor's tag.
 pub fn forgetful(old: &Registry, new: &Registry, model: &Model) -> Problems {
-    let (known, added): (Vec<_>, Vec<_>) =
-        model.commands.iter().partition(|(name, _)| old.commands.contains_key(*name));
+    // A command from one of the overlay's fragments is in neither registry.
+    let is_added = |name| new.commands.contains_key(name) && !old.commands.contains_key(name);
+    let (added, known): (Vec<_>, Vec<_>) =
+        model.commands.iter().partition(|(name, _)| is_added(*name));
     let problem = |(name, command): (&String, &Command)| {
         let stem = untagged_name(name, &command.origin);
         let mut twins = known.iter().filter(|(name, it)| untagged_name(name, &it.origin) == stem);
@@ -16,19 +18,25 @@ pub fn forgetful(old: &Registry, new: &Registry, model: &Model) -> Problems {
         Some(new.commands.get(name)?.place.problem(
             format!("{name} lacks {fact} of {twin}"),
             "give it that too, in a new file in registry/overlay; if it is another kind of \
-             command, give it an entry under [hazards] until the update is done",
+             command, give it an entry under [hazards], and after the update remove that and run \
+             `cargo xtask api --accept-breaking`",
         ))
     };
     Problems(added.into_iter().filter_map(problem).collect())
 }
 
 fn lost(old: &Command, new: &Command) -> Option<&'static str> {
-    let kept = |it: &Command| it.params.iter().filter(|it| it.lifetime != Lifetime::Call).count();
+    let has_fewer = |has: fn(&Param) -> bool| {
+        let count = |command: &Command| command.params.iter().filter(|it| has(it)).count();
+        count(new) < count(old)
+    };
     Some(match () {
         _ if new.hazard.is_some() => return None,
         _ if old.hazard.is_some() => "the hazard",
         _ if old.role.is_some() && new.role.is_none() => "the role",
-        _ if kept(old) > kept(new) => "a parameter's `lifetime`",
+        _ if has_fewer(|it| it.lifetime != Lifetime::Call) => "a parameter's `lifetime`",
+        _ if has_fewer(|it| it.ownership != Ownership::Borrowed) => "a parameter's `ownership`",
+        _ if has_fewer(|it| it.guard.is_some()) => "a parameter's `guard`",
         _ => return None,
     })
 }

@@ -41,12 +41,7 @@ fn mistakes_in_a_registry() {
         ("<types>", &deep, "<a>", "deeper than the limit"),
         ("* <name>turns", &stars, "***", "limit"),
         ("<type>cl_ulong</type>* ", "<type>cl_nothing</type>* ", "cl_nothing", "cl_nothing"),
-        (
-            "struct _cl_widget ",
-            "struct _cl_platform_id ",
-            "<name>cl_widget<",
-            "type = \"cl_platform_id\"",
-        ),
+        ("struct _cl_widget ", "struct _cl_platform_id ", "<name>cl_widget<", "types.NEWER"),
         ("<name>angles<", "<name>a\"); b<", "a\"); b", "cannot read"),
     ];
     assert_each_refused("cl.xml", REGISTRY, "gen --registry cl.xml", &mistakes);

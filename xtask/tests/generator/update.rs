@@ -41,6 +41,7 @@ fn a_promoted_command_must_keep_the_facts_of_its_old_name() {
         ("hazards.NAME = 'It wears.'", "the hazard"),
         ("roles.flush = ['NAME']", "the role"),
         ("params.NAME.angles = { lifetime = 'object', why = 'They stick.' }", "`lifetime`"),
+        ("params.NAME.widget = { ownership = 'consumed', why = 'It breaks.' }", "`ownership`"),
     ];
     let next = REGISTRY.replace("WidgetEXT", "WidgetKHR").replace("cl_ext_spin", "cl_khr_spin");
     for (facts, lost) in sections {
@@ -59,6 +60,31 @@ fn a_promoted_command_must_keep_the_facts_of_its_old_name() {
 }
 
 #[test]
+fn so_must_one_that_came_from_a_fragment() {
+    let command = |vendor: &str| {
+        format!(
+            "<command><proto>cl_int clBreakWidget{vendor}</proto><param>cl_widget widget</param></command>"
+        )
+    };
+    let extension = |vendor: &str| {
+        let name = format!("cl_{}_break", vendor.to_lowercase());
+        format!(
+            "<extension name='{name}'><require><command name='clBreakWidget{vendor}'/></require></extension>"
+        )
+    };
+    let next = replaced(REGISTRY, "</commands>", &(command("KHR") + "</commands>"));
+    let checkout =
+        released(&replaced(&next, "</extensions>", &(extension("KHR") + "</extensions>")));
+    let (command, extension) = (command("ACME"), extension("ACME"));
+    checkout.write(
+        "registry/overlay/acme.xml",
+        format!("<registry><commands>{command}</commands><extensions>{extension}</extensions></registry>"),
+    );
+    checkout.write("registry/overlay/acme.toml", "hazards.clBreakWidgetACME = 'It frees.'");
+    assert_has(&checkout.fails("update v1.0.1"), &["clBreakWidgetKHR lacks the hazard"]);
+}
+
+#[test]
 fn a_handle_may_get_a_new_name_of_which_the_old_is_a_typedef() {
     let typedefs = "struct _cl_gear * <name>cl_gear</name>;</type>\
                     <type category=\"define\">typedef <type>cl_gear</type> <name>cl_widget<";
@@ -67,6 +93,24 @@ fn a_handle_may_get_a_new_name_of_which_the_old_is_a_typedef() {
     let facts = "[types]\ncl_gear.type = 'cl_widget'\ncl_widget.type = 'struct _cl_widget*'";
     checkout.write("registry/overlay/gear.toml", facts);
     assert_has(&checkout.passes("update v1.0.1").stdout, &["0 dropped"]);
+
+    let fragment = "<registry><commands><command><proto>cl_gear clCreateGearACME</proto>\
+        <param>cl_platform_id platform</param><param>cl_int* errcode_ret</param></command></commands>\
+        <extensions><extension name='cl_acme_gear'><require><command name='clCreateGearACME'/></require>\
+        </extension></extensions></registry>";
+    checkout.write("gear.xml", fragment);
+    checkout.passes("gen --fragment gear.xml");
+    let methods = checkout.tree("generated/clforge-safe/src/methods").into_values();
+    let methods = String::from_iter(methods);
+    assert_has(methods.split_once("fn create_gear_acme").unwrap().1, &["call.created(result)"]);
+    assert!(!methods.contains("call.named(result)"));
+}
+
+#[test]
+fn only_a_handle_can_become_another_name_for_one() {
+    let checkout = Checkout::small();
+    checkout.write("registry/overlay/flags.toml", "types.cl_widget_flags.type = 'cl_widget'");
+    assert_has(&checkout.fails("gen"), &["`type` does not apply to cl_widget_flags"]);
 }
 
 #[test]
