@@ -43,3 +43,16 @@ fn bits(number: f64, channel: ChannelType) -> Result<u32> {
     }
     Ok(if is_whole { number as i64 as u32 } else { (number as f32).to_bits() })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_extensions_type_has_the_width_in_its_name() {
+        for channel in [ChannelType::UNSIGNED_INT_RAW10_EXT, ChannelType::UNSIGNED_INT10X6_EXT] {
+            assert_eq!(bits(1023.0, channel).ok(), Some(1023));
+            assert!(bits(1024.0, channel).is_err());
+        }
+    }
+}
