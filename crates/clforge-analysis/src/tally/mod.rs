@@ -206,8 +206,7 @@ impl Tables {
         let sum = |number: fn(&Row) -> u64| self.devices.iter().map(number).sum::<u64>();
         let (commands, timed) = (sum(|row| row.count - row.failures), sum(|row| row.timed));
         let mut caveats = Vec::new();
-        let has_unreadable_files = trace.unreadable_files().next().is_some();
-        if has_unreadable_files || trace.processes().iter().any(Process::is_damaged) {
+        if trace.is_damaged() {
             caveats
                 .push("Parts of the trace are lost, so counts and times are too low.".to_owned());
         }

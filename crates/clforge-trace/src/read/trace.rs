@@ -119,6 +119,12 @@ impl Trace {
         self.unreadable.iter().map(|source| &*source.path)
     }
 
+    /// Whether a file or a part of one is lost. Damage within a block shows only once the block is read.
+    #[doc(hidden)]
+    pub fn is_damaged(&self) -> bool {
+        !self.unreadable.is_empty() || self.processes.iter().any(Process::is_damaged)
+    }
+
     /// When the first process began to record. An empty trace has no time.
     pub fn started(&self) -> Option<SystemTime> {
         SystemTime::UNIX_EPOCH.checked_add(Duration::from_nanos(self.started_ns?))
