@@ -201,6 +201,7 @@ impl Check {
         let mut all: Vec<Finding> = merged.into_values().collect();
         all.sort_by_key(|finding| (finding.kind, finding.calls.first().map(|it| it.site.start_ns)));
         let stale: BTreeSet<String> = source::resolve(trace, &mut all);
+        let all = join_alike(all);
         let (advice, findings) = all.into_iter().partition(|finding| finding.kind.is_advice());
         let skips = skips
             .into_iter()
@@ -225,6 +226,24 @@ impl Finding {
         self.calls
             .extend(other.calls.into_iter().take(MOST_LISTED.saturating_sub(self.calls.len())));
     }
+}
+
+/// Stacks that differ only beyond what is shown of them are one place.
+fn join_alike(findings: Vec<Finding>) -> Vec<Finding> {
+    let (mut joined, mut positions) = (Vec::<Finding>::new(), BTreeMap::new());
+    for finding in findings {
+        let place = finding.calls.first().and_then(|it| it.site.place());
+        let look = (finding.kind, finding.message.clone(), finding.log.clone(), place);
+        let position = *positions.entry(look).or_insert(joined.len());
+        match joined.get_mut(position) {
+            Some(known) => {
+                known.merge(finding);
+                known.calls.sort_by_key(|it| (it.site.process, it.site.call));
+            }
+            None => joined.push(finding),
+        }
+    }
+    joined
 }
 
 /// What was not checked, and why.

@@ -20,6 +20,9 @@ const NOT_THE_PROGRAMS: [&str; 6] = [
     "/crates/clforge/src/",
 ];
 
+/// A call shows this many lines of its stack.
+const MOST_LINES: usize = 3;
+
 struct Module {
     /// Nothing, if it is missing or no regular file.
     modified: Option<SystemTime>,
@@ -42,6 +45,11 @@ impl Frame {
         #[cfg(not(unix))]
         let path = module.clone().into();
         Self { module, path, offset: frame.offset, function: None, file: None, line: None }
+    }
+
+    fn address(&self) -> String {
+        let function = self.function.as_ref().map(|name| format!("{name} in "));
+        format!("{}{}+{:#x}", function.unwrap_or_default(), self.module, self.offset)
     }
 }
 
@@ -95,11 +103,24 @@ fn expand(symbols: &Loader, frame: Frame) -> Vec<Frame> {
 }
 
 impl Site {
+    /// The source line and its callers, or else the innermost frame and the nearest caller with a name.
+    pub(super) fn place(&self) -> Option<String> {
+        let mut places: Vec<_> = self.own_lines().take(MOST_LINES).collect();
+        if places.is_empty() {
+            let caller = self.frames().skip(1).find(|frame| frame.function.is_some());
+            places.extend(self.frames().take(1).chain(caller).map(Frame::address));
+        }
+        (!places.is_empty()).then(|| places.join(", from "))
+    }
+
+    /// The C library calls `main`, and may be the only module with names and line numbers.
+    fn frames(&self) -> impl Iterator<Item = &Frame> {
+        self.backtrace.iter().filter(|frame| !frame.module.contains("/libc.so"))
+    }
+
     /// `FILE:LINE` of each frame that is the program's own, innermost first.
-    pub(super) fn own_lines(&self) -> impl Iterator<Item = String> {
-        // The C library calls `main`, and may be the only module with line numbers.
-        let frames = self.backtrace.iter().filter(|frame| !frame.module.contains("/libc.so"));
-        let lines = frames.filter_map(|frame| Some((frame.file.as_ref()?, frame.line?)));
+    fn own_lines(&self) -> impl Iterator<Item = String> {
+        let lines = self.frames().filter_map(|frame| Some((frame.file.as_ref()?, frame.line?)));
         let own =
             lines.filter(|(file, _)| !NOT_THE_PROGRAMS.iter().any(|folder| file.contains(folder)));
         own.map(|(file, line)| format!("{file}:{line}"))

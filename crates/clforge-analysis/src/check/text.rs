@@ -9,23 +9,8 @@ use crate::units::{counted, size};
 
 /// A finding shows this many of its calls, and advice one.
 const MOST_SHOWN: usize = 5;
-/// A call shows this many lines of its stack.
-const MOST_LINES: usize = 3;
 
 impl Site {
-    /// The source line and its callers, or else the innermost frame.
-    fn place(&self) -> Option<String> {
-        let lines = self
-            .own_lines()
-            .take(MOST_LINES)
-            .reduce(|inner, outer| format!("{inner}, from {outer}"));
-        lines.or_else(|| {
-            let frame = self.backtrace.first()?;
-            let function = frame.function.as_ref().map(|name| format!("{name} in "));
-            Some(format!("{}{}+{:#x}", function.unwrap_or_default(), frame.module, frame.offset))
-        })
-    }
-
     fn write(&self, f: &mut fmt::Formatter<'_>, lead: &str) -> fmt::Result {
         let (seconds, rank) =
             (self.start_ns as f64 / 1e9, self.rank.map(|rank| format!("rank {rank}, ")));

@@ -8,7 +8,7 @@ use std::time::SystemTime;
 use clforge_test_support::{Driver, require, run};
 use serde_json::Value;
 
-use crate::harness::{Bench, MODES, assert_has};
+use crate::harness::{Bench, MODES, assert_has, compile};
 use crate::support::{SOURCE, kinds, list, row};
 
 #[track_caller]
@@ -126,6 +126,25 @@ fn failed_calls_are_counted_and_placed() {
     let check = bench.check();
     assert!(check["findings"][0]["calls"][0]["source"].is_null());
     assert_has(check["skipped"][0].as_str().unwrap(), &["program", "newer than the trace"]);
+}
+
+#[test]
+fn findings_that_would_read_alike_are_one() {
+    let mut bench = require!(Bench::with_scenarios(Driver::Pocl));
+    let counts = |bench: &Bench| {
+        bench.record(&["--backtrace"], &["failed_at_depths"]);
+        let check = bench.check();
+        let findings = list(&check["findings"]);
+        let calls = list(&findings.last().unwrap()["calls"]);
+        assert!(calls.is_sorted_by_key(|site| site["call"].as_u64()));
+        findings.iter().map(|it| it["count"].as_u64().unwrap()).collect::<Vec<_>>()
+    };
+    assert_eq!(counts(&bench), [2, 2, 8]);
+
+    bench.program = require!(compile(SOURCE, &[]));
+    assert_eq!(counts(&bench), [2, 10]);
+    let text = bench.clforge_unchecked(&["check", "trace"]).stdout;
+    assert_has(&text, &["at fail_at_depth in /", ", from scenario_failed_at_depths in /"]);
 }
 
 #[test]

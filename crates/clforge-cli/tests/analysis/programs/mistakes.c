@@ -12,6 +12,19 @@ SCENARIO(failed_calls) {
     close_queue();
 }
 
+static void fail_at_depth(int depth) {
+    cl_int status;
+    if (depth) fail_at_depth(depth - 1);
+    else clCreateBuffer(context, 0, 0, NULL, &status);
+}
+
+/* The stacks of all but the first two calls begin with the same three lines. */
+SCENARIO(failed_at_depths) {
+    open_queue();
+    for (int round = 0; round < 12; round++) fail_at_depth(round % 6);
+    close_queue();
+}
+
 SCENARIO(failed_allocation) {
     open_queue();
     CHECK(!clSVMAlloc(context, CL_MEM_READ_WRITE, -1, 0)); /* too much */
