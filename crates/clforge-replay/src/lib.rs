@@ -49,6 +49,8 @@ pub struct Options {
     pub tolerance: Tolerance,
     /// The type of memory whose kernel declares none that is built in.
     pub assumed: Option<Scalar>,
+    /// Leave out the values of a new buffer that nothing writes in this run.
+    pub skip_unwritten: bool,
     /// Extract a launch without running it or anything after it.
     pub inputs_only: bool,
 }

@@ -22,6 +22,9 @@ pub struct Options {
     /// Compare every status and every read with the recording, and exit with 1 at a difference
     #[arg(long)]
     verify: bool,
+    /// Leave out what a kernel does not write of a new buffer, which is filled first to tell
+    #[arg(long, requires = "verify")]
+    skip_unwritten: bool,
     /// Stop after call N, as the field `call` of `clforge print --format jsonl` numbers them
     #[arg(long, value_name = "N", value_parser = input::from_one::<u64>)]
     until: Option<u64>,
@@ -92,9 +95,9 @@ impl Common {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let Options { verify, until, repeat, ref common } = *options;
+    let Options { verify, skip_unwritten, until, repeat, ref common } = *options;
     let trace = input::trace(&common.trace)?;
-    let chosen = clforge_replay::Options { verify, until, ..common.options()? };
+    let chosen = clforge_replay::Options { verify, skip_unwritten, until, ..common.options()? };
     let processes = processes(&trace, &common.trace)?;
     if until.is_some() {
         refuse_several(&processes, &common.trace, "--until")?;

@@ -47,6 +47,21 @@ fn a_typedef_gets_a_tolerance_only_once_its_type_is_given() {
 }
 
 #[test]
+fn what_a_kernel_leaves_of_a_new_buffer_is_left_out_only_on_request() {
+    let mut bench = require!(bench(Driver::Pocl, RESULTS));
+    bench.environment = bench.environment.clone().with("POCL_EXTRA_BUILD_FLAGS", "-DWHOLE");
+    bench.record(&["--contents"], &["even_elements"]);
+    assert_ends(&verify_with(&bench, "-DPART", &[]), 1, &["(element 1)", "--skip-unwritten"]);
+
+    let skipping = |flags| verify_with(&bench, flags, &["--skip-unwritten"]);
+    let parts = ["results 1, bytes 16,", "values that no kernel wrote in this run are left out"];
+    assert_ends(&skipping("-DPART"), 0, &parts);
+    assert_ends(&skipping("-DERROR=1"), 1, &["recorded 7, replayed 8", "4 of 4 values differ"]);
+    assert_ends(&skipping("-DWHOLE"), 0, &["results 1, bytes 32,"]);
+    assert_ends(&replay(&bench, &["--skip-unwritten"]), 2, &["--verify"]);
+}
+
+#[test]
 fn a_build_that_fails_shows_its_log() {
     let bench = require!(bench(Driver::Pocl, RESULTS));
     bench.record(&["--contents"], &["pipeline", "#define real float"]);

@@ -14,7 +14,8 @@ use super::objects::{Allocation, Live};
 use super::{Player, adapt};
 use crate::data::WORD;
 use crate::report::{Difference, Site};
-use crate::script::{Call, Made, freed, kind};
+use crate::script::{Arg, Call, Made, freed, kind};
+use crate::verify::unwritten;
 
 impl<'t> Player<'t> {
     /// If the wait `is_deferred`, so is a failure of the commands that it waits for.
@@ -45,6 +46,13 @@ impl<'t> Player<'t> {
         if call.role() == Some(Role::SharedAlloc) {
             self.store_inputs(call)?;
         }
+        if self.replay.options.skip_unwritten
+            && let Some(buffer) = self.empty_buffer(call)
+            && let Err(cause) = unwritten::fill(&buffer)
+        {
+            self.remarks
+                .add(call.site, &format!("--skip-unwritten cannot fill its buffer: {cause}"));
+        }
         if let Some(ledger) = &mut self.ledger {
             ledger.enter(call, &self.objects);
         }
@@ -64,6 +72,13 @@ impl<'t> Player<'t> {
             self.ledger.iter_mut().for_each(|ledger| ledger.forget(id));
         }
         Ok(())
+    }
+
+    /// The buffer that a call has made, if it has storage of its own and got no contents.
+    fn empty_buffer(&self, call: &Call) -> Option<cl::Mem> {
+        let is_empty = call.arg("host_ptr") == Some(&Arg::Word(0));
+        let made = self.objects.mem(call.made(kind::MEM).filter(|_| is_empty)?)?;
+        (made.info(MemInfo::TYPE).ok()? == MemObjectType::BUFFER).then_some(made)
     }
 
     /// How a device divides depends on its machine. Nothing, unless the call made fewer sub-devices than it had.

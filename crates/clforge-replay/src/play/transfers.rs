@@ -248,6 +248,9 @@ impl<'t> Player<'t> {
                 }
                 comparison.add(stretch, part.start, &expected, &actual);
             }
+            if comparison.has_left_out_unwritten {
+                self.remarks.add(site, "values that no kernel wrote in this run are left out");
+            }
             self.checked_launch = self.checked_launch.max(source.last_launch());
             if let Some(difference) = comparison.conclude(site, &mut self.report) {
                 self.differ(difference);

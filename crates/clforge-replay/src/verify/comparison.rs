@@ -2,6 +2,7 @@
 
 use super::marks::{Launch, Mark, Pixels, Source, Stretch};
 use super::numbers::{Scalar, Tally, Tolerance};
+use super::unwritten;
 use crate::Options;
 use crate::report::{Difference, Report, Site};
 
@@ -10,13 +11,15 @@ pub struct Comparison<'a, 't> {
     source: &'a Source<'t>,
     tally: Tally,
     bytes: usize,
+    pub has_left_out_unwritten: bool,
     /// The stretch and the type of the first value that differs.
     first: Option<(&'a Stretch<'t>, Scalar)>,
 }
 
 impl<'a, 't> Comparison<'a, 't> {
     pub fn new(options: &'a Options, source: &'a Source<'t>) -> Self {
-        Self { options, source, tally: Tally::default(), bytes: 0, first: None }
+        let tally = Tally::default();
+        Self { options, source, tally, bytes: 0, has_left_out_unwritten: false, first: None }
     }
 
     /// For the bytes of a stretch from this index on.
@@ -28,12 +31,30 @@ impl<'a, 't> Comparison<'a, 't> {
         let scalar = of_image.or(mark.scalar).or(assumed).unwrap_or(Scalar::Bits);
         let scalar =
             if offset.is_multiple_of(scalar.size()) { scalar } else { Scalar::Unsigned(1) };
-        let (tolerance, pair) = (self.options.tolerance, [expected, actual]);
+        let pair = [expected, actual];
+        if !(self.options.skip_unwritten && stretch.may_be_undefined) || expected == actual {
+            return self.add_values(stretch, scalar, offset, pair);
+        }
+        let runs = unwritten::written(scalar, pair);
+        self.has_left_out_unwritten |= runs.first() != Some(&(0..actual.len()));
+        for run in runs {
+            self.add_values(stretch, scalar, offset + run.start, pair.map(|it| &it[run.clone()]));
+        }
+    }
+
+    fn add_values(
+        &mut self,
+        stretch: &'a Stretch<'t>,
+        scalar: Scalar,
+        offset: usize,
+        pair: [&[u8]; 2],
+    ) {
+        let (mark, tolerance) = (&stretch.mark, self.options.tolerance);
         if mark.is_triple && mark.scalar == Some(scalar) {
             self.bytes += self.tally.add_triples(scalar, tolerance, offset, pair);
         } else {
             self.tally.add(scalar, tolerance, offset, pair);
-            self.bytes += expected.len();
+            self.bytes += pair[0].len();
         }
         if self.tally.first.is_some() {
             self.first.get_or_insert((stretch, scalar));
@@ -79,10 +100,12 @@ impl<'a, 't> Comparison<'a, 't> {
         }
         let looks_like_rounding = absolute > 0.0 && relative < 0.5;
         if *may_be_undefined && !looks_like_rounding {
-            lines.push(
-                "the memory began without contents, so a value that no kernel wrote is undefined"
-                    .into(),
-            );
+            let may_be_filled = source.noun == "buffer" && !self.options.skip_unwritten;
+            let remedy =
+                if may_be_filled { "; `replay --skip-unwritten` leaves those out" } else { "" };
+            lines.push(format!(
+                "the memory began without contents, so a value that no kernel wrote is undefined{remedy}"
+            ));
         }
         Some(Difference(lines))
     }

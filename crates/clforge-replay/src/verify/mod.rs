@@ -1,7 +1,8 @@
 //! Knows what last wrote each byte on the device, and so what a result is and who is to blame for it.
 //!
 //! `marks` holds that knowledge, `ledger` keeps it up with the calls, `kernel` and `indirect` tell what a launch may
-//! write, and `comparison` uses it. `numbers` is also a part of each extracted project.
+//! write, and `comparison` uses it. `unwritten` finds what a launch did not write after all. `numbers` is also a part of
+//! each extracted project.
 
 mod comparison;
 mod indirect;
@@ -9,6 +10,7 @@ mod kernel;
 mod ledger;
 mod marks;
 mod numbers;
+pub mod unwritten;
 
 pub use self::comparison::Comparison;
 pub use self::kernel::{Param, channel_scalar};

@@ -114,6 +114,23 @@ SCENARIO(triples) {
     read_all(second);
 }
 
+/* With WHOLE, the kernel also writes the odd elements, which then stand for what a driver leaves in new memory. */
+SCENARIO(even_elements) {
+    build("#ifndef ERROR\n"
+          "#define ERROR 0\n"
+          "#endif\n"
+          "kernel void add(global int *x, int step) {\n"
+          "    x[2 * get_global_id(0)] = step + ERROR;\n"
+          "#ifdef WHOLE\n"
+          "    x[2 * get_global_id(0) + 1] = 0x12345678;\n"
+          "#endif\n"
+          "}");
+    cl_mem first = buffer(CL_MEM_HOST_NO_ACCESS, NULL), second = buffer(0, NULL);
+    add(queue, first, 4, 7, NULL, NULL);
+    OK(clEnqueueCopyBuffer(queue, first, second, 0, 0, 32, 0, NULL, NULL));
+    read_all(second);
+}
+
 SCENARIO(wild_host_pointer) {
     open_queue();
     buffer(CL_MEM_COPY_HOST_PTR, (void *)4096);
