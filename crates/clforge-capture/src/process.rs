@@ -12,6 +12,7 @@ use clforge_trace::contents;
 use clforge_trace::format::{self, DEVICE_STREAM};
 use clforge_trace::write::{Clock, Mutex, Stream, TraceFile, Undisturbed, Uninterrupted};
 
+use crate::attach::bypass;
 use crate::contents::Contents;
 use crate::fork::{self, ROOTS};
 use crate::held::Held;
@@ -177,6 +178,9 @@ fn host_name() -> Vec<u8> {
 /// The flush only adds a checksum: the records are safe without it, and so are those of handlers that run later.
 extern "C" fn at_exit() {
     if let Some(file) = Process::started().and_then(|process| process.file) {
+        if bypass::is_possible() {
+            file.notice(bypass::NOTICE);
+        }
         file.note_exit();
     }
     thread::flush();

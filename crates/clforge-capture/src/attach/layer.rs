@@ -7,7 +7,7 @@ use clforge_sys::{
     CL_INVALID_VALUE, CL_LAYER_API_VERSION, CL_LAYER_API_VERSION_100, CL_LAYER_NAME, CL_SUCCESS,
 };
 
-use super::{SLOTS, Table, loader, object_of, set_loader};
+use super::{SLOTS, Table, bypass, loader, object_of, set_loader};
 use crate::{Api, Query, kept, settings, timing};
 
 /// Answers `clGetLayerInfo`.
@@ -50,6 +50,7 @@ pub unsafe fn init(
         keep_loaded(below[0]);
     }
     set_loader(below);
+    bypass::count_attached_loader();
 
     let mut ours = below;
     for (slot, &command) in ours.iter_mut().zip(api.dispatch).filter(|(slot, _)| !slot.is_null()) {

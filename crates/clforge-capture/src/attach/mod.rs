@@ -2,6 +2,7 @@
 //! makes the dynamic linker load the stand-in.
 
 pub mod audit;
+pub(crate) mod bypass;
 pub mod layer;
 pub mod search;
 pub(crate) mod stand_in;
