@@ -7,7 +7,8 @@ use std::process::Command;
 fn main() {
     let pass = |argument: &str| println!("cargo::rustc-link-arg-cdylib={argument}");
     println!("cargo::rerun-if-changed=versions.map");
-    pass("-Wl,-soname,libOpenCL.so.1");
+    // A layer with the loader's name would take the place of a second loader. The launcher cuts the name for the stand-in.
+    pass("-Wl,-soname,clforge-libOpenCL.so.1");
     // Exit handlers and threads' destructors point into it.
     pass("-Wl,-z,nodelete");
     pass("-Wl,-Bsymbolic");

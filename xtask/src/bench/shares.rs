@@ -16,7 +16,8 @@ pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
     if !is_installed("perf") {
         return Ok(());
     }
-    let library = bench.library()?;
+    // It holds both the layer and the stand-in.
+    let library = bench.library()?.with_file_name("");
     for program in programs::installed() {
         let turn = |_| {
             shares(&samples(bench, program)?, &library).ok_or_else(|| {

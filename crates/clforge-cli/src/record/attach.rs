@@ -1,11 +1,14 @@
 //! Chooses how the tracer gets into the program.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use clforge_capture::attach::search::{Needs, supports_layers};
 use clforge_capture::settings::variable;
+
+use super::library::Library;
 
 const SPARE_THREAD_LOCAL: &str = "glibc.rtld.optional_static_tls=";
 
@@ -39,28 +42,48 @@ impl Plan {
 
     /// A layer disturbs least, so `auto` adds the stand-in only where it is needed. If both see a call, the
     /// outer one records it.
-    pub fn apply(&self, library: &Path, command: &mut Command) {
-        let mut extend = |name, entry: &dyn AsRef<OsStr>, first| {
-            command.env(name, extended(name, entry.as_ref(), first));
-        };
-        if matches!(self.attach, Attach::Auto | Attach::Layer) {
-            // ocl-icd 2.3.1 cuts this variable after its first entry, and child processes inherit that.
-            extend("OPENCL_LAYERS", &library, true);
+    pub fn apply(&self, library: &Library, command: &mut Command) {
+        let preloads = self.attach == Attach::Preload
+            || (self.attach == Attach::Auto && self.deaf_loader.is_some());
+        if let Some(layers) = self.layers(library, preloads) {
+            command.env("OPENCL_LAYERS", layers);
         }
-        if self.attach == Attach::Preload
-            || (self.attach == Attach::Auto && self.deaf_loader.is_some())
-        {
+        let mut extend = |name, entry: &dyn AsRef<OsStr>, first| {
+            command.env(name, extended(variable(name), entry.as_ref(), first));
+        };
+        let stand_in = &library.stand_in;
+        if preloads {
             // Sanitizers' run times insist on being first, though the tracer has none of their functions.
-            extend("LD_PRELOAD", &library, false);
+            extend("LD_PRELOAD", stand_in, false);
             extend("ASAN_OPTIONS", &"verify_asan_link_order=0", true);
             // This catches `dlopen("libOpenCL.so")`.
-            extend("LD_LIBRARY_PATH", &library.parent().unwrap_or(library), true);
+            extend("LD_LIBRARY_PATH", &stand_in.parent().unwrap_or(stand_in), true);
         }
         if self.attach == Attach::Audit {
-            extend("LD_AUDIT", &library, false);
+            extend("LD_AUDIT", stand_in, false);
             // With an auditor, glibc sizes the threads' storage before it has seen the program's libraries.
             let room = self.needs.thread_local_bytes().saturating_add(spare_thread_local_bytes());
             extend("GLIBC_TUNABLES", &format!("{SPARE_THREAD_LOCAL}{room}"), false);
+        }
+    }
+
+    /// Where the program gets the stand-in, perhaps from a `clforge record` further out, that is the layer too.
+    fn layers(&self, library: &Library, preloads: bool) -> Option<OsString> {
+        let Library { layer, stand_in } = library;
+        let inherits = |name| variable(name).is_some_and(|list| has(&list, stand_in.as_ref()));
+        let stands_in = preloads
+            || self.attach == Attach::Audit
+            || inherits("LD_PRELOAD")
+            || inherits("LD_AUDIT");
+        let (used, unused) = if stands_in { (stand_in, layer) } else { (layer, stand_in) };
+        let inherited = variable("OPENCL_LAYERS").and_then(|list| {
+            let replaced = |entry| if entry == *unused { used.clone() } else { entry };
+            env::join_paths(env::split_paths(&list).map(replaced)).ok()
+        });
+        match self.attach {
+            // ocl-icd 2.3.1 cuts this variable after its first entry, and child processes inherit that.
+            Attach::Auto | Attach::Layer => Some(extended(inherited, used.as_ref(), true)),
+            Attach::Preload | Attach::Audit => inherited,
         }
     }
 
@@ -74,13 +97,13 @@ impl Plan {
                 );
             }
             (Attach::Auto | Attach::Layer, None) => {
-                "its loader ignores layers or found no driver; try --attach audit"
+                "its loader ignores layers or found no driver; try --attach audit or --attach preload"
             }
             (Attach::Auto | Attach::Preload, _) => {
                 "it opens its loader by a full path; try --attach audit"
             }
             (Attach::Audit, _) => {
-                "it has a loader linked in or opens a driver itself; try --attach layer"
+                "it has a loader linked in or opens a driver itself; try --attach layer or --attach preload"
             }
         };
         format!(
@@ -103,11 +126,15 @@ fn spare_thread_local_bytes() -> u64 {
     settings.find_map(|it| number(it.strip_prefix(SPARE_THREAD_LOCAL)?)).unwrap_or(GLIBCS_DEFAULT)
 }
 
-/// The list in the variable `name`, with `entry` in it once.
-fn extended(name: &str, entry: &OsStr, first: bool) -> OsString {
-    let Some(list) = variable(name) else { return entry.to_owned() };
-    if std::env::split_paths(&list).any(|other| other == entry) {
-        return list;
+fn has(list: &OsStr, entry: &OsStr) -> bool {
+    env::split_paths(list).any(|other| other == entry)
+}
+
+/// The list with `entry` in it once.
+fn extended(list: Option<OsString>, entry: &OsStr, first: bool) -> OsString {
+    match list {
+        None => entry.to_owned(),
+        Some(list) if has(&list, entry) => list,
+        Some(list) => if first { [entry, &list] } else { [&list, entry] }.join(OsStr::new(":")),
     }
-    if first { [entry, &list] } else { [&list, entry] }.join(OsStr::new(":"))
 }

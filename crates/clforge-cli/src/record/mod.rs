@@ -48,9 +48,9 @@ pub struct Options {
     /// Say nothing but warnings when the program has ended, and so no tally
     #[arg(short, long)]
     quiet: bool,
-    /// Print the path of the tracer library, for use without this launcher, and exit
-    #[arg(long, exclusive = true)]
-    print_library: bool,
+    /// Print the path of the tracer library, for attaching it in this way without the launcher, and exit
+    #[arg(long, value_name = "ATTACH", value_enum, exclusive = true, num_args = 0..=1, default_missing_value = "layer")]
+    print_library: Option<Attach>,
     /// The program and its arguments
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     command: Vec<OsString>,
@@ -58,11 +58,10 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     inherited::ignore_failed_writes();
-    if options.print_library {
-        io::Write::write_all(
-            &mut io::stdout(),
-            format!("{}\n", library::install()?.display()).as_bytes(),
-        )?;
+    if let Some(attach) = options.print_library {
+        let library = library::install()?;
+        let path = if attach == Attach::Layer { library.layer } else { library.stand_in };
+        io::Write::write_all(&mut io::stdout(), format!("{}\n", path.display()).as_bytes())?;
         return Ok(ExitCode::SUCCESS);
     }
     options.patterns.filter(crate::print::command_names(&clforge_api::schema::SCHEMA))?;

@@ -13,13 +13,13 @@ use clforge_trace::{Outcome, Trace};
 use tempfile::TempDir;
 
 use crate::record::attach::{Attach, Plan};
-use crate::record::library;
+use crate::record::library::{self, Library};
 use crate::report;
 
 pub struct Tracing {
     folder: PathBuf,
     /// `None` under `clforge record`, whose tracer the workers inherit.
-    own: Option<(Plan, PathBuf, TempDir)>,
+    own: Option<(Plan, Library, TempDir)>,
 }
 
 /// The commands that succeeded at least once.

@@ -53,7 +53,7 @@ fn every_command_comes_back_with_the_values_that_went_in() {
             &bench
                 .environment
                 .clone()
-                .with(attach, bench.library())
+                .with(attach, bench.library_for(attach))
                 .with("CLFORGE_DEVICE_TIMING", timing),
         );
         let [sent, invoked]: [Vec<Value>; 2] =

@@ -104,7 +104,13 @@ impl Bench {
 
     /// The tracer library, for use without the launcher.
     pub fn library(&self) -> PathBuf {
-        run(self.command(CLFORGE).args(["record", "--print-library"])).stdout.trim().into()
+        self.library_for("OPENCL_LAYERS")
+    }
+
+    pub fn library_for(&self, variable: &str) -> PathBuf {
+        let mode = variable.strip_prefix("LD_").map(str::to_lowercase);
+        let mut command = self.command(CLFORGE);
+        run(command.args(["record", "--print-library"]).args(mode)).stdout.trim().into()
     }
 
     pub fn trace(&self) -> PathBuf {
