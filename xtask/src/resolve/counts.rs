@@ -90,15 +90,14 @@ impl Resolver<'_> {
     }
 }
 
-/// Sizes that no list uses, as many as the strings of a list that is taken to have NULs.
+/// Integers that no list uses, as many as the strings of a list that is taken to have NULs.
 fn idle_sizes(signature: &Signature, params: &[Param], index: usize) -> Option<Doubt> {
     let sizes = &params[index];
-    let Shape::Array { of: Element::Number(_), length: Length::Param(own) } = &sizes.shape else {
+    let Shape::Array { of: Element::Number(number), length: Length::Param(own) } = &sizes.shape
+    else {
         return None;
     };
-    let is_idle = sizes.c_type.pointee().is_some_and(|it| it.is("size_t"))
-        && sizes.direction == Direction::In
-        && !is_used(sizes, params);
+    let is_idle = !number.is_float() && sizes.direction == Direction::In && !is_used(sizes, params);
     let is_list =
         |it: &Param| matches!(&it.shape, Shape::Texts { count, lengths: None } if count == own);
     let pointer = params.iter().position(is_list).filter(|_| is_idle)?;

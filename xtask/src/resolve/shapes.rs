@@ -11,6 +11,7 @@ const MAX_PARAMS: usize = 16;
 const MAX_FIELDS: usize = 64;
 
 const NO_LENGTH: &str = "nothing says how much it points to";
+const NO_LENGTHS: &str = "no `lengths` names the parameter that has the sizes of its blocks";
 
 impl Resolver<'_> {
     /// Gives one parameter for each slot, and a problem for each that is not understood.
@@ -90,6 +91,9 @@ impl Resolver<'_> {
                     || signature.find(RETURN).is_none_or(|it| it.c_type.is("cl_int"));
                 let facts = match constant {
                     _ if to.is("void") || name == RETURN => r#"opaque = "WHAT IT POINTS TO""#,
+                    _ if to.pointee().is_some_and(|it| it.is("unsigned char")) => {
+                        r#"length = "PARAMETER", lengths = "PARAMETER", why = "REASON""#
+                    }
                     true => r#"length = "PARAMETER", why = "REASON""#,
                     false if to.is("cl_int") && !has_status => {
                         r#"as = "cl_status", length = 1, why = "WHAT SHOWS THAT IT IS THE ERROR CODE""#
@@ -181,7 +185,7 @@ impl Resolver<'_> {
             }
             (Some("char"), _) => Shape::Texts { count: count()?, lengths: facts.lengths.clone() },
             (Some("unsigned char"), _) => {
-                Shape::Blobs { count: count()?, lengths: facts.lengths.clone().ok_or(NO_LENGTH)? }
+                Shape::Blobs { count: count()?, lengths: facts.lengths.clone().ok_or(NO_LENGTHS)? }
             }
             _ if slot.name == "user_data" => Shape::UserData,
             _ if name == "void" => Shape::Bytes { length: length.ok_or(NO_LENGTH)? },

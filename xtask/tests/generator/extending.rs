@@ -147,6 +147,11 @@ fn an_entry_about_something_else_does_not_hide_a_count() {
             "sizes = { length = 'count', why = 'A test.' }",
             "labels = { lengths = \"sizes\"",
         ),
+        (
+            "cl_uint count, const char** labels, const cl_uint* sizes",
+            "sizes = { length = 'count', why = 'A test.' }",
+            "labels = { lengths = \"sizes\"",
+        ),
     ];
     let checkout = Checkout::small();
     for (params, entry, named) in cases {
@@ -154,6 +159,15 @@ fn an_entry_about_something_else_does_not_hide_a_count() {
         checkout.write("acme/facts.toml", format!("params.clPolishWidgetACME.{entry}"));
         assert_has(&checkout.fails("gen --overlay acme"), &["nothing says whether", named]);
     }
+}
+
+#[test]
+fn a_list_of_blocks_is_asked_for_their_lengths() {
+    let checkout = Checkout::small();
+    let params = "cl_uint count, const unsigned char** blocks, const size_t* sizes";
+    checkout.write("acme/acme.xml", fragment_with(params));
+    let line = r#"blocks = { length = "PARAMETER", lengths = "PARAMETER""#;
+    assert_has(&checkout.fails("gen --overlay acme"), &["no `lengths` names", line]);
 }
 
 #[test]
