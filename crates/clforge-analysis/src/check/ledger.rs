@@ -10,7 +10,7 @@ use crate::walk::{Object, Origin};
 
 /// A finding lists this many calls, and counts the rest.
 pub const MOST_LISTED: usize = 100;
-/// After this many findings, new ones are only told apart by kind.
+/// After this many findings, new ones are only told apart by kind. After half as many, stacks no longer count.
 const MOST_FINDINGS: usize = 2000;
 const MOST_ARGUMENT_BYTES: usize = 120;
 
@@ -64,6 +64,9 @@ impl Ledger {
         call: Origin,
     ) -> &mut Entry {
         let mut key = Key { kind, message, log, stack: call.stack };
+        if self.0.len() >= MOST_FINDINGS / 2 && !self.0.contains_key(&key) {
+            key.stack = 0;
+        }
         if self.0.len() >= MOST_FINDINGS && !self.0.contains_key(&key) {
             let message = format!("others of this kind, after the first {MOST_FINDINGS} findings");
             key = Key { kind, message, log: None, stack: 0 };
@@ -131,5 +134,22 @@ fn site(call: &RawCall, ordinal: u64) -> Site {
         tid: call.tid(),
         source: None,
         backtrace: call.frames().map(Frame::unresolved).collect(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_mistake_through_many_stacks_leaves_room_for_others() {
+        let mut ledger = Ledger::default();
+        let mut note = |message: String, stack| {
+            ledger.note(FindingKind::FailedCall, message, Origin { ordinal: 0, command: 0, stack });
+        };
+        (1..5000).for_each(|stack| note("the same".to_owned(), stack));
+        (0..5000).for_each(|number| note(format!("number {number}"), 1));
+        assert!(ledger.0.keys().any(|key| key.message == "number 900"));
+        assert_eq!(ledger.0.len(), MOST_FINDINGS + 1);
     }
 }

@@ -223,8 +223,9 @@ impl Finding {
     fn merge(&mut self, other: Self) {
         self.count += other.count;
         self.bytes = self.bytes.into_iter().chain(other.bytes).reduce(u64::saturating_add);
-        self.calls
-            .extend(other.calls.into_iter().take(MOST_LISTED.saturating_sub(self.calls.len())));
+        self.calls.extend(other.calls);
+        self.calls.sort_by_key(|it| (it.site.process, it.site.call));
+        self.calls.truncate(MOST_LISTED);
     }
 }
 
@@ -236,10 +237,7 @@ fn join_alike(findings: Vec<Finding>) -> Vec<Finding> {
         let look = (finding.kind, finding.message.clone(), finding.log.clone(), place);
         let position = *positions.entry(look).or_insert(joined.len());
         match joined.get_mut(position) {
-            Some(known) => {
-                known.merge(finding);
-                known.calls.sort_by_key(|it| (it.site.process, it.site.call));
-            }
+            Some(known) => known.merge(finding),
             None => joined.push(finding),
         }
     }

@@ -23,6 +23,9 @@ const NOT_THE_PROGRAMS: [&str; 6] = [
 /// A call shows this many lines of its stack.
 const MOST_LINES: usize = 3;
 
+/// These call into the program, and may be the only modules with line numbers.
+const RUN_TIMES: [&str; 3] = ["libc.so", "libpython3", "python3"];
+
 struct Module {
     /// Nothing, if it is missing or no regular file.
     modified: Option<SystemTime>,
@@ -108,14 +111,16 @@ impl Site {
         let mut places: Vec<_> = self.own_lines().take(MOST_LINES).collect();
         if places.is_empty() {
             let caller = self.frames().skip(1).find(|frame| frame.function.is_some());
-            places.extend(self.frames().take(1).chain(caller).map(Frame::address));
+            places.extend(self.backtrace.first().into_iter().chain(caller).map(Frame::address));
         }
         (!places.is_empty()).then(|| places.join(", from "))
     }
 
-    /// The C library calls `main`, and may be the only module with names and line numbers.
     fn frames(&self) -> impl Iterator<Item = &Frame> {
-        self.backtrace.iter().filter(|frame| !frame.module.contains("/libc.so"))
+        self.backtrace.iter().filter(|frame| {
+            let name = frame.module.rsplit('/').next().unwrap_or_default();
+            !RUN_TIMES.iter().any(|start| name.starts_with(start))
+        })
     }
 
     /// `FILE:LINE` of each frame that is the program's own, innermost first.
