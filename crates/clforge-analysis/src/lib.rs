@@ -37,5 +37,7 @@ pub use self::dump::Dump;
 pub use self::export::{export_chrome, export_ctf, export_parquet};
 #[doc(hidden)]
 pub use self::folder::claim_folder;
+#[doc(hidden)]
+pub use self::names::demangled;
 pub use self::report::{ReportOptions, write_report};
 pub use self::tally::{Change, Comparison, Group, Grouping, Row, Tables, Tally, TallyOptions};

@@ -33,6 +33,7 @@ pub use self::report::{Difference, Obstacles, Report};
 use self::script::Script;
 use self::survey::Survey;
 use self::target::Target;
+use self::verify::unwritten::FILLERS;
 pub use self::verify::{Scalar, Tolerance};
 
 /// The number of the call that is being replayed, or 0. A signal handler may read it.
@@ -49,7 +50,7 @@ pub struct Options {
     pub tolerance: Tolerance,
     /// The type of memory whose kernel declares none that is built in.
     pub assumed: Option<Scalar>,
-    /// Leave out the values of a new buffer that nothing writes in this run.
+    /// Leave out the values of a new buffer that nothing writes in the replay.
     pub skip_unwritten: bool,
     /// Extract a launch without running it or anything after it.
     pub inputs_only: bool,
@@ -103,8 +104,19 @@ impl<'t> Replay<'t> {
     ///
     /// It runs the trace's kernels in this process, so it is as safe as running the program that was recorded.
     pub fn run(&self) -> Result<Report> {
+        let [first, second] = FILLERS.map(|filler| self.options.skip_unwritten.then_some(filler));
+        let report = self.run_with(first)?;
+        if second.is_some() && report.difference.is_none() {
+            self.run_with(second)
+        } else {
+            Ok(report)
+        }
+    }
+
+    fn run_with(&self, filler: Option<u8>) -> Result<Report> {
         let start = Instant::now();
         let (mut script, mut player) = self.start()?;
+        player.filler = filler;
         while let Some(step) = script.next().filter(|_| player.report.difference.is_none()) {
             player.play(step)?;
         }

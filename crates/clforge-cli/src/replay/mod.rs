@@ -22,7 +22,7 @@ pub struct Options {
     /// Compare every status and every read with the recording, and exit with 1 at a difference
     #[arg(long)]
     verify: bool,
-    /// Leave out what a kernel does not write of a new buffer, which is filled first to tell
+    /// Leave out what a kernel does not write of a new buffer; it takes two runs with filled buffers
     #[arg(long, requires = "verify")]
     skip_unwritten: bool,
     /// Stop after call N, as the field `call` of `clforge print --format jsonl` numbers them

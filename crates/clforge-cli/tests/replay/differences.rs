@@ -54,9 +54,13 @@ fn what_a_kernel_leaves_of_a_new_buffer_is_left_out_only_on_request() {
     assert_ends(&verify_with(&bench, "-DPART", &[]), 1, &["(element 1)", "--skip-unwritten"]);
 
     let skipping = |flags| verify_with(&bench, flags, &["--skip-unwritten"]);
-    let parts = ["results 1, bytes 16,", "values that no kernel wrote in this run are left out"];
+    let parts = ["results 1, bytes 16,", "bytes that no kernel wrote in the replay are left out"];
     assert_ends(&skipping("-DPART"), 0, &parts);
-    assert_ends(&skipping("-DERROR=1"), 1, &["recorded 7, replayed 8", "4 of 4 values differ"]);
+    for (error, wrong) in [("-DERROR=1", "8"), ("-DERROR=0xa5-7", "165"), ("-DERROR=0x5a-7", "90")]
+    {
+        let parts = [&format!("recorded 7, replayed {wrong}\n"), "4 of 8 values differ"];
+        assert_ends(&skipping(error), 1, &parts);
+    }
     assert_ends(&skipping("-DWHOLE"), 0, &["results 1, bytes 32,"]);
     assert_ends(&replay(&bench, &["--skip-unwritten"]), 2, &["--verify"]);
 }

@@ -49,6 +49,8 @@ pub struct Player<'t> {
     held_mappings: HashMap<u64, Id>,
     binaries: Binaries,
     pub ledger: Option<Ledger<'t>>,
+    /// What new buffers are filled with, if anything.
+    pub filler: Option<u8>,
     remarks: Remarks,
     pub report: Report,
     /// The last launch whose results have been compared.
@@ -79,6 +81,7 @@ impl<'t> Player<'t> {
             held_mappings: HashMap::new(),
             binaries: Binaries::default(),
             ledger: replay.options.verify.then(Ledger::default),
+            filler: None,
             remarks: Remarks::default(),
             report: Report::default(),
             checked_launch: None,

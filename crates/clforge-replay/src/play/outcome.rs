@@ -7,6 +7,7 @@ use clforge::Status;
 use clforge::cl::schema::{Ownership, Role, Shape};
 use clforge::cl::{self, KernelInfo, MemInfo, MemObjectType};
 use clforge::sys::*;
+use clforge_analysis::demangled;
 use clforge_trace::contents::Layout;
 
 use super::issue::Answer;
@@ -46,9 +47,9 @@ impl<'t> Player<'t> {
         if call.role() == Some(Role::SharedAlloc) {
             self.store_inputs(call)?;
         }
-        if self.replay.options.skip_unwritten
+        if let Some(filler) = self.filler
             && let Some(buffer) = self.empty_buffer(call)
-            && let Err(cause) = unwritten::fill(&buffer)
+            && let Err(cause) = unwritten::fill(&buffer, filler)
         {
             self.remarks
                 .add(call.site, &format!("--skip-unwritten cannot fill its buffer: {cause}"));
@@ -140,7 +141,8 @@ impl<'t> Player<'t> {
             );
             self.remarks.add(site, &remark);
         } else if !is_query || self.ledger.is_some() {
-            let kernel = call.kernel.iter().map(|name| format!("its kernel is `{name}`"));
+            let kernel =
+                call.kernel.iter().map(|name| format!("its kernel is `{}`", demangled(name)));
             self.compare_status(site, [recorded, status], kernel.chain(log).collect());
             self.is_stuck |= recorded == CL_SUCCESS && !is_query;
         }

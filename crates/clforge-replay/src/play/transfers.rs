@@ -232,7 +232,7 @@ impl<'t> Player<'t> {
                 self.remarks.add(site, NO_RESULT);
                 continue;
             };
-            let mut comparison = Comparison::new(&self.replay.options, &source);
+            let mut comparison = Comparison::new(&self.replay.options, &source, self.filler);
             let (mut expected, mut actual) = (Vec::new(), Vec::new());
             // In the program's own memory, a result holds only what its command wrote.
             let stale = match place {
@@ -246,10 +246,10 @@ impl<'t> Player<'t> {
                 if expected != actual {
                     self.objects.relocation.follow(&mut expected, &actual);
                 }
-                comparison.add(stretch, part.start, &expected, &actual);
+                comparison.add(stretch, part.start, &mut expected, &actual);
             }
-            if comparison.has_left_out_unwritten {
-                self.remarks.add(site, "values that no kernel wrote in this run are left out");
+            if comparison.unwritten > 0 {
+                self.remarks.add(site, "bytes that no kernel wrote in the replay are left out");
             }
             self.checked_launch = self.checked_launch.max(source.last_launch());
             if let Some(difference) = comparison.conclude(site, &mut self.report) {

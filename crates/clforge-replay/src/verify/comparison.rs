@@ -11,19 +11,34 @@ pub struct Comparison<'a, 't> {
     source: &'a Source<'t>,
     tally: Tally,
     bytes: usize,
-    pub has_left_out_unwritten: bool,
+    filler: Option<u8>,
+    /// Those of the `bytes` that differ, and still hold the filler.
+    pub unwritten: usize,
     /// The stretch and the type of the first value that differs.
     first: Option<(&'a Stretch<'t>, Scalar)>,
 }
 
 impl<'a, 't> Comparison<'a, 't> {
-    pub fn new(options: &'a Options, source: &'a Source<'t>) -> Self {
-        let tally = Tally::default();
-        Self { options, source, tally, bytes: 0, has_left_out_unwritten: false, first: None }
+    pub fn new(options: &'a Options, source: &'a Source<'t>, filler: Option<u8>) -> Self {
+        Self {
+            options,
+            source,
+            tally: Tally::default(),
+            bytes: 0,
+            filler,
+            unwritten: 0,
+            first: None,
+        }
     }
 
     /// For the bytes of a stretch from this index on.
-    pub fn add(&mut self, stretch: &'a Stretch<'t>, index: usize, expected: &[u8], actual: &[u8]) {
+    pub fn add(
+        &mut self,
+        stretch: &'a Stretch<'t>,
+        index: usize,
+        expected: &mut [u8],
+        actual: &[u8],
+    ) {
         let (mark, offset) = (&stretch.mark, stretch.offset_of(index));
         // What the host has put there is the same on any device.
         let assumed = self.options.assumed.filter(|_| mark.launch.is_some());
@@ -31,30 +46,21 @@ impl<'a, 't> Comparison<'a, 't> {
         let scalar = of_image.or(mark.scalar).or(assumed).unwrap_or(Scalar::Bits);
         let scalar =
             if offset.is_multiple_of(scalar.size()) { scalar } else { Scalar::Unsigned(1) };
-        let pair = [expected, actual];
-        if !(self.options.skip_unwritten && stretch.may_be_undefined) || expected == actual {
-            return self.add_values(stretch, scalar, offset, pair);
+        let is_triple = mark.is_triple && mark.scalar == Some(scalar);
+        if let Some(filler) = self.filler.filter(|_| stretch.may_be_undefined && expected != actual)
+        {
+            let size = scalar.size();
+            let values = (offset / size..).zip(expected.chunks_mut(size).zip(actual.chunks(size)));
+            for (_, (expected, actual)) in values.filter(|(at, _)| !is_triple || at % 4 != 3) {
+                self.unwritten += unwritten::excuse(filler, expected, actual);
+            }
         }
-        let runs = unwritten::written(scalar, pair);
-        self.has_left_out_unwritten |= runs.first() != Some(&(0..actual.len()));
-        for run in runs {
-            self.add_values(stretch, scalar, offset + run.start, pair.map(|it| &it[run.clone()]));
-        }
-    }
-
-    fn add_values(
-        &mut self,
-        stretch: &'a Stretch<'t>,
-        scalar: Scalar,
-        offset: usize,
-        pair: [&[u8]; 2],
-    ) {
-        let (mark, tolerance) = (&stretch.mark, self.options.tolerance);
-        if mark.is_triple && mark.scalar == Some(scalar) {
+        let (tolerance, pair) = (self.options.tolerance, [&*expected, actual]);
+        if is_triple {
             self.bytes += self.tally.add_triples(scalar, tolerance, offset, pair);
         } else {
             self.tally.add(scalar, tolerance, offset, pair);
-            self.bytes += pair[0].len();
+            self.bytes += expected.len();
         }
         if self.tally.first.is_some() {
             self.first.get_or_insert((stretch, scalar));
@@ -63,9 +69,10 @@ impl<'a, 't> Comparison<'a, 't> {
 
     pub fn conclude(self, site: Site, report: &mut Report) -> Option<Difference> {
         let Self { source, tally, .. } = &self;
-        report.results += u64::from(self.bytes > 0);
-        report.compared_bytes += self.bytes as u64;
-        report.undefined_bytes += (source.bytes - self.bytes) as u64;
+        let compared = self.bytes - self.unwritten;
+        report.results += u64::from(compared > 0);
+        report.compared_bytes += compared as u64;
+        report.undefined_bytes += (source.bytes - compared) as u64;
         report.tolerated += tally.tolerated;
         let ((Stretch { mark, may_be_undefined, .. }, scalar), (offset, recorded, replayed)) =
             self.first.zip(tally.first.as_ref())?;
@@ -100,7 +107,7 @@ impl<'a, 't> Comparison<'a, 't> {
         }
         let looks_like_rounding = absolute > 0.0 && relative < 0.5;
         if *may_be_undefined && !looks_like_rounding {
-            let may_be_filled = source.noun == "buffer" && !self.options.skip_unwritten;
+            let may_be_filled = source.noun == "buffer" && self.filler.is_none();
             let remedy =
                 if may_be_filled { "; `replay --skip-unwritten` leaves those out" } else { "" };
             lines.push(format!(
@@ -118,6 +125,7 @@ fn blame(mark: &Mark) -> Vec<String> {
             Some(param) => format!("argument {}, `{}`", param.index, param.name),
             None => "a pointer in memory".to_owned(),
         };
+        let kernel = clforge_analysis::demangled(kernel);
         format!("kernel `{kernel}` through {through}, in launch {number} (call {})", site.number)
     };
     let Some(launch) = &mark.launch else { return vec![format!("last written by {}", mark.site)] };
