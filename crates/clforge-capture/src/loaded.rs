@@ -20,22 +20,6 @@ impl Object<'_> {
         if self.name.is_null() { c"" } else { unsafe { CStr::from_ptr(self.name) } }
     }
 
-    /// As much as fits. It reads byte by byte, and so calls nothing that ThreadSanitizer watches.
-    pub fn start_of_file_name<'r>(&self, room: &'r mut [u8]) -> &'r [u8] {
-        // SAFETY: it is a C string, which lasts while the object is visited, and the reads stop at its end.
-        let read = |index| unsafe { self.name.add(index).cast::<u8>().read_volatile() };
-        let bytes = (0..).take_while(|_| !self.name.is_null()).map(read);
-        let mut length = 0;
-        for byte in bytes.take_while(|byte| *byte != 0) {
-            if byte == b'/' {
-                length = 0;
-            } else if let Some(place) = room.get_mut(length) {
-                (*place, length) = (byte, length + 1);
-            }
-        }
-        &room[..length]
-    }
-
     pub fn contains(&self, address: usize) -> bool {
         let offset = address.wrapping_sub(self.base);
         let mut segments = self.headers.iter().filter(|header| header.p_type == libc::PT_LOAD);

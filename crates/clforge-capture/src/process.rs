@@ -178,6 +178,7 @@ fn host_name() -> Vec<u8> {
 /// The flush only adds a checksum: the records are safe without it, and so are those of handlers that run later.
 extern "C" fn at_exit() {
     if let Some(file) = Process::started().and_then(|process| process.file) {
+        let _undisturbed = Undisturbed::new();
         if bypass::is_possible() {
             file.notice(bypass::NOTICE);
         }

@@ -13,6 +13,10 @@ pub const BINARIES: &str = "CLFORGE_BINARIES";
 pub const CONTENTS: &str = "CLFORGE_CONTENTS";
 /// The loader that the stand-in passes calls to.
 pub const LOADER: &str = "CLFORGE_REAL_LOADER";
+/// The loader's own variable.
+pub const LAYERS: &str = "OPENCL_LAYERS";
+/// The tracer and the user's first layer, as the launcher put them into that.
+pub const FIRST_LAYERS: &str = "CLFORGE_FIRST_LAYERS";
 /// `monotonic` turns the cycle counter off.
 pub const CLOCK: &str = "CLFORGE_CLOCK";
 

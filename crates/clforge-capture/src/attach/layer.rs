@@ -1,6 +1,7 @@
 //! The `cl_loader_layers` interface.
 
 use std::ffi::c_void;
+use std::os::unix::ffi::OsStrExt;
 use std::ptr::null_mut;
 
 use clforge_sys::{
@@ -8,6 +9,7 @@ use clforge_sys::{
 };
 
 use super::{SLOTS, Table, bypass, loader, object_of, set_loader};
+use crate::settings::LAYERS;
 use crate::{Api, Query, kept, settings, timing};
 
 /// Answers `clGetLayerInfo`.
@@ -51,6 +53,7 @@ pub unsafe fn init(
     }
     set_loader(below);
     bypass::count_attached_loader();
+    mend_list_of_layers();
 
     let mut ours = below;
     for (slot, &command) in ours.iter_mut().zip(api.dispatch).filter(|(slot, _)| !slot.is_null()) {
@@ -65,6 +68,17 @@ pub unsafe fn init(
 pub fn deinit() -> i32 {
     timing::finish();
     CL_SUCCESS
+}
+
+/// ocl-icd up to 2.3.4 cuts the variable after its first entry. Untraced, that entry is the user's, and so
+/// reaches child processes and later loaders.
+fn mend_list_of_layers() -> Option<()> {
+    let (list, both) = (settings::variable(LAYERS)?, settings::variable(settings::FIRST_LAYERS)?);
+    if both.as_bytes().strip_prefix(list.as_bytes())?.starts_with(b":") {
+        // SAFETY: the variable exists, so glibc only replaces one pointer, and frees nothing that a thread may be reading.
+        unsafe { std::env::set_var(LAYERS, both) };
+    }
+    Some(())
 }
 
 /// For a loader that the tracer would still call after the program has closed it.

@@ -48,6 +48,10 @@ impl Needs {
         self.libraries.iter().any(|name| is_loader_name(name))
     }
 
+    pub fn linked_loader(&self) -> Option<PathBuf> {
+        self.library(self.libraries.iter().find(|name| is_loader_name(name))?)
+    }
+
     pub fn loader(&self) -> Option<PathBuf> {
         self.library(b"libOpenCL.so.1")
     }

@@ -118,8 +118,13 @@ fn symbol(library: *mut c_void, name: &CStr) -> *mut c_void {
     }
 }
 
-/// A loader that is loaded already, such as a wheel's renamed copy, or else the one that the program would get.
+/// The executable's own loader, else one that is loaded already, such as a wheel's renamed copy, or else the one that
+/// a library would get.
 fn programs_loader() -> Option<PathBuf> {
+    let executable = Needs::of(Path::new("/proc/self/exe"));
+    if let Some(loader) = executable.linked_loader() {
+        return Some(loader);
+    }
     let objects = loaded_objects();
     let is_loaded_loader = |path: &&PathBuf| {
         is_loader_name(path.as_os_str().as_bytes())
@@ -128,9 +133,8 @@ fn programs_loader() -> Option<PathBuf> {
     if let Some(loader) = objects.iter().find(is_loaded_loader) {
         return Some(loader.clone());
     }
-    let executable = Needs::of(Path::new("/proc/self/exe"));
-    let linked = || objects.iter().map(|object| Needs::of(object)).find(Needs::links_loader);
-    if executable.links_loader() { executable } else { linked().unwrap_or(executable) }.loader()
+    let linked = objects.iter().map(|object| Needs::of(object)).find(Needs::links_loader);
+    linked.unwrap_or(executable).loader()
 }
 
 fn loaded_objects() -> Vec<PathBuf> {

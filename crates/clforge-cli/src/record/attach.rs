@@ -2,11 +2,12 @@
 
 use std::env;
 use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use clforge_capture::attach::search::{Needs, supports_layers};
-use clforge_capture::settings::variable;
+use clforge_capture::settings::{FIRST_LAYERS, LAYERS, variable};
 
 use super::library::Library;
 
@@ -46,7 +47,11 @@ impl Plan {
         let preloads = self.attach == Attach::Preload
             || (self.attach == Attach::Auto && self.deaf_loader.is_some());
         if let Some(layers) = self.layers(library, preloads) {
-            command.env("OPENCL_LAYERS", layers);
+            let first_two: Vec<_> = env::split_paths(&layers).take(2).collect();
+            if let (2, Ok(both)) = (first_two.len(), env::join_paths(first_two)) {
+                command.env(FIRST_LAYERS, both);
+            }
+            command.env(LAYERS, layers);
         }
         let mut extend = |name, entry: &dyn AsRef<OsStr>, first| {
             command.env(name, extended(variable(name), entry.as_ref(), first));
@@ -70,18 +75,19 @@ impl Plan {
     /// Where the program gets the stand-in, perhaps from a `clforge record` further out, that is the layer too.
     fn layers(&self, library: &Library, preloads: bool) -> Option<OsString> {
         let Library { layer, stand_in } = library;
-        let inherits = |name| variable(name).is_some_and(|list| has(&list, stand_in.as_ref()));
-        let stands_in = preloads
-            || self.attach == Attach::Audit
-            || inherits("LD_PRELOAD")
-            || inherits("LD_AUDIT");
+        let folder = stand_in.parent().unwrap_or(stand_in).as_os_str().as_bytes();
+        let mut lists =
+            ["LD_PRELOAD", "LD_AUDIT", "LD_LIBRARY_PATH"].into_iter().filter_map(variable);
+        let inherits =
+            lists.any(|list| list.as_bytes().windows(folder.len()).any(|it| it == folder));
+        let stands_in = preloads || self.attach == Attach::Audit || inherits;
         let (used, unused) = if stands_in { (stand_in, layer) } else { (layer, stand_in) };
-        let inherited = variable("OPENCL_LAYERS").and_then(|list| {
+        let inherited = variable(LAYERS).and_then(|list| {
             let replaced = |entry| if entry == *unused { used.clone() } else { entry };
             env::join_paths(env::split_paths(&list).map(replaced)).ok()
         });
         match self.attach {
-            // ocl-icd 2.3.1 cuts this variable after its first entry, and child processes inherit that.
+            // An old ocl-icd cuts the variable after its first entry, and child processes inherit that.
             Attach::Auto | Attach::Layer => Some(extended(inherited, used.as_ref(), true)),
             Attach::Preload | Attach::Audit => inherited,
         }
@@ -126,15 +132,11 @@ fn spare_thread_local_bytes() -> u64 {
     settings.find_map(|it| number(it.strip_prefix(SPARE_THREAD_LOCAL)?)).unwrap_or(GLIBCS_DEFAULT)
 }
 
-fn has(list: &OsStr, entry: &OsStr) -> bool {
-    env::split_paths(list).any(|other| other == entry)
-}
-
 /// The list with `entry` in it once.
 fn extended(list: Option<OsString>, entry: &OsStr, first: bool) -> OsString {
     match list {
         None => entry.to_owned(),
-        Some(list) if has(&list, entry) => list,
+        Some(list) if env::split_paths(&list).any(|other| other == entry) => list,
         Some(list) => if first { [entry, &list] } else { [&list, entry] }.join(OsStr::new(":")),
     }
 }

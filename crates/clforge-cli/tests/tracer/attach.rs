@@ -8,8 +8,8 @@ use clforge_test_support::{Driver, Missing, Output, c_compiler, python_with, req
 use serde_json::json;
 
 use crate::harness::{
-    Bench, CLFORGE, LIFETIME, MODES, TIMING, assert_has, compile, compile_library, nvidia_loader,
-    wheel,
+    Bench, CLFORGE, LAYER, LIFETIME, MODES, TIMING, assert_has, compile, compile_library,
+    nvidia_loader, wheel,
 };
 
 fn system_loader() -> PathBuf {
@@ -42,6 +42,32 @@ fn a_launcher_within_another_records_each_call_once() {
         run(command.arg(bench.program.path()).args(["count", "10"]));
         assert_eq!(bench.calls("*").len(), 17, "{inner} within {outer}");
     }
+}
+
+#[test]
+fn the_users_own_layer_still_reaches_a_child_process() {
+    let announces = "static void take_over(void) { puts(\"a layer\"); fflush(stdout); }";
+    let layer = require!(compile_library(&[LAYER, announces].concat(), &[]));
+    let mut bench = require!(Bench::on_toy()).with("OPENCL_LAYERS", layer.path());
+    let scenarios = "SCENARIO(child) { open_queue(); }
+        SCENARIO(parent) { open_queue(); execl(arguments[0], arguments[0], \"child\", NULL); }";
+    bench.program = require!(compile(scenarios, &[]));
+    for mode in MODES {
+        let printed = bench.record_unchanged(&["--attach", mode], &["parent"]).stdout;
+        assert_eq!(printed.matches("a layer").count(), 2, "{mode}");
+        assert_eq!(bench.calls("clCreateContext").len(), 2, "{mode}");
+    }
+}
+
+#[test]
+fn the_stand_in_prefers_the_loader_that_the_executable_links() {
+    let mut bench = require!(Bench::on_toy());
+    let small = small_loader(&bench);
+    let scenario = "#include <dlfcn.h>
+        SCENARIO(other) { CHECK(dlopen(arguments[2], RTLD_NOW)); open_queue(); }";
+    bench.program = require!(compile(scenario, &[]));
+    bench.record_unchanged(&["--attach", "preload"], &["other", small.to_str().unwrap()]);
+    assert_eq!(bench.calls("clCreateContext").len(), 1);
 }
 
 #[test]
