@@ -7,6 +7,7 @@ mod harness;
 mod interference;
 mod launcher;
 mod lifetime;
+mod neighbours;
 mod printing;
 mod programs_in_use;
 mod sanitizers;

@@ -1,0 +1,84 @@
+//! A second loader, another layer or another launcher beside the tracer.
+
+use std::fs;
+
+use clforge_test_support::{Driver, Missing, Output, python_with, require, run};
+
+use crate::attach::small_loader;
+use crate::harness::{Bench, CLFORGE, LAYER, LIFETIME, MODES, compile, compile_library, wheel};
+
+#[test]
+fn a_launcher_within_another_records_each_call_once() {
+    let bench = require!(Bench::on_toy());
+    for (outer, inner) in MODES.into_iter().flat_map(|outer| MODES.map(|inner| (outer, inner))) {
+        let _ = fs::remove_dir_all(bench.trace());
+        let mut command = bench.command(CLFORGE);
+        command.args(["record", "-q", "--attach", outer, "-o", &format!("{outer}-{inner}"), "--"]);
+        command.args([CLFORGE, "record", "-q", "--attach", inner, "-o", "trace", "--"]);
+        run(command.arg(bench.program.path()).args(["count", "10"]));
+        assert_eq!(bench.calls("*").len(), 17, "{inner} within {outer}");
+    }
+}
+
+#[test]
+fn the_users_own_layer_still_reaches_a_child_process() {
+    let announces = "static void take_over(void) { puts(\"a layer\"); fflush(stdout); }";
+    let layer = require!(compile_library(&[LAYER, announces].concat(), &[]));
+    let mut bench = require!(Bench::on_toy()).with("OPENCL_LAYERS", layer.path());
+    let scenarios = "SCENARIO(child) { open_queue(); }
+        SCENARIO(parent) { open_queue(); execl(arguments[0], arguments[0], \"child\", NULL); }";
+    bench.program = require!(compile(scenarios, &[]));
+    for mode in MODES {
+        let printed = bench.record_unchanged(&["--attach", mode], &["parent"]).stdout;
+        assert_eq!(printed.matches("a layer").count(), 2, "{mode}");
+        assert_eq!(bench.calls("clCreateContext").len(), 2, "{mode}");
+    }
+}
+
+#[test]
+fn the_stand_in_prefers_the_loader_that_the_executable_links() {
+    let mut bench = require!(Bench::on_toy());
+    let small = small_loader(&bench);
+    let scenario = "#include <dlfcn.h>
+        SCENARIO(other) { CHECK(dlopen(arguments[2], RTLD_NOW)); open_queue(); }";
+    bench.program = require!(compile(scenario, &[]));
+    bench.record_unchanged(&["--attach", "preload"], &["other", small.to_str().unwrap()]);
+    assert_eq!(bench.calls("clCreateContext").len(), 1);
+}
+
+/// pyopencl's loader has a name of its own. The script then opens the usual one as `second`, and runs `rest`.
+fn with_two_loaders(bench: &Bench, mode: &str, rest: &str) -> Result<Output, Missing> {
+    let start = "import ctypes, pyopencl
+queue = pyopencl.CommandQueue(pyopencl.Context(pyopencl.get_platforms()[0].get_devices()))
+second, count = ctypes.CDLL('libOpenCL.so.1'), ctypes.c_uint()";
+    let mut launcher = bench.launcher(&["--attach", mode]);
+    launcher.env("PYTHONPATH", wheel("pyopencl")?).arg(python_with("sys")?);
+    Ok(run(launcher.arg("-c").arg(format!("{start}\n{rest}"))))
+}
+
+const LIST_PLATFORMS: &str =
+    "second.clGetPlatformIDs(0, None, ctypes.byref(count)); print(count.value)";
+
+#[test]
+fn the_layer_does_not_take_the_place_of_a_second_loader() {
+    let bench = require!(Bench::on(Driver::Pocl, LIFETIME));
+    let small = small_loader(&bench);
+    let bench = bench.with("LD_LIBRARY_PATH", small.parent().unwrap());
+    assert_eq!(require!(with_two_loaders(&bench, "layer", LIST_PLATFORMS)).stdout, "42\n");
+}
+
+#[test]
+fn calls_through_a_second_loader_are_recorded_or_said_to_be_missing() {
+    let bench = require!(Bench::on(Driver::Pocl, LIFETIME));
+    for (mode, first, is_recorded) in [
+        ("auto", "", false),
+        ("auto", LIST_PLATFORMS, true),
+        ("preload", "", true),
+        ("audit", "", true),
+    ] {
+        let rest = format!("{first}\nsecond.clFlush(ctypes.c_void_p(queue.int_ptr))");
+        let said = require!(with_two_loaders(&bench, mode, &rest)).stderr;
+        assert_eq!(bench.calls("clFlush").len(), usize::from(is_recorded), "{mode} {first}");
+        assert_eq!(said.contains("second OpenCL loader"), !is_recorded, "{mode} {first}: {said}");
+    }
+}
