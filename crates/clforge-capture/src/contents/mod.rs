@@ -7,6 +7,7 @@
 //! follow. The driver is never called under that lock.
 
 mod backing;
+mod event;
 mod lent;
 mod objects;
 mod pending;

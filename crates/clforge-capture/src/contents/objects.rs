@@ -28,6 +28,8 @@ impl Sharing {
 /// Each table is by address. A new object at an old address takes over the entry.
 #[derive(Default)]
 pub(super) struct Objects {
+    /// The contexts of that driver.
+    pub on_rusticl: BTreeSet<usize>,
     pub images: BTreeMap<usize, Image>,
     pub allocations: BTreeMap<usize, Allocation>,
     /// The allocations that the host may touch at any moment.
@@ -242,9 +244,13 @@ impl Call {
     /// # Safety
     /// The context must be valid.
     pub unsafe fn made_context(&mut self, context: cl_context) {
-        if self.contents().is_some() {
+        if let Some(state) = self.contents() {
+            state.lock().objects.on_rusticl.remove(&context.addr());
             // SAFETY: the caller vouches for the context.
             for (device, name) in unsafe { devices(context) }.unwrap_or_default() {
+                if name.platform == "rusticl" {
+                    state.lock().objects.on_rusticl.insert(context.addr());
+                }
                 self.note_contents(&Note::Device(device.addr() as u64, name));
             }
         }

@@ -10,10 +10,10 @@ use clforge_trace::contents::{Note, Span};
 use clforge_trace::write::Mutex;
 
 use super::State;
+use super::event::Event;
 use super::table::Table;
-use crate::held::Held;
+use crate::Call;
 use crate::patience::Patience;
-use crate::{Call, attach};
 
 /// How long the tracer waits for a command. A kernel might be waiting for the host, so it is not for ever.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -47,73 +47,6 @@ pub(super) struct Blocked {
 impl Pending {
     pub fn outputs(&self) -> impl Iterator<Item = &Span> {
         self.spans.iter().filter(|span| span.is_output)
-    }
-}
-
-/// A reference to an event.
-pub(super) struct Event {
-    address: usize,
-    /// The program has the event too.
-    is_shared: bool,
-    held: &'static Held,
-}
-
-impl Event {
-    /// # Safety
-    /// The event must be null or valid. Unless it `is_shared`, the caller gives up its reference.
-    pub unsafe fn hold(event: cl_event, is_shared: bool, held: &'static Held) -> Option<Self> {
-        // SAFETY: the caller vouches for the event.
-        let is_held = !event.is_null() && (!is_shared || unsafe { held.share(event) });
-        is_held.then(|| Self { address: event.expose_provenance(), is_shared, held })
-    }
-
-    fn raw(&self) -> cl_event {
-        std::ptr::with_exposed_provenance_mut(self.address)
-    }
-
-    /// # Safety
-    /// `T` must be the type of the answer.
-    unsafe fn info<T>(&self, name: cl_event_info, mut value: T) -> T {
-        if let Some(query) = attach::loader().and_then(|loader| loader.clGetEventInfo) {
-            // SAFETY: the event is held, and the buffer has the size given.
-            unsafe { query(self.raw(), name, size_of::<T>(), (&raw mut value).cast(), null_mut()) };
-        }
-        value
-    }
-
-    fn status(&self) -> cl_int {
-        // SAFETY: a status is a `cl_int`.
-        unsafe { self.info(CL_EVENT_COMMAND_EXECUTION_STATUS, CL_INVALID_EVENT) }
-    }
-
-    fn queue_if_in_order(&self) -> Option<cl_command_queue> {
-        let query = attach::loader()?.clGetCommandQueueInfo?;
-        // SAFETY: the answer is a queue.
-        let queue: cl_command_queue = unsafe { self.info(CL_EVENT_COMMAND_QUEUE, null_mut()) };
-        let mut properties = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
-        if !queue.is_null() {
-            let (size, value) = (size_of_val(&properties), (&raw mut properties).cast());
-            // SAFETY: the program is enqueuing on the queue, and the buffer has the size given.
-            unsafe { query(queue, CL_QUEUE_PROPERTIES, size, value, null_mut()) };
-        }
-        (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0).then_some(queue)
-    }
-
-    fn flush(&self) {
-        // SAFETY: the answer is a queue, which lives while it has a command that has not ended.
-        unsafe {
-            let queue: cl_command_queue = self.info(CL_EVENT_COMMAND_QUEUE, null_mut());
-            if let Some(flush) = attach::loader().and_then(|loader| loader.clFlush) {
-                flush(queue);
-            }
-        }
-    }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        // SAFETY: this reference is the tracer's own.
-        unsafe { self.held.release([(self.address, self.is_shared)].into_iter()) };
     }
 }
 
@@ -235,12 +168,16 @@ impl Call {
             let pending = &state.lock().pending;
             pending.after(place).map(|(serial, it)| (it.lane, serial, it.event.clone()))
         };
-        let (mut place, mut unended) = ((None, 0), 0);
+        let (mut place, mut unended, mut patience) = ((None, 0), 0, Patience::default());
         while let Some((lane, serial, event)) = next(place) {
             if lane != place.0 {
                 unended = 0;
             }
-            match if event.raw() == complete { CL_COMPLETE } else { event.status() } {
+            let status = match event.raw() == complete {
+                true => CL_COMPLETE,
+                false => self.timely_status(state, &event, &mut patience),
+            };
+            match status {
                 status @ ..=CL_COMPLETE => drop(ended.insert(serial, (status, event))),
                 _ => unended += u32::from(lane.is_some()),
             }
@@ -250,6 +187,32 @@ impl Call {
         for (serial, (status, _not_released_under_the_lock)) in ended {
             self.finish(state, serial, status);
         }
+    }
+
+    /// rusticl 22 calls a command submitted for a while after it has run, even once the program has waited for its queue.
+    fn timely_status(
+        &mut self,
+        state: &Mutex<State>,
+        event: &Event,
+        patience: &mut Patience,
+    ) -> cl_int {
+        let mut status = event.status();
+        // The thread that would end it may be the one in this callback.
+        if status == CL_SUBMITTED
+            && !self.thread().in_callback
+            && !state.lock().objects.on_rusticl.is_empty()
+        {
+            let context = event.context().addr();
+            let limit = match &*state.lock() {
+                state if !state.objects.on_rusticl.contains(&context) => Duration::ZERO,
+                state if state.gates.is_empty() => PATIENCE,
+                _ => PATIENCE_AT_A_GATE,
+            };
+            while status > CL_COMPLETE && patience.nap(limit) {
+                status = event.status();
+            }
+        }
+        status
     }
 
     /// Waits for the chosen commands and stores their outputs. Gives those of the ones that are still running.

@@ -9,8 +9,9 @@ use clforge_trace::contents::{Layout, Note, Span};
 use clforge_trace::write::Mutex;
 
 use super::State;
+use super::event::Event;
 use super::objects::{Allocation, Mapping, Sharing, span};
-use super::pending::{Blocked, Event, Pending};
+use super::pending::{Blocked, Pending};
 use crate::Call;
 
 /// How much memory a pointer stands for, in the terms of the command's parameters.

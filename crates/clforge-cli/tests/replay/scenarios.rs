@@ -52,6 +52,12 @@ fn reads_that_do_not_block() {
     check(TRANSFERS, &drivers, &[("late_reads", 4), ("relay", 3)]);
 }
 
+/// That driver ends a queue's last event before the earlier ones.
+#[test]
+fn on_rusticl_a_result_is_stored_before_the_host_reuses_its_memory() {
+    check(TRANSFERS, &[Driver::Rusticl], &[("reused_at_once", 1200)]);
+}
+
 #[test]
 fn threads_user_events_and_out_of_order_queues() {
     let scenarios = [("user_events", 2), ("threads", 82), ("out_of_order", 1)];

@@ -81,6 +81,24 @@ SCENARIO(late_reads) {
     }
 }
 
+/* The host reuses the memory of several reads as soon as it has waited for the last. */
+SCENARIO(reused_at_once) {
+    build(SOURCE);
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    for (int round = 0; round < 300; round++) {
+        int numbers[4][16];
+        cl_event last;
+        add(queue, memory, 16, 1, NULL, NULL);
+        for (int part = 0; part < 4; part++)
+            OK(clEnqueueReadBuffer(queue, memory, part == 3 && round % 3 == 0, 0, 64, numbers[part], 0, NULL, part == 3 ? &last : NULL));
+        if (round % 3 == 1) OK(clFinish(queue));
+        if (round % 3 == 2) OK(clWaitForEvents(1, &last));
+        CHECK(numbers[0][0] == round + 1);
+        memset(numbers, 0, sizeof numbers);
+        OK(clReleaseEvent(last));
+    }
+}
+
 /* One block of host memory serves four transfers, and nothing waits between them. */
 SCENARIO(relay) {
     build(SOURCE);
