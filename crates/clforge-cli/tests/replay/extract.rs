@@ -67,12 +67,15 @@ fn projects_build_and_run() {
     assert_ends(&run_on(&bench, intel), 0, &["arg2 (`out`) is as expected"]);
     let wrong = pocl.clone().with("POCL_EXTRA_BUILD_FLAGS", "-DERROR=1");
     assert_ends(&run_on(&bench, &wrong), 1, &["offset 1200: expected 150.0, got 151.0"]);
+    let manifest = || fs::read_to_string(bench.path(FOLDER).join("Cargo.toml")).unwrap();
+    let first = manifest();
     fs::remove_dir_all(bench.path(FOLDER)).unwrap();
     assert_ends(
         &extract_on(&bench, &wrong, "2"),
         0,
         &["may not be what was recorded", "replayed 151.0"],
     );
+    assert_ne!(manifest(), first, "Cargo could take the one for the other");
 
     // The value is one that the scenario checks.
     for (scenario, file, index, value) in [

@@ -1,5 +1,6 @@
 //! The files of an extracted project.
 
+use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
 use std::{fs, io};
 
@@ -41,8 +42,13 @@ fn each_file(
     mut snapshot: Snapshot,
     options: &Options,
     device: &str,
-    mut write: impl FnMut(&str, &[u8]) -> Result<()>,
+    mut put: impl FnMut(&str, &[u8]) -> Result<()>,
 ) -> Result<()> {
+    let mut digest = DefaultHasher::new();
+    let mut write = |name: &str, bytes: &[u8]| {
+        digest.write(bytes);
+        put(name, bytes)
+    };
     let code = Code::of(&snapshot, options, device)?;
     let names: Vec<_> =
         (0..snapshot.memory.len()).map(|position| variable(&snapshot, position)).collect();
@@ -57,7 +63,7 @@ fn each_file(
     write("src/numbers.rs", include_bytes!("../verify/numbers.rs"))?;
     write("src/support.rs", include_bytes!("../../template/support.rs"))?;
     write(".gitignore", b"/target\n")?;
-    write("Cargo.toml", manifest(snapshot.launch, checkout()).as_bytes())
+    put("Cargo.toml", manifest(snapshot.launch, digest.finish(), checkout()).as_bytes())
 }
 
 /// The folder of the crate `clforge` that this was built with, if it is still there.
@@ -67,13 +73,15 @@ pub fn checkout() -> Option<String> {
     folder.into_os_string().into_string().ok().filter(|path| !path.contains(char::is_control))
 }
 
-fn manifest(launch: u64, checkout: Option<String>) -> String {
+/// Within one target folder, Cargo would take a project for an earlier one of the same name and version.
+fn manifest(launch: u64, digest: u64, checkout: Option<String>) -> String {
     let version = env!("CARGO_PKG_VERSION");
     // A version alone would fetch whatever has that name in a registry.
     let path = checkout.unwrap_or_else(|| "CHECKOUT/crates/clforge".to_owned());
     let path = path.replace('\\', "\\\\").replace('"', "\\\"");
     format!(
-        "[package]\nname = \"launch-{launch}\"\nedition = \"2024\"\npublish = false\n\n\
+        "[package]\nname = \"launch-{launch}\"\nversion = \"0.0.0+{digest:016x}\"\n\
+         edition = \"2024\"\npublish = false\n\n\
          [dependencies]\n\
          # The path must lead to a copy of clforge's source. `git = \"URL\"` can stand in its place.\n\
          clforge = {{ version = \"{version}\", path = \"{path}\" }}\n\n\
@@ -93,12 +101,12 @@ mod tests {
     #[test]
     fn the_path_of_the_checkout_stays_text() {
         let path = r#"/a "new" \n folder, ü #1/crates/clforge"#;
-        let dependency = dependency(&manifest(1, Some(path.to_owned())));
+        let dependency = dependency(&manifest(1, 0, Some(path.to_owned())));
         assert_eq!(dependency["path"].as_str(), Some(path));
     }
 
     #[test]
     fn without_a_checkout_nothing_comes_from_a_registry() {
-        assert!(dependency(&manifest(1, None)).contains_key("path"));
+        assert!(dependency(&manifest(1, 0, None)).contains_key("path"));
     }
 }
