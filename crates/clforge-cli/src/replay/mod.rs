@@ -104,7 +104,13 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     }
     let replays = processes.iter().map(|process| Replay::prepare(process, &chosen));
     let replays = replays.collect::<Result<Vec<_>>>().inspect_err(list_obstacles)?;
-    replays.iter().flat_map(Replay::warnings).for_each(report::warning);
+    for (replay, process) in replays.iter().zip(&processes) {
+        // Each process counts its own calls.
+        let file = (processes.len() > 1).then(|| format!("{}: ", process.path().display()));
+        for warning in replay.warnings() {
+            report::warning(format_args!("{}{warning}", file.as_deref().unwrap_or_default()));
+        }
+    }
     crash::name_the_call("");
     for (replay, process) in replays.iter().zip(&processes) {
         let path = process.path().display();
