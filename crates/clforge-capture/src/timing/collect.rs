@@ -20,13 +20,48 @@ use crate::attach;
 /// ended. So that command is asked about up to this many times, between the first few others.
 const GLANCES: u32 = 8;
 
+/// On the stack: a large allocation makes glibc merge the small blocks that the driver would reuse.
+const BATCH: usize = 16;
+/// A program that never waits has this many events released at once.
+const MOST_SPENT: usize = 1024;
+
 /// Queued, submit, start and end on the device's clock, or why there are none.
 type Profile = Result<[u64; 4], i32>;
 
 impl Timing {
     #[inline(never)]
     pub(super) fn collect(&self, extent: Extent) {
-        self.each_busy_queue(|queue| self.collect_queue(queue, extent));
+        self.release_spent();
+        self.each_busy_queue(|queue| {
+            self.collect_queue(queue, extent, |ended| self.release(ended.iter().map(|it| &it.0)));
+        });
+    }
+
+    /// For a queue that is at work. Its events are released later, when that no longer takes locks from the driver's threads.
+    pub(super) fn collect_in_passing(&self, queue: usize, extent: Extent) {
+        let mut count = 0;
+        self.collect_queue(queue, extent, |ended| {
+            let spent = &mut self.queues.lock().spent;
+            spent.extend(ended.iter().map(|(command, _)| *command));
+            count = spent.len();
+        });
+        if count >= MOST_SPENT {
+            self.release_spent();
+        }
+    }
+
+    fn release_spent(&self) {
+        let mut batch = [Pending::default(); BATCH];
+        loop {
+            let mut queues = self.queues.lock();
+            let count = queues.spent.len().min(BATCH);
+            if count == 0 {
+                return;
+            }
+            batch.iter_mut().zip(queues.spent.drain(..count)).for_each(|(to, from)| *to = from);
+            drop(queues);
+            self.release(batch[..count].iter());
+        }
     }
 
     /// The table is not locked during a visit.
@@ -39,16 +74,21 @@ impl Timing {
         }
     }
 
-    pub(super) fn collect_queue(&self, address: usize, extent: Extent) {
+    /// `let_go` gets the commands whose times have been stored.
+    fn collect_queue(
+        &self,
+        address: usize,
+        extent: Extent,
+        mut let_go: impl FnMut(&[(Pending, Profile)]),
+    ) {
         let mut queues = self.queues.lock();
         let (&Queue { device, is_in_order, .. }, mut pending) = queues.take(address);
         drop(queues);
         let mut running = VecDeque::new();
-        // On the stack: a large allocation makes glibc merge the small blocks that the driver would reuse.
-        let (mut batch, mut count) = ([(Pending::default(), Err(0)); 16], 0);
-        let settle = |ended: &[(Pending, Profile)]| {
+        let (mut batch, mut count) = ([(Pending::default(), Err(0)); BATCH], 0);
+        let mut settle = |ended: &[(Pending, Profile)]| {
             self.times.lock().write(address, device, ended);
-            self.release(ended.iter().map(|(command, _)| command));
+            let_go(ended);
         };
         let mut glances = GLANCES;
         // Every command that was enqueued before these ticks has been overtaken by one that succeeded.

@@ -134,7 +134,7 @@ impl Call {
         let command = Pending { event: event.expose_provenance(), serial, enqueued, shared };
         let extent = timing.queues.lock().add(queue, command);
         if let Some(extent) = extent.filter(|_| !self.thread().in_callback) {
-            timing.collect_queue(queue, extent);
+            timing.collect_in_passing(queue, extent);
         }
     }
 

@@ -11,6 +11,8 @@ pub struct Queues {
     all: BTreeMap<usize, Queue>,
     /// Those with pending commands, so that a wait costs nothing for the others.
     busy: BTreeSet<usize>,
+    /// Commands whose times are stored, and whose events are still to be released.
+    pub spent: VecDeque<Pending>,
 }
 
 #[derive(Default)]

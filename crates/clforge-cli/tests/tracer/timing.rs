@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
-use clforge_test_support::{Driver, require};
+use clforge_test_support::{Driver, Missing, Program, require};
 use serde_json::{Value, json};
 
 use crate::harness::{ARGUMENTS, Bench, LAYER, TIMING, assert_has, compile_library};
@@ -62,12 +62,28 @@ fn the_program_cannot_tell() {
     });
 }
 
+fn counting_layer() -> Result<Program, Missing> {
+    compile_library(&[LAYER, include_str!("programs/counting_layer.c")].concat(), &[])
+}
+
+#[test]
+fn without_waits_few_events_are_held_and_a_kill_loses_few_times() {
+    let counter = require!(counting_layer());
+    let bench = require!(Bench::on(Driver::Pocl, TIMING)).with("OPENCL_LAYERS", counter.path());
+    let options = ["--device-timing", "--attach", "preload"];
+    let output = bench.record(&options, &["never_waits"]);
+    assert_has(&output.stdout, &["made 3000, held 0"]);
+    assert!(output.stderr.trim().parse::<u32>().unwrap() < 1200, "{output}");
+
+    bench.record_unchecked(&options, &["never_waits", "killed"]);
+    let fills = bench.calls("clEnqueueFillBuffer");
+    let timed = fills.iter().filter(|fill| fill["execution"]["status"] == "CL_SUCCESS");
+    assert!((3000 - 64..3000).contains(&timed.count()));
+}
+
 #[test]
 fn retains_and_releases_from_many_threads_balance() {
-    let counter = require!(compile_library(
-        &[LAYER, include_str!("programs/counting_layer.c")].concat(),
-        &[]
-    ));
+    let counter = require!(counting_layer());
     let bench = require!(Bench::on(Driver::Pocl, TIMING)).with("OPENCL_LAYERS", counter.path());
     let untraced = bench.untraced(&["many_threads"]).stdout;
     let traced =

@@ -79,6 +79,20 @@ SCENARIO(many_threads) {
     SHOW(references(clGetCommandQueueInfo, queue, CL_QUEUE_REFERENCE_COUNT));
 }
 
+/* It only asks about its events, and is killed if there is a second argument. */
+SCENARIO(never_waits) {
+    open_queue();
+    for (int round = 0; round < 3000; round++) {
+        cl_int status;
+        cl_event event = fill(queue, NULL, 1);
+        OK(clFlush(queue));
+        do OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, &status, NULL));
+        while (status != CL_COMPLETE && !usleep(10));
+        OK(clReleaseEvent(event));
+    }
+    if (arguments[2]) raise(SIGKILL);
+}
+
 SCENARIO(own_profile) {
     open_queue();
     queue = clCreateCommandQueue(context, device, CL_QUEUE_PROFILING_ENABLE, NULL);
