@@ -22,6 +22,8 @@ mod loaded;
 mod memory;
 mod patience;
 mod process;
+mod quirks;
+mod reference;
 mod roster;
 pub mod settings;
 mod thread;

@@ -1,51 +1,89 @@
 //! The event of a pending command, and what the driver says of it.
 
 use std::ptr::null_mut;
+use std::sync::Arc;
 
 use clforge_sys::*;
+use clforge_trace::write::Mutex;
 
+use super::State;
 use crate::attach;
 use crate::held::Held;
+use crate::quirks::Quirks;
+use crate::reference::Reference;
 
-/// A reference to an event.
 pub(super) struct Event {
-    pub address: usize,
-    /// The program has the event too.
-    is_shared: bool,
-    pub held: &'static Held,
+    /// The last status takes its place, where a reference would keep a buffer alive.
+    reference: Mutex<Result<Arc<Reference>, cl_int>>,
+    quirks: Quirks,
 }
 
 impl Event {
     /// # Safety
     /// The event must be null or valid. Unless it `is_shared`, the caller gives up its reference.
     pub unsafe fn hold(event: cl_event, is_shared: bool, held: &'static Held) -> Option<Self> {
-        // SAFETY: the caller vouches for the event.
-        let is_held = !event.is_null() && (!is_shared || unsafe { held.share(event) });
-        is_held.then(|| Self { address: event.expose_provenance(), is_shared, held })
+        // SAFETY: the caller vouches for the event, and the reference is the caller's or has just been taken.
+        let reference = unsafe {
+            let is_held = !event.is_null() && (!is_shared || held.share(event));
+            is_held.then(|| Reference::adopt(event.expose_provenance(), is_shared, held))?
+        };
+        Some(Self { reference: Mutex::new(Ok(Arc::new(reference))), quirks: Quirks::default() })
     }
 
-    pub fn raw(&self) -> cl_event {
-        std::ptr::with_exposed_provenance_mut(self.address)
+    /// Readies it for the table, and for its driver's quirks.
+    pub fn follow(mut self, state: &Mutex<State>) -> Arc<Self> {
+        if !state.lock().objects.quirks.is_empty() {
+            // SAFETY: the answer is a context.
+            let context: cl_context = unsafe { self.info(CL_EVENT_CONTEXT, null_mut()) };
+            self.quirks =
+                state.lock().objects.quirks.get(&context.addr()).copied().unwrap_or_default();
+        }
+        let event = Arc::new(self);
+        if let Some(reference) = event.reference().ok().filter(|_| event.quirks.events_hold_memory)
+        {
+            let event = Arc::downgrade(&event);
+            reference.when_ended(move |status| {
+                let let_go =
+                    |event: Arc<Self>| std::mem::replace(&mut *event.reference.lock(), Err(status));
+                let _not_released_under_the_lock = event.upgrade().map(let_go);
+            });
+        }
+        event
+    }
+
+    fn reference(&self) -> Result<Arc<Reference>, cl_int> {
+        self.reference.lock().clone()
+    }
+
+    pub fn is(&self, event: cl_event) -> bool {
+        self.reference().is_ok_and(|reference| reference.raw() == event)
+    }
+
+    pub fn is_in_the_way(&self, owner: usize) -> bool {
+        self.reference().is_ok_and(|reference| reference.is_in_the_way(owner))
     }
 
     /// # Safety
     /// `T` must be the type of the answer.
     unsafe fn info<T>(&self, name: cl_event_info, mut value: T) -> T {
-        if let Some(query) = attach::loader().and_then(|loader| loader.clGetEventInfo) {
+        if let Some(query) = attach::loader().and_then(|loader| loader.clGetEventInfo)
+            && let Ok(event) = self.reference()
+        {
             // SAFETY: the event is held, and the buffer has the size given.
-            unsafe { query(self.raw(), name, size_of::<T>(), (&raw mut value).cast(), null_mut()) };
+            unsafe {
+                query(event.raw(), name, size_of::<T>(), (&raw mut value).cast(), null_mut())
+            };
         }
         value
     }
 
     pub fn status(&self) -> cl_int {
         // SAFETY: a status is a `cl_int`.
-        unsafe { self.info(CL_EVENT_COMMAND_EXECUTION_STATUS, CL_INVALID_EVENT) }
-    }
-
-    pub fn context(&self) -> cl_context {
-        // SAFETY: the answer is a context.
-        unsafe { self.info(CL_EVENT_CONTEXT, null_mut()) }
+        let status = unsafe { self.info(CL_EVENT_COMMAND_EXECUTION_STATUS, CL_INVALID_EVENT) };
+        match self.reference().err().unwrap_or(status) {
+            CL_SUBMITTED if self.quirks.submitted_has_run => CL_COMPLETE,
+            status => status,
+        }
     }
 
     pub fn queue_if_in_order(&self) -> Option<cl_command_queue> {
@@ -62,6 +100,7 @@ impl Event {
     }
 
     pub fn flush(&self) {
+        let Ok(_held_meanwhile) = self.reference() else { return };
         // SAFETY: the answer is a queue, which lives while it has a command that has not ended.
         unsafe {
             let queue: cl_command_queue = self.info(CL_EVENT_COMMAND_QUEUE, null_mut());
@@ -69,12 +108,5 @@ impl Event {
                 flush(queue);
             }
         }
-    }
-}
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        // SAFETY: this reference is the tracer's own.
-        unsafe { self.held.release([(self.address, self.is_shared)].into_iter()) };
     }
 }

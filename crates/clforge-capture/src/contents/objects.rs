@@ -9,6 +9,7 @@ use clforge_trace::contents::{Data, DeviceName, Layout, Note, Span};
 
 use crate::label::read_list;
 use crate::memory::MAX_BYTES;
+use crate::quirks::{Quirks, name_of};
 use crate::{Call, attach};
 
 /// When the host may touch an SVM or USM allocation.
@@ -28,8 +29,8 @@ impl Sharing {
 /// Each table is by address. A new object at an old address takes over the entry.
 #[derive(Default)]
 pub(super) struct Objects {
-    /// The contexts of that driver.
-    pub on_rusticl: BTreeSet<usize>,
+    /// The contexts that have any.
+    pub quirks: BTreeMap<usize, Quirks>,
     pub images: BTreeMap<usize, Image>,
     pub allocations: BTreeMap<usize, Allocation>,
     /// The allocations that the host may touch at any moment.
@@ -245,11 +246,12 @@ impl Call {
     /// The context must be valid.
     pub unsafe fn made_context(&mut self, context: cl_context) {
         if let Some(state) = self.contents() {
-            state.lock().objects.on_rusticl.remove(&context.addr());
+            state.lock().objects.quirks.remove(&context.addr());
             // SAFETY: the caller vouches for the context.
             for (device, name) in unsafe { devices(context) }.unwrap_or_default() {
-                if name.platform == "rusticl" {
-                    state.lock().objects.on_rusticl.insert(context.addr());
+                let quirks = Quirks::of(&name);
+                if quirks != Quirks::default() {
+                    state.lock().objects.quirks.insert(context.addr(), quirks);
                 }
                 self.note_contents(&Note::Device(device.addr() as u64, name));
             }
@@ -299,25 +301,10 @@ unsafe fn measure(image: cl_mem) -> Option<(Image, [usize; 3])> {
 }
 
 unsafe fn devices(context: cl_context) -> Option<Vec<(cl_device_id, DeviceName)>> {
-    let loader = attach::loader()?;
-    let (of_context, of_device) = (loader.clGetContextInfo?, loader.clGetDeviceInfo?);
-    let of_platform = loader.clGetPlatformInfo?;
-    let text = |bytes: Vec<u8>| {
-        String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next().unwrap_or_default()).into()
-    };
-    // SAFETY: the caller vouches for the context, the other handles are its driver's, and the buffers have the
-    // sizes given.
+    let query = attach::loader()?.clGetContextInfo?;
+    // SAFETY: the caller vouches for the context, the devices are its driver's, and the buffer has the size given.
     unsafe {
-        let devices = read_list(|a, b, c| of_context(context, CL_CONTEXT_DEVICES, a, b, c))?;
-        let name = |device| {
-            let about = |name| read_list(|a, b, c| of_device(device, name, a, b, c)).map(text);
-            let owner = read_list(|a, b, c| of_device(device, CL_DEVICE_PLATFORM, a, b, c))?;
-            let owner = *owner.first()?;
-            let platform =
-                text(read_list(|a, b, c| of_platform(owner, CL_PLATFORM_NAME, a, b, c))?);
-            let (name, driver) = (about(CL_DEVICE_NAME)?, about(CL_DRIVER_VERSION)?);
-            Some((device, DeviceName { platform, device: name, driver }))
-        };
-        Some(devices.into_iter().filter_map(name).collect())
+        let devices = read_list(|a, b, c| query(context, CL_CONTEXT_DEVICES, a, b, c))?;
+        Some(devices.into_iter().filter_map(|device| Some((device, name_of(device)?))).collect())
     }
 }

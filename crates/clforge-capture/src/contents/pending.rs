@@ -87,8 +87,7 @@ impl Call {
     pub(crate) fn give_up_contents(&mut self, owner: usize) {
         let Some(state) = self.contents() else { return };
         let mut in_the_way = events(state, all);
-        // SAFETY: the list holds each event.
-        in_the_way.retain(|(_, event)| unsafe { event.held.is_in_the_way(event.address, owner) });
+        in_the_way.retain(|(_, event)| event.is_in_the_way(owner));
         self.settle(state, |_| in_the_way.iter().map(|(serial, _)| *serial).collect());
         for (serial, _not_released_under_the_lock) in &in_the_way {
             state.lock().pending.remove(*serial);
@@ -168,16 +167,12 @@ impl Call {
             let pending = &state.lock().pending;
             pending.after(place).map(|(serial, it)| (it.lane, serial, it.event.clone()))
         };
-        let (mut place, mut unended, mut patience) = ((None, 0), 0, Patience::default());
+        let (mut place, mut unended) = ((None, 0), 0);
         while let Some((lane, serial, event)) = next(place) {
             if lane != place.0 {
                 unended = 0;
             }
-            let status = match event.raw() == complete {
-                true => CL_COMPLETE,
-                false => self.timely_status(state, &event, &mut patience),
-            };
-            match status {
+            match if event.is(complete) { CL_COMPLETE } else { event.status() } {
                 status @ ..=CL_COMPLETE => drop(ended.insert(serial, (status, event))),
                 _ => unended += u32::from(lane.is_some()),
             }
@@ -187,32 +182,6 @@ impl Call {
         for (serial, (status, _not_released_under_the_lock)) in ended {
             self.finish(state, serial, status);
         }
-    }
-
-    /// rusticl 22 calls a command submitted for a while after it has run, even once the program has waited for its queue.
-    fn timely_status(
-        &mut self,
-        state: &Mutex<State>,
-        event: &Event,
-        patience: &mut Patience,
-    ) -> cl_int {
-        let mut status = event.status();
-        // The thread that would end it may be the one in this callback.
-        if status == CL_SUBMITTED
-            && !self.thread().in_callback
-            && !state.lock().objects.on_rusticl.is_empty()
-        {
-            let context = event.context().addr();
-            let limit = match &*state.lock() {
-                state if !state.objects.on_rusticl.contains(&context) => Duration::ZERO,
-                state if state.gates.is_empty() => PATIENCE,
-                _ => PATIENCE_AT_A_GATE,
-            };
-            while status > CL_COMPLETE && patience.nap(limit) {
-                status = event.status();
-            }
-        }
-        status
     }
 
     /// Waits for the chosen commands and stores their outputs. Gives those of the ones that are still running.

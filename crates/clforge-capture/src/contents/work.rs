@@ -2,7 +2,6 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
-use std::sync::Arc;
 
 use clforge_sys::*;
 use clforge_trace::contents::{Layout, Note, Span};
@@ -243,7 +242,7 @@ impl Call {
         let read = inputs.is_empty().then(|| spans.clone());
         let pending = Pending {
             lane: self.lane(&event),
-            event: Arc::new(event),
+            event: event.follow(state),
             spans,
             inputs,
             is_awaited: is_launch,

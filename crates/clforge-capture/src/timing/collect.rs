@@ -26,12 +26,13 @@ const BATCH: usize = 16;
 const MOST_SPENT: usize = 1024;
 
 /// Queued, submit, start and end on the device's clock, or why there are none.
-type Profile = Result<[u64; 4], i32>;
+pub(super) type Profile = Result<[u64; 4], i32>;
 
 impl Timing {
     #[inline(never)]
     pub(super) fn collect(&self, extent: Extent) {
         self.release_spent();
+        self.collect_prompt(extent);
         self.each_busy_queue(|queue| {
             self.collect_queue(queue, extent, |ended| self.release(ended.iter().map(|it| &it.0)));
         });
@@ -149,7 +150,7 @@ unsafe fn outcome(event: cl_event) -> Option<i32> {
 ///
 /// # Safety
 /// The caller must hold a reference to the event.
-unsafe fn profile(event: cl_event, is_overtaken: bool) -> Option<Profile> {
+pub(super) unsafe fn profile(event: cl_event, is_overtaken: bool) -> Option<Profile> {
     // SAFETY: the caller vouches for the event.
     unsafe {
         if is_overtaken
@@ -186,7 +187,7 @@ unsafe fn times(event: cl_event) -> Option<Profile> {
     Some(match (status, times) {
         // Intel's runtime calls a cancelled command complete, and gives it an end but no start.
         (CL_SUCCESS, [queued, _, 0, _]) if queued != 0 => Err(CL_PROFILING_INFO_NOT_AVAILABLE),
-        // rusticl 22 gives these for every command.
+        // rusticl gives these until it has real times.
         (CL_SUCCESS, [0, 1, 2, 3]) => Err(CL_PROFILING_INFO_NOT_AVAILABLE),
         (CL_SUCCESS, _) => Ok(times),
         _ => Err(status),
@@ -210,7 +211,7 @@ impl Times {
         self.stream.flush();
     }
 
-    fn write(&mut self, queue: usize, device: usize, ended: &[(Pending, Profile)]) {
+    pub fn write(&mut self, queue: usize, device: usize, ended: &[(Pending, Profile)]) {
         let to_monotonic = self.file.converter();
         let offset = self.offsets.entry(device).or_insert(i64::MIN);
         for (command, profile) in ended {

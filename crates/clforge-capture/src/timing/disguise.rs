@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::sync::atomic::Ordering;
 
 use clforge_sys::{
     CL_INVALID_VALUE, CL_PROFILING_INFO_NOT_AVAILABLE, CL_QUEUE_ON_DEVICE,
@@ -14,6 +15,7 @@ use super::twin::ask_twin;
 use super::{Timing, queue_of};
 use crate::Call;
 use crate::encode::list_length;
+use crate::quirks::{Quirks, name_of};
 
 /// The arguments that every info query has.
 #[derive(Clone, Copy)]
@@ -70,8 +72,13 @@ impl Timing {
     ) -> cl_command_queue {
         let profiled = profiled.map(&create).filter(|queue| !queue.is_null());
         let queue = profiled.or_else(|| original.map(create)).unwrap_or(null_mut());
+        // SAFETY: the driver has just accepted the device.
+        let name = (!queue.is_null()).then(|| unsafe { name_of(device) }).flatten();
+        let quirks = name.as_ref().map(Quirks::of).unwrap_or_default();
+        self.has_quirks.fetch_or(quirks != Quirks::default(), Ordering::Relaxed);
         let mut queues = self.queues.lock();
         let facts = queues.entry(queue.addr());
+        facts.quirks = quirks;
         (facts.device, facts.hides_profiling) = (device.addr(), profiled.is_some());
         facts.is_in_order =
             flags.is_some_and(|flags| flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0);

@@ -7,6 +7,7 @@ mod collect;
 mod destructor;
 mod disguise;
 mod lenient;
+mod prompt;
 mod queues;
 mod twin;
 
@@ -15,13 +16,15 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use clforge_sys::{
-    CL_COMPLETE, CL_EVENT_COMMAND_QUEUE, CL_INVALID_EVENT_WAIT_LIST, cl_command_queue, cl_event,
+    CL_COMPLETE, CL_EVENT_COMMAND_QUEUE, CL_INVALID_EVENT_WAIT_LIST,
+    CL_PROFILING_INFO_NOT_AVAILABLE, cl_command_queue, cl_event,
 };
 use clforge_trace::format::{note, tag};
 use clforge_trace::write::{Mutex, TraceFile};
 
 use self::collect::Times;
 pub use self::disguise::Query;
+use self::prompt::Prompt;
 use self::queues::{Extent, Pending, Queues};
 use crate::held::Held;
 use crate::process::Process;
@@ -29,6 +32,9 @@ use crate::{Call, attach, thread};
 
 pub struct Timing {
     queues: Mutex<Queues>,
+    prompt: Mutex<Prompt>,
+    /// Some queue's driver has any.
+    has_quirks: AtomicBool,
     held: &'static Held,
     /// By device, once it is known: whether it gives times for a queue without profiling.
     lenient: Mutex<BTreeMap<usize, bool>>,
@@ -44,6 +50,8 @@ impl Timing {
     pub fn new(file: &'static TraceFile, held: &'static Held) -> Self {
         Self {
             queues: Mutex::default(),
+            prompt: Mutex::default(),
+            has_quirks: AtomicBool::new(false),
             held,
             lenient: Mutex::default(),
             times: Mutex::new(Times::new(file)),
@@ -51,6 +59,28 @@ impl Timing {
             has_cancelled: AtomicBool::new(false),
             finished: AtomicBool::new(false),
         }
+    }
+
+    /// Takes a command that its driver's quirks keep out of its queue's list, and says whether it has.
+    ///
+    /// # Safety
+    /// The caller has a reference to the event, and gives it up if so.
+    #[cold]
+    unsafe fn divert(&'static self, queue: usize, command: Pending) -> bool {
+        let facts = self.queues.lock().get(queue).map(|queue| (queue.device, queue.quirks));
+        let (device, quirks) = facts.unwrap_or_default();
+        if quirks.makes_up_times {
+            // There is nothing to wait for, and asking that driver for a status can block.
+            self.times.lock().write(
+                queue,
+                device,
+                &[(command, Err(CL_PROFILING_INFO_NOT_AVAILABLE))],
+            );
+            self.release([command].iter());
+            return true;
+        }
+        // SAFETY: the caller vouches for the reference.
+        quirks.events_hold_memory && unsafe { self.follow_promptly(queue, device, command) }
     }
 }
 
@@ -106,7 +136,7 @@ impl Call {
     #[inline(never)]
     unsafe fn follow(
         &mut self,
-        timing: &Timing,
+        timing: &'static Timing,
         queue: cl_command_queue,
         place: *mut cl_event,
         shared: bool,
@@ -132,6 +162,10 @@ impl Call {
         let queue = if queue.is_null() { unsafe { queue_of(event) } } else { queue }.addr();
         let enqueued = [self.started, self.returned];
         let command = Pending { event: event.expose_provenance(), serial, enqueued, shared };
+        // SAFETY: the tracer has a reference to the event.
+        if timing.has_quirks.load(Ordering::Relaxed) && unsafe { timing.divert(queue, command) } {
+            return;
+        }
         let extent = timing.queues.lock().add(queue, command);
         if let Some(extent) = extent.filter(|_| !self.thread().in_callback) {
             timing.collect_in_passing(queue, extent);

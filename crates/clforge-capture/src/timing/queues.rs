@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
+use crate::quirks::Quirks;
+
 /// A queue is polled once for this many commands.
 const POLL_EVERY: usize = 64;
 
@@ -18,6 +20,7 @@ pub struct Queues {
 #[derive(Default)]
 pub struct Queue {
     pub device: usize,
+    pub quirks: Quirks,
     pub is_in_order: bool,
     /// Profiling is on, and the program did not ask for it.
     pub hides_profiling: bool,

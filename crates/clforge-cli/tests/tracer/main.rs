@@ -4,6 +4,7 @@ mod arguments;
 mod attach;
 mod every_command;
 mod harness;
+mod held;
 mod interference;
 mod launcher;
 mod lifetime;

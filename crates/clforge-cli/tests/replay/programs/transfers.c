@@ -81,20 +81,30 @@ SCENARIO(late_reads) {
     }
 }
 
-/* The host reuses the memory of several reads as soon as it has waited for the last. */
+static int parts[4][16];
+static _Atomic int is_reused;
+
+static void CL_CALLBACK reuse(cl_event event, cl_int status, void *unused) {
+    memset(parts, 0, sizeof parts);
+    is_reused = 1;
+}
+
+/* The host reuses the memory of several reads as soon as it knows that the last has ended. */
 SCENARIO(reused_at_once) {
     build(SOURCE);
     cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
     for (int round = 0; round < 300; round++) {
-        int numbers[4][16];
+        int way = round % 4;
         cl_event last;
+        is_reused = 0;
         add(queue, memory, 16, 1, NULL, NULL);
         for (int part = 0; part < 4; part++)
-            OK(clEnqueueReadBuffer(queue, memory, part == 3 && round % 3 == 0, 0, 64, numbers[part], 0, NULL, part == 3 ? &last : NULL));
-        if (round % 3 == 1) OK(clFinish(queue));
-        if (round % 3 == 2) OK(clWaitForEvents(1, &last));
-        CHECK(numbers[0][0] == round + 1);
-        memset(numbers, 0, sizeof numbers);
+            OK(clEnqueueReadBuffer(queue, memory, part == 3 && way == 0, 0, 64, parts[part], 0, NULL, part == 3 ? &last : NULL));
+        if (way == 3) OK(clSetEventCallback(last, CL_COMPLETE, reuse, NULL));
+        if (way % 2) OK(clFinish(queue));
+        if (way == 2) OK(clWaitForEvents(1, &last));
+        if (way != 3) CHECK(parts[0][0] == round + 1), reuse(last, CL_COMPLETE, NULL);
+        while (!is_reused) usleep(100);
         OK(clReleaseEvent(last));
     }
 }

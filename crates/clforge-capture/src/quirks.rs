@@ -1,0 +1,47 @@
+//! The drivers on which holding an event is not harmless, or tells too little.
+
+use clforge_sys::*;
+use clforge_trace::contents::DeviceName;
+
+use crate::attach;
+use crate::label::read_list;
+
+#[derive(Clone, Copy, Default, PartialEq, Debug)]
+pub struct Quirks {
+    /// The event of an ended transfer keeps its buffer alive, and the buffer's destructor callback waiting.
+    pub events_hold_memory: bool,
+    /// Every command's times are 0, 1, 2 and 3.
+    pub makes_up_times: bool,
+    /// A command counts as submitted only once it has run, and may stay so after a later one is complete.
+    pub submitted_has_run: bool,
+}
+
+impl Quirks {
+    pub fn of(name: &DeviceName) -> Self {
+        let is_rusticl_22 = name.platform == "rusticl" && name.driver.starts_with("22.");
+        Self {
+            // That is the runtime for CPUs. The one for GPUs has a longer name.
+            events_hold_memory: is_rusticl_22 || name.platform == "Intel(R) OpenCL",
+            makes_up_times: is_rusticl_22,
+            submitted_has_run: is_rusticl_22 && name.device.starts_with("llvmpipe"),
+        }
+    }
+}
+
+/// # Safety
+/// The device must be valid.
+pub unsafe fn name_of(device: cl_device_id) -> Option<DeviceName> {
+    let loader = attach::loader()?;
+    let (of_device, of_platform) = (loader.clGetDeviceInfo?, loader.clGetPlatformInfo?);
+    let text = |bytes: Vec<u8>| {
+        String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next().unwrap_or_default()).into()
+    };
+    // SAFETY: the caller vouches for the device, the platform is its driver's, and the buffers have the sizes given.
+    unsafe {
+        let about = |name| read_list(|a, b, c| of_device(device, name, a, b, c)).map(text);
+        let owner = read_list(|a, b, c| of_device(device, CL_DEVICE_PLATFORM, a, b, c))?.pop()?;
+        let platform = text(read_list(|a, b, c| of_platform(owner, CL_PLATFORM_NAME, a, b, c))?);
+        let (device, driver) = (about(CL_DEVICE_NAME)?, about(CL_DRIVER_VERSION)?);
+        Some(DeviceName { platform, device, driver })
+    }
+}

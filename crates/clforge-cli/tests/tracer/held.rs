@@ -1,0 +1,47 @@
+//! The drivers on which the events that `--device-timing` and `--contents` hold would keep a program waiting.
+
+use clforge_test_support::{Driver, require};
+
+use crate::harness::Bench;
+
+const HELD: &str = include_str!("programs/held.c");
+const OPTIONS: [&[&str]; 3] =
+    [&["--device-timing"], &["--contents"], &["--device-timing", "--contents"]];
+
+fn timed(bench: &Bench) -> [usize; 2] {
+    let commands = bench.calls("clEnqueue*");
+    let timed = commands.iter().filter(|command| command["execution"]["status"] == "CL_SUCCESS");
+    [timed.count(), commands.len()]
+}
+
+#[test]
+fn a_buffers_destructor_callback_comes_without_a_further_call() {
+    // rusticl refuses that map.
+    for (driver, kinds) in [(Driver::Intel, "4"), (Driver::Rusticl, "3")] {
+        let bench = require!(Bench::on(driver, HELD));
+        for options in OPTIONS {
+            bench.record(options, &["released_early", kinds]);
+            bench.record(options, &["released_in_callbacks"]);
+        }
+    }
+}
+
+#[test]
+fn a_transfer_is_timed_by_its_callback_or_by_the_wait_and_the_tracers_calls_stay_out() {
+    let bench = require!(Bench::on(Driver::Intel, HELD));
+    bench.record(&["--device-timing"], &["released_early", "4"]);
+    assert_eq!(timed(&bench), [5, 5]);
+    for mode in ["layer", "preload"] {
+        bench.record(&["--device-timing", "--attach", mode], &["killed_after_a_wait"]);
+        assert_eq!(timed(&bench), [200, 200]);
+        assert!(bench.calls("*Event*").is_empty());
+    }
+}
+
+#[test]
+fn no_call_waits_for_a_callback_that_holds_up_rusticls_queue() {
+    let bench = require!(Bench::on(Driver::Rusticl, HELD));
+    for options in OPTIONS {
+        bench.record(options, &["beside_a_callback"]);
+    }
+}

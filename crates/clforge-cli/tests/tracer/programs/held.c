@@ -1,0 +1,96 @@
+/* Programs that would notice if the tracer's events kept their buffers alive. */
+
+static const cl_int pattern = 7;
+static cl_int numbers[16];
+static _Atomic int destroyed, is_reached;
+
+static void CL_CALLBACK count_destroyed(cl_mem memory, void *unused) { destroyed++; }
+
+static cl_mem watched_buffer(void) {
+    cl_mem memory = clCreateBuffer(context, 0, sizeof numbers, NULL, NULL);
+    OK(clSetMemObjectDestructorCallback(memory, count_destroyed, NULL));
+    return memory;
+}
+
+static void await(_Atomic int *count, int wanted) {
+    for (int round = 0; round < 20000 && *count < wanted; round++) usleep(1000);
+    CHECK(*count == wanted);
+}
+
+static void transfer(int kind, cl_mem memory, cl_event *after, cl_event *event) {
+    cl_uint count = after != NULL;
+    if (kind == 0) OK(clEnqueueFillBuffer(queue, memory, &pattern, 4, 0, sizeof numbers, count, after, event));
+    if (kind == 1) OK(clEnqueueWriteBuffer(queue, memory, CL_FALSE, 0, sizeof numbers, numbers, count, after, event));
+    if (kind == 2) OK(clEnqueueReadBuffer(queue, memory, CL_FALSE, 0, sizeof numbers, numbers, count, after, event));
+    if (kind == 3) {
+        void *mapped = clEnqueueMapBuffer(queue, memory, CL_FALSE, CL_MAP_READ, 0, sizeof numbers, count, after, NULL, NULL);
+        OK(clEnqueueUnmapMemObject(queue, memory, mapped, 0, NULL, event));
+    }
+}
+
+/* Releases each buffer before its command has run, and then waits for nothing but the destructor callback. */
+SCENARIO(released_early) {
+    open_queue();
+    for (int kind = 0; kind < atoi(arguments[2]); kind++) {
+        cl_mem memory = watched_buffer();
+        cl_event gate = clCreateUserEvent(context, NULL);
+        transfer(kind, memory, &gate, NULL);
+        OK(clReleaseMemObject(memory));
+        OK(clSetUserEventStatus(gate, CL_COMPLETE));
+        OK(clFlush(queue));
+        await(&destroyed, kind + 1);
+    }
+}
+
+static void CL_CALLBACK release_buffer(cl_event event, cl_int status, void *memory) { clReleaseMemObject(memory); }
+
+SCENARIO(released_in_callbacks) {
+    open_queue();
+    for (int round = 0; round < 100; round++) {
+        cl_mem memory = watched_buffer();
+        cl_event done;
+        transfer(round % 3, memory, NULL, &done);
+        OK(clSetEventCallback(done, CL_COMPLETE, release_buffer, memory));
+        OK(clReleaseEvent(done));
+        OK(clFlush(queue));
+        await(&destroyed, round + 1);
+    }
+}
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void CL_CALLBACK take_the_lock(cl_event event, cl_int status, void *unused) {
+    struct timespec limit = {time(NULL) + 5};
+    is_reached = 1;
+    CHECK(!pthread_mutex_timedlock(&lock, &limit));
+    pthread_mutex_unlock(&lock);
+}
+
+/* A callback waits for the main thread, while that makes calls which do not wait. */
+SCENARIO(beside_a_callback) {
+    cl_event filled, read;
+    cl_int status;
+    open_queue();
+    cl_mem memory = watched_buffer(), spare = watched_buffer();
+    cl_event gate = clCreateUserEvent(context, NULL);
+    pthread_mutex_lock(&lock);
+    transfer(0, memory, &gate, &filled);
+    transfer(2, memory, NULL, &read);
+    OK(clSetEventCallback(filled, CL_COMPLETE, take_the_lock, NULL));
+    OK(clFlush(queue));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    await(&is_reached, 1);
+    OK(clGetEventInfo(read, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+    OK(clReleaseMemObject(spare));
+    pthread_mutex_unlock(&lock);
+    OK(clFinish(queue));
+}
+
+/* Ends as abruptly as it can once the wait has returned. */
+SCENARIO(killed_after_a_wait) {
+    open_queue();
+    cl_mem memory = watched_buffer();
+    for (int round = 0; round < 200; round++) transfer(0, memory, NULL, NULL);
+    OK(clFinish(queue));
+    _exit(0);
+}
