@@ -1,67 +1,89 @@
 //! Notices a loader that goes past the layer. One loads its layers only when it is asked for platforms, and a library
 //! that gets its handles from another, such as pyvkfft from pyopencl, never asks its own.
 
-use std::ffi::CStr;
-use std::fs::File;
-use std::io::{self, Read};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::ffi::{CStr, c_void};
+use std::ptr::null_mut;
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 
-use super::{is_loader_name, object_of};
+use super::is_loader_name;
+use crate::memory::Peek;
 
 pub const NOTICE: &str = "a second OpenCL loader did not load the tracer, so any calls through it are missing; \
                           `--attach audit` records them";
+/// Another thread may be changing the list, so a walk must end by itself.
+const MOST_OBJECTS: usize = 10_000;
 
 static ATTACHED: AtomicUsize = AtomicUsize::new(0);
+static OWN_LINK: AtomicPtr<Link> = AtomicPtr::new(null_mut());
+
+/// The public part of glibc's `link_map`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Link {
+    base: usize,
+    path: *const u8,
+    dynamic: *const c_void,
+    next: *const Link,
+    previous: *const Link,
+}
 
 pub(super) fn count_attached_loader() {
-    // SAFETY: the path is a C string, and this library is never unloaded.
-    let own = object_of(is_possible as *const _).map(|path| unsafe { CStr::from_ptr(path) });
+    const RTLD_DL_LINKMAP: i32 = 2;
+    let (mut found, mut link) = (std::mem::MaybeUninit::uninit(), null_mut());
+    // SAFETY: `found` is read only once it has been filled in. Its path is a C string, and this library is never unloaded.
+    let own = unsafe {
+        if libc::dladdr1(is_possible as *const _, found.as_mut_ptr(), &mut link, RTLD_DL_LINKMAP)
+            == 0
+        {
+            return;
+        }
+        CStr::from_ptr(found.assume_init().dli_fname)
+    };
     // The stand-in also sees the calls that go past a layer.
-    if !own.is_some_and(|path| is_loader_name(path.to_bytes())) {
+    if !is_loader_name(own.to_bytes()) {
+        OWN_LINK.store(link.cast(), Relaxed);
         ATTACHED.fetch_add(1, Relaxed);
     }
 }
 
-/// It neither allocates nor asks the dynamic linker: the process may be exiting while either is locked.
+/// It neither allocates, nor asks the dynamic linker, nor opens a file: the process may be exiting while the first
+/// two are locked, or from within a sandbox.
 pub fn is_possible() -> bool {
-    let attached = ATTACHED.load(Relaxed);
-    attached > 0
-        && File::open("/proc/self/maps").and_then(count_loaders).is_ok_and(|all| all > attached)
-}
-
-/// A library has one mapping of code.
-fn count_loaders(mut maps: impl Read) -> io::Result<usize> {
-    let (mut chunk, mut name) = ([0; 1024], [0; 16]);
-    let (mut field, mut is_code, mut length, mut loaders) = (0, false, 0, 0);
-    while let read @ 1.. = maps.read(&mut chunk)? {
-        for &byte in &chunk[..read] {
-            match byte {
-                b'\n' => {
-                    loaders += usize::from(is_code && is_loader_name(&name[..length]));
-                    (field, is_code, length) = (0, false, 0);
-                }
-                b' ' if field < 2 => field += 1,
-                b'x' if field == 1 => is_code = true,
-                b'/' => length = 0,
-                _ if length < name.len() => (name[length], length) = (byte, length + 1),
-                _ => {}
-            }
+    let (mut peek, mut loaders) = (Peek::default(), 0);
+    let Some(own) = peek.read(OWN_LINK.load(Relaxed)) else { return false };
+    for step in [|link: Link| link.previous, |link: Link| link.next] {
+        let mut link = own;
+        for _ in 0..MOST_OBJECTS {
+            let Some(neighbour) = peek.read(step(link)) else { break };
+            link = neighbour;
+            loaders += usize::from(names_loader(peek.bytes(link.path)));
         }
     }
-    Ok(loaders)
+    loaders > ATTACHED.load(Relaxed)
+}
+
+fn names_loader(path: impl Iterator<Item = u8>) -> bool {
+    let (mut name, mut length) = ([0; 16], 0);
+    for byte in path.take_while(|&byte| byte != 0) {
+        match byte {
+            b'/' => length = 0,
+            _ if length < name.len() => (name[length], length) = (byte, length + 1),
+            _ => {}
+        }
+    }
+    is_loader_name(&name[..length])
 }
 
 #[cfg(test)]
 mod tests {
-    use super::*;
-
     #[test]
-    fn each_loader_counts_once() {
-        let maps = "1-2 r--p 0 08:01 7  /usr/lib/libOpenCL.so.1.0.0\n\
-                    2-3 r-xp 1 08:01 7  /usr/lib/libOpenCL.so.1.0.0\n\
-                    3-4 r-xp 0 08:01 8  /x y/libOpenCL-a5.so.1 (deleted)\n\
-                    4-5 r-xp 0 08:01 9  /libOpenCL.so.d/libpocl.so\n\
-                    5-6 r-xp 0 00:00 0  [vdso]\n";
-        assert_eq!(count_loaders(maps.repeat(50).as_bytes()).unwrap(), 100);
+    fn only_the_files_own_name_counts() {
+        let paths = [
+            "/lib/libOpenCL.so.1",
+            "/x y/libOpenCL-a5.so",
+            "/libOpenCL.so.d/libpocl.so",
+            "\0libOpenCL.so",
+        ];
+        assert_eq!(paths.map(|path| super::names_loader(path.bytes())), [true, true, false, false]);
     }
 }

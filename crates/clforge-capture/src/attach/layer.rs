@@ -1,6 +1,6 @@
 //! The `cl_loader_layers` interface.
 
-use std::ffi::c_void;
+use std::ffi::{CString, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr::null_mut;
 
@@ -9,6 +9,7 @@ use clforge_sys::{
 };
 
 use super::{SLOTS, Table, bypass, loader, object_of, set_loader};
+use crate::memory::Peek;
 use crate::settings::LAYERS;
 use crate::{Api, Query, kept, settings, timing};
 
@@ -73,10 +74,15 @@ pub fn deinit() -> i32 {
 /// ocl-icd up to 2.3.4 cuts the variable after its first entry. Untraced, that entry is the user's, and so
 /// reaches child processes and later loaders.
 fn mend_list_of_layers() -> Option<()> {
-    let (list, both) = (settings::variable(LAYERS)?, settings::variable(settings::FIRST_LAYERS)?);
-    if both.as_bytes().strip_prefix(list.as_bytes())?.starts_with(b":") {
-        // SAFETY: the variable exists, so glibc only replaces one pointer, and frees nothing that a thread may be reading.
-        unsafe { std::env::set_var(LAYERS, both) };
+    let both = settings::variable(settings::FIRST_LAYERS)?;
+    let colon = both.as_bytes().iter().position(|&byte| byte == b':')?;
+    let cut = both.as_bytes().iter().map(|&byte| if byte == b':' { 0 } else { byte });
+    // SAFETY: the name is a C string.
+    let list = unsafe { libc::getenv(CString::new(LAYERS).ok()?.as_ptr()) }.cast::<u8>();
+    // The rest of a list that was cut still follows it.
+    if Peek::default().bytes(list).take(both.len()).eq(cut) {
+        // SAFETY: the loader has just written there. `setenv` would take a lock that a forked child may find held.
+        unsafe { list.add(colon).write(b':') };
     }
     Some(())
 }

@@ -70,20 +70,22 @@ fn take_functions(api: &Api, loader: *mut c_void) {
 }
 
 fn open_loader() -> Result<*mut c_void, String> {
-    let remedy = format!("set {} to the path of the real libOpenCL.so.1", settings::LOADER);
-    let path = match settings::variable(settings::LOADER) {
-        Some(path) => PathBuf::from(path),
-        None => match open(audit::DISPLACED) {
-            Ok(loader) => return Ok(loader),
-            Err(_) => programs_loader()
-                .ok_or(format!("there is no OpenCL loader; install one, or {remedy}"))?,
-        },
-    };
-    let absolute = std::path::absolute(&path).unwrap_or_default();
+    if let Some(path) = settings::variable(settings::LOADER) {
+        return open_file(path.as_ref());
+    }
+    open(audit::DISPLACED).or_else(|_| programs_loader())
+}
+
+fn remedy() -> String {
+    format!("set {} to the path of the real libOpenCL.so.1", settings::LOADER)
+}
+
+fn open_file(path: &Path) -> Result<*mut c_void, String> {
+    let absolute = std::path::absolute(path).unwrap_or_default();
     let spelled =
         CString::new([b"/.", absolute.as_os_str().as_bytes()].concat()).unwrap_or_default();
     open(&spelled)
-        .map_err(|cause| format!("cannot use {path:?} as the OpenCL loader: {cause}; {remedy}"))
+        .map_err(|cause| format!("cannot use {path:?} as the OpenCL loader: {cause}; {}", remedy()))
 }
 
 fn open(name: &CStr) -> Result<*mut c_void, String> {
@@ -118,23 +120,35 @@ fn symbol(library: *mut c_void, name: &CStr) -> *mut c_void {
     }
 }
 
-/// The executable's own loader, else one that is loaded already, such as a wheel's renamed copy, or else the one that
-/// a library would get.
-fn programs_loader() -> Option<PathBuf> {
-    let executable = Needs::of(Path::new("/proc/self/exe"));
-    if let Some(loader) = executable.linked_loader() {
-        return Some(loader);
-    }
+/// A preloaded one, else the executable's own, else one that is loaded already, such as a wheel's renamed copy, or else
+/// the one that a library would get.
+fn programs_loader() -> Result<*mut c_void, String> {
     let objects = loaded_objects();
-    let is_loaded_loader = |path: &&PathBuf| {
-        is_loader_name(path.as_os_str().as_bytes())
-            && CString::new(path.as_os_str().as_bytes()).is_ok_and(|path| open(&path).is_ok())
+    // By the name that it has: a relative path may lead elsewhere by now.
+    let open_loaded = |path: &PathBuf| {
+        let path = Some(path.as_os_str().as_bytes()).filter(|path| is_loader_name(path))?;
+        open(&CString::new(path).ok()?).ok()
     };
-    if let Some(loader) = objects.iter().find(is_loaded_loader) {
-        return Some(loader.clone());
+    let preloads = settings::variable("LD_PRELOAD").unwrap_or_default();
+    let is_preloaded = |path: &&PathBuf| {
+        let mut entries = preloads.as_bytes().split(|byte| b": ".contains(byte));
+        entries.any(|entry| !entry.is_empty() && path.ends_with(OsStr::from_bytes(entry)))
+    };
+    if let Some(loader) = objects.iter().filter(is_preloaded).find_map(open_loaded) {
+        return Ok(loader);
+    }
+    let executable = Needs::of(Path::new("/proc/self/exe"));
+    if let Some(path) = executable.linked_loader() {
+        return open_file(&path);
+    }
+    if let Some(loader) = objects.iter().find_map(open_loaded) {
+        return Ok(loader);
     }
     let linked = objects.iter().map(|object| Needs::of(object)).find(Needs::links_loader);
-    linked.unwrap_or(executable).loader()
+    let path = linked.unwrap_or(executable).loader();
+    open_file(
+        &path.ok_or_else(|| format!("there is no OpenCL loader; install one, or {}", remedy()))?,
+    )
 }
 
 fn loaded_objects() -> Vec<PathBuf> {

@@ -6,6 +6,7 @@
 mod gather;
 mod heaps;
 mod pages;
+mod peek;
 
 use std::ops::Range;
 
@@ -14,6 +15,7 @@ use clforge_trace::write::{SHORT_RUN, valgrind};
 
 use self::heaps::Heaps;
 use self::pages::Pages;
+pub use self::peek::Peek;
 
 /// No system has smaller pages.
 const PAGE: usize = 4096;

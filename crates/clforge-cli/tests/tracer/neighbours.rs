@@ -36,6 +36,59 @@ fn the_users_own_layer_still_reaches_a_child_process() {
 }
 
 #[test]
+fn a_layer_that_a_script_has_taken_out_stays_out() {
+    let announces = "static void take_over(void) { puts(\"a layer\"); }";
+    let layer = require!(compile_library(&[LAYER, announces].concat(), &[]));
+    let mut bench = require!(Bench::on_toy()).with("OPENCL_LAYERS", layer.path());
+    let scenario = "SCENARIO(list) { open_queue(); puts(getenv(\"OPENCL_LAYERS\")); }";
+    bench.program = require!(compile(scenario, &[]));
+    let mut launcher = bench.launcher(&[]);
+    launcher.args(["sh", "-c", "OPENCL_LAYERS=${OPENCL_LAYERS%:*} \"$0\" list"]);
+    let printed = run(launcher.arg(bench.program.path())).stdout;
+    assert_eq!(printed.trim_end(), bench.library().to_str().unwrap());
+}
+
+#[test]
+fn the_look_for_a_second_loader_opens_no_file() {
+    let mut bench = require!(Bench::on_toy());
+    let scenario = "#include <linux/filter.h>
+        #include <linux/seccomp.h>
+        #include <sys/prctl.h>
+        SCENARIO(sandboxed) {
+            struct sock_filter rules[] = {
+                BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_openat, 0, 1),
+                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+                BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+            };
+            open_queue();
+            OK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+            OK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}));
+        }";
+    bench.program = require!(compile(scenario, &[]));
+    bench.record(&[], &["sandboxed"]);
+    assert_eq!(bench.calls("clCreateContext").len(), 1);
+}
+
+const COUNT_PLATFORMS: &str = "SCENARIO(count) {
+    cl_uint count;
+    CHECK(!chdir(\"/\"));
+    OK(clGetPlatformIDs(0, NULL, &count));
+    SHOW(count);
+}";
+
+#[test]
+fn the_stand_in_takes_a_preloaded_loader_even_after_a_change_of_folder() {
+    let mut bench = require!(Bench::on_toy());
+    fs::rename(small_loader(&bench), bench.path("libOpenCL-own.so")).unwrap();
+    bench.program = require!(compile(COUNT_PLATFORMS, &[]));
+    let mut launcher = bench.launcher(&["--attach", "preload"]);
+    launcher.args(["sh", "-c", "LD_PRELOAD=$LD_PRELOAD:./libOpenCL-own.so \"$0\" count"]);
+    assert_eq!(run(launcher.arg(bench.program.path())).stdout, "count = 42\n");
+    assert_eq!(bench.calls("clGetPlatformIDs").len(), 1);
+}
+
+#[test]
 fn the_stand_in_prefers_the_loader_that_the_executable_links() {
     let mut bench = require!(Bench::on_toy());
     let small = small_loader(&bench);
