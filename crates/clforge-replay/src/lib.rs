@@ -20,6 +20,7 @@ mod survey;
 mod target;
 mod verify;
 
+use std::cmp::{Reverse, min_by_key};
 use std::sync::atomic::AtomicU64;
 use std::time::Instant;
 
@@ -104,24 +105,29 @@ impl<'t> Replay<'t> {
     ///
     /// It runs the trace's kernels in this process, so it is as safe as running the program that was recorded.
     pub fn run(&self) -> Result<Report> {
-        let [first, second] = FILLERS.map(|filler| self.options.skip_unwritten.then_some(filler));
-        let report = self.run_with(first)?;
-        if second.is_some() && report.difference.is_none() {
-            self.run_with(second)
-        } else {
-            Ok(report)
+        if !self.options.skip_unwritten {
+            return Ok(self.run_with(None)?.0);
         }
+        // A run is blind to bytes that equal its filler, so the one that found more is reported.
+        let [first, second] = FILLERS;
+        let (first, second) = (self.run_with(Some(first))?, self.run_with(Some(second))?);
+        let rank = |(report, steps): &(Report, u64)| {
+            (report.difference.is_none(), *steps, Reverse(report.undefined_bytes))
+        };
+        Ok(min_by_key(first, second, rank).0)
     }
 
-    fn run_with(&self, filler: Option<u8>) -> Result<Report> {
+    /// Also gives the number of steps that were played.
+    fn run_with(&self, filler: Option<u8>) -> Result<(Report, u64)> {
         let start = Instant::now();
-        let (mut script, mut player) = self.start()?;
+        let ((mut script, mut player), mut steps) = (self.start()?, 0);
         player.filler = filler;
         while let Some(step) = script.next().filter(|_| player.report.difference.is_none()) {
             player.play(step)?;
+            steps += 1;
         }
         let report = player.finish();
-        Ok(Report { duration: start.elapsed(), ..report })
+        Ok((Report { duration: start.elapsed(), ..report }, steps))
     }
 
     fn start(&self) -> Result<(Script<'_>, Player<'_>)> {

@@ -48,8 +48,10 @@ fn a_typedef_gets_a_tolerance_only_once_its_type_is_given() {
 
 #[test]
 fn what_a_kernel_leaves_of_a_new_buffer_is_left_out_only_on_request() {
+    // That is what one of the two runs fills new memory with.
+    let whole = "-DWHOLE=0x5a5a5a5a";
     let mut bench = require!(bench(Driver::Pocl, RESULTS));
-    bench.environment = bench.environment.clone().with("POCL_EXTRA_BUILD_FLAGS", "-DWHOLE");
+    bench.environment = bench.environment.clone().with("POCL_EXTRA_BUILD_FLAGS", whole);
     bench.record(&["--contents"], &["even_elements"]);
     assert_ends(&verify_with(&bench, "-DPART", &[]), 1, &["(element 1)", "--skip-unwritten"]);
 
@@ -61,7 +63,7 @@ fn what_a_kernel_leaves_of_a_new_buffer_is_left_out_only_on_request() {
         let parts = [&format!("recorded 7, replayed {wrong}\n"), "4 of 8 values differ"];
         assert_ends(&skipping(error), 1, &parts);
     }
-    assert_ends(&skipping("-DWHOLE"), 0, &["results 1, bytes 32,"]);
+    assert_ends(&skipping(whole), 0, &["results 1, bytes 32,"]);
     assert_ends(&replay(&bench, &["--skip-unwritten"]), 2, &["--verify"]);
 }
 

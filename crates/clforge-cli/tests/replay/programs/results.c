@@ -122,7 +122,7 @@ SCENARIO(even_elements) {
           "kernel void add(global int *x, int step) {\n"
           "    x[2 * get_global_id(0)] = step + ERROR;\n"
           "#ifdef WHOLE\n"
-          "    x[2 * get_global_id(0) + 1] = 0x12345678;\n"
+          "    x[2 * get_global_id(0) + 1] = WHOLE;\n"
           "#endif\n"
           "}");
     cl_mem first = buffer(CL_MEM_HOST_NO_ACCESS, NULL), second = buffer(0, NULL);
