@@ -1,6 +1,6 @@
 //! The files of an extracted project.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::{fs, io};
 
@@ -22,7 +22,7 @@ pub fn check_vacant(folder: &Path) -> Result<()> {
 /// The folder must be vacant, and is left so after a failure.
 pub fn write(folder: &Path, snapshot: Snapshot, options: &Options, device: &str) -> Result<()> {
     let (is_new, mut files) = (!folder.exists(), Vec::new());
-    let written = each_file(snapshot, options, device, |name, bytes| {
+    let written = each_file(folder, snapshot, options, device, |name, bytes| {
         let path = folder.join(name);
         files.push(path.clone());
         fs::create_dir_all(path.parent().unwrap_or(folder))
@@ -39,12 +39,15 @@ pub fn write(folder: &Path, snapshot: Snapshot, options: &Options, device: &str)
 }
 
 fn each_file(
+    folder: &Path,
     mut snapshot: Snapshot,
     options: &Options,
     device: &str,
     mut put: impl FnMut(&str, &[u8]) -> Result<()>,
 ) -> Result<()> {
     let mut digest = DefaultHasher::new();
+    // Another copy of the same launch may have been edited.
+    std::path::absolute(folder)?.hash(&mut digest);
     let mut write = |name: &str, bytes: &[u8]| {
         digest.write(bytes);
         put(name, bytes)
