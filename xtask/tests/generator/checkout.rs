@@ -22,12 +22,16 @@ pub struct Checkout(TempDir);
 impl Checkout {
     /// With the small registry as its one release, v1.0.0.
     pub fn small() -> Self {
+        Self::small_with(REGISTRY)
+    }
+
+    pub fn small_with(registry: &str) -> Self {
         let checkout = Self(TempDir::new().unwrap());
-        let digest = sha256(REGISTRY.as_bytes());
+        let digest = sha256(registry.as_bytes());
         let pins = format!("default = \"v1.0.0\"\n\n[releases]\n\"v1.0.0\" = \"{digest}\"\n");
         checkout.write("registry/releases.toml", pins);
         checkout.write(OVERLAY_PATH, OVERLAY);
-        checkout.write("mirror/v1.0.0/cl.xml", REGISTRY);
+        checkout.write("mirror/v1.0.0/cl.xml", registry);
         fs::create_dir_all(checkout.path("templates/support")).unwrap();
         checkout
     }

@@ -42,10 +42,19 @@ fn a_promoted_command_must_keep_the_facts_of_its_old_name() {
         ("roles.flush = ['NAME']", "the role"),
         ("params.NAME.angles = { lifetime = 'object', why = 'They stick.' }", "`lifetime`"),
         ("params.NAME.widget = { ownership = 'consumed', why = 'It breaks.' }", "`ownership`"),
+        ("params.NAME.program = { guard = 'linked', why = 'It jams.' }", "`guard`"),
     ];
-    let next = REGISTRY.replace("WidgetEXT", "WidgetKHR").replace("cl_ext_spin", "cl_khr_spin");
+    let handle = "typedef struct _cl_program * <name>cl_program</name>;";
+    let old =
+        replaced(REGISTRY, "</types>", &format!("<type category='define'>{handle}</type></types>"));
+    let old = replaced(
+        &old,
+        "turns</name></param>",
+        "turns</name></param><param>cl_program program</param>",
+    );
+    let next = old.replace("WidgetEXT", "WidgetKHR").replace("cl_ext_spin", "cl_khr_spin");
     for (facts, lost) in sections {
-        let checkout = Checkout::small();
+        let checkout = Checkout::small_with(&old);
         checkout.write("mirror/v1.0.1/cl.xml", &next);
         checkout.write("registry/overlay/old.toml", facts.replace("NAME", "clSpinWidgetEXT"));
         checkout.passes("gen");
