@@ -3,8 +3,8 @@
 use clforge_api::Status;
 use clforge_api::schema::{Content, Element, Group, Member, SCHEMA, Shape};
 use clforge_sys::{
-    CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG, CL_PROGRAM_DEVICES,
-    CL_PROGRAM_SOURCE,
+    CL_KERNEL_GLOBAL_WORK_SIZE, CL_PROGRAM_BINARIES, CL_PROGRAM_BINARY_SIZES, CL_PROGRAM_BUILD_LOG,
+    CL_PROGRAM_DEVICES, CL_PROGRAM_SOURCE,
 };
 use clforge_trace::Argument;
 
@@ -99,6 +99,8 @@ fn short(step: &Step, query: &Query, program: Option<&Program>) -> Option<(Findi
         Status::SUCCESS => {
             Some(word(step.arg(step.plan.at.info_size_ret)?.bytes()?)).filter(|_| query.room > 0)
         }
+        // Only a custom device or a built-in kernel has it, so more room would seldom help.
+        _ if query.member.value == u64::from(CL_KERNEL_GLOBAL_WORK_SIZE) => return None,
         Status::INVALID_VALUE => needed(step, query, program),
         _ => return None,
     };

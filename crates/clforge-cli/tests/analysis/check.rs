@@ -396,6 +396,9 @@ fn answers_that_lack_room() {
         finding(findings, message);
     }
 
+    bench.record(&[], &["name_for_built_in_kernels"]);
+    assert_eq!(kinds(&bench.check()["findings"]), ["failed_call"]);
+
     let bench = bench.with("POCL_DEVICES", "basic basic");
     bench.record(&[], &["two_devices"]);
     let findings = &bench.check()["findings"];

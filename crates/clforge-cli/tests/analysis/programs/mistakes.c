@@ -305,6 +305,13 @@ SCENARIO(wrong_room) {
     close_kernel();
 }
 
+SCENARIO(name_for_built_in_kernels) {
+    size_t size;
+    open_kernel();
+    CHECK(clGetKernelWorkGroupInfo(kernel, device, CL_KERNEL_GLOBAL_WORK_SIZE, sizeof size, &size, NULL));
+    close_kernel();
+}
+
 SCENARIO(two_devices) {
     cl_device_id devices[2];
     size_t size;
