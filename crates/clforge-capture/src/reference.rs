@@ -1,7 +1,7 @@
 //! One reference of the tracer's to an event, which several threads may be using when it is given up.
 
 use std::ffi::c_void;
-use std::ptr::with_exposed_provenance_mut;
+use std::ptr::{with_exposed_provenance_mut, without_provenance_mut};
 
 use clforge_sys::*;
 
@@ -33,31 +33,34 @@ impl Reference {
         unsafe { self.held.is_in_the_way(self.address, owner) }
     }
 
-    /// Has the driver run `act` with the command's last status: at once, on any thread, or never if it fails.
-    /// rusticl 22 holds the event's lock meanwhile, so there `act` must not ask about the event.
-    pub fn when_ended<F: FnOnce(cl_int) + Send + 'static>(&self, act: F) {
-        unsafe extern "system" fn ended<F: FnOnce(cl_int)>(
+    /// Has the driver tell the listener: at once, on any thread, or never if the command fails. A serial number
+    /// is all that the driver keeps, so nothing leaks then.
+    pub fn when_ended<L: Listener>(&self, serial: u64) {
+        unsafe extern "system" fn ended<L: Listener>(
             _: cl_event,
             status: cl_int,
-            act: *mut c_void,
+            serial: *mut c_void,
         ) {
-            // While it lives, what `act` asks of the driver is not taken for the program's calls.
-            let _call = Process::started().and_then(|process| Call::unrecorded(process.api));
-            // SAFETY: the driver calls back once, with the box that it was given.
-            let act = unsafe { Box::from_raw(act.cast::<F>()) };
-            act(status);
-        }
-        let Some(set) = attach::loader().and_then(|loader| loader.clSetEventCallback) else {
-            return;
-        };
-        let act = Box::into_raw(Box::new(act));
-        // SAFETY: the event is held, and a driver that refuses the callback does not call it.
-        unsafe {
-            if set(self.raw(), CL_COMPLETE, Some(ended::<F>), act.cast()) != CL_SUCCESS {
-                drop(Box::from_raw(act));
+            if let Some(process) = Process::started().filter(|_| !attach::layer::is_shut_down()) {
+                // While it lives, what the listener asks of the driver is not taken for the program's calls.
+                let _call = Call::unrecorded(process.api);
+                L::ended(process, serial.addr() as u64, status);
             }
         }
+        if let Some(set) = attach::loader().and_then(|loader| loader.clSetEventCallback)
+            && let Ok(serial) = usize::try_from(serial)
+        {
+            // SAFETY: the event is held, and the library is never unloaded.
+            unsafe {
+                set(self.raw(), CL_COMPLETE, Some(ended::<L>), without_provenance_mut(serial))
+            };
+        }
     }
+}
+
+pub trait Listener {
+    /// rusticl 22 holds the event's lock meanwhile, so there it must not be asked about.
+    fn ended(process: &Process, serial: u64, status: cl_int);
 }
 
 impl Drop for Reference {

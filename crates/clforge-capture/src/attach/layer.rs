@@ -3,6 +3,7 @@
 use std::ffi::{CString, c_void};
 use std::os::unix::ffi::OsStrExt;
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clforge_sys::{
     CL_INVALID_VALUE, CL_LAYER_API_VERSION, CL_LAYER_API_VERSION_100, CL_LAYER_NAME, CL_SUCCESS,
@@ -12,6 +13,8 @@ use super::{SLOTS, Table, bypass, loader, object_of, set_loader};
 use crate::memory::Peek;
 use crate::settings::LAYERS;
 use crate::{Api, Query, kept, settings, timing};
+
+static IS_SHUT_DOWN: AtomicBool = AtomicBool::new(false);
 
 /// Answers `clGetLayerInfo`.
 ///
@@ -49,10 +52,11 @@ pub unsafe fn init(
     // The first loader is either gone, or its calls will now lead the tracer to use this one.
     let first = loader().and_then(|first| first.clGetPlatformIDs).map(|first| first as *mut c_void);
     let is_second = first.is_some_and(|first| first != below[0] && object_of(first).is_some());
-    if is_second || settings::is_on(settings::DEVICE_TIMING) {
+    if is_second || [settings::DEVICE_TIMING, settings::CONTENTS].into_iter().any(settings::is_on) {
         keep_loaded(below[0]);
     }
     set_loader(below);
+    IS_SHUT_DOWN.store(false, Ordering::Relaxed);
     bypass::count_attached_loader();
     mend_list_of_layers();
 
@@ -68,7 +72,12 @@ pub unsafe fn init(
 /// Answers `clDeinitLayer`, after which the loader unloads its drivers.
 pub fn deinit() -> i32 {
     timing::finish();
+    IS_SHUT_DOWN.store(true, Ordering::Relaxed);
     CL_SUCCESS
+}
+
+pub(crate) fn is_shut_down() -> bool {
+    IS_SHUT_DOWN.load(Ordering::Relaxed)
 }
 
 /// ocl-icd up to 2.3.4 cuts the variable after its first entry. Untraced, that entry is the user's, and so

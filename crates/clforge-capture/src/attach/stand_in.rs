@@ -130,11 +130,18 @@ fn programs_loader() -> Result<*mut c_void, String> {
         open(&CString::new(path).ok()?).ok()
     };
     let preloads = settings::variable("LD_PRELOAD").unwrap_or_default();
-    let is_preloaded = |path: &&PathBuf| {
+    // One that comes before the stand-in may be calling it, and one of another name may be a mere shim.
+    let own = object_of(resolve as *const c_void).map(|path| {
+        // SAFETY: the path is a C string, and this library is never unloaded.
+        Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes()))
+    });
+    let later = objects.iter().skip_while(|path| Some(path.as_path()) != own);
+    let is_displaced = |path: &&PathBuf| {
         let mut entries = preloads.as_bytes().split(|byte| b": ".contains(byte));
-        entries.any(|entry| !entry.is_empty() && path.ends_with(OsStr::from_bytes(entry)))
+        path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"libOpenCL.so"))
+            && entries.any(|entry| !entry.is_empty() && path.ends_with(OsStr::from_bytes(entry)))
     };
-    if let Some(loader) = objects.iter().filter(is_preloaded).find_map(open_loaded) {
+    if let Some(loader) = later.filter(is_displaced).find_map(open_loaded) {
         return Ok(loader);
     }
     let executable = Needs::of(Path::new("/proc/self/exe"));

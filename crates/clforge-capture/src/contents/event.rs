@@ -6,11 +6,12 @@ use std::sync::Arc;
 use clforge_sys::*;
 use clforge_trace::write::Mutex;
 
-use super::State;
+use super::{Contents, State};
 use crate::attach;
 use crate::held::Held;
+use crate::process::Process;
 use crate::quirks::Quirks;
-use crate::reference::Reference;
+use crate::reference::{Listener, Reference};
 
 pub(super) struct Event {
     /// The last status takes its place, where a reference would keep a buffer alive.
@@ -30,25 +31,21 @@ impl Event {
         Some(Self { reference: Mutex::new(Ok(Arc::new(reference))), quirks: Quirks::default() })
     }
 
-    /// Readies it for the table, and for its driver's quirks.
-    pub fn follow(mut self, state: &Mutex<State>) -> Arc<Self> {
+    pub fn with_its_quirks(mut self, state: &Mutex<State>) -> Self {
         if !state.lock().objects.quirks.is_empty() {
             // SAFETY: the answer is a context.
             let context: cl_context = unsafe { self.info(CL_EVENT_CONTEXT, null_mut()) };
             self.quirks =
                 state.lock().objects.quirks.get(&context.addr()).copied().unwrap_or_default();
         }
-        let event = Arc::new(self);
-        if let Some(reference) = event.reference().ok().filter(|_| event.quirks.events_hold_memory)
-        {
-            let event = Arc::downgrade(&event);
-            reference.when_ended(move |status| {
-                let let_go =
-                    |event: Arc<Self>| std::mem::replace(&mut *event.reference.lock(), Err(status));
-                let _not_released_under_the_lock = event.upgrade().map(let_go);
-            });
+        self
+    }
+
+    /// It is due once the command is in the table.
+    pub fn let_go_promptly(&self, serial: u64) {
+        if let Some(reference) = self.reference().ok().filter(|_| self.quirks.events_hold_memory) {
+            reference.when_ended::<Self>(serial);
         }
-        event
     }
 
     fn reference(&self) -> Result<Arc<Reference>, cl_int> {
@@ -108,5 +105,16 @@ impl Event {
                 flush(queue);
             }
         }
+    }
+}
+
+impl Listener for Event {
+    fn ended(process: &Process, serial: u64, status: cl_int) {
+        let Some(Contents(state)) = &process.contents else { return };
+        let Some(event) = state.lock().pending.get(serial).map(|it| it.event.clone()) else {
+            return;
+        };
+        let _not_released_under_the_lock =
+            std::mem::replace(&mut *event.reference.lock(), Err(status));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::c_void;
 use std::ptr::null_mut;
+use std::sync::Arc;
 
 use clforge_sys::*;
 use clforge_trace::contents::{Layout, Note, Span};
@@ -240,15 +241,18 @@ impl Call {
             return;
         }
         let read = inputs.is_empty().then(|| spans.clone());
+        let event = Arc::new(event.with_its_quirks(state));
         let pending = Pending {
             lane: self.lane(&event),
-            event: event.follow(state),
+            event: event.clone(),
             spans,
             inputs,
             is_awaited: is_launch,
             is_held_launch: false,
         };
         state.lock().pending.insert(serial, pending);
+        event.let_go_promptly(serial);
+        drop(event);
         if is_launch {
             // Once the program goes on, its own writes can no longer be told from the kernel's.
             let running = self.settle(state, |_| [serial].into());

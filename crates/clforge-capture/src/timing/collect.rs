@@ -32,7 +32,6 @@ impl Timing {
     #[inline(never)]
     pub(super) fn collect(&self, extent: Extent) {
         self.release_spent();
-        self.collect_prompt(extent);
         self.each_busy_queue(|queue| {
             self.collect_queue(queue, extent, |ended| self.release(ended.iter().map(|it| &it.0)));
         });
@@ -95,8 +94,8 @@ impl Timing {
         // Every command that was enqueued before these ticks has been overtaken by one that succeeded.
         let mut overtaken_before = 0;
         while let Some(&command) = pending.front() {
-            if glances > 0 && pending.len() > 1 {
-                let newest = pending[pending.len() - 1];
+            let newest = pending[pending.len() - 1];
+            if glances > 0 && pending.len() > 1 && newest.event != 0 {
                 // SAFETY: the tracer holds a reference to each pending event.
                 let status = unsafe { outcome(with_exposed_provenance_mut(newest.event)) };
                 glances = if status.is_some() { 0 } else { glances - 1 };
@@ -108,8 +107,12 @@ impl Timing {
                 }
             }
             let event = with_exposed_provenance_mut(command.event);
-            // SAFETY: the tracer holds a reference to the event.
-            match unsafe { profile(event, command.enqueued[1] < overtaken_before) } {
+            let profile = match command.event {
+                0 => self.prompt_profile(command.serial),
+                // SAFETY: the tracer holds a reference to the event.
+                _ => unsafe { profile(event, command.enqueued[1] < overtaken_before) },
+            };
+            match profile {
                 Some(profile) => (batch[count], count) = ((command, profile), count + 1),
                 None if extent == Extent::All => running.push_back(command),
                 None => break,
@@ -127,6 +130,8 @@ impl Timing {
     }
 
     pub(super) fn release<'a>(&self, commands: impl Iterator<Item = &'a Pending> + Clone) {
+        commands.clone().filter(|it| it.event == 0).for_each(|it| self.forget_prompt(it.serial));
+        let commands = commands.filter(|command| command.event != 0);
         // SAFETY: the tracer holds a reference to the event of each, and they are no longer pending.
         unsafe { self.held.release(commands.map(|command| (command.event, command.shared))) };
     }

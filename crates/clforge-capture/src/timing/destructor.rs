@@ -24,7 +24,8 @@ impl Timing {
         let (_, pending) = self.queues.lock().take(queue);
         // SAFETY: the tracer holds a reference to the event of a pending command.
         let is_in_the_way = pending
-            .front()
+            .iter()
+            .find(|command| command.event != 0)
             .is_some_and(|first| unsafe { self.held.is_in_the_way(first.event, owner) });
         if is_in_the_way {
             self.release(pending.iter());

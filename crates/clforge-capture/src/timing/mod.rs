@@ -61,12 +61,12 @@ impl Timing {
         }
     }
 
-    /// Takes a command that its driver's quirks keep out of its queue's list, and says whether it has.
+    /// Gives what its driver's quirks leave of a command for its queue's list.
     ///
     /// # Safety
-    /// The caller has a reference to the event, and gives it up if so.
+    /// The command must have a reference to its event.
     #[cold]
-    unsafe fn divert(&'static self, queue: usize, command: Pending) -> bool {
+    unsafe fn heed_quirks(&self, queue: usize, mut command: Pending) -> Option<Pending> {
         let facts = self.queues.lock().get(queue).map(|queue| (queue.device, queue.quirks));
         let (device, quirks) = facts.unwrap_or_default();
         if quirks.makes_up_times {
@@ -77,10 +77,13 @@ impl Timing {
                 &[(command, Err(CL_PROFILING_INFO_NOT_AVAILABLE))],
             );
             self.release([command].iter());
-            return true;
+            return None;
         }
-        // SAFETY: the caller vouches for the reference.
-        quirks.events_hold_memory && unsafe { self.follow_promptly(queue, device, command) }
+        if quirks.events_hold_memory {
+            // SAFETY: the caller vouches for the reference.
+            unsafe { self.let_go_promptly(&mut command) };
+        }
+        Some(command)
     }
 }
 
@@ -136,7 +139,7 @@ impl Call {
     #[inline(never)]
     unsafe fn follow(
         &mut self,
-        timing: &'static Timing,
+        timing: &Timing,
         queue: cl_command_queue,
         place: *mut cl_event,
         shared: bool,
@@ -162,10 +165,12 @@ impl Call {
         let queue = if queue.is_null() { unsafe { queue_of(event) } } else { queue }.addr();
         let enqueued = [self.started, self.returned];
         let command = Pending { event: event.expose_provenance(), serial, enqueued, shared };
-        // SAFETY: the tracer has a reference to the event.
-        if timing.has_quirks.load(Ordering::Relaxed) && unsafe { timing.divert(queue, command) } {
-            return;
-        }
+        let command = match timing.has_quirks.load(Ordering::Relaxed) {
+            // SAFETY: the tracer has a reference to the event.
+            true => unsafe { timing.heed_quirks(queue, command) },
+            false => Some(command),
+        };
+        let Some(command) = command else { return };
         let extent = timing.queues.lock().add(queue, command);
         if let Some(extent) = extent.filter(|_| !self.thread().in_callback) {
             timing.collect_in_passing(queue, extent);

@@ -1,86 +1,69 @@
 //! Commands whose events would keep a buffer alive. The driver calls back when one ends, so that a program which
 //! releases the buffer and then only waits for its destructor callback is not left waiting.
 //!
-//! They are polled too, since that callback can come after a wait has returned.
+//! Their times still wait for a poll of the queue: the clocks must be aligned in the order of the commands.
 
 use std::collections::BTreeMap;
 use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 
 use clforge_sys::*;
 
 use super::Timing;
-use super::collect::{self, Profile};
-use super::queues::{Extent, Pending};
+use super::collect::{Profile, profile};
+use super::queues::Pending;
 use crate::attach;
-use crate::reference::Reference;
+use crate::process::Process;
+use crate::reference::{Listener, Reference};
 
-/// By the address of the queue, and then by serial number.
-pub type Prompt = BTreeMap<Key, Command>;
-type Key = (usize, u64);
-
-pub struct Command {
-    pending: Pending,
-    device: usize,
-    event: Arc<Reference>,
-}
+/// By serial number, the event and then its times.
+pub type Prompt = BTreeMap<u64, Result<Arc<Reference>, Profile>>;
 
 impl Timing {
-    /// Says whether it has taken the command.
+    /// Takes over the command's event, if that may hold a buffer.
     ///
     /// # Safety
-    /// The caller has a reference to the command's event, and gives it up if so.
-    pub(super) unsafe fn follow_promptly(
-        &'static self,
-        queue: usize,
-        device: usize,
-        pending: Pending,
-    ) -> bool {
-        // SAFETY: the caller vouches for the event.
-        if !unsafe { may_hold_memory(with_exposed_provenance_mut(pending.event)) } {
-            return false;
-        }
-        // SAFETY: the caller vouches for the reference.
-        let event = Arc::new(unsafe { Reference::adopt(pending.event, pending.shared, self.held) });
-        let key = (queue, pending.serial);
-        self.prompt.lock().insert(key, Command { pending, device, event: event.clone() });
-        // For a cancelled command the callback's status is not that of a poll, and either may come first.
-        event.when_ended(move |_| {
-            let event = self.prompt.lock().get(&key).map(|command| command.event.clone());
-            if let Some(event) = event.filter(|_| !self.finished.load(Ordering::Relaxed))
-                // SAFETY: the event is held.
-                && let Some(profile) = unsafe { collect::profile(event.raw(), false) }
-            {
-                self.store(key, profile);
+    /// The command must have a reference to its event.
+    pub(super) unsafe fn let_go_promptly(&self, command: &mut Pending) {
+        // SAFETY: the caller vouches for the reference, which the command loses.
+        let event = unsafe {
+            if !may_hold_memory(with_exposed_provenance_mut(command.event)) {
+                return;
             }
-        });
-        true
-    }
-
-    pub(super) fn collect_prompt(&self, extent: Extent) {
-        let next = |from| {
-            let prompt = self.prompt.lock();
-            prompt.range(from..).next().map(|(key, command)| (*key, command.event.clone()))
+            Arc::new(Reference::adopt(
+                std::mem::take(&mut command.event),
+                command.shared,
+                self.held,
+            ))
         };
-        let mut from: Key = (0, 0);
-        while let Some((key @ (queue, serial), event)) = next(from) {
-            from = (queue, serial + 1);
-            // SAFETY: the event is held.
-            match unsafe { collect::profile(event.raw(), false) } {
-                Some(profile) => self.store(key, profile),
-                None if extent == Extent::Oldest => from = (queue + 1, 0),
-                None => {}
-            }
-        }
+        self.prompt.lock().insert(command.serial, Ok(event.clone()));
+        event.when_ended::<Self>(command.serial);
     }
 
-    /// The caller holds the event too, so it is not released under the lock. The times are written under it, so
-    /// that no poll returns while they are neither pending nor stored.
-    fn store(&self, key @ (queue, _): Key, profile: Profile) {
-        let mut prompt = self.prompt.lock();
-        if let Some(Command { pending, device, .. }) = prompt.remove(&key) {
-            self.times.lock().write(queue, device, &[(pending, profile)]);
+    /// Gives nothing until the command has ended. The callback can come after a wait has returned, so the driver
+    /// is asked too.
+    pub(super) fn prompt_profile(&self, serial: u64) -> Option<Profile> {
+        let known = self.prompt.lock().get(&serial)?.clone();
+        let event = match known {
+            Ok(event) => event,
+            Err(profile) => return Some(profile),
+        };
+        // SAFETY: the event is held. It stays so until the lock is free again.
+        let profile = unsafe { profile(event.raw(), false) }?;
+        self.prompt.lock().entry(serial).and_modify(|known| *known = Err(profile));
+        Some(profile)
+    }
+
+    pub(super) fn forget_prompt(&self, serial: u64) {
+        let _not_released_under_the_lock = self.prompt.lock().remove(&serial);
+    }
+}
+
+impl Listener for Timing {
+    /// For a cancelled command the status here is not that of a poll, and either may come first.
+    fn ended(process: &Process, serial: u64, _: cl_int) {
+        if let Some(timing) = &process.timing {
+            timing.prompt_profile(serial);
         }
     }
 }

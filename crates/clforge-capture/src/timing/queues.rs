@@ -34,6 +34,7 @@ pub struct Queue {
 
 #[derive(Clone, Copy, Default)]
 pub struct Pending {
+    /// Zero if it is among the [prompt](super::prompt) ones.
     pub event: usize,
     pub serial: u64,
     /// The ticks at which its enqueue began and returned.

@@ -1,6 +1,6 @@
 //! The drivers on which the events that `--device-timing` and `--contents` hold would keep a program waiting.
 
-use clforge_test_support::{Driver, require};
+use clforge_test_support::{Driver, c_compiler, require};
 
 use crate::harness::Bench;
 
@@ -43,5 +43,16 @@ fn no_call_waits_for_a_callback_that_holds_up_rusticls_queue() {
     let bench = require!(Bench::on(Driver::Rusticl, HELD));
     for options in OPTIONS {
         bench.record(options, &["beside_a_callback"]);
+    }
+}
+
+#[test]
+fn the_tracers_callback_survives_a_loader_that_has_been_closed() {
+    let mut bench = require!(Bench::on(Driver::Intel, HELD));
+    let source = include_str!("programs/closes_loader.c");
+    bench.program = require!(c_compiler()).compile(source, &["-ldl"]);
+    for options in OPTIONS {
+        bench.record(options, &[]);
+        assert_eq!(bench.calls("clEnqueueReadBuffer").len(), 1);
     }
 }

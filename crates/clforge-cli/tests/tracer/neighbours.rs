@@ -80,12 +80,26 @@ const COUNT_PLATFORMS: &str = "SCENARIO(count) {
 #[test]
 fn the_stand_in_takes_a_preloaded_loader_even_after_a_change_of_folder() {
     let mut bench = require!(Bench::on_toy());
-    fs::rename(small_loader(&bench), bench.path("libOpenCL-own.so")).unwrap();
+    small_loader(&bench);
     bench.program = require!(compile(COUNT_PLATFORMS, &[]));
     let mut launcher = bench.launcher(&["--attach", "preload"]);
-    launcher.args(["sh", "-c", "LD_PRELOAD=$LD_PRELOAD:./libOpenCL-own.so \"$0\" count"]);
+    launcher.args(["sh", "-c", "LD_PRELOAD=$LD_PRELOAD:./libOpenCL.so.1 \"$0\" count"]);
     assert_eq!(run(launcher.arg(bench.program.path())).stdout, "count = 42\n");
     assert_eq!(bench.calls("clGetPlatformIDs").len(), 1);
+}
+
+#[test]
+fn a_preloaded_shim_is_not_taken_for_the_loader() {
+    let shim = "#define _GNU_SOURCE
+        #include <dlfcn.h>
+        int clGetPlatformIDs(unsigned room, void *list, unsigned *count) {
+            return ((int (*)())dlsym(RTLD_NEXT, __func__))(room, list, count);
+        }";
+    let mut bench = require!(Bench::on_toy());
+    let path = bench.path("libOpenCL-shim.so");
+    fs::copy(require!(compile_library(shim, &[])).path(), &path).unwrap();
+    bench.program = require!(compile(COUNT_PLATFORMS, &[]));
+    bench.with("LD_PRELOAD", path).record_unchanged(&["--attach", "preload"], &["count"]);
 }
 
 #[test]
