@@ -30,6 +30,9 @@ pub unsafe fn search(name: *const c_char) -> *const c_char {
     if !is_loader || asked.to_bytes().starts_with(b"/./") || !search::is_native_library(path) {
         return name;
     }
+    if search::is_other_tool(path) {
+        return name;
+    }
     let Some(own) = object_of(search as *const _) else { return name };
     if settings::variable(settings::LOADER).is_none() {
         DISPLACED_PATH.get_or_init(|| asked.to_owned());

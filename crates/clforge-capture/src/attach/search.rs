@@ -157,6 +157,19 @@ pub fn supports_layers(loader: &Path) -> bool {
     fs::read(loader).is_ok_and(|bytes| find(&bytes, b"OPENCL_LAYERS\0").is_some())
 }
 
+pub(super) fn is_preloaded(library: &Path) -> bool {
+    let list = variable("LD_PRELOAD").unwrap_or_default();
+    let mut entries = list.as_bytes().split(|byte| b": ".contains(byte));
+    entries.any(|entry| !entry.is_empty() && library.ends_with(OsStr::from_bytes(entry)))
+}
+
+/// Whether a library with a loader's name is another tool's, such as the Intercept Layer. That passes its calls on
+/// to a loader, and so to the stand-in, which must not pass them back.
+pub(super) fn is_other_tool(library: &Path) -> bool {
+    let loads_no_driver = |bytes: Vec<u8>| find(&bytes, b"clIcdGetPlatformIDsKHR\0").is_none();
+    is_preloaded(library) && fs::read(library).is_ok_and(loads_no_driver)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

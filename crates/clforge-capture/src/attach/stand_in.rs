@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use clforge_trace::write::Undisturbed;
 
-use super::search::Needs;
+use super::search::{Needs, is_other_tool, is_preloaded};
 use super::{MARK, SLOTS, audit, is_loader_name, object_of, set_loader};
 use crate::extension::platforms;
 use crate::process::Process;
@@ -126,22 +126,11 @@ fn programs_loader() -> Result<*mut c_void, String> {
     let objects = loaded_objects();
     // By the name that it has: a relative path may lead elsewhere by now.
     let open_loaded = |path: &PathBuf| {
-        let path = Some(path.as_os_str().as_bytes()).filter(|path| is_loader_name(path))?;
-        open(&CString::new(path).ok()?).ok()
+        let name = path.as_os_str().as_bytes();
+        let name = Some(name).filter(|name| is_loader_name(name) && !is_other_tool(path))?;
+        open(&CString::new(name).ok()?).ok()
     };
-    let preloads = settings::variable("LD_PRELOAD").unwrap_or_default();
-    // One that comes before the stand-in may be calling it, and one of another name may be a mere shim.
-    let own = object_of(resolve as *const c_void).map(|path| {
-        // SAFETY: the path is a C string, and this library is never unloaded.
-        Path::new(OsStr::from_bytes(unsafe { CStr::from_ptr(path) }.to_bytes()))
-    });
-    let later = objects.iter().skip_while(|path| Some(path.as_path()) != own);
-    let is_displaced = |path: &&PathBuf| {
-        let mut entries = preloads.as_bytes().split(|byte| b": ".contains(byte));
-        path.file_name().is_some_and(|name| name.as_bytes().starts_with(b"libOpenCL.so"))
-            && entries.any(|entry| !entry.is_empty() && path.ends_with(OsStr::from_bytes(entry)))
-    };
-    if let Some(loader) = later.filter(is_displaced).find_map(open_loaded) {
+    if let Some(loader) = objects.iter().filter(|path| is_preloaded(path)).find_map(open_loaded) {
         return Ok(loader);
     }
     let executable = Needs::of(Path::new("/proc/self/exe"));

@@ -61,7 +61,8 @@ fn a_loader_without_layers_is_traced_through_the_stand_in() {
 
 /// A loader that has only one function, and finds 42 platforms.
 pub fn small_loader(bench: &Bench) -> PathBuf {
-    let source = "int clGetPlatformIDs(unsigned room, void *list, unsigned *count) { *count = 42; return 0; }";
+    let source = "const char *asked_of_drivers = \"clIcdGetPlatformIDsKHR\";
+        int clGetPlatformIDs(unsigned room, void *list, unsigned *count) { *count = 42; return 0; }";
     let path = bench.path("libOpenCL.so.1");
     fs::copy(compile_library(source, &[]).unwrap().path(), &path).unwrap();
     path

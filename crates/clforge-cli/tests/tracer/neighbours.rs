@@ -99,7 +99,11 @@ fn a_preloaded_shim_is_not_taken_for_the_loader() {
     let path = bench.path("libOpenCL-shim.so");
     fs::copy(require!(compile_library(shim, &[])).path(), &path).unwrap();
     bench.program = require!(compile(COUNT_PLATFORMS, &[]));
-    bench.with("LD_PRELOAD", path).record_unchanged(&["--attach", "preload"], &["count"]);
+    let bench = bench.with("LD_PRELOAD", path);
+    for mode in MODES {
+        bench.record_unchanged(&["--attach", mode], &["count"]);
+        assert_eq!(bench.calls("clGetPlatformIDs").len(), 1, "{mode}");
+    }
 }
 
 #[test]
