@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_void;
 use std::ptr::with_exposed_provenance_mut;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use clforge_sys::*;
@@ -17,6 +18,7 @@ pub struct Held {
     shared: Mutex<Shared>,
     /// Contexts that have a destructor callback.
     watched: Mutex<BTreeSet<usize>>,
+    has_cancelled: AtomicBool,
 }
 
 /// The events that the program has too.
@@ -29,6 +31,11 @@ struct Shared {
 }
 
 impl Held {
+    /// Whether the program has failed a user event, so that commands may have failed although later ones succeed.
+    pub fn has_cancelled(&self) -> bool {
+        self.has_cancelled.load(Ordering::SeqCst)
+    }
+
     /// Takes a reference to an event of the program's, and says whether it could.
     ///
     /// # Safety
@@ -160,6 +167,13 @@ impl Call {
         let may_wait = !self.thread().in_callback;
         // SAFETY: the caller vouches for `ask`.
         unsafe { self.process().held.count_references(event, query, may_wait, &ask) }
+    }
+
+    /// It is due before the program gives a user event this status.
+    pub fn before_ending_user_event(&mut self, status: i32) {
+        if status != CL_COMPLETE {
+            self.process().held.has_cancelled.store(true, Ordering::SeqCst);
+        }
     }
 
     /// For a context that is getting a destructor callback.

@@ -10,6 +10,8 @@ use crate::label::read_list;
 pub struct Quirks {
     /// The event of an ended transfer keeps its buffer alive, and the buffer's destructor callback waiting.
     pub events_hold_memory: bool,
+    /// A cancelled command counts as complete, and only its callback gets the error.
+    pub hides_cancelling: bool,
     /// Every command's times are 0, 1, 2 and 3.
     pub makes_up_times: bool,
     /// A command counts as submitted only once it has run, and may stay so after a later one is complete.
@@ -19,9 +21,11 @@ pub struct Quirks {
 impl Quirks {
     pub fn of(name: &DeviceName) -> Self {
         let is_rusticl_22 = name.platform == "rusticl" && name.driver.starts_with("22.");
+        // The runtime for GPUs has a longer name.
+        let is_intels_cpu = name.platform == "Intel(R) OpenCL";
         Self {
-            // That is the runtime for CPUs. The one for GPUs has a longer name.
-            events_hold_memory: is_rusticl_22 || name.platform == "Intel(R) OpenCL",
+            events_hold_memory: is_rusticl_22 || is_intels_cpu,
+            hides_cancelling: is_intels_cpu,
             makes_up_times: is_rusticl_22,
             submitted_has_run: is_rusticl_22 && name.device.starts_with("llvmpipe"),
         }

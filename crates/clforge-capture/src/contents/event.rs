@@ -2,6 +2,7 @@
 
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::time::Duration;
 
 use clforge_sys::*;
 use clforge_trace::write::Mutex;
@@ -9,14 +10,19 @@ use clforge_trace::write::Mutex;
 use super::{Contents, State};
 use crate::attach;
 use crate::held::Held;
+use crate::patience::Patience;
 use crate::process::Process;
 use crate::quirks::Quirks;
 use crate::reference::{Listener, Reference};
+
+/// It may be due on this very thread.
+const PATIENCE_FOR_A_CALLBACK: Duration = Duration::from_millis(100);
 
 pub(super) struct Event {
     /// The last status takes its place, where a reference would keep a buffer alive.
     reference: Mutex<Result<Arc<Reference>, cl_int>>,
     quirks: Quirks,
+    held: &'static Held,
 }
 
 impl Event {
@@ -28,7 +34,11 @@ impl Event {
             let is_held = !event.is_null() && (!is_shared || held.share(event));
             is_held.then(|| Reference::adopt(event.expose_provenance(), is_shared, held))?
         };
-        Some(Self { reference: Mutex::new(Ok(Arc::new(reference))), quirks: Quirks::default() })
+        Some(Self {
+            reference: Mutex::new(Ok(Arc::new(reference))),
+            quirks: Quirks::default(),
+            held,
+        })
     }
 
     pub fn with_its_quirks(mut self, state: &Mutex<State>) -> Self {
@@ -77,6 +87,10 @@ impl Event {
     pub fn status(&self) -> cl_int {
         // SAFETY: a status is a `cl_int`.
         let status = unsafe { self.info(CL_EVENT_COMMAND_EXECUTION_STATUS, CL_INVALID_EVENT) };
+        if status == CL_COMPLETE && self.quirks.hides_cancelling && self.held.has_cancelled() {
+            let mut patience = Patience::default();
+            while self.reference().is_ok() && patience.nap(PATIENCE_FOR_A_CALLBACK) {}
+        }
         match self.reference().err().unwrap_or(status) {
             CL_SUBMITTED if self.quirks.submitted_has_run => CL_COMPLETE,
             status => status,

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ptr::{null_mut, with_exposed_provenance_mut};
-use std::sync::atomic::Ordering;
 
 use clforge_sys::{
     CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END,
@@ -99,10 +98,7 @@ impl Timing {
                 // SAFETY: the tracer holds a reference to each pending event.
                 let status = unsafe { outcome(with_exposed_provenance_mut(newest.event)) };
                 glances = if status.is_some() { 0 } else { glances - 1 };
-                if status == Some(CL_COMPLETE)
-                    && is_in_order
-                    && !self.has_cancelled.load(Ordering::SeqCst)
-                {
+                if status == Some(CL_COMPLETE) && is_in_order && !self.held.has_cancelled() {
                     overtaken_before = newest.enqueued[0];
                 }
             }

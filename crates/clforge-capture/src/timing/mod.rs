@@ -16,8 +16,8 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use clforge_sys::{
-    CL_COMPLETE, CL_EVENT_COMMAND_QUEUE, CL_INVALID_EVENT_WAIT_LIST,
-    CL_PROFILING_INFO_NOT_AVAILABLE, cl_command_queue, cl_event,
+    CL_EVENT_COMMAND_QUEUE, CL_INVALID_EVENT_WAIT_LIST, CL_PROFILING_INFO_NOT_AVAILABLE,
+    cl_command_queue, cl_event,
 };
 use clforge_trace::format::{note, tag};
 use clforge_trace::write::{Mutex, TraceFile};
@@ -40,8 +40,6 @@ pub struct Timing {
     lenient: Mutex<BTreeMap<usize, bool>>,
     times: Mutex<Times>,
     serial: AtomicU64,
-    /// The program has failed a user event, so commands may have failed although later ones succeed.
-    has_cancelled: AtomicBool,
     /// The loader has been shut down, so the driver must not be called again.
     finished: AtomicBool,
 }
@@ -56,7 +54,6 @@ impl Timing {
             lenient: Mutex::default(),
             times: Mutex::new(Times::new(file)),
             serial: AtomicU64::new(0),
-            has_cancelled: AtomicBool::new(false),
             finished: AtomicBool::new(false),
         }
     }
@@ -174,13 +171,6 @@ impl Call {
         let extent = timing.queues.lock().add(queue, command);
         if let Some(extent) = extent.filter(|_| !self.thread().in_callback) {
             timing.collect_in_passing(queue, extent);
-        }
-    }
-
-    /// It is due before the program gives a user event this status.
-    pub fn before_ending_user_event(&mut self, status: i32) {
-        if let Some(timing) = self.timing().filter(|_| status != CL_COMPLETE) {
-            timing.has_cancelled.store(true, Ordering::SeqCst);
         }
     }
 

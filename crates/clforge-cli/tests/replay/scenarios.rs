@@ -114,6 +114,13 @@ fn a_write_that_a_user_event_cancels_defines_nothing() {
 }
 
 #[test]
+fn a_cancelled_read_that_its_driver_calls_complete_has_no_result() {
+    let bench = require!(bench(Driver::Intel, GATES));
+    bench.record(&["--contents"], &["reads_cancelled_by_another_thread"]);
+    assert_ends(&replay(&bench, &["--verify"]), 0, &["results 0,", "since it failed"]);
+}
+
+#[test]
 fn a_command_that_only_follows_a_cancelled_one_is_compared() {
     let bench = require!(bench(Driver::Intel, GATES));
     bench.record(&["--contents"], &["after_a_cancelled_write"]);

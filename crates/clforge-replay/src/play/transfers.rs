@@ -81,7 +81,7 @@ impl<'t> Transfers<'t> {
     }
 }
 
-pub const NO_RESULT: &str = "its result is not compared, since the program never waited for it, or first reused or unmapped its memory";
+pub const NO_RESULT: &str = "its result is not compared, since it failed, or the program never waited for it, or first reused or unmapped its memory";
 
 /// Where the bytes with these indices lay in the recording, each run after the index of its first.
 fn addresses(span: &Span, indices: Range<usize>) -> impl Iterator<Item = (usize, Range<usize>)> {

@@ -104,6 +104,29 @@ SCENARIO(cancelled_write) {
     CHECK(read_all(memory)[1] == 1);
 }
 
+static cl_event doomed_gate, doomed_read;
+
+static void *cancel_or_watch(void *index) {
+    cl_int status = CL_QUEUED;
+    if (index) usleep(200), OK(clSetUserEventStatus(doomed_gate, -1));
+    while (!index && status > CL_COMPLETE) OK(clGetEventInfo(doomed_read, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+    return NULL;
+}
+
+SCENARIO(reads_cancelled_by_another_thread) {
+    static cl_int untouched = 77;
+    open_queue();
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    for (int round = 0; round < 300; round++) {
+        doomed_gate = clCreateUserEvent(context, NULL);
+        OK(clEnqueueReadBuffer(queue, memory, CL_FALSE, 0, 4, &untouched, 1, &doomed_gate, &doomed_read));
+        OK(clFlush(queue));
+        in_threads(2, cancel_or_watch);
+        OK(clFinish(queue));
+    }
+    CHECK(untouched == 77);
+}
+
 /* Some drivers run a command that only follows a cancelled one in its queue. */
 SCENARIO(after_a_cancelled_write) {
     open_queue();
