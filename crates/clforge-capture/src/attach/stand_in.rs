@@ -126,9 +126,9 @@ fn programs_loader() -> Result<*mut c_void, String> {
     let objects = loaded_objects();
     // By the name that it has: a relative path may lead elsewhere by now.
     let open_loaded = |path: &PathBuf| {
-        let name = path.as_os_str().as_bytes();
-        let name = Some(name).filter(|name| is_loader_name(name) && !is_other_tool(path))?;
-        open(&CString::new(name).ok()?).ok()
+        let name = Some(path.as_os_str().as_bytes()).filter(|name| is_loader_name(name))?;
+        // In this order, the stand-in's own large file is not read.
+        open(&CString::new(name).ok()?).ok().filter(|_| !is_other_tool(path))
     };
     if let Some(loader) = objects.iter().filter(|path| is_preloaded(path)).find_map(open_loaded) {
         return Ok(loader);
