@@ -1,7 +1,7 @@
 //! One reference of the tracer's to an event, which several threads may be using when it is given up.
 
 use std::ffi::c_void;
-use std::ptr::{with_exposed_provenance_mut, without_provenance_mut};
+use std::ptr::{null_mut, with_exposed_provenance_mut, without_provenance_mut};
 
 use clforge_sys::*;
 
@@ -68,4 +68,17 @@ impl Drop for Reference {
         // SAFETY: this reference is the tracer's own.
         unsafe { self.held.release([(self.address, self.is_shared)].into_iter()) };
     }
+}
+
+/// The driver's answer about an event, or `value` if it gives none.
+///
+/// # Safety
+/// The event must be valid, and `T` must be the type of the answer.
+#[inline]
+pub unsafe fn event_info<T>(event: cl_event, name: cl_event_info, mut value: T) -> T {
+    if let Some(query) = attach::loader().and_then(|loader| loader.clGetEventInfo) {
+        // SAFETY: the caller vouches for the event, and the buffer has the size given.
+        unsafe { query(event, name, size_of::<T>(), (&raw mut value).cast(), null_mut()) };
+    }
+    value
 }

@@ -56,7 +56,6 @@ pub unsafe fn init(
         keep_loaded(below[0]);
     }
     set_loader(below);
-    IS_SHUT_DOWN.store(false, Ordering::Relaxed);
     bypass::count_attached_loader();
     mend_list_of_layers();
 
@@ -71,11 +70,13 @@ pub unsafe fn init(
 
 /// Answers `clDeinitLayer`, after which the loader unloads its drivers.
 pub fn deinit() -> i32 {
-    timing::finish();
+    timing::at_exit();
     IS_SHUT_DOWN.store(true, Ordering::Relaxed);
     CL_SUCCESS
 }
 
+/// Whether the events that the tracer holds may have lost their driver.
+#[inline(always)]
 pub(crate) fn is_shut_down() -> bool {
     IS_SHUT_DOWN.load(Ordering::Relaxed)
 }

@@ -13,7 +13,7 @@ use crate::held::Held;
 use crate::patience::Patience;
 use crate::process::Process;
 use crate::quirks::Quirks;
-use crate::reference::{Listener, Reference};
+use crate::reference::{Listener, Reference, event_info};
 
 /// It may be due on this very thread.
 const PATIENCE_FOR_A_CALLBACK: Duration = Duration::from_millis(100);
@@ -72,16 +72,10 @@ impl Event {
 
     /// # Safety
     /// `T` must be the type of the answer.
-    unsafe fn info<T>(&self, name: cl_event_info, mut value: T) -> T {
-        if let Some(query) = attach::loader().and_then(|loader| loader.clGetEventInfo)
-            && let Ok(event) = self.reference()
-        {
-            // SAFETY: the event is held, and the buffer has the size given.
-            unsafe {
-                query(event.raw(), name, size_of::<T>(), (&raw mut value).cast(), null_mut())
-            };
-        }
-        value
+    unsafe fn info<T>(&self, name: cl_event_info, value: T) -> T {
+        let Ok(event) = self.reference() else { return value };
+        // SAFETY: the event is held, and the caller vouches for the type.
+        unsafe { event_info(event.raw(), name, value) }
     }
 
     pub fn status(&self) -> cl_int {

@@ -14,6 +14,7 @@ use clforge_trace::write::{Stream, TraceFile};
 use super::Timing;
 use super::queues::{Extent, Pending, Queue};
 use crate::attach;
+use crate::reference::event_info;
 
 /// NVIDIA's driver answers three times as slowly until it has been asked about its newest command, and has found it
 /// ended. So that command is asked about up to this many times, between the first few others.
@@ -94,7 +95,7 @@ impl Timing {
         let mut overtaken_before = 0;
         while let Some(&command) = pending.front() {
             let newest = pending[pending.len() - 1];
-            if glances > 0 && pending.len() > 1 && newest.event != 0 {
+            if glances > 0 && pending.len() > 1 && !newest.is_prompt() {
                 // SAFETY: the tracer holds a reference to each pending event.
                 let status = unsafe { outcome(with_exposed_provenance_mut(newest.event)) };
                 glances = if status.is_some() { 0 } else { glances - 1 };
@@ -103,10 +104,10 @@ impl Timing {
                 }
             }
             let event = with_exposed_provenance_mut(command.event);
-            let profile = match command.event {
-                0 => self.prompt_profile(command.serial),
+            let profile = match command.is_prompt() {
+                true => self.prompt_profile(command.serial),
                 // SAFETY: the tracer holds a reference to the event.
-                _ => unsafe { profile(event, command.enqueued[1] < overtaken_before) },
+                false => unsafe { profile(event, command.enqueued[1] < overtaken_before) },
             };
             match profile {
                 Some(profile) => (batch[count], count) = ((command, profile), count + 1),
@@ -126,8 +127,8 @@ impl Timing {
     }
 
     pub(super) fn release<'a>(&self, commands: impl Iterator<Item = &'a Pending> + Clone) {
-        commands.clone().filter(|it| it.event == 0).for_each(|it| self.forget_prompt(it.serial));
-        let commands = commands.filter(|command| command.event != 0);
+        commands.clone().filter(|it| it.is_prompt()).for_each(|it| self.forget_prompt(it.serial));
+        let commands = commands.filter(|command| !command.is_prompt());
         // SAFETY: the tracer holds a reference to the event of each, and they are no longer pending.
         unsafe { self.held.release(commands.map(|command| (command.event, command.shared))) };
     }
@@ -138,10 +139,8 @@ impl Timing {
 /// # Safety
 /// The caller must hold a reference to the event.
 unsafe fn outcome(event: cl_event) -> Option<i32> {
-    let (query, mut status) = (attach::loader()?.clGetEventInfo?, CL_COMPLETE);
-    let place = (&raw mut status).cast();
-    // SAFETY: the caller vouches for the event, and the buffer has the size given.
-    unsafe { query(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, place, null_mut()) };
+    // SAFETY: the caller vouches for the event, and a status is an `i32`.
+    let status = unsafe { event_info(event, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_COMPLETE) };
     (status <= CL_COMPLETE).then_some(status)
 }
 

@@ -25,7 +25,7 @@ impl Timing {
         // SAFETY: the tracer holds a reference to the event of a pending command.
         let is_in_the_way = pending
             .iter()
-            .find(|command| command.event != 0)
+            .find(|command| !command.is_prompt())
             .is_some_and(|first| unsafe { self.held.is_in_the_way(first.event, owner) });
         if is_in_the_way {
             self.release(pending.iter());

@@ -1,7 +1,8 @@
 //! Device times. Each enqueued command gets an event that the tracer holds until the command has ended.
 //!
 //! Events are polled when the program waits, and now and then as they pile up. Completion callbacks would need no
-//! polling, but some drivers make them slow or deliver them late, and some never for a failed command.
+//! polling, but some drivers make them slow or deliver them late, and some never for a failed command. They
+//! serve only where an event must be let go [promptly](prompt).
 
 mod collect;
 mod destructor;
@@ -28,6 +29,7 @@ use self::prompt::Prompt;
 use self::queues::{Extent, Pending, Queues};
 use crate::held::Held;
 use crate::process::Process;
+use crate::reference::event_info;
 use crate::{Call, attach, thread};
 
 pub struct Timing {
@@ -40,8 +42,6 @@ pub struct Timing {
     lenient: Mutex<BTreeMap<usize, bool>>,
     times: Mutex<Times>,
     serial: AtomicU64,
-    /// The loader has been shut down, so the driver must not be called again.
-    finished: AtomicBool,
 }
 
 impl Timing {
@@ -54,7 +54,6 @@ impl Timing {
             lenient: Mutex::default(),
             times: Mutex::new(Times::new(file)),
             serial: AtomicU64::new(0),
-            finished: AtomicBool::new(false),
         }
     }
 
@@ -87,7 +86,7 @@ impl Timing {
 impl Call {
     #[inline(always)]
     fn timing(&mut self) -> Option<&'static Timing> {
-        self.options()?.timing.as_ref().filter(|timing| !timing.finished.load(Ordering::Relaxed))
+        self.options()?.timing.as_ref().filter(|_| !attach::layer::is_shut_down())
     }
 
     /// Where the driver should put the event: in `spare`, if the tracer wants one and the program does not.
@@ -199,24 +198,12 @@ impl Call {
 /// # Safety
 /// The event must be valid.
 unsafe fn queue_of(event: cl_event) -> cl_command_queue {
-    let mut queue: cl_command_queue = null_mut();
-    if let Some(query) = attach::loader().and_then(|loader| loader.clGetEventInfo) {
-        // SAFETY: the caller vouches for the event, and the buffer has the size given.
-        unsafe {
-            query(
-                event,
-                CL_EVENT_COMMAND_QUEUE,
-                size_of_val(&queue),
-                (&raw mut queue).cast(),
-                null_mut(),
-            )
-        };
-    }
-    queue
+    // SAFETY: the caller vouches for the event, and the answer is a queue.
+    unsafe { event_info(event, CL_EVENT_COMMAND_QUEUE, null_mut()) }
 }
 
 /// Exit handlers that run later may still wait for commands, so timing goes on.
-extern "C" fn at_exit() {
+pub extern "C" fn at_exit() {
     // SAFETY: the state is this thread's.
     let is_busy = thread::existing().is_some_and(|thread| unsafe { thread.as_ref() }.busy);
     if let Some(process) = Process::started().filter(|_| !is_busy)
@@ -225,13 +212,5 @@ extern "C" fn at_exit() {
     {
         call.collect(Extent::All);
         timing.times.lock().flush();
-    }
-}
-
-/// Collects for the last time.
-pub fn finish() {
-    at_exit();
-    if let Some(timing) = Process::started().and_then(|process| process.timing.as_ref()) {
-        timing.finished.store(true, Ordering::Relaxed);
     }
 }

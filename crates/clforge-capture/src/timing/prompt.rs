@@ -4,7 +4,7 @@
 //! Their times still wait for a poll of the queue: the clocks must be aligned in the order of the commands.
 
 use std::collections::BTreeMap;
-use std::ptr::{null_mut, with_exposed_provenance_mut};
+use std::ptr::with_exposed_provenance_mut;
 use std::sync::Arc;
 
 use clforge_sys::*;
@@ -12,9 +12,8 @@ use clforge_sys::*;
 use super::Timing;
 use super::collect::{Profile, profile};
 use super::queues::Pending;
-use crate::attach;
 use crate::process::Process;
-use crate::reference::{Listener, Reference};
+use crate::reference::{Listener, Reference, event_info};
 
 /// By serial number, the event and then its times.
 pub type Prompt = BTreeMap<u64, Result<Arc<Reference>, Profile>>;
@@ -73,11 +72,7 @@ impl Listener for Timing {
 /// # Safety
 /// The event must be valid.
 unsafe fn may_hold_memory(event: cl_event) -> bool {
-    let mut kind: cl_command_type = 0;
-    if let Some(query) = attach::loader().and_then(|loader| loader.clGetEventInfo) {
-        let (size, value) = (size_of_val(&kind), (&raw mut kind).cast());
-        // SAFETY: the caller vouches for the event, and the buffer has the size given.
-        unsafe { query(event, CL_EVENT_COMMAND_TYPE, size, value, null_mut()) };
-    }
+    // SAFETY: the caller vouches for the event, and the answer is a type of command.
+    let kind: cl_command_type = unsafe { event_info(event, CL_EVENT_COMMAND_TYPE, 0) };
     !matches!(kind, CL_COMMAND_NDRANGE_KERNEL | CL_COMMAND_MARKER | CL_COMMAND_BARRIER)
 }

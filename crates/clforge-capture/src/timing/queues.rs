@@ -43,6 +43,12 @@ pub struct Pending {
     pub shared: bool,
 }
 
+impl Pending {
+    pub fn is_prompt(&self) -> bool {
+        self.event == 0
+    }
+}
+
 /// How much of a queue is polled.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Extent {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use clforge_test_support::{Driver, Missing, Output, python_with, require, run};
+use clforge_test_support::{Driver, Missing, Output, Program, python_with, require, run};
 
 use crate::attach::small_loader;
 use crate::harness::{Bench, CLFORGE, LAYER, LIFETIME, MODES, compile, compile_library, wheel};
@@ -20,14 +20,20 @@ fn a_launcher_within_another_records_each_call_once() {
     }
 }
 
+/// The layer prints "a layer" when a loader takes it, and must outlive the bench.
+fn with_a_users_layer(scenarios: &str) -> Result<(Bench, Program), Missing> {
+    let announces = "static void take_over(void) { puts(\"a layer\"); fflush(stdout); }";
+    let layer = compile_library(&[LAYER, announces].concat(), &[])?;
+    let mut bench = Bench::on_toy()?.with("OPENCL_LAYERS", layer.path());
+    bench.program = compile(scenarios, &[])?;
+    Ok((bench, layer))
+}
+
 #[test]
 fn the_users_own_layer_still_reaches_a_child_process() {
-    let announces = "static void take_over(void) { puts(\"a layer\"); fflush(stdout); }";
-    let layer = require!(compile_library(&[LAYER, announces].concat(), &[]));
-    let mut bench = require!(Bench::on_toy()).with("OPENCL_LAYERS", layer.path());
     let scenarios = "SCENARIO(child) { open_queue(); }
         SCENARIO(parent) { open_queue(); execl(arguments[0], arguments[0], \"child\", NULL); }";
-    bench.program = require!(compile(scenarios, &[]));
+    let (bench, _layer) = require!(with_a_users_layer(scenarios));
     for mode in MODES {
         let printed = bench.record_unchanged(&["--attach", mode], &["parent"]).stdout;
         assert_eq!(printed.matches("a layer").count(), 2, "{mode}");
@@ -37,11 +43,8 @@ fn the_users_own_layer_still_reaches_a_child_process() {
 
 #[test]
 fn a_layer_that_a_script_has_taken_out_stays_out() {
-    let announces = "static void take_over(void) { puts(\"a layer\"); }";
-    let layer = require!(compile_library(&[LAYER, announces].concat(), &[]));
-    let mut bench = require!(Bench::on_toy()).with("OPENCL_LAYERS", layer.path());
     let scenario = "SCENARIO(list) { open_queue(); puts(getenv(\"OPENCL_LAYERS\")); }";
-    bench.program = require!(compile(scenario, &[]));
+    let (bench, _layer) = require!(with_a_users_layer(scenario));
     let mut launcher = bench.launcher(&[]);
     launcher.args(["sh", "-c", "OPENCL_LAYERS=${OPENCL_LAYERS%:*} \"$0\" list"]);
     let printed = run(launcher.arg(bench.program.path())).stdout;
