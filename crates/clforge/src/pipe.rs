@@ -3,6 +3,7 @@
 use std::fmt;
 use std::marker::PhantomData;
 
+use crate::cl::{MemInfo, MemObjectType, PipeInfo};
 use crate::{DeviceInfo, Error, ErrorKind, MemFlags, Pod, Queue, Result, bounds, cl, invalid};
 
 /// A queue of `T` that one kernel writes and another reads. The host cannot see into it.
@@ -31,6 +32,23 @@ impl<T: Pod> Pipe<T> {
         }
         let flags = MemFlags::READ_WRITE | MemFlags::HOST_NO_ACCESS;
         let mem = queue.context().create_pipe(flags, size, capacity, &cl::PipeProperties::new())?;
+        Ok(Self { mem, queue: queue.clone(), packet: PhantomData })
+    }
+
+    /// Takes a pipe that was made with [`cl`] or by another library.
+    ///
+    /// # Errors
+    /// Unless it is a pipe of the queue's context whose packets are the size of a `T`.
+    pub fn from_cl(queue: &Queue, mem: cl::Mem) -> Result<Self> {
+        let size = size_of::<T>();
+        if mem.info(MemInfo::TYPE)? != MemObjectType::PIPE
+            || mem.info(MemInfo::CONTEXT)? != *queue.context()
+            || mem.pipe_info(PipeInfo::PACKET_SIZE)? as usize != size
+        {
+            return Err(invalid(format!(
+                "it is not a pipe of {size}-byte packets in the queue's context"
+            )));
+        }
         Ok(Self { mem, queue: queue.clone(), packet: PhantomData })
     }
 

@@ -131,9 +131,14 @@ fn a_pipe_carries_packets_between_kernels() {
             refused(put.launch(&queue, 1, (&total,)), &["pipe uint out"]);
             refused(put.launch(&queue, 1, (&Pipe::<f32>::new(&queue, 8)?,)), &["a pipe of `f32`"]);
             put.launch(&queue, 1, (&pipe,))?;
-            program.kernel("sum")?.launch(&queue, 1, (&pipe, &total))?;
+            let same = Pipe::<u32>::from_cl(&queue, pipe.as_cl().clone())?;
+            program.kernel("sum")?.launch(&queue, 1, (&same, &total))?;
         }
         assert_eq!(total.to_vec()?, [10]);
+        let wider = Pipe::<u64>::from_cl(&queue, pipe.as_cl().clone());
+        fails(wider, ErrorKind::InvalidArgument, &["8-byte packets"]);
+        let buffer = Pipe::<u32>::from_cl(&queue, total.into_cl()?);
+        fails(buffer, ErrorKind::InvalidArgument, &["not a pipe"]);
         Ok(())
     };
     on_driver(Driver::Intel, || finished(body));
