@@ -52,6 +52,25 @@ fn a_layer_that_a_script_has_taken_out_stays_out() {
 }
 
 #[test]
+fn mending_the_list_of_layers_takes_no_lock_that_a_forked_child_finds_held() {
+    let scenario =
+        "static void *keep_setting(void *unused) { for (;;) setenv(\"BUSY\", \"1\", 1); }
+        SCENARIO(forks) {
+            pthread_t thread;
+            setenv(\"BUSY\", \"1\", 1);
+            CHECK(!pthread_create(&thread, NULL, keep_setting, NULL));
+            for (int round = 0, status; round < 8; round++) {
+                usleep(1000);
+                if (!fork()) alarm(20), _exit(clGetPlatformIDs(1, &platform, NULL));
+                CHECK(wait(&status) > 0 && status == 0);
+            }
+        }";
+    let (bench, _layer) = require!(with_a_users_layer(scenario));
+    assert_eq!(bench.record(&[], &["forks"]).stdout.matches("a layer").count(), 8);
+    assert_eq!(bench.calls("clGetPlatformIDs").len(), 8);
+}
+
+#[test]
 fn the_look_for_a_second_loader_opens_no_file() {
     let mut bench = require!(Bench::on_toy());
     let scenario = "#include <linux/filter.h>
