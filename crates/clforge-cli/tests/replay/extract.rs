@@ -52,6 +52,23 @@ fn data(bench: &Bench, name: &str, index: usize) -> [u8; 4] {
     fs::read(bench.path(FOLDER).join("data").join(name)).unwrap().as_chunks().0[index]
 }
 
+/// Within one target folder, Cargo would take the one for the other.
+#[test]
+fn a_project_in_another_folder_or_with_other_data_has_another_version() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    bench.record(&["--contents"], &["triples", "16"]);
+    let manifest = |folder, flags| {
+        let _ = fs::remove_dir_all(bench.path(folder));
+        let drivers = bench.environment.clone().with("POCL_EXTRA_BUILD_FLAGS", flags);
+        run(clforge(&bench, &drivers, "extract").args(["--launch", "1", "-o", folder]));
+        fs::read_to_string(bench.path(folder).join("Cargo.toml")).unwrap()
+    };
+    let first = manifest("one", "-DLANE=4");
+    assert_eq!(manifest("one", "-DLANE=4"), first);
+    assert_ne!(manifest("other", "-DLANE=4"), first);
+    assert_ne!(manifest("one", "-DLANE=2"), first);
+}
+
 /// One test, since the builds would only wait for one another.
 #[test]
 fn projects_build_and_run() {
@@ -67,15 +84,12 @@ fn projects_build_and_run() {
     assert_ends(&run_on(&bench, intel), 0, &["arg2 (`out`) is as expected"]);
     let wrong = pocl.clone().with("POCL_EXTRA_BUILD_FLAGS", "-DERROR=1");
     assert_ends(&run_on(&bench, &wrong), 1, &["offset 1200: expected 150.0, got 151.0"]);
-    let manifest = || fs::read_to_string(bench.path(FOLDER).join("Cargo.toml")).unwrap();
-    let first = manifest();
     fs::remove_dir_all(bench.path(FOLDER)).unwrap();
     assert_ends(
         &extract_on(&bench, &wrong, "2"),
         0,
         &["may not be what was recorded", "replayed 151.0"],
     );
-    assert_ne!(manifest(), first, "Cargo could take the one for the other");
 
     // The value is one that the scenario checks.
     for (scenario, file, index, value) in [
