@@ -68,6 +68,15 @@ fn what_a_kernel_leaves_of_a_new_buffer_is_left_out_only_on_request() {
 }
 
 #[test]
+fn a_wrong_result_that_looks_unwritten_is_not_blamed_on_the_next_launch() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    bench.record(&["--contents"], &["counts_on"]);
+    for filler in ["-DFIRST=0xa5a5a5a5", "-DFIRST=0x5a5a5a5a"] {
+        assert_ends(&verify_with(&bench, filler, &["--skip-unwritten"]), 1, &["in launch 1 "]);
+    }
+}
+
+#[test]
 fn a_build_that_fails_shows_its_log() {
     let bench = require!(bench(Driver::Pocl, RESULTS));
     bench.record(&["--contents"], &["pipeline", "#define real float"]);

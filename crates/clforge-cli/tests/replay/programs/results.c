@@ -149,3 +149,16 @@ SCENARIO(quadruple_read_as_triple) {
     OK(clEnqueueTask(queue, peek, 0, NULL, NULL));
     read_all(memory);
 }
+
+/* The second launch builds on the first, and each result is read. */
+SCENARIO(counts_on) {
+    build("#ifndef FIRST\n"
+          "#define FIRST 1\n"
+          "#endif\n"
+          "kernel void add(global int *x, int step) { x[0] = step ? x[0] + step : FIRST; }");
+    cl_mem count = buffer(0, NULL);
+    for (int step = 0, result; step < 2; step++) {
+        add(queue, count, 1, step, NULL, NULL);
+        OK(clEnqueueReadBuffer(queue, count, CL_TRUE, 0, sizeof result, &result, 0, NULL, NULL));
+    }
+}
