@@ -54,10 +54,13 @@ fn exercise(queue: &Queue, kind: SvmKind) -> Result<()> {
     event.wait()
 }
 
+fn has_svm() -> Steer {
+    Steer::Answer("CL_DEVICE_SVM_CAPABILITIES".into(), 3u64.to_ne_bytes().into())
+}
+
 #[test]
 fn memory_is_freed_in_the_order_of_its_queue() {
-    let capable = Steer::Answer("CL_DEVICE_SVM_CAPABILITIES".into(), 3u64.to_ne_bytes().into());
-    with_mock(&[capable], |mock| {
+    with_mock(&[has_svm()], |mock| {
         let queue = Queue::open()?;
         let dropping = |kind| {
             let svm = Svm::<u32>::zeroed(&queue, kind, 4).unwrap();
@@ -67,6 +70,39 @@ fn memory_is_freed_in_the_order_of_its_queue() {
         };
         assert_eq!(dropping(SvmKind::CoarseGrained), ["clEnqueueSVMFree", "clFlush"]);
         assert_eq!(dropping(SvmKind::UsmShared), ["clFinish", "clMemFreeINTEL"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_mapped_slice_is_copied_to_and_from_other_shared_memory() {
+    on_pocl(|queue| {
+        let svm = Svm::from_slice(&queue, SvmKind::CoarseGrained, &[1_u32, 2, 3])?;
+        let mut other = Svm::from_slice(&queue, SvmKind::CoarseGrained, &[4, 5, 6])?;
+        let mut slice = other.map_mut(1..)?;
+        svm.read(2, &mut slice[..1])?;
+        slice[1] += 1;
+        svm.write(0, &slice)?;
+        assert_eq!((svm.to_vec()?, &*slice), (vec![3, 7, 3], &[3, 7][..]));
+        Ok(())
+    });
+}
+
+#[test]
+fn the_driver_is_given_a_plain_slice_itself_but_never_a_mapped_one() {
+    with_mock(&[has_svm()], |mock| {
+        let queue = Queue::open()?;
+        let new = || Svm::<u32>::zeroed(&queue, SvmKind::CoarseGrained, 4);
+        let (svm, mut other) = (new()?, new()?);
+        let times_given = |slice: &mut [u32]| -> Result<usize> {
+            svm.write(0, slice)?;
+            svm.read(0, slice)?;
+            let address = format!("{:p}", slice.as_ptr());
+            let calls = mock.take_received().into_iter().map(|it| it.call.to_string());
+            Ok(calls.filter(|it| it.contains("SVMMemcpy") && it.contains(&address)).count())
+        };
+        assert_eq!(times_given(&mut [0; 2])?, 2);
+        assert_eq!(times_given(&mut other.map_mut(1..3)?)?, 0);
         Ok(())
     });
 }

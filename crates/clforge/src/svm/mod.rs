@@ -1,5 +1,7 @@
 //! Memory that has one address on the host and the device: OpenCL's SVM and Intel's USM.
 
+mod allocations;
+
 use std::ffi::c_void;
 use std::fmt;
 use std::ops::RangeBounds;
@@ -67,6 +69,7 @@ impl<T: Pod> Svm<T> {
         let alignment = if align_of::<T>() > 64 { align_of::<T>() as u32 } else { 0 };
         let first = allocate(queue, kind, size, alignment)?.cast();
         let svm = Self { first, len, kind, queue: queue.clone() };
+        allocations::add(first.addr().get(), size);
         for offset in (0..size).step_by(LONGEST_FILL) {
             let (queue, start) = (queue.as_cl(), svm.address(offset));
             let size = LONGEST_FILL.min(size - offset);
@@ -127,12 +130,20 @@ impl<T: Pod> Svm<T> {
     pub fn read(&self, offset: usize, to: &mut [T]) -> Result<()> {
         let from = self.address(bounds::offset::<T>(offset, to.len(), self.len)?);
         // SAFETY: both hold that many bytes, and no slice of `self` lives beside `&self`.
-        unsafe { self.copy(to.as_mut_ptr().cast(), from, size_of_val(to)) }
+        let fill =
+            |to: &mut [T]| unsafe { self.copy(to.as_mut_ptr().cast(), from, size_of_val(to)) };
+        if !allocations::hold(to) {
+            return fill(to);
+        }
+        let mut plain = bytemuck::zeroed_vec(to.len());
+        fill(&mut plain).map(|()| to.copy_from_slice(&plain))
     }
 
     /// Waits for the queue, and copies `from` to the elements from `offset` on.
     pub fn write(&self, offset: usize, from: &[T]) -> Result<()> {
         let to = self.address(bounds::offset::<T>(offset, from.len(), self.len)?);
+        let plain = allocations::hold(from).then(|| from.to_vec());
+        let from = plain.as_deref().unwrap_or(from);
         // SAFETY: as in `read`.
         unsafe { self.copy(to, from.as_ptr().cast(), size_of_val(from)) }
     }
@@ -227,6 +238,7 @@ fn heap_turn(queue: &Queue) -> Option<MutexGuard<'static, ()>> {
 impl<T: Pod> Drop for Svm<T> {
     fn drop(&mut self) {
         let (queue, start) = (&self.queue, self.address(0));
+        allocations::remove(start.addr());
         // SAFETY: every command on the memory is in the queue's order, and these come after.
         let _nothing_to_be_done = unsafe {
             match self.kind.is_usm() {
