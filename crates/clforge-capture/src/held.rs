@@ -36,6 +36,13 @@ impl Held {
         self.has_cancelled.load(Ordering::SeqCst)
     }
 
+    /// For the last status of a user event, or of a command that one has held back.
+    pub fn note_status(&self, status: cl_int) {
+        if status != CL_COMPLETE {
+            self.has_cancelled.store(true, Ordering::SeqCst);
+        }
+    }
+
     /// Takes a reference to an event of the program's, and says whether it could.
     ///
     /// # Safety
@@ -171,9 +178,7 @@ impl Call {
 
     /// It is due before the program gives a user event this status.
     pub fn before_ending_user_event(&mut self, status: i32) {
-        if status != CL_COMPLETE {
-            self.process().held.has_cancelled.store(true, Ordering::SeqCst);
-        }
+        self.process().held.note_status(status);
     }
 
     /// For a context that is getting a destructor callback.

@@ -12,6 +12,9 @@ pub struct Quirks {
     pub events_hold_memory: bool,
     /// A cancelled command counts as complete, and only its callback gets the error.
     pub hides_cancelling: bool,
+    /// The last release of an unset user event cancels the commands behind it. Their callbacks run within that call,
+    /// where any other call about an event would wait for ever.
+    pub locks_events_in_release: bool,
     /// Every command's times are 0, 1, 2 and 3.
     pub makes_up_times: bool,
     /// A command counts as submitted only once it has run, and may stay so after a later one is complete.
@@ -26,6 +29,7 @@ impl Quirks {
         Self {
             events_hold_memory: is_rusticl_22 || is_intels_cpu,
             hides_cancelling: is_intels_cpu,
+            locks_events_in_release: is_intels_cpu,
             makes_up_times: is_rusticl_22,
             submitted_has_run: is_rusticl_22 && name.device.starts_with("llvmpipe"),
         }

@@ -13,6 +13,7 @@ use clforge_trace::write::{Stream, Undisturbed, Uninterrupted};
 use crate::fork::ROOTS;
 use crate::memory::Memory;
 use crate::process::Process;
+use crate::reference::Ending;
 use crate::{Api, kept};
 
 const NO_KEY: libc::pthread_key_t = libc::pthread_key_t::MAX;
@@ -44,6 +45,8 @@ pub struct Thread {
     passed_at: Option<u64>,
     /// It is ending within a call, which so will never return.
     is_stranded: bool,
+    /// While the program releases an event, the tracer's callbacks that have come meanwhile.
+    pub postponed: Option<Vec<Ending>>,
 }
 
 impl Thread {
@@ -156,6 +159,7 @@ fn start(api: &'static Api) -> Option<NonNull<Thread>> {
         memory: Memory::of_this_thread(),
         passed_at: None,
         is_stranded: false,
+        postponed: None,
     }))?;
     // SAFETY: the key is valid.
     let will_end = unsafe {

@@ -1470,7 +1470,7 @@ static COMMANDS: [Command; 252] = [
         name: c"clReleaseEvent",
         entries: command_entries!(release_event),
         is_plain: true,
-        marking_entries: command_entries!(release_event_marking),
+        marking_entries: &[],
         revision: None,
     },
     Command {

@@ -66,6 +66,10 @@ impl Event {
         self.reference().is_ok_and(|reference| reference.raw() == event)
     }
 
+    pub fn is_locked_in_a_release(&self) -> bool {
+        self.quirks.locks_events_in_release
+    }
+
     pub fn is_in_the_way(&self, owner: usize) -> bool {
         self.reference().is_ok_and(|reference| reference.is_in_the_way(owner))
     }

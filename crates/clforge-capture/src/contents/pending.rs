@@ -172,8 +172,10 @@ impl Call {
             if lane != place.0 {
                 unended = 0;
             }
-            match if event.is(complete) { CL_COMPLETE } else { event.status() } {
-                status @ ..=CL_COMPLETE => drop(ended.insert(serial, (status, event))),
+            let is_locked = event.is_locked_in_a_release() && self.is_releasing_event();
+            let status = || if event.is(complete) { CL_COMPLETE } else { event.status() };
+            match (!is_locked).then(status) {
+                Some(status @ ..=CL_COMPLETE) => drop(ended.insert(serial, (status, event))),
                 _ => unended += u32::from(lane.is_some()),
             }
             place =

@@ -74,5 +74,8 @@ impl Listener for Timing {
 unsafe fn may_hold_memory(event: cl_event) -> bool {
     // SAFETY: the caller vouches for the event, and the answer is a type of command.
     let kind: cl_command_type = unsafe { event_info(event, CL_EVENT_COMMAND_TYPE, 0) };
-    !matches!(kind, CL_COMMAND_NDRANGE_KERNEL | CL_COMMAND_MARKER | CL_COMMAND_BARRIER)
+    !matches!(
+        kind,
+        CL_COMMAND_NDRANGE_KERNEL | CL_COMMAND_TASK | CL_COMMAND_MARKER | CL_COMMAND_BARRIER
+    )
 }

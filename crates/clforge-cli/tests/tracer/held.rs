@@ -39,6 +39,18 @@ fn a_transfer_is_timed_by_its_callback_or_by_the_wait_and_the_tracers_calls_stay
 }
 
 #[test]
+fn the_release_of_an_unset_user_event_returns_although_intel_calls_back_under_a_lock() {
+    let bench = require!(Bench::on(Driver::Intel, HELD));
+    let filtered = ["--device-timing", "--exclude", "clReleaseEvent"];
+    for options in OPTIONS.into_iter().chain([&filtered[..]]) {
+        for kind in ["0", "1", "2"] {
+            let printed = bench.record_unchanged(options, &["abandoned_gate", kind]).stdout;
+            assert!(printed.starts_with("status = -"), "{printed}");
+        }
+    }
+}
+
+#[test]
 fn no_call_waits_for_a_callback_that_holds_up_rusticls_queue() {
     let bench = require!(Bench::on(Driver::Rusticl, HELD));
     for options in OPTIONS {

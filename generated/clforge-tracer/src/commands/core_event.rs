@@ -244,17 +244,6 @@ unsafe extern "system-unwind" fn clReleaseEvent(event: cl_event) -> cl_int {
     release_event_via(event, STAND_IN)
 }
 
-pub unsafe extern "system-unwind" fn release_event_marking<const ROUTE: usize>(
-    event: cl_event,
-) -> cl_int {
-    if let Some(next) = API.routes[192].get::<clReleaseEvent_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
-    {
-        return next(event);
-    }
-    release_event_via(event, ROUTE)
-}
-
 #[inline(never)]
 unsafe fn release_event_via(event: cl_event, route: usize) -> cl_int {
     let Some(next) = API.next::<clReleaseEvent_fn>(192, route, event.cast()) else {
@@ -274,7 +263,7 @@ unsafe fn release_event_recording(
         record.address(event as u64);
         record.commit();
     }
-    let returned = next(event);
+    let returned = call.release_event(|| next(event));
     call.returned();
     let code = returned;
     call.locate(true);

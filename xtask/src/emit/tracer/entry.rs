@@ -340,14 +340,17 @@ impl Entry<'_> {
             }
             Role::Wait => hooks.last = quote!(call.collect_times();),
             // An event keeps no other event alive, and programs release one for each command.
-            Role::Release if self.find(|shape| shape.handle() == Some("cl_event")).is_none() => {
+            Role::Release if self.find(|shape| shape.handle() == Some("cl_event")).is_some() => {
+                hooks.around = Some(quote!(call.release_event(|| #pass_on)));
+            }
+            Role::Release => {
                 let owner = self.find(|shape| {
                     matches!(shape.handle(), Some("cl_context" | "cl_command_queue"))
                 });
                 hooks.before = quote!(call.collect_times(););
                 hooks.within.extend(owner.map(|it| quote!(call.before_releasing(#it.cast());)));
             }
-            Role::Release | Role::Retain | Role::Platforms | Role::Loader | Role::LoadCode => {}
+            Role::Retain | Role::Platforms | Role::Loader | Role::LoadCode => {}
             Role::KernelArg
             | Role::KernelArgPointer
             | Role::KernelExecInfo

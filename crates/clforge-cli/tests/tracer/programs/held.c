@@ -94,3 +94,25 @@ SCENARIO(killed_after_a_wait) {
     OK(clFinish(queue));
     _exit(0);
 }
+
+static void CL_CALLBACK show_status(cl_event event, cl_int status, void *unused) { SHOW(status); }
+
+/* Releases a user event without setting it. Behind it are a transfer and a launch with a callback; a read waits elsewhere. */
+SCENARIO(abandoned_gate) {
+    cl_event launch;
+    alarm(30);
+    open_kernel();
+    cl_mem memory = watched_buffer(), other = watched_buffer();
+    cl_event abandoned = clCreateUserEvent(context, NULL), gate = clCreateUserEvent(context, NULL);
+    transfer(atoi(arguments[2]), memory, &abandoned, NULL);
+    OK(clReleaseMemObject(memory));
+    OK(clSetKernelArg(kernel, 0, sizeof other, &other));
+    OK(clEnqueueTask(queue, kernel, 1, &abandoned, &launch));
+    OK(clSetEventCallback(launch, CL_COMPLETE, show_status, NULL));
+    queue = clCreateCommandQueue(context, device, 0, NULL);
+    transfer(2, other, &gate, NULL);
+    OK(clReleaseEvent(abandoned));
+    await(&destroyed, 1);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+}
