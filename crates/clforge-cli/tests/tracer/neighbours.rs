@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use clforge_test_support::{Driver, Missing, Output, Program, python_with, require, run};
+use clforge_test_support::{
+    Driver, Missing, Output, Program, c_compiler, python_with, require, run,
+};
 
 use crate::attach::small_loader;
 use crate::harness::{Bench, CLFORGE, LAYER, LIFETIME, MODES, compile, compile_library, wheel};
@@ -124,6 +126,33 @@ fn a_preloaded_shim_is_not_taken_for_the_loader() {
     let bench = bench.with("LD_PRELOAD", path);
     for mode in MODES {
         bench.record_unchanged(&["--attach", mode], &["count"]);
+        assert_eq!(bench.calls("clGetPlatformIDs").len(), 1, "{mode}");
+    }
+}
+
+#[test]
+fn a_tool_that_is_found_in_place_of_the_loader_still_gets_the_real_one() {
+    let tool = "#include <dlfcn.h>
+        #include <stdlib.h>
+        int clGetPlatformIDs(unsigned room, void *list, unsigned *count) {
+            int status = ((int (*)())dlsym(dlopen(getenv(\"REAL\"), RTLD_NOW), __func__))(room, list, count);
+            return *count += 100, status;
+        }";
+    let mut bench = require!(Bench::on_toy());
+    let (real, folder) = (small_loader(&bench), bench.path("tool"));
+    fs::create_dir(&folder).unwrap();
+    fs::copy(require!(compile_library(tool, &[])).path(), folder.join("libOpenCL.so.1")).unwrap();
+    let program = "#include <dlfcn.h>
+        #include <stdio.h>
+        int main(void) {
+            unsigned count;
+            ((int (*)())dlsym(dlopen(\"libOpenCL.so.1\", RTLD_NOW), \"clGetPlatformIDs\"))(0, NULL, &count);
+            printf(\"%u\", count);
+        }";
+    bench.program = require!(c_compiler()).compile(program, &["-ldl"]);
+    let bench = bench.with("LD_LIBRARY_PATH", folder).with("REAL", real);
+    for mode in ["preload", "audit"] {
+        assert_eq!(bench.record(&["--attach", mode], &[]).stdout, "142", "{mode}");
         assert_eq!(bench.calls("clGetPlatformIDs").len(), 1, "{mode}");
     }
 }
