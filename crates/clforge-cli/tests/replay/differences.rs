@@ -2,6 +2,7 @@
 
 use std::os::unix::process::ExitStatusExt;
 
+use clforge_sys::{CL_FLOAT, CL_HALF_FLOAT, CL_SIGNED_INT16, CL_SNORM_INT8, CL_UNORM_INT16};
 use clforge_test_support::{Driver, Output, require, run};
 
 use crate::harness::{Bench, assert_has};
@@ -34,6 +35,41 @@ fn a_wrong_value_is_traced_to_its_kernel_unless_it_is_tolerated() {
     assert_ends(&wrong(&["--absolute-tolerance", "0.25"]), 0, &["values within the tolerance 1"]);
     assert_ends(&wrong(&["--tolerance=-1"]), 2, &["not negative"]);
     assert_ends(&replay(&bench, &["--tolerance", "1"]), 2, &["--verify"]);
+}
+
+#[test]
+fn a_wrong_pixel_is_placed_in_its_image_and_read_as_its_channel_type() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    let (real, whole) = ("write_imagef(to, at, (float4)", "write_imagei(to, at, (int4)");
+    // The tolerance is just above the difference.
+    for (channel, write, [right, wrong], shown, tolerance) in [
+        (CL_FLOAT, real, ["0.5f", "0.75f"], "0.5, replayed 0.75", Some(0.26)),
+        (CL_HALF_FLOAT, real, ["-0.5f", "0x1p-24f"], "-0.5, replayed 5.9604645e-8", Some(0.51)),
+        (CL_HALF_FLOAT, real, ["1.0f", "INFINITY"], "1.0, replayed inf", None),
+        (CL_UNORM_INT16, real, ["1.0f", "0.0f"], "65535, replayed 0", Some(1.01)),
+        (CL_SNORM_INT8, real, ["-1.0f", "1.0f"], "-127, replayed 127", Some(2.01)),
+        (CL_SIGNED_INT16, whole, ["-300", "-301"], "-300, replayed -301", None),
+    ] {
+        bench.record(&["--contents"], &["layered_pixels", &channel.to_string(), write, right]);
+        let within = |tolerance: f64| {
+            let options = ["--absolute-tolerance", &tolerance.to_string()];
+            verify_with(&bench, &format!("-DGREEN={wrong}"), &options)
+        };
+        let parts = [&format!("(pixel [3, 2, 1]): recorded {shown}\n"), "kernel `paint`"];
+        assert_ends(&within(tolerance.map_or(1e9, |it| it - 0.02)), 1, &parts);
+        if let Some(tolerance) = tolerance {
+            assert_ends(&within(tolerance), 0, &["values within the tolerance 1"]);
+        }
+    }
+}
+
+#[test]
+fn a_double_keeps_all_its_digits() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    bench.record(&["--contents"], &["a_double"]);
+    let wrong = |tolerance| verify_with(&bench, "-DERROR=1e-12", &["--tolerance", tolerance]);
+    assert_ends(&wrong("1e-13"), 1, &["(element 1): recorded 2.0, replayed 2.000000000001\n"]);
+    assert_ends(&wrong("1e-12"), 0, &["values within the tolerance 1"]);
 }
 
 #[test]

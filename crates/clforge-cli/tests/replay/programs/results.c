@@ -162,3 +162,33 @@ SCENARIO(counts_on) {
         OK(clEnqueueReadBuffer(queue, count, CL_TRUE, 0, sizeof result, &result, 0, NULL, NULL));
     }
 }
+
+/* Arguments: the channel type, the start of the call that writes a pixel, and one pixel's green. Only a box is read. */
+SCENARIO(layered_pixels) {
+    char source[500], result[1024];
+    snprintf(source, sizeof source,
+             "#ifndef GREEN\n#define GREEN %s\n#endif\n"
+             "kernel void paint(write_only image2d_array_t to) {\n"
+             "    int4 at = (int4)(get_global_id(0), get_global_id(1), get_global_id(2), 0);\n"
+             "    %s(0, all(at.xyz == (int3)(3, 2, 1)) ? GREEN : 0, 0, 0));\n"
+             "}",
+             arguments[4], arguments[3]);
+    build(source);
+    cl_image_format format = {CL_RGBA, atoi(arguments[2])};
+    cl_image_desc layers = {CL_MEM_OBJECT_IMAGE2D_ARRAY, 5, 3, .image_array_size = 2};
+    cl_mem image = clCreateImage(context, CL_MEM_COPY_HOST_PTR, &format, &layers, counted(0), NULL);
+    kernel = named("paint");
+    OK(clSetKernelArg(kernel, 0, sizeof image, &image));
+    OK(clEnqueueNDRangeKernel(queue, kernel, 3, NULL, (size_t[]){5, 3, 2}, NULL, 0, NULL, NULL));
+    OK(clEnqueueReadImage(queue, image, CL_TRUE, (size_t[]){1, 1, 0}, (size_t[]){4, 2, 2}, 128, 0, result, 0, NULL, NULL));
+}
+
+SCENARIO(a_double) {
+    build("#ifndef ERROR\n"
+          "#define ERROR 0\n"
+          "#endif\n"
+          "kernel void add(global double *x, int step) { x[1] = step + ERROR; }");
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    add(queue, memory, 1, 2, NULL, NULL);
+    read_all(memory);
+}

@@ -200,7 +200,7 @@ static void run_commands(cl_ulong mutable_fields) {
     OK(clFinish(queue));
     OK(update(commands, 1, (cl_uint[]){0}, (void *[]){is_size ? &of_size : &of_arguments}));
     OK(enqueue(0, NULL, commands, 0, NULL, NULL));
-    int *result = read_all(last);
+    int *result = read_all(is_size ? last : from);
     CHECK(!is_size || (result[10] == 30 && result[100] == 0));
 }
 
