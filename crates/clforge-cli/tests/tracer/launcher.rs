@@ -6,9 +6,9 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::ExitStatusExt;
 use std::process::Stdio;
 
-use clforge_test_support::{require, run, run_unchecked};
+use clforge_test_support::{Driver, require, run, run_unchecked};
 
-use crate::harness::{Bench, CLFORGE, assert_has};
+use crate::harness::{Bench, CLFORGE, TIMING, assert_has};
 
 #[test]
 fn streams_arguments_and_exit_status_pass_through() {
@@ -206,6 +206,22 @@ fn live_calls_appear_while_the_program_runs_and_each_once() {
     assert!(child.wait().unwrap().success());
     let died = bench.record_unchecked(&["--live"], &["die", "9"]).stderr;
     assert!(died.ends_with("did not return\n"), "{:?}", died.lines().last());
+}
+
+#[test]
+fn a_slow_live_call_appears_in_flight_and_again_when_it_returns() {
+    let bench = require!(Bench::on(Driver::Pocl, TIMING));
+    let mut command = bench.launcher(&["--live"]);
+    command.arg(bench.program.path()).arg("waits_until_input");
+    let mut child = command.stdin(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+    let lines = BufReader::new(child.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let mut waits = lines.filter(|line| line.contains("clWaitForEvents("));
+    let in_flight = waits.next().unwrap();
+    drop(child.stdin.take());
+    let later = Vec::from_iter(waits);
+    assert!(child.wait().unwrap().success());
+    assert!(in_flight.ends_with("did not return yet"), "{in_flight}");
+    assert!(later.len() == 1 && later[0].ends_with("= CL_SUCCESS"), "{later:?}");
 }
 
 #[test]

@@ -242,3 +242,18 @@ SCENARIO(refused_wait_list) {
     for (int waits = 0; waits < 500 && !is_context_gone; waits++) usleep(10000);
     SHOW(is_context_gone);
 }
+
+static void *open_at_input(void *gate) {
+    getchar();
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    return NULL;
+}
+
+SCENARIO(waits_until_input) {
+    pthread_t thread;
+    open_queue();
+    cl_event gate = clCreateUserEvent(context, NULL);
+    CHECK(!pthread_create(&thread, NULL, open_at_input, gate));
+    OK(clWaitForEvents(1, &gate));
+    pthread_join(thread, NULL);
+}
