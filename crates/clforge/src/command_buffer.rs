@@ -195,5 +195,7 @@ impl<'a> Recording<'a> {
 }
 
 fn foreign_memory() -> Error {
-    invalid("the memory belongs to another queue than the command buffer; `move_to` changes that")
+    invalid(
+        "the memory belongs to another queue than the command buffer; a `Buffer` has `move_to` for that",
+    )
 }

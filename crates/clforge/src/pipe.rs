@@ -18,7 +18,7 @@ impl<T: Pod> Pipe<T> {
     ///
     /// # Errors
     /// If the device has no pipes, or the packets would take more than 2 GiB.
-    pub fn new(queue: &Queue, capacity: u32) -> Result<Self> {
+    pub fn new(queue: &Queue, capacity: usize) -> Result<Self> {
         let largest = queue.device().info(DeviceInfo::PIPE_MAX_PACKET_SIZE).unwrap_or(0);
         if largest == 0 {
             return Err(Error::new(ErrorKind::Unavailable, None, "the device has no pipes"));
@@ -27,11 +27,16 @@ impl<T: Pod> Pipe<T> {
         let size =
             size.ok_or_else(|| invalid(format!("a packet may have {largest} bytes at most")))?;
         // A driver may work out the size, with a header and a spare packet, in 32 bits.
-        if u64::from(size) * (u64::from(capacity) + 1) > i32::MAX as u64 {
+        if u128::from(size) * (capacity as u128 + 1) > i32::MAX as u128 {
             return Err(invalid(format!("{capacity} packets of {size} bytes exceed 2 GiB")));
         }
         let flags = MemFlags::READ_WRITE | MemFlags::HOST_NO_ACCESS;
-        let mem = queue.context().create_pipe(flags, size, capacity, &cl::PipeProperties::new())?;
+        let mem = queue.context().create_pipe(
+            flags,
+            size,
+            capacity as u32,
+            &cl::PipeProperties::new(),
+        )?;
         Ok(Self { mem, queue: queue.clone(), packet: PhantomData })
     }
 

@@ -1,5 +1,6 @@
 //! An in-order queue with its context and device.
 
+use std::hash::{Hash, Hasher};
 use std::slice;
 use std::sync::{Arc, OnceLock};
 
@@ -225,3 +226,9 @@ impl PartialEq for Queue {
 }
 
 impl Eq for Queue {}
+
+impl Hash for Queue {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.as_cl().hash(state);
+    }
+}

@@ -3,7 +3,7 @@
 use crate::{AddressingMode, ErrorKind, FilterMode, Queue, Result, cl};
 
 /// Says what a kernel reads between an image's pixels and beyond its edges.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[doc(alias = "cl_sampler")]
 pub struct Sampler(cl::Sampler);
 

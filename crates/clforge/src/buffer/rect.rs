@@ -15,7 +15,7 @@ use crate::{Dims, Pod, Result, invalid, quirks};
 /// grid.read_rect(Rect::new([4, 2]).at([10, 20]).within([64, 64]), &mut tile, Rect::new([4, 2]))?;
 /// # Ok(()) }
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Rect {
     size: Dims,
     origin: [usize; 3],

@@ -24,7 +24,7 @@ pub struct Event {
 }
 
 /// When a command passed each stage, on the device's clock.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Profile {
     /// The host put it in the queue.

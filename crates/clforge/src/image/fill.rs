@@ -2,24 +2,36 @@
 
 use super::Image;
 use crate::cl::{ImageInfo, NoEvent};
-use crate::{ChannelType, Pod, Result, invalid};
+use crate::{ChannelType, Dims, Pod, Result, invalid};
 
 impl<P: Pod> Image<P> {
-    /// Sets every pixel to an RGBA colour. The driver rounds it to the format, and PoCL does so
-    /// towards zero. It does not block, except for a 3D image on NVIDIA.
+    /// Sets the box of `size` at `origin` to an RGBA colour. The driver rounds it to the format, and
+    /// PoCL does so towards zero. It does not block, except for a 3D image on NVIDIA.
     ///
     /// # Errors
     /// Unless the numbers suit the format: whole ones that fit for an `INT` format, and fractions of
     /// 1 for a normalised one. So red is `[1, 0, 0, 1]` in `UNORM_INT8`.
-    pub fn fill(&self, color: [impl Into<f64>; 4]) -> Result<()> {
+    pub fn fill(
+        &self,
+        origin: impl Into<Dims>,
+        size: impl Into<Dims>,
+        color: [impl Into<f64>; 4],
+    ) -> Result<()> {
+        let place = self.place(origin.into(), size.into(), None)?;
         let channel = self.mem.image_info(ImageInfo::FORMAT)?.image_channel_data_type;
         let [red, green, blue, alpha] = color.map(|number| bits(number.into(), channel));
-        self.fill_bits([red?, green?, blue?, alpha?])
+        self.fill_bits(place, [red?, green?, blue?, alpha?])
     }
 
-    pub(super) fn fill_bits(&self, color: [u32; 4]) -> Result<()> {
-        let all = self.size.region();
-        self.queue.as_cl().enqueue_fill_image(&self.mem, color, [0; 3], all, NoEvent::NOW)
+    pub(super) fn fill_bits(
+        &self,
+        [origin, region]: [[usize; 3]; 2],
+        color: [u32; 4],
+    ) -> Result<()> {
+        if region.contains(&0) {
+            return Ok(());
+        }
+        self.queue.as_cl().enqueue_fill_image(&self.mem, color, origin, region, NoEvent::NOW)
     }
 }
 

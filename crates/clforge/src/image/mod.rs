@@ -108,7 +108,7 @@ impl<P: Pod> Image<P> {
             )
         };
         let image = Self::from_cl(queue, mem.map_err(|error| error.about(format))?)?;
-        image.fill_bits([0; 4])?;
+        image.fill_bits([[0; 3], image.size.region()], [0; 4])?;
         // Through `as_cl` any queue can read it, even before the fill.
         queue.finish()?;
         Ok(image)

@@ -20,6 +20,11 @@ use crate::{Buffer, Image, Pipe, Pod, Queue, Sampler, SubBuffer, Svm};
 /// | `image2d_t` and so on, `sampler_t`, `pipe T` | `&`[`Image`], `&`[`Sampler`], `&`[`Pipe<T>`] |
 ///
 /// A type of your own implements it by handing on one of those.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take `{Self}`",
+    note = "pass memory as `&Buffer`, which is `&*buffer` if you hold a `&mut` or an `Arc`",
+    note = "a struct is passed by value, and must implement `Pod`"
+)]
 pub trait KernelArg {
     /// The value, with its type erased.
     fn as_arg(&self) -> Arg<'_>;
@@ -142,6 +147,7 @@ impl KernelArg for Arg<'_> {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Pod> KernelArg for T {
     #[inline]
     fn as_arg(&self) -> Arg<'_> {

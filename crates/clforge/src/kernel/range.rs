@@ -10,7 +10,7 @@ pub(super) type Parts<'a> = (Option<&'a [usize]>, &'a [usize], Option<&'a [usize
 /// ```
 /// let range = clforge::NdRange::new([640, 480]).local([16, 16]).offset([0, 480]);
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct NdRange {
     pub(crate) global: Dims,
     pub(crate) local: Option<Dims>,

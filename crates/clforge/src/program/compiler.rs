@@ -134,10 +134,13 @@ impl Compiler {
     /// # Safety
     /// Each binary must be well-formed and meant for its device's driver, which trusts it.
     #[doc(alias = "clCreateProgramWithBinary")]
-    pub unsafe fn build_binaries(&self, binaries: &[(Device, Vec<u8>)]) -> Result<Program> {
-        let built = binaries.iter().filter(|(_, binary)| !binary.is_empty());
+    pub unsafe fn build_binaries(
+        &self,
+        binaries: &[(Device, impl AsRef<[u8]>)],
+    ) -> Result<Program> {
+        let all = binaries.iter().map(|(device, binary)| (device.clone(), binary.as_ref()));
         let (devices, binaries): (Vec<_>, Vec<_>) =
-            built.map(|(device, binary)| (device.clone(), &binary[..])).unzip();
+            all.filter(|(_, binary)| !binary.is_empty()).unzip();
         // SAFETY: the caller vouches for the binaries.
         self.finish(unsafe { self.context.create_program_with_binary(&devices, &binaries) }?.0)
     }

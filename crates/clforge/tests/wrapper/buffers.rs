@@ -76,6 +76,10 @@ fn empty(queue: &Queue) -> Result<()> {
     buffer.fill(.., 1)?;
     buffer.copy_from(0, &Buffer::from_host(queue, Vec::new())?, ..)?;
     buffer.write_rect(Rect::new([0, 3]), &[], Rect::new([0, 3]))?;
+    buffer.read_rect(Rect::new([0, 3]), &mut [], Rect::new([0, 3]))?;
+    buffer.copy_rect_from(Rect::new([3, 0]), &buffer, Rect::new([3, 0]))?;
+    buffer.write(0, &[])?;
+    assert!(buffer.is_empty() && buffer.write_async(0, Vec::new())?.wait()?.is_empty());
     assert!(buffer.read_async(0, Vec::new())?.wait()?.is_empty());
     assert!(buffer.sub_buffer(..)?.to_vec()?.is_empty());
     assert!(buffer.map_mut(..)?.is_empty());

@@ -16,9 +16,12 @@ fn commands_run_in_order_with_the_arguments_they_were_recorded_with() {
 
             let mut recording = CommandBuffer::record(&queue)?;
             recording.fill(&first, 1.., 10)?;
+            recording.fill(&first, ..0, 99)?;
+            recording.copy(&first, 2, &second, 2..)?;
             // SAFETY: each work-item touches one element.
             unsafe {
                 recording.launch(&mut slow, 2, (&first, 1_000_000u32))?;
+                recording.launch(&mut slow, 0, (&first, 0u32))?;
                 recording.copy(&second, 0, &first, ..)?;
                 recording.launch(&mut slow, 2, (&second, 0u32))?;
                 refused(recording.launch(&mut slow, 2, (&foreign, 0u32)), &["another queue"]);

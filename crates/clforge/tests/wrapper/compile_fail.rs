@@ -43,7 +43,7 @@ const SAFETY_AND_BORROWS: &[(&str, &str)] = &[
         "E0133",
         "q.as_cl().enqueue_migrate_mem_objects(&[], cl::MemMigrationFlags::CONTENT_UNDEFINED, &[]);",
     ),
-    ("E0133", "Compiler::new(q.context()).build_binaries(&[]);"),
+    ("E0133", "Compiler::new(q.context()).build_binaries(&[(q.device().clone(), [0])]);"),
     ("E0133", "q.as_cl().enqueue_read_buffer(&b.into_cl()?, false, 0, &mut [0][..], &[]);"),
     ("E0133", "q.marker()?.as_cl().set_user_event_status(cl::ExecutionStatus::from_raw(-1));"),
     ("E0133", "q.as_cl().enqueue_map_buffer(&b.into_cl()?, true, cl::MapFlags::WRITE, 0, 4, &[]);"),

@@ -1,5 +1,6 @@
 //! Waiting, awaiting, callbacks and profiles.
 
+use std::collections::HashSet;
 use std::pin::pin;
 use std::sync::{Arc, mpsc};
 use std::task::{Context, Wake, Waker};
@@ -179,6 +180,18 @@ fn a_profile_is_in_order_and_needs_its_queue() {
 
         let kind = ErrorKind::Driver(Status::PROFILING_INFO_NOT_AVAILABLE);
         fails(plain.marker()?.profile(), kind, &["profiling_sibling"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_clone_of_a_queue_or_an_event_is_the_same_key() {
+    on_pocl(|queue| {
+        let (first, second) = (queue.marker()?, queue.marker()?);
+        pollster::block_on((&first).into_future())?;
+        assert_eq!(HashSet::from([first.clone(), first, second]).len(), 2);
+        let rewrapped = Queue::from_cl(queue.as_cl().clone())?;
+        assert_eq!(HashSet::from([queue.sibling()?, queue, rewrapped]).len(), 2);
         Ok(())
     });
 }

@@ -45,9 +45,18 @@ fn boxes(queue: &Queue) -> Result<()> {
     assert_eq!(reds(&corner), [6, 7, 10, 11]);
 
     let to = Image::zeroed(queue, [3, 2], RGBA, BYTES)?;
-    to.fill([99u32, 0, 0, 0])?;
+    to.fill(0, to.size(), [99u32, 0, 0, 0])?;
     to.copy_from([1, 0], &from, [0, 1], [2, 2])?;
     assert_eq!(reds(&to.to_vec()?), [99, 4, 5, 99, 8, 9]);
+    to.fill([1, 1], [2, 1], [7, 0, 0, 0])?;
+    refused(to.fill([2, 0], [2, 1], [0; 4]), &["not within [3, 2]"]);
+
+    // A driver would refuse an empty box.
+    to.fill(0, [0, 2], [0; 4])?;
+    to.write(0, [3, 0], &[])?;
+    to.read(0, [3, 0], &mut [])?;
+    to.copy_from(0, &from, 0, [0, 2])?;
+    assert_eq!(reds(&to.to_vec()?), [99, 4, 5, 99, 7, 7]);
 
     refused(from.copy_from([1, 1], &from, [0, 0], [2, 2]), &["overlap"]);
     from.copy_from([2, 1], &from, [0, 0], [2, 2])?;
@@ -61,18 +70,74 @@ fn a_colour_counts_by_its_values_whatever_their_type() {
         let pixel = |channel| Image::<[u8; 4]>::zeroed(&queue, [1, 1], RGBA, channel);
         let (fractions, signed) =
             (pixel(ChannelType::UNORM_INT8)?, pixel(ChannelType::SIGNED_INT8)?);
-        fractions.fill([1, 0, 0, 1])?;
-        signed.fill([-2.0, 0.0, 3.0, 4.0])?;
+        fractions.fill(0, 1, [1, 0, 0, 1])?;
+        signed.fill(0, 1, [-2.0, 0.0, 3.0, 4.0])?;
         assert_eq!([fractions.to_vec()?, signed.to_vec()?], [[[255, 0, 0, 255]], [[254, 0, 3, 4]]]);
         let floats = Image::<[f32; 4]>::zeroed(&queue, [1, 1], RGBA, ChannelType::FLOAT)?;
-        floats.fill([7, -1, 0, 2])?;
+        floats.fill(0, 1, [7, -1, 0, 2])?;
         assert_eq!(floats.to_vec()?, [[7.0, -1.0, 0.0, 2.0]]);
 
-        refused(fractions.fill([255, 0, 0, 255]), &["CL_UNORM_INT8 is from 0 to 1", "255"]);
-        refused(pixel(ChannelType::SNORM_INT8)?.fill([0, 0, 0, -2]), &["from -1 to 1"]);
-        refused(signed.fill([0.5; 4]), &["a whole number from -128 to 127"]);
+        refused(fractions.fill(0, 1, [255, 0, 0, 255]), &["CL_UNORM_INT8 is from 0 to 1", "255"]);
+        refused(pixel(ChannelType::SNORM_INT8)?.fill(0, 1, [0, 0, 0, -2]), &["from -1 to 1"]);
+        refused(signed.fill(0, 1, [0.5; 4]), &["a whole number from -128 to 127"]);
         for number in [-1, 256] {
-            refused(pixel(BYTES)?.fill([number; 4]), &["from 0 to 255"]);
+            refused(pixel(BYTES)?.fill(0, 1, [number; 4]), &["from 0 to 255"]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_box_is_filled_in_each_kind() {
+    everywhere(|queue, _| {
+        let (solid, flat) = (Dims::from([2, 3, 2]), Dims::from([4, 3]));
+        for (image, origin, size, filled) in [
+            (Image::zeroed(&queue, 12, RGBA, BYTES)?, 9.into(), 2.into(), [9, 10]),
+            (Image::zeroed_array(&queue, flat, RGBA, BYTES)?, [1, 1].into(), [1, 2].into(), [5, 9]),
+            (Image::zeroed(&queue, solid, RGBA, BYTES)?, [1, 1, 1].into(), [1, 2].into(), [9, 11]),
+            (
+                Image::zeroed_array(&queue, solid, RGBA, BYTES)?,
+                Dims::from([1, 2]),
+                Dims::from([1, 1, 2]),
+                [5, 11],
+            ),
+        ] {
+            image.fill(origin, size, [1; 4])?;
+            let expected = Vec::from_iter((0..12).map(|at| u8::from(filled.contains(&at))));
+            assert_eq!(reds(&image.to_vec()?), expected, "{image:?}");
+        }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_handle_is_taken_only_if_it_is_an_image_of_the_queues_context() {
+    on_pocl(|queue| {
+        let (image, other) = (square(&queue)?, Queue::open()?);
+        refused(Image::<u32>::from_cl(&other, image.as_cl().clone()), &["another context"]);
+        refused(Image::<u32>::from_cl(&queue, bytes(&queue, 4)?), &["not an image"]);
+        refused(Image::<u32>::zeroed_array(&queue, 4, RGBA, BYTES), &["end with its layers"]);
+        Ok(())
+    });
+}
+
+#[test]
+fn a_normalized_sampler_goes_from_0_to_1() {
+    const PEEK: &str =
+        "kernel void peek(read_only image2d_t image, sampler_t how, global uint *out) {
+        *out = read_imageui(image, how, (float2)(0.6f, 0.9f)).x;
+    }";
+    on_pocl(|queue| {
+        let image = Image::from_pixels(&queue, [4, 3], RGBA, BYTES, &counting(12))?;
+        let (mut peek, out) = (kernel(&queue, PEEK)?, Buffer::<u32>::zeroed(&queue, 1)?);
+        let (edge, nearest) = (AddressingMode::CLAMP_TO_EDGE, FilterMode::NEAREST);
+        for (sampler, red) in [
+            (Sampler::normalized(&queue, edge, nearest)?, 10),
+            (Sampler::new(&queue, edge, nearest)?, 0),
+        ] {
+            // SAFETY: it writes one element.
+            unsafe { peek.launch(&queue, 1, (&image, &sampler, &out)) }?;
+            assert_eq!(out.to_vec()?, [red]);
         }
         Ok(())
     });

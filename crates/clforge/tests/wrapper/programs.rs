@@ -190,3 +190,15 @@ fn an_option_without_its_value_is_refused() {
         compiler.options("folder").build("kernel void idle() {}").map(drop)
     });
 }
+
+#[test]
+fn a_program_that_builds_still_has_its_warnings() {
+    on_pocl(|queue| {
+        let program = queue.build("#warning mind the gap\nkernel void idle() {}")?;
+        assert!(program.log(queue.device())?.contains("mind the gap"));
+        let mut idle = program.kernel("idle")?;
+        assert_eq!(idle.name(), "idle");
+        // SAFETY: it does nothing.
+        unsafe { idle.launch(&queue, 1, ()) }
+    });
+}

@@ -293,7 +293,9 @@ fn groups_that_cannot_exist_are_refused() {
 fn a_pipe_whose_size_wraps_around_is_refused() {
     on_driver(Driver::Intel, || {
         finished(|queue| {
-            refused(Pipe::<u32>::new(&queue, u32::MAX), &["exceed 2 GiB"]);
+            for capacity in [u32::MAX as usize, usize::MAX] {
+                refused(Pipe::<u32>::new(&queue, capacity), &["exceed 2 GiB"]);
+            }
             Ok(())
         })
     });
