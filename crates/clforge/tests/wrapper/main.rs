@@ -3,6 +3,7 @@
 mod boxes;
 mod buffers;
 mod cache;
+mod callbacks;
 #[cfg(feature = "experimental")]
 mod command_buffers;
 mod compile_fail;

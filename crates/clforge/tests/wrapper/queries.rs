@@ -1,8 +1,9 @@
 //! Typed queries, on drivers that answer well and badly.
 
-use clforge::cl::{ContextInfo, Undecoded, Version};
+use clforge::cl::{ContextInfo, KernelSubGroupInfo as SubGroups, Undecoded, Version};
 use clforge::{DeviceInfo, DeviceType, ErrorKind, Queue, Status};
 use clforge_mock::Steer;
+use clforge_test_support::{Driver, on_driver};
 
 use crate::support::*;
 
@@ -60,5 +61,43 @@ fn a_handle_from_a_query_is_owned() {
         drop(queue);
         assert_eq!(copy.info(ContextInfo::REFERENCE_COUNT)?, 2);
         Ok(())
+    });
+}
+
+#[test]
+fn a_query_with_an_input_passes_a_list_or_a_number() {
+    let body = |queue: Queue| {
+        let (kernel, device) = (kernel(&queue, SLOW)?, Some(queue.device()));
+        let (kernel, group) = (kernel.as_cl(), vec![64, 2]);
+        let size =
+            kernel.sub_group_info(device, SubGroups::MAX_SUB_GROUP_SIZE_FOR_NDRANGE, &group)?;
+        let count =
+            kernel.sub_group_info(device, SubGroups::SUB_GROUP_COUNT_FOR_NDRANGE, &group)?;
+        assert_eq!(size * count, 128);
+        let local = kernel.sub_group_info(device, SubGroups::LOCAL_SIZE_FOR_SUB_GROUP_COUNT, &1)?;
+        assert_eq!(
+            kernel.sub_group_info(device, SubGroups::SUB_GROUP_COUNT_FOR_NDRANGE, &local)?,
+            1
+        );
+        Ok(())
+    };
+    on_driver(Driver::Intel, || finished(body));
+}
+
+/// The driver writes each binary without being told its size.
+#[test]
+fn binaries_are_not_read_during_a_build() {
+    with_mock(&[], |mock| {
+        let program = Queue::open()?.build(SLOW)?;
+        mock.steer(Steer::Block("clBuildProgram".into()));
+        let during = std::thread::scope(|threads| {
+            threads.spawn(|| program.as_cl().build_program(&[], "", None).unwrap());
+            eventually(|| mock.blocked() == 1);
+            let during = program.binaries();
+            mock.steer(Steer::Restore("clBuildProgram".into()));
+            during
+        });
+        refused(during, &["being built"]);
+        program.binaries().map(drop)
     });
 }
