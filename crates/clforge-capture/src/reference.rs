@@ -74,9 +74,8 @@ impl Ending {
         // While it lives, what the listener asks of the driver is not taken for the program's calls.
         let _call = Call::unrecorded(process.api);
         // SAFETY: the state is this thread's, and a call that the callback interrupts is not borrowing it.
-        match thread::existing()
-            .and_then(|mut thread| unsafe { thread.as_mut() }.postponed.as_mut())
-        {
+        let thread = thread::existing().map(|mut thread| unsafe { thread.as_mut() });
+        match thread.and_then(|thread| thread.postponed.as_mut()) {
             Some(postponed) => {
                 process.held.note_status(self.status);
                 postponed.push(self);
