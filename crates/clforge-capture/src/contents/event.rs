@@ -8,12 +8,12 @@ use clforge_sys::*;
 use clforge_trace::write::Mutex;
 
 use super::{Contents, State};
-use crate::attach;
 use crate::held::Held;
 use crate::patience::Patience;
 use crate::process::Process;
 use crate::quirks::Quirks;
 use crate::reference::{Listener, Reference, event_info};
+use crate::{Call, attach};
 
 /// It may be due on this very thread.
 const PATIENCE_FOR_A_CALLBACK: Duration = Duration::from_millis(100);
@@ -66,8 +66,11 @@ impl Event {
         self.reference().is_ok_and(|reference| reference.raw() == event)
     }
 
-    pub fn is_locked_in_a_release(&self) -> bool {
+    /// Whether asking for its status would wait for a lock that this thread holds.
+    pub fn is_locked(&self, call: &mut Call) -> bool {
         self.quirks.locks_events_in_release
+            && call.is_releasing_event()
+            && self.reference.lock().is_ok()
     }
 
     pub fn is_in_the_way(&self, owner: usize) -> bool {

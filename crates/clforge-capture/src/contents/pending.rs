@@ -172,9 +172,8 @@ impl Call {
             if lane != place.0 {
                 unended = 0;
             }
-            let is_locked = event.is_locked_in_a_release() && self.is_releasing_event();
             let status = || if event.is(complete) { CL_COMPLETE } else { event.status() };
-            match (!is_locked).then(status) {
+            match (!event.is_locked(self)).then(status) {
                 Some(status @ ..=CL_COMPLETE) => drop(ended.insert(serial, (status, event))),
                 _ => unended += u32::from(lane.is_some()),
             }
@@ -194,6 +193,9 @@ impl Call {
     ) -> Vec<Span> {
         let (mut patience, mut running) = (Patience::default(), Vec::new());
         for (serial, event) in events(state, choose) {
+            if event.is_locked(self) {
+                continue;
+            }
             let is_gated = self.thread().in_callback || !state.lock().gates.is_empty();
             let limit = |status| match is_gated && status > CL_RUNNING {
                 true => PATIENCE_AT_A_GATE,

@@ -47,6 +47,7 @@ fn the_release_of_an_unset_user_event_returns_although_intel_calls_back_under_a_
             let printed = bench.record_unchanged(options, &["abandoned_gate", kind]).stdout;
             assert!(printed.starts_with("status = -"), "{printed}");
         }
+        assert_eq!(bench.record(options, &["freed_behind_an_abandoned_gate"]).stdout, "freed\n");
     }
 }
 

@@ -116,3 +116,19 @@ SCENARIO(abandoned_gate) {
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     OK(clFinish(queue));
 }
+
+static void CL_CALLBACK free_shared(cl_event event, cl_int status, void *shared) {
+    clSVMFree(context, shared);
+    puts("freed");
+}
+
+SCENARIO(freed_behind_an_abandoned_gate) {
+    cl_event read;
+    alarm(30);
+    open_queue();
+    void *shared = clSVMAlloc(context, 0, sizeof numbers, 0);
+    cl_event abandoned = clCreateUserEvent(context, NULL);
+    OK(clEnqueueReadBuffer(queue, watched_buffer(), CL_FALSE, 0, sizeof numbers, shared, 1, &abandoned, &read));
+    OK(clSetEventCallback(read, CL_COMPLETE, free_shared, shared));
+    OK(clReleaseEvent(abandoned));
+}
