@@ -57,8 +57,8 @@ extern "C" fn la_version(offered: c_uint) -> c_uint {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn la_objsearch(
     name: *const c_char,
-    cookie: *mut usize,
+    _cookie: *mut usize,
     _flag: c_uint,
 ) -> *const c_char {
-    audit::search(name, *cookie)
+    audit::search(name)
 }

@@ -4,10 +4,9 @@
 use std::ffi::{CStr, CString, OsStr, c_char};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
-use std::ptr::with_exposed_provenance;
 use std::sync::OnceLock;
 
-use super::{Link, is_loader_name, object_of, search};
+use super::{is_loader_name, object_of, search};
 use crate::settings;
 
 /// The stand-in opens this name to get the loader whose place it took.
@@ -18,8 +17,8 @@ static DISPLACED_PATH: OnceLock<CString> = OnceLock::new();
 /// Answers `la_objsearch`.
 ///
 /// # Safety
-/// `name` must be a C string, and `cookie` what the dynamic linker has set it to: the asking object's `link_map`.
-pub unsafe fn search(name: *const c_char, cookie: usize) -> *const c_char {
+/// `name` must be a C string.
+pub unsafe fn search(name: *const c_char) -> *const c_char {
     // SAFETY: the caller vouches for it.
     let asked = unsafe { CStr::from_ptr(name) };
     if asked == DISPLACED {
@@ -31,12 +30,7 @@ pub unsafe fn search(name: *const c_char, cookie: usize) -> *const c_char {
     if !is_loader || asked.to_bytes().starts_with(b"/./") || !search::is_native_library(path) {
         return name;
     }
-    // SAFETY: the caller vouches for the object, whose path is a C string.
-    let asker = unsafe { CStr::from_ptr((*with_exposed_provenance::<Link>(cookie)).path.cast()) };
-    // What was taken for the loader may be another tool, which now opens the real one.
-    if DISPLACED_PATH.get().is_some_and(|displaced| **displaced == *asker)
-        || search::is_other_tool(path)
-    {
+    if search::loads_no_driver(path) {
         return name;
     }
     let Some(own) = object_of(search as *const _) else { return name };

@@ -1,11 +1,11 @@
 //! Notices a loader that goes past the layer. One loads its layers only when it is asked for platforms, and a library
 //! that gets its handles from another, such as pyvkfft from pyopencl, never asks its own.
 
-use std::ffi::CStr;
+use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 
-use super::{Link, is_loader_name};
+use super::is_loader_name;
 use crate::memory::Peek;
 
 pub const NOTICE: &str = "a second OpenCL loader did not load the tracer, so any calls through it are missing; \
@@ -15,6 +15,17 @@ const MOST_OBJECTS: usize = 10_000;
 
 static ATTACHED: AtomicUsize = AtomicUsize::new(0);
 static OWN_LINK: AtomicPtr<Link> = AtomicPtr::new(null_mut());
+
+/// The public part of glibc's `link_map`.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Link {
+    base: usize,
+    path: *const u8,
+    dynamic: *const c_void,
+    next: *const Link,
+    previous: *const Link,
+}
 
 pub(super) fn count_attached_loader() {
     const RTLD_DL_LINKMAP: i32 = 2;

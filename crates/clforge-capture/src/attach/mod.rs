@@ -19,17 +19,6 @@ const MARK: &std::ffi::CStr = c"clforge_tracer_version";
 const SLOTS: usize = size_of::<cl_icd_dispatch>() / size_of::<*mut c_void>();
 type Table = [*mut c_void; SLOTS];
 
-/// The public part of glibc's `link_map`.
-#[derive(Clone, Copy)]
-#[repr(C)]
-struct Link {
-    base: usize,
-    path: *const u8,
-    dynamic: *const c_void,
-    next: *const Link,
-    previous: *const Link,
-}
-
 static LOADER: AtomicPtr<Table> = AtomicPtr::new(null_mut());
 
 /// The functions through which the tracer asks the driver things. Any loader's will do, since each only passes a

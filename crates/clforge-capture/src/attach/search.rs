@@ -163,11 +163,10 @@ pub(super) fn is_preloaded(library: &Path) -> bool {
     entries.any(|entry| !entry.is_empty() && library.ends_with(OsStr::from_bytes(entry)))
 }
 
-/// Whether a library with a loader's name is another tool's, such as the Intercept Layer. That passes its calls on
-/// to a loader, and so to the stand-in, which must not pass them back.
-pub(super) fn is_other_tool(library: &Path) -> bool {
-    let loads_no_driver = |bytes: Vec<u8>| find(&bytes, b"clIcdGetPlatformIDsKHR\0").is_none();
-    is_preloaded(library) && fs::read(library).is_ok_and(loads_no_driver)
+/// A library with a loader's name may be another tool's, such as the Intercept Layer. That passes its calls on to a
+/// loader, and where it gets the stand-in for one, the stand-in must not pass them back.
+pub(super) fn loads_no_driver(library: &Path) -> bool {
+    fs::read(library).is_ok_and(|bytes| find(&bytes, b"clIcdGetPlatformIDsKHR\0").is_none())
 }
 
 #[cfg(test)]

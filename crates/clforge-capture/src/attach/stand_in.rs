@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use clforge_trace::write::Undisturbed;
 
-use super::search::{Needs, is_other_tool, is_preloaded};
+use super::search::{Needs, is_preloaded, loads_no_driver};
 use super::{MARK, SLOTS, audit, is_loader_name, object_of, set_loader};
 use crate::extension::platforms;
 use crate::process::Process;
@@ -128,7 +128,9 @@ fn programs_loader() -> Result<*mut c_void, String> {
     let open_loaded = |path: &PathBuf| {
         let name = Some(path.as_os_str().as_bytes()).filter(|name| is_loader_name(name))?;
         // In this order, the stand-in's own large file is not read.
-        open(&CString::new(name).ok()?).ok().filter(|_| !is_other_tool(path))
+        open(&CString::new(name).ok()?)
+            .ok()
+            .filter(|_| !(is_preloaded(path) && loads_no_driver(path)))
     };
     if let Some(loader) = objects.iter().filter(|path| is_preloaded(path)).find_map(open_loaded) {
         return Ok(loader);

@@ -144,16 +144,19 @@ fn a_tool_that_is_found_in_place_of_the_loader_still_gets_the_real_one() {
     fs::copy(require!(compile_library(tool, &[])).path(), folder.join("libOpenCL.so.1")).unwrap();
     let program = "#include <dlfcn.h>
         #include <stdio.h>
+        #include <stdlib.h>
         int main(void) {
             unsigned count;
             ((int (*)())dlsym(dlopen(\"libOpenCL.so.1\", RTLD_NOW), \"clGetPlatformIDs\"))(0, NULL, &count);
             printf(\"%u\", count);
+            ((int (*)())dlsym(dlopen(getenv(\"REAL\"), RTLD_NOW), \"clGetPlatformIDs\"))(0, NULL, &count);
         }";
     bench.program = require!(c_compiler()).compile(program, &["-ldl"]);
     let bench = bench.with("LD_LIBRARY_PATH", folder).with("REAL", real);
-    for mode in ["preload", "audit"] {
+    // Only the auditor sees a loader that is opened by its full path.
+    for (mode, calls) in [("preload", 1), ("audit", 2)] {
         assert_eq!(bench.record(&["--attach", mode], &[]).stdout, "142", "{mode}");
-        assert_eq!(bench.calls("clGetPlatformIDs").len(), 1, "{mode}");
+        assert_eq!(bench.calls("clGetPlatformIDs").len(), calls, "{mode}");
     }
 }
 
