@@ -126,6 +126,11 @@ pub fn crashes_on_buffer_images(object: &dyn Object) -> bool {
     pocl_major(object).is_some_and(|major| major < 6)
 }
 
+/// rusticl 22 takes the box of such a fill for bytes, and gives each the colour's red.
+pub fn misfills_buffer_images(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Rusticl)
+}
+
 /// PoCL 7 crashes on such an image in a command buffer.
 pub fn crashes_on_recorded_buffer_images(object: &dyn Object) -> bool {
     pocl_major(object).is_some()

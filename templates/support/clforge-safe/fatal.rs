@@ -14,7 +14,10 @@ impl Call<'_> {
         {
             return self.fatal("a box in a sub-buffer; use the whole buffer");
         }
-        if quirks::crashes_on_buffer_images(to) && is_buffer_image(from.unwrap_or(to)) {
+        let is_misfilled = from.is_none() && quirks::misfills_buffer_images(to);
+        if (is_misfilled || quirks::crashes_on_buffer_images(to))
+            && is_buffer_image(from.unwrap_or(to))
+        {
             return self.fatal(BUFFER_IMAGE);
         }
         let has_layers = |mem: &Mem| is(mem, MemObjectType::IMAGE1D_ARRAY);

@@ -67,12 +67,15 @@ fn an_image_in_a_buffer_is_filled_and_copied_or_refused() {
     everywhere(|queue, driver| {
         let (buffer, other, row) = (bytes(&queue, 64)?, bytes(&queue, 64)?, [4, 1, 1]);
         let (image, queue) = (image_in(&queue, &buffer)?, queue.as_cl());
-        for result in [
-            queue.enqueue_fill_image(&image, [0; 4], ZERO, row, NOW),
-            queue.enqueue_copy_image_to_buffer(&image, &other, ZERO, row, 0, NOW),
-        ] {
-            spared(result, driver == Driver::Pocl, "use the buffer");
+        let filled = queue.enqueue_fill_image(&image, [1_f32.to_bits(); 4], [1, 0, 0], [1; 3], NOW);
+        if filled.is_ok() {
+            let mut pixels = [9; 12];
+            queue.read_buffer(&buffer, 0, &mut pixels, NOW)?;
+            assert_eq!(pixels, *[[0; 4], [255; 4], [0; 4]].as_flattened());
         }
+        spared(filled, matches!(driver, Driver::Pocl | Driver::Rusticl), "use the buffer");
+        let copied = queue.enqueue_copy_image_to_buffer(&image, &other, ZERO, row, 0, NOW);
+        spared(copied, driver == Driver::Pocl, "use the buffer");
         queue.enqueue_copy_buffer_to_image(&other, &image, 0, ZERO, row, NOW)
     });
 }
