@@ -34,7 +34,7 @@ pub struct Command {
     pub entries: &'static [*const c_void],
     /// While device timing is off, the tracer needs no sight of its calls unless it records them.
     pub is_plain: bool,
-    /// By route, for a plain command that device timing has no use for: these only mark the thread as [`Busy`].
+    /// By route, for a plain command that device timing seldom has a use for: these mostly just mark the thread as [`Busy`].
     ///
     /// [`Busy`]: crate::Busy
     pub marking_entries: &'static [*const c_void],

@@ -15,7 +15,7 @@ use crate::{Api, Callback, Encoder, Routes, errno};
 
 /// It borrows the thread's state only for a moment at a time, since callbacks run while it lives.
 pub struct Call {
-    thread: NonNull<Thread>,
+    pub(crate) thread: NonNull<Thread>,
     pub(crate) recorded: bool,
     /// Everything is recorded, with no option and on the fastest clock. In [`Self::begin_usual`] it is a constant.
     is_usual: bool,

@@ -136,17 +136,32 @@ impl Held {
     }
 }
 
+#[inline(always)]
+fn counts_references(name: u32) -> bool {
+    matches!(
+        name,
+        CL_CONTEXT_REFERENCE_COUNT
+            | CL_QUEUE_REFERENCE_COUNT
+            | CL_MEM_REFERENCE_COUNT
+            | CL_PROGRAM_REFERENCE_COUNT
+            | CL_KERNEL_REFERENCE_COUNT
+            | CL_EVENT_REFERENCE_COUNT
+    )
+}
+
+impl Query {
+    /// Whether the tracer may have to change the answer, for a query of an object other than an event's times.
+    #[inline(always)]
+    pub fn may_be_disguised(name: u32) -> bool {
+        counts_references(name) || matches!(name, CL_QUEUE_PROPERTIES | CL_QUEUE_PROPERTIES_ARRAY)
+    }
+}
+
 impl Call {
     /// An event that the tracer still holds may keep other objects alive, so their counts are asked for without.
     #[inline(always)]
     pub fn before_query(&mut self, name: u32) {
-        if let CL_CONTEXT_REFERENCE_COUNT
-        | CL_QUEUE_REFERENCE_COUNT
-        | CL_MEM_REFERENCE_COUNT
-        | CL_PROGRAM_REFERENCE_COUNT
-        | CL_KERNEL_REFERENCE_COUNT
-        | CL_EVENT_REFERENCE_COUNT = name
-        {
+        if counts_references(name) {
             self.collect_all();
         }
     }

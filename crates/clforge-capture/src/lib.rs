@@ -13,6 +13,7 @@ mod call;
 mod contents;
 mod describe;
 mod encode;
+mod ending;
 mod extension;
 mod fork;
 mod held;

@@ -1,14 +1,12 @@
 //! One reference of the tracer's to an event, which several threads may be using when it is given up.
 
-use std::ffi::c_void;
 use std::ptr::{null_mut, with_exposed_provenance_mut, without_provenance_mut};
 
 use clforge_sys::*;
-use clforge_trace::write::Undisturbed;
 
+use crate::attach;
+use crate::ending::{Listener, callback};
 use crate::held::Held;
-use crate::process::Process;
-use crate::{Call, attach, thread};
 
 pub struct Reference {
     address: usize,
@@ -37,74 +35,14 @@ impl Reference {
     /// Has the driver tell the listener: at once, on any thread, or never if the command fails. A serial number
     /// is all that the driver keeps, so nothing leaks then.
     pub fn when_ended<L: Listener>(&self, serial: u64) {
-        unsafe extern "system" fn ended<L: Listener>(
-            _: cl_event,
-            status: cl_int,
-            serial: *mut c_void,
-        ) {
-            if let Some(process) = Process::started().filter(|_| !attach::layer::is_shut_down()) {
-                Ending { tell: L::ended, serial: serial.addr() as u64, status }.report(process);
-            }
-        }
         if let Some(set) = attach::loader().and_then(|loader| loader.clSetEventCallback)
             && let Ok(serial) = usize::try_from(serial)
         {
             // SAFETY: the event is held, and the library is never unloaded.
             unsafe {
-                set(self.raw(), CL_COMPLETE, Some(ended::<L>), without_provenance_mut(serial))
+                set(self.raw(), CL_COMPLETE, Some(callback::<L>), without_provenance_mut(serial))
             };
         }
-    }
-}
-
-pub trait Listener {
-    /// rusticl 22 holds the event's lock meanwhile, so there it must not be asked about.
-    fn ended(process: &Process, serial: u64, status: cl_int);
-}
-
-/// What a [`Listener`] is to be told.
-pub struct Ending {
-    tell: fn(&Process, u64, cl_int),
-    serial: u64,
-    status: cl_int,
-}
-
-impl Ending {
-    fn report(self, process: &Process) {
-        // While it lives, what the listener asks of the driver is not taken for the program's calls.
-        let _call = Call::unrecorded(process.api);
-        // SAFETY: the state is this thread's, and a call that the callback interrupts is not borrowing it.
-        let thread = thread::existing().map(|mut thread| unsafe { thread.as_mut() });
-        match thread.and_then(|thread| thread.postponed.as_mut()) {
-            Some(postponed) => {
-                process.held.note_status(self.status);
-                postponed.push(self);
-            }
-            None => (self.tell)(process, self.serial, self.status),
-        }
-    }
-}
-
-impl Call {
-    /// Passes on the release of an event, and only then tells the listeners of the commands that it has cancelled: the
-    /// driver may [hold a lock](crate::quirks::Quirks::locks_events_in_release) that they need.
-    #[inline(always)]
-    pub fn release_event(&mut self, release: impl FnOnce() -> cl_int) -> cl_int {
-        if self.options().is_none() || self.is_releasing_event() {
-            return release();
-        }
-        self.thread().postponed = Some(Vec::new());
-        let status = release();
-        let postponed = self.thread().postponed.take().unwrap_or_default();
-        if !postponed.is_empty() {
-            let _undisturbed = Undisturbed::new();
-            postponed.into_iter().for_each(|ending| ending.report(self.process()));
-        }
-        status
-    }
-
-    pub(crate) fn is_releasing_event(&mut self) -> bool {
-        self.thread().postponed.is_some()
     }
 }
 

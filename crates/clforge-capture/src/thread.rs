@@ -10,10 +10,10 @@ use std::sync::atomic::{AtomicU32, Ordering, compiler_fence};
 
 use clforge_trace::write::{Stream, Undisturbed, Uninterrupted};
 
+use crate::ending::Ending;
 use crate::fork::ROOTS;
 use crate::memory::Memory;
 use crate::process::Process;
-use crate::reference::Ending;
 use crate::{Api, kept};
 
 const NO_KEY: libc::pthread_key_t = libc::pthread_key_t::MAX;
@@ -45,8 +45,9 @@ pub struct Thread {
     passed_at: Option<u64>,
     /// It is ending within a call, which so will never return.
     is_stranded: bool,
-    /// While the program releases an event, the tracer's callbacks that have come meanwhile.
-    pub postponed: Option<Vec<Ending>>,
+    pub is_releasing_event: bool,
+    /// The tracer's callbacks that have come during that release.
+    pub postponed: Vec<Ending>,
 }
 
 impl Thread {
@@ -96,7 +97,7 @@ impl Thread {
 
 /// Marks the thread while a call that a filter has left out is in the driver. A signal handler may call `exit`
 /// meanwhile, and collecting device times then could wait for a lock that the thread holds.
-pub struct Busy(NonNull<Thread>);
+pub struct Busy(pub(crate) NonNull<Thread>);
 
 impl Busy {
     /// Gives nothing if the thread is busy already, or has no place in the roster.
@@ -159,7 +160,8 @@ fn start(api: &'static Api) -> Option<NonNull<Thread>> {
         memory: Memory::of_this_thread(),
         passed_at: None,
         is_stranded: false,
-        postponed: None,
+        is_releasing_event: false,
+        postponed: Vec::new(),
     }))?;
     // SAFETY: the key is valid.
     let will_end = unsafe {

@@ -8,11 +8,12 @@ use clforge_sys::*;
 use clforge_trace::write::Mutex;
 
 use super::{Contents, State};
+use crate::ending::Listener;
 use crate::held::Held;
 use crate::patience::Patience;
 use crate::process::Process;
 use crate::quirks::Quirks;
-use crate::reference::{Listener, Reference, event_info};
+use crate::reference::{Reference, event_info};
 use crate::{Call, attach};
 
 /// It may be due on this very thread.
@@ -69,7 +70,7 @@ impl Event {
     /// Whether asking for its status would wait for a lock that this thread holds.
     pub fn is_locked(&self, call: &mut Call) -> bool {
         self.quirks.locks_events_in_release
-            && call.is_releasing_event()
+            && call.thread().is_releasing_event
             && self.reference.lock().is_ok()
     }
 

@@ -12,8 +12,9 @@ use clforge_sys::*;
 use super::Timing;
 use super::collect::{Profile, profile};
 use super::queues::Pending;
+use crate::ending::Listener;
 use crate::process::Process;
-use crate::reference::{Listener, Reference, event_info};
+use crate::reference::{Reference, event_info};
 
 /// By serial number, the event and then its times.
 pub type Prompt = BTreeMap<u64, Result<Arc<Reference>, Profile>>;

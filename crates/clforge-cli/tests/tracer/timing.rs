@@ -59,6 +59,7 @@ fn the_program_cannot_tell() {
                 && fills.iter().all(|fill| fill["execution"]["status"] == "CL_SUCCESS"),
             "{fills:?}"
         );
+        bench.record_unchanged(&["--device-timing", "--include", "clEnqueue*"], &["questions"]);
     });
 }
 
@@ -169,6 +170,13 @@ fn an_exit_from_within_a_filtered_call_leaves_the_driver_alone() {
         bench.record(&options, &["exit_in_the_driver"]);
         assert_has(&bench.lines("clEnqueueFill*")[0], &["[device: not seen to end]"]);
     }
+}
+
+#[test]
+fn a_filtered_read_that_blocks_still_collects_times() {
+    let bench = require!(Bench::on(Driver::Pocl, TIMING));
+    bench.record(&["--device-timing", "--exclude", "clEnqueueRead*"], &["killed_after_a_read"]);
+    assert_eq!(bench.calls("clEnqueueFillBuffer")[0]["execution"]["status"], "CL_SUCCESS");
 }
 
 #[test]

@@ -523,6 +523,44 @@ pub unsafe extern "system-unwind" fn enqueue_svm_memcpy_arm<const ROUTE: usize>(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_svm_memcpy_arm_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    blocking_copy: cl_bool,
+    dst_ptr: *mut c_void,
+    src_ptr: *const c_void,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if blocking_copy == CL_FALSE
+        && let Some(next) = API.routes[57].get::<clEnqueueSVMMemcpyARM_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            blocking_copy,
+            dst_ptr,
+            src_ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_svm_memcpy_arm_via(
+        command_queue,
+        blocking_copy,
+        dst_ptr,
+        src_ptr,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_svm_memcpy_arm_via(
     command_queue: cl_command_queue,
@@ -674,6 +712,45 @@ pub unsafe extern "system-unwind" fn enqueue_svm_mem_fill_arm<const ROUTE: usize
             event,
             next,
             call,
+        );
+    }
+    enqueue_svm_mem_fill_arm_via(
+        command_queue,
+        svm_ptr,
+        pattern,
+        pattern_size,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_svm_mem_fill_arm_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    svm_ptr: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[58].get::<clEnqueueSVMMemFillARM_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            svm_ptr,
+            pattern,
+            pattern_size,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
         );
     }
     enqueue_svm_mem_fill_arm_via(
@@ -847,6 +924,44 @@ pub unsafe extern "system-unwind" fn enqueue_svm_map_arm<const ROUTE: usize>(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_svm_map_arm_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    blocking_map: cl_bool,
+    flags: cl_map_flags,
+    svm_ptr: *mut c_void,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if blocking_map == CL_FALSE
+        && let Some(next) = API.routes[59].get::<clEnqueueSVMMapARM_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            blocking_map,
+            flags,
+            svm_ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_svm_map_arm_via(
+        command_queue,
+        blocking_map,
+        flags,
+        svm_ptr,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_svm_map_arm_via(
     command_queue: cl_command_queue,
@@ -987,6 +1102,34 @@ pub unsafe extern "system-unwind" fn enqueue_svm_unmap_arm<const ROUTE: usize>(
             event,
             next,
             call,
+        );
+    }
+    enqueue_svm_unmap_arm_via(
+        command_queue,
+        svm_ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_svm_unmap_arm_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    svm_ptr: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[60].get::<clEnqueueSVMUnmapARM_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            svm_ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
         );
     }
     enqueue_svm_unmap_arm_via(

@@ -198,6 +198,35 @@ unsafe extern "system-unwind" fn clGetCommandQueueInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_command_queue_info_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    param_name: cl_command_queue_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    if !Query::may_be_disguised(param_name)
+        && let Some(next) = API.routes[139].get::<clGetCommandQueueInfo_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_command_queue_info_via(
+        command_queue,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_command_queue_info_via(
     command_queue: cl_command_queue,
@@ -477,6 +506,17 @@ unsafe extern "system-unwind" fn clFlush(command_queue: cl_command_queue) -> cl_
     flush_via(command_queue, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn flush_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+) -> cl_int {
+    if let Some(next) = API.routes[196].get::<clFlush_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(command_queue);
+    }
+    flush_via(command_queue, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn flush_via(command_queue: cl_command_queue, route: usize) -> cl_int {
     let Some(next) = API.next::<clFlush_fn>(196, route, command_queue.cast()) else {
@@ -645,6 +685,47 @@ unsafe extern "system-unwind" fn clEnqueueReadBuffer(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_read_buffer_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking_read: cl_bool,
+    offset: usize,
+    size: usize,
+    ptr: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if blocking_read == CL_FALSE
+        && let Some(next) = API.routes[198].get::<clEnqueueReadBuffer_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            buffer,
+            blocking_read,
+            offset,
+            size,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_read_buffer_via(
+        command_queue,
+        buffer,
+        blocking_read,
+        offset,
+        size,
+        ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -896,6 +977,64 @@ unsafe extern "system-unwind" fn clEnqueueReadBufferRect(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_read_buffer_rect_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking_read: cl_bool,
+    buffer_origin: *const usize,
+    host_origin: *const usize,
+    region: *const usize,
+    buffer_row_pitch: usize,
+    buffer_slice_pitch: usize,
+    host_row_pitch: usize,
+    host_slice_pitch: usize,
+    ptr: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if blocking_read == CL_FALSE
+        && let Some(next) = API.routes[199].get::<clEnqueueReadBufferRect_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            buffer,
+            blocking_read,
+            buffer_origin,
+            host_origin,
+            region,
+            buffer_row_pitch,
+            buffer_slice_pitch,
+            host_row_pitch,
+            host_slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_read_buffer_rect_via(
+        command_queue,
+        buffer,
+        blocking_read,
+        buffer_origin,
+        host_origin,
+        region,
+        buffer_row_pitch,
+        buffer_slice_pitch,
+        host_row_pitch,
+        host_slice_pitch,
+        ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_read_buffer_rect_via(
     command_queue: cl_command_queue,
@@ -1144,6 +1283,47 @@ unsafe extern "system-unwind" fn clEnqueueWriteBuffer(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_write_buffer_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking_write: cl_bool,
+    offset: usize,
+    size: usize,
+    ptr: *const c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if blocking_write == CL_FALSE
+        && let Some(next) = API.routes[200].get::<clEnqueueWriteBuffer_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            buffer,
+            blocking_write,
+            offset,
+            size,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_write_buffer_via(
+        command_queue,
+        buffer,
+        blocking_write,
+        offset,
+        size,
+        ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_write_buffer_via(
     command_queue: cl_command_queue,
@@ -1389,6 +1569,64 @@ unsafe extern "system-unwind" fn clEnqueueWriteBufferRect(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_write_buffer_rect_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking_write: cl_bool,
+    buffer_origin: *const usize,
+    host_origin: *const usize,
+    region: *const usize,
+    buffer_row_pitch: usize,
+    buffer_slice_pitch: usize,
+    host_row_pitch: usize,
+    host_slice_pitch: usize,
+    ptr: *const c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if blocking_write == CL_FALSE
+        && let Some(next) = API.routes[201].get::<clEnqueueWriteBufferRect_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            buffer,
+            blocking_write,
+            buffer_origin,
+            host_origin,
+            region,
+            buffer_row_pitch,
+            buffer_slice_pitch,
+            host_row_pitch,
+            host_slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_write_buffer_rect_via(
+        command_queue,
+        buffer,
+        blocking_write,
+        buffer_origin,
+        host_origin,
+        region,
+        buffer_row_pitch,
+        buffer_slice_pitch,
+        host_row_pitch,
+        host_slice_pitch,
+        ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -2431,6 +2669,53 @@ unsafe extern "system-unwind" fn clEnqueueReadImage(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_read_image_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    image: cl_mem,
+    blocking_read: cl_bool,
+    origin: *const usize,
+    region: *const usize,
+    row_pitch: usize,
+    slice_pitch: usize,
+    ptr: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if blocking_read == CL_FALSE
+        && let Some(next) = API.routes[205].get::<clEnqueueReadImage_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            image,
+            blocking_read,
+            origin,
+            region,
+            row_pitch,
+            slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_read_image_via(
+        command_queue,
+        image,
+        blocking_read,
+        origin,
+        region,
+        row_pitch,
+        slice_pitch,
+        ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_read_image_via(
     command_queue: cl_command_queue,
@@ -2672,6 +2957,53 @@ unsafe extern "system-unwind" fn clEnqueueWriteImage(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_write_image_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    image: cl_mem,
+    blocking_write: cl_bool,
+    origin: *const usize,
+    region: *const usize,
+    input_row_pitch: usize,
+    input_slice_pitch: usize,
+    ptr: *const c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if blocking_write == CL_FALSE
+        && let Some(next) = API.routes[206].get::<clEnqueueWriteImage_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            image,
+            blocking_write,
+            origin,
+            region,
+            input_row_pitch,
+            input_slice_pitch,
+            ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_write_image_via(
+        command_queue,
+        image,
+        blocking_write,
+        origin,
+        region,
+        input_row_pitch,
+        input_slice_pitch,
+        ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -3851,6 +4183,50 @@ unsafe extern "system-unwind" fn clEnqueueMapBuffer(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_map_buffer_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    buffer: cl_mem,
+    blocking_map: cl_bool,
+    map_flags: cl_map_flags,
+    offset: usize,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    errcode_ret: *mut cl_int,
+) -> *mut c_void {
+    if blocking_map == CL_FALSE
+        && let Some(next) = API.routes[211].get::<clEnqueueMapBuffer_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            buffer,
+            blocking_map,
+            map_flags,
+            offset,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            errcode_ret,
+        );
+    }
+    enqueue_map_buffer_via(
+        command_queue,
+        buffer,
+        blocking_map,
+        map_flags,
+        offset,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_map_buffer_via(
     command_queue: cl_command_queue,
@@ -4099,6 +4475,56 @@ unsafe extern "system-unwind" fn clEnqueueMapImage(
         event,
         errcode_ret,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_map_image_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    image: cl_mem,
+    blocking_map: cl_bool,
+    map_flags: cl_map_flags,
+    origin: *const usize,
+    region: *const usize,
+    image_row_pitch: *mut usize,
+    image_slice_pitch: *mut usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+    errcode_ret: *mut cl_int,
+) -> *mut c_void {
+    if blocking_map == CL_FALSE
+        && let Some(next) = API.routes[212].get::<clEnqueueMapImage_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            image,
+            blocking_map,
+            map_flags,
+            origin,
+            region,
+            image_row_pitch,
+            image_slice_pitch,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+            errcode_ret,
+        );
+    }
+    enqueue_map_image_via(
+        command_queue,
+        image,
+        blocking_map,
+        map_flags,
+        origin,
+        region,
+        image_row_pitch,
+        image_slice_pitch,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        errcode_ret,
+        ROUTE,
     )
 }
 
@@ -5176,6 +5602,28 @@ unsafe extern "system-unwind" fn clEnqueueMarkerWithWaitList(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_marker_with_wait_list_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[217].get::<clEnqueueMarkerWithWaitList_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(command_queue, num_events_in_wait_list, event_wait_list, event);
+    }
+    enqueue_marker_with_wait_list_via(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_marker_with_wait_list_via(
     command_queue: cl_command_queue,
@@ -5298,6 +5746,28 @@ unsafe extern "system-unwind" fn clEnqueueBarrierWithWaitList(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_barrier_with_wait_list_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[218].get::<clEnqueueBarrierWithWaitList_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(command_queue, num_events_in_wait_list, event_wait_list, event);
+    }
+    enqueue_barrier_with_wait_list_via(
+        command_queue,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -5740,6 +6210,44 @@ unsafe extern "system-unwind" fn clEnqueueSVMMemcpy(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_svm_memcpy_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    blocking_copy: cl_bool,
+    dst_ptr: *mut c_void,
+    src_ptr: *const c_void,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if blocking_copy == CL_FALSE
+        && let Some(next) = API.routes[220].get::<clEnqueueSVMMemcpy_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            blocking_copy,
+            dst_ptr,
+            src_ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_svm_memcpy_via(
+        command_queue,
+        blocking_copy,
+        dst_ptr,
+        src_ptr,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_svm_memcpy_via(
     command_queue: cl_command_queue,
@@ -5942,6 +6450,43 @@ unsafe extern "system-unwind" fn clEnqueueSVMMemFill(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_svm_mem_fill_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    svm_ptr: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[221].get::<clEnqueueSVMMemFill_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            svm_ptr,
+            pattern,
+            pattern_size,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_svm_mem_fill_via(
+        command_queue,
+        svm_ptr,
+        pattern,
+        pattern_size,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_svm_mem_fill_via(
     command_queue: cl_command_queue,
@@ -6136,6 +6681,44 @@ unsafe extern "system-unwind" fn clEnqueueSVMMap(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_svm_map_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    blocking_map: cl_bool,
+    flags: cl_map_flags,
+    svm_ptr: *mut c_void,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if blocking_map == CL_FALSE
+        && let Some(next) = API.routes[222].get::<clEnqueueSVMMap_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            blocking_map,
+            flags,
+            svm_ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_svm_map_via(
+        command_queue,
+        blocking_map,
+        flags,
+        svm_ptr,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_svm_map_via(
     command_queue: cl_command_queue,
@@ -6312,6 +6895,34 @@ unsafe extern "system-unwind" fn clEnqueueSVMUnmap(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_svm_unmap_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    svm_ptr: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[223].get::<clEnqueueSVMUnmap_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            svm_ptr,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_svm_unmap_via(
+        command_queue,
+        svm_ptr,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -6729,6 +7340,18 @@ unsafe extern "system-unwind" fn clEnqueueMarker(
     enqueue_marker_via(command_queue, event, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn enqueue_marker_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[229].get::<clEnqueueMarker_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(command_queue, event);
+    }
+    enqueue_marker_via(command_queue, event, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn enqueue_marker_via(
     command_queue: cl_command_queue,
@@ -6812,6 +7435,19 @@ unsafe extern "system-unwind" fn clEnqueueWaitForEvents(
     enqueue_wait_for_events_via(command_queue, num_events, event_list, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn enqueue_wait_for_events_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    num_events: cl_uint,
+    event_list: *const cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[230].get::<clEnqueueWaitForEvents_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(command_queue, num_events, event_list);
+    }
+    enqueue_wait_for_events_via(command_queue, num_events, event_list, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn enqueue_wait_for_events_via(
     command_queue: cl_command_queue,
@@ -6873,6 +7509,17 @@ unsafe extern "system-unwind" fn clEnqueueBarrier(
         return next(command_queue);
     }
     enqueue_barrier_via(command_queue, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn enqueue_barrier_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+) -> cl_int {
+    if let Some(next) = API.routes[231].get::<clEnqueueBarrier_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(command_queue);
+    }
+    enqueue_barrier_via(command_queue, ROUTE)
 }
 
 #[inline(never)]

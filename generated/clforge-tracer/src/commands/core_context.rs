@@ -268,6 +268,35 @@ unsafe extern "system-unwind" fn clGetContextInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_context_info_marking<const ROUTE: usize>(
+    context: cl_context,
+    param_name: cl_context_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    if !Query::may_be_disguised(param_name)
+        && let Some(next) = API.routes[134].get::<clGetContextInfo_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            context,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_context_info_via(
+        context,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_context_info_via(
     context: cl_context,

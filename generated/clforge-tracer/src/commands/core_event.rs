@@ -69,6 +69,35 @@ unsafe extern "system-unwind" fn clGetEventInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_event_info_marking<const ROUTE: usize>(
+    event: cl_event,
+    param_name: cl_event_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    if !Query::may_be_disguised(param_name)
+        && let Some(next) = API.routes[189].get::<clGetEventInfo_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            event,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_event_info_via(
+        event,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_event_info_via(
     event: cl_event,
@@ -242,6 +271,17 @@ unsafe extern "system-unwind" fn clReleaseEvent(event: cl_event) -> cl_int {
         return next(event);
     }
     release_event_via(event, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn release_event_marking<const ROUTE: usize>(
+    event: cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[192].get::<clReleaseEvent_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.release_event(|| next(event));
+    }
+    release_event_via(event, ROUTE)
 }
 
 #[inline(never)]

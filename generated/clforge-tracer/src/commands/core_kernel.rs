@@ -547,6 +547,35 @@ unsafe extern "system-unwind" fn clGetKernelInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_kernel_info_marking<const ROUTE: usize>(
+    kernel: cl_kernel,
+    param_name: cl_kernel_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    if !Query::may_be_disguised(param_name)
+        && let Some(next) = API.routes[183].get::<clGetKernelInfo_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            kernel,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_kernel_info_via(
+        kernel,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_kernel_info_via(
     kernel: cl_kernel,

@@ -320,6 +320,35 @@ unsafe extern "system-unwind" fn clGetMemObjectInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_mem_object_info_marking<const ROUTE: usize>(
+    memobj: cl_mem,
+    param_name: cl_mem_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    if !Query::may_be_disguised(param_name)
+        && let Some(next) = API.routes[149].get::<clGetMemObjectInfo_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            memobj,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_mem_object_info_via(
+        memobj,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_mem_object_info_via(
     memobj: cl_mem,

@@ -845,6 +845,35 @@ unsafe extern "system-unwind" fn clGetProgramInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_program_info_marking<const ROUTE: usize>(
+    program: cl_program,
+    param_name: cl_program_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    if !Query::may_be_disguised(param_name)
+        && let Some(next) = API.routes[172].get::<clGetProgramInfo_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            program,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_program_info_via(
+        program,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_program_info_via(
     program: cl_program,

@@ -181,6 +181,35 @@ unsafe extern "system-unwind" fn clGetSamplerInfo(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_sampler_info_marking<const ROUTE: usize>(
+    sampler: cl_sampler,
+    param_name: cl_sampler_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    if !Query::may_be_disguised(param_name)
+        && let Some(next) = API.routes[159].get::<clGetSamplerInfo_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            sampler,
+            param_name,
+            param_value_size,
+            param_value,
+            param_value_size_ret,
+        );
+    }
+    get_sampler_info_via(
+        sampler,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_sampler_info_via(
     sampler: cl_sampler,

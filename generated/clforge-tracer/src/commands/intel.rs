@@ -2164,6 +2164,40 @@ pub unsafe extern "system-unwind" fn enqueue_memset_intel<const ROUTE: usize>(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_memset_intel_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    dst_ptr: *mut c_void,
+    value: cl_int,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[89].get::<clEnqueueMemsetINTEL_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            dst_ptr,
+            value,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_memset_intel_via(
+        command_queue,
+        dst_ptr,
+        value,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_memset_intel_via(
     command_queue: cl_command_queue,
@@ -2301,6 +2335,43 @@ pub unsafe extern "system-unwind" fn enqueue_mem_fill_intel<const ROUTE: usize>(
             event,
             next,
             call,
+        );
+    }
+    enqueue_mem_fill_intel_via(
+        command_queue,
+        dst_ptr,
+        pattern,
+        pattern_size,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_mem_fill_intel_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    dst_ptr: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[90].get::<clEnqueueMemFillINTEL_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            dst_ptr,
+            pattern,
+            pattern_size,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
         );
     }
     enqueue_mem_fill_intel_via(
@@ -2459,6 +2530,44 @@ pub unsafe extern "system-unwind" fn enqueue_memcpy_intel<const ROUTE: usize>(
             event,
             next,
             call,
+        );
+    }
+    enqueue_memcpy_intel_via(
+        command_queue,
+        blocking,
+        dst_ptr,
+        src_ptr,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_memcpy_intel_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    blocking: cl_bool,
+    dst_ptr: *mut c_void,
+    src_ptr: *const c_void,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if blocking == CL_FALSE
+        && let Some(next) = API.routes[91].get::<clEnqueueMemcpyINTEL_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            blocking,
+            dst_ptr,
+            src_ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
         );
     }
     enqueue_memcpy_intel_via(
@@ -3741,6 +3850,49 @@ pub unsafe extern "system-unwind" fn enqueue_read_host_pipe_intel<const ROUTE: u
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_read_host_pipe_intel_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    program: cl_program,
+    pipe_symbol: *const c_char,
+    blocking_read: cl_bool,
+    ptr: *mut c_void,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if blocking_read == CL_FALSE
+        && let Some(next) = API.routes[247].get::<clEnqueueReadHostPipeINTEL_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            program,
+            pipe_symbol,
+            blocking_read,
+            ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
+        );
+    }
+    enqueue_read_host_pipe_intel_via(
+        command_queue,
+        program,
+        pipe_symbol,
+        blocking_read,
+        ptr,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_read_host_pipe_intel_via(
     command_queue: cl_command_queue,
@@ -3899,6 +4051,49 @@ pub unsafe extern "system-unwind" fn enqueue_write_host_pipe_intel<const ROUTE: 
             event,
             next,
             call,
+        );
+    }
+    enqueue_write_host_pipe_intel_via(
+        command_queue,
+        program,
+        pipe_symbol,
+        blocking_write,
+        ptr,
+        size,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_write_host_pipe_intel_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    program: cl_program,
+    pipe_symbol: *const c_char,
+    blocking_write: cl_bool,
+    ptr: *const c_void,
+    size: usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if blocking_write == CL_FALSE
+        && let Some(next) = API.routes[248].get::<clEnqueueWriteHostPipeINTEL_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_queue,
+            program,
+            pipe_symbol,
+            blocking_write,
+            ptr,
+            size,
+            num_events_in_wait_list,
+            event_wait_list,
+            event,
         );
     }
     enqueue_write_host_pipe_intel_via(

@@ -8663,6 +8663,49 @@ pub unsafe extern "system-unwind" fn command_svm_memcpy_khr<const ROUTE: usize>(
     )
 }
 
+pub unsafe extern "system-unwind" fn command_svm_memcpy_khr_marking<const ROUTE: usize>(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    dst_ptr: *mut c_void,
+    src_ptr: *const c_void,
+    size: usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+) -> cl_int {
+    if let Some(next) = API.routes[109].get::<clCommandSVMMemcpyKHR_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_buffer,
+            command_queue,
+            properties,
+            dst_ptr,
+            src_ptr,
+            size,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
+        );
+    }
+    command_svm_memcpy_khr_via(
+        command_buffer,
+        command_queue,
+        properties,
+        dst_ptr,
+        src_ptr,
+        size,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn command_svm_memcpy_khr_via(
     command_buffer: cl_command_buffer_khr,
@@ -8811,6 +8854,54 @@ pub unsafe extern "system-unwind" fn command_svm_mem_fill_khr<const ROUTE: usize
             mutable_handle,
             next,
             call,
+        );
+    }
+    command_svm_mem_fill_khr_via(
+        command_buffer,
+        command_queue,
+        properties,
+        svm_ptr,
+        pattern,
+        pattern_size,
+        size,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn command_svm_mem_fill_khr_marking<
+    const ROUTE: usize,
+>(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    svm_ptr: *mut c_void,
+    pattern: *const c_void,
+    pattern_size: usize,
+    size: usize,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+) -> cl_int {
+    if let Some(next) = API.routes[110].get::<clCommandSVMMemFillKHR_fn>(ROUTE)
+        && let Some(_busy) = Busy::mark()
+    {
+        return next(
+            command_buffer,
+            command_queue,
+            properties,
+            svm_ptr,
+            pattern,
+            pattern_size,
+            size,
+            num_sync_points_in_wait_list,
+            sync_point_wait_list,
+            sync_point,
+            mutable_handle,
         );
     }
     command_svm_mem_fill_khr_via(

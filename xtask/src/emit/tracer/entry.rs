@@ -4,9 +4,10 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
 use super::encode::Scope;
-use super::{contents, is_plain, signature, variable};
+use super::hooks::{Hooks, Shortcut};
+use super::{contents, signature, variable};
 use crate::emit::rust::{self, doc, ident};
-use crate::model::{Command, Direction, Element, Length, Model, Ownership, Param, Role, Shape};
+use crate::model::{Command, Element, Length, Model, Ownership, Param, Role, Shape};
 use crate::names;
 
 pub struct Entry<'m> {
@@ -14,19 +15,6 @@ pub struct Entry<'m> {
     pub name: &'m str,
     pub command: &'m Command,
     pub index: Literal,
-}
-
-/// What a role adds to the straight line.
-#[derive(Default)]
-struct Hooks {
-    before: TokenStream,
-    /// Runs once the inputs are recorded, since a note of contents counts only between a call's two records.
-    within: TokenStream,
-    /// Replaces the plain call.
-    around: Option<TokenStream>,
-    after: TokenStream,
-    /// Runs when the call has been recorded.
-    last: TokenStream,
 }
 
 impl Entry<'_> {
@@ -60,11 +48,16 @@ impl Entry<'_> {
         };
         let routed = quote!(let Some(next) = API.routes[#index].get::<#next>(ROUTE));
         let recording = ident(&format!("{name}_recording"));
-        let marking = self.marking_name().map(|marking| {
+        let marking = self.marking_name().zip(self.shortcut()).map(|(marking, shortcut)| {
+            let Shortcut { conditions, through } = shortcut;
+            let (busy, pass_on) = match through {
+                Some(method) => (quote!(busy), quote!(busy.#method(|| next(#(#args),*)))),
+                None => (quote!(_busy), quote!(next(#(#args),*))),
+            };
             quote! {
                 pub unsafe extern "system-unwind" fn #marking<const ROUTE: usize>(#(#args: #types),*) #returns {
-                    if #routed && let Some(_busy) = Busy::mark() {
-                        return next(#(#args),*);
+                    if #(#conditions &&)* #routed && let Some(#busy) = Busy::mark() {
+                        return #pass_on;
                     }
                     #via(#(#args,)* ROUTE)
                 }
@@ -102,14 +95,9 @@ impl Entry<'_> {
         }
     }
 
-    /// The entry point for calls that a filter leaves out, if device timing needs none of their hooks.
+    /// The entry point for calls that a filter leaves out, if device timing seldom needs their hooks.
     pub fn marking_name(&self) -> Option<Ident> {
-        let Hooks { before, within, around, after, last } =
-            self.hooks(&Scope::of(self.model, &self.command.params));
-        let has_hooks =
-            around.is_some() || [before, within, after, last].iter().any(|hook| !hook.is_empty());
-        (is_plain(self.command) && !has_hooks && self.command.blocking_param().is_none())
-            .then(|| ident(&format!("{}_marking", self.function_name())))
+        self.shortcut().map(|_| ident(&format!("{}_marking", self.function_name())))
     }
 
     fn returns_value(&self) -> bool {
@@ -141,7 +129,7 @@ impl Entry<'_> {
         let (counts, callbacks) = (self.spare_counts(), self.wrap_callbacks());
         let (status_place, code) = self.status();
         let (event_place, time) = self.timing().unzip();
-        let Hooks { before, within, around, after, last } = self.hooks(&scope);
+        let Hooks { before, within, around, after, last, .. } = self.hooks(&scope);
         let contents::Hooks { before: store_inputs, after: store_outputs } = self.contents_hooks();
         let is_hooked = [&before, &within, &store_inputs].iter().any(|hook| !hook.is_empty());
         let restore = is_hooked.then(|| quote!(call.restore_errno();));
@@ -201,7 +189,7 @@ impl Entry<'_> {
     }
 
     /// What the driver gets for a parameter.
-    fn passed(&self, param: &Param) -> Ident {
+    pub(super) fn passed(&self, param: &Param) -> Ident {
         if self.command.status_param() == Some(param) {
             ident("status_place")
         } else if self.timed_event() == Some(param) {
@@ -280,137 +268,5 @@ impl Entry<'_> {
             place,
             quote!(if code == CL_SUCCESS { call.time(#queue, #event, event_place); } #refused),
         ))
-    }
-
-    fn hooks(&self, scope: &Scope) -> Hooks {
-        let passed: Vec<_> = self.command.params.iter().map(|param| self.passed(param)).collect();
-        let pass_on = quote!(next(#(#passed),*));
-        let mut hooks = Hooks::default();
-        let Some(role) = self.command.role else {
-            let describe = |it| quote!(if code == CL_SUCCESS { call.describe_devices(#it); });
-            hooks.after.extend(self.listed("cl_device_id").map(describe));
-            return hooks;
-        };
-        match role {
-            Role::ExtensionLookup => {
-                let Some(name) = self.find(|shape| *shape == Shape::Text) else { return hooks };
-                let platform = self.handle("cl_platform_id");
-                hooks.after =
-                    quote!(let returned = call.wrap_extension(#platform, #name, returned););
-            }
-            Role::CreateKernel | Role::CloneKernel => hooks.after = self.label(),
-            Role::CreateQueue => {
-                let (method, properties) =
-                    match self.find(|shape| matches!(shape, Shape::Properties(_))) {
-                        Some(list) => (quote!(create_queue_from_list), Some(list)),
-                        None => (
-                            quote!(create_queue),
-                            self.find(|shape| matches!(shape, Shape::Value(Element::Group(_)))),
-                        ),
-                    };
-                let device = self.handle("cl_device_id");
-                hooks.around =
-                    properties.map(|it| quote!(call.#method(#device, #it, |#it| #pass_on)));
-                hooks.after = quote!(if !returned.is_null() { call.describe_device(#device); });
-            }
-            Role::Build => {
-                let program = match self.command.returns_status() {
-                    true => self.handle("cl_program"),
-                    false => quote!(returned),
-                };
-                let callback = self.find(|shape| matches!(shape, Shape::Callback { .. }));
-                let describe = quote!(call.describe_build(#program, code););
-                hooks.after = match callback {
-                    Some(callback) => quote!(if #callback.is_none() { #describe }),
-                    None => describe,
-                };
-            }
-            Role::SetQueueProperties => {
-                if let [queue, flags, enable, old] = &passed[..] {
-                    hooks.around = Some(
-                        quote!(call.set_queue_properties(#queue, (#flags, #enable, #old), |#flags| #pass_on)),
-                    );
-                }
-            }
-            Role::Query => return self.query_hooks(scope, &pass_on).unwrap_or_default(),
-            Role::SetUserEventStatus => {
-                let status =
-                    self.find(|shape| matches!(shape, Shape::Value(_)) && shape.handle().is_none());
-                hooks.before = quote!(call.before_ending_user_event(#status););
-            }
-            Role::Wait => hooks.last = quote!(call.collect_times();),
-            // An event keeps no other event alive, and programs release one for each command.
-            Role::Release if self.find(|shape| shape.handle() == Some("cl_event")).is_some() => {
-                hooks.around = Some(quote!(call.release_event(|| #pass_on)));
-            }
-            Role::Release => {
-                let owner = self.find(|shape| {
-                    matches!(shape.handle(), Some("cl_context" | "cl_command_queue"))
-                });
-                hooks.before = quote!(call.collect_times(););
-                hooks.within.extend(owner.map(|it| quote!(call.before_releasing(#it.cast());)));
-            }
-            Role::Retain | Role::Platforms | Role::Loader | Role::LoadCode => {}
-            Role::KernelArg
-            | Role::KernelArgPointer
-            | Role::KernelExecInfo
-            | Role::Launch
-            | Role::NativeLaunch => {}
-            Role::Read | Role::Write | Role::Copy | Role::Fill | Role::Map | Role::Unmap => {}
-            Role::SharedAlloc | Role::SharedFree | Role::SharedCopy | Role::SharedFill => {}
-            Role::SharedMap | Role::SharedUnmap => {}
-            Role::Marker | Role::Barrier | Role::Flush | Role::CreateUserEvent | Role::Interop => {}
-        }
-        hooks
-    }
-
-    fn label(&self) -> TokenStream {
-        match self.listed("cl_kernel") {
-            Some(kernels) => quote!(if code == CL_SUCCESS { call.label_kernels(#kernels); }),
-            None => quote!(call.label_kernel(returned);),
-        }
-    }
-
-    /// An array that the command fills with handles of this type, its capacity, and the place for their count.
-    pub(super) fn listed(&self, handle: &str) -> Option<TokenStream> {
-        let mut params = self.command.params.iter();
-        let array = params
-            .find(|it| it.direction == Direction::Out && it.shape.handle() == Some(handle))?;
-        let Length::Returned { capacity, count } = array.shape.length()? else { return None };
-        let names = [&array.name, capacity, count].map(|name| variable(name));
-        Some(quote!(#(#names),*))
-    }
-
-    /// The queries whose answers device timing or held events would change.
-    fn query_hooks(&self, scope: &Scope, pass_on: &TokenStream) -> Option<Hooks> {
-        let (value, by, capacity, count) =
-            self.command.params.iter().find_map(|param| match &param.shape {
-                Shape::Selected {
-                    by, size: Some(Length::Returned { capacity, count }), ..
-                } => Some((&param.name, by, capacity, count)),
-                _ => None,
-            })?;
-        let group = scope.group_of(by)?;
-        let [object, name, size, value, size_ret] =
-            [&self.command.params[0].name, by, capacity, value, count].map(|name| variable(name));
-        let counts_references =
-            self.model.groups[group].members.iter().any(|member| member.short == "REFERENCE_COUNT")
-                && !group.starts_with("cl_device");
-        let method = match (self.command.params[0].shape.handle(), group) {
-            (Some("cl_command_queue"), "cl_command_queue_info") => Some(quote!(query_queue)),
-            (Some("cl_event"), "cl_event_info") => Some(quote!(query_event)),
-            (Some("cl_event"), "cl_profiling_info") => Some(quote!(query_profile)),
-            _ => None,
-        };
-        let query = quote!(Query { name: #name, size: #size, value: #value, size_ret: #size_ret });
-        Some(Hooks {
-            within: if counts_references {
-                quote!(call.before_query(#name);)
-            } else {
-                TokenStream::new()
-            },
-            around: method.map(|method| quote!(call.#method(#object, #query, |#query| #pass_on))),
-            ..Hooks::default()
-        })
     }
 }

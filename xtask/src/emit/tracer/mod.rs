@@ -4,6 +4,7 @@ mod callback;
 mod contents;
 mod encode;
 mod entry;
+mod hooks;
 
 use std::ffi::CString;
 
@@ -151,28 +152,12 @@ fn table(model: &Model) -> TokenStream {
 /// Whether a filter can drop the command's entry point altogether: it makes nothing that the tracer must
 /// know of, and is no place for a loader or a driver to call OpenCL itself. These are the frequent ones.
 fn is_plain(command: &Command) -> bool {
-    use Role::{
-        Copy, Fill, KernelArg, KernelArgPointer, Launch, Map, Query, Read, Release, Retain, Unmap,
-        Wait, Write,
-    };
-    matches!(
-        command.role,
-        Some(
-            Retain
-                | Release
-                | Query
-                | Wait
-                | KernelArg
-                | KernelArgPointer
-                | Launch
-                | Read
-                | Write
-                | Copy
-                | Fill
-                | Map
-                | Unmap
-        )
-    )
+    use Role::*;
+    let Some(role) = command.role else { return false };
+    matches!(role, Retain | Release | Query | KernelArg | KernelArgPointer | Launch)
+        || matches!(role, Wait | Flush | Marker | Barrier)
+        || matches!(role, Read | Write | Copy | Fill | Map | Unmap)
+        || matches!(role, SharedCopy | SharedFill | SharedMap | SharedUnmap)
 }
 
 fn revision(model: &Model, command: &Command) -> Option<TokenStream> {

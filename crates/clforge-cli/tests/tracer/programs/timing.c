@@ -257,3 +257,11 @@ SCENARIO(waits_until_input) {
     OK(clWaitForEvents(1, &gate));
     pthread_join(thread, NULL);
 }
+
+SCENARIO(killed_after_a_read) {
+    cl_int first;
+    open_queue();
+    fill(queue, NULL, 0);
+    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof first, &first, 0, NULL, NULL));
+    _exit(0);
+}

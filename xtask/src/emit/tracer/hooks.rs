@@ -1,0 +1,182 @@
+//! What a command's role adds to its entry point, and when a call that a filter leaves out can do without that.
+
+use proc_macro2::TokenStream;
+use quote::quote;
+
+use super::encode::Scope;
+use super::entry::Entry;
+use super::{is_plain, variable};
+use crate::model::{Direction, Element, Length, Role, Shape};
+
+/// What a role adds to the straight line.
+#[derive(Default)]
+pub struct Hooks {
+    pub before: TokenStream,
+    /// Runs once the inputs are recorded, since a note of contents counts only between a call's two records.
+    pub within: TokenStream,
+    /// Replaces the plain call.
+    pub around: Option<TokenStream>,
+    pub after: TokenStream,
+    /// Runs when the call has been recorded.
+    pub last: TokenStream,
+    /// Set if a call that a filter leaves out can mostly do without the others.
+    shortcut: Option<Shortcut>,
+}
+
+/// The way of a call that a filter leaves out, under device timing.
+#[derive(Default)]
+pub struct Shortcut {
+    /// What must hold for the hooks to be idle.
+    pub conditions: Vec<TokenStream>,
+    /// The method of `Busy` that makes the call.
+    pub through: Option<TokenStream>,
+}
+
+impl Entry<'_> {
+    pub fn shortcut(&self) -> Option<Shortcut> {
+        let Hooks { before, within, around, after, last, shortcut } =
+            self.hooks(&Scope::of(self.model, &self.command.params));
+        let has_hooks =
+            around.is_some() || [before, within, after, last].iter().any(|hook| !hook.is_empty());
+        let mut shortcut = shortcut.or((!has_hooks).then(Shortcut::default))?;
+        let blocking = self.command.blocking_param().map(|param| variable(&param.name));
+        shortcut.conditions.extend(blocking.map(|blocking| quote!(#blocking == CL_FALSE)));
+        is_plain(self.command).then_some(shortcut)
+    }
+
+    pub fn hooks(&self, scope: &Scope) -> Hooks {
+        let passed: Vec<_> = self.command.params.iter().map(|param| self.passed(param)).collect();
+        let pass_on = quote!(next(#(#passed),*));
+        let mut hooks = Hooks::default();
+        let Some(role) = self.command.role else {
+            let describe = |it| quote!(if code == CL_SUCCESS { call.describe_devices(#it); });
+            hooks.after.extend(self.listed("cl_device_id").map(describe));
+            return hooks;
+        };
+        match role {
+            Role::ExtensionLookup => {
+                let Some(name) = self.find(|shape| *shape == Shape::Text) else { return hooks };
+                let platform = self.handle("cl_platform_id");
+                hooks.after =
+                    quote!(let returned = call.wrap_extension(#platform, #name, returned););
+            }
+            Role::CreateKernel | Role::CloneKernel => hooks.after = self.label(),
+            Role::CreateQueue => {
+                let (method, properties) =
+                    match self.find(|shape| matches!(shape, Shape::Properties(_))) {
+                        Some(list) => (quote!(create_queue_from_list), Some(list)),
+                        None => (
+                            quote!(create_queue),
+                            self.find(|shape| matches!(shape, Shape::Value(Element::Group(_)))),
+                        ),
+                    };
+                let device = self.handle("cl_device_id");
+                hooks.around =
+                    properties.map(|it| quote!(call.#method(#device, #it, |#it| #pass_on)));
+                hooks.after = quote!(if !returned.is_null() { call.describe_device(#device); });
+            }
+            Role::Build => {
+                let program = match self.command.returns_status() {
+                    true => self.handle("cl_program"),
+                    false => quote!(returned),
+                };
+                let callback = self.find(|shape| matches!(shape, Shape::Callback { .. }));
+                let describe = quote!(call.describe_build(#program, code););
+                hooks.after = match callback {
+                    Some(callback) => quote!(if #callback.is_none() { #describe }),
+                    None => describe,
+                };
+            }
+            Role::SetQueueProperties => {
+                if let [queue, flags, enable, old] = &passed[..] {
+                    hooks.around = Some(
+                        quote!(call.set_queue_properties(#queue, (#flags, #enable, #old), |#flags| #pass_on)),
+                    );
+                }
+            }
+            Role::Query => return self.query_hooks(scope, &pass_on).unwrap_or_default(),
+            Role::SetUserEventStatus => {
+                let status =
+                    self.find(|shape| matches!(shape, Shape::Value(_)) && shape.handle().is_none());
+                hooks.before = quote!(call.before_ending_user_event(#status););
+            }
+            Role::Wait => hooks.last = quote!(call.collect_times();),
+            // An event keeps no other event alive, and programs release one for each command.
+            Role::Release if self.find(|shape| shape.handle() == Some("cl_event")).is_some() => {
+                hooks.around = Some(quote!(call.release_event(|| #pass_on)));
+                hooks.shortcut =
+                    Some(Shortcut { through: Some(quote!(release_event)), ..Shortcut::default() });
+            }
+            Role::Release => {
+                let owner = self.find(|shape| {
+                    matches!(shape.handle(), Some("cl_context" | "cl_command_queue"))
+                });
+                hooks.before = quote!(call.collect_times(););
+                hooks.within.extend(owner.map(|it| quote!(call.before_releasing(#it.cast());)));
+            }
+            Role::Retain | Role::Platforms | Role::Loader | Role::LoadCode => {}
+            Role::KernelArg
+            | Role::KernelArgPointer
+            | Role::KernelExecInfo
+            | Role::Launch
+            | Role::NativeLaunch => {}
+            Role::Read | Role::Write | Role::Copy | Role::Fill | Role::Map | Role::Unmap => {}
+            Role::SharedAlloc | Role::SharedFree | Role::SharedCopy | Role::SharedFill => {}
+            Role::SharedMap | Role::SharedUnmap => {}
+            Role::Marker | Role::Barrier | Role::Flush | Role::CreateUserEvent | Role::Interop => {}
+        }
+        hooks
+    }
+
+    fn label(&self) -> TokenStream {
+        match self.listed("cl_kernel") {
+            Some(kernels) => quote!(if code == CL_SUCCESS { call.label_kernels(#kernels); }),
+            None => quote!(call.label_kernel(returned);),
+        }
+    }
+
+    /// An array that the command fills with handles of this type, its capacity, and the place for their count.
+    pub(super) fn listed(&self, handle: &str) -> Option<TokenStream> {
+        let mut params = self.command.params.iter();
+        let array = params
+            .find(|it| it.direction == Direction::Out && it.shape.handle() == Some(handle))?;
+        let Length::Returned { capacity, count } = array.shape.length()? else { return None };
+        let names = [&array.name, capacity, count].map(|name| variable(name));
+        Some(quote!(#(#names),*))
+    }
+
+    /// The queries whose answers device timing or held events would change.
+    fn query_hooks(&self, scope: &Scope, pass_on: &TokenStream) -> Option<Hooks> {
+        let (value, by, capacity, count) =
+            self.command.params.iter().find_map(|param| match &param.shape {
+                Shape::Selected {
+                    by, size: Some(Length::Returned { capacity, count }), ..
+                } => Some((&param.name, by, capacity, count)),
+                _ => None,
+            })?;
+        let group = scope.group_of(by)?;
+        let [object, name, size, value, size_ret] =
+            [&self.command.params[0].name, by, capacity, value, count].map(|name| variable(name));
+        let counts_references =
+            self.model.groups[group].members.iter().any(|member| member.short == "REFERENCE_COUNT")
+                && !group.starts_with("cl_device");
+        let method = match (self.command.params[0].shape.handle(), group) {
+            (Some("cl_command_queue"), "cl_command_queue_info") => Some(quote!(query_queue)),
+            (Some("cl_event"), "cl_event_info") => Some(quote!(query_event)),
+            (Some("cl_event"), "cl_profiling_info") => Some(quote!(query_profile)),
+            _ => None,
+        };
+        let conditions = vec![quote!(!Query::may_be_disguised(#name))];
+        let query = quote!(Query { name: #name, size: #size, value: #value, size_ret: #size_ret });
+        Some(Hooks {
+            within: if counts_references {
+                quote!(call.before_query(#name);)
+            } else {
+                TokenStream::new()
+            },
+            around: method.map(|method| quote!(call.#method(#object, #query, |#query| #pass_on))),
+            shortcut: counts_references.then_some(Shortcut { conditions, through: None }),
+            ..Hooks::default()
+        })
+    }
+}
