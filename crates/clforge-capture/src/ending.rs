@@ -24,11 +24,7 @@ pub struct Ending {
     status: cl_int,
 }
 
-pub unsafe extern "system" fn callback<L: Listener>(
-    _: cl_event,
-    status: cl_int,
-    serial: *mut c_void,
-) {
+pub extern "system" fn callback<L: Listener>(_: cl_event, status: cl_int, serial: *mut c_void) {
     if let Some(process) = Process::started().filter(|_| !attach::layer::is_shut_down()) {
         Ending { tell: L::ended, serial: serial.addr() as u64, status }.report(process);
     }
