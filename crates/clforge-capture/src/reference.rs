@@ -32,8 +32,8 @@ impl Reference {
         unsafe { self.held.is_in_the_way(self.address, owner) }
     }
 
-    /// Has the driver tell the listener: at once, on any thread, or never if the command fails. A serial number
-    /// is all that the driver keeps, so nothing leaks then.
+    /// Has the driver tell the listener: at once, on any thread, or on rusticl never if the command fails. A serial
+    /// number is all that the driver keeps, so nothing leaks then.
     pub fn when_ended<L: Listener>(&self, serial: u64) {
         if let Some(set) = attach::loader().and_then(|loader| loader.clSetEventCallback)
             && let Ok(serial) = usize::try_from(serial)

@@ -9,8 +9,8 @@ impl<P: Pod> Image<P> {
     /// PoCL does so towards zero. It does not block, except for a 3D image on NVIDIA.
     ///
     /// # Errors
-    /// Unless the numbers suit the format: whole ones that fit for an `INT` format, and fractions of
-    /// 1 for a normalised one. So red is `[1, 0, 0, 1]` in `UNORM_INT8`.
+    /// Unless the box is within the image, and the numbers suit the format: whole ones that fit for an
+    /// `INT` format, and fractions of 1 for a normalised one. So red is `[1, 0, 0, 1]` in `UNORM_INT8`.
     pub fn fill(
         &self,
         origin: impl Into<Dims>,
