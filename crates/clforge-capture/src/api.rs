@@ -34,7 +34,7 @@ pub struct Command {
     pub entries: &'static [*const c_void],
     /// While device timing is off, the tracer needs no sight of its calls unless it records them.
     pub is_plain: bool,
-    /// By route, for a plain command that device timing seldom has a use for: these mostly just mark the thread as [`Busy`].
+    /// By route, for calls that a filter leaves out: these mostly just mark the thread as [`Busy`].
     ///
     /// [`Busy`]: crate::Busy
     pub marking_entries: &'static [*const c_void],
@@ -129,9 +129,9 @@ impl Api {
 
     fn need(&self, command: usize) -> Need {
         let Command { is_plain, marking_entries, .. } = self.commands[command];
-        if !is_plain || Filter::from_environment().admits(self.name(command)) {
+        if Filter::from_environment().admits(self.name(command)) {
             Need::Everything
-        } else if !settings::is_on(settings::DEVICE_TIMING) {
+        } else if is_plain && !settings::is_on(settings::DEVICE_TIMING) {
             Need::Nothing
         } else if marking_entries.is_empty() {
             Need::Everything

@@ -11,7 +11,7 @@ use clforge_trace::write::Mutex;
 
 use crate::label::read_list;
 use crate::patience::Patience;
-use crate::{Call, Query, attach};
+use crate::{Busy, Call, Query, attach};
 
 #[derive(Default)]
 pub struct Held {
@@ -149,11 +149,14 @@ fn counts_references(name: u32) -> bool {
     )
 }
 
-impl Query {
+impl Busy {
     /// Whether the tracer may have to change the answer, for a query of an object other than an event's times.
     #[inline(always)]
-    pub fn may_be_disguised(name: u32) -> bool {
-        counts_references(name) || matches!(name, CL_QUEUE_PROPERTIES | CL_QUEUE_PROPERTIES_ARRAY)
+    pub fn may_disguise(&self, name: u32) -> bool {
+        match name {
+            CL_QUEUE_PROPERTIES | CL_QUEUE_PROPERTIES_ARRAY => self.hides_profiling(),
+            _ => counts_references(name) && self.has_times_to_collect(),
+        }
     }
 }
 

@@ -9,6 +9,7 @@
 mod api;
 pub mod attach;
 mod backtrace;
+mod busy;
 mod call;
 mod contents;
 mod describe;
@@ -32,12 +33,12 @@ mod timing;
 mod warn;
 
 pub use api::{Api, Callback, Command, FIRST, Revision, Routes, STAND_IN};
+pub use busy::Busy;
 pub use call::Call;
 pub use clforge_trace::hint::rarely;
 pub use clforge_trace::write::Pace;
 pub use contents::{Extent, Sharing, Work};
 pub use encode::Encoder;
-pub use thread::Busy;
 pub use timing::Query;
 
 use warn::warn;

@@ -95,29 +95,6 @@ impl Thread {
     }
 }
 
-/// Marks the thread while a call that a filter has left out is in the driver. A signal handler may call `exit`
-/// meanwhile, and collecting device times then could wait for a lock that the thread holds.
-pub struct Busy(pub(crate) NonNull<Thread>);
-
-impl Busy {
-    /// Gives nothing if the thread is busy already, or has no place in the roster.
-    #[inline(always)]
-    pub fn mark() -> Option<Self> {
-        // SAFETY: the state is this thread's.
-        let thread = unsafe { ROOTS.threads.find()?.as_mut() };
-        let was_busy = std::mem::replace(&mut thread.busy, true);
-        (!was_busy).then(|| Self(thread.into()))
-    }
-}
-
-impl Drop for Busy {
-    #[inline(always)]
-    fn drop(&mut self) {
-        // SAFETY: the state is this thread's, and outlives its calls.
-        unsafe { self.0.as_mut() }.busy = false;
-    }
-}
-
 pub fn existing() -> Option<NonNull<Thread>> {
     let key = ROOTS.key.load(Ordering::Acquire).checked_sub(1)?;
     // SAFETY: the key is valid.

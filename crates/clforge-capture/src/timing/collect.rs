@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ptr::{null_mut, with_exposed_provenance_mut};
+use std::sync::atomic::Ordering;
 
 use clforge_sys::{
     CL_COMPLETE, CL_EVENT_COMMAND_EXECUTION_STATUS, CL_PROFILING_COMMAND_END,
@@ -128,9 +129,10 @@ impl Timing {
 
     pub(super) fn release<'a>(&self, commands: impl Iterator<Item = &'a Pending> + Clone) {
         commands.clone().filter(|it| it.is_prompt()).for_each(|it| self.forget_prompt(it.serial));
-        let commands = commands.filter(|command| !command.is_prompt());
+        let held = commands.clone().filter(|command| !command.is_prompt());
         // SAFETY: the tracer holds a reference to the event of each, and they are no longer pending.
-        unsafe { self.held.release(commands.map(|command| (command.event, command.shared))) };
+        unsafe { self.held.release(held.map(|command| (command.event, command.shared))) };
+        self.released.fetch_add(commands.count() as u64, Ordering::Release);
     }
 }
 

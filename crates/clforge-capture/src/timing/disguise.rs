@@ -76,6 +76,7 @@ impl Timing {
         let name = (!queue.is_null()).then(|| unsafe { name_of(device) }).flatten();
         let quirks = name.as_ref().map(Quirks::of).unwrap_or_default();
         self.has_quirks.fetch_or(quirks != Quirks::default(), Ordering::Relaxed);
+        self.has_hidden_profiling.fetch_or(profiled.is_some(), Ordering::Relaxed);
         let mut queues = self.queues.lock();
         let facts = queues.entry(queue.addr());
         facts.quirks = quirks;
@@ -155,6 +156,7 @@ impl Call {
             facts.is_in_order &= flags & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0;
             if flags & CL_QUEUE_PROFILING_ENABLE != 0 {
                 facts.hides_profiling = enable == 0;
+                timing.has_hidden_profiling.fetch_or(enable == 0, Ordering::Relaxed);
             }
         }
         status

@@ -41,7 +41,11 @@ pub struct Timing {
     /// By device, once it is known: whether it gives times for a queue without profiling.
     lenient: Mutex<BTreeMap<usize, bool>>,
     times: Mutex<Times>,
+    /// Some queue has had profiling that the program did not ask for.
+    has_hidden_profiling: AtomicBool,
+    /// How many commands have been followed, and how many of those have been let go.
     serial: AtomicU64,
+    released: AtomicU64,
 }
 
 impl Timing {
@@ -53,8 +57,22 @@ impl Timing {
             held,
             lenient: Mutex::default(),
             times: Mutex::new(Times::new(file)),
+            has_hidden_profiling: AtomicBool::new(false),
             serial: AtomicU64::new(0),
+            released: AtomicU64::new(0),
         }
+    }
+
+    #[inline(always)]
+    pub fn follows_commands(&self) -> bool {
+        // In this order, no command counts as released without counting as followed.
+        let released = self.released.load(Ordering::Acquire);
+        self.serial.load(Ordering::Relaxed) != released
+    }
+
+    #[inline(always)]
+    pub fn has_hidden_profiling(&self) -> bool {
+        self.has_hidden_profiling.load(Ordering::Relaxed)
     }
 
     /// Gives what its driver's quirks leave of a command for its queue's list.

@@ -37,27 +37,30 @@ fn values(call: &Value) -> Value {
     json!([call["name"], call["args"], call["result"], call["status"]])
 }
 
+fn call_everything() {
+    let loader = clforge_sys::library().unwrap();
+    // SAFETY: the loader has only the mock.
+    let sent = unsafe { clforge_mock::call_everything(loader, first_platform(loader)) };
+    let file = Path::new(&env::var("CLFORGE_TRACE_DIR").unwrap()).join("sent.json");
+    fs::write(file, json!([sent.calls, sent.callbacks]).to_string()).unwrap();
+}
+
+/// Gives the calls and the callbacks of [`call_everything`].
+fn run_child(bench: &Bench, attach: &str, timing: &str) -> [Vec<Value>; 2] {
+    let environment = bench.environment.clone().with(attach, bench.library_for(attach));
+    rerun(&environment.with("CLFORGE_DEVICE_TIMING", timing));
+    serde_json::from_slice(&fs::read(bench.trace().join("sent.json")).unwrap()).unwrap()
+}
+
 #[test]
 fn every_command_comes_back_with_the_values_that_went_in() {
     if is_child() {
-        let loader = clforge_sys::library().unwrap();
-        // SAFETY: the loader has only the mock.
-        let sent = unsafe { clforge_mock::call_everything(loader, first_platform(loader)) };
-        let file = Path::new(&env::var("CLFORGE_TRACE_DIR").unwrap()).join("sent.json");
-        return fs::write(file, json!([sent.calls, sent.callbacks]).to_string()).unwrap();
+        return call_everything();
     }
     // Device timing must change nothing either.
     for (attach, timing) in [("LD_PRELOAD", "0"), ("LD_PRELOAD", "1"), ("OPENCL_LAYERS", "0")] {
         let bench = require!(on_mock());
-        rerun(
-            &bench
-                .environment
-                .clone()
-                .with(attach, bench.library_for(attach))
-                .with("CLFORGE_DEVICE_TIMING", timing),
-        );
-        let [sent, invoked]: [Vec<Value>; 2] =
-            serde_json::from_slice(&fs::read(bench.trace().join("sent.json")).unwrap()).unwrap();
+        let [sent, invoked] = run_child(&bench, attach, timing);
         let (callbacks, calls): (Vec<_>, Vec<_>) =
             bench.calls("*").into_iter().skip(1).partition(|call| call["callback"] == true);
 
@@ -77,6 +80,21 @@ fn every_command_comes_back_with_the_values_that_went_in() {
         let records: Vec<Call> = trace.records().skip(1).map(Result::unwrap).collect();
         assert!(records.iter().map(|record| values(&json!(record))).eq(calls.iter().map(values)));
         assert_eq!(trace.warnings(), []);
+    }
+}
+
+#[test]
+fn every_command_that_a_filter_leaves_out_reaches_the_driver_and_stays_out() {
+    if is_child() {
+        return call_everything();
+    }
+    for (attach, timing) in [("LD_PRELOAD", "1"), ("OPENCL_LAYERS", "0")] {
+        let bench = require!(on_mock()).with("CLFORGE_INCLUDE", "clFinish");
+        let [sent, invoked] = run_child(&bench, attach, timing);
+        let kept = sent.iter().filter(|call| call["name"] == "clFinish");
+        let (kept, recorded) = (Vec::from_iter(kept.map(values)), bench.calls("*"));
+        assert!(!kept.is_empty() && invoked.len() >= SCHEMA.callbacks.len());
+        assert_eq!(Vec::from_iter(recorded.iter().map(values)), kept);
     }
 }
 

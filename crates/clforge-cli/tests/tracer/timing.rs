@@ -149,6 +149,9 @@ fn a_later_commands_success_vouches_only_for_those_that_it_had_to_follow() {
     let (_, statuses) = run(&bench, "after_a_failure");
     assert!(statuses[0].is_string() && statuses[0] != "CL_SUCCESS", "{statuses:?}");
     assert_eq!(statuses[1], "CL_SUCCESS");
+    let filtered = ["--device-timing", "--attach", "preload", "--include", "clEnqueue*"];
+    bench.record(&filtered, &["after_a_failure"]);
+    assert_eq!(bench.calls("*")[0]["execution"]["status"], statuses[0]);
     let (_, statuses) = run(&bench.with("FAIL_FIRST", "1"), "in_order");
     assert_eq!(statuses[..2], ["CL_OUT_OF_RESOURCES", "CL_SUCCESS"]);
 }
@@ -173,10 +176,13 @@ fn an_exit_from_within_a_filtered_call_leaves_the_driver_alone() {
 }
 
 #[test]
-fn a_filtered_read_that_blocks_still_collects_times() {
+fn a_filtered_wait_or_release_still_collects_times() {
     let bench = require!(Bench::on(Driver::Pocl, TIMING));
-    bench.record(&["--device-timing", "--exclude", "clEnqueueRead*"], &["killed_after_a_read"]);
-    assert_eq!(bench.calls("clEnqueueFillBuffer")[0]["execution"]["status"], "CL_SUCCESS");
+    for last in ["read", "finish", "release"] {
+        bench.record(&["--device-timing", "--include", "clEnqueueFill*"], &["killed_after", last]);
+        let statuses = bench.calls("*").into_iter().map(|fill| fill["execution"]["status"].clone());
+        assert_eq!(Vec::from_iter(statuses), ["CL_SUCCESS"; 2], "{last}");
+    }
 }
 
 #[test]

@@ -36,6 +36,22 @@ pub unsafe extern "system-unwind" fn log_messages_to_system_log_apple<
     log_messages_to_system_log_apple_via(errstr, private_info, cb, user_data, ROUTE)
 }
 
+pub unsafe extern "system-unwind" fn log_messages_to_system_log_apple_marking<
+    const ROUTE: usize,
+>(
+    errstr: *const c_char,
+    private_info: *const c_void,
+    cb: usize,
+    user_data: *mut c_void,
+) {
+    if let Some(next) = API.routes[24].get::<clLogMessagesToSystemLogAPPLE_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(errstr, private_info, cb, user_data));
+    }
+    log_messages_to_system_log_apple_via(errstr, private_info, cb, user_data, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn log_messages_to_system_log_apple_via(
     errstr: *const c_char,
@@ -110,6 +126,22 @@ pub unsafe extern "system-unwind" fn log_messages_to_stdout_apple<const ROUTE: u
             next,
             call,
         );
+    }
+    log_messages_to_stdout_apple_via(errstr, private_info, cb, user_data, ROUTE)
+}
+
+pub unsafe extern "system-unwind" fn log_messages_to_stdout_apple_marking<
+    const ROUTE: usize,
+>(
+    errstr: *const c_char,
+    private_info: *const c_void,
+    cb: usize,
+    user_data: *mut c_void,
+) {
+    if let Some(next) = API.routes[25].get::<clLogMessagesToStdoutAPPLE_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(errstr, private_info, cb, user_data));
     }
     log_messages_to_stdout_apple_via(errstr, private_info, cb, user_data, ROUTE)
 }
@@ -192,6 +224,22 @@ pub unsafe extern "system-unwind" fn log_messages_to_stderr_apple<const ROUTE: u
     log_messages_to_stderr_apple_via(errstr, private_info, cb, user_data, ROUTE)
 }
 
+pub unsafe extern "system-unwind" fn log_messages_to_stderr_apple_marking<
+    const ROUTE: usize,
+>(
+    errstr: *const c_char,
+    private_info: *const c_void,
+    cb: usize,
+    user_data: *mut c_void,
+) {
+    if let Some(next) = API.routes[26].get::<clLogMessagesToStderrAPPLE_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(errstr, private_info, cb, user_data));
+    }
+    log_messages_to_stderr_apple_via(errstr, private_info, cb, user_data, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn log_messages_to_stderr_apple_via(
     errstr: *const c_char,
@@ -266,6 +314,23 @@ pub unsafe extern "system-unwind" fn set_mem_object_destructor_apple<const ROUTE
             next,
             call,
         );
+    }
+    set_mem_object_destructor_apple_via(memobj, pfn_notify, user_data, ROUTE)
+}
+
+pub unsafe extern "system-unwind" fn set_mem_object_destructor_apple_marking<
+    const ROUTE: usize,
+>(
+    memobj: cl_mem,
+    pfn_notify: Option<
+        unsafe extern "system" fn(memobj: cl_mem, user_data: *mut c_void),
+    >,
+    user_data: *mut c_void,
+) -> cl_int {
+    if let Some(next) = API.routes[153].get::<clSetMemObjectDestructorAPPLE_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && pfn_notify.is_none()
+    {
+        return busy.pass_on(|| next(memobj, pfn_notify, user_data));
     }
     set_mem_object_destructor_apple_via(memobj, pfn_notify, user_data, ROUTE)
 }

@@ -39,6 +39,23 @@ pub unsafe extern "system-unwind" fn import_memory_arm<const ROUTE: usize>(
     import_memory_arm_via(context, flags, properties, memory, size, errcode_ret, ROUTE)
 }
 
+pub unsafe extern "system-unwind" fn import_memory_arm_marking<const ROUTE: usize>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    properties: *const cl_import_properties_arm,
+    memory: *mut c_void,
+    size: usize,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[53].get::<clImportMemoryARM_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(context, flags, properties, memory, size, errcode_ret));
+    }
+    import_memory_arm_via(context, flags, properties, memory, size, errcode_ret, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn import_memory_arm_via(
     context: cl_context,
@@ -133,6 +150,20 @@ pub unsafe extern "system-unwind" fn svm_alloc_arm<const ROUTE: usize>(
     svm_alloc_arm_via(context, flags, size, alignment, ROUTE)
 }
 
+pub unsafe extern "system-unwind" fn svm_alloc_arm_marking<const ROUTE: usize>(
+    context: cl_context,
+    flags: cl_svm_mem_flags_arm,
+    size: usize,
+    alignment: cl_uint,
+) -> *mut c_void {
+    if let Some(next) = API.routes[54].get::<clSVMAllocARM_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, flags, size, alignment));
+    }
+    svm_alloc_arm_via(context, flags, size, alignment, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn svm_alloc_arm_via(
     context: cl_context,
@@ -194,6 +225,18 @@ pub unsafe extern "system-unwind" fn svm_free_arm<const ROUTE: usize>(
         && let Some(call) = Call::begin_usual()
     {
         return svm_free_arm_recording(context, svm_pointer, next, call);
+    }
+    svm_free_arm_via(context, svm_pointer, ROUTE)
+}
+
+pub unsafe extern "system-unwind" fn svm_free_arm_marking<const ROUTE: usize>(
+    context: cl_context,
+    svm_pointer: *mut c_void,
+) {
+    if let Some(next) = API.routes[55].get::<clSVMFreeARM_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, svm_pointer));
     }
     svm_free_arm_via(context, svm_pointer, ROUTE)
 }
@@ -280,6 +323,51 @@ pub unsafe extern "system-unwind" fn enqueue_svm_free_arm<const ROUTE: usize>(
             next,
             call,
         );
+    }
+    enqueue_svm_free_arm_via(
+        command_queue,
+        num_svm_pointers,
+        svm_pointers,
+        pfn_free_func,
+        user_data,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_svm_free_arm_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    num_svm_pointers: cl_uint,
+    svm_pointers: *mut *mut c_void,
+    pfn_free_func: Option<
+        unsafe extern "system" fn(
+            queue: cl_command_queue,
+            num_svm_pointers: cl_uint,
+            svm_pointers: *mut *mut c_void,
+            user_data: *mut c_void,
+        ),
+    >,
+    user_data: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[56].get::<clEnqueueSVMFreeARM_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && pfn_free_func.is_none()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_svm_pointers,
+                svm_pointers,
+                pfn_free_func,
+                user_data,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_svm_free_arm_via(
         command_queue,
@@ -533,20 +621,21 @@ pub unsafe extern "system-unwind" fn enqueue_svm_memcpy_arm_marking<const ROUTE:
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    if blocking_copy == CL_FALSE
-        && let Some(next) = API.routes[57].get::<clEnqueueSVMMemcpyARM_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[57].get::<clEnqueueSVMMemcpyARM_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+        && (blocking_copy == CL_FALSE || !busy.has_times_to_collect())
     {
-        return next(
-            command_queue,
-            blocking_copy,
-            dst_ptr,
-            src_ptr,
-            size,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                blocking_copy,
+                dst_ptr,
+                src_ptr,
+                size,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_svm_memcpy_arm_via(
         command_queue,
@@ -740,18 +829,19 @@ pub unsafe extern "system-unwind" fn enqueue_svm_mem_fill_arm_marking<
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[58].get::<clEnqueueSVMMemFillARM_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            svm_ptr,
-            pattern,
-            pattern_size,
-            size,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                svm_ptr,
+                pattern,
+                pattern_size,
+                size,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_svm_mem_fill_arm_via(
         command_queue,
@@ -934,20 +1024,21 @@ pub unsafe extern "system-unwind" fn enqueue_svm_map_arm_marking<const ROUTE: us
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    if blocking_map == CL_FALSE
-        && let Some(next) = API.routes[59].get::<clEnqueueSVMMapARM_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[59].get::<clEnqueueSVMMapARM_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+        && (blocking_map == CL_FALSE || !busy.has_times_to_collect())
     {
-        return next(
-            command_queue,
-            blocking_map,
-            flags,
-            svm_ptr,
-            size,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                blocking_map,
+                flags,
+                svm_ptr,
+                size,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_svm_map_arm_via(
         command_queue,
@@ -1122,15 +1213,16 @@ pub unsafe extern "system-unwind" fn enqueue_svm_unmap_arm_marking<const ROUTE: 
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[60].get::<clEnqueueSVMUnmapARM_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            svm_ptr,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                svm_ptr,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_svm_unmap_arm_via(
         command_queue,
@@ -1257,9 +1349,9 @@ pub unsafe extern "system-unwind" fn set_kernel_arg_svm_pointer_arm_marking<
     const ROUTE: usize,
 >(kernel: cl_kernel, arg_index: cl_uint, arg_value: *const c_void) -> cl_int {
     if let Some(next) = API.routes[61].get::<clSetKernelArgSVMPointerARM_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(kernel, arg_index, arg_value);
+        return busy.pass_on(|| next(kernel, arg_index, arg_value));
     }
     set_kernel_arg_svm_pointer_arm_via(kernel, arg_index, arg_value, ROUTE)
 }
@@ -1331,6 +1423,28 @@ pub unsafe extern "system-unwind" fn set_kernel_exec_info_arm<const ROUTE: usize
             next,
             call,
         );
+    }
+    set_kernel_exec_info_arm_via(
+        kernel,
+        param_name,
+        param_value_size,
+        param_value,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn set_kernel_exec_info_arm_marking<
+    const ROUTE: usize,
+>(
+    kernel: cl_kernel,
+    param_name: cl_kernel_exec_info_arm,
+    param_value_size: usize,
+    param_value: *const c_void,
+) -> cl_int {
+    if let Some(next) = API.routes[62].get::<clSetKernelExecInfoARM_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(kernel, param_name, param_value_size, param_value));
     }
     set_kernel_exec_info_arm_via(
         kernel,

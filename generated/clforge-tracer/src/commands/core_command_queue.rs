@@ -34,9 +34,9 @@ pub unsafe extern "system-unwind" fn retain_command_queue_marking<const ROUTE: u
     command_queue: cl_command_queue,
 ) -> cl_int {
     if let Some(next) = API.routes[137].get::<clRetainCommandQueue_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(command_queue);
+        return busy.pass_on(|| next(command_queue));
     }
     retain_command_queue_via(command_queue, ROUTE)
 }
@@ -96,6 +96,17 @@ unsafe extern "system-unwind" fn clReleaseCommandQueue(
         return next(command_queue);
     }
     release_command_queue_via(command_queue, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn release_command_queue_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+) -> cl_int {
+    if let Some(next) = API.routes[138].get::<clReleaseCommandQueue_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.has_times_to_collect()
+    {
+        return busy.pass_on(|| next(command_queue));
+    }
+    release_command_queue_via(command_queue, ROUTE)
 }
 
 #[inline(never)]
@@ -205,17 +216,17 @@ pub unsafe extern "system-unwind" fn get_command_queue_info_marking<const ROUTE:
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    if !Query::may_be_disguised(param_name)
-        && let Some(next) = API.routes[139].get::<clGetCommandQueueInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[139].get::<clGetCommandQueueInfo_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.may_disguise(param_name)
     {
-        return next(
-            command_queue,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_command_queue_info_via(
         command_queue,
@@ -406,6 +417,42 @@ unsafe extern "system-unwind" fn clGetKernelSuggestedLocalWorkSize(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_kernel_suggested_local_work_size_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    kernel: cl_kernel,
+    work_dim: cl_uint,
+    global_work_offset: *const usize,
+    global_work_size: *const usize,
+    suggested_local_work_size: *mut usize,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[187]
+        .get::<clGetKernelSuggestedLocalWorkSize_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                kernel,
+                work_dim,
+                global_work_offset,
+                global_work_size,
+                suggested_local_work_size,
+            ));
+    }
+    get_kernel_suggested_local_work_size_via(
+        command_queue,
+        kernel,
+        work_dim,
+        global_work_offset,
+        global_work_size,
+        suggested_local_work_size,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_kernel_suggested_local_work_size_via(
     command_queue: cl_command_queue,
@@ -510,9 +557,9 @@ pub unsafe extern "system-unwind" fn flush_marking<const ROUTE: usize>(
     command_queue: cl_command_queue,
 ) -> cl_int {
     if let Some(next) = API.routes[196].get::<clFlush_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(command_queue);
+        return busy.pass_on(|| next(command_queue));
     }
     flush_via(command_queue, ROUTE)
 }
@@ -563,6 +610,17 @@ unsafe extern "system-unwind" fn clFinish(command_queue: cl_command_queue) -> cl
         return next(command_queue);
     }
     finish_via(command_queue, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn finish_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+) -> cl_int {
+    if let Some(next) = API.routes[197].get::<clFinish_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.has_times_to_collect()
+    {
+        return busy.pass_on(|| next(command_queue));
+    }
+    finish_via(command_queue, ROUTE)
 }
 
 #[inline(never)]
@@ -699,21 +757,22 @@ pub unsafe extern "system-unwind" fn enqueue_read_buffer_marking<const ROUTE: us
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    if blocking_read == CL_FALSE
-        && let Some(next) = API.routes[198].get::<clEnqueueReadBuffer_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[198].get::<clEnqueueReadBuffer_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+        && (blocking_read == CL_FALSE || !busy.has_times_to_collect())
     {
-        return next(
-            command_queue,
-            buffer,
-            blocking_read,
-            offset,
-            size,
-            ptr,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                buffer,
+                blocking_read,
+                offset,
+                size,
+                ptr,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_read_buffer_via(
         command_queue,
@@ -995,26 +1054,27 @@ pub unsafe extern "system-unwind" fn enqueue_read_buffer_rect_marking<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    if blocking_read == CL_FALSE
-        && let Some(next) = API.routes[199].get::<clEnqueueReadBufferRect_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[199].get::<clEnqueueReadBufferRect_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+        && (blocking_read == CL_FALSE || !busy.has_times_to_collect())
     {
-        return next(
-            command_queue,
-            buffer,
-            blocking_read,
-            buffer_origin,
-            host_origin,
-            region,
-            buffer_row_pitch,
-            buffer_slice_pitch,
-            host_row_pitch,
-            host_slice_pitch,
-            ptr,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                buffer,
+                blocking_read,
+                buffer_origin,
+                host_origin,
+                region,
+                buffer_row_pitch,
+                buffer_slice_pitch,
+                host_row_pitch,
+                host_slice_pitch,
+                ptr,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_read_buffer_rect_via(
         command_queue,
@@ -1294,21 +1354,22 @@ pub unsafe extern "system-unwind" fn enqueue_write_buffer_marking<const ROUTE: u
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    if blocking_write == CL_FALSE
-        && let Some(next) = API.routes[200].get::<clEnqueueWriteBuffer_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[200].get::<clEnqueueWriteBuffer_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+        && (blocking_write == CL_FALSE || !busy.has_times_to_collect())
     {
-        return next(
-            command_queue,
-            buffer,
-            blocking_write,
-            offset,
-            size,
-            ptr,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                buffer,
+                blocking_write,
+                offset,
+                size,
+                ptr,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_write_buffer_via(
         command_queue,
@@ -1590,26 +1651,27 @@ pub unsafe extern "system-unwind" fn enqueue_write_buffer_rect_marking<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    if blocking_write == CL_FALSE
-        && let Some(next) = API.routes[201].get::<clEnqueueWriteBufferRect_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[201].get::<clEnqueueWriteBufferRect_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+        && (blocking_write == CL_FALSE || !busy.has_times_to_collect())
     {
-        return next(
-            command_queue,
-            buffer,
-            blocking_write,
-            buffer_origin,
-            host_origin,
-            region,
-            buffer_row_pitch,
-            buffer_slice_pitch,
-            host_row_pitch,
-            host_slice_pitch,
-            ptr,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                buffer,
+                blocking_write,
+                buffer_origin,
+                host_origin,
+                region,
+                buffer_row_pitch,
+                buffer_slice_pitch,
+                host_row_pitch,
+                host_slice_pitch,
+                ptr,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_write_buffer_rect_via(
         command_queue,
@@ -1890,19 +1952,20 @@ pub unsafe extern "system-unwind" fn enqueue_fill_buffer_marking<const ROUTE: us
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[202].get::<clEnqueueFillBuffer_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            buffer,
-            pattern,
-            pattern_size,
-            offset,
-            size,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                buffer,
+                pattern,
+                pattern_size,
+                offset,
+                size,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_fill_buffer_via(
         command_queue,
@@ -2127,19 +2190,20 @@ pub unsafe extern "system-unwind" fn enqueue_copy_buffer_marking<const ROUTE: us
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[203].get::<clEnqueueCopyBuffer_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            src_buffer,
-            dst_buffer,
-            src_offset,
-            dst_offset,
-            size,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                src_buffer,
+                dst_buffer,
+                src_offset,
+                dst_offset,
+                size,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_copy_buffer_via(
         command_queue,
@@ -2398,23 +2462,24 @@ pub unsafe extern "system-unwind" fn enqueue_copy_buffer_rect_marking<
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[204].get::<clEnqueueCopyBufferRect_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            src_buffer,
-            dst_buffer,
-            src_origin,
-            dst_origin,
-            region,
-            src_row_pitch,
-            src_slice_pitch,
-            dst_row_pitch,
-            dst_slice_pitch,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                src_buffer,
+                dst_buffer,
+                src_origin,
+                dst_origin,
+                region,
+                src_row_pitch,
+                src_slice_pitch,
+                dst_row_pitch,
+                dst_slice_pitch,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_copy_buffer_rect_via(
         command_queue,
@@ -2682,23 +2747,24 @@ pub unsafe extern "system-unwind" fn enqueue_read_image_marking<const ROUTE: usi
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    if blocking_read == CL_FALSE
-        && let Some(next) = API.routes[205].get::<clEnqueueReadImage_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[205].get::<clEnqueueReadImage_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+        && (blocking_read == CL_FALSE || !busy.has_times_to_collect())
     {
-        return next(
-            command_queue,
-            image,
-            blocking_read,
-            origin,
-            region,
-            row_pitch,
-            slice_pitch,
-            ptr,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                image,
+                blocking_read,
+                origin,
+                region,
+                row_pitch,
+                slice_pitch,
+                ptr,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_read_image_via(
         command_queue,
@@ -2973,23 +3039,24 @@ pub unsafe extern "system-unwind" fn enqueue_write_image_marking<const ROUTE: us
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    if blocking_write == CL_FALSE
-        && let Some(next) = API.routes[206].get::<clEnqueueWriteImage_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[206].get::<clEnqueueWriteImage_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+        && (blocking_write == CL_FALSE || !busy.has_times_to_collect())
     {
-        return next(
-            command_queue,
-            image,
-            blocking_write,
-            origin,
-            region,
-            input_row_pitch,
-            input_slice_pitch,
-            ptr,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                image,
+                blocking_write,
+                origin,
+                region,
+                input_row_pitch,
+                input_slice_pitch,
+                ptr,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_write_image_via(
         command_queue,
@@ -3241,18 +3308,19 @@ pub unsafe extern "system-unwind" fn enqueue_fill_image_marking<const ROUTE: usi
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[207].get::<clEnqueueFillImage_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            image,
-            fill_color,
-            origin,
-            region,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                image,
+                fill_color,
+                origin,
+                region,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_fill_image_via(
         command_queue,
@@ -3471,19 +3539,20 @@ pub unsafe extern "system-unwind" fn enqueue_copy_image_marking<const ROUTE: usi
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[208].get::<clEnqueueCopyImage_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            src_image,
-            dst_image,
-            src_origin,
-            dst_origin,
-            region,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                src_image,
+                dst_image,
+                src_origin,
+                dst_origin,
+                region,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_copy_image_via(
         command_queue,
@@ -3711,19 +3780,20 @@ pub unsafe extern "system-unwind" fn enqueue_copy_image_to_buffer_marking<
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[209].get::<clEnqueueCopyImageToBuffer_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            src_image,
-            dst_buffer,
-            src_origin,
-            region,
-            dst_offset,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                src_image,
+                dst_buffer,
+                src_origin,
+                region,
+                dst_offset,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_copy_image_to_buffer_via(
         command_queue,
@@ -3951,19 +4021,20 @@ pub unsafe extern "system-unwind" fn enqueue_copy_buffer_to_image_marking<
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[210].get::<clEnqueueCopyBufferToImage_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            src_buffer,
-            dst_image,
-            src_offset,
-            dst_origin,
-            region,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                src_buffer,
+                dst_image,
+                src_offset,
+                dst_origin,
+                region,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_copy_buffer_to_image_via(
         command_queue,
@@ -4195,22 +4266,23 @@ pub unsafe extern "system-unwind" fn enqueue_map_buffer_marking<const ROUTE: usi
     event: *mut cl_event,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
-    if blocking_map == CL_FALSE
-        && let Some(next) = API.routes[211].get::<clEnqueueMapBuffer_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[211].get::<clEnqueueMapBuffer_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+        && (blocking_map == CL_FALSE || !busy.has_times_to_collect())
     {
-        return next(
-            command_queue,
-            buffer,
-            blocking_map,
-            map_flags,
-            offset,
-            size,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-            errcode_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                buffer,
+                blocking_map,
+                map_flags,
+                offset,
+                size,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+                errcode_ret,
+            ));
     }
     enqueue_map_buffer_via(
         command_queue,
@@ -4492,24 +4564,25 @@ pub unsafe extern "system-unwind" fn enqueue_map_image_marking<const ROUTE: usiz
     event: *mut cl_event,
     errcode_ret: *mut cl_int,
 ) -> *mut c_void {
-    if blocking_map == CL_FALSE
-        && let Some(next) = API.routes[212].get::<clEnqueueMapImage_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[212].get::<clEnqueueMapImage_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+        && (blocking_map == CL_FALSE || !busy.has_times_to_collect())
     {
-        return next(
-            command_queue,
-            image,
-            blocking_map,
-            map_flags,
-            origin,
-            region,
-            image_row_pitch,
-            image_slice_pitch,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-            errcode_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                image,
+                blocking_map,
+                map_flags,
+                origin,
+                region,
+                image_row_pitch,
+                image_slice_pitch,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+                errcode_ret,
+            ));
     }
     enqueue_map_image_via(
         command_queue,
@@ -4770,16 +4843,17 @@ pub unsafe extern "system-unwind" fn enqueue_unmap_mem_object_marking<
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[213].get::<clEnqueueUnmapMemObject_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            memobj,
-            mapped_ptr,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                memobj,
+                mapped_ptr,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_unmap_mem_object_via(
         command_queue,
@@ -4961,6 +5035,43 @@ unsafe extern "system-unwind" fn clEnqueueMigrateMemObjects(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_migrate_mem_objects_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_mem_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    flags: cl_mem_migration_flags,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[214].get::<clEnqueueMigrateMemObjects_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_mem_objects,
+                mem_objects,
+                flags,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_migrate_mem_objects_via(
+        command_queue,
+        num_mem_objects,
+        mem_objects,
+        flags,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -5161,19 +5272,20 @@ pub unsafe extern "system-unwind" fn enqueue_nd_range_kernel_marking<const ROUTE
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[215].get::<clEnqueueNDRangeKernel_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            kernel,
-            work_dim,
-            global_work_offset,
-            global_work_size,
-            local_work_size,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                kernel,
+                work_dim,
+                global_work_offset,
+                global_work_size,
+                local_work_size,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_nd_range_kernel_via(
         command_queue,
@@ -5399,6 +5511,50 @@ unsafe extern "system-unwind" fn clEnqueueNativeKernel(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_native_kernel_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    user_func: Option<unsafe extern "system" fn(*mut c_void)>,
+    args: *mut c_void,
+    cb_args: usize,
+    num_mem_objects: cl_uint,
+    mem_list: *const cl_mem,
+    args_mem_loc: *mut *const c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[216].get::<clEnqueueNativeKernel_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && user_func.is_none()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                user_func,
+                args,
+                cb_args,
+                num_mem_objects,
+                mem_list,
+                args_mem_loc,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_native_kernel_via(
+        command_queue,
+        user_func,
+        args,
+        cb_args,
+        num_mem_objects,
+        mem_list,
+        args_mem_loc,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_native_kernel_via(
     command_queue: cl_command_queue,
@@ -5611,9 +5767,15 @@ pub unsafe extern "system-unwind" fn enqueue_marker_with_wait_list_marking<
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[217].get::<clEnqueueMarkerWithWaitList_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(command_queue, num_events_in_wait_list, event_wait_list, event);
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_marker_with_wait_list_via(
         command_queue,
@@ -5758,9 +5920,15 @@ pub unsafe extern "system-unwind" fn enqueue_barrier_with_wait_list_marking<
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[218].get::<clEnqueueBarrierWithWaitList_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(command_queue, num_events_in_wait_list, event_wait_list, event);
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_barrier_with_wait_list_via(
         command_queue,
@@ -5944,6 +6112,51 @@ unsafe extern "system-unwind" fn clEnqueueSVMFree(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_svm_free_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    num_svm_pointers: cl_uint,
+    svm_pointers: *mut *mut c_void,
+    pfn_free_func: Option<
+        unsafe extern "system" fn(
+            queue: cl_command_queue,
+            num_svm_pointers: cl_uint,
+            svm_pointers: *mut *mut c_void,
+            user_data: *mut c_void,
+        ),
+    >,
+    user_data: *mut c_void,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[219].get::<clEnqueueSVMFree_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && pfn_free_func.is_none()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_svm_pointers,
+                svm_pointers,
+                pfn_free_func,
+                user_data,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_svm_free_via(
+        command_queue,
+        num_svm_pointers,
+        svm_pointers,
+        pfn_free_func,
+        user_data,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -6220,20 +6433,21 @@ pub unsafe extern "system-unwind" fn enqueue_svm_memcpy_marking<const ROUTE: usi
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    if blocking_copy == CL_FALSE
-        && let Some(next) = API.routes[220].get::<clEnqueueSVMMemcpy_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[220].get::<clEnqueueSVMMemcpy_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+        && (blocking_copy == CL_FALSE || !busy.has_times_to_collect())
     {
-        return next(
-            command_queue,
-            blocking_copy,
-            dst_ptr,
-            src_ptr,
-            size,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                blocking_copy,
+                dst_ptr,
+                src_ptr,
+                size,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_svm_memcpy_via(
         command_queue,
@@ -6461,18 +6675,19 @@ pub unsafe extern "system-unwind" fn enqueue_svm_mem_fill_marking<const ROUTE: u
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[221].get::<clEnqueueSVMMemFill_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            svm_ptr,
-            pattern,
-            pattern_size,
-            size,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                svm_ptr,
+                pattern,
+                pattern_size,
+                size,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_svm_mem_fill_via(
         command_queue,
@@ -6691,20 +6906,21 @@ pub unsafe extern "system-unwind" fn enqueue_svm_map_marking<const ROUTE: usize>
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    if blocking_map == CL_FALSE
-        && let Some(next) = API.routes[222].get::<clEnqueueSVMMap_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[222].get::<clEnqueueSVMMap_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+        && (blocking_map == CL_FALSE || !busy.has_times_to_collect())
     {
-        return next(
-            command_queue,
-            blocking_map,
-            flags,
-            svm_ptr,
-            size,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                blocking_map,
+                flags,
+                svm_ptr,
+                size,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_svm_map_via(
         command_queue,
@@ -6906,15 +7122,16 @@ pub unsafe extern "system-unwind" fn enqueue_svm_unmap_marking<const ROUTE: usiz
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[223].get::<clEnqueueSVMUnmap_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            svm_ptr,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                svm_ptr,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_svm_unmap_via(
         command_queue,
@@ -7098,6 +7315,44 @@ unsafe extern "system-unwind" fn clEnqueueSVMMigrateMem(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_svm_migrate_mem_marking<const ROUTE: usize>(
+    command_queue: cl_command_queue,
+    num_svm_pointers: cl_uint,
+    svm_pointers: *mut *const c_void,
+    sizes: *const usize,
+    flags: cl_mem_migration_flags,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[224].get::<clEnqueueSVMMigrateMem_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_svm_pointers,
+                svm_pointers,
+                sizes,
+                flags,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_svm_migrate_mem_via(
+        command_queue,
+        num_svm_pointers,
+        svm_pointers,
+        sizes,
+        flags,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_svm_migrate_mem_via(
     command_queue: cl_command_queue,
@@ -7250,6 +7505,28 @@ unsafe extern "system-unwind" fn clSetCommandQueueProperty(
     )
 }
 
+pub unsafe extern "system-unwind" fn set_command_queue_property_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    properties: cl_command_queue_properties,
+    enable: cl_bool,
+    old_properties: *mut cl_command_queue_properties,
+) -> cl_int {
+    if let Some(next) = API.routes[226].get::<clSetCommandQueueProperty_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.is_timing()
+    {
+        return busy.pass_on(|| next(command_queue, properties, enable, old_properties));
+    }
+    set_command_queue_property_via(
+        command_queue,
+        properties,
+        enable,
+        old_properties,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn set_command_queue_property_via(
     command_queue: cl_command_queue,
@@ -7345,9 +7622,9 @@ pub unsafe extern "system-unwind" fn enqueue_marker_marking<const ROUTE: usize>(
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[229].get::<clEnqueueMarker_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(command_queue, event);
+        return busy.pass_on(|| next(command_queue, event));
     }
     enqueue_marker_via(command_queue, event, ROUTE)
 }
@@ -7441,9 +7718,9 @@ pub unsafe extern "system-unwind" fn enqueue_wait_for_events_marking<const ROUTE
     event_list: *const cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[230].get::<clEnqueueWaitForEvents_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(command_queue, num_events, event_list);
+        return busy.pass_on(|| next(command_queue, num_events, event_list));
     }
     enqueue_wait_for_events_via(command_queue, num_events, event_list, ROUTE)
 }
@@ -7515,9 +7792,9 @@ pub unsafe extern "system-unwind" fn enqueue_barrier_marking<const ROUTE: usize>
     command_queue: cl_command_queue,
 ) -> cl_int {
     if let Some(next) = API.routes[231].get::<clEnqueueBarrier_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(command_queue);
+        return busy.pass_on(|| next(command_queue));
     }
     enqueue_barrier_via(command_queue, ROUTE)
 }
@@ -7623,15 +7900,16 @@ pub unsafe extern "system-unwind" fn enqueue_task_marking<const ROUTE: usize>(
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[236].get::<clEnqueueTask_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            kernel,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                kernel,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_task_via(
         command_queue,

@@ -45,6 +45,17 @@ unsafe extern "system-unwind" fn clSetDefaultDeviceCommandQueue(
     set_default_device_command_queue_via(context, device, command_queue, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn set_default_device_command_queue_marking<
+    const ROUTE: usize,
+>(context: cl_context, device: cl_device_id, command_queue: cl_command_queue) -> cl_int {
+    if let Some(next) = API.routes[127].get::<clSetDefaultDeviceCommandQueue_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, device, command_queue));
+    }
+    set_default_device_command_queue_via(context, device, command_queue, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn set_default_device_command_queue_via(
     context: cl_context,
@@ -116,9 +127,9 @@ pub unsafe extern "system-unwind" fn retain_context_marking<const ROUTE: usize>(
     context: cl_context,
 ) -> cl_int {
     if let Some(next) = API.routes[132].get::<clRetainContext_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(context);
+        return busy.pass_on(|| next(context));
     }
     retain_context_via(context, ROUTE)
 }
@@ -170,6 +181,17 @@ unsafe extern "system-unwind" fn clReleaseContext(context: cl_context) -> cl_int
         return next(context);
     }
     release_context_via(context, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn release_context_marking<const ROUTE: usize>(
+    context: cl_context,
+) -> cl_int {
+    if let Some(next) = API.routes[133].get::<clReleaseContext_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.has_times_to_collect()
+    {
+        return busy.pass_on(|| next(context));
+    }
+    release_context_via(context, ROUTE)
 }
 
 #[inline(never)]
@@ -275,17 +297,17 @@ pub unsafe extern "system-unwind" fn get_context_info_marking<const ROUTE: usize
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    if !Query::may_be_disguised(param_name)
-        && let Some(next) = API.routes[134].get::<clGetContextInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[134].get::<clGetContextInfo_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.may_disguise(param_name)
     {
-        return next(
-            context,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                context,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_context_info_via(
         context,
@@ -423,6 +445,23 @@ unsafe extern "system-unwind" fn clSetContextDestructorCallback(
         return next(context, pfn_notify, user_data);
     }
     set_context_destructor_callback_via(context, pfn_notify, user_data, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn set_context_destructor_callback_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    pfn_notify: Option<
+        unsafe extern "system" fn(context: cl_context, user_data: *mut c_void),
+    >,
+    user_data: *mut c_void,
+) -> cl_int {
+    if let Some(next) = API.routes[135].get::<clSetContextDestructorCallback_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && pfn_notify.is_none()
+    {
+        return busy.pass_on(|| next(context, pfn_notify, user_data));
+    }
+    set_context_destructor_callback_via(context, pfn_notify, user_data, ROUTE)
 }
 
 #[inline(never)]
@@ -575,6 +614,30 @@ unsafe extern "system-unwind" fn clCreateCommandQueueWithProperties(
     )
 }
 
+pub unsafe extern "system-unwind" fn create_command_queue_with_properties_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    device: cl_device_id,
+    properties: *const cl_queue_properties,
+    errcode_ret: *mut cl_int,
+) -> cl_command_queue {
+    if let Some(next) = API
+        .routes[136]
+        .get::<clCreateCommandQueueWithProperties_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.is_timing()
+    {
+        return busy.pass_on(|| next(context, device, properties, errcode_ret));
+    }
+    create_command_queue_with_properties_via(
+        context,
+        device,
+        properties,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn create_command_queue_with_properties_via(
     context: cl_context,
@@ -692,6 +755,21 @@ unsafe extern "system-unwind" fn clCreateBuffer(
         return next(context, flags, size, host_ptr, errcode_ret);
     }
     create_buffer_via(context, flags, size, host_ptr, errcode_ret, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn create_buffer_marking<const ROUTE: usize>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    size: usize,
+    host_ptr: *mut c_void,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[140].get::<clCreateBuffer_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, flags, size, host_ptr, errcode_ret));
+    }
+    create_buffer_via(context, flags, size, host_ptr, errcode_ret, ROUTE)
 }
 
 #[inline(never)]
@@ -824,6 +902,33 @@ unsafe extern "system-unwind" fn clCreateBufferWithProperties(
         host_ptr,
         errcode_ret,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn create_buffer_with_properties_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    properties: *const cl_mem_properties,
+    flags: cl_mem_flags,
+    size: usize,
+    host_ptr: *mut c_void,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[141].get::<clCreateBufferWithProperties_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(context, properties, flags, size, host_ptr, errcode_ret));
+    }
+    create_buffer_with_properties_via(
+        context,
+        properties,
+        flags,
+        size,
+        host_ptr,
+        errcode_ret,
+        ROUTE,
     )
 }
 
@@ -975,6 +1080,38 @@ unsafe extern "system-unwind" fn clCreateImage(
         host_ptr,
         errcode_ret,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn create_image_marking<const ROUTE: usize>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_format: *const cl_image_format,
+    image_desc: *const cl_image_desc,
+    host_ptr: *mut c_void,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[143].get::<clCreateImage_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                flags,
+                image_format,
+                image_desc,
+                host_ptr,
+                errcode_ret,
+            ));
+    }
+    create_image_via(
+        context,
+        flags,
+        image_format,
+        image_desc,
+        host_ptr,
+        errcode_ret,
+        ROUTE,
     )
 }
 
@@ -1142,6 +1279,43 @@ unsafe extern "system-unwind" fn clCreateImageWithProperties(
         host_ptr,
         errcode_ret,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn create_image_with_properties_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    properties: *const cl_mem_properties,
+    flags: cl_mem_flags,
+    image_format: *const cl_image_format,
+    image_desc: *const cl_image_desc,
+    host_ptr: *mut c_void,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[144].get::<clCreateImageWithProperties_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                properties,
+                flags,
+                image_format,
+                image_desc,
+                host_ptr,
+                errcode_ret,
+            ));
+    }
+    create_image_with_properties_via(
+        context,
+        properties,
+        flags,
+        image_format,
+        image_desc,
+        host_ptr,
+        errcode_ret,
+        ROUTE,
     )
 }
 
@@ -1324,6 +1498,38 @@ unsafe extern "system-unwind" fn clCreatePipe(
     )
 }
 
+pub unsafe extern "system-unwind" fn create_pipe_marking<const ROUTE: usize>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    pipe_packet_size: cl_uint,
+    pipe_max_packets: cl_uint,
+    properties: *const cl_pipe_properties,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[145].get::<clCreatePipe_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                flags,
+                pipe_packet_size,
+                pipe_max_packets,
+                properties,
+                errcode_ret,
+            ));
+    }
+    create_pipe_via(
+        context,
+        flags,
+        pipe_packet_size,
+        pipe_max_packets,
+        properties,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn create_pipe_via(
     context: cl_context,
@@ -1485,6 +1691,40 @@ unsafe extern "system-unwind" fn clGetSupportedImageFormats(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_supported_image_formats_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    num_entries: cl_uint,
+    image_formats: *mut cl_image_format,
+    num_image_formats: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API.routes[148].get::<clGetSupportedImageFormats_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                flags,
+                image_type,
+                num_entries,
+                image_formats,
+                num_image_formats,
+            ));
+    }
+    get_supported_image_formats_via(
+        context,
+        flags,
+        image_type,
+        num_entries,
+        image_formats,
+        num_image_formats,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_supported_image_formats_via(
     context: cl_context,
@@ -1605,6 +1845,20 @@ unsafe extern "system-unwind" fn clSVMAlloc(
     svm_alloc_via(context, flags, size, alignment, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn svm_alloc_marking<const ROUTE: usize>(
+    context: cl_context,
+    flags: cl_svm_mem_flags,
+    size: usize,
+    alignment: cl_uint,
+) -> *mut c_void {
+    if let Some(next) = API.routes[154].get::<clSVMAlloc_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, flags, size, alignment));
+    }
+    svm_alloc_via(context, flags, size, alignment, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn svm_alloc_via(
     context: cl_context,
@@ -1679,6 +1933,18 @@ unsafe extern "system-unwind" fn clSVMFree(
         return next(context, svm_pointer);
     }
     svm_free_via(context, svm_pointer, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn svm_free_marking<const ROUTE: usize>(
+    context: cl_context,
+    svm_pointer: *mut c_void,
+) {
+    if let Some(next) = API.routes[155].get::<clSVMFree_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, svm_pointer));
+    }
+    svm_free_via(context, svm_pointer, ROUTE)
 }
 
 #[inline(never)]
@@ -1758,6 +2024,21 @@ unsafe extern "system-unwind" fn clCreateSamplerWithProperties(
         errcode_ret,
         STAND_IN,
     )
+}
+
+pub unsafe extern "system-unwind" fn create_sampler_with_properties_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    sampler_properties: *const cl_sampler_properties,
+    errcode_ret: *mut cl_int,
+) -> cl_sampler {
+    if let Some(next) = API.routes[156].get::<clCreateSamplerWithProperties_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, sampler_properties, errcode_ret));
+    }
+    create_sampler_with_properties_via(context, sampler_properties, errcode_ret, ROUTE)
 }
 
 #[inline(never)]
@@ -1874,6 +2155,23 @@ unsafe extern "system-unwind" fn clCreateProgramWithSource(
         errcode_ret,
         STAND_IN,
     )
+}
+
+pub unsafe extern "system-unwind" fn create_program_with_source_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    count: cl_uint,
+    strings: *mut *const c_char,
+    lengths: *const usize,
+    errcode_ret: *mut cl_int,
+) -> cl_program {
+    if let Some(next) = API.routes[160].get::<clCreateProgramWithSource_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, count, strings, lengths, errcode_ret));
+    }
+    create_program_with_source_via(context, count, strings, lengths, errcode_ret, ROUTE)
 }
 
 #[inline(never)]
@@ -2024,6 +2322,43 @@ unsafe extern "system-unwind" fn clCreateProgramWithBinary(
         binary_status,
         errcode_ret,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn create_program_with_binary_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    num_devices: cl_uint,
+    device_list: *const cl_device_id,
+    lengths: *const usize,
+    binaries: *mut *const u8,
+    binary_status: *mut cl_int,
+    errcode_ret: *mut cl_int,
+) -> cl_program {
+    if let Some(next) = API.routes[161].get::<clCreateProgramWithBinary_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                num_devices,
+                device_list,
+                lengths,
+                binaries,
+                binary_status,
+                errcode_ret,
+            ));
+    }
+    create_program_with_binary_via(
+        context,
+        num_devices,
+        device_list,
+        lengths,
+        binaries,
+        binary_status,
+        errcode_ret,
+        ROUTE,
     )
 }
 
@@ -2189,6 +2524,39 @@ unsafe extern "system-unwind" fn clCreateProgramWithBuiltInKernels(
     )
 }
 
+pub unsafe extern "system-unwind" fn create_program_with_built_in_kernels_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    num_devices: cl_uint,
+    device_list: *const cl_device_id,
+    kernel_names: *const c_char,
+    errcode_ret: *mut cl_int,
+) -> cl_program {
+    if let Some(next) = API
+        .routes[162]
+        .get::<clCreateProgramWithBuiltInKernels_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                num_devices,
+                device_list,
+                kernel_names,
+                errcode_ret,
+            ));
+    }
+    create_program_with_built_in_kernels_via(
+        context,
+        num_devices,
+        device_list,
+        kernel_names,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn create_program_with_built_in_kernels_via(
     context: cl_context,
@@ -2299,6 +2667,20 @@ unsafe extern "system-unwind" fn clCreateProgramWithIL(
         return next(context, il, length, errcode_ret);
     }
     create_program_with_il_via(context, il, length, errcode_ret, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn create_program_with_il_marking<const ROUTE: usize>(
+    context: cl_context,
+    il: *const c_void,
+    length: usize,
+    errcode_ret: *mut cl_int,
+) -> cl_program {
+    if let Some(next) = API.routes[163].get::<clCreateProgramWithIL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, il, length, errcode_ret));
+    }
+    create_program_with_il_via(context, il, length, errcode_ret, ROUTE)
 }
 
 #[inline(never)]
@@ -2454,6 +2836,49 @@ unsafe extern "system-unwind" fn clLinkProgram(
         user_data,
         errcode_ret,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn link_program_marking<const ROUTE: usize>(
+    context: cl_context,
+    num_devices: cl_uint,
+    device_list: *const cl_device_id,
+    options: *const c_char,
+    num_input_programs: cl_uint,
+    input_programs: *const cl_program,
+    pfn_notify: Option<
+        unsafe extern "system" fn(program: cl_program, user_data: *mut c_void),
+    >,
+    user_data: *mut c_void,
+    errcode_ret: *mut cl_int,
+) -> cl_program {
+    if let Some(next) = API.routes[168].get::<clLinkProgram_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && pfn_notify.is_none()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                num_devices,
+                device_list,
+                options,
+                num_input_programs,
+                input_programs,
+                pfn_notify,
+                user_data,
+                errcode_ret,
+            ));
+    }
+    link_program_via(
+        context,
+        num_devices,
+        device_list,
+        options,
+        num_input_programs,
+        input_programs,
+        pfn_notify,
+        user_data,
+        errcode_ret,
+        ROUTE,
     )
 }
 
@@ -2641,6 +3066,18 @@ unsafe extern "system-unwind" fn clCreateUserEvent(
     create_user_event_via(context, errcode_ret, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn create_user_event_marking<const ROUTE: usize>(
+    context: cl_context,
+    errcode_ret: *mut cl_int,
+) -> cl_event {
+    if let Some(next) = API.routes[190].get::<clCreateUserEvent_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, errcode_ret));
+    }
+    create_user_event_via(context, errcode_ret, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn create_user_event_via(
     context: cl_context,
@@ -2778,6 +3215,44 @@ unsafe extern "system-unwind" fn clCreateImage2D(
         host_ptr,
         errcode_ret,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn create_image_2d_marking<const ROUTE: usize>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_format: *const cl_image_format,
+    image_width: usize,
+    image_height: usize,
+    image_row_pitch: usize,
+    host_ptr: *mut c_void,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[227].get::<clCreateImage2D_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                flags,
+                image_format,
+                image_width,
+                image_height,
+                image_row_pitch,
+                host_ptr,
+                errcode_ret,
+            ));
+    }
+    create_image_2d_via(
+        context,
+        flags,
+        image_format,
+        image_width,
+        image_height,
+        image_row_pitch,
+        host_ptr,
+        errcode_ret,
+        ROUTE,
     )
 }
 
@@ -2985,6 +3460,50 @@ unsafe extern "system-unwind" fn clCreateImage3D(
     )
 }
 
+pub unsafe extern "system-unwind" fn create_image_3d_marking<const ROUTE: usize>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_format: *const cl_image_format,
+    image_width: usize,
+    image_height: usize,
+    image_depth: usize,
+    image_row_pitch: usize,
+    image_slice_pitch: usize,
+    host_ptr: *mut c_void,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[228].get::<clCreateImage3D_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                flags,
+                image_format,
+                image_width,
+                image_height,
+                image_depth,
+                image_row_pitch,
+                image_slice_pitch,
+                host_ptr,
+                errcode_ret,
+            ));
+    }
+    create_image_3d_via(
+        context,
+        flags,
+        image_format,
+        image_width,
+        image_height,
+        image_depth,
+        image_row_pitch,
+        image_slice_pitch,
+        host_ptr,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn create_image_3d_via(
     context: cl_context,
@@ -3142,6 +3661,20 @@ unsafe extern "system-unwind" fn clCreateCommandQueue(
     create_command_queue_via(context, device, properties, errcode_ret, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn create_command_queue_marking<const ROUTE: usize>(
+    context: cl_context,
+    device: cl_device_id,
+    properties: cl_command_queue_properties,
+    errcode_ret: *mut cl_int,
+) -> cl_command_queue {
+    if let Some(next) = API.routes[234].get::<clCreateCommandQueue_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.is_timing()
+    {
+        return busy.pass_on(|| next(context, device, properties, errcode_ret));
+    }
+    create_command_queue_via(context, device, properties, errcode_ret, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn create_command_queue_via(
     context: cl_context,
@@ -3272,6 +3805,35 @@ unsafe extern "system-unwind" fn clCreateSampler(
         filter_mode,
         errcode_ret,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn create_sampler_marking<const ROUTE: usize>(
+    context: cl_context,
+    normalized_coords: cl_bool,
+    addressing_mode: cl_addressing_mode,
+    filter_mode: cl_filter_mode,
+    errcode_ret: *mut cl_int,
+) -> cl_sampler {
+    if let Some(next) = API.routes[235].get::<clCreateSampler_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                normalized_coords,
+                addressing_mode,
+                filter_mode,
+                errcode_ret,
+            ));
+    }
+    create_sampler_via(
+        context,
+        normalized_coords,
+        addressing_mode,
+        filter_mode,
+        errcode_ret,
+        ROUTE,
     )
 }
 

@@ -78,15 +78,16 @@ pub unsafe extern "system-unwind" fn get_device_info_marking<const ROUTE: usize>
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[123].get::<clGetDeviceInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            device,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                device,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_device_info_via(
         device,
@@ -251,6 +252,35 @@ unsafe extern "system-unwind" fn clCreateSubDevices(
     )
 }
 
+pub unsafe extern "system-unwind" fn create_sub_devices_marking<const ROUTE: usize>(
+    in_device: cl_device_id,
+    properties: *const cl_device_partition_property,
+    num_devices: cl_uint,
+    out_devices: *mut cl_device_id,
+    num_devices_ret: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API.routes[124].get::<clCreateSubDevices_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                in_device,
+                properties,
+                num_devices,
+                out_devices,
+                num_devices_ret,
+            ));
+    }
+    create_sub_devices_via(
+        in_device,
+        properties,
+        num_devices,
+        out_devices,
+        num_devices_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn create_sub_devices_via(
     in_device: cl_device_id,
@@ -366,9 +396,9 @@ pub unsafe extern "system-unwind" fn retain_device_marking<const ROUTE: usize>(
     device: cl_device_id,
 ) -> cl_int {
     if let Some(next) = API.routes[125].get::<clRetainDevice_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(device);
+        return busy.pass_on(|| next(device));
     }
     retain_device_via(device, ROUTE)
 }
@@ -420,6 +450,17 @@ unsafe extern "system-unwind" fn clReleaseDevice(device: cl_device_id) -> cl_int
         return next(device);
     }
     release_device_via(device, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn release_device_marking<const ROUTE: usize>(
+    device: cl_device_id,
+) -> cl_int {
+    if let Some(next) = API.routes[126].get::<clReleaseDevice_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.has_times_to_collect()
+    {
+        return busy.pass_on(|| next(device));
+    }
+    release_device_via(device, ROUTE)
 }
 
 #[inline(never)]
@@ -487,6 +528,21 @@ unsafe extern "system-unwind" fn clGetDeviceAndHostTimer(
         return next(device, device_timestamp, host_timestamp);
     }
     get_device_and_host_timer_via(device, device_timestamp, host_timestamp, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn get_device_and_host_timer_marking<
+    const ROUTE: usize,
+>(
+    device: cl_device_id,
+    device_timestamp: *mut cl_ulong,
+    host_timestamp: *mut cl_ulong,
+) -> cl_int {
+    if let Some(next) = API.routes[128].get::<clGetDeviceAndHostTimer_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(device, device_timestamp, host_timestamp));
+    }
+    get_device_and_host_timer_via(device, device_timestamp, host_timestamp, ROUTE)
 }
 
 #[inline(never)]
@@ -568,6 +624,18 @@ unsafe extern "system-unwind" fn clGetHostTimer(
         return next(device, host_timestamp);
     }
     get_host_timer_via(device, host_timestamp, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn get_host_timer_marking<const ROUTE: usize>(
+    device: cl_device_id,
+    host_timestamp: *mut cl_ulong,
+) -> cl_int {
+    if let Some(next) = API.routes[129].get::<clGetHostTimer_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(device, host_timestamp));
+    }
+    get_host_timer_via(device, host_timestamp, ROUTE)
 }
 
 #[inline(never)]

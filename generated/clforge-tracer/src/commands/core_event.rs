@@ -76,17 +76,17 @@ pub unsafe extern "system-unwind" fn get_event_info_marking<const ROUTE: usize>(
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    if !Query::may_be_disguised(param_name)
-        && let Some(next) = API.routes[189].get::<clGetEventInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[189].get::<clGetEventInfo_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.may_disguise(param_name)
     {
-        return next(
-            event,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                event,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_event_info_via(
         event,
@@ -218,9 +218,9 @@ pub unsafe extern "system-unwind" fn retain_event_marking<const ROUTE: usize>(
     event: cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[191].get::<clRetainEvent_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(event);
+        return busy.pass_on(|| next(event));
     }
     retain_event_via(event, ROUTE)
 }
@@ -340,6 +340,18 @@ unsafe extern "system-unwind" fn clSetUserEventStatus(
     set_user_event_status_via(event, execution_status, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn set_user_event_status_marking<const ROUTE: usize>(
+    event: cl_event,
+    execution_status: cl_int,
+) -> cl_int {
+    if let Some(next) = API.routes[193].get::<clSetUserEventStatus_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && execution_status == CL_COMPLETE
+    {
+        return busy.pass_on(|| next(event, execution_status));
+    }
+    set_user_event_status_via(event, execution_status, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn set_user_event_status_via(
     event: cl_event,
@@ -448,6 +460,33 @@ unsafe extern "system-unwind" fn clSetEventCallback(
         pfn_notify,
         user_data,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn set_event_callback_marking<const ROUTE: usize>(
+    event: cl_event,
+    command_exec_callback_type: cl_int,
+    pfn_notify: Option<
+        unsafe extern "system" fn(
+            event: cl_event,
+            event_command_status: cl_int,
+            user_data: *mut c_void,
+        ),
+    >,
+    user_data: *mut c_void,
+) -> cl_int {
+    if let Some(next) = API.routes[194].get::<clSetEventCallback_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && pfn_notify.is_none()
+    {
+        return busy
+            .pass_on(|| next(event, command_exec_callback_type, pfn_notify, user_data));
+    }
+    set_event_callback_via(
+        event,
+        command_exec_callback_type,
+        pfn_notify,
+        user_data,
+        ROUTE,
     )
 }
 
@@ -622,6 +661,37 @@ unsafe extern "system-unwind" fn clGetEventProfilingInfo(
         param_value,
         param_value_size_ret,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn get_event_profiling_info_marking<
+    const ROUTE: usize,
+>(
+    event: cl_event,
+    param_name: cl_profiling_info,
+    param_value_size: usize,
+    param_value: *mut c_void,
+    param_value_size_ret: *mut usize,
+) -> cl_int {
+    if let Some(next) = API.routes[195].get::<clGetEventProfilingInfo_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.hides_profiling()
+    {
+        return busy
+            .pass_on(|| next(
+                event,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
+    }
+    get_event_profiling_info_via(
+        event,
+        param_name,
+        param_value_size,
+        param_value,
+        param_value_size_ret,
+        ROUTE,
     )
 }
 

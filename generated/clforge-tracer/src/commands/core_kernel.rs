@@ -113,9 +113,9 @@ pub unsafe extern "system-unwind" fn retain_kernel_marking<const ROUTE: usize>(
     kernel: cl_kernel,
 ) -> cl_int {
     if let Some(next) = API.routes[177].get::<clRetainKernel_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(kernel);
+        return busy.pass_on(|| next(kernel));
     }
     retain_kernel_via(kernel, ROUTE)
 }
@@ -167,6 +167,17 @@ unsafe extern "system-unwind" fn clReleaseKernel(kernel: cl_kernel) -> cl_int {
         return next(kernel);
     }
     release_kernel_via(kernel, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn release_kernel_marking<const ROUTE: usize>(
+    kernel: cl_kernel,
+) -> cl_int {
+    if let Some(next) = API.routes[178].get::<clReleaseKernel_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.has_times_to_collect()
+    {
+        return busy.pass_on(|| next(kernel));
+    }
+    release_kernel_via(kernel, ROUTE)
 }
 
 #[inline(never)]
@@ -246,9 +257,9 @@ pub unsafe extern "system-unwind" fn set_kernel_arg_marking<const ROUTE: usize>(
     arg_value: *const c_void,
 ) -> cl_int {
     if let Some(next) = API.routes[179].get::<clSetKernelArg_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(kernel, arg_index, arg_size, arg_value);
+        return busy.pass_on(|| next(kernel, arg_index, arg_size, arg_value));
     }
     set_kernel_arg_via(kernel, arg_index, arg_size, arg_value, ROUTE)
 }
@@ -339,9 +350,9 @@ pub unsafe extern "system-unwind" fn set_kernel_arg_svm_pointer_marking<
     const ROUTE: usize,
 >(kernel: cl_kernel, arg_index: cl_uint, arg_value: *const c_void) -> cl_int {
     if let Some(next) = API.routes[180].get::<clSetKernelArgSVMPointer_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(kernel, arg_index, arg_value);
+        return busy.pass_on(|| next(kernel, arg_index, arg_value));
     }
     set_kernel_arg_svm_pointer_via(kernel, arg_index, arg_value, ROUTE)
 }
@@ -428,6 +439,20 @@ unsafe extern "system-unwind" fn clSetKernelExecInfo(
         return next(kernel, param_name, param_value_size, param_value);
     }
     set_kernel_exec_info_via(kernel, param_name, param_value_size, param_value, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn set_kernel_exec_info_marking<const ROUTE: usize>(
+    kernel: cl_kernel,
+    param_name: cl_kernel_exec_info,
+    param_value_size: usize,
+    param_value: *const c_void,
+) -> cl_int {
+    if let Some(next) = API.routes[182].get::<clSetKernelExecInfo_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(kernel, param_name, param_value_size, param_value));
+    }
+    set_kernel_exec_info_via(kernel, param_name, param_value_size, param_value, ROUTE)
 }
 
 #[inline(never)]
@@ -554,17 +579,17 @@ pub unsafe extern "system-unwind" fn get_kernel_info_marking<const ROUTE: usize>
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    if !Query::may_be_disguised(param_name)
-        && let Some(next) = API.routes[183].get::<clGetKernelInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[183].get::<clGetKernelInfo_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.may_disguise(param_name)
     {
-        return next(
-            kernel,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                kernel,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_kernel_info_via(
         kernel,
@@ -739,16 +764,17 @@ pub unsafe extern "system-unwind" fn get_kernel_arg_info_marking<const ROUTE: us
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[184].get::<clGetKernelArgInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            kernel,
-            arg_index,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                kernel,
+                arg_index,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_kernel_arg_info_via(
         kernel,
@@ -930,16 +956,17 @@ pub unsafe extern "system-unwind" fn get_kernel_work_group_info_marking<
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[185].get::<clGetKernelWorkGroupInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            kernel,
-            device,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                kernel,
+                device,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_kernel_work_group_info_via(
         kernel,
@@ -1138,18 +1165,19 @@ pub unsafe extern "system-unwind" fn get_kernel_sub_group_info_marking<
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[186].get::<clGetKernelSubGroupInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            kernel,
-            device,
-            param_name,
-            input_value_size,
-            input_value,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                kernel,
+                device,
+                param_name,
+                input_value_size,
+                input_value,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_kernel_sub_group_info_via(
         kernel,

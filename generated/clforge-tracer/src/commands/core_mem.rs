@@ -64,6 +64,35 @@ unsafe extern "system-unwind" fn clCreateSubBuffer(
     )
 }
 
+pub unsafe extern "system-unwind" fn create_sub_buffer_marking<const ROUTE: usize>(
+    buffer: cl_mem,
+    flags: cl_mem_flags,
+    buffer_create_type: cl_buffer_create_type,
+    buffer_create_info: *const c_void,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[142].get::<clCreateSubBuffer_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                buffer,
+                flags,
+                buffer_create_type,
+                buffer_create_info,
+                errcode_ret,
+            ));
+    }
+    create_sub_buffer_via(
+        buffer,
+        flags,
+        buffer_create_type,
+        buffer_create_info,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn create_sub_buffer_via(
     buffer: cl_mem,
@@ -169,9 +198,9 @@ pub unsafe extern "system-unwind" fn retain_mem_object_marking<const ROUTE: usiz
     memobj: cl_mem,
 ) -> cl_int {
     if let Some(next) = API.routes[146].get::<clRetainMemObject_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(memobj);
+        return busy.pass_on(|| next(memobj));
     }
     retain_mem_object_via(memobj, ROUTE)
 }
@@ -223,6 +252,17 @@ unsafe extern "system-unwind" fn clReleaseMemObject(memobj: cl_mem) -> cl_int {
         return next(memobj);
     }
     release_mem_object_via(memobj, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn release_mem_object_marking<const ROUTE: usize>(
+    memobj: cl_mem,
+) -> cl_int {
+    if let Some(next) = API.routes[147].get::<clReleaseMemObject_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.has_times_to_collect()
+    {
+        return busy.pass_on(|| next(memobj));
+    }
+    release_mem_object_via(memobj, ROUTE)
 }
 
 #[inline(never)]
@@ -327,17 +367,17 @@ pub unsafe extern "system-unwind" fn get_mem_object_info_marking<const ROUTE: us
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    if !Query::may_be_disguised(param_name)
-        && let Some(next) = API.routes[149].get::<clGetMemObjectInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[149].get::<clGetMemObjectInfo_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.may_disguise(param_name)
     {
-        return next(
-            memobj,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                memobj,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_mem_object_info_via(
         memobj,
@@ -503,15 +543,16 @@ pub unsafe extern "system-unwind" fn get_image_info_marking<const ROUTE: usize>(
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[150].get::<clGetImageInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            image,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                image,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_image_info_via(
         image,
@@ -675,15 +716,16 @@ pub unsafe extern "system-unwind" fn get_pipe_info_marking<const ROUTE: usize>(
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[151].get::<clGetPipeInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            pipe,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                pipe,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_pipe_info_via(
         pipe,
@@ -821,6 +863,23 @@ unsafe extern "system-unwind" fn clSetMemObjectDestructorCallback(
         return next(memobj, pfn_notify, user_data);
     }
     set_mem_object_destructor_callback_via(memobj, pfn_notify, user_data, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn set_mem_object_destructor_callback_marking<
+    const ROUTE: usize,
+>(
+    memobj: cl_mem,
+    pfn_notify: Option<
+        unsafe extern "system" fn(memobj: cl_mem, user_data: *mut c_void),
+    >,
+    user_data: *mut c_void,
+) -> cl_int {
+    if let Some(next) = API.routes[152].get::<clSetMemObjectDestructorCallback_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && pfn_notify.is_none()
+    {
+        return busy.pass_on(|| next(memobj, pfn_notify, user_data));
+    }
+    set_mem_object_destructor_callback_via(memobj, pfn_notify, user_data, ROUTE)
 }
 
 #[inline(never)]

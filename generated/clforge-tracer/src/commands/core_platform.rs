@@ -42,6 +42,19 @@ unsafe extern "system-unwind" fn clGetPlatformIDs(
     get_platform_ids_via(num_entries, platforms, num_platforms, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn get_platform_ids_marking<const ROUTE: usize>(
+    num_entries: cl_uint,
+    platforms: *mut cl_platform_id,
+    num_platforms: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API.routes[120].get::<clGetPlatformIDs_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(num_entries, platforms, num_platforms));
+    }
+    get_platform_ids_via(num_entries, platforms, num_platforms, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn get_platform_ids_via(
     num_entries: cl_uint,
@@ -169,15 +182,16 @@ pub unsafe extern "system-unwind" fn get_platform_info_marking<const ROUTE: usiz
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[121].get::<clGetPlatformInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            platform,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                platform,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_platform_info_via(
         platform,
@@ -318,6 +332,22 @@ unsafe extern "system-unwind" fn clGetDeviceIDs(
         num_devices,
         STAND_IN,
     )
+}
+
+pub unsafe extern "system-unwind" fn get_device_ids_marking<const ROUTE: usize>(
+    platform: cl_platform_id,
+    device_type: cl_device_type,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API.routes[122].get::<clGetDeviceIDs_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(platform, device_type, num_entries, devices, num_devices));
+    }
+    get_device_ids_via(platform, device_type, num_entries, devices, num_devices, ROUTE)
 }
 
 #[inline(never)]
@@ -481,6 +511,45 @@ unsafe extern "system-unwind" fn clCreateContext(
         user_data,
         errcode_ret,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn create_context_marking<const ROUTE: usize>(
+    properties: *const cl_context_properties,
+    num_devices: cl_uint,
+    devices: *const cl_device_id,
+    pfn_notify: Option<
+        unsafe extern "system" fn(
+            errinfo: *const c_char,
+            private_info: *const c_void,
+            cb: usize,
+            user_data: *mut c_void,
+        ),
+    >,
+    user_data: *mut c_void,
+    errcode_ret: *mut cl_int,
+) -> cl_context {
+    if let Some(next) = API.routes[130].get::<clCreateContext_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && pfn_notify.is_none()
+    {
+        return busy
+            .pass_on(|| next(
+                properties,
+                num_devices,
+                devices,
+                pfn_notify,
+                user_data,
+                errcode_ret,
+            ));
+    }
+    create_context_via(
+        properties,
+        num_devices,
+        devices,
+        pfn_notify,
+        user_data,
+        errcode_ret,
+        ROUTE,
     )
 }
 
@@ -715,6 +784,44 @@ unsafe extern "system-unwind" fn clCreateContextFromType(
     )
 }
 
+pub unsafe extern "system-unwind" fn create_context_from_type_marking<
+    const ROUTE: usize,
+>(
+    properties: *const cl_context_properties,
+    device_type: cl_device_type,
+    pfn_notify: Option<
+        unsafe extern "system" fn(
+            errinfo: *const c_char,
+            private_info: *const c_void,
+            cb: usize,
+            user_data: *mut c_void,
+        ),
+    >,
+    user_data: *mut c_void,
+    errcode_ret: *mut cl_int,
+) -> cl_context {
+    if let Some(next) = API.routes[131].get::<clCreateContextFromType_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && pfn_notify.is_none()
+    {
+        return busy
+            .pass_on(|| next(
+                properties,
+                device_type,
+                pfn_notify,
+                user_data,
+                errcode_ret,
+            ));
+    }
+    create_context_from_type_via(
+        properties,
+        device_type,
+        pfn_notify,
+        user_data,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn create_context_from_type_via(
     properties: *const cl_context_properties,
@@ -883,6 +990,17 @@ unsafe extern "system-unwind" fn clUnloadPlatformCompiler(
     unload_platform_compiler_via(platform, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn unload_platform_compiler_marking<
+    const ROUTE: usize,
+>(platform: cl_platform_id) -> cl_int {
+    if let Some(next) = API.routes[171].get::<clUnloadPlatformCompiler_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(platform));
+    }
+    unload_platform_compiler_via(platform, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn unload_platform_compiler_via(
     platform: cl_platform_id,
@@ -941,6 +1059,18 @@ unsafe extern "system-unwind" fn clWaitForEvents(
         return next(num_events, event_list);
     }
     wait_for_events_via(num_events, event_list, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn wait_for_events_marking<const ROUTE: usize>(
+    num_events: cl_uint,
+    event_list: *const cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[188].get::<clWaitForEvents_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.has_times_to_collect()
+    {
+        return busy.pass_on(|| next(num_events, event_list));
+    }
+    wait_for_events_via(num_events, event_list, ROUTE)
 }
 
 #[inline(never)]
@@ -1082,6 +1212,15 @@ unsafe extern "system-unwind" fn clUnloadCompiler() -> cl_int {
         return next();
     }
     unload_compiler_via(STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn unload_compiler_marking<const ROUTE: usize>() -> cl_int {
+    if let Some(next) = API.routes[232].get::<clUnloadCompiler_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next());
+    }
+    unload_compiler_via(ROUTE)
 }
 
 #[inline(never)]

@@ -30,9 +30,9 @@ pub unsafe extern "system-unwind" fn retain_program_marking<const ROUTE: usize>(
     program: cl_program,
 ) -> cl_int {
     if let Some(next) = API.routes[164].get::<clRetainProgram_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(program);
+        return busy.pass_on(|| next(program));
     }
     retain_program_via(program, ROUTE)
 }
@@ -84,6 +84,17 @@ unsafe extern "system-unwind" fn clReleaseProgram(program: cl_program) -> cl_int
         return next(program);
     }
     release_program_via(program, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn release_program_marking<const ROUTE: usize>(
+    program: cl_program,
+) -> cl_int {
+    if let Some(next) = API.routes[165].get::<clReleaseProgram_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.has_times_to_collect()
+    {
+        return busy.pass_on(|| next(program));
+    }
+    release_program_via(program, ROUTE)
 }
 
 #[inline(never)]
@@ -181,6 +192,40 @@ unsafe extern "system-unwind" fn clBuildProgram(
         pfn_notify,
         user_data,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn build_program_marking<const ROUTE: usize>(
+    program: cl_program,
+    num_devices: cl_uint,
+    device_list: *const cl_device_id,
+    options: *const c_char,
+    pfn_notify: Option<
+        unsafe extern "system" fn(program: cl_program, user_data: *mut c_void),
+    >,
+    user_data: *mut c_void,
+) -> cl_int {
+    if let Some(next) = API.routes[166].get::<clBuildProgram_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && pfn_notify.is_none()
+    {
+        return busy
+            .pass_on(|| next(
+                program,
+                num_devices,
+                device_list,
+                options,
+                pfn_notify,
+                user_data,
+            ));
+    }
+    build_program_via(
+        program,
+        num_devices,
+        device_list,
+        options,
+        pfn_notify,
+        user_data,
+        ROUTE,
     )
 }
 
@@ -395,6 +440,49 @@ unsafe extern "system-unwind" fn clCompileProgram(
     )
 }
 
+pub unsafe extern "system-unwind" fn compile_program_marking<const ROUTE: usize>(
+    program: cl_program,
+    num_devices: cl_uint,
+    device_list: *const cl_device_id,
+    options: *const c_char,
+    num_input_headers: cl_uint,
+    input_headers: *const cl_program,
+    header_include_names: *mut *const c_char,
+    pfn_notify: Option<
+        unsafe extern "system" fn(program: cl_program, user_data: *mut c_void),
+    >,
+    user_data: *mut c_void,
+) -> cl_int {
+    if let Some(next) = API.routes[167].get::<clCompileProgram_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && pfn_notify.is_none()
+    {
+        return busy
+            .pass_on(|| next(
+                program,
+                num_devices,
+                device_list,
+                options,
+                num_input_headers,
+                input_headers,
+                header_include_names,
+                pfn_notify,
+                user_data,
+            ));
+    }
+    compile_program_via(
+        program,
+        num_devices,
+        device_list,
+        options,
+        num_input_headers,
+        input_headers,
+        header_include_names,
+        pfn_notify,
+        user_data,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn compile_program_via(
     program: cl_program,
@@ -581,6 +669,23 @@ unsafe extern "system-unwind" fn clSetProgramReleaseCallback(
     set_program_release_callback_via(program, pfn_notify, user_data, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn set_program_release_callback_marking<
+    const ROUTE: usize,
+>(
+    program: cl_program,
+    pfn_notify: Option<
+        unsafe extern "system" fn(program: cl_program, user_data: *mut c_void),
+    >,
+    user_data: *mut c_void,
+) -> cl_int {
+    if let Some(next) = API.routes[169].get::<clSetProgramReleaseCallback_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && pfn_notify.is_none()
+    {
+        return busy.pass_on(|| next(program, pfn_notify, user_data));
+    }
+    set_program_release_callback_via(program, pfn_notify, user_data, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn set_program_release_callback_via(
     program: cl_program,
@@ -730,6 +835,30 @@ unsafe extern "system-unwind" fn clSetProgramSpecializationConstant(
     )
 }
 
+pub unsafe extern "system-unwind" fn set_program_specialization_constant_marking<
+    const ROUTE: usize,
+>(
+    program: cl_program,
+    spec_id: cl_uint,
+    spec_size: usize,
+    spec_value: *const c_void,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[170]
+        .get::<clSetProgramSpecializationConstant_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(program, spec_id, spec_size, spec_value));
+    }
+    set_program_specialization_constant_via(
+        program,
+        spec_id,
+        spec_size,
+        spec_value,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn set_program_specialization_constant_via(
     program: cl_program,
@@ -852,17 +981,17 @@ pub unsafe extern "system-unwind" fn get_program_info_marking<const ROUTE: usize
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    if !Query::may_be_disguised(param_name)
-        && let Some(next) = API.routes[172].get::<clGetProgramInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[172].get::<clGetProgramInfo_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.may_disguise(param_name)
     {
-        return next(
-            program,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                program,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_program_info_via(
         program,
@@ -1040,16 +1169,17 @@ pub unsafe extern "system-unwind" fn get_program_build_info_marking<const ROUTE:
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[173].get::<clGetProgramBuildInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            program,
-            device,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                program,
+                device,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_program_build_info_via(
         program,

@@ -30,9 +30,9 @@ pub unsafe extern "system-unwind" fn retain_sampler_marking<const ROUTE: usize>(
     sampler: cl_sampler,
 ) -> cl_int {
     if let Some(next) = API.routes[157].get::<clRetainSampler_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(sampler);
+        return busy.pass_on(|| next(sampler));
     }
     retain_sampler_via(sampler, ROUTE)
 }
@@ -84,6 +84,17 @@ unsafe extern "system-unwind" fn clReleaseSampler(sampler: cl_sampler) -> cl_int
         return next(sampler);
     }
     release_sampler_via(sampler, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn release_sampler_marking<const ROUTE: usize>(
+    sampler: cl_sampler,
+) -> cl_int {
+    if let Some(next) = API.routes[158].get::<clReleaseSampler_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.has_times_to_collect()
+    {
+        return busy.pass_on(|| next(sampler));
+    }
+    release_sampler_via(sampler, ROUTE)
 }
 
 #[inline(never)]
@@ -188,17 +199,17 @@ pub unsafe extern "system-unwind" fn get_sampler_info_marking<const ROUTE: usize
     param_value: *mut c_void,
     param_value_size_ret: *mut usize,
 ) -> cl_int {
-    if !Query::may_be_disguised(param_name)
-        && let Some(next) = API.routes[159].get::<clGetSamplerInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[159].get::<clGetSamplerInfo_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.may_disguise(param_name)
     {
-        return next(
-            sampler,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                sampler,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_sampler_info_via(
         sampler,

@@ -26,6 +26,17 @@ unsafe extern "system-unwind" fn clReleaseDeviceEXT(device: cl_device_id) -> cl_
     release_device_ext_via(device, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn release_device_ext_marking<const ROUTE: usize>(
+    device: cl_device_id,
+) -> cl_int {
+    if let Some(next) = API.routes[33].get::<clReleaseDeviceEXT_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.has_times_to_collect()
+    {
+        return busy.pass_on(|| next(device));
+    }
+    release_device_ext_via(device, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn release_device_ext_via(device: cl_device_id, route: usize) -> cl_int {
     let Some(next) = API.next::<clReleaseDeviceEXT_fn>(33, route, device.cast()) else {
@@ -81,9 +92,9 @@ pub unsafe extern "system-unwind" fn retain_device_ext_marking<const ROUTE: usiz
     device: cl_device_id,
 ) -> cl_int {
     if let Some(next) = API.routes[34].get::<clRetainDeviceEXT_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(device);
+        return busy.pass_on(|| next(device));
     }
     retain_device_ext_via(device, ROUTE)
 }
@@ -172,6 +183,35 @@ unsafe extern "system-unwind" fn clCreateSubDevicesEXT(
         out_devices,
         num_devices,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn create_sub_devices_ext_marking<const ROUTE: usize>(
+    in_device: cl_device_id,
+    properties: *const cl_device_partition_property_ext,
+    num_entries: cl_uint,
+    out_devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API.routes[35].get::<clCreateSubDevicesEXT_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                in_device,
+                properties,
+                num_entries,
+                out_devices,
+                num_devices,
+            ));
+    }
+    create_sub_devices_ext_via(
+        in_device,
+        properties,
+        num_entries,
+        out_devices,
+        num_devices,
+        ROUTE,
     )
 }
 
@@ -293,6 +333,43 @@ pub unsafe extern "system-unwind" fn enqueue_migrate_mem_object_ext<const ROUTE:
             next,
             call,
         );
+    }
+    enqueue_migrate_mem_object_ext_via(
+        command_queue,
+        num_mem_objects,
+        mem_objects,
+        flags,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_migrate_mem_object_ext_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_mem_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    flags: cl_mem_migration_flags_ext,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[36].get::<clEnqueueMigrateMemObjectEXT_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_mem_objects,
+                mem_objects,
+                flags,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_migrate_mem_object_ext_via(
         command_queue,
@@ -435,9 +512,9 @@ pub unsafe extern "system-unwind" fn set_kernel_arg_device_pointer_ext_marking<
     arg_value: cl_mem_device_address_ext,
 ) -> cl_int {
     if let Some(next) = API.routes[181].get::<clSetKernelArgDevicePointerEXT_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(kernel, arg_index, arg_value);
+        return busy.pass_on(|| next(kernel, arg_index, arg_value));
     }
     set_kernel_arg_device_pointer_ext_via(kernel, arg_index, arg_value, ROUTE)
 }
@@ -555,19 +632,20 @@ pub unsafe extern "system-unwind" fn get_image_requirements_info_ext_marking<
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[249].get::<clGetImageRequirementsInfoEXT_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            context,
-            properties,
-            flags,
-            image_format,
-            image_desc,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                context,
+                properties,
+                flags,
+                image_format,
+                image_desc,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_image_requirements_info_ext_via(
         context,

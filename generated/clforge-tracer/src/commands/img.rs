@@ -51,6 +51,40 @@ pub unsafe extern "system-unwind" fn enqueue_acquire_gralloc_objects_img<
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_acquire_gralloc_objects_img_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[38].get::<clEnqueueAcquireGrallocObjectsIMG_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_acquire_gralloc_objects_img_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_acquire_gralloc_objects_img_via(
     command_queue: cl_command_queue,
@@ -177,6 +211,49 @@ pub unsafe extern "system-unwind" fn enqueue_generate_mipmap_img<const ROUTE: us
             next,
             call,
         );
+    }
+    enqueue_generate_mipmap_img_via(
+        command_queue,
+        src_image,
+        dst_image,
+        mipmap_filter_mode,
+        array_region,
+        mip_region,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_generate_mipmap_img_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    src_image: cl_mem,
+    dst_image: cl_mem,
+    mipmap_filter_mode: cl_mipmap_filter_mode_img,
+    array_region: *const usize,
+    mip_region: *const usize,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[39].get::<clEnqueueGenerateMipmapIMG_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                src_image,
+                dst_image,
+                mipmap_filter_mode,
+                array_region,
+                mip_region,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_generate_mipmap_img_via(
         command_queue,
@@ -342,6 +419,40 @@ pub unsafe extern "system-unwind" fn enqueue_release_gralloc_objects_img<
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_release_gralloc_objects_img_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[40].get::<clEnqueueReleaseGrallocObjectsIMG_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_release_gralloc_objects_img_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_release_gralloc_objects_img_via(
     command_queue: cl_command_queue,
@@ -442,6 +553,18 @@ pub unsafe extern "system-unwind" fn cancel_commands_img<const ROUTE: usize>(
         && let Some(call) = Call::begin_usual()
     {
         return cancel_commands_img_recording(event_list, num_events_in_list, next, call);
+    }
+    cancel_commands_img_via(event_list, num_events_in_list, ROUTE)
+}
+
+pub unsafe extern "system-unwind" fn cancel_commands_img_marking<const ROUTE: usize>(
+    event_list: *const cl_event,
+    num_events_in_list: usize,
+) -> cl_int {
+    if let Some(next) = API.routes[250].get::<clCancelCommandsIMG_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(event_list, num_events_in_list));
     }
     cancel_commands_img_via(event_list, num_events_in_list, ROUTE)
 }

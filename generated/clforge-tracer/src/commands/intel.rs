@@ -51,6 +51,43 @@ pub unsafe extern "system-unwind" fn get_device_ids_from_dx9_intel<const ROUTE: 
     )
 }
 
+pub unsafe extern "system-unwind" fn get_device_ids_from_dx9_intel_marking<
+    const ROUTE: usize,
+>(
+    platform: cl_platform_id,
+    dx9_device_source: cl_dx9_device_source_intel,
+    dx9_object: *mut c_void,
+    dx9_device_set: cl_dx9_device_set_intel,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API.routes[16].get::<clGetDeviceIDsFromDX9INTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                platform,
+                dx9_device_source,
+                dx9_object,
+                dx9_device_set,
+                num_entries,
+                devices,
+                num_devices,
+            ));
+    }
+    get_device_ids_from_dx9_intel_via(
+        platform,
+        dx9_device_source,
+        dx9_object,
+        dx9_device_set,
+        num_entries,
+        devices,
+        num_devices,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_device_ids_from_dx9_intel_via(
     platform: cl_platform_id,
@@ -190,6 +227,40 @@ pub unsafe extern "system-unwind" fn create_from_dx9_media_surface_intel<
     )
 }
 
+pub unsafe extern "system-unwind" fn create_from_dx9_media_surface_intel_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut IDirect3DSurface9,
+    sharedHandle: HANDLE,
+    plane: UINT,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[17].get::<clCreateFromDX9MediaSurfaceINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                flags,
+                resource,
+                sharedHandle,
+                plane,
+                errcode_ret,
+            ));
+    }
+    create_from_dx9_media_surface_intel_via(
+        context,
+        flags,
+        resource,
+        sharedHandle,
+        plane,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn create_from_dx9_media_surface_intel_via(
     context: cl_context,
@@ -299,6 +370,40 @@ pub unsafe extern "system-unwind" fn enqueue_acquire_dx9_objects_intel<
             next,
             call,
         );
+    }
+    enqueue_acquire_dx9_objects_intel_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_acquire_dx9_objects_intel_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[18].get::<clEnqueueAcquireDX9ObjectsINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_acquire_dx9_objects_intel_via(
         command_queue,
@@ -444,6 +549,40 @@ pub unsafe extern "system-unwind" fn enqueue_release_dx9_objects_intel<
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_release_dx9_objects_intel_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *mut cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[19].get::<clEnqueueReleaseDX9ObjectsINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_release_dx9_objects_intel_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_release_dx9_objects_intel_via(
     command_queue: cl_command_queue,
@@ -558,6 +697,37 @@ pub unsafe extern "system-unwind" fn create_accelerator_intel<const ROUTE: usize
             next,
             call,
         );
+    }
+    create_accelerator_intel_via(
+        context,
+        accelerator_type,
+        descriptor_size,
+        descriptor,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn create_accelerator_intel_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    accelerator_type: cl_accelerator_type_intel,
+    descriptor_size: usize,
+    descriptor: *const c_void,
+    errcode_ret: *mut cl_int,
+) -> cl_accelerator_intel {
+    if let Some(next) = API.routes[63].get::<clCreateAcceleratorINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                accelerator_type,
+                descriptor_size,
+                descriptor,
+                errcode_ret,
+            ));
     }
     create_accelerator_intel_via(
         context,
@@ -694,15 +864,16 @@ pub unsafe extern "system-unwind" fn get_accelerator_info_intel_marking<
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[64].get::<clGetAcceleratorInfoINTEL_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            accelerator,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                accelerator,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_accelerator_info_intel_via(
         accelerator,
@@ -814,9 +985,9 @@ pub unsafe extern "system-unwind" fn retain_accelerator_intel_marking<
     const ROUTE: usize,
 >(accelerator: cl_accelerator_intel) -> cl_int {
     if let Some(next) = API.routes[65].get::<clRetainAcceleratorINTEL_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(accelerator);
+        return busy.pass_on(|| next(accelerator));
     }
     retain_accelerator_intel_via(accelerator, ROUTE)
 }
@@ -864,6 +1035,17 @@ pub unsafe extern "system-unwind" fn release_accelerator_intel<const ROUTE: usiz
         && let Some(call) = Call::begin_usual()
     {
         return release_accelerator_intel_recording(accelerator, next, call);
+    }
+    release_accelerator_intel_via(accelerator, ROUTE)
+}
+
+pub unsafe extern "system-unwind" fn release_accelerator_intel_marking<
+    const ROUTE: usize,
+>(accelerator: cl_accelerator_intel) -> cl_int {
+    if let Some(next) = API.routes[66].get::<clReleaseAcceleratorINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.has_times_to_collect()
+    {
+        return busy.pass_on(|| next(accelerator));
     }
     release_accelerator_intel_via(accelerator, ROUTE)
 }
@@ -939,6 +1121,45 @@ pub unsafe extern "system-unwind" fn get_device_ids_from_va_api_media_adapter_in
             next,
             call,
         );
+    }
+    get_device_ids_from_va_api_media_adapter_intel_via(
+        platform,
+        media_adapter_type,
+        media_adapter,
+        media_adapter_set,
+        num_entries,
+        devices,
+        num_devices,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn get_device_ids_from_va_api_media_adapter_intel_marking<
+    const ROUTE: usize,
+>(
+    platform: cl_platform_id,
+    media_adapter_type: cl_va_api_device_source_intel,
+    media_adapter: *mut c_void,
+    media_adapter_set: cl_va_api_device_set_intel,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[78]
+        .get::<clGetDeviceIDsFromVA_APIMediaAdapterINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                platform,
+                media_adapter_type,
+                media_adapter,
+                media_adapter_set,
+                num_entries,
+                devices,
+                num_devices,
+            ));
     }
     get_device_ids_from_va_api_media_adapter_intel_via(
         platform,
@@ -1088,6 +1309,32 @@ pub unsafe extern "system-unwind" fn create_from_va_api_media_surface_intel<
     )
 }
 
+pub unsafe extern "system-unwind" fn create_from_va_api_media_surface_intel_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    surface: *mut VASurfaceID,
+    plane: cl_uint,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API
+        .routes[79]
+        .get::<clCreateFromVA_APIMediaSurfaceINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, flags, surface, plane, errcode_ret));
+    }
+    create_from_va_api_media_surface_intel_via(
+        context,
+        flags,
+        surface,
+        plane,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn create_from_va_api_media_surface_intel_via(
     context: cl_context,
@@ -1193,6 +1440,42 @@ pub unsafe extern "system-unwind" fn enqueue_acquire_va_api_media_surfaces_intel
             next,
             call,
         );
+    }
+    enqueue_acquire_va_api_media_surfaces_intel_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_acquire_va_api_media_surfaces_intel_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[80]
+        .get::<clEnqueueAcquireVA_APIMediaSurfacesINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_acquire_va_api_media_surfaces_intel_via(
         command_queue,
@@ -1339,6 +1622,42 @@ pub unsafe extern "system-unwind" fn enqueue_release_va_api_media_surfaces_intel
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_release_va_api_media_surfaces_intel_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[81]
+        .get::<clEnqueueReleaseVA_APIMediaSurfacesINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_release_va_api_media_surfaces_intel_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_release_va_api_media_surfaces_intel_via(
     command_queue: cl_command_queue,
@@ -1458,6 +1777,21 @@ pub unsafe extern "system-unwind" fn host_mem_alloc_intel<const ROUTE: usize>(
     host_mem_alloc_intel_via(context, properties, size, alignment, errcode_ret, ROUTE)
 }
 
+pub unsafe extern "system-unwind" fn host_mem_alloc_intel_marking<const ROUTE: usize>(
+    context: cl_context,
+    properties: *const cl_mem_properties_intel,
+    size: usize,
+    alignment: cl_uint,
+    errcode_ret: *mut cl_int,
+) -> *mut c_void {
+    if let Some(next) = API.routes[82].get::<clHostMemAllocINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, properties, size, alignment, errcode_ret));
+    }
+    host_mem_alloc_intel_via(context, properties, size, alignment, errcode_ret, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn host_mem_alloc_intel_via(
     context: cl_context,
@@ -1561,6 +1895,31 @@ pub unsafe extern "system-unwind" fn device_mem_alloc_intel<const ROUTE: usize>(
             next,
             call,
         );
+    }
+    device_mem_alloc_intel_via(
+        context,
+        device,
+        properties,
+        size,
+        alignment,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn device_mem_alloc_intel_marking<const ROUTE: usize>(
+    context: cl_context,
+    device: cl_device_id,
+    properties: *const cl_mem_properties_intel,
+    size: usize,
+    alignment: cl_uint,
+    errcode_ret: *mut cl_int,
+) -> *mut c_void {
+    if let Some(next) = API.routes[83].get::<clDeviceMemAllocINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(context, device, properties, size, alignment, errcode_ret));
     }
     device_mem_alloc_intel_via(
         context,
@@ -1693,6 +2052,31 @@ pub unsafe extern "system-unwind" fn shared_mem_alloc_intel<const ROUTE: usize>(
     )
 }
 
+pub unsafe extern "system-unwind" fn shared_mem_alloc_intel_marking<const ROUTE: usize>(
+    context: cl_context,
+    device: cl_device_id,
+    properties: *const cl_mem_properties_intel,
+    size: usize,
+    alignment: cl_uint,
+    errcode_ret: *mut cl_int,
+) -> *mut c_void {
+    if let Some(next) = API.routes[84].get::<clSharedMemAllocINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(context, device, properties, size, alignment, errcode_ret));
+    }
+    shared_mem_alloc_intel_via(
+        context,
+        device,
+        properties,
+        size,
+        alignment,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn shared_mem_alloc_intel_via(
     context: cl_context,
@@ -1787,6 +2171,18 @@ pub unsafe extern "system-unwind" fn mem_free_intel<const ROUTE: usize>(
     mem_free_intel_via(context, ptr, ROUTE)
 }
 
+pub unsafe extern "system-unwind" fn mem_free_intel_marking<const ROUTE: usize>(
+    context: cl_context,
+    ptr: *mut c_void,
+) -> cl_int {
+    if let Some(next) = API.routes[85].get::<clMemFreeINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, ptr));
+    }
+    mem_free_intel_via(context, ptr, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn mem_free_intel_via(
     context: cl_context,
@@ -1837,6 +2233,18 @@ pub unsafe extern "system-unwind" fn mem_blocking_free_intel<const ROUTE: usize>
         && let Some(call) = Call::begin_usual()
     {
         return mem_blocking_free_intel_recording(context, ptr, next, call);
+    }
+    mem_blocking_free_intel_via(context, ptr, ROUTE)
+}
+
+pub unsafe extern "system-unwind" fn mem_blocking_free_intel_marking<const ROUTE: usize>(
+    context: cl_context,
+    ptr: *mut c_void,
+) -> cl_int {
+    if let Some(next) = API.routes[86].get::<clMemBlockingFreeINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, ptr));
     }
     mem_blocking_free_intel_via(context, ptr, ROUTE)
 }
@@ -1932,16 +2340,17 @@ pub unsafe extern "system-unwind" fn get_mem_alloc_info_intel_marking<
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[87].get::<clGetMemAllocInfoINTEL_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            context,
-            ptr,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                context,
+                ptr,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_mem_alloc_info_intel_via(
         context,
@@ -2068,9 +2477,9 @@ pub unsafe extern "system-unwind" fn set_kernel_arg_mem_pointer_intel_marking<
     const ROUTE: usize,
 >(kernel: cl_kernel, arg_index: cl_uint, arg_value: *const c_void) -> cl_int {
     if let Some(next) = API.routes[88].get::<clSetKernelArgMemPointerINTEL_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(kernel, arg_index, arg_value);
+        return busy.pass_on(|| next(kernel, arg_index, arg_value));
     }
     set_kernel_arg_mem_pointer_intel_via(kernel, arg_index, arg_value, ROUTE)
 }
@@ -2174,17 +2583,18 @@ pub unsafe extern "system-unwind" fn enqueue_memset_intel_marking<const ROUTE: u
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[89].get::<clEnqueueMemsetINTEL_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            dst_ptr,
-            value,
-            size,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                dst_ptr,
+                value,
+                size,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_memset_intel_via(
         command_queue,
@@ -2361,18 +2771,19 @@ pub unsafe extern "system-unwind" fn enqueue_mem_fill_intel_marking<const ROUTE:
     event: *mut cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[90].get::<clEnqueueMemFillINTEL_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_queue,
-            dst_ptr,
-            pattern,
-            pattern_size,
-            size,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                dst_ptr,
+                pattern,
+                pattern_size,
+                size,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_mem_fill_intel_via(
         command_queue,
@@ -2555,20 +2966,21 @@ pub unsafe extern "system-unwind" fn enqueue_memcpy_intel_marking<const ROUTE: u
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    if blocking == CL_FALSE
-        && let Some(next) = API.routes[91].get::<clEnqueueMemcpyINTEL_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[91].get::<clEnqueueMemcpyINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+        && (blocking == CL_FALSE || !busy.has_times_to_collect())
     {
-        return next(
-            command_queue,
-            blocking,
-            dst_ptr,
-            src_ptr,
-            size,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                blocking,
+                dst_ptr,
+                src_ptr,
+                size,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_memcpy_intel_via(
         command_queue,
@@ -2745,6 +3157,43 @@ pub unsafe extern "system-unwind" fn enqueue_migrate_mem_intel<const ROUTE: usiz
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_migrate_mem_intel_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    ptr: *const c_void,
+    size: usize,
+    flags: cl_mem_migration_flags,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[92].get::<clEnqueueMigrateMemINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                ptr,
+                size,
+                flags,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_migrate_mem_intel_via(
+        command_queue,
+        ptr,
+        size,
+        flags,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_migrate_mem_intel_via(
     command_queue: cl_command_queue,
@@ -2870,6 +3319,43 @@ pub unsafe extern "system-unwind" fn enqueue_mem_advise_intel<const ROUTE: usize
             next,
             call,
         );
+    }
+    enqueue_mem_advise_intel_via(
+        command_queue,
+        ptr,
+        size,
+        advice,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_mem_advise_intel_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    ptr: *const c_void,
+    size: usize,
+    advice: cl_mem_advice_intel,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[93].get::<clEnqueueMemAdviseINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                ptr,
+                size,
+                advice,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_mem_advise_intel_via(
         command_queue,
@@ -3021,6 +3507,33 @@ pub unsafe extern "system-unwind" fn create_buffer_with_properties_intel<
     )
 }
 
+pub unsafe extern "system-unwind" fn create_buffer_with_properties_intel_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    properties: *const cl_mem_properties_intel,
+    flags: cl_mem_flags,
+    size: usize,
+    host_ptr: *mut c_void,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[94].get::<clCreateBufferWithPropertiesINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(context, properties, flags, size, host_ptr, errcode_ret));
+    }
+    create_buffer_with_properties_intel_via(
+        context,
+        properties,
+        flags,
+        size,
+        host_ptr,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn create_buffer_with_properties_intel_via(
     context: cl_context,
@@ -3133,6 +3646,42 @@ pub unsafe extern "system-unwind" fn get_supported_gl_texture_formats_intel<
             next,
             call,
         );
+    }
+    get_supported_gl_texture_formats_intel_via(
+        context,
+        flags,
+        image_type,
+        num_entries,
+        gl_formats,
+        num_texture_formats,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn get_supported_gl_texture_formats_intel_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    num_entries: cl_uint,
+    gl_formats: *mut cl_GLenum,
+    num_texture_formats: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[242]
+        .get::<clGetSupportedGLTextureFormatsINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                flags,
+                image_type,
+                num_entries,
+                gl_formats,
+                num_texture_formats,
+            ));
     }
     get_supported_gl_texture_formats_intel_via(
         context,
@@ -3269,6 +3818,45 @@ pub unsafe extern "system-unwind" fn get_supported_dx9_media_surface_formats_int
             next,
             call,
         );
+    }
+    get_supported_dx9_media_surface_formats_intel_via(
+        context,
+        flags,
+        image_type,
+        plane,
+        num_entries,
+        dx9_formats,
+        num_surface_formats,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn get_supported_dx9_media_surface_formats_intel_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    plane: cl_uint,
+    num_entries: cl_uint,
+    dx9_formats: *mut D3DFORMAT,
+    num_surface_formats: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[243]
+        .get::<clGetSupportedDX9MediaSurfaceFormatsINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                flags,
+                image_type,
+                plane,
+                num_entries,
+                dx9_formats,
+                num_surface_formats,
+            ));
     }
     get_supported_dx9_media_surface_formats_intel_via(
         context,
@@ -3423,6 +4011,42 @@ pub unsafe extern "system-unwind" fn get_supported_d3d10_texture_formats_intel<
     )
 }
 
+pub unsafe extern "system-unwind" fn get_supported_d3d10_texture_formats_intel_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    num_entries: cl_uint,
+    d3d10_formats: *mut DXGI_FORMAT,
+    num_texture_formats: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[244]
+        .get::<clGetSupportedD3D10TextureFormatsINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                flags,
+                image_type,
+                num_entries,
+                d3d10_formats,
+                num_texture_formats,
+            ));
+    }
+    get_supported_d3d10_texture_formats_intel_via(
+        context,
+        flags,
+        image_type,
+        num_entries,
+        d3d10_formats,
+        num_texture_formats,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_supported_d3d10_texture_formats_intel_via(
     context: cl_context,
@@ -3550,6 +4174,45 @@ pub unsafe extern "system-unwind" fn get_supported_d3d11_texture_formats_intel<
             next,
             call,
         );
+    }
+    get_supported_d3d11_texture_formats_intel_via(
+        context,
+        flags,
+        image_type,
+        plane,
+        num_entries,
+        d3d11_formats,
+        num_texture_formats,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn get_supported_d3d11_texture_formats_intel_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    plane: cl_uint,
+    num_entries: cl_uint,
+    d3d11_formats: *mut DXGI_FORMAT,
+    num_texture_formats: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[245]
+        .get::<clGetSupportedD3D11TextureFormatsINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                flags,
+                image_type,
+                plane,
+                num_entries,
+                d3d11_formats,
+                num_texture_formats,
+            ));
     }
     get_supported_d3d11_texture_formats_intel_via(
         context,
@@ -3696,6 +4359,45 @@ pub unsafe extern "system-unwind" fn get_supported_va_api_media_surface_formats_
             next,
             call,
         );
+    }
+    get_supported_va_api_media_surface_formats_intel_via(
+        context,
+        flags,
+        image_type,
+        plane,
+        num_entries,
+        va_api_formats,
+        num_surface_formats,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn get_supported_va_api_media_surface_formats_intel_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    image_type: cl_mem_object_type,
+    plane: cl_uint,
+    num_entries: cl_uint,
+    va_api_formats: *mut VAImageFormat,
+    num_surface_formats: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[246]
+        .get::<clGetSupportedVA_APIMediaSurfaceFormatsINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                flags,
+                image_type,
+                plane,
+                num_entries,
+                va_api_formats,
+                num_surface_formats,
+            ));
     }
     get_supported_va_api_media_surface_formats_intel_via(
         context,
@@ -3863,21 +4565,22 @@ pub unsafe extern "system-unwind" fn enqueue_read_host_pipe_intel_marking<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    if blocking_read == CL_FALSE
-        && let Some(next) = API.routes[247].get::<clEnqueueReadHostPipeINTEL_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[247].get::<clEnqueueReadHostPipeINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+        && (blocking_read == CL_FALSE || !busy.has_times_to_collect())
     {
-        return next(
-            command_queue,
-            program,
-            pipe_symbol,
-            blocking_read,
-            ptr,
-            size,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                program,
+                pipe_symbol,
+                blocking_read,
+                ptr,
+                size,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_read_host_pipe_intel_via(
         command_queue,
@@ -4080,21 +4783,22 @@ pub unsafe extern "system-unwind" fn enqueue_write_host_pipe_intel_marking<
     event_wait_list: *const cl_event,
     event: *mut cl_event,
 ) -> cl_int {
-    if blocking_write == CL_FALSE
-        && let Some(next) = API.routes[248].get::<clEnqueueWriteHostPipeINTEL_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+    if let Some(next) = API.routes[248].get::<clEnqueueWriteHostPipeINTEL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+        && (blocking_write == CL_FALSE || !busy.has_times_to_collect())
     {
-        return next(
-            command_queue,
-            program,
-            pipe_symbol,
-            blocking_write,
-            ptr,
-            size,
-            num_events_in_wait_list,
-            event_wait_list,
-            event,
-        );
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                program,
+                pipe_symbol,
+                blocking_write,
+                ptr,
+                size,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_write_host_pipe_intel_via(
         command_queue,

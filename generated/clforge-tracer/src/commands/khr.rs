@@ -84,6 +84,43 @@ unsafe extern "system-unwind" fn clGetDeviceIDsFromD3D10KHR(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_device_ids_from_d3d10_khr_marking<
+    const ROUTE: usize,
+>(
+    platform: cl_platform_id,
+    d3d_device_source: cl_d3d10_device_source_khr,
+    d3d_object: *mut c_void,
+    d3d_device_set: cl_d3d10_device_set_khr,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API.routes[0].get::<clGetDeviceIDsFromD3D10KHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                platform,
+                d3d_device_source,
+                d3d_object,
+                d3d_device_set,
+                num_entries,
+                devices,
+                num_devices,
+            ));
+    }
+    get_device_ids_from_d3d10_khr_via(
+        platform,
+        d3d_device_source,
+        d3d_object,
+        d3d_device_set,
+        num_entries,
+        devices,
+        num_devices,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_device_ids_from_d3d10_khr_via(
     platform: cl_platform_id,
@@ -218,6 +255,22 @@ unsafe extern "system-unwind" fn clCreateFromD3D10BufferKHR(
     create_from_d3d10_buffer_khr_via(context, flags, resource, errcode_ret, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn create_from_d3d10_buffer_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut ID3D10Buffer,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[1].get::<clCreateFromD3D10BufferKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, flags, resource, errcode_ret));
+    }
+    create_from_d3d10_buffer_khr_via(context, flags, resource, errcode_ret, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn create_from_d3d10_buffer_khr_via(
     context: cl_context,
@@ -346,6 +399,30 @@ unsafe extern "system-unwind" fn clCreateFromD3D10Texture2DKHR(
         subresource,
         errcode_ret,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn create_from_d3d10_texture_2d_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut ID3D10Texture2D,
+    subresource: UINT,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[2].get::<clCreateFromD3D10Texture2DKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, flags, resource, subresource, errcode_ret));
+    }
+    create_from_d3d10_texture_2d_khr_via(
+        context,
+        flags,
+        resource,
+        subresource,
+        errcode_ret,
+        ROUTE,
     )
 }
 
@@ -481,6 +558,30 @@ unsafe extern "system-unwind" fn clCreateFromD3D10Texture3DKHR(
         subresource,
         errcode_ret,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn create_from_d3d10_texture_3d_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut ID3D10Texture3D,
+    subresource: UINT,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[3].get::<clCreateFromD3D10Texture3DKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, flags, resource, subresource, errcode_ret));
+    }
+    create_from_d3d10_texture_3d_khr_via(
+        context,
+        flags,
+        resource,
+        subresource,
+        errcode_ret,
+        ROUTE,
     )
 }
 
@@ -631,6 +732,40 @@ unsafe extern "system-unwind" fn clEnqueueAcquireD3D10ObjectsKHR(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_acquire_d3d10_objects_khr_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[4].get::<clEnqueueAcquireD3D10ObjectsKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_acquire_d3d10_objects_khr_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -799,6 +934,40 @@ unsafe extern "system-unwind" fn clEnqueueReleaseD3D10ObjectsKHR(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_release_d3d10_objects_khr_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[5].get::<clEnqueueReleaseD3D10ObjectsKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_release_d3d10_objects_khr_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_release_d3d10_objects_khr_via(
     command_queue: cl_command_queue,
@@ -964,6 +1133,43 @@ unsafe extern "system-unwind" fn clGetDeviceIDsFromD3D11KHR(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_device_ids_from_d3d11_khr_marking<
+    const ROUTE: usize,
+>(
+    platform: cl_platform_id,
+    d3d_device_source: cl_d3d11_device_source_khr,
+    d3d_object: *mut c_void,
+    d3d_device_set: cl_d3d11_device_set_khr,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API.routes[6].get::<clGetDeviceIDsFromD3D11KHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                platform,
+                d3d_device_source,
+                d3d_object,
+                d3d_device_set,
+                num_entries,
+                devices,
+                num_devices,
+            ));
+    }
+    get_device_ids_from_d3d11_khr_via(
+        platform,
+        d3d_device_source,
+        d3d_object,
+        d3d_device_set,
+        num_entries,
+        devices,
+        num_devices,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_device_ids_from_d3d11_khr_via(
     platform: cl_platform_id,
@@ -1098,6 +1304,22 @@ unsafe extern "system-unwind" fn clCreateFromD3D11BufferKHR(
     create_from_d3d11_buffer_khr_via(context, flags, resource, errcode_ret, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn create_from_d3d11_buffer_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut ID3D11Buffer,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[7].get::<clCreateFromD3D11BufferKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, flags, resource, errcode_ret));
+    }
+    create_from_d3d11_buffer_khr_via(context, flags, resource, errcode_ret, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn create_from_d3d11_buffer_khr_via(
     context: cl_context,
@@ -1226,6 +1448,30 @@ unsafe extern "system-unwind" fn clCreateFromD3D11Texture2DKHR(
         subresource,
         errcode_ret,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn create_from_d3d11_texture_2d_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut ID3D11Texture2D,
+    subresource: UINT,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[8].get::<clCreateFromD3D11Texture2DKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, flags, resource, subresource, errcode_ret));
+    }
+    create_from_d3d11_texture_2d_khr_via(
+        context,
+        flags,
+        resource,
+        subresource,
+        errcode_ret,
+        ROUTE,
     )
 }
 
@@ -1361,6 +1607,30 @@ unsafe extern "system-unwind" fn clCreateFromD3D11Texture3DKHR(
         subresource,
         errcode_ret,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn create_from_d3d11_texture_3d_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    resource: *mut ID3D11Texture3D,
+    subresource: UINT,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[9].get::<clCreateFromD3D11Texture3DKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, flags, resource, subresource, errcode_ret));
+    }
+    create_from_d3d11_texture_3d_khr_via(
+        context,
+        flags,
+        resource,
+        subresource,
+        errcode_ret,
+        ROUTE,
     )
 }
 
@@ -1511,6 +1781,40 @@ unsafe extern "system-unwind" fn clEnqueueAcquireD3D11ObjectsKHR(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_acquire_d3d11_objects_khr_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[10].get::<clEnqueueAcquireD3D11ObjectsKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_acquire_d3d11_objects_khr_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -1677,6 +1981,40 @@ unsafe extern "system-unwind" fn clEnqueueReleaseD3D11ObjectsKHR(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_release_d3d11_objects_khr_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[11].get::<clEnqueueReleaseD3D11ObjectsKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_release_d3d11_objects_khr_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -1860,6 +2198,48 @@ unsafe extern "system-unwind" fn clGetDeviceIDsFromDX9MediaAdapterKHR(
     )
 }
 
+pub unsafe extern "system-unwind" fn get_device_ids_from_dx9_media_adapter_khr_marking<
+    const ROUTE: usize,
+>(
+    platform: cl_platform_id,
+    num_media_adapters: cl_uint,
+    media_adapter_type: *mut cl_dx9_media_adapter_type_khr,
+    media_adapters: *mut c_void,
+    media_adapter_set: cl_dx9_media_adapter_set_khr,
+    num_entries: cl_uint,
+    devices: *mut cl_device_id,
+    num_devices: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[12]
+        .get::<clGetDeviceIDsFromDX9MediaAdapterKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                platform,
+                num_media_adapters,
+                media_adapter_type,
+                media_adapters,
+                media_adapter_set,
+                num_entries,
+                devices,
+                num_devices,
+            ));
+    }
+    get_device_ids_from_dx9_media_adapter_khr_via(
+        platform,
+        num_media_adapters,
+        media_adapter_type,
+        media_adapters,
+        media_adapter_set,
+        num_entries,
+        devices,
+        num_devices,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_device_ids_from_dx9_media_adapter_khr_via(
     platform: cl_platform_id,
@@ -2032,6 +2412,40 @@ unsafe extern "system-unwind" fn clCreateFromDX9MediaSurfaceKHR(
     )
 }
 
+pub unsafe extern "system-unwind" fn create_from_dx9_media_surface_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    adapter_type: cl_dx9_media_adapter_type_khr,
+    surface_info: *mut c_void,
+    plane: cl_uint,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[13].get::<clCreateFromDX9MediaSurfaceKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                flags,
+                adapter_type,
+                surface_info,
+                plane,
+                errcode_ret,
+            ));
+    }
+    create_from_dx9_media_surface_khr_via(
+        context,
+        flags,
+        adapter_type,
+        surface_info,
+        plane,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn create_from_dx9_media_surface_khr_via(
     context: cl_context,
@@ -2183,6 +2597,42 @@ unsafe extern "system-unwind" fn clEnqueueAcquireDX9MediaSurfacesKHR(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_acquire_dx9_media_surfaces_khr_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[14]
+        .get::<clEnqueueAcquireDX9MediaSurfacesKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_acquire_dx9_media_surfaces_khr_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -2352,6 +2802,42 @@ unsafe extern "system-unwind" fn clEnqueueReleaseDX9MediaSurfacesKHR(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_release_dx9_media_surfaces_khr_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[15]
+        .get::<clEnqueueReleaseDX9MediaSurfacesKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_release_dx9_media_surfaces_khr_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_release_dx9_media_surfaces_khr_via(
     command_queue: cl_command_queue,
@@ -2479,6 +2965,22 @@ unsafe extern "system-unwind" fn clCreateEventFromEGLSyncKHR(
         return next(context, sync, display, errcode_ret);
     }
     create_event_from_egl_sync_khr_via(context, sync, display, errcode_ret, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn create_event_from_egl_sync_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    sync: CLeglSyncKHR,
+    display: CLeglDisplayKHR,
+    errcode_ret: *mut cl_int,
+) -> cl_event {
+    if let Some(next) = API.routes[20].get::<clCreateEventFromEGLSyncKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, sync, display, errcode_ret));
+    }
+    create_event_from_egl_sync_khr_via(context, sync, display, errcode_ret, ROUTE)
 }
 
 #[inline(never)]
@@ -2610,6 +3112,40 @@ unsafe extern "system-unwind" fn clCreateFromEGLImageKHR(
         properties,
         errcode_ret,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn create_from_egl_image_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    egldisplay: CLeglDisplayKHR,
+    eglimage: CLeglImageKHR,
+    flags: cl_mem_flags,
+    properties: *const cl_egl_image_properties_khr,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[21].get::<clCreateFromEGLImageKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                egldisplay,
+                eglimage,
+                flags,
+                properties,
+                errcode_ret,
+            ));
+    }
+    create_from_egl_image_khr_via(
+        context,
+        egldisplay,
+        eglimage,
+        flags,
+        properties,
+        errcode_ret,
+        ROUTE,
     )
 }
 
@@ -2760,6 +3296,40 @@ unsafe extern "system-unwind" fn clEnqueueAcquireEGLObjectsKHR(
         event_wait_list,
         event,
         STAND_IN,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_acquire_egl_objects_khr_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[22].get::<clEnqueueAcquireEGLObjectsKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_acquire_egl_objects_khr_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
     )
 }
 
@@ -2924,6 +3494,40 @@ unsafe extern "system-unwind" fn clEnqueueReleaseEGLObjectsKHR(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_release_egl_objects_khr_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[23].get::<clEnqueueReleaseEGLObjectsKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_release_egl_objects_khr_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_release_egl_objects_khr_via(
     command_queue: cl_command_queue,
@@ -3038,6 +3642,22 @@ pub unsafe extern "system-unwind" fn create_program_with_il_khr<const ROUTE: usi
     create_program_with_il_khr_via(context, il, length, errcode_ret, ROUTE)
 }
 
+pub unsafe extern "system-unwind" fn create_program_with_il_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    il: *const c_void,
+    length: usize,
+    errcode_ret: *mut cl_int,
+) -> cl_program {
+    if let Some(next) = API.routes[30].get::<clCreateProgramWithILKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, il, length, errcode_ret));
+    }
+    create_program_with_il_khr_via(context, il, length, errcode_ret, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn create_program_with_il_khr_via(
     context: cl_context,
@@ -3111,6 +3731,17 @@ pub unsafe extern "system-unwind" fn terminate_context_khr<const ROUTE: usize>(
     terminate_context_khr_via(context, ROUTE)
 }
 
+pub unsafe extern "system-unwind" fn terminate_context_khr_marking<const ROUTE: usize>(
+    context: cl_context,
+) -> cl_int {
+    if let Some(next) = API.routes[31].get::<clTerminateContextKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context));
+    }
+    terminate_context_khr_via(context, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn terminate_context_khr_via(context: cl_context, route: usize) -> cl_int {
     let Some(next) = API.next::<clTerminateContextKHR_fn>(31, route, context.cast())
@@ -3168,6 +3799,30 @@ pub unsafe extern "system-unwind" fn create_command_queue_with_properties_khr<
             next,
             call,
         );
+    }
+    create_command_queue_with_properties_khr_via(
+        context,
+        device,
+        properties,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn create_command_queue_with_properties_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    device: cl_device_id,
+    properties: *const cl_queue_properties_khr,
+    errcode_ret: *mut cl_int,
+) -> cl_command_queue {
+    if let Some(next) = API
+        .routes[32]
+        .get::<clCreateCommandQueueWithPropertiesKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.is_timing()
+    {
+        return busy.pass_on(|| next(context, device, properties, errcode_ret));
     }
     create_command_queue_with_properties_khr_via(
         context,
@@ -3354,18 +4009,19 @@ pub unsafe extern "system-unwind" fn get_kernel_sub_group_info_khr_marking<
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[41].get::<clGetKernelSubGroupInfoKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            in_kernel,
-            in_device,
-            param_name,
-            input_value_size,
-            input_value,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                in_kernel,
+                in_device,
+                param_name,
+                input_value_size,
+                input_value,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_kernel_sub_group_info_khr_via(
         in_kernel,
@@ -3525,6 +4181,42 @@ pub unsafe extern "system-unwind" fn get_kernel_suggested_local_work_size_khr<
     )
 }
 
+pub unsafe extern "system-unwind" fn get_kernel_suggested_local_work_size_khr_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    kernel: cl_kernel,
+    work_dim: cl_uint,
+    global_work_offset: *const usize,
+    global_work_size: *const usize,
+    suggested_local_work_size: *mut usize,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[42]
+        .get::<clGetKernelSuggestedLocalWorkSizeKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                kernel,
+                work_dim,
+                global_work_offset,
+                global_work_size,
+                suggested_local_work_size,
+            ));
+    }
+    get_kernel_suggested_local_work_size_khr_via(
+        command_queue,
+        kernel,
+        work_dim,
+        global_work_offset,
+        global_work_size,
+        suggested_local_work_size,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn get_kernel_suggested_local_work_size_khr_via(
     command_queue: cl_command_queue,
@@ -3630,6 +4322,23 @@ pub unsafe extern "system-unwind" fn create_semaphore_with_properties_khr<
             next,
             call,
         );
+    }
+    create_semaphore_with_properties_khr_via(context, sema_props, errcode_ret, ROUTE)
+}
+
+pub unsafe extern "system-unwind" fn create_semaphore_with_properties_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    sema_props: *const cl_semaphore_properties_khr,
+    errcode_ret: *mut cl_int,
+) -> cl_semaphore_khr {
+    if let Some(next) = API
+        .routes[43]
+        .get::<clCreateSemaphoreWithPropertiesKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, sema_props, errcode_ret));
     }
     create_semaphore_with_properties_khr_via(context, sema_props, errcode_ret, ROUTE)
 }
@@ -3743,6 +4452,43 @@ pub unsafe extern "system-unwind" fn enqueue_wait_semaphores_khr<const ROUTE: us
             next,
             call,
         );
+    }
+    enqueue_wait_semaphores_khr_via(
+        command_queue,
+        num_sema_objects,
+        sema_objects,
+        sema_payload_list,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_wait_semaphores_khr_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_sema_objects: cl_uint,
+    sema_objects: *const cl_semaphore_khr,
+    sema_payload_list: *const cl_semaphore_payload_khr,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[44].get::<clEnqueueWaitSemaphoresKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_sema_objects,
+                sema_objects,
+                sema_payload_list,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_wait_semaphores_khr_via(
         command_queue,
@@ -3894,6 +4640,43 @@ pub unsafe extern "system-unwind" fn enqueue_signal_semaphores_khr<const ROUTE: 
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_signal_semaphores_khr_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_sema_objects: cl_uint,
+    sema_objects: *const cl_semaphore_khr,
+    sema_payload_list: *const cl_semaphore_payload_khr,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[45].get::<clEnqueueSignalSemaphoresKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_sema_objects,
+                sema_objects,
+                sema_payload_list,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_signal_semaphores_khr_via(
+        command_queue,
+        num_sema_objects,
+        sema_objects,
+        sema_payload_list,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_signal_semaphores_khr_via(
     command_queue: cl_command_queue,
@@ -4032,15 +4815,16 @@ pub unsafe extern "system-unwind" fn get_semaphore_info_khr_marking<const ROUTE:
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[46].get::<clGetSemaphoreInfoKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            sema_object,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                sema_object,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_semaphore_info_khr_via(
         sema_object,
@@ -4148,6 +4932,17 @@ pub unsafe extern "system-unwind" fn release_semaphore_khr<const ROUTE: usize>(
     release_semaphore_khr_via(sema_object, ROUTE)
 }
 
+pub unsafe extern "system-unwind" fn release_semaphore_khr_marking<const ROUTE: usize>(
+    sema_object: cl_semaphore_khr,
+) -> cl_int {
+    if let Some(next) = API.routes[47].get::<clReleaseSemaphoreKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.has_times_to_collect()
+    {
+        return busy.pass_on(|| next(sema_object));
+    }
+    release_semaphore_khr_via(sema_object, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn release_semaphore_khr_via(
     sema_object: cl_semaphore_khr,
@@ -4201,9 +4996,9 @@ pub unsafe extern "system-unwind" fn retain_semaphore_khr_marking<const ROUTE: u
     sema_object: cl_semaphore_khr,
 ) -> cl_int {
     if let Some(next) = API.routes[48].get::<clRetainSemaphoreKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(sema_object);
+        return busy.pass_on(|| next(sema_object));
     }
     retain_semaphore_khr_via(sema_object, ROUTE)
 }
@@ -4274,6 +5069,40 @@ pub unsafe extern "system-unwind" fn get_semaphore_handle_for_type_khr<
             next,
             call,
         );
+    }
+    get_semaphore_handle_for_type_khr_via(
+        sema_object,
+        device,
+        handle_type,
+        handle_size,
+        handle_ptr,
+        handle_size_ret,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn get_semaphore_handle_for_type_khr_marking<
+    const ROUTE: usize,
+>(
+    sema_object: cl_semaphore_khr,
+    device: cl_device_id,
+    handle_type: cl_external_semaphore_handle_type_khr,
+    handle_size: usize,
+    handle_ptr: *mut c_void,
+    handle_size_ret: *mut usize,
+) -> cl_int {
+    if let Some(next) = API.routes[49].get::<clGetSemaphoreHandleForTypeKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                sema_object,
+                device,
+                handle_type,
+                handle_size,
+                handle_ptr,
+                handle_size_ret,
+            ));
     }
     get_semaphore_handle_for_type_khr_via(
         sema_object,
@@ -4396,6 +5225,21 @@ pub unsafe extern "system-unwind" fn re_import_semaphore_sync_fd_khr<const ROUTE
     re_import_semaphore_sync_fd_khr_via(sema_object, reimport_props, fd, ROUTE)
 }
 
+pub unsafe extern "system-unwind" fn re_import_semaphore_sync_fd_khr_marking<
+    const ROUTE: usize,
+>(
+    sema_object: cl_semaphore_khr,
+    reimport_props: *mut cl_semaphore_reimport_properties_khr,
+    fd: i32,
+) -> cl_int {
+    if let Some(next) = API.routes[50].get::<clReImportSemaphoreSyncFdKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(sema_object, reimport_props, fd));
+    }
+    re_import_semaphore_sync_fd_khr_via(sema_object, reimport_props, fd, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn re_import_semaphore_sync_fd_khr_via(
     sema_object: cl_semaphore_khr,
@@ -4476,6 +5320,42 @@ pub unsafe extern "system-unwind" fn enqueue_acquire_external_mem_objects_khr<
             next,
             call,
         );
+    }
+    enqueue_acquire_external_mem_objects_khr_via(
+        command_queue,
+        num_mem_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_acquire_external_mem_objects_khr_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_mem_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[51]
+        .get::<clEnqueueAcquireExternalMemObjectsKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_mem_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_acquire_external_mem_objects_khr_via(
         command_queue,
@@ -4622,6 +5502,42 @@ pub unsafe extern "system-unwind" fn enqueue_release_external_mem_objects_khr<
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_release_external_mem_objects_khr_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_mem_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API
+        .routes[52]
+        .get::<clEnqueueReleaseExternalMemObjectsKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_mem_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_release_external_mem_objects_khr_via(
+        command_queue,
+        num_mem_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_release_external_mem_objects_khr_via(
     command_queue: cl_command_queue,
@@ -4746,6 +5662,17 @@ unsafe extern "system-unwind" fn clCreateEventFromGLsyncKHR(
         return next(context, sync, errcode_ret);
     }
     create_event_from_gl_sync_khr_via(context, sync, errcode_ret, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn create_event_from_gl_sync_khr_marking<
+    const ROUTE: usize,
+>(context: cl_context, sync: cl_GLsync, errcode_ret: *mut cl_int) -> cl_event {
+    if let Some(next) = API.routes[67].get::<clCreateEventFromGLsyncKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, sync, errcode_ret));
+    }
+    create_event_from_gl_sync_khr_via(context, sync, errcode_ret, ROUTE)
 }
 
 #[inline(never)]
@@ -4878,15 +5805,16 @@ pub unsafe extern "system-unwind" fn get_gl_context_info_khr_marking<const ROUTE
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[68].get::<clGetGLContextInfoKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            properties,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                properties,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_gl_context_info_khr_via(
         properties,
@@ -5019,6 +5947,20 @@ unsafe extern "system-unwind" fn clCreateFromGLBuffer(
     create_from_gl_buffer_via(context, flags, bufobj, errcode_ret, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn create_from_gl_buffer_marking<const ROUTE: usize>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    bufobj: cl_GLuint,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[69].get::<clCreateFromGLBuffer_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, flags, bufobj, errcode_ret));
+    }
+    create_from_gl_buffer_via(context, flags, bufobj, errcode_ret, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn create_from_gl_buffer_via(
     context: cl_context,
@@ -5143,6 +6085,31 @@ unsafe extern "system-unwind" fn clCreateFromGLTexture(
     )
 }
 
+pub unsafe extern "system-unwind" fn create_from_gl_texture_marking<const ROUTE: usize>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    target: cl_GLenum,
+    miplevel: cl_GLint,
+    texture: cl_GLuint,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[70].get::<clCreateFromGLTexture_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(context, flags, target, miplevel, texture, errcode_ret));
+    }
+    create_from_gl_texture_via(
+        context,
+        flags,
+        target,
+        miplevel,
+        texture,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn create_from_gl_texture_via(
     context: cl_context,
@@ -5260,6 +6227,22 @@ unsafe extern "system-unwind" fn clCreateFromGLRenderbuffer(
     create_from_gl_renderbuffer_via(context, flags, renderbuffer, errcode_ret, STAND_IN)
 }
 
+pub unsafe extern "system-unwind" fn create_from_gl_renderbuffer_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    renderbuffer: cl_GLuint,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[71].get::<clCreateFromGLRenderbuffer_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, flags, renderbuffer, errcode_ret));
+    }
+    create_from_gl_renderbuffer_via(context, flags, renderbuffer, errcode_ret, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn create_from_gl_renderbuffer_via(
     context: cl_context,
@@ -5362,6 +6345,19 @@ unsafe extern "system-unwind" fn clGetGLObjectInfo(
         return next(memobj, gl_object_type, gl_object_name);
     }
     get_gl_object_info_via(memobj, gl_object_type, gl_object_name, STAND_IN)
+}
+
+pub unsafe extern "system-unwind" fn get_gl_object_info_marking<const ROUTE: usize>(
+    memobj: cl_mem,
+    gl_object_type: *mut cl_gl_object_type,
+    gl_object_name: *mut cl_GLuint,
+) -> cl_int {
+    if let Some(next) = API.routes[72].get::<clGetGLObjectInfo_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(memobj, gl_object_type, gl_object_name));
+    }
+    get_gl_object_info_via(memobj, gl_object_type, gl_object_name, ROUTE)
 }
 
 #[inline(never)]
@@ -5484,15 +6480,16 @@ pub unsafe extern "system-unwind" fn get_gl_texture_info_marking<const ROUTE: us
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[73].get::<clGetGLTextureInfo_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            memobj,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                memobj,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_gl_texture_info_via(
         memobj,
@@ -5656,6 +6653,40 @@ unsafe extern "system-unwind" fn clEnqueueAcquireGLObjects(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_acquire_gl_objects_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[74].get::<clEnqueueAcquireGLObjects_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_acquire_gl_objects_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_acquire_gl_objects_via(
     command_queue: cl_command_queue,
@@ -5814,6 +6845,40 @@ unsafe extern "system-unwind" fn clEnqueueReleaseGLObjects(
     )
 }
 
+pub unsafe extern "system-unwind" fn enqueue_release_gl_objects_marking<
+    const ROUTE: usize,
+>(
+    command_queue: cl_command_queue,
+    num_objects: cl_uint,
+    mem_objects: *const cl_mem,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[75].get::<clEnqueueReleaseGLObjects_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_queue,
+                num_objects,
+                mem_objects,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
+    }
+    enqueue_release_gl_objects_via(
+        command_queue,
+        num_objects,
+        mem_objects,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn enqueue_release_gl_objects_via(
     command_queue: cl_command_queue,
@@ -5965,6 +7030,33 @@ unsafe extern "system-unwind" fn clCreateFromGLTexture2D(
     )
 }
 
+pub unsafe extern "system-unwind" fn create_from_gl_texture_2d_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    target: cl_GLenum,
+    miplevel: cl_GLint,
+    texture: cl_GLuint,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[76].get::<clCreateFromGLTexture2D_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(context, flags, target, miplevel, texture, errcode_ret));
+    }
+    create_from_gl_texture_2d_via(
+        context,
+        flags,
+        target,
+        miplevel,
+        texture,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn create_from_gl_texture_2d_via(
     context: cl_context,
@@ -6105,6 +7197,33 @@ unsafe extern "system-unwind" fn clCreateFromGLTexture3D(
     )
 }
 
+pub unsafe extern "system-unwind" fn create_from_gl_texture_3d_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    flags: cl_mem_flags,
+    target: cl_GLenum,
+    miplevel: cl_GLint,
+    texture: cl_GLuint,
+    errcode_ret: *mut cl_int,
+) -> cl_mem {
+    if let Some(next) = API.routes[77].get::<clCreateFromGLTexture3D_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(context, flags, target, miplevel, texture, errcode_ret));
+    }
+    create_from_gl_texture_3d_via(
+        context,
+        flags,
+        target,
+        miplevel,
+        texture,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn create_from_gl_texture_3d_via(
     context: cl_context,
@@ -6208,6 +7327,22 @@ pub unsafe extern "system-unwind" fn create_command_buffer_khr<const ROUTE: usiz
     create_command_buffer_khr_via(num_queues, queues, properties, errcode_ret, ROUTE)
 }
 
+pub unsafe extern "system-unwind" fn create_command_buffer_khr_marking<
+    const ROUTE: usize,
+>(
+    num_queues: cl_uint,
+    queues: *const cl_command_queue,
+    properties: *const cl_command_buffer_properties_khr,
+    errcode_ret: *mut cl_int,
+) -> cl_command_buffer_khr {
+    if let Some(next) = API.routes[95].get::<clCreateCommandBufferKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(num_queues, queues, properties, errcode_ret));
+    }
+    create_command_buffer_khr_via(num_queues, queues, properties, errcode_ret, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn create_command_buffer_khr_via(
     num_queues: cl_uint,
@@ -6289,6 +7424,17 @@ pub unsafe extern "system-unwind" fn finalize_command_buffer_khr<const ROUTE: us
     finalize_command_buffer_khr_via(command_buffer, ROUTE)
 }
 
+pub unsafe extern "system-unwind" fn finalize_command_buffer_khr_marking<
+    const ROUTE: usize,
+>(command_buffer: cl_command_buffer_khr) -> cl_int {
+    if let Some(next) = API.routes[96].get::<clFinalizeCommandBufferKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(command_buffer));
+    }
+    finalize_command_buffer_khr_via(command_buffer, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn finalize_command_buffer_khr_via(
     command_buffer: cl_command_buffer_khr,
@@ -6340,9 +7486,9 @@ pub unsafe extern "system-unwind" fn retain_command_buffer_khr_marking<
     const ROUTE: usize,
 >(command_buffer: cl_command_buffer_khr) -> cl_int {
     if let Some(next) = API.routes[97].get::<clRetainCommandBufferKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(command_buffer);
+        return busy.pass_on(|| next(command_buffer));
     }
     retain_command_buffer_khr_via(command_buffer, ROUTE)
 }
@@ -6390,6 +7536,17 @@ pub unsafe extern "system-unwind" fn release_command_buffer_khr<const ROUTE: usi
         && let Some(call) = Call::begin_usual()
     {
         return release_command_buffer_khr_recording(command_buffer, next, call);
+    }
+    release_command_buffer_khr_via(command_buffer, ROUTE)
+}
+
+pub unsafe extern "system-unwind" fn release_command_buffer_khr_marking<
+    const ROUTE: usize,
+>(command_buffer: cl_command_buffer_khr) -> cl_int {
+    if let Some(next) = API.routes[98].get::<clReleaseCommandBufferKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark() && !busy.has_times_to_collect()
+    {
+        return busy.pass_on(|| next(command_buffer));
     }
     release_command_buffer_khr_via(command_buffer, ROUTE)
 }
@@ -6458,6 +7615,40 @@ pub unsafe extern "system-unwind" fn enqueue_command_buffer_khr<const ROUTE: usi
             next,
             call,
         );
+    }
+    enqueue_command_buffer_khr_via(
+        num_queues,
+        queues,
+        command_buffer,
+        num_events_in_wait_list,
+        event_wait_list,
+        event,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn enqueue_command_buffer_khr_marking<
+    const ROUTE: usize,
+>(
+    num_queues: cl_uint,
+    queues: *mut cl_command_queue,
+    command_buffer: cl_command_buffer_khr,
+    num_events_in_wait_list: cl_uint,
+    event_wait_list: *const cl_event,
+    event: *mut cl_event,
+) -> cl_int {
+    if let Some(next) = API.routes[99].get::<clEnqueueCommandBufferKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                num_queues,
+                queues,
+                command_buffer,
+                num_events_in_wait_list,
+                event_wait_list,
+                event,
+            ));
     }
     enqueue_command_buffer_khr_via(
         num_queues,
@@ -6599,6 +7790,43 @@ pub unsafe extern "system-unwind" fn command_barrier_with_wait_list_khr<
             next,
             call,
         );
+    }
+    command_barrier_with_wait_list_khr_via(
+        command_buffer,
+        command_queue,
+        properties,
+        num_sync_points_in_wait_list,
+        sync_point_wait_list,
+        sync_point,
+        mutable_handle,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn command_barrier_with_wait_list_khr_marking<
+    const ROUTE: usize,
+>(
+    command_buffer: cl_command_buffer_khr,
+    command_queue: cl_command_queue,
+    properties: *const cl_command_properties_khr,
+    num_sync_points_in_wait_list: cl_uint,
+    sync_point_wait_list: *const cl_sync_point_khr,
+    sync_point: *mut cl_sync_point_khr,
+    mutable_handle: *mut cl_mutable_command_khr,
+) -> cl_int {
+    if let Some(next) = API.routes[100].get::<clCommandBarrierWithWaitListKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_buffer,
+                command_queue,
+                properties,
+                num_sync_points_in_wait_list,
+                sync_point_wait_list,
+                sync_point,
+                mutable_handle,
+            ));
     }
     command_barrier_with_wait_list_khr_via(
         command_buffer,
@@ -6780,22 +8008,23 @@ pub unsafe extern "system-unwind" fn command_copy_buffer_khr_marking<const ROUTE
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
     if let Some(next) = API.routes[101].get::<clCommandCopyBufferKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_buffer,
-            command_queue,
-            properties,
-            src_buffer,
-            dst_buffer,
-            src_offset,
-            dst_offset,
-            size,
-            num_sync_points_in_wait_list,
-            sync_point_wait_list,
-            sync_point,
-            mutable_handle,
-        );
+        return busy
+            .pass_on(|| next(
+                command_buffer,
+                command_queue,
+                properties,
+                src_buffer,
+                dst_buffer,
+                src_offset,
+                dst_offset,
+                size,
+                num_sync_points_in_wait_list,
+                sync_point_wait_list,
+                sync_point,
+                mutable_handle,
+            ));
     }
     command_copy_buffer_khr_via(
         command_buffer,
@@ -7033,26 +8262,27 @@ pub unsafe extern "system-unwind" fn command_copy_buffer_rect_khr_marking<
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
     if let Some(next) = API.routes[102].get::<clCommandCopyBufferRectKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_buffer,
-            command_queue,
-            properties,
-            src_buffer,
-            dst_buffer,
-            src_origin,
-            dst_origin,
-            region,
-            src_row_pitch,
-            src_slice_pitch,
-            dst_row_pitch,
-            dst_slice_pitch,
-            num_sync_points_in_wait_list,
-            sync_point_wait_list,
-            sync_point,
-            mutable_handle,
-        );
+        return busy
+            .pass_on(|| next(
+                command_buffer,
+                command_queue,
+                properties,
+                src_buffer,
+                dst_buffer,
+                src_origin,
+                dst_origin,
+                region,
+                src_row_pitch,
+                src_slice_pitch,
+                dst_row_pitch,
+                dst_slice_pitch,
+                num_sync_points_in_wait_list,
+                sync_point_wait_list,
+                sync_point,
+                mutable_handle,
+            ));
     }
     command_copy_buffer_rect_khr_via(
         command_buffer,
@@ -7302,22 +8532,23 @@ pub unsafe extern "system-unwind" fn command_copy_buffer_to_image_khr_marking<
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
     if let Some(next) = API.routes[103].get::<clCommandCopyBufferToImageKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_buffer,
-            command_queue,
-            properties,
-            src_buffer,
-            dst_image,
-            src_offset,
-            dst_origin,
-            region,
-            num_sync_points_in_wait_list,
-            sync_point_wait_list,
-            sync_point,
-            mutable_handle,
-        );
+        return busy
+            .pass_on(|| next(
+                command_buffer,
+                command_queue,
+                properties,
+                src_buffer,
+                dst_image,
+                src_offset,
+                dst_origin,
+                region,
+                num_sync_points_in_wait_list,
+                sync_point_wait_list,
+                sync_point,
+                mutable_handle,
+            ));
     }
     command_copy_buffer_to_image_khr_via(
         command_buffer,
@@ -7534,22 +8765,23 @@ pub unsafe extern "system-unwind" fn command_copy_image_khr_marking<const ROUTE:
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
     if let Some(next) = API.routes[104].get::<clCommandCopyImageKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_buffer,
-            command_queue,
-            properties,
-            src_image,
-            dst_image,
-            src_origin,
-            dst_origin,
-            region,
-            num_sync_points_in_wait_list,
-            sync_point_wait_list,
-            sync_point,
-            mutable_handle,
-        );
+        return busy
+            .pass_on(|| next(
+                command_buffer,
+                command_queue,
+                properties,
+                src_image,
+                dst_image,
+                src_origin,
+                dst_origin,
+                region,
+                num_sync_points_in_wait_list,
+                sync_point_wait_list,
+                sync_point,
+                mutable_handle,
+            ));
     }
     command_copy_image_khr_via(
         command_buffer,
@@ -7771,22 +9003,23 @@ pub unsafe extern "system-unwind" fn command_copy_image_to_buffer_khr_marking<
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
     if let Some(next) = API.routes[105].get::<clCommandCopyImageToBufferKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_buffer,
-            command_queue,
-            properties,
-            src_image,
-            dst_buffer,
-            src_origin,
-            region,
-            dst_offset,
-            num_sync_points_in_wait_list,
-            sync_point_wait_list,
-            sync_point,
-            mutable_handle,
-        );
+        return busy
+            .pass_on(|| next(
+                command_buffer,
+                command_queue,
+                properties,
+                src_image,
+                dst_buffer,
+                src_origin,
+                region,
+                dst_offset,
+                num_sync_points_in_wait_list,
+                sync_point_wait_list,
+                sync_point,
+                mutable_handle,
+            ));
     }
     command_copy_image_to_buffer_khr_via(
         command_buffer,
@@ -8003,22 +9236,23 @@ pub unsafe extern "system-unwind" fn command_fill_buffer_khr_marking<const ROUTE
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
     if let Some(next) = API.routes[106].get::<clCommandFillBufferKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_buffer,
-            command_queue,
-            properties,
-            buffer,
-            pattern,
-            pattern_size,
-            offset,
-            size,
-            num_sync_points_in_wait_list,
-            sync_point_wait_list,
-            sync_point,
-            mutable_handle,
-        );
+        return busy
+            .pass_on(|| next(
+                command_buffer,
+                command_queue,
+                properties,
+                buffer,
+                pattern,
+                pattern_size,
+                offset,
+                size,
+                num_sync_points_in_wait_list,
+                sync_point_wait_list,
+                sync_point,
+                mutable_handle,
+            ));
     }
     command_fill_buffer_khr_via(
         command_buffer,
@@ -8229,21 +9463,22 @@ pub unsafe extern "system-unwind" fn command_fill_image_khr_marking<const ROUTE:
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
     if let Some(next) = API.routes[107].get::<clCommandFillImageKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_buffer,
-            command_queue,
-            properties,
-            image,
-            fill_color,
-            origin,
-            region,
-            num_sync_points_in_wait_list,
-            sync_point_wait_list,
-            sync_point,
-            mutable_handle,
-        );
+        return busy
+            .pass_on(|| next(
+                command_buffer,
+                command_queue,
+                properties,
+                image,
+                fill_color,
+                origin,
+                region,
+                num_sync_points_in_wait_list,
+                sync_point_wait_list,
+                sync_point,
+                mutable_handle,
+            ));
     }
     command_fill_image_khr_via(
         command_buffer,
@@ -8455,22 +9690,23 @@ pub unsafe extern "system-unwind" fn command_nd_range_kernel_khr_marking<
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
     if let Some(next) = API.routes[108].get::<clCommandNDRangeKernelKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_buffer,
-            command_queue,
-            properties,
-            kernel,
-            work_dim,
-            global_work_offset,
-            global_work_size,
-            local_work_size,
-            num_sync_points_in_wait_list,
-            sync_point_wait_list,
-            sync_point,
-            mutable_handle,
-        );
+        return busy
+            .pass_on(|| next(
+                command_buffer,
+                command_queue,
+                properties,
+                kernel,
+                work_dim,
+                global_work_offset,
+                global_work_size,
+                local_work_size,
+                num_sync_points_in_wait_list,
+                sync_point_wait_list,
+                sync_point,
+                mutable_handle,
+            ));
     }
     command_nd_range_kernel_khr_via(
         command_buffer,
@@ -8676,20 +9912,21 @@ pub unsafe extern "system-unwind" fn command_svm_memcpy_khr_marking<const ROUTE:
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
     if let Some(next) = API.routes[109].get::<clCommandSVMMemcpyKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_buffer,
-            command_queue,
-            properties,
-            dst_ptr,
-            src_ptr,
-            size,
-            num_sync_points_in_wait_list,
-            sync_point_wait_list,
-            sync_point,
-            mutable_handle,
-        );
+        return busy
+            .pass_on(|| next(
+                command_buffer,
+                command_queue,
+                properties,
+                dst_ptr,
+                src_ptr,
+                size,
+                num_sync_points_in_wait_list,
+                sync_point_wait_list,
+                sync_point,
+                mutable_handle,
+            ));
     }
     command_svm_memcpy_khr_via(
         command_buffer,
@@ -8888,21 +10125,22 @@ pub unsafe extern "system-unwind" fn command_svm_mem_fill_khr_marking<
     mutable_handle: *mut cl_mutable_command_khr,
 ) -> cl_int {
     if let Some(next) = API.routes[110].get::<clCommandSVMMemFillKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_buffer,
-            command_queue,
-            properties,
-            svm_ptr,
-            pattern,
-            pattern_size,
-            size,
-            num_sync_points_in_wait_list,
-            sync_point_wait_list,
-            sync_point,
-            mutable_handle,
-        );
+        return busy
+            .pass_on(|| next(
+                command_buffer,
+                command_queue,
+                properties,
+                svm_ptr,
+                pattern,
+                pattern_size,
+                size,
+                num_sync_points_in_wait_list,
+                sync_point_wait_list,
+                sync_point,
+                mutable_handle,
+            ));
     }
     command_svm_mem_fill_khr_via(
         command_buffer,
@@ -9078,15 +10316,16 @@ pub unsafe extern "system-unwind" fn get_command_buffer_info_khr_marking<
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[111].get::<clGetCommandBufferInfoKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command_buffer,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                command_buffer,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_command_buffer_info_khr_via(
         command_buffer,
@@ -9203,6 +10442,28 @@ pub unsafe extern "system-unwind" fn update_mutable_commands_khr<const ROUTE: us
             next,
             call,
         );
+    }
+    update_mutable_commands_khr_via(
+        command_buffer,
+        num_configs,
+        config_types,
+        configs,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn update_mutable_commands_khr_marking<
+    const ROUTE: usize,
+>(
+    command_buffer: cl_command_buffer_khr,
+    num_configs: cl_uint,
+    config_types: *const cl_command_buffer_update_type_khr,
+    configs: *mut *const c_void,
+) -> cl_int {
+    if let Some(next) = API.routes[112].get::<clUpdateMutableCommandsKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(command_buffer, num_configs, config_types, configs));
     }
     update_mutable_commands_khr_via(
         command_buffer,
@@ -9378,15 +10639,16 @@ pub unsafe extern "system-unwind" fn get_mutable_command_info_khr_marking<
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[113].get::<clGetMutableCommandInfoKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            command,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                command,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_mutable_command_info_khr_via(
         command,
@@ -9515,6 +10777,46 @@ pub unsafe extern "system-unwind" fn remap_command_buffer_khr<const ROUTE: usize
             next,
             call,
         );
+    }
+    remap_command_buffer_khr_via(
+        command_buffer,
+        automatic,
+        num_queues,
+        queues,
+        num_handles,
+        handles,
+        handles_ret,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn remap_command_buffer_khr_marking<
+    const ROUTE: usize,
+>(
+    command_buffer: cl_command_buffer_khr,
+    automatic: cl_bool,
+    num_queues: cl_uint,
+    queues: *const cl_command_queue,
+    num_handles: cl_uint,
+    handles: *const cl_mutable_command_khr,
+    handles_ret: *mut cl_mutable_command_khr,
+    errcode_ret: *mut cl_int,
+) -> cl_command_buffer_khr {
+    if let Some(next) = API.routes[114].get::<clRemapCommandBufferKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                command_buffer,
+                automatic,
+                num_queues,
+                queues,
+                num_handles,
+                handles,
+                handles_ret,
+                errcode_ret,
+            ));
     }
     remap_command_buffer_khr_via(
         command_buffer,
@@ -9669,6 +10971,31 @@ pub unsafe extern "system-unwind" fn svm_alloc_with_properties_khr<const ROUTE: 
     )
 }
 
+pub unsafe extern "system-unwind" fn svm_alloc_with_properties_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    properties: *const cl_svm_alloc_properties_khr,
+    svm_type_index: cl_uint,
+    size: usize,
+    errcode_ret: *mut cl_int,
+) -> *mut c_void {
+    if let Some(next) = API.routes[116].get::<clSVMAllocWithPropertiesKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(context, properties, svm_type_index, size, errcode_ret));
+    }
+    svm_alloc_with_properties_khr_via(
+        context,
+        properties,
+        svm_type_index,
+        size,
+        errcode_ret,
+        ROUTE,
+    )
+}
+
 #[inline(never)]
 unsafe fn svm_alloc_with_properties_khr_via(
     context: cl_context,
@@ -9767,6 +11094,22 @@ pub unsafe extern "system-unwind" fn svm_free_with_properties_khr<const ROUTE: u
             next,
             call,
         );
+    }
+    svm_free_with_properties_khr_via(context, properties, flags, ptr, ROUTE)
+}
+
+pub unsafe extern "system-unwind" fn svm_free_with_properties_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    properties: *const cl_svm_free_properties_khr,
+    flags: cl_svm_free_flags_khr,
+    ptr: *mut c_void,
+) -> cl_int {
+    if let Some(next) = API.routes[117].get::<clSVMFreeWithPropertiesKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, properties, flags, ptr));
     }
     svm_free_with_properties_khr_via(context, properties, flags, ptr, ROUTE)
 }
@@ -9875,17 +11218,18 @@ pub unsafe extern "system-unwind" fn get_svm_pointer_info_khr_marking<
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[118].get::<clGetSVMPointerInfoKHR_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            context,
-            device,
-            ptr,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                context,
+                device,
+                ptr,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_svm_pointer_info_khr_via(
         context,
@@ -10026,6 +11370,40 @@ pub unsafe extern "system-unwind" fn get_svm_suggested_type_index_khr<
             next,
             call,
         );
+    }
+    get_svm_suggested_type_index_khr_via(
+        context,
+        required_capabilities,
+        desired_capabilities,
+        properties,
+        size,
+        suggested_svm_type_index,
+        ROUTE,
+    )
+}
+
+pub unsafe extern "system-unwind" fn get_svm_suggested_type_index_khr_marking<
+    const ROUTE: usize,
+>(
+    context: cl_context,
+    required_capabilities: cl_svm_capabilities_khr,
+    desired_capabilities: cl_svm_capabilities_khr,
+    properties: *const cl_svm_alloc_properties_khr,
+    size: usize,
+    suggested_svm_type_index: *mut cl_uint,
+) -> cl_int {
+    if let Some(next) = API.routes[119].get::<clGetSVMSuggestedTypeIndexKHR_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy
+            .pass_on(|| next(
+                context,
+                required_capabilities,
+                desired_capabilities,
+                properties,
+                size,
+                suggested_svm_type_index,
+            ));
     }
     get_svm_suggested_type_index_khr_via(
         context,

@@ -48,9 +48,15 @@ pub unsafe extern "system-unwind" fn get_icd_loader_info_oclicd_marking<
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[241].get::<clGetICDLoaderInfoOCLICD_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(param_name, param_value_size, param_value, param_value_size_ret);
+        return busy
+            .pass_on(|| next(
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_icd_loader_info_oclicd_via(
         param_name,

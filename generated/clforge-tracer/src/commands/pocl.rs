@@ -27,6 +27,17 @@ pub unsafe extern "system-unwind" fn set_content_size_buffer_pocl<const ROUTE: u
     set_content_size_buffer_pocl_via(buffer, content_size_buffer, ROUTE)
 }
 
+pub unsafe extern "system-unwind" fn set_content_size_buffer_pocl_marking<
+    const ROUTE: usize,
+>(buffer: cl_mem, content_size_buffer: cl_mem) -> cl_int {
+    if let Some(next) = API.routes[115].get::<clSetContentSizeBufferPoCL_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(buffer, content_size_buffer));
+    }
+    set_content_size_buffer_pocl_via(buffer, content_size_buffer, ROUTE)
+}
+
 #[inline(never)]
 unsafe fn set_content_size_buffer_pocl_via(
     buffer: cl_mem,

@@ -68,18 +68,19 @@ pub unsafe extern "system-unwind" fn get_device_image_info_qcom_marking<
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[37].get::<clGetDeviceImageInfoQCOM_fn>(ROUTE)
-        && let Some(_busy) = Busy::mark()
+        && let Some(busy) = Busy::mark()
     {
-        return next(
-            device,
-            image_width,
-            image_height,
-            image_format,
-            param_name,
-            param_value_size,
-            param_value,
-            param_value_size_ret,
-        );
+        return busy
+            .pass_on(|| next(
+                device,
+                image_width,
+                image_height,
+                image_format,
+                param_name,
+                param_value_size,
+                param_value,
+                param_value_size_ret,
+            ));
     }
     get_device_image_info_qcom_via(
         device,
@@ -206,6 +207,18 @@ pub unsafe extern "system-unwind" fn set_perf_hint_qcom<const ROUTE: usize>(
         && let Some(call) = Call::begin_usual()
     {
         return set_perf_hint_qcom_recording(context, perf_hint, next, call);
+    }
+    set_perf_hint_qcom_via(context, perf_hint, ROUTE)
+}
+
+pub unsafe extern "system-unwind" fn set_perf_hint_qcom_marking<const ROUTE: usize>(
+    context: cl_context,
+    perf_hint: cl_perf_hint_qcom,
+) -> cl_int {
+    if let Some(next) = API.routes[251].get::<clSetPerfHintQCOM_fn>(ROUTE)
+        && let Some(busy) = Busy::mark()
+    {
+        return busy.pass_on(|| next(context, perf_hint));
     }
     set_perf_hint_qcom_via(context, perf_hint, ROUTE)
 }

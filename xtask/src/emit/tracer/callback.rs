@@ -11,7 +11,7 @@ use crate::model::{Param, Role, Shape};
 
 impl Entry<'_> {
     /// The position, the name and the parameters of each callback.
-    fn callbacks(&self) -> impl Iterator<Item = (usize, &str, &[Param])> {
+    pub(super) fn callbacks(&self) -> impl Iterator<Item = (usize, &str, &[Param])> {
         self.command.params.iter().enumerate().filter_map(|(position, param)| match &param.shape {
             Shape::Callback { params, .. } => Some((position, &*param.name, &params[..])),
             _ => None,

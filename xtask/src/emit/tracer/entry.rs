@@ -50,14 +50,11 @@ impl Entry<'_> {
         let recording = ident(&format!("{name}_recording"));
         let marking = self.marking_name().zip(self.shortcut()).map(|(marking, shortcut)| {
             let Shortcut { conditions, through } = shortcut;
-            let (busy, pass_on) = match through {
-                Some(method) => (quote!(busy), quote!(busy.#method(|| next(#(#args),*)))),
-                None => (quote!(_busy), quote!(next(#(#args),*))),
-            };
+            let through = through.unwrap_or_else(|| quote!(pass_on));
             quote! {
                 pub unsafe extern "system-unwind" fn #marking<const ROUTE: usize>(#(#args: #types),*) #returns {
-                    if #(#conditions &&)* #routed && let Some(#busy) = Busy::mark() {
-                        return #pass_on;
+                    if #routed && let Some(busy) = Busy::mark() #(&& #conditions)* {
+                        return busy.#through(|| next(#(#args),*));
                     }
                     #via(#(#args,)* ROUTE)
                 }
@@ -95,7 +92,7 @@ impl Entry<'_> {
         }
     }
 
-    /// The entry point for calls that a filter leaves out, if device timing seldom needs their hooks.
+    /// The entry point for calls that a filter leaves out, unless their hooks always have work.
     pub fn marking_name(&self) -> Option<Ident> {
         self.shortcut().map(|_| ident(&format!("{}_marking", self.function_name())))
     }

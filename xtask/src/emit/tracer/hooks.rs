@@ -5,7 +5,7 @@ use quote::quote;
 
 use super::encode::Scope;
 use super::entry::Entry;
-use super::{is_plain, variable};
+use super::{is_traced, variable};
 use crate::model::{Direction, Element, Length, Role, Shape};
 
 /// What a role adds to the straight line.
@@ -23,13 +23,19 @@ pub struct Hooks {
     shortcut: Option<Shortcut>,
 }
 
-/// The way of a call that a filter leaves out, under device timing.
+/// The way of a call that a filter leaves out, while its thread is marked as `busy`.
 #[derive(Default)]
 pub struct Shortcut {
     /// What must hold for the hooks to be idle.
     pub conditions: Vec<TokenStream>,
     /// The method of `Busy` that makes the call.
     pub through: Option<TokenStream>,
+}
+
+impl Shortcut {
+    fn when(condition: TokenStream) -> Option<Self> {
+        Some(Self { conditions: vec![condition], through: None })
+    }
 }
 
 impl Entry<'_> {
@@ -40,18 +46,26 @@ impl Entry<'_> {
             around.is_some() || [before, within, after, last].iter().any(|hook| !hook.is_empty());
         let mut shortcut = shortcut.or((!has_hooks).then(Shortcut::default))?;
         let blocking = self.command.blocking_param().map(|param| variable(&param.name));
-        shortcut.conditions.extend(blocking.map(|blocking| quote!(#blocking == CL_FALSE)));
-        is_plain(self.command).then_some(shortcut)
+        let no_wait = blocking.map(|it| quote!((#it == CL_FALSE || !busy.has_times_to_collect())));
+        let callbacks = self.callbacks().map(|(_, name, _)| variable(name));
+        shortcut
+            .conditions
+            .extend(no_wait.into_iter().chain(callbacks.map(|it| quote!(#it.is_none()))));
+        is_traced(self.command).then_some(shortcut)
     }
 
     pub fn hooks(&self, scope: &Scope) -> Hooks {
         let passed: Vec<_> = self.command.params.iter().map(|param| self.passed(param)).collect();
         let pass_on = quote!(next(#(#passed),*));
         let mut hooks = Hooks::default();
+        // Only a recorded call is described.
+        let undescribed = Some(Shortcut::default());
+        let untimed = Shortcut::when(quote!(!busy.is_timing()));
+        let nothing_to_collect = Shortcut::when(quote!(!busy.has_times_to_collect()));
         let Some(role) = self.command.role else {
             let describe = |it| quote!(if code == CL_SUCCESS { call.describe_devices(#it); });
             hooks.after.extend(self.listed("cl_device_id").map(describe));
-            return hooks;
+            return Hooks { shortcut: undescribed, ..hooks };
         };
         match role {
             Role::ExtensionLookup => {
@@ -74,6 +88,7 @@ impl Entry<'_> {
                 hooks.around =
                     properties.map(|it| quote!(call.#method(#device, #it, |#it| #pass_on)));
                 hooks.after = quote!(if !returned.is_null() { call.describe_device(#device); });
+                hooks.shortcut = untimed;
             }
             Role::Build => {
                 let program = match self.command.returns_status() {
@@ -86,6 +101,7 @@ impl Entry<'_> {
                     Some(callback) => quote!(if #callback.is_none() { #describe }),
                     None => describe,
                 };
+                hooks.shortcut = undescribed;
             }
             Role::SetQueueProperties => {
                 if let [queue, flags, enable, old] = &passed[..] {
@@ -93,14 +109,19 @@ impl Entry<'_> {
                         quote!(call.set_queue_properties(#queue, (#flags, #enable, #old), |#flags| #pass_on)),
                     );
                 }
+                hooks.shortcut = untimed;
             }
             Role::Query => return self.query_hooks(scope, &pass_on).unwrap_or_default(),
             Role::SetUserEventStatus => {
                 let status =
                     self.find(|shape| matches!(shape, Shape::Value(_)) && shape.handle().is_none());
                 hooks.before = quote!(call.before_ending_user_event(#status););
+                hooks.shortcut = Shortcut::when(quote!(#status == CL_COMPLETE));
             }
-            Role::Wait => hooks.last = quote!(call.collect_times();),
+            Role::Wait => {
+                hooks.last = quote!(call.collect_times(););
+                hooks.shortcut = nothing_to_collect;
+            }
             // An event keeps no other event alive, and programs release one for each command.
             Role::Release if self.find(|shape| shape.handle() == Some("cl_event")).is_some() => {
                 hooks.around = Some(quote!(call.release_event(|| #pass_on)));
@@ -113,6 +134,7 @@ impl Entry<'_> {
                 });
                 hooks.before = quote!(call.collect_times(););
                 hooks.within.extend(owner.map(|it| quote!(call.before_releasing(#it.cast());)));
+                hooks.shortcut = nothing_to_collect;
             }
             Role::Retain | Role::Platforms | Role::Loader | Role::LoadCode => {}
             Role::KernelArg
@@ -166,7 +188,11 @@ impl Entry<'_> {
             (Some("cl_event"), "cl_profiling_info") => Some(quote!(query_profile)),
             _ => None,
         };
-        let conditions = vec![quote!(!Query::may_be_disguised(#name))];
+        let shortcut = match group {
+            "cl_profiling_info" => Shortcut::when(quote!(!busy.hides_profiling())),
+            _ if counts_references => Shortcut::when(quote!(!busy.may_disguise(#name))),
+            _ => None,
+        };
         let query = quote!(Query { name: #name, size: #size, value: #value, size_ret: #size_ret });
         Some(Hooks {
             within: if counts_references {
@@ -175,7 +201,7 @@ impl Entry<'_> {
                 TokenStream::new()
             },
             around: method.map(|method| quote!(call.#method(#object, #query, |#query| #pass_on))),
-            shortcut: counts_references.then_some(Shortcut { conditions, through: None }),
+            shortcut,
             ..Hooks::default()
         })
     }

@@ -177,8 +177,10 @@ fn revision(model: &Model, command: &Command) -> Option<TokenStream> {
 
 /// A parameter's name in an entry point, apart from that function's own variables.
 fn variable(name: &str) -> Ident {
-    const TAKEN: [&str; 10] =
-        ["call", "code", "extent", "index", "item", "next", "record", "returned", "route", "work"];
+    const TAKEN: [&str; 11] = [
+        "busy", "call", "code", "extent", "index", "item", "next", "record", "returned", "route",
+        "work",
+    ];
     if TAKEN.contains(&name) { ident(&format!("{name}_")) } else { ident(name) }
 }
 

@@ -22,6 +22,14 @@ static void settle(cl_command_queue on) {
     usleep(100000);
 }
 
+/* Unlike a wait, this does not make the tracer collect. */
+static void await(cl_event event) {
+    cl_int status;
+    OK(clFlush(queue));
+    do OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, &status, NULL));
+    while (status != CL_COMPLETE && !usleep(10));
+}
+
 static void describe(cl_command_queue which) {
     cl_ulong flags, list[8] = {0}, time = 1;
     size_t size = 99;
@@ -83,11 +91,8 @@ SCENARIO(many_threads) {
 SCENARIO(never_waits) {
     open_queue();
     for (int round = 0; round < 3000; round++) {
-        cl_int status;
         cl_event event = fill(queue, NULL, 1);
-        OK(clFlush(queue));
-        do OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, &status, NULL));
-        while (status != CL_COMPLETE && !usleep(10));
+        await(event);
         OK(clReleaseEvent(event));
     }
     if (arguments[2]) raise(SIGKILL);
@@ -108,12 +113,9 @@ SCENARIO(own_profile) {
 
 /* One command ends unobserved before the exit, and one never starts. */
 SCENARIO(no_wait) {
-    cl_int status;
     open_queue();
-    cl_event event = fill(queue, NULL, 1), gate = clCreateUserEvent(context, NULL);
-    OK(clFlush(queue));
-    do OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, &status, NULL));
-    while (status != CL_COMPLETE && !usleep(1000));
+    cl_event gate = clCreateUserEvent(context, NULL);
+    await(fill(queue, NULL, 1));
     fill(queue, &gate, 0);
 }
 
@@ -159,12 +161,8 @@ static void leave(int signal) { exit(0); }
 
 /* The driver faults on the argument, and so the handler runs in the middle of the call. */
 SCENARIO(exit_in_the_driver) {
-    cl_int status;
     open_kernel();
-    cl_event event = fill(queue, NULL, 1);
-    OK(clFlush(queue));
-    do OK(clGetEventInfo(event, CL_EVENT_COMMAND_EXECUTION_STATUS, 4, &status, NULL));
-    while (status != CL_COMPLETE && !usleep(1000));
+    await(fill(queue, NULL, 1));
     signal(SIGSEGV, leave);
     clSetKernelArg(kernel, 0, sizeof buffer, (void *)8);
     CHECK(!"the driver reads the argument");
@@ -258,10 +256,15 @@ SCENARIO(waits_until_input) {
     pthread_join(thread, NULL);
 }
 
-SCENARIO(killed_after_a_read) {
-    cl_int first;
+/* The second argument says which call is the tracer's last chance to collect. */
+SCENARIO(killed_after) {
+    cl_int value;
     open_queue();
     fill(queue, NULL, 0);
-    OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof first, &first, 0, NULL, NULL));
+    OK(clFinish(queue));
+    await(fill(queue, NULL, 1));
+    if (!strcmp(arguments[2], "finish")) OK(clFinish(queue));
+    else if (!strcmp(arguments[2], "release")) OK(clReleaseMemObject(buffer));
+    else OK(clEnqueueReadBuffer(queue, buffer, CL_TRUE, 0, sizeof value, &value, 0, NULL, NULL));
     _exit(0);
 }
