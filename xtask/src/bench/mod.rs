@@ -2,6 +2,7 @@
 
 mod among;
 mod analysis;
+mod filtered;
 mod generator;
 mod programs;
 mod reading;
@@ -30,6 +31,7 @@ type Section = fn(&Bench, &mut Table) -> Result<()>;
 
 const SECTIONS: &[(&str, Section)] = &[
     ("calls", tracer::calls),
+    ("filtered", filtered::run),
     ("enqueues", tracer::enqueues),
     ("start-up", tracer::start_up),
     ("programs", tracer::programs),
