@@ -2,6 +2,8 @@
 
 use std::ptr::NonNull;
 
+use clforge_trace::hint::rarely;
+
 use crate::fork::ROOTS;
 use crate::thread::Thread;
 use crate::timing::Timing;
@@ -26,8 +28,18 @@ impl Busy {
         call()
     }
 
+    /// A wait for a user event may cover commands that are enqueued during it, so this looks afterwards.
     #[inline(always)]
-    fn timing(&self) -> Option<&'static Timing> {
+    pub fn wait_if<T>(&self, waits: bool, call: impl FnOnce() -> T) -> T {
+        let returned = call();
+        if waits && rarely(self.has_times_to_collect()) {
+            self.collect_times();
+        }
+        returned
+    }
+
+    #[inline(always)]
+    pub(crate) fn timing(&self) -> Option<&'static Timing> {
         // SAFETY: the state is this thread's, and outlives its calls.
         unsafe { self.0.as_ref() }.process.timing.as_ref()
     }
@@ -37,7 +49,6 @@ impl Busy {
         self.timing().is_some()
     }
 
-    /// If not, there is nothing to collect: a wait does not cover the commands that are enqueued during it.
     #[inline(always)]
     pub fn has_times_to_collect(&self) -> bool {
         self.timing().is_some_and(Timing::follows_commands)

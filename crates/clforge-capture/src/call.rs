@@ -11,7 +11,7 @@ use crate::fork::ROOTS;
 use crate::memory::Memory;
 use crate::process::Process;
 use crate::thread::{self, Thread};
-use crate::{Api, Callback, Encoder, Routes, errno};
+use crate::{Api, Callback, Encoder, Routes, errno, set_errno};
 
 /// It borrows the thread's state only for a moment at a time, since callbacks run while it lives.
 pub struct Call {
@@ -138,8 +138,7 @@ impl Call {
     #[inline(always)]
     pub fn restore_errno(&mut self) {
         if rarely(!self.is_usual) {
-            // SAFETY: it is this thread's.
-            unsafe { *libc::__errno_location() = self.errno };
+            set_errno(self.errno);
         }
     }
 

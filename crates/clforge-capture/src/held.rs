@@ -155,7 +155,8 @@ impl Busy {
     pub fn may_disguise(&self, name: u32) -> bool {
         match name {
             CL_QUEUE_PROPERTIES | CL_QUEUE_PROPERTIES_ARRAY => self.hides_profiling(),
-            _ => counts_references(name) && self.has_times_to_collect(),
+            // A callback's thread may still hold an event whose times have been collected.
+            _ => counts_references(name),
         }
     }
 }

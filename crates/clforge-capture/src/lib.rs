@@ -47,3 +47,8 @@ fn errno() -> i32 {
     // SAFETY: it is this thread's.
     unsafe { *libc::__errno_location() }
 }
+
+fn set_errno(value: i32) {
+    // SAFETY: it is this thread's.
+    unsafe { *libc::__errno_location() = value };
+}

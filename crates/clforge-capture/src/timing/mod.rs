@@ -30,7 +30,7 @@ use self::queues::{Extent, Pending, Queues};
 use crate::held::Held;
 use crate::process::Process;
 use crate::reference::event_info;
-use crate::{Call, attach, thread};
+use crate::{Busy, Call, attach, errno, set_errno, thread};
 
 pub struct Timing {
     queues: Mutex<Queues>,
@@ -209,6 +209,20 @@ impl Call {
             && !self.thread().in_callback
         {
             timing.collect(extent);
+        }
+    }
+}
+
+impl Busy {
+    /// As [`Call::collect_times`].
+    #[inline(never)]
+    pub(crate) fn collect_times(&self) {
+        // SAFETY: the state is this thread's, and outlives its calls.
+        let may_collect = !unsafe { self.0.as_ref() }.in_callback && !attach::layer::is_shut_down();
+        if let Some(timing) = self.timing().filter(|_| may_collect) {
+            let before = errno();
+            timing.collect(Extent::Oldest);
+            set_errno(before);
         }
     }
 }

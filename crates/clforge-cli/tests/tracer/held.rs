@@ -52,6 +52,13 @@ fn the_release_of_an_unset_user_event_returns_although_intel_calls_back_under_a_
 }
 
 #[test]
+fn a_filtered_query_leaves_out_the_reference_that_the_tracers_callback_still_has() {
+    let bench = require!(Bench::on(Driver::Intel, HELD));
+    let options = ["--device-timing", "--include", "clEnqueue*"];
+    assert_eq!(bench.record(&options, &["counted_after_a_wait"]).stdout, "wrong = 0\n");
+}
+
+#[test]
 fn no_call_waits_for_a_callback_that_holds_up_rusticls_queue() {
     let bench = require!(Bench::on(Driver::Rusticl, HELD));
     for options in OPTIONS {

@@ -132,7 +132,8 @@ fn the_tracers_own_calls_leave_errno_alone() {
     let source = [LAYER, include_str!("programs/errno_layer.c")].concat();
     let layer = require!(compile_library(&source, &[]));
     let bench = require!(Bench::on(Driver::Pocl, LIFETIME)).with("OPENCL_LAYERS", layer.path());
-    for options in [&[][..], &["--device-timing"], &["--contents", "--binaries"]] {
+    let filtered = ["--device-timing", "--exclude", "clFinish,clWait*,clRelease*"];
+    for options in [&[][..], &["--device-timing"], &filtered, &["--contents", "--binaries"]] {
         let options = [options, &["--attach", "preload"]].concat();
         bench.record_unchanged(&options, &["errno_around_hooks"]);
     }

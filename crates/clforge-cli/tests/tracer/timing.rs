@@ -178,7 +178,7 @@ fn an_exit_from_within_a_filtered_call_leaves_the_driver_alone() {
 #[test]
 fn a_filtered_wait_or_release_still_collects_times() {
     let bench = require!(Bench::on(Driver::Pocl, TIMING));
-    for last in ["read", "finish", "release"] {
+    for last in ["read", "finish", "release", "gate"] {
         bench.record(&["--device-timing", "--include", "clEnqueueFill*"], &["killed_after", last]);
         let statuses = bench.calls("*").into_iter().map(|fill| fill["execution"]["status"].clone());
         assert_eq!(Vec::from_iter(statuses), ["CL_SUCCESS"; 2], "{last}");

@@ -623,19 +623,21 @@ pub unsafe extern "system-unwind" fn enqueue_svm_memcpy_arm_marking<const ROUTE:
 ) -> cl_int {
     if let Some(next) = API.routes[57].get::<clEnqueueSVMMemcpyARM_fn>(ROUTE)
         && let Some(busy) = Busy::mark()
-        && (blocking_copy == CL_FALSE || !busy.has_times_to_collect())
     {
         return busy
-            .pass_on(|| next(
-                command_queue,
-                blocking_copy,
-                dst_ptr,
-                src_ptr,
-                size,
-                num_events_in_wait_list,
-                event_wait_list,
-                event,
-            ));
+            .wait_if(
+                blocking_copy != CL_FALSE,
+                || next(
+                    command_queue,
+                    blocking_copy,
+                    dst_ptr,
+                    src_ptr,
+                    size,
+                    num_events_in_wait_list,
+                    event_wait_list,
+                    event,
+                ),
+            );
     }
     enqueue_svm_memcpy_arm_via(
         command_queue,
@@ -1026,19 +1028,21 @@ pub unsafe extern "system-unwind" fn enqueue_svm_map_arm_marking<const ROUTE: us
 ) -> cl_int {
     if let Some(next) = API.routes[59].get::<clEnqueueSVMMapARM_fn>(ROUTE)
         && let Some(busy) = Busy::mark()
-        && (blocking_map == CL_FALSE || !busy.has_times_to_collect())
     {
         return busy
-            .pass_on(|| next(
-                command_queue,
-                blocking_map,
-                flags,
-                svm_ptr,
-                size,
-                num_events_in_wait_list,
-                event_wait_list,
-                event,
-            ));
+            .wait_if(
+                blocking_map != CL_FALSE,
+                || next(
+                    command_queue,
+                    blocking_map,
+                    flags,
+                    svm_ptr,
+                    size,
+                    num_events_in_wait_list,
+                    event_wait_list,
+                    event,
+                ),
+            );
     }
     enqueue_svm_map_arm_via(
         command_queue,

@@ -616,9 +616,9 @@ pub unsafe extern "system-unwind" fn finish_marking<const ROUTE: usize>(
     command_queue: cl_command_queue,
 ) -> cl_int {
     if let Some(next) = API.routes[197].get::<clFinish_fn>(ROUTE)
-        && let Some(busy) = Busy::mark() && !busy.has_times_to_collect()
+        && let Some(busy) = Busy::mark()
     {
-        return busy.pass_on(|| next(command_queue));
+        return busy.wait_if(true, || next(command_queue));
     }
     finish_via(command_queue, ROUTE)
 }
@@ -759,20 +759,22 @@ pub unsafe extern "system-unwind" fn enqueue_read_buffer_marking<const ROUTE: us
 ) -> cl_int {
     if let Some(next) = API.routes[198].get::<clEnqueueReadBuffer_fn>(ROUTE)
         && let Some(busy) = Busy::mark()
-        && (blocking_read == CL_FALSE || !busy.has_times_to_collect())
     {
         return busy
-            .pass_on(|| next(
-                command_queue,
-                buffer,
-                blocking_read,
-                offset,
-                size,
-                ptr,
-                num_events_in_wait_list,
-                event_wait_list,
-                event,
-            ));
+            .wait_if(
+                blocking_read != CL_FALSE,
+                || next(
+                    command_queue,
+                    buffer,
+                    blocking_read,
+                    offset,
+                    size,
+                    ptr,
+                    num_events_in_wait_list,
+                    event_wait_list,
+                    event,
+                ),
+            );
     }
     enqueue_read_buffer_via(
         command_queue,
@@ -1056,25 +1058,27 @@ pub unsafe extern "system-unwind" fn enqueue_read_buffer_rect_marking<
 ) -> cl_int {
     if let Some(next) = API.routes[199].get::<clEnqueueReadBufferRect_fn>(ROUTE)
         && let Some(busy) = Busy::mark()
-        && (blocking_read == CL_FALSE || !busy.has_times_to_collect())
     {
         return busy
-            .pass_on(|| next(
-                command_queue,
-                buffer,
-                blocking_read,
-                buffer_origin,
-                host_origin,
-                region,
-                buffer_row_pitch,
-                buffer_slice_pitch,
-                host_row_pitch,
-                host_slice_pitch,
-                ptr,
-                num_events_in_wait_list,
-                event_wait_list,
-                event,
-            ));
+            .wait_if(
+                blocking_read != CL_FALSE,
+                || next(
+                    command_queue,
+                    buffer,
+                    blocking_read,
+                    buffer_origin,
+                    host_origin,
+                    region,
+                    buffer_row_pitch,
+                    buffer_slice_pitch,
+                    host_row_pitch,
+                    host_slice_pitch,
+                    ptr,
+                    num_events_in_wait_list,
+                    event_wait_list,
+                    event,
+                ),
+            );
     }
     enqueue_read_buffer_rect_via(
         command_queue,
@@ -1356,20 +1360,22 @@ pub unsafe extern "system-unwind" fn enqueue_write_buffer_marking<const ROUTE: u
 ) -> cl_int {
     if let Some(next) = API.routes[200].get::<clEnqueueWriteBuffer_fn>(ROUTE)
         && let Some(busy) = Busy::mark()
-        && (blocking_write == CL_FALSE || !busy.has_times_to_collect())
     {
         return busy
-            .pass_on(|| next(
-                command_queue,
-                buffer,
-                blocking_write,
-                offset,
-                size,
-                ptr,
-                num_events_in_wait_list,
-                event_wait_list,
-                event,
-            ));
+            .wait_if(
+                blocking_write != CL_FALSE,
+                || next(
+                    command_queue,
+                    buffer,
+                    blocking_write,
+                    offset,
+                    size,
+                    ptr,
+                    num_events_in_wait_list,
+                    event_wait_list,
+                    event,
+                ),
+            );
     }
     enqueue_write_buffer_via(
         command_queue,
@@ -1653,25 +1659,27 @@ pub unsafe extern "system-unwind" fn enqueue_write_buffer_rect_marking<
 ) -> cl_int {
     if let Some(next) = API.routes[201].get::<clEnqueueWriteBufferRect_fn>(ROUTE)
         && let Some(busy) = Busy::mark()
-        && (blocking_write == CL_FALSE || !busy.has_times_to_collect())
     {
         return busy
-            .pass_on(|| next(
-                command_queue,
-                buffer,
-                blocking_write,
-                buffer_origin,
-                host_origin,
-                region,
-                buffer_row_pitch,
-                buffer_slice_pitch,
-                host_row_pitch,
-                host_slice_pitch,
-                ptr,
-                num_events_in_wait_list,
-                event_wait_list,
-                event,
-            ));
+            .wait_if(
+                blocking_write != CL_FALSE,
+                || next(
+                    command_queue,
+                    buffer,
+                    blocking_write,
+                    buffer_origin,
+                    host_origin,
+                    region,
+                    buffer_row_pitch,
+                    buffer_slice_pitch,
+                    host_row_pitch,
+                    host_slice_pitch,
+                    ptr,
+                    num_events_in_wait_list,
+                    event_wait_list,
+                    event,
+                ),
+            );
     }
     enqueue_write_buffer_rect_via(
         command_queue,
@@ -2749,22 +2757,24 @@ pub unsafe extern "system-unwind" fn enqueue_read_image_marking<const ROUTE: usi
 ) -> cl_int {
     if let Some(next) = API.routes[205].get::<clEnqueueReadImage_fn>(ROUTE)
         && let Some(busy) = Busy::mark()
-        && (blocking_read == CL_FALSE || !busy.has_times_to_collect())
     {
         return busy
-            .pass_on(|| next(
-                command_queue,
-                image,
-                blocking_read,
-                origin,
-                region,
-                row_pitch,
-                slice_pitch,
-                ptr,
-                num_events_in_wait_list,
-                event_wait_list,
-                event,
-            ));
+            .wait_if(
+                blocking_read != CL_FALSE,
+                || next(
+                    command_queue,
+                    image,
+                    blocking_read,
+                    origin,
+                    region,
+                    row_pitch,
+                    slice_pitch,
+                    ptr,
+                    num_events_in_wait_list,
+                    event_wait_list,
+                    event,
+                ),
+            );
     }
     enqueue_read_image_via(
         command_queue,
@@ -3041,22 +3051,24 @@ pub unsafe extern "system-unwind" fn enqueue_write_image_marking<const ROUTE: us
 ) -> cl_int {
     if let Some(next) = API.routes[206].get::<clEnqueueWriteImage_fn>(ROUTE)
         && let Some(busy) = Busy::mark()
-        && (blocking_write == CL_FALSE || !busy.has_times_to_collect())
     {
         return busy
-            .pass_on(|| next(
-                command_queue,
-                image,
-                blocking_write,
-                origin,
-                region,
-                input_row_pitch,
-                input_slice_pitch,
-                ptr,
-                num_events_in_wait_list,
-                event_wait_list,
-                event,
-            ));
+            .wait_if(
+                blocking_write != CL_FALSE,
+                || next(
+                    command_queue,
+                    image,
+                    blocking_write,
+                    origin,
+                    region,
+                    input_row_pitch,
+                    input_slice_pitch,
+                    ptr,
+                    num_events_in_wait_list,
+                    event_wait_list,
+                    event,
+                ),
+            );
     }
     enqueue_write_image_via(
         command_queue,
@@ -4268,21 +4280,23 @@ pub unsafe extern "system-unwind" fn enqueue_map_buffer_marking<const ROUTE: usi
 ) -> *mut c_void {
     if let Some(next) = API.routes[211].get::<clEnqueueMapBuffer_fn>(ROUTE)
         && let Some(busy) = Busy::mark()
-        && (blocking_map == CL_FALSE || !busy.has_times_to_collect())
     {
         return busy
-            .pass_on(|| next(
-                command_queue,
-                buffer,
-                blocking_map,
-                map_flags,
-                offset,
-                size,
-                num_events_in_wait_list,
-                event_wait_list,
-                event,
-                errcode_ret,
-            ));
+            .wait_if(
+                blocking_map != CL_FALSE,
+                || next(
+                    command_queue,
+                    buffer,
+                    blocking_map,
+                    map_flags,
+                    offset,
+                    size,
+                    num_events_in_wait_list,
+                    event_wait_list,
+                    event,
+                    errcode_ret,
+                ),
+            );
     }
     enqueue_map_buffer_via(
         command_queue,
@@ -4566,23 +4580,25 @@ pub unsafe extern "system-unwind" fn enqueue_map_image_marking<const ROUTE: usiz
 ) -> *mut c_void {
     if let Some(next) = API.routes[212].get::<clEnqueueMapImage_fn>(ROUTE)
         && let Some(busy) = Busy::mark()
-        && (blocking_map == CL_FALSE || !busy.has_times_to_collect())
     {
         return busy
-            .pass_on(|| next(
-                command_queue,
-                image,
-                blocking_map,
-                map_flags,
-                origin,
-                region,
-                image_row_pitch,
-                image_slice_pitch,
-                num_events_in_wait_list,
-                event_wait_list,
-                event,
-                errcode_ret,
-            ));
+            .wait_if(
+                blocking_map != CL_FALSE,
+                || next(
+                    command_queue,
+                    image,
+                    blocking_map,
+                    map_flags,
+                    origin,
+                    region,
+                    image_row_pitch,
+                    image_slice_pitch,
+                    num_events_in_wait_list,
+                    event_wait_list,
+                    event,
+                    errcode_ret,
+                ),
+            );
     }
     enqueue_map_image_via(
         command_queue,
@@ -6435,19 +6451,21 @@ pub unsafe extern "system-unwind" fn enqueue_svm_memcpy_marking<const ROUTE: usi
 ) -> cl_int {
     if let Some(next) = API.routes[220].get::<clEnqueueSVMMemcpy_fn>(ROUTE)
         && let Some(busy) = Busy::mark()
-        && (blocking_copy == CL_FALSE || !busy.has_times_to_collect())
     {
         return busy
-            .pass_on(|| next(
-                command_queue,
-                blocking_copy,
-                dst_ptr,
-                src_ptr,
-                size,
-                num_events_in_wait_list,
-                event_wait_list,
-                event,
-            ));
+            .wait_if(
+                blocking_copy != CL_FALSE,
+                || next(
+                    command_queue,
+                    blocking_copy,
+                    dst_ptr,
+                    src_ptr,
+                    size,
+                    num_events_in_wait_list,
+                    event_wait_list,
+                    event,
+                ),
+            );
     }
     enqueue_svm_memcpy_via(
         command_queue,
@@ -6908,19 +6926,21 @@ pub unsafe extern "system-unwind" fn enqueue_svm_map_marking<const ROUTE: usize>
 ) -> cl_int {
     if let Some(next) = API.routes[222].get::<clEnqueueSVMMap_fn>(ROUTE)
         && let Some(busy) = Busy::mark()
-        && (blocking_map == CL_FALSE || !busy.has_times_to_collect())
     {
         return busy
-            .pass_on(|| next(
-                command_queue,
-                blocking_map,
-                flags,
-                svm_ptr,
-                size,
-                num_events_in_wait_list,
-                event_wait_list,
-                event,
-            ));
+            .wait_if(
+                blocking_map != CL_FALSE,
+                || next(
+                    command_queue,
+                    blocking_map,
+                    flags,
+                    svm_ptr,
+                    size,
+                    num_events_in_wait_list,
+                    event_wait_list,
+                    event,
+                ),
+            );
     }
     enqueue_svm_map_via(
         command_queue,

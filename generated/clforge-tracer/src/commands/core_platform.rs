@@ -1066,9 +1066,9 @@ pub unsafe extern "system-unwind" fn wait_for_events_marking<const ROUTE: usize>
     event_list: *const cl_event,
 ) -> cl_int {
     if let Some(next) = API.routes[188].get::<clWaitForEvents_fn>(ROUTE)
-        && let Some(busy) = Busy::mark() && !busy.has_times_to_collect()
+        && let Some(busy) = Busy::mark()
     {
-        return busy.pass_on(|| next(num_events, event_list));
+        return busy.wait_if(true, || next(num_events, event_list));
     }
     wait_for_events_via(num_events, event_list, ROUTE)
 }

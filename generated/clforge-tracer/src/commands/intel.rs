@@ -2968,19 +2968,21 @@ pub unsafe extern "system-unwind" fn enqueue_memcpy_intel_marking<const ROUTE: u
 ) -> cl_int {
     if let Some(next) = API.routes[91].get::<clEnqueueMemcpyINTEL_fn>(ROUTE)
         && let Some(busy) = Busy::mark()
-        && (blocking == CL_FALSE || !busy.has_times_to_collect())
     {
         return busy
-            .pass_on(|| next(
-                command_queue,
-                blocking,
-                dst_ptr,
-                src_ptr,
-                size,
-                num_events_in_wait_list,
-                event_wait_list,
-                event,
-            ));
+            .wait_if(
+                blocking != CL_FALSE,
+                || next(
+                    command_queue,
+                    blocking,
+                    dst_ptr,
+                    src_ptr,
+                    size,
+                    num_events_in_wait_list,
+                    event_wait_list,
+                    event,
+                ),
+            );
     }
     enqueue_memcpy_intel_via(
         command_queue,
@@ -4567,20 +4569,22 @@ pub unsafe extern "system-unwind" fn enqueue_read_host_pipe_intel_marking<
 ) -> cl_int {
     if let Some(next) = API.routes[247].get::<clEnqueueReadHostPipeINTEL_fn>(ROUTE)
         && let Some(busy) = Busy::mark()
-        && (blocking_read == CL_FALSE || !busy.has_times_to_collect())
     {
         return busy
-            .pass_on(|| next(
-                command_queue,
-                program,
-                pipe_symbol,
-                blocking_read,
-                ptr,
-                size,
-                num_events_in_wait_list,
-                event_wait_list,
-                event,
-            ));
+            .wait_if(
+                blocking_read != CL_FALSE,
+                || next(
+                    command_queue,
+                    program,
+                    pipe_symbol,
+                    blocking_read,
+                    ptr,
+                    size,
+                    num_events_in_wait_list,
+                    event_wait_list,
+                    event,
+                ),
+            );
     }
     enqueue_read_host_pipe_intel_via(
         command_queue,
@@ -4785,20 +4789,22 @@ pub unsafe extern "system-unwind" fn enqueue_write_host_pipe_intel_marking<
 ) -> cl_int {
     if let Some(next) = API.routes[248].get::<clEnqueueWriteHostPipeINTEL_fn>(ROUTE)
         && let Some(busy) = Busy::mark()
-        && (blocking_write == CL_FALSE || !busy.has_times_to_collect())
     {
         return busy
-            .pass_on(|| next(
-                command_queue,
-                program,
-                pipe_symbol,
-                blocking_write,
-                ptr,
-                size,
-                num_events_in_wait_list,
-                event_wait_list,
-                event,
-            ));
+            .wait_if(
+                blocking_write != CL_FALSE,
+                || next(
+                    command_queue,
+                    program,
+                    pipe_symbol,
+                    blocking_write,
+                    ptr,
+                    size,
+                    num_events_in_wait_list,
+                    event_wait_list,
+                    event,
+                ),
+            );
     }
     enqueue_write_host_pipe_intel_via(
         command_queue,

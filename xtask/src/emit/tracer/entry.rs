@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
 use super::encode::Scope;
-use super::hooks::{Hooks, Shortcut};
+use super::hooks::{Hooks, Shortcut, Way};
 use super::{contents, signature, variable};
 use crate::emit::rust::{self, doc, ident};
 use crate::model::{Command, Element, Length, Model, Ownership, Param, Role, Shape};
@@ -49,12 +49,17 @@ impl Entry<'_> {
         let routed = quote!(let Some(next) = API.routes[#index].get::<#next>(ROUTE));
         let recording = ident(&format!("{name}_recording"));
         let marking = self.marking_name().zip(self.shortcut()).map(|(marking, shortcut)| {
-            let Shortcut { conditions, through } = shortcut;
-            let through = through.unwrap_or_else(|| quote!(pass_on));
+            let Shortcut { conditions, way } = shortcut;
+            let call = quote!(|| next(#(#args),*));
+            let pass_on = match way {
+                Way::Straight => quote!(pass_on(#call)),
+                Way::WaitIf(waits) => quote!(wait_if(#waits, #call)),
+                Way::ReleaseEvent => quote!(release_event(#call)),
+            };
             quote! {
                 pub unsafe extern "system-unwind" fn #marking<const ROUTE: usize>(#(#args: #types),*) #returns {
                     if #routed && let Some(busy) = Busy::mark() #(&& #conditions)* {
-                        return busy.#through(|| next(#(#args),*));
+                        return busy.#pass_on;
                     }
                     #via(#(#args,)* ROUTE)
                 }

@@ -28,13 +28,26 @@ pub struct Hooks {
 pub struct Shortcut {
     /// What must hold for the hooks to be idle.
     pub conditions: Vec<TokenStream>,
-    /// The method of `Busy` that makes the call.
-    pub through: Option<TokenStream>,
+    pub way: Way,
+}
+
+/// How `Busy` makes the call.
+#[derive(Default)]
+pub enum Way {
+    #[default]
+    Straight,
+    /// It collects times afterwards, if this holds.
+    WaitIf(TokenStream),
+    ReleaseEvent,
 }
 
 impl Shortcut {
     fn when(condition: TokenStream) -> Option<Self> {
-        Some(Self { conditions: vec![condition], through: None })
+        Some(Self { conditions: vec![condition], way: Way::Straight })
+    }
+
+    fn by(way: Way) -> Option<Self> {
+        Some(Self { conditions: Vec::new(), way })
     }
 }
 
@@ -45,12 +58,11 @@ impl Entry<'_> {
         let has_hooks =
             around.is_some() || [before, within, after, last].iter().any(|hook| !hook.is_empty());
         let mut shortcut = shortcut.or((!has_hooks).then(Shortcut::default))?;
-        let blocking = self.command.blocking_param().map(|param| variable(&param.name));
-        let no_wait = blocking.map(|it| quote!((#it == CL_FALSE || !busy.has_times_to_collect())));
+        if let Some(blocking) = self.command.blocking_param().map(|param| variable(&param.name)) {
+            shortcut.way = Way::WaitIf(quote!(#blocking != CL_FALSE));
+        }
         let callbacks = self.callbacks().map(|(_, name, _)| variable(name));
-        shortcut
-            .conditions
-            .extend(no_wait.into_iter().chain(callbacks.map(|it| quote!(#it.is_none()))));
+        shortcut.conditions.extend(callbacks.map(|it| quote!(#it.is_none())));
         is_traced(self.command).then_some(shortcut)
     }
 
@@ -61,7 +73,6 @@ impl Entry<'_> {
         // Only a recorded call is described.
         let undescribed = Some(Shortcut::default());
         let untimed = Shortcut::when(quote!(!busy.is_timing()));
-        let nothing_to_collect = Shortcut::when(quote!(!busy.has_times_to_collect()));
         let Some(role) = self.command.role else {
             let describe = |it| quote!(if code == CL_SUCCESS { call.describe_devices(#it); });
             hooks.after.extend(self.listed("cl_device_id").map(describe));
@@ -120,13 +131,12 @@ impl Entry<'_> {
             }
             Role::Wait => {
                 hooks.last = quote!(call.collect_times(););
-                hooks.shortcut = nothing_to_collect;
+                hooks.shortcut = Shortcut::by(Way::WaitIf(quote!(true)));
             }
             // An event keeps no other event alive, and programs release one for each command.
             Role::Release if self.find(|shape| shape.handle() == Some("cl_event")).is_some() => {
                 hooks.around = Some(quote!(call.release_event(|| #pass_on)));
-                hooks.shortcut =
-                    Some(Shortcut { through: Some(quote!(release_event)), ..Shortcut::default() });
+                hooks.shortcut = Shortcut::by(Way::ReleaseEvent);
             }
             Role::Release => {
                 let owner = self.find(|shape| {
@@ -134,7 +144,7 @@ impl Entry<'_> {
                 });
                 hooks.before = quote!(call.collect_times(););
                 hooks.within.extend(owner.map(|it| quote!(call.before_releasing(#it.cast());)));
-                hooks.shortcut = nothing_to_collect;
+                hooks.shortcut = Shortcut::when(quote!(!busy.has_times_to_collect()));
             }
             Role::Retain | Role::Platforms | Role::Loader | Role::LoadCode => {}
             Role::KernelArg

@@ -132,3 +132,20 @@ SCENARIO(freed_behind_an_abandoned_gate) {
     OK(clSetEventCallback(read, CL_COMPLETE, free_shared, shared));
     OK(clReleaseEvent(abandoned));
 }
+
+SCENARIO(counted_after_a_wait) {
+    int wrong = 0;
+    static char bytes[1 << 16];
+    open_queue();
+    cl_mem memory = clCreateBuffer(context, 0, sizeof bytes, NULL, NULL);
+    for (int round = 0; round < 20000; round++) {
+        cl_event event;
+        cl_uint count;
+        OK(clEnqueueWriteBuffer(queue, memory, CL_FALSE, 0, round % 2 ? 64 : sizeof bytes, bytes, 0, NULL, &event));
+        OK(clWaitForEvents(1, &event));
+        OK(clGetEventInfo(event, CL_EVENT_REFERENCE_COUNT, sizeof count, &count, NULL));
+        wrong += count != 1;
+        OK(clReleaseEvent(event));
+    }
+    SHOW(wrong);
+}

@@ -256,12 +256,26 @@ SCENARIO(waits_until_input) {
     pthread_join(thread, NULL);
 }
 
+static void *fill_and_open(void *gate) {
+    usleep(100000);
+    await(fill(queue, NULL, 1));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    return NULL;
+}
+
 /* The second argument says which call is the tracer's last chance to collect. */
 SCENARIO(killed_after) {
     cl_int value;
     open_queue();
     fill(queue, NULL, 0);
     OK(clFinish(queue));
+    if (!strcmp(arguments[2], "gate")) {
+        pthread_t thread;
+        cl_event gate = clCreateUserEvent(context, NULL);
+        CHECK(!pthread_create(&thread, NULL, fill_and_open, gate));
+        OK(clWaitForEvents(1, &gate));
+        _exit(0);
+    }
     await(fill(queue, NULL, 1));
     if (!strcmp(arguments[2], "finish")) OK(clFinish(queue));
     else if (!strcmp(arguments[2], "release")) OK(clReleaseMemObject(buffer));
