@@ -1,4 +1,4 @@
-//! The drivers on which holding an event is not harmless, or tells too little.
+//! The drivers on which holding an event is not harmless, or that tell too little.
 
 use clforge_sys::*;
 use clforge_trace::contents::DeviceName;
@@ -19,6 +19,8 @@ pub struct Quirks {
     pub makes_up_times: bool,
     /// A command counts as submitted only once it has run, and may stay so after a later one is complete.
     pub submitted_has_run: bool,
+    /// `clSetCommandQueueProperty` succeeds and does nothing.
+    pub ignores_queue_changes: bool,
 }
 
 impl Quirks {
@@ -32,6 +34,7 @@ impl Quirks {
             locks_events_in_release: is_intels_cpu,
             makes_up_times: is_rusticl_22,
             submitted_has_run: is_rusticl_22 && name.device.starts_with("llvmpipe"),
+            ignores_queue_changes: name.platform == "Oclgrind",
         }
     }
 }

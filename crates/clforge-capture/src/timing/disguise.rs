@@ -142,7 +142,12 @@ impl Call {
         (flags, enable, old): (u64, u32, *mut u64),
         set: impl FnOnce(u64) -> i32,
     ) -> i32 {
-        let Some(timing) = self.timing_even_if_finished() else { return set(flags) };
+        let is_heeded = |timing: &&Timing| {
+            timing.queues.lock().get(queue.addr()).is_none_or(|it| !it.quirks.ignores_queue_changes)
+        };
+        let Some(timing) = self.timing_even_if_finished().filter(is_heeded) else {
+            return set(flags);
+        };
         let hidden = timing.hides_profiling(queue);
         let status = set(if enable == 0 { flags & !CL_QUEUE_PROFILING_ENABLE } else { flags });
         if hidden {

@@ -63,6 +63,13 @@ fn the_program_cannot_tell() {
     });
 }
 
+#[test]
+fn a_queue_that_its_driver_only_pretends_to_change_looks_unchanged() {
+    let bench = require!(Bench::on(Driver::Oclgrind, TIMING));
+    let printed = bench.record_unchanged(&["--device-timing"], &["changed_queue"]).stdout;
+    assert_has(&printed, &["&flags) = 0"]);
+}
+
 fn counting_layer() -> Result<Program, Missing> {
     compile_library(&[LAYER, include_str!("programs/counting_layer.c")].concat(), &[])
 }

@@ -64,6 +64,18 @@ SCENARIO(questions) {
     SHOW((clCreateCommandQueueWithProperties(context, device, (cl_ulong[]){0x9999, 0, 0}, &status), status));
 }
 
+SCENARIO(changed_queue) {
+    open_queue();
+    for (int enable = 0; enable < 2; enable++) {
+        cl_command_queue changed = clCreateCommandQueue(context, device, enable ? 0 : CL_QUEUE_PROFILING_ENABLE, NULL);
+        cl_ulong flags = -1;
+        SHOW(clSetCommandQueueProperty(changed, CL_QUEUE_PROFILING_ENABLE, enable, &flags));
+        SHOW(flags);
+        OK(clGetCommandQueueInfo(changed, CL_QUEUE_PROPERTIES, sizeof flags, &flags, NULL));
+        SHOW(flags);
+    }
+}
+
 SCENARIO(empty_list) {
     open_queue();
     describe(clCreateCommandQueueWithProperties(context, device, (cl_ulong[]){0}, NULL));
