@@ -248,6 +248,15 @@ fn a_project_has_the_options_of_its_launchs_device() {
 }
 
 #[test]
+fn a_project_has_its_options_although_the_trace_has_the_binaries() {
+    let bench = require!(bench(Driver::Intel, EXTRACTED));
+    bench.record(&["--contents", "--binaries"], &["options_by_device"]);
+    assert_ends(&extract_on(&bench, &bench.environment, "1"), 0, &["wrote launch 1"]);
+    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
+    assert_has(&main, &["-DFACTOR=2"]);
+}
+
+#[test]
 fn a_project_has_the_binary_of_its_launchs_device() {
     let bench = require!(bench(Driver::Pocl, EXTRACTED)).with("POCL_DEVICES", "basic pthread");
     bench.untraced(&["binaries_by_device"]);

@@ -145,7 +145,9 @@ impl<'t> Agenda<'t> {
         self.launches += u64::from(is_launch);
         let kernel = raw.arg("kernel").or_else(|| raw.arg("source_kernel"));
         let kernel = kernel.and_then(|kernel| raw.name_of_kernel(kernel.bits()?));
-        let binaries = raw.answers().filter(|answer| answer.name == CL_PROGRAM_BINARIES);
+        // Those beside a build are the tracer's own, from `--binaries`.
+        let is_query = raw.command().role == Some(Role::Query);
+        let binaries = raw.answers().filter(|it| is_query && it.name == CL_PROGRAM_BINARIES);
         let is_cut = raw.outcome() == Outcome::Unknown;
         Call {
             site: Site { number: self.calls, name: raw.name() },
