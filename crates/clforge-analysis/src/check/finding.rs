@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde::{Serialize, Serializer};
 
 use super::ledger::MOST_LISTED;
+use crate::units::time;
 
 /// One mistake, however often it was made. With backtraces, each place in the program has its own.
 #[derive(Clone, Debug, Serialize)]
@@ -25,6 +26,9 @@ pub struct Finding {
     pub log: Option<String>,
     /// The calls at fault, up to 100. For a leak, those that made the objects.
     pub calls: Vec<Occurrence>,
+    /// It joins the message last, or no two findings would be alike.
+    #[serde(skip)]
+    pub(super) wasted_ns: u64,
 }
 
 /// The sorts of [`Finding`]. Graver ones sort first, but their order and numbers may change in any release.
@@ -153,6 +157,7 @@ impl Finding {
     pub(super) fn merge(&mut self, other: Self) {
         self.count += other.count;
         self.bytes = self.bytes.into_iter().chain(other.bytes).reduce(u64::saturating_add);
+        self.wasted_ns = self.wasted_ns.saturating_add(other.wasted_ns);
         self.calls.extend(other.calls);
         self.calls.sort_by_key(|it| (it.site.process, it.site.call));
         self.calls.truncate(MOST_LISTED);
@@ -170,6 +175,9 @@ pub(super) fn join_alike(findings: Vec<Finding>) -> Vec<Finding> {
             Some(known) => known.merge(finding),
             None => joined.push(finding),
         }
+    }
+    for finding in joined.iter_mut().filter(|finding| finding.wasted_ns > 0) {
+        finding.message += &format!(", to save {}", time(finding.wasted_ns));
     }
     joined
 }

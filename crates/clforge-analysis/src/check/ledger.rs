@@ -27,6 +27,7 @@ pub struct Key {
 pub struct Entry {
     pub count: u64,
     pub bytes: Option<u64>,
+    pub wasted_ns: u64,
     listed: Vec<Listed>,
 }
 
@@ -110,6 +111,7 @@ impl Ledger {
                 message: key.message.clone(),
                 count: entry.count,
                 bytes: entry.bytes,
+                wasted_ns: entry.wasted_ns,
                 log: key.log.clone(),
                 calls: entry.listed.iter().filter_map(occurrence).collect(),
             };

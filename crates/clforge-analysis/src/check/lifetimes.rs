@@ -202,7 +202,8 @@ impl<'t> Lifetimes<'t> {
                 {
                     whole.bytes
                 }
-                Detail::Memory { bytes, .. } => *bytes,
+                // A buffer without an allocation lies in SVM, which has the bytes.
+                Detail::Memory { bytes, .. } if kind != objects.kinds.memory => *bytes,
                 _ => 0,
             };
             if bytes > 0 {

@@ -11,7 +11,6 @@ use clforge_trace::Argument;
 use super::FindingKind::{FailedBuild, RepeatedBuild, UnreadBuildLog};
 use super::ledger::Ledger;
 use crate::builds::{self, Targets, outcomes, trimmed};
-use crate::units::time;
 use crate::walk::{Objects, Origin, Step};
 
 /// This many builds of one source are worth a remark.
@@ -96,8 +95,11 @@ impl Programs {
             };
             conclude(program.build.replace(build), self.is_whole, ledger);
         }
-        program.take_outcomes(step, objects);
-        program.watch_query(step);
+        match step.call.command().role {
+            // With `--contents` a query has binaries beside it too, but no logs.
+            Some(Role::Query) => program.watch_query(step),
+            _ => program.take_outcomes(step, objects),
+        }
         program.watch_constant(step);
         if let Some(code) = program.digest.filter(|_| step.builds() && step.call.succeeded()) {
             let devices: Vec<_> = program.devices.iter().map(|&(device, _)| device).collect();
@@ -140,11 +142,10 @@ impl Programs {
         for Repeats { first, count, wasted_ns } in
             self.repeats.into_values().filter(|it| it.count >= REPEATS)
         {
-            let message = format!(
-                "one source was built again and again with the same options, which took {}; keep the program, or its binary",
-                time(wasted_ns)
-            );
-            ledger.note(RepeatedBuild, message, first).count += count - 1;
+            let message = "a source was built again and again with the same options; keep the program, or its binary";
+            let entry = ledger.note(RepeatedBuild, message.to_owned(), first);
+            entry.count += count - 1;
+            entry.wasted_ns = entry.wasted_ns.saturating_add(wasted_ns);
         }
     }
 }
@@ -195,7 +196,10 @@ impl Program {
         let at = &step.plan.at;
         let name = step.bits(at.info_name).filter(|_| step.arg(at.info) != Some(Argument::Null));
         match (name.map(|name| name as u32), &mut self.build) {
-            (Some(CL_PROGRAM_BUILD_LOG), Some(build)) => build.is_log_read = true,
+            // The query that has logs is the one that takes a device.
+            (Some(CL_PROGRAM_BUILD_LOG), Some(build)) => {
+                build.is_log_read |= step.named("device").is_some();
+            }
             (Some(CL_PROGRAM_BINARY_SIZES), _) => self.binary_sizes = step.words(at.info).collect(),
             _ => {}
         }

@@ -143,5 +143,15 @@ pub fn is_probe(step: &Step, status: Status) -> bool {
     ]
     .contains(&status)
         || (status == Status::INVALID_VALUE
-            && Query::of(step).is_some_and(|query| query.is_optional()))
+            && Query::of(step).map_or_else(|| is_unregistered(step), |query| query.is_optional()))
+}
+
+/// Whether it asks for a name that no query has, among the numbers that Khronos hands out to extensions.
+fn is_unregistered(step: &Step) -> bool {
+    let is_known = |name| {
+        let groups = step.call.process().schema().groups.iter();
+        groups.filter_map(|group| group.member(name)).any(|member| member.content.is_some())
+    };
+    step.bits(step.plan.at.info_name)
+        .is_some_and(|name| (0x2000..0x5000).contains(&name) && !is_known(name))
 }

@@ -72,6 +72,26 @@ fn advice_does_not_fail() {
 }
 
 #[test]
+fn repeated_builds_of_several_processes_are_one_piece_of_advice() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    let twice = ["sh", "-c", "\"$0\" wasteful && \"$0\" wasteful"];
+    run(bench.launcher(&[]).args(twice).arg(bench.program.path()));
+    let advice = &bench.check()["advice"];
+    assert_eq!(kinds(advice), ["repeated_build", "tiny_transfers", "deprecated"]);
+    assert_eq!(finding(advice, "or its binary, to save ")["count"], 6);
+}
+
+#[test]
+fn a_vendors_unregistered_name_is_a_probe_and_another_querys_is_not() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["foreign_names"]);
+    let check = bench.check();
+    assert_eq!(kinds(&check["findings"]), ["failed_call"]);
+    assert_eq!(finding(&check["findings"], "clGetPlatformInfo")["count"], 1);
+    assert_eq!(finding(&check["advice"], "clGetDeviceInfo")["kind"], "probe");
+}
+
+#[test]
 fn a_compilation_with_other_headers_is_no_repeat() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     for (difference, is_repeat) in [("text", false), ("name", false), ("none", true)] {
@@ -224,6 +244,15 @@ fn leaks_that_share_memory_or_a_call_show_it_once() {
 }
 
 #[test]
+fn a_leaked_buffer_that_lies_in_svm_has_no_bytes_of_its_own() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl7));
+    bench.record(&[], &["leaks_a_buffer_in_svm"]);
+    let findings = &bench.check()["findings"];
+    assert_eq!(finding(findings, "clSVMAlloc")["bytes"], 4096);
+    assert_eq!(finding(findings, "clCreateBuffer").get("bytes"), None);
+}
+
+#[test]
 fn a_launch_with_freed_svm_is_found() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     bench.record(&[], &["stale_svm"]);
@@ -352,6 +381,24 @@ fn a_failed_build_has_its_log_whether_or_not_the_program_asked() {
             assert_has(findings[0]["log"].as_str().unwrap_or_default(), &["undeclared_name"]);
         }
     }
+}
+
+#[test]
+fn a_log_that_the_wrong_query_was_asked_for_is_unread() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["log_from_the_wrong_query"]);
+    assert_eq!(
+        kinds(&bench.check()["findings"]),
+        ["failed_build", "unread_build_log", "failed_call"]
+    );
+}
+
+#[test]
+fn a_logs_size_is_still_known_after_the_binaries_were_stored() {
+    let bench = require!(Bench::with_scenarios(Driver::Intel));
+    bench.record(&["--contents"], &["short_log_after_binaries"]);
+    let findings = &bench.check()["findings"];
+    assert_eq!(finding(findings, "CL_PROGRAM_BUILD_LOG, which has ")["kind"], "short_buffer");
 }
 
 #[test]

@@ -362,3 +362,42 @@ SCENARIO(killed) {
     OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, NULL));
     clBuildProgram(from_source("kernel void fatal() {}"), 0, NULL, "-DLAST_WORDS", die, NULL);
 }
+
+SCENARIO(leaks_a_buffer_in_svm) {
+    open_queue();
+    CHECK(clCreateBuffer(context, CL_MEM_USE_HOST_PTR, 4096, clSVMAlloc(context, CL_MEM_READ_WRITE, 4096, 0), NULL));
+    close_queue();
+}
+
+/* One name is of a vendor's extension that the registry lacks, and one is a kernel's. */
+SCENARIO(foreign_names) {
+    char answer[100];
+    open_queue();
+    clGetDeviceInfo(device, 0x4ffe, sizeof answer, answer, NULL);
+    clGetPlatformInfo(platform, CL_KERNEL_SUB_GROUP_COUNT_FOR_NDRANGE, sizeof answer, answer, NULL);
+    close_queue();
+}
+
+SCENARIO(log_from_the_wrong_query) {
+    char log[4096];
+    open_queue();
+    cl_program broken = from_source("kernel void broken(");
+    CHECK(clBuildProgram(broken, 0, NULL, NULL, NULL, NULL));
+    clGetProgramInfo(broken, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL);
+    OK(clReleaseProgram(broken));
+    close_queue();
+}
+
+SCENARIO(short_log_after_binaries) {
+    static unsigned char binary[1 << 20], *binaries[] = {binary};
+    char log[1];
+    size_t size;
+    open_queue();
+    cl_program noisy = from_source("#warning noted\nkernel void idle() {}");
+    OK(clBuildProgram(noisy, 0, NULL, NULL, NULL, NULL));
+    OK(clGetProgramInfo(noisy, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
+    OK(clGetProgramInfo(noisy, CL_PROGRAM_BINARIES, sizeof binaries, binaries, NULL));
+    CHECK(clGetProgramBuildInfo(noisy, device, CL_PROGRAM_BUILD_LOG, sizeof log, log, NULL));
+    OK(clReleaseProgram(noisy));
+    close_queue();
+}
