@@ -149,13 +149,24 @@ impl Target {
     }
 
     pub fn lines(&self) -> Vec<String> {
+        self.0.iter().map(Choice::line).collect()
+    }
+
+    /// That of one device, or all if it is a sub-device.
+    pub fn line_of(&self, device: Option<Id>) -> String {
+        let choice = self.0.iter().find(|choice| Some(choice.id) == device);
+        choice.map_or_else(|| self.lines().join("; "), Choice::line)
+    }
+}
+
+impl Choice {
+    fn line(&self) -> String {
         let show = |DeviceName { platform, device, driver }: &DeviceName| {
             Printable(&format!("{device} ({platform} {driver})")).to_string()
         };
-        let line = |choice: &Choice| match choice.name == choice.recorded {
-            true => show(&choice.name),
-            false => format!("{}, in place of {}", show(&choice.name), show(&choice.recorded)),
-        };
-        self.0.iter().map(line).collect()
+        match self.name == self.recorded {
+            true => show(&self.name),
+            false => format!("{}, in place of {}", show(&self.name), show(&self.recorded)),
+        }
     }
 }

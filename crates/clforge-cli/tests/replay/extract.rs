@@ -257,6 +257,23 @@ fn a_project_has_its_options_although_the_trace_has_the_binaries() {
 }
 
 #[test]
+fn a_project_with_nothing_to_compare_says_so() {
+    let bench = require!(bench(Driver::Pocl, EXTRACTED));
+    bench.record(&["--contents"], &["read_only"]);
+    assert_ends(&extract_on(&bench, &bench.environment, "1"), 0, &["the project compares nothing"]);
+    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
+    assert_has(&main, &["runs it, and compares nothing"]);
+}
+
+#[test]
+fn a_project_names_only_its_launchs_device() {
+    let bench = require!(bench(Driver::Pocl, EXTRACTED)).with("POCL_DEVICES", "basic pthread");
+    extract(&bench, &["second_of_two_devices"], "1");
+    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
+    assert!(main.contains("came from \"pthread") && !main.contains("basic"), "{main}");
+}
+
+#[test]
 fn a_project_has_the_binary_of_its_launchs_device() {
     let bench = require!(bench(Driver::Pocl, EXTRACTED)).with("POCL_DEVICES", "basic pthread");
     bench.untraced(&["binaries_by_device"]);

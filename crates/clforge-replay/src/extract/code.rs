@@ -37,7 +37,7 @@ impl Code {
         put!(code, "let mut kernel = program.create_kernel({kernel:?})?;\n");
         code.memory(snapshot);
         code.launch(snapshot);
-        let (verdict, data) = if options.inputs_only {
+        let (verdict, data) = if !snapshot.has_output() {
             put!(code, "println!(\"the launch has ended\");");
             put!(code, "Ok(ExitCode::SUCCESS)");
             ("runs it, and compares nothing", "inputs")

@@ -39,9 +39,10 @@ pub fn extract(
         false => Replay::prepare(process, &options).or_else(|_| up_to_launch()),
     }?;
     replay.warnings().into_iter().for_each(warn);
-    let snapshot = capture(&replay, launch, warn).with_context(in_trace)?;
+    let device = device_of(&replay, launch);
+    let snapshot = capture(&replay, launch, device, warn).with_context(in_trace)?;
     let name = snapshot.kernel.clone();
-    project::write(folder, snapshot, &options, &replay.devices().join("; "))?;
+    project::write(folder, snapshot, &options, &replay.target.line_of(device))?;
     if project::checkout().is_none() {
         warn(format!(
             "{}: the source of clforge is not on this machine; give its path or its git URL there before `cargo run`",
@@ -88,8 +89,13 @@ fn device_of(replay: &Replay, launch: u64) -> Option<Id> {
     })
 }
 
-fn capture(replay: &Replay, launch: u64, warn: &dyn Fn(String)) -> Result<Snapshot> {
-    let (mut recipes, mut snapshot) = (Recipes::new(device_of(replay, launch)), None);
+fn capture(
+    replay: &Replay,
+    launch: u64,
+    device: Option<Id>,
+    warn: &dyn Fn(String),
+) -> Result<Snapshot> {
+    let (mut recipes, mut snapshot) = (Recipes::new(device), None);
     let inputs_only = replay.options.inputs_only;
     let (script, mut player) = replay.start()?;
     for step in script {
@@ -147,9 +153,15 @@ fn capture(replay: &Replay, launch: u64, warn: &dyn Fn(String)) -> Result<Snapsh
         "launch {launch} failed, or waits for a user event that is never set"
     );
     let doubt = "the expected output is this device's, and may not be what was recorded";
+    if !snapshot.has_output() {
+        warn(format!(
+            "the project compares nothing: launch {launch} has no argument that it may write, \
+             since each is a value, const or CL_MEM_READ_ONLY"
+        ));
+    }
     if let Some(difference) = difference {
         warn(format!("{doubt}: {}", difference.0.join("; ")));
-    } else if !is_confirmed {
+    } else if !is_confirmed && snapshot.has_output() {
         warn(format!("{doubt}: no result was read after the launch"));
     }
     Ok(snapshot)

@@ -87,6 +87,10 @@ enum Staging {
 }
 
 impl Snapshot {
+    pub fn has_output(&self) -> bool {
+        self.memory.iter().any(|memory| memory.is_written)
+    }
+
     pub fn before(call: &Call, player: &Player, recipes: &Recipes) -> Result<Self> {
         let objects = &player.objects;
         let id = call.object(kind::KERNEL).context("its arguments are not in the trace")?;

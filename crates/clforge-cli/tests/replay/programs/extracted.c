@@ -143,3 +143,24 @@ SCENARIO(binaries_by_device) {
     add(queue, memory, N, 1, NULL, NULL);
     read_all(memory);
 }
+
+SCENARIO(read_only) {
+    build(SOURCE);
+    cl_mem memory = buffer(CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, counted(0));
+    add(queue, memory, 1, 10, NULL, NULL);
+    read_all(memory);
+}
+
+SCENARIO(second_of_two_devices) {
+    const char *source = SOURCE;
+    cl_device_id both[2];
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, both, NULL));
+    CHECK(context = clCreateContext(NULL, 2, both, NULL, NULL, NULL));
+    CHECK(queue = clCreateCommandQueue(context, both[1], 0, NULL));
+    CHECK(program = clCreateProgramWithSource(context, 1, &source, NULL, NULL));
+    OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    add(queue, memory, 1, 10, NULL, NULL);
+    read_all(memory);
+}
