@@ -12,10 +12,10 @@ const TARGET_NS: f64 = 5.0;
 
 pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
     bench.compile(&bench.root.join("xtask/src/bench/filtered.c"), &["-ldl"])?;
-    let names = command_names(bench)?;
+    let commands = commands(bench)?;
     for (measure, timing) in [("Left out by a filter", "0"), ("The same, with device timing", "1")]
     {
-        let added = time_commands(bench, &names, timing)?;
+        let added = time_commands(bench, &commands, timing)?;
         let (quick, slow) = added.split_at(added.partition_point(|(_, ns)| *ns <= TARGET_NS));
         if let Some((_, most)) = quick.last() {
             let of = format!("{} of {} commands", quick.len(), added.len());
@@ -30,12 +30,12 @@ pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
 }
 
 /// Each command's median over the runs, from the quickest to the slowest.
-fn time_commands(bench: &Bench, names: &[String], timing: &str) -> Result<Vec<(String, f64)>> {
+fn time_commands(bench: &Bench, commands: &[String], timing: &str) -> Result<Vec<(String, f64)>> {
     let (library, mut timed, mut turns) = (bench.library()?, Vec::new(), Vec::new());
     for _ in 0..bench.options.runs {
         let _ = fs::remove_dir_all(bench.trace());
         let mut command = bench.command(bench.scratch.path().join("filtered"));
-        command.arg(&library).args(names).env("CLFORGE_TRACE_DIR", bench.trace());
+        command.arg(&library).args(commands).env("CLFORGE_TRACE_DIR", bench.trace());
         let printed =
             output(command.envs([("CLFORGE_EXCLUDE", "*"), ("CLFORGE_DEVICE_TIMING", timing)]))?;
         let rows = printed.lines().filter_map(|line| {
@@ -51,14 +51,22 @@ fn time_commands(bench: &Bench, names: &[String], timing: &str) -> Result<Vec<(S
     Ok(added)
 }
 
-fn command_names(bench: &Bench) -> Result<Vec<String>> {
+/// Each name, and after it the place of its callback.
+fn commands(bench: &Bench) -> Result<Vec<String>> {
     let path = bench.root.join("generated/clforge-api/schema.json");
-    let names = || -> Option<_> {
+    let words = || -> Option<_> {
         let schema: Value = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
         let commands = schema["commands"].as_array()?.iter();
         let traced = commands.filter(|command| command["role"] != "loader");
-        traced.map(|command| command["name"].as_str().map(str::to_owned)).collect()
+        let mut words = Vec::new();
+        for command in traced {
+            let mut params = command["params"].as_array()?.iter();
+            let callback = params.position(|param| param["shape"].get("callback").is_some());
+            words.push(command["name"].as_str()?.to_owned());
+            words.push(callback.map_or("-1".to_owned(), |place| place.to_string()));
+        }
+        Some(words)
     };
     let problem = || Place::file(&path).problem("it lists no commands", "run `cargo xtask gen`");
-    names().ok_or_else(|| problem().into())
+    words().ok_or_else(|| problem().into())
 }
