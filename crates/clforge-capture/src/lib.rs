@@ -13,6 +13,7 @@ mod busy;
 mod call;
 mod contents;
 mod describe;
+mod dimensions;
 mod encode;
 mod ending;
 mod extension;

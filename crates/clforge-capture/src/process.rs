@@ -14,6 +14,7 @@ use clforge_trace::write::{Clock, Mutex, Stream, TraceFile, Undisturbed, Uninter
 
 use crate::attach::bypass;
 use crate::contents::Contents;
+use crate::dimensions::Dimensions;
 use crate::fork::{self, ROOTS};
 use crate::held::Held;
 use crate::settings::{self, Filter};
@@ -31,6 +32,7 @@ pub struct Process {
     /// Its path, which only backtraces need.
     pub executable: Vec<u8>,
     pub contents: Option<Contents>,
+    pub dimensions: Dimensions,
     pub file: Option<&'static TraceFile>,
     streams: AtomicU32,
     notices: Mutex<BTreeSet<String>>,
@@ -77,6 +79,7 @@ impl Process {
             recorded: recorded.collect(),
             timing: timed.map(|file| Timing::new(file, held)),
             contents: file.filter(|_| settings::is_on(settings::CONTENTS)).map(Contents::new),
+            dimensions: Dimensions::default(),
             file,
             streams: AtomicU32::new(DEVICE_STREAM + 1),
             notices: Mutex::default(),

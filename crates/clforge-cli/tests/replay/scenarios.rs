@@ -2,7 +2,7 @@
 
 use clforge_test_support::{Driver, Environment, Missing, Program, cdylib, require, run};
 
-use crate::harness::{Bench, CLFORGE, compile_library};
+use crate::harness::{Bench, CLFORGE, assert_has, compile_library};
 use crate::{
     OBJECTS, SHARED, TRANSFERS, assert_ends, assert_verified, bench, number_of, replay, verify_on,
 };
@@ -226,6 +226,19 @@ fn a_recorded_launch_is_blamed_for_the_argument_that_it_was_given_later() {
 }
 
 #[test]
+fn an_update_without_dimensions_has_those_of_its_launch() {
+    let bench = require!(bench(Driver::Pocl7, SHARED));
+    let update = |options: &[&str]| {
+        bench.record(options, &["changed_size", "0"]);
+        bench.lines("clUpdateMutableCommandsKHR").remove(0)
+    };
+    assert_has(&update(&[]), &["work_dim=0", "global_work_size=[100]"]);
+    assert_has(&update(&["--exclude", "clCommand*"]), &["global_work_size=&0x"]);
+    update(&["--contents"]);
+    assert_ends(&verify_on(&bench, &bench.environment, &[]), 0, &[]);
+}
+
+#[test]
 fn handles_are_remapped_within_nested_structs() {
     let mock = Environment::with_drivers(&[cdylib("clforge-mock-icd")]);
     let bench = Bench::new(require!(bench(Driver::Pocl, SHARED)).program, mock, Vec::new());
@@ -242,7 +255,7 @@ fn handles_are_remapped_within_nested_structs() {
         bytes(2),
         bytes(0)
     );
-    crate::harness::assert_has(&bench.lines("clUpdateMutableCommandsKHR")[0], &[&expected]);
+    assert_has(&bench.lines("clUpdateMutableCommandsKHR")[0], &[&expected]);
 }
 
 #[test]

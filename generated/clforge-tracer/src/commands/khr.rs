@@ -9827,6 +9827,9 @@ unsafe fn command_nd_range_kernel_khr_recording(
     );
     call.returned();
     let code = returned;
+    if code == CL_SUCCESS {
+        call.note_dimensions(mutable_handle, work_dim);
+    }
     call.locate(code != CL_SUCCESS);
     call.outputs(
         Pace::Slow,
@@ -10560,19 +10563,25 @@ unsafe fn update_mutable_commands_khr_recording(
                                         );
                                     record.address(item.global_work_offset as u64);
                                     record
-                                        .array(
+                                        .updated_sizes(
                                             item.global_work_offset,
-                                            item.work_dim.min(3) as usize,
+                                            item.work_dim,
+                                            item.command,
                                         );
                                     record.address(item.global_work_size as u64);
                                     record
-                                        .array(
+                                        .updated_sizes(
                                             item.global_work_size,
-                                            item.work_dim.min(3) as usize,
+                                            item.work_dim,
+                                            item.command,
                                         );
                                     record.address(item.local_work_size as u64);
                                     record
-                                        .array(item.local_work_size, item.work_dim.min(3) as usize);
+                                        .updated_sizes(
+                                            item.local_work_size,
+                                            item.work_dim,
+                                            item.command,
+                                        );
                                 },
                             );
                     } else {

@@ -121,9 +121,18 @@ impl<'m> Scope<'m> {
         if self.in_struct { quote!(item.#field) } else { variable(name).into_token_stream() }
     }
 
+    /// A struct that has both a handle and dimensions changes the launch with that handle.
+    fn updated_launch(&self) -> Option<TokenStream> {
+        let is_handle = |shape: &Shape| matches!(shape, Shape::Value(Element::Handle(_)));
+        let (name, _) =
+            self.siblings.iter().find(|(_, shape)| self.in_struct && is_handle(shape))?;
+        Some(self.sibling(name))
+    }
+
     fn encode(&self, shape: &Shape, c_type: &CType, value: &TokenStream) -> TokenStream {
         let count = |name: &str| self.length(&Length::Param(name.to_owned()), value);
         let is_untyped = c_type.pointee().is_none_or(|pointee| pointee.is("void"));
+        let launch = self.updated_launch();
         match shape {
             Shape::Void | Shape::InlineText { .. } => TokenStream::new(),
             Shape::Value(Element::Number(Primitive::F32)) => {
@@ -145,6 +154,10 @@ impl<'m> Scope<'m> {
             }
             Shape::One(Element::Number(Primitive::Usize)) => quote!(record.size(#value.cast());),
             Shape::One(of) => self.array(of, value, is_untyped, &quote!(1)),
+            Shape::Array { length: Length::Dimensions { dimensions }, .. } if launch.is_some() => {
+                let dimensions = self.sibling(dimensions);
+                quote!(record.updated_sizes(#value, #dimensions, #launch);)
+            }
             Shape::Array { of, length } => {
                 let (prelude, length) = self.computed(length, value);
                 let array = self.array(of, value, is_untyped, &length);

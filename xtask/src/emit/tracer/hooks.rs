@@ -147,10 +147,13 @@ impl Entry<'_> {
                 hooks.shortcut = Shortcut::when(quote!(!busy.has_times_to_collect()));
             }
             Role::Retain | Role::Platforms | Role::Loader | Role::LoadCode => {}
+            Role::Launch => {
+                hooks.after.extend(self.note_dimensions());
+                hooks.shortcut = undescribed;
+            }
             Role::KernelArg
             | Role::KernelArgPointer
             | Role::KernelExecInfo
-            | Role::Launch
             | Role::NativeLaunch => {}
             Role::Read | Role::Write | Role::Copy | Role::Fill | Role::Map | Role::Unmap => {}
             Role::SharedAlloc | Role::SharedFree | Role::SharedCopy | Role::SharedFill => {}
@@ -165,6 +168,19 @@ impl Entry<'_> {
             Some(kernels) => quote!(if code == CL_SUCCESS { call.label_kernels(#kernels); }),
             None => quote!(call.label_kernel(returned);),
         }
+    }
+
+    /// For a launch that gives a handle by which it can be changed.
+    fn note_dimensions(&self) -> Option<TokenStream> {
+        let place = self.find(
+            |shape| matches!(shape, Shape::One(Element::Handle(handle)) if handle != "cl_event"),
+        )?;
+        let dimensions =
+            self.command.params.iter().find_map(|param| match param.shape.length()? {
+                Length::Dimensions { dimensions } => Some(variable(dimensions)),
+                _ => None,
+            })?;
+        Some(quote!(if code == CL_SUCCESS { call.note_dimensions(#place, #dimensions); }))
     }
 
     /// An array that the command fills with handles of this type, its capacity, and the place for their count.

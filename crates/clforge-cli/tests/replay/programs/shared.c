@@ -194,7 +194,7 @@ static void run_commands(cl_ulong mutable_fields) {
     size_t fewer = 100;
     int zero = 0;
     ChangedArgument changed[] = {{0, sizeof last, &last}, {1, sizeof from, &from}};
-    Change of_arguments = {command, {2}, {changed}}, of_size = {command, {0, 0, 0, 1}, {[4] = &fewer}};
+    Change of_arguments = {command, {2}, {changed}}, of_size = {command, {0, 0, 0, !arguments[2]}, {[4] = &fewer}};
     int is_size = mutable_fields == CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR;
     OK(clEnqueueFillBuffer(queue, to, &zero, 4, 0, 4 * N, 0, NULL, NULL));
     OK(clFinish(queue));
@@ -205,6 +205,7 @@ static void run_commands(cl_ulong mutable_fields) {
 }
 
 SCENARIO(command_buffer) { run_commands(0); }
+/* With a second argument, the update leaves its dimensions at zero. */
 SCENARIO(changed_size) { run_commands(CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR); }
 SCENARIO(changed_arguments) { run_commands(CL_MUTABLE_DISPATCH_ARGUMENTS_KHR); }
 
