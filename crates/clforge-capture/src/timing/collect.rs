@@ -188,7 +188,9 @@ unsafe fn times(event: cl_event) -> Option<Profile> {
     });
     Some(match (status, times) {
         // Intel's runtime calls a cancelled command complete, and gives it an end but no start.
-        (CL_SUCCESS, [queued, _, 0, _]) if queued != 0 => Err(CL_PROFILING_INFO_NOT_AVAILABLE),
+        (CL_SUCCESS, [queued, submit, 0, _]) if queued != 0 || submit != 0 => {
+            Err(CL_PROFILING_INFO_NOT_AVAILABLE)
+        }
         // rusticl gives these until it has real times.
         (CL_SUCCESS, [0, 1, 2, 3]) => Err(CL_PROFILING_INFO_NOT_AVAILABLE),
         (CL_SUCCESS, _) => Ok(times),
