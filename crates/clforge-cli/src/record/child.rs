@@ -13,21 +13,8 @@ use std::sync::atomic::{AtomicI32, Ordering};
 use super::inherited;
 use crate::report;
 
-/// Those that stop a process are left alone, so that job control acts on both.
-const FORWARDED: [c_int; 12] = [
-    libc::SIGHUP,
-    libc::SIGINT,
-    libc::SIGQUIT,
-    libc::SIGABRT,
-    libc::SIGUSR1,
-    libc::SIGUSR2,
-    libc::SIGALRM,
-    libc::SIGTERM,
-    libc::SIGURG,
-    libc::SIGXCPU,
-    libc::SIGWINCH,
-    libc::SIGPWR,
-];
+/// Job control must act on both processes.
+const NOT_FORWARDED: [c_int; 4] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU, libc::SIGCONT];
 
 fn is_path(name: &OsStr) -> bool {
     name.as_encoded_bytes().contains(&b'/')
@@ -68,11 +55,9 @@ pub fn start(mut command: Command) -> io::Result<Running> {
     // SAFETY: the sets are initialised before use, and the closure makes only async-signal-safe calls.
     unsafe {
         let (mut awaited, mut inherited_mask) = (zeroed(), zeroed());
-        libc::sigemptyset(&mut awaited);
-        for signal in
-            FORWARDED.into_iter().chain([libc::SIGCHLD]).chain(libc::SIGRTMIN()..=libc::SIGRTMAX())
-        {
-            libc::sigaddset(&mut awaited, signal);
+        libc::sigfillset(&mut awaited);
+        for signal in NOT_FORWARDED {
+            libc::sigdelset(&mut awaited, signal);
         }
         libc::sigprocmask(libc::SIG_BLOCK, &awaited, &mut inherited_mask);
         let inherited_sigchld = libc::signal(libc::SIGCHLD, libc::SIG_DFL);
@@ -103,7 +88,9 @@ impl Running {
                 let mut info: libc::siginfo_t = zeroed();
                 let signal = libc::sigwaitinfo(&self.awaited, &mut info);
                 // What the terminal sends, or the program to its own group, has reached the program already.
-                let from_outside = info.si_code <= libc::SI_USER && info.si_pid() != pid;
+                // A write of the launcher's own can raise a signal too.
+                let from_outside = info.si_code <= libc::SI_USER
+                    && ![pid, libc::getpid()].contains(&info.si_pid());
                 let hung_up = signal == libc::SIGHUP && libc::getsid(0) == libc::getpid();
                 if signal > 0 && signal != libc::SIGCHLD && (from_outside || hung_up) {
                     match info.si_code {

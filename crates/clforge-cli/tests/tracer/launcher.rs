@@ -50,13 +50,16 @@ fn signals_reach_the_program() {
     for (signal, expected) in [
         (libc::SIGTERM, (Some(7), None)),
         (libc::SIGUSR1, (None, Some(libc::SIGUSR1))),
+        (libc::SIGPROF, (Some(7), None)),
+        (libc::SIGSEGV, (Some(7), None)),
+        (libc::SIGXFSZ, (Some(7), None)),
         (libc::SIGKILL, (None, Some(libc::SIGKILL))),
     ] {
         let mut command = bench.launcher(&[]);
         command.args([
             "sh",
             "-c",
-            "trap 'exit 7' TERM; echo ready; while true; do sleep 0.02; done",
+            "trap 'exit 7' TERM PROF SEGV XFSZ; echo ready; while true; do sleep 0.02; done",
         ]);
         let mut child = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let mut output = child.stdout.take().unwrap();
