@@ -110,6 +110,7 @@ fn each_property_is_shown_in_the_type_of_its_key() {
         "{CL_QUEUE_PROPERTIES=CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_ON_DEVICE, CL_QUEUE_SIZE=3}",
         "{CL_SAMPLER_NORMALIZED_COORDS=CL_FALSE, CL_SAMPLER_FILTER_MODE=CL_FILTER_NEAREST}",
         "{CL_DEVICE_PARTITION_BY_COUNTS=[1, 2, 3]}",
+        "{CL_SAMPLER_NORMALIZED_COORDS=4294967296}",
     ];
     assert_has(&bench.print(&[]).stdout, &expected);
 }

@@ -190,14 +190,19 @@ impl<'s> Decoder<'s> {
         let keys = get(&self.schema.groups, id)?;
         let extend = |word| keys.primitive.extend(word, self.pointer_size);
         let mut slots = split(bytes, keys.primitive.size(self.pointer_size))?.map(word);
+        // A driver may heed all of a slot, so one that its type cannot hold is shown whole.
+        let value_of = |of, slot| match self.word(of, slot) {
+            value if value.bits().is_none_or(|bits| extend(bits) == extend(slot)) => value,
+            _ => Value::Unsigned(slot),
+        };
         let mut entries = Vec::new();
         while let Some(key) = slots.next().map(extend).filter(|key| *key != 0) {
             let value = match keys.content(key, Part::Value) {
                 Some(Content::Terminated(of, end)) => {
                     let run = slots.by_ref().take_while(|slot| extend(*slot) != extend(end));
-                    Value::List(run.map(|slot| self.word(of, slot)).collect())
+                    Value::List(run.map(|slot| value_of(of, slot)).collect())
                 }
-                Some(Content::One(of)) => self.word(of, slots.next()?),
+                Some(Content::One(of)) => value_of(of, slots.next()?),
                 _ => Value::Unsigned(slots.next()?),
             };
             entries.push((Constant::new(keys, key), value));

@@ -101,6 +101,7 @@ SCENARIO(properties) {
     clCreateCommandQueueWithProperties(NULL, device, sized, NULL);
     clCreateSamplerWithProperties(NULL, sampler, NULL);
     clCreateSubDevices(NULL, counts, 0, NULL, NULL);
+    clCreateSamplerWithProperties(NULL, (cl_sampler_properties[]){CL_SAMPLER_NORMALIZED_COORDS, 1UL << 32, 0}, NULL);
 }
 
 static void built(cl_program which, void *data) {
