@@ -143,21 +143,44 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     match reported.and(ended) {
         // As in a shell. A run that was cut short must not look like one that passed.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(ExitCode::from(141)),
-        Err(error) => Err(error).context("cannot write the results"),
+        Err(error) => Err(anyhow!(
+            "cannot write the results to {}: {error}; make room there",
+            outputs(options)
+        )),
         Ok(()) if ending.not_run > 0 => Ok(ExitCode::from(130)),
         Ok(()) => Ok(ExitCode::from(u8::from(!ending.totals.failed.is_empty()))),
     }
 }
 
-fn reporters(options: &Options) -> Result<Vec<Box<dyn Reporter>>> {
-    let identity = |path: &Option<PathBuf>| {
-        let file = path.as_ref()?.metadata().ok().filter(Metadata::is_file)?;
+fn is_same_file(one: &Path, other: &Path) -> bool {
+    let identity = |path: &Path| {
+        let file = path.metadata().ok().filter(Metadata::is_file)?;
         Some((file.dev(), file.ino()))
     };
+    identity(one).is_some_and(|one| Some(one) == identity(other))
+}
+
+/// The places that the results go to.
+fn outputs(options: &Options) -> String {
+    let files =
+        options.junit.iter().chain(&options.log).map(|path| format!("{} or ", path.display()));
+    files.chain(["the output".to_owned()]).collect()
+}
+
+fn reporters(options: &Options) -> Result<Vec<Box<dyn Reporter>>> {
+    let inputs = [&options.include_from, &options.exclude_from].into_iter().flatten();
+    for input in inputs.chain(&options.expected_failures) {
+        ensure!(
+            !options.junit.iter().chain(&options.log).any(|output| is_same_file(input, output)),
+            "the results would replace {}, which this run reads; give them a file of their own",
+            input.display()
+        );
+    }
     let create = |path: &Path| {
         // Asked each time, since a new file has no identity until it is made.
+        let both = options.junit.as_ref().zip(options.log.as_ref());
         ensure!(
-            identity(&options.junit).is_none_or(|junit| Some(junit) != identity(&options.log)),
+            both.is_none_or(|(junit, log)| !is_same_file(junit, log)),
             "--junit and --log both name {}; give each its own file",
             path.display()
         );

@@ -71,7 +71,14 @@ impl<'a> Launcher<'a> {
 
     /// The worker is killed if this thread ends before it.
     pub fn start(&self) -> Result<(Worker<'a>, System)> {
-        let mut worker = self.spawn().context("cannot start a process for the tests")?;
+        let output = tempfile::tempfile().map_err(|cause| {
+            let folder = std::env::temp_dir();
+            anyhow!(
+                "cannot make a file in {}: {cause}; set TMPDIR to another folder",
+                folder.display()
+            )
+        })?;
+        let mut worker = self.spawn(output).context("cannot start a process for the tests")?;
         self.pids.lock().unwrap_or_else(PoisonError::into_inner).push(worker.child.id());
         match worker.exchange::<Greeting>(self.choice) {
             Ok(greeting) => Ok((worker, greeting.map_err(anyhow::Error::msg)?)),
@@ -81,8 +88,8 @@ impl<'a> Launcher<'a> {
         }
     }
 
-    fn spawn(&self) -> io::Result<Worker<'a>> {
-        let ((socket, theirs), output) = (UnixStream::pair()?, tempfile::tempfile()?);
+    fn spawn(&self, output: File) -> io::Result<Worker<'a>> {
+        let (socket, theirs) = UnixStream::pair()?;
         socket.set_read_timeout(Some(TICK))?;
         let mut command = Command::new(&self.program);
         // In a group of its own, a hung worker can be ended with the compilers that it has started.

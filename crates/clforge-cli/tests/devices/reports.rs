@@ -95,6 +95,21 @@ fn the_log_has_every_sub_test_and_no_escape_sequence() {
 }
 
 #[test]
+fn results_replace_no_input_and_a_full_place_is_named() {
+    let folder = TempDir::new().unwrap();
+    let path = file(&folder, "list", "# nothing");
+    for [input, output] in [["--exclude-from", "--log"], ["--expected-failures", "--junit"]] {
+        let refused = test(&mock(&[]), &["rect", input, &path, output, &path]);
+        assert_refused(&refused, &["the results would replace", &path]);
+        assert_eq!(fs::read_to_string(&path).unwrap(), "# nothing");
+    }
+    let full = test(&mock(&[]), &["rect", "--junit", "/dev/full"]);
+    assert!(full.stderr.contains("cannot write the results to /dev/full"), "{full}");
+    let no_folder = test(&mock(&[]).with("TMPDIR", &path), &["rect", "--no-trace"]);
+    assert_refused(&no_folder, &[&path, "set TMPDIR"]);
+}
+
+#[test]
 fn a_run_that_cannot_start_empties_its_report_and_a_typo_does_not() {
     let folder = TempDir::new().unwrap();
     let path = file(&folder, "results.xml", "old");
