@@ -36,7 +36,8 @@ pub fn find(name: &OsStr) -> io::Result<PathBuf> {
 /// Exits as a shell would.
 pub fn cannot_run(name: &OsStr, error: &io::Error) -> ExitCode {
     let (code, remedy) = match error.kind() {
-        io::ErrorKind::NotFound if is_path(name) => {
+        // A search of the PATH fails without a code.
+        io::ErrorKind::NotFound if error.raw_os_error().is_some() => {
             (127, "check the path, and that of its interpreter if it is a script")
         }
         io::ErrorKind::NotFound => (127, "give its path, such as ./program"),

@@ -55,7 +55,9 @@ pub fn claim(chosen: Option<&Path>, command: &[OsString], rank: Option<u32>) -> 
     let stem: String = program.trim_start_matches(['.', '-']).chars().map(plain).take(50).collect();
     let mut folder = format!("{stem}.trace");
     for number in 2.. {
-        if let Some(claim) = attempt(Path::new(&folder))? {
+        if !Path::new(&folder).is_file()
+            && let Some(claim) = attempt(Path::new(&folder))?
+        {
             return Ok(claim);
         }
         folder = format!("{stem}-{number}.trace");
@@ -67,18 +69,19 @@ pub fn claim(chosen: Option<&Path>, command: &[OsString], rank: Option<u32>) -> 
 fn try_claim(folder: &Path, command: &[OsString], rank: Option<u32>) -> io::Result<Option<Claim>> {
     let is_new = !folder.exists();
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let prefix = rank_prefix(rank);
+    let (prefix, marker_name) = (rank_prefix(rank), format!("clforge.{RUN_EXTENSION}"));
     let mut other_marker = None;
     for entry in fs::read_dir(folder)? {
         let name = entry?.file_name().to_string_lossy().into_owned();
         let extension = name.rsplit_once('.').map_or("", |(_, end)| end);
-        let is_trace = [PROCESS_EXTENSION, RUN_EXTENSION].contains(&extension);
+        let is_marker = name.ends_with(&marker_name);
+        let is_trace = is_marker || extension == PROCESS_EXTENSION;
         let is_another_ranks =
             rank.is_some() && name.starts_with("rank") && !name.starts_with(&prefix);
         if is_trace && !is_another_ranks {
             return Ok(None);
         }
-        if extension == RUN_EXTENSION {
+        if is_marker {
             other_marker = Some(folder.join(name));
         }
     }
@@ -88,7 +91,7 @@ fn try_claim(folder: &Path, command: &[OsString], rank: Option<u32>) -> io::Resu
     if size.zip(other_size).is_some_and(|(own, other)| own != other) {
         return Ok(None);
     }
-    let marker = folder.join(format!("{prefix}clforge.{RUN_EXTENSION}"));
+    let marker = folder.join(prefix + &marker_name);
     match OpenOptions::new().write(true).create_new(true).mode(0o600).open(&marker) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
         file => {

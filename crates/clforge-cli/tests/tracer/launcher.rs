@@ -99,6 +99,11 @@ fn a_trace_is_private_and_never_overwritten() {
     bench.assert_numbered(3);
     assert_has(&record(&[]).stderr, &["program.trace"]);
     assert_has(&record(&[]).stderr, &["program-2.trace"]);
+    for taken in ["program-3.trace", "job.run"] {
+        fs::write(bench.path(taken), "").unwrap();
+    }
+    assert_has(&record(&[]).stderr, &["program-4.trace"]);
+    assert_has(&record(&["-o", "."]).stderr, &["`clforge print .`"]);
     assert_has(&record(&["-o", "a $b"]).stderr, &["`clforge print 'a $b'`"]);
     assert_has(
         &record(&["-o", "vendors/0.icd/below"]).stderr,
