@@ -8,6 +8,7 @@ use clforge_trace::format::{note, tag};
 
 use crate::label::{read_list, read_list_within};
 use crate::memory::MAX_BYTES;
+use crate::quirks::{binaries_freeze_constants, name_of};
 use crate::{Call, attach};
 
 impl Call {
@@ -122,6 +123,17 @@ impl Call {
             }
         }
         if !(has_code && self.process().keeps_binaries) {
+            return None;
+        }
+        let mut il_bytes = 0;
+        ask(CL_PROGRAM_IL)(0, null_mut(), &mut il_bytes);
+        // SAFETY: the driver has just named it.
+        let name = devices.first().filter(|_| il_bytes > 0).and_then(|it| unsafe { name_of(*it) });
+        if name.as_ref().is_some_and(binaries_freeze_constants) {
+            self.process().notice(
+                "programs made from IL have no binaries: asking PoCL for those could change a later build"
+                    .to_owned(),
+            );
             return None;
         }
         let sizes: Vec<usize> = read_list(ask(CL_PROGRAM_BINARY_SIZES))?;

@@ -39,6 +39,12 @@ impl Quirks {
     }
 }
 
+/// Once it has given a program's binaries, a later build ignores new specialization constants. It is no field above,
+/// since any of those slows each timed enqueue.
+pub fn binaries_freeze_constants(name: &DeviceName) -> bool {
+    name.platform == "Portable Computing Language"
+}
+
 /// # Safety
 /// The device must be valid.
 pub unsafe fn name_of(device: cl_device_id) -> Option<DeviceName> {

@@ -226,6 +226,14 @@ fn a_recorded_launch_is_blamed_for_the_argument_that_it_was_given_later() {
 }
 
 #[test]
+fn storing_binaries_does_not_freeze_a_specialization_constant() {
+    let bench = require!(bench(Driver::Pocl7, OBJECTS));
+    let output = bench.record(&["--binaries"], &["spir_v_rebuilt"]);
+    assert_has(&output.stdout, &["= 88"]);
+    assert_has(&output.stderr, &["programs made from IL have no binaries"]);
+}
+
+#[test]
 fn an_update_without_dimensions_has_those_of_its_launch() {
     let bench = require!(bench(Driver::Pocl7, SHARED));
     let update = |options: &[&str]| {

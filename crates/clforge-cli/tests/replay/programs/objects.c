@@ -171,6 +171,16 @@ SCENARIO(spir_v) {
     CHECK(read_all(memory)[0] == 77);
 }
 
+/* Intel's runtime would ignore the second build. */
+SCENARIO(spir_v_rebuilt) {
+    scenario_spir_v();
+    usleep(100000);
+    OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    add(queue, memory, 1, 0, NULL, NULL);
+    SHOW(read_all(memory)[0]);
+}
+
 static void CL_CALLBACK native(void *unused) {}
 
 SCENARIO(unplayable) {
