@@ -60,9 +60,14 @@ pub fn image<const N: usize>(
         buffer: storage.as_ref().map(|it| handle::Mem::from_raw(it.raw())).unwrap_or_default(),
         ..ImageDesc::default()
     };
-    let (flags, no_host) = (MemFlags::READ_WRITE, std::ptr::null_mut());
+    let no_host = std::ptr::null_mut();
     // SAFETY: there is no host memory, and the buffer is live.
-    let object = unsafe { queue.context().create_image(flags, &format, &description, no_host) }?;
+    let create =
+        |flags| unsafe { queue.context().create_image(flags, &format, &description, no_host) };
+    // A device may have a format for only one direction, as Intel's has sRGB.
+    let object = create(MemFlags::READ_WRITE)
+        .or_else(|_| create(MemFlags::READ_ONLY))
+        .or_else(|_| create(MemFlags::WRITE_ONLY))?;
     let image = Image::from_cl(queue, object)?;
     image.write(0, image.size(), bytes.as_chunks().0)?;
     Ok(image)

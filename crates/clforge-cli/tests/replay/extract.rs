@@ -125,6 +125,9 @@ fn projects_build_and_run() {
     build(&bench, &["entangled"], "1");
     assert_eq!([0, 1].map(|at| i32::from_ne_bytes(data(&bench, "arg0.expected", at))), [0xe9, 2]);
     assert_ends(&run_on(&bench, intel), 0, &["is as expected"]);
+    build(&bench, &["roundabout"], "1");
+    assert_eq!([0, 1].map(|at| i32::from_ne_bytes(data(&bench, "arg0.expected", at))), [3, 5]);
+    assert_ends(&run_on(&bench, intel), 0, &["is as expected"]);
 }
 
 #[test]
@@ -254,6 +257,26 @@ fn a_project_has_its_options_although_the_trace_has_the_binaries() {
     assert_ends(&extract_on(&bench, &bench.environment, "1"), 0, &["wrote launch 1"]);
     let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
     assert_has(&main, &["-DFACTOR=2"]);
+}
+
+#[test]
+fn a_launchs_result_is_judged_although_a_later_launchs_is_read_first() {
+    let bench = require!(bench(Driver::Pocl, EXTRACTED));
+    bench.record(&["--contents"], &["read_in_reverse"]);
+    let wrong = bench.environment.clone().with("POCL_EXTRA_BUILD_FLAGS", "-DERROR=1");
+    assert_ends(
+        &extract_on(&bench, &wrong, "1"),
+        0,
+        &["may not be what was recorded", "in launch 1"],
+    );
+}
+
+#[test]
+fn no_lane_is_left_out_where_triples_of_two_widths_share_a_buffer() {
+    let bench = require!(bench(Driver::Pocl, EXTRACTED));
+    extract(&bench, &["two_widths_of_triples"], "1");
+    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
+    assert_has(&Vec::from_iter(main.split_whitespace()).concat(), &["Scalar::Float(4),false,"]);
 }
 
 #[test]

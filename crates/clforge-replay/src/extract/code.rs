@@ -82,6 +82,13 @@ impl Code {
 
     fn program(&mut self, recipe: &Recipe) -> Result<()> {
         put!(self, "let context = queue.context();");
+        // Only a compilation takes headers. The program reloaded its result, and built that.
+        if !recipe.headers.is_empty() {
+            let mut linked = recipe.clone();
+            linked.code = recipe::Code::Linked(vec![recipe.clone()]).into();
+            linked.options.clear();
+            return self.make(&linked, "program");
+        }
         self.make(recipe, "program")?;
         if !matches!(*recipe.code, recipe::Code::Linked(_)) {
             put!(self, "program.build_program(&[], {:?}, None)?;", recipe.options);
@@ -280,7 +287,7 @@ impl Code {
     }
 }
 
-/// Whether the kernel writes a memory only as vectors of three.
+/// Whether the kernel writes a memory only as vectors of three, of one type.
 fn holds_triples(snapshot: &Snapshot, position: usize) -> bool {
     let mut writers = snapshot
         .args
@@ -290,7 +297,9 @@ fn holds_triples(snapshot: &Snapshot, position: usize) -> bool {
                 && matches!(value, Value::Object(at, _) | Value::Pointer(at, _) if *at == position)
         })
         .peekable();
-    writers.peek().is_some() && writers.all(|(param, _)| param.is_triple())
+    let scalar = snapshot.memory[position].scalar;
+    writers.peek().is_some()
+        && writers.all(|(param, _)| param.is_triple() && param.scalar == scalar)
 }
 
 fn shared_count(snapshot: &Snapshot) -> usize {

@@ -100,6 +100,12 @@ fn capture(
     let (script, mut player) = replay.start()?;
     for step in script {
         if let Step::Call(call) = &step {
+            // A program may read several results in a row, and this launch's last.
+            let launches = call.launch.is_some() || call.object(kind::COMMAND_BUFFER).is_some();
+            let is_judged = snapshot.is_some() && player.checked_launch >= Some(launch);
+            if launches && is_judged && player.drain() {
+                break;
+            }
             recipes.enter(call);
         }
         match step {
@@ -125,8 +131,8 @@ fn capture(
             }
             step => player.play(step)?,
         }
-        let is_judged = player.checked_launch >= Some(launch) || player.report.difference.is_some();
-        if player.is_stuck || (snapshot.is_some() && (inputs_only || is_judged && player.drain())) {
+        let differs = player.report.difference.is_some();
+        if player.is_stuck || (snapshot.is_some() && (inputs_only || differs && player.drain())) {
             break;
         }
     }

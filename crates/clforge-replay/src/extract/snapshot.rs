@@ -290,8 +290,7 @@ fn place_in_svm(buffer: &cl::Mem, objects: &Objects) -> Result<Option<(Id, usize
     Ok(objects.allocations().find_map(|id| {
         let live = objects.get(id)?;
         let (allocation, offset) = (live.allocation.as_ref()?, address.checked_sub(live.value)?);
-        (allocation.provider != USM && offset < allocation.size as u64)
-            .then_some((id, offset as usize))
+        (offset < allocation.size as u64).then_some((id, offset as usize))
     }))
 }
 

@@ -164,3 +164,56 @@ SCENARIO(second_of_two_devices) {
     add(queue, memory, 1, 10, NULL, NULL);
     read_all(memory);
 }
+
+SCENARIO(read_in_reverse) {
+    build("#ifndef ERROR\n"
+          "#define ERROR 0\n"
+          "#endif\n"
+          "kernel void add(global int *x, int step) { x[0] = step ? step : ERROR; }");
+    cl_mem first = buffer(CL_MEM_COPY_HOST_PTR, counted(0)), second = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    add(queue, first, 1, 0, NULL, NULL);
+    add(queue, second, 1, 1, NULL, NULL);
+    read_all(second);
+    read_all(first);
+}
+
+SCENARIO(two_widths_of_triples) {
+    build("kernel void k(global float3 *narrow, global double3 *wide) { narrow[0] = 1, wide[1] = 2; }");
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    kernel = named("k");
+    OK(clSetKernelArg(kernel, 0, sizeof memory, &memory) | clSetKernelArg(kernel, 1, sizeof memory, &memory));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    read_all(memory);
+}
+
+/* Its program is a compiled object with a header, reloaded and built. It reads an image whose format cannot be
+   written, and has a buffer that lies in the USM that another argument points to. */
+SCENARIO(roundabout) {
+    const char *header = "#define STEP 2\n", *name = "step.h";
+    const char *source = "#include \"step.h\"\n"
+                         "kernel void k(global int *inner, global int *all, read_only image2d_t image) {\n"
+                         "    inner[0] = STEP + read_imagef(image, (int2)0).w;\n"
+                         "    all[1] = 5;\n"
+                         "}";
+    static unsigned char binary[1 << 20], *binaries[] = {binary}, pixel[] = {0, 0, 0, 255};
+    size_t size;
+    open_queue();
+    cl_program object = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
+    cl_program included = clCreateProgramWithSource(context, 1, &header, NULL, NULL);
+    OK(clCompileProgram(object, 0, NULL, "", 1, &included, &name, NULL, NULL));
+    OK(clGetProgramInfo(object, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
+    OK(clGetProgramInfo(object, CL_PROGRAM_BINARIES, sizeof binaries, binaries, NULL));
+    CHECK(program = clCreateProgramWithBinary(context, 1, &device, &size, (void *)binaries, NULL, NULL));
+    OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+
+    int *all = ((clHostMemAllocINTEL_fn)extension("clHostMemAllocINTEL"))(context, NULL, N * sizeof(int), 0, NULL);
+    count_from(all, 0);
+    cl_mem inner = buffer(CL_MEM_USE_HOST_PTR, all);
+    cl_mem image = clCreateImage(context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, &(cl_image_format){CL_sRGBA, CL_UNORM_INT8},
+                                 &(cl_image_desc){CL_MEM_OBJECT_IMAGE2D, 1, 1}, pixel, NULL);
+    kernel = named("k");
+    OK(clSetKernelArg(kernel, 0, sizeof inner, &inner) | clSetKernelArg(kernel, 2, sizeof image, &image));
+    OK(((clSetKernelArgMemPointerINTEL_fn)extension("clSetKernelArgMemPointerINTEL"))(kernel, 1, all));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    CHECK(read_all(inner)[0] == 3);
+}
