@@ -262,7 +262,8 @@ fn a_project_has_its_options_although_the_trace_has_the_binaries() {
 #[test]
 fn a_launchs_result_is_judged_although_a_later_launchs_is_read_first() {
     let bench = require!(bench(Driver::Pocl, EXTRACTED));
-    bench.record(&["--contents"], &["read_in_reverse"]);
+    extract(&bench, &["read_in_reverse"], "1");
+    fs::remove_dir_all(bench.path(FOLDER)).unwrap();
     let wrong = bench.environment.clone().with("POCL_EXTRA_BUILD_FLAGS", "-DERROR=1");
     assert_ends(
         &extract_on(&bench, &wrong, "1"),

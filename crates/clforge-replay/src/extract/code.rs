@@ -82,8 +82,10 @@ impl Code {
 
     fn program(&mut self, recipe: &Recipe) -> Result<()> {
         put!(self, "let context = queue.context();");
-        // Only a compilation takes headers. The program reloaded its result, and built that.
-        if !recipe.headers.is_empty() {
+        // The program reloaded a compiled object or a library, and built that.
+        if !recipe.headers.is_empty()
+            || recipe.options.split_whitespace().any(|it| it == "-create-library")
+        {
             let mut linked = recipe.clone();
             linked.code = recipe::Code::Linked(vec![recipe.clone()]).into();
             linked.options.clear();
@@ -287,7 +289,7 @@ impl Code {
     }
 }
 
-/// Whether the kernel writes a memory only as vectors of three, of one type.
+/// Whether the kernel writes a memory only as vectors of three, of one width.
 fn holds_triples(snapshot: &Snapshot, position: usize) -> bool {
     let mut writers = snapshot
         .args
@@ -297,9 +299,9 @@ fn holds_triples(snapshot: &Snapshot, position: usize) -> bool {
                 && matches!(value, Value::Object(at, _) | Value::Pointer(at, _) if *at == position)
         })
         .peekable();
-    let scalar = snapshot.memory[position].scalar;
+    let width = snapshot.memory[position].scalar.map(Scalar::size);
     writers.peek().is_some()
-        && writers.all(|(param, _)| param.is_triple() && param.scalar == scalar)
+        && writers.all(|(param, _)| param.is_triple() && param.scalar.map(Scalar::size) == width)
 }
 
 fn shared_count(snapshot: &Snapshot) -> usize {

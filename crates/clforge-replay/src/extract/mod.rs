@@ -17,7 +17,7 @@ use clforge_trace::Process;
 
 use self::recipe::Recipes;
 use self::snapshot::Snapshot;
-use crate::script::{Id, Script, Step, kind};
+use crate::script::{Call, Id, Script, Step, kind};
 use crate::{Options, Replay};
 
 /// Writes the project, and gives the kernel's name. Launches count from 1.
@@ -89,6 +89,13 @@ fn device_of(replay: &Replay, launch: u64) -> Option<Id> {
     })
 }
 
+/// Whether the call starts nothing new, which might crash the replay.
+fn only_fetches(call: &Call) -> bool {
+    use Role::*;
+    matches!(call.role(), Some(Read | Map | Unmap | SharedCopy | SharedMap | SharedUnmap))
+        || matches!(call.role(), Some(Wait | Flush | Query | Retain | Release))
+}
+
 fn capture(
     replay: &Replay,
     launch: u64,
@@ -101,9 +108,8 @@ fn capture(
     for step in script {
         if let Step::Call(call) = &step {
             // A program may read several results in a row, and this launch's last.
-            let launches = call.launch.is_some() || call.object(kind::COMMAND_BUFFER).is_some();
             let is_judged = snapshot.is_some() && player.checked_launch >= Some(launch);
-            if launches && is_judged && player.drain() {
+            if is_judged && !only_fetches(call) && player.drain() {
                 break;
             }
             recipes.enter(call);
@@ -168,7 +174,11 @@ fn capture(
     if let Some(difference) = difference {
         warn(format!("{doubt}: {}", difference.0.join("; ")));
     } else if !is_confirmed && snapshot.has_output() {
-        warn(format!("{doubt}: no result was read after the launch"));
+        let why = match replay.options.until {
+            Some(_) => "a later call cannot be replayed, so no result was compared",
+            None => "no result was read after the launch",
+        };
+        warn(format!("{doubt}: {why}"));
     }
     Ok(snapshot)
 }

@@ -36,6 +36,8 @@ pub struct Snapshot {
     chain: Vec<cl::Event>,
     /// The queue's comes first. PoCL 3.1 and Intel's runtime free a sub-device that only a context keeps alive.
     devices: Vec<cl::Device>,
+    /// Without any, a buffer that lies in USM can stay a buffer, and the project needs no SVM.
+    has_pointers: bool,
 }
 
 pub enum Value {
@@ -115,6 +117,8 @@ impl Snapshot {
             awaited: call.objects(kind::EVENT).filter_map(|id| objects.event(id)).collect(),
             chain: Vec::new(),
             devices,
+            has_pointers: kernel.is_indirect
+                || kernel.args.values().any(|arg| matches!(arg.value, Arg::Pointer(_))),
         };
         let mut reaches_all = kernel.is_indirect;
         for param in &kernel.params {
@@ -225,7 +229,7 @@ impl Snapshot {
         }
         if kind == MemObjectType::BUFFER {
             // Another argument may point into the same allocation.
-            if let Some((id, offset)) = place_in_svm(&object, objects)?
+            if let Some((id, offset)) = place_in_allocation(&object, objects, self.has_pointers)?
                 && let Some(position) = self.allocation(id, objects)
             {
                 return Ok(Value::Pointer(position, offset));
@@ -285,12 +289,17 @@ impl Snapshot {
 }
 
 /// The allocation that a buffer lies in, and its offset there.
-fn place_in_svm(buffer: &cl::Mem, objects: &Objects) -> Result<Option<(Id, usize)>> {
+fn place_in_allocation(
+    buffer: &cl::Mem,
+    objects: &Objects,
+    usm_counts: bool,
+) -> Result<Option<(Id, usize)>> {
     let address = buffer.info(MemInfo::HOST_PTR)?.0;
     Ok(objects.allocations().find_map(|id| {
         let live = objects.get(id)?;
         let (allocation, offset) = (live.allocation.as_ref()?, address.checked_sub(live.value)?);
-        (offset < allocation.size as u64).then_some((id, offset as usize))
+        ((usm_counts || allocation.provider != USM) && offset < allocation.size as u64)
+            .then_some((id, offset as usize))
     }))
 }
 

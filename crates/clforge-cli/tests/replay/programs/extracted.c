@@ -175,6 +175,11 @@ SCENARIO(read_in_reverse) {
     add(queue, second, 1, 1, NULL, NULL);
     read_all(second);
     read_all(first);
+    /* Nothing of this is replayed for the first launch, so the header may be gone by then. */
+    const char *source = "#include \"gone.h\"";
+    CHECK(!fclose(fopen("gone.h", "w")));
+    OK(clBuildProgram(clCreateProgramWithSource(context, 1, &source, NULL, NULL), 0, NULL, "-I .", NULL, NULL));
+    CHECK(!unlink("gone.h"));
 }
 
 SCENARIO(two_widths_of_triples) {
