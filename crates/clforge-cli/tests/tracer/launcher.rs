@@ -3,7 +3,7 @@
 use std::fs;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::Stdio;
 
 use clforge_test_support::{Driver, require, run, run_unchecked};
@@ -70,6 +70,20 @@ fn signals_reach_the_program() {
         assert_eq!((status.code(), status.signal()), expected);
         assert_eq!(output.read(&mut [0]).unwrap(), 0, "the program has ended too");
     }
+}
+
+#[test]
+fn an_inherited_alarm_ends_the_program() {
+    let bench = require!(Bench::on_toy());
+    let mut command = bench.launcher(&[]);
+    let set_alarm = || {
+        // SAFETY: it has no conditions.
+        unsafe { libc::alarm(2) };
+        Ok(())
+    };
+    // SAFETY: `alarm` is async-signal-safe.
+    unsafe { command.args(["sleep", "20"]).pre_exec(set_alarm) };
+    assert_eq!(run_unchecked(&mut command).status.signal(), Some(libc::SIGALRM));
 }
 
 #[test]
