@@ -64,9 +64,11 @@ impl Process {
     fn warn_of_loss(&self) {
         if let Some(prologue) = self.index.prologue.filter(|prologue| prologue.failure != 0) {
             let cause = std::io::Error::from_raw_os_error(prologue.failure as i32);
-            let lost = prologue.lost_calls;
-            let message =
-                format!("{lost} calls are lost, since the file could not be written: {cause}");
+            let lost = match prologue.lost_calls {
+                0 => "some records".to_owned(),
+                count => format!("{count} calls"),
+            };
+            let message = format!("{lost} are lost, since the file could not be written: {cause}");
             self.source.warn(None, message + "; make room, or record less with --exclude");
         }
     }
