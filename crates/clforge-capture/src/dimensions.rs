@@ -17,6 +17,25 @@ impl Call {
             self.process().dimensions.lock().insert(launch.addr(), dimensions);
         }
     }
+
+    /// For a call that has succeeded, and has given a copy of each of `count` commands. It is due whatever the
+    /// filter, or a copy could keep the number of an earlier launch at its address.
+    pub fn copy_dimensions<T>(
+        &mut self,
+        commands: *const *mut T,
+        copies: *const *mut T,
+        count: u32,
+    ) {
+        for index in 0..count as usize {
+            let pair = [commands, copies].map(|list| self.read(list.wrapping_add(index)));
+            let [Some(command), Some(copy)] = pair else { return };
+            let mut known = self.process().dimensions.lock();
+            match known.get(&command.addr()).copied() {
+                Some(dimensions) => known.insert(copy.addr(), dimensions),
+                None => known.remove(&copy.addr()),
+            };
+        }
+    }
 }
 
 impl Encoder<'_, '_> {

@@ -926,7 +926,7 @@ static COMMANDS: [Command; 252] = [
         name: c"clRemapCommandBufferKHR",
         entries: command_entries!(remap_command_buffer_khr),
         is_plain: false,
-        marking_entries: command_entries!(remap_command_buffer_khr_marking),
+        marking_entries: &[],
         revision: Some(clforge_capture::Revision {
             extension: "cl_khr_command_buffer_multi_device",
             oldest: [0, 9, 0],

@@ -247,6 +247,14 @@ fn an_update_without_dimensions_has_those_of_its_launch() {
 }
 
 #[test]
+fn a_remapped_launch_keeps_its_dimensions() {
+    let mock = Environment::with_drivers(&[cdylib("clforge-mock-icd")]);
+    let bench = Bench::new(require!(bench(Driver::Pocl, SHARED)).program, mock, Vec::new());
+    bench.record(&[], &["remapped"]);
+    assert_has(&bench.lines("clUpdateMutableCommandsKHR")[0], &["global_work_size=[8, 4]"]);
+}
+
+#[test]
 fn handles_are_remapped_within_nested_structs() {
     let mock = Environment::with_drivers(&[cdylib("clforge-mock-icd")]);
     let bench = Bench::new(require!(bench(Driver::Pocl, SHARED)).program, mock, Vec::new());

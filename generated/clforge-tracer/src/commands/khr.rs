@@ -10800,46 +10800,6 @@ pub unsafe extern "system-unwind" fn remap_command_buffer_khr<const ROUTE: usize
     )
 }
 
-pub unsafe extern "system-unwind" fn remap_command_buffer_khr_marking<
-    const ROUTE: usize,
->(
-    command_buffer: cl_command_buffer_khr,
-    automatic: cl_bool,
-    num_queues: cl_uint,
-    queues: *const cl_command_queue,
-    num_handles: cl_uint,
-    handles: *const cl_mutable_command_khr,
-    handles_ret: *mut cl_mutable_command_khr,
-    errcode_ret: *mut cl_int,
-) -> cl_command_buffer_khr {
-    if let Some(next) = API.routes[114].get::<clRemapCommandBufferKHR_fn>(ROUTE)
-        && let Some(busy) = Busy::mark()
-    {
-        return busy
-            .pass_on(|| next(
-                command_buffer,
-                automatic,
-                num_queues,
-                queues,
-                num_handles,
-                handles,
-                handles_ret,
-                errcode_ret,
-            ));
-    }
-    remap_command_buffer_khr_via(
-        command_buffer,
-        automatic,
-        num_queues,
-        queues,
-        num_handles,
-        handles,
-        handles_ret,
-        errcode_ret,
-        ROUTE,
-    )
-}
-
 #[inline(never)]
 unsafe fn remap_command_buffer_khr_via(
     command_buffer: cl_command_buffer_khr,
@@ -10927,6 +10887,9 @@ unsafe fn remap_command_buffer_khr_recording(
     );
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
+    if code == CL_SUCCESS {
+        call.copy_dimensions(handles, handles_ret, num_handles);
+    }
     call.locate(true);
     call.outputs(
         Pace::Slow,

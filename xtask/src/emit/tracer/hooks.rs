@@ -74,6 +74,9 @@ impl Entry<'_> {
         let undescribed = Some(Shortcut::default());
         let untimed = Shortcut::when(quote!(!busy.is_timing()));
         let Some(role) = self.command.role else {
+            if let Some(after) = self.copy_dimensions() {
+                return Hooks { after, ..hooks };
+            }
             let describe = |it| quote!(if code == CL_SUCCESS { call.describe_devices(#it); });
             hooks.after.extend(self.listed("cl_device_id").map(describe));
             return Hooks { shortcut: undescribed, ..hooks };
@@ -181,6 +184,19 @@ impl Entry<'_> {
                 _ => None,
             })?;
         Some(quote!(if code == CL_SUCCESS { call.note_dimensions(#place, #dimensions); }))
+    }
+
+    /// For a command that gives a new handle for each in a list.
+    fn copy_dimensions(&self) -> Option<TokenStream> {
+        let lists = |direction| {
+            let params = self.command.params.iter().filter(move |it| it.direction == direction);
+            params.filter(|it| matches!(it.shape, Shape::Array { of: Element::Handle(_), .. }))
+        };
+        let copies = lists(Direction::Out).next()?;
+        let originals = lists(Direction::In).find(|it| it.shape == copies.shape)?;
+        let Length::Param(count) = copies.shape.length()? else { return None };
+        let names = [&originals.name, &copies.name, count].map(|name| variable(name));
+        Some(quote!(if code == CL_SUCCESS { call.copy_dimensions(#(#names),*); }))
     }
 
     /// An array that the command fills with handles of this type, its capacity, and the place for their count.

@@ -204,6 +204,19 @@ static void run_commands(cl_ulong mutable_fields) {
     CHECK(!is_size || (result[10] == 30 && result[100] == 0));
 }
 
+/* For the mock driver, since no real one here remaps a launch. */
+SCENARIO(remapped) {
+    build(SOURCE);
+    void *(*create)(cl_uint, void *, void *, void *) = extension("clCreateCommandBufferKHR");
+    void *(*remap)(void *, cl_bool, cl_uint, void *, cl_uint, void *, void *, void *) = extension("clRemapCommandBufferKHR");
+    cl_int (*launch)() = extension("clCommandNDRangeKernelKHR"), (*update)() = extension("clUpdateMutableCommandsKHR");
+    void *commands = create(1, &queue, NULL, NULL), *command;
+    Change change = {NULL, {0}, {[4] = (size_t[]){8, 4}}};
+    OK(launch(commands, NULL, NULL, named("add"), 2, NULL, (size_t[]){1, 1}, NULL, 0, NULL, NULL, &command));
+    CHECK(commands = remap(commands, CL_FALSE, 1, &queue, 1, &command, &change.command, NULL));
+    OK(update(commands, 1, (cl_uint[]){0}, (void *[]){&change}));
+}
+
 SCENARIO(command_buffer) { run_commands(0); }
 /* With a second argument, the update leaves its dimensions at zero. */
 SCENARIO(changed_size) { run_commands(CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR); }
