@@ -448,7 +448,15 @@ pub static COMMANDS: &[Entry] = &[
     Entry::of::<
         sys::clGetImageRequirementsInfoEXT_fn,
         249,
-    >(&["properties", "param_value", "param_value_size_ret"]),
+    >(
+        &[
+            "properties",
+            "image_format",
+            "image_desc",
+            "param_value",
+            "param_value_size_ret",
+        ],
+    ),
     Entry::of::<sys::clCancelCommandsIMG_fn, 250>(&[]),
     Entry::of::<sys::clSetPerfHintQCOM_fn, 251>(&[]),
 ];

@@ -2133,7 +2133,13 @@ pub static ENTRIES: &[Entry] = &[
     ),
     Entry::new(
         "clGetImageRequirementsInfoEXT",
-        &["properties", "param_value", "param_value_size_ret"],
+        &[
+            "properties",
+            "image_format",
+            "image_desc",
+            "param_value",
+            "param_value_size_ret",
+        ],
         |call| {
             call
                 .extension(

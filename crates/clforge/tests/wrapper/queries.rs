@@ -101,3 +101,22 @@ fn binaries_are_not_read_during_a_build() {
         program.binaries().map(drop)
     });
 }
+
+#[test]
+fn a_struct_that_may_be_null_can_be_left_out() {
+    use clforge::cl::{ImageFormat, ImageRequirementsInfoExt as Requirements, MemProperties};
+
+    with_mock(&[], |mock| {
+        let (queue, format) = (Queue::open()?, ImageFormat::default());
+        let (plain, flags) = (MemProperties::new(), clforge::MemFlags::READ_WRITE);
+        mock.take_received();
+        // SAFETY: there is no description, and so no handle in one.
+        unsafe {
+            let name = Requirements::MAX_WIDTH_EXT;
+            queue.context().image_requirements_info_ext(&plain, flags, Some(&format), None, name)
+        }?;
+        let call = mock.take_received().pop().unwrap().call.to_string();
+        assert!(call.contains("image_format={") && call.contains("image_desc=NULL"), "{call}");
+        Ok(())
+    });
+}

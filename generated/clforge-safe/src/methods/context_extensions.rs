@@ -799,8 +799,8 @@ impl Context {
         &self,
         properties: &MemProperties,
         flags: MemFlags,
-        image_format: &ImageFormat,
-        image_desc: &ImageDesc,
+        image_format: Option<&ImageFormat>,
+        image_desc: Option<&ImageDesc>,
         name: N,
     ) -> Result<N::Output> {
         let call = Call::on(self, "clGetImageRequirementsInfoEXT");
@@ -810,8 +810,8 @@ impl Context {
                 |table| table.clGetImageRequirementsInfoEXT,
             )?;
         call.peers(&properties.0)?;
-        let image_format = image_format.raw();
-        let image_desc = image_desc.raw();
+        let image_format = image_format.map(|it| it.raw());
+        let image_desc = image_desc.map(|it| it.raw());
         // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
         unsafe {
             query::run(
@@ -822,8 +822,8 @@ impl Context {
                     self.raw(),
                     properties.0.pointer(true),
                     flags.raw(),
-                    &image_format,
-                    &image_desc,
+                    image_format.as_ref().map_or(ptr::null(), ptr::from_ref),
+                    image_desc.as_ref().map_or(ptr::null(), ptr::from_ref),
                     param_name as _,
                     param_value_size,
                     param_value,

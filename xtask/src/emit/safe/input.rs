@@ -36,9 +36,17 @@ impl Arguments<'_> {
             Shape::One(of @ Element::Struct(c_name))
                 if types::is_plain(model, c_name) && is_const(param) =>
             {
-                parts.before.push(quote!(let #name = #name.raw();));
                 let of = types::element(model, of);
-                (quote!(&#of), quote!(&#name))
+                if param.nullable {
+                    parts.before.push(quote!(let #name = #name.map(|it| it.raw());));
+                    (
+                        quote!(Option<&#of>),
+                        quote!(#name.as_ref().map_or(ptr::null(), ptr::from_ref)),
+                    )
+                } else {
+                    parts.before.push(quote!(let #name = #name.raw();));
+                    (quote!(&#of), quote!(&#name))
+                }
             }
             Shape::Array {
                 of: Element::Number(Primitive::Usize),
