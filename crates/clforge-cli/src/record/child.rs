@@ -94,8 +94,8 @@ impl Running {
                     && ![pid, libc::getpid()].contains(&info.si_pid());
                 let hung_up = signal == libc::SIGHUP && libc::getsid(0) == libc::getpid();
                 // An alarm that was set before `exec` stays with the launcher.
-                let is_due = from_outside || hung_up || signal == libc::SIGALRM;
-                if signal > 0 && signal != libc::SIGCHLD && is_due {
+                let has_rung = signal == libc::SIGALRM && info.si_code == libc::SI_KERNEL;
+                if signal > 0 && signal != libc::SIGCHLD && (from_outside || hung_up || has_rung) {
                     match info.si_code {
                         libc::SI_QUEUE => libc::sigqueue(pid, signal, info.si_value()),
                         _ => libc::kill(pid, signal),
