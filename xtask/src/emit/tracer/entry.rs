@@ -4,7 +4,7 @@ use proc_macro2::{Ident, Literal, TokenStream};
 use quote::quote;
 
 use super::encode::Scope;
-use super::hooks::{Hooks, Shortcut, Way};
+use super::hooks::Hooks;
 use super::{contents, signature, variable};
 use crate::emit::rust::{self, doc, ident};
 use crate::model::{Command, Element, Length, Model, Ownership, Param, Role, Shape};
@@ -48,23 +48,7 @@ impl Entry<'_> {
         };
         let routed = quote!(let Some(next) = API.routes[#index].get::<#next>(ROUTE));
         let recording = ident(&format!("{name}_recording"));
-        let marking = self.marking_name().zip(self.shortcut()).map(|(marking, shortcut)| {
-            let Shortcut { conditions, way } = shortcut;
-            let call = quote!(|| next(#(#args),*));
-            let pass_on = match way {
-                Way::Straight => quote!(pass_on(#call)),
-                Way::WaitIf(waits) => quote!(wait_if(#waits, #call)),
-                Way::ReleaseEvent => quote!(release_event(#call)),
-            };
-            quote! {
-                pub unsafe extern "system-unwind" fn #marking<const ROUTE: usize>(#(#args: #types),*) #returns {
-                    if #routed && let Some(busy) = Busy::mark() #(&& #conditions)* {
-                        return busy.#pass_on;
-                    }
-                    #via(#(#args,)* ROUTE)
-                }
-            }
-        });
+        let marking = self.marking_function(&routed, &via);
         let (absent, body, callbacks) = (self.absent(), self.body(), self.callback_functions());
         quote! {
             #about
@@ -95,11 +79,6 @@ impl Entry<'_> {
 
             #(#callbacks)*
         }
-    }
-
-    /// The entry point for calls that a filter leaves out, unless their hooks always have work.
-    pub fn marking_name(&self) -> Option<Ident> {
-        self.shortcut().map(|_| ident(&format!("{}_marking", self.function_name())))
     }
 
     fn returns_value(&self) -> bool {

@@ -1,11 +1,12 @@
-//! What a command's role adds to its entry point, and when a call that a filter leaves out can do without that.
+//! What a command's role adds to its entry point.
 
 use proc_macro2::TokenStream;
 use quote::quote;
 
 use super::encode::Scope;
 use super::entry::Entry;
-use super::{is_traced, variable};
+use super::shortcut::{Shortcut, Way};
+use super::variable;
 use crate::model::{Direction, Element, Length, Role, Shape};
 
 /// What a role adds to the straight line.
@@ -20,58 +21,16 @@ pub struct Hooks {
     /// Runs when the call has been recorded.
     pub last: TokenStream,
     /// Set if a call that a filter leaves out can mostly do without the others.
-    shortcut: Option<Shortcut>,
-}
-
-/// The way of a call that a filter leaves out, while its thread is marked as `busy`.
-#[derive(Default)]
-pub struct Shortcut {
-    /// What must hold for the hooks to be idle.
-    pub conditions: Vec<TokenStream>,
-    pub way: Way,
-}
-
-/// How `Busy` makes the call.
-#[derive(Default)]
-pub enum Way {
-    #[default]
-    Straight,
-    /// It collects times afterwards, if this holds.
-    WaitIf(TokenStream),
-    ReleaseEvent,
-}
-
-impl Shortcut {
-    fn when(condition: TokenStream) -> Option<Self> {
-        Some(Self { conditions: vec![condition], way: Way::Straight })
-    }
-
-    fn by(way: Way) -> Option<Self> {
-        Some(Self { conditions: Vec::new(), way })
-    }
+    pub shortcut: Option<Shortcut>,
 }
 
 impl Entry<'_> {
-    pub fn shortcut(&self) -> Option<Shortcut> {
-        let Hooks { before, within, around, after, last, shortcut } =
-            self.hooks(&Scope::of(self.model, &self.command.params));
-        let has_hooks =
-            around.is_some() || [before, within, after, last].iter().any(|hook| !hook.is_empty());
-        let mut shortcut = shortcut.or((!has_hooks).then(Shortcut::default))?;
-        if let Some(blocking) = self.command.blocking_param().map(|param| variable(&param.name)) {
-            shortcut.way = Way::WaitIf(quote!(#blocking != CL_FALSE));
-        }
-        let callbacks = self.callbacks().map(|(_, name, _)| variable(name));
-        shortcut.conditions.extend(callbacks.map(|it| quote!(#it.is_none())));
-        is_traced(self.command).then_some(shortcut)
-    }
-
     pub fn hooks(&self, scope: &Scope) -> Hooks {
         let passed: Vec<_> = self.command.params.iter().map(|param| self.passed(param)).collect();
         let pass_on = quote!(next(#(#passed),*));
         let mut hooks = Hooks::default();
-        // Only a recorded call is described.
-        let undescribed = Some(Shortcut::default());
+        // For hooks that do nothing unless the call is recorded.
+        let unconditional = Some(Shortcut::default());
         let untimed = Shortcut::when(quote!(!busy.is_timing()));
         let Some(role) = self.command.role else {
             if let Some(after) = self.copy_dimensions() {
@@ -79,7 +38,7 @@ impl Entry<'_> {
             }
             let describe = |it| quote!(if code == CL_SUCCESS { call.describe_devices(#it); });
             hooks.after.extend(self.listed("cl_device_id").map(describe));
-            return Hooks { shortcut: undescribed, ..hooks };
+            return Hooks { shortcut: unconditional, ..hooks };
         };
         match role {
             Role::ExtensionLookup => {
@@ -115,7 +74,7 @@ impl Entry<'_> {
                     Some(callback) => quote!(if #callback.is_none() { #describe }),
                     None => describe,
                 };
-                hooks.shortcut = undescribed;
+                hooks.shortcut = unconditional;
             }
             Role::SetQueueProperties => {
                 if let [queue, flags, enable, old] = &passed[..] {
@@ -152,7 +111,7 @@ impl Entry<'_> {
             Role::Retain | Role::Platforms | Role::Loader | Role::LoadCode => {}
             Role::Launch => {
                 hooks.after.extend(self.note_dimensions());
-                hooks.shortcut = undescribed;
+                hooks.shortcut = unconditional;
             }
             Role::KernelArg
             | Role::KernelArgPointer

@@ -5,6 +5,7 @@ mod contents;
 mod encode;
 mod entry;
 mod hooks;
+mod shortcut;
 
 use std::ffi::CString;
 
