@@ -462,6 +462,14 @@ fn a_command_that_fails_on_its_device() {
 }
 
 #[test]
+fn a_cancelled_marker_that_its_driver_calls_complete_has_no_times() {
+    let bench = require!(Bench::with_scenarios(Driver::Intel));
+    bench.record(&["--device-timing"], &["failed_command"]);
+    let marker = &bench.calls("clEnqueueMarker*")[0];
+    assert_eq!(marker["execution"]["status"], "CL_PROFILING_INFO_NOT_AVAILABLE");
+}
+
+#[test]
 fn what_unrecorded_calls_hide_is_listed() {
     let bench = require!(Bench::with_scenarios_on_toy());
     bench.record(&[], &["undecoded"]);

@@ -170,8 +170,6 @@ fn a_cancelled_command_that_its_driver_calls_complete_has_no_times() {
     let fills = bench.calls("clEnqueueFillBuffer");
     let statuses = Vec::from_iter(fills.iter().map(|fill| &fill["execution"]["status"]));
     assert_eq!(statuses, ["CL_PROFILING_INFO_NOT_AVAILABLE", "CL_SUCCESS"]);
-    bench.record(&["--device-timing"], &["cancelled_marker"]);
-    assert_eq!(bench.calls("clEnqueue*")[0]["execution"]["status"], *statuses[0]);
 }
 
 #[test]

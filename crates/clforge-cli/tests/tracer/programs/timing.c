@@ -157,14 +157,6 @@ SCENARIO(after_a_failure) {
     clFinish(queue);
 }
 
-SCENARIO(cancelled_marker) {
-    open_queue();
-    cl_event gate = clCreateUserEvent(context, NULL);
-    OK(clEnqueueMarkerWithWaitList(queue, 1, &gate, NULL));
-    OK(clSetUserEventStatus(gate, CL_OUT_OF_RESOURCES));
-    clFinish(queue);
-}
-
 /* The second command succeeds, although the first never starts. */
 SCENARIO(out_of_order) {
     open_queue();
