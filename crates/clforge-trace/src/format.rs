@@ -9,8 +9,8 @@ pub const FILE_MAGIC: [u8; 8] = *b"\x89CLFORGE";
 pub const BLOCK_MAGIC: [u8; 4] = *b"CLFB";
 /// The extension of a process's file.
 pub const PROCESS_EXTENSION: &str = "clt";
-/// The extension of the file with which `clforge record` claims a folder.
-pub const RUN_EXTENSION: &str = "run";
+/// The file with which `clforge record` claims a folder. A rank's has its prefix.
+pub const RUN_MARKER: &str = "clforge.run";
 /// The entry of the process block which says that device timing was on.
 pub const TIMING_FACT: &str = "device_timing";
 

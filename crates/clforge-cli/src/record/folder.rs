@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use clforge_capture::settings::job_size;
-use clforge_trace::format::{PROCESS_EXTENSION, RUN_EXTENSION, rank_prefix};
+use clforge_trace::format::{PROCESS_EXTENSION, RUN_MARKER, rank_prefix};
 
 /// Starts the last line of a rank's marker.
 const SIZE_LABEL: &str = "ranks: ";
@@ -69,12 +69,12 @@ pub fn claim(chosen: Option<&Path>, command: &[OsString], rank: Option<u32>) -> 
 fn try_claim(folder: &Path, command: &[OsString], rank: Option<u32>) -> io::Result<Option<Claim>> {
     let is_new = !folder.exists();
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let (prefix, marker_name) = (rank_prefix(rank), format!("clforge.{RUN_EXTENSION}"));
+    let prefix = rank_prefix(rank);
     let mut other_marker = None;
     for entry in fs::read_dir(folder)? {
         let name = entry?.file_name().to_string_lossy().into_owned();
         let extension = name.rsplit_once('.').map_or("", |(_, end)| end);
-        let is_marker = name.ends_with(&marker_name);
+        let is_marker = name.ends_with(RUN_MARKER);
         let is_trace = is_marker || extension == PROCESS_EXTENSION;
         let is_another_ranks =
             rank.is_some() && name.starts_with("rank") && !name.starts_with(&prefix);
@@ -91,7 +91,7 @@ fn try_claim(folder: &Path, command: &[OsString], rank: Option<u32>) -> io::Resu
     if size.zip(other_size).is_some_and(|(own, other)| own != other) {
         return Ok(None);
     }
-    let marker = folder.join(prefix + &marker_name);
+    let marker = folder.join(prefix + RUN_MARKER);
     match OpenOptions::new().write(true).create_new(true).mode(0o600).open(&marker) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
         file => {

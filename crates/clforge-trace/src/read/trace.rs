@@ -10,7 +10,7 @@ use super::index::Index;
 use super::schemas::Schemas;
 use super::source::Source;
 use super::{Call, Calls, Error, ErrorKind, NoRecord, Process, Warning};
-use crate::format::{PROCESS_EXTENSION, RUN_EXTENSION, rank_prefix};
+use crate::format::{PROCESS_EXTENSION, RUN_MARKER, rank_prefix};
 
 /// A recorded run. All of its times are nanoseconds since [`Trace::started`].
 pub struct Trace {
@@ -185,7 +185,7 @@ pub(super) fn list(path: &Path, rank: Option<u32>) -> Result<(Vec<PathBuf>, bool
         // macOS puts a hidden companion beside each file that it copies.
         if name.starts_with(prefix.as_bytes()) && !name.starts_with(b".") {
             let extension = file.extension().unwrap_or_default();
-            is_claimed |= extension == RUN_EXTENSION;
+            is_claimed |= name.ends_with(RUN_MARKER.as_bytes());
             if extension.eq_ignore_ascii_case(PROCESS_EXTENSION) && file.is_file() {
                 files.push(file);
             }
