@@ -218,11 +218,14 @@ fn a_command_buffer_that_is_refused_is_offered_again_but_not_for_ever() {
 fn a_recorded_launch_is_blamed_for_the_argument_that_it_was_given_later() {
     let layer = require!(compile_layer(include_str!("programs/updating_layer.c")));
     let bench = require!(bench(Driver::Pocl7, SHARED)).with("OPENCL_LAYERS", layer.path());
-    bench.record(&["--contents", "--attach", "preload"], &["changed_arguments"]);
-    assert_verified(&verify_on(&bench, &bench.environment, &[]), 1);
     let wrong =
         bench.environment.clone().with("POCL_EXTRA_BUILD_FLAGS", "-Dget_global_id=get_num_groups");
-    assert_ends(&verify_on(&bench, &wrong, &[]), 1, &["kernel `square` through argument 1, `to`"]);
+    for scenario in [&["changed_arguments"][..], &["changed_arguments", "of a copy"]] {
+        bench.record(&["--contents", "--attach", "preload"], scenario);
+        assert_verified(&verify_on(&bench, &bench.environment, &[]), 1);
+        let blame = "kernel `square` through argument 1, `to`";
+        assert_ends(&verify_on(&bench, &wrong, &[]), 1, &[blame]);
+    }
 }
 
 #[test]

@@ -178,7 +178,13 @@ impl<'t> Ledger<'t> {
     fn command_buffer(&mut self, call: &Call<'t>) -> Option<()> {
         let id = call.object(kind::COMMAND_BUFFER)?;
         if let Some(copy) = call.made(kind::COMMAND_BUFFER) {
-            self.recordings.insert(copy, self.recordings.get(&id)?.clone());
+            let copies = call.made.iter().filter(|made| made.kind == kind::MUTABLE_COMMAND);
+            let copies: HashMap<_, _> = call.objects(kind::MUTABLE_COMMAND).zip(copies).collect();
+            let mut commands = self.recordings.get(&id)?.clone();
+            for (handle, _) in &mut commands {
+                *handle = handle.and_then(|original| Some(copies.get(&original)?.id));
+            }
+            self.recordings.insert(copy, commands);
         }
         if call.command().enqueues() {
             for (_, effect) in self.recordings.get(&id)?.clone() {

@@ -191,11 +191,15 @@ static void run_commands(cl_ulong mutable_fields) {
     }
 
     cl_int (*update)(void *, cl_uint, cl_uint *, void **) = extension("clUpdateMutableCommandsKHR");
+    int is_size = mutable_fields == CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR;
+    if (!is_size && arguments[2]) {
+        void *(*remap)() = extension("clRemapCommandBufferKHR"), *original = command;
+        CHECK(commands = remap(commands, CL_FALSE, 1, &queue, 1, &original, &command, NULL));
+    }
     size_t fewer = 100;
     int zero = 0;
     ChangedArgument changed[] = {{0, sizeof last, &last}, {1, sizeof from, &from}};
     Change of_arguments = {command, {2}, {changed}}, of_size = {command, {0, 0, 0, !arguments[2]}, {[4] = &fewer}};
-    int is_size = mutable_fields == CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR;
     OK(clEnqueueFillBuffer(queue, to, &zero, 4, 0, 4 * N, 0, NULL, NULL));
     OK(clFinish(queue));
     OK(update(commands, 1, (cl_uint[]){0}, (void *[]){is_size ? &of_size : &of_arguments}));
@@ -220,6 +224,7 @@ SCENARIO(remapped) {
 SCENARIO(command_buffer) { run_commands(0); }
 /* With a second argument, the update leaves its dimensions at zero. */
 SCENARIO(changed_size) { run_commands(CL_MUTABLE_DISPATCH_GLOBAL_SIZE_KHR); }
+/* With a second argument, it changes a copy of the command buffer. */
 SCENARIO(changed_arguments) { run_commands(CL_MUTABLE_DISPATCH_ARGUMENTS_KHR); }
 
 /* A pointer that is passed as a number has the value of a buffer that is gone. It needs reusing_layer.c. */
