@@ -176,7 +176,7 @@ fn capture(
     } else if !is_confirmed && snapshot.has_output() {
         let why = match replay.options.until {
             Some(_) => "a later call cannot be replayed, so no result was compared",
-            None => "no result was read after the launch",
+            None => "no result of this launch or a later one was read",
         };
         warn(format!("{doubt}: {why}"));
     }
