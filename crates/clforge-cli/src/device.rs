@@ -56,7 +56,7 @@ fn within(platform: Platform, selector: Option<&str>) -> Result<Device> {
     let devices = platform.device_ids(DeviceType::ALL)?;
     let Some(selector) = selector else {
         return devices.into_iter().next().context(
-            "that platform has no device; `clforge info -l` shows the platforms that have one",
+            "that platform has no device; `clforge info -l` says what to check, and shows the others",
         );
     };
     let names = devices.iter().map(|device| device.info(DeviceInfo::NAME).unwrap_or_default());

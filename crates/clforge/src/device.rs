@@ -125,6 +125,10 @@ fn candidates() -> Result<Vec<Candidate>> {
 
 fn not_found(problem: &str, all: &[Candidate]) -> Error {
     let remedy = match all {
+        [] if platforms().is_ok_and(|platforms| !platforms.is_empty()) => {
+            "a driver is installed but lists none: see `clforge info` for what to check, or install \
+             PoCL for the CPU (on Debian, pocl-opencl-icd)"
+        }
         [] => "install your vendor's driver, or PoCL for the CPU (on Debian, pocl-opencl-icd)",
         _ => "the devices are",
     };

@@ -6,7 +6,7 @@ use clforge_mock::Steer;
 use clforge_test_support::{Driver, Environment, require, run, run_unchecked};
 use serde_json::{Value, json};
 
-use crate::harness::{assert_says, clforge, mock, no_driver, text_answer};
+use crate::harness::{assert_refused, assert_says, clforge, mock, no_driver, test, text_answer};
 
 fn info(environment: &Environment, options: &[&str]) -> String {
     run(clforge(environment, &["info"]).args(options)).stdout
@@ -126,6 +126,12 @@ fn no_platform_and_no_device_are_plain_answers() {
     let output = run(&mut clforge(&no_driver(), &["info", "--json"]));
     assert_eq!(serde_json::from_str::<Value>(&output.stdout).unwrap()["platforms"], json!([]));
     assert_says(&output.stderr, &["no OpenCL platform"]);
+}
+
+#[test]
+fn a_driver_without_a_device_is_not_taken_for_a_missing_one() {
+    let empty = mock(&[Steer::Fail("clGetDeviceIDs".into(), Status::DEVICE_NOT_FOUND.raw())]);
+    assert_refused(&test(&empty, &["rect"]), &["a driver is installed", "`clforge info`"]);
 }
 
 #[test]
