@@ -16,6 +16,7 @@ mod test;
 use std::process::ExitCode;
 
 use clap::Parser;
+use clap::error::ErrorKind;
 
 /// Records and shows what OpenCL programs do
 #[derive(Parser)]
@@ -53,8 +54,17 @@ enum Subcommand {
     Worker,
 }
 
+fn parse() -> Subcommand {
+    Subcommand::try_parse().unwrap_or_else(|error| match error.kind() {
+        ErrorKind::InvalidSubcommand => {
+            manual::shown_command().try_get_matches().err().unwrap_or(error).exit()
+        }
+        _ => error.exit(),
+    })
+}
+
 fn main() -> ExitCode {
-    let result = match Subcommand::parse() {
+    let result = match parse() {
         Subcommand::Record(options) => record::run(&options),
         Subcommand::Print(options) => print::run(&options),
         Subcommand::Info(options) => info::run(&options),

@@ -20,15 +20,20 @@ pub struct ManPages {
     folder: PathBuf,
 }
 
-pub fn completions(options: &Completions) -> Result<ExitCode> {
-    // clap_complete offers what is hidden too, and a command cannot lose a subcommand.
+/// clap offers what is hidden too, in completions and after a typo, and a command cannot lose a subcommand.
+pub fn shown_command() -> clap::Command {
     let whole = Subcommand::command();
     let shown = whole.get_subcommands().filter(|it| !it.is_hide_set());
-    let mut command =
-        clap::Command::new("clforge").version(env!("CARGO_PKG_VERSION")).subcommands(shown);
+    clap::Command::new("clforge")
+        .version(env!("CARGO_PKG_VERSION"))
+        .subcommands(shown)
+        .subcommand_required(true)
+}
+
+pub fn completions(options: &Completions) -> Result<ExitCode> {
     // Writing straight to a closed pipe would panic.
     let mut script = Vec::new();
-    clap_complete::generate(options.shell, &mut command, "clforge", &mut script);
+    clap_complete::generate(options.shell, &mut shown_command(), "clforge", &mut script);
     io::stdout().write_all(&script).context("cannot write the output")?;
     Ok(ExitCode::SUCCESS)
 }

@@ -36,6 +36,15 @@ fn completions_offer_nothing_that_is_hidden() {
 }
 
 #[test]
+fn a_typo_suggests_nothing_that_is_hidden() {
+    let answer = |word| run_unchecked(&mut clforge(&no_driver(), &[word]));
+    assert_refused(&answer("recrod"), &["'record'"]);
+    let output = answer("work");
+    assert_refused(&output, &["unrecognized subcommand 'work'"]);
+    assert!(!output.stderr.contains("worker"), "{output}");
+}
+
+#[test]
 fn a_full_output_is_named() {
     for words in [["completions", "bash"], ["test", "--list"]] {
         let full = File::options().write(true).open("/dev/full").unwrap();
