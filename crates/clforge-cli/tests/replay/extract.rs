@@ -52,6 +52,10 @@ fn data(bench: &Bench, name: &str, index: usize) -> [u8; 4] {
     fs::read(bench.path(FOLDER).join("data").join(name)).unwrap().as_chunks().0[index]
 }
 
+fn main_of(bench: &Bench) -> String {
+    fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap()
+}
+
 /// Within one target folder, Cargo would take the one for the other.
 #[test]
 fn a_project_in_another_folder_or_with_other_data_has_another_version() {
@@ -79,8 +83,7 @@ fn projects_build_and_run() {
     build(&bench, &["pipeline", "#define real float"], "2");
     assert_eq!(f32::from_ne_bytes(data(&bench, "arg0.in", 300)), 300.0);
     assert_eq!(f32::from_ne_bytes(data(&bench, "arg2.expected", 300)), 150.0);
-    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
-    assert_has(&main, &["// float factor", "f32::to_ne_bytes(0.5)"]);
+    assert_has(&main_of(&bench), &["// float factor", "f32::to_ne_bytes(0.5)"]);
     assert_ends(&run_on(&bench, intel), 0, &["arg2 (`out`) is as expected"]);
     let wrong = pocl.clone().with("POCL_EXTRA_BUILD_FLAGS", "-DERROR=1");
     assert_ends(&run_on(&bench, &wrong), 1, &["offset 1200: expected 150.0, got 151.0"]);
@@ -128,6 +131,10 @@ fn projects_build_and_run() {
     build(&bench, &["roundabout"], "1");
     assert_eq!([0, 1].map(|at| i32::from_ne_bytes(data(&bench, "arg0.expected", at))), [3, 5]);
     assert_ends(&run_on(&bench, intel), 0, &["is as expected"]);
+    build(&bench, &["from_a_library"], "1");
+    assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 1)), 5);
+    assert!(!main_of(&bench).contains("Svm"), "a buffer in USM can stay a buffer");
+    assert_ends(&run_on(&bench, intel), 0, &["is as expected"]);
 }
 
 #[test]
@@ -159,8 +166,7 @@ fn a_sub_buffer_in_svm_is_extracted_only_where_the_driver_tells_its_place() {
     assert!(!bench.path(FOLDER).exists());
     assert_ends(&extract_on(&bench, &bench.environment, "1"), 0, &["wrote launch 1"]);
     assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 1024)), 1029);
-    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
-    assert_has(&main, &["svm_pointer(0, arg0.as_ptr().add(4096)"]);
+    assert_has(&main_of(&bench), &["svm_pointer(0, arg0.as_ptr().add(4096)"]);
 }
 
 #[test]
@@ -193,8 +199,7 @@ fn what_follows_a_held_launch_is_no_part_of_the_expected_output() {
 fn output_is_compared_in_the_type_that_writes_it() {
     let bench = require!(bench(Driver::Pocl, EXTRACTED));
     extract(&bench, &["two_types"], "1");
-    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
-    assert_has(&main, &["Scalar::Float(4)"]);
+    assert_has(&main_of(&bench), &["Scalar::Float(4)"]);
 }
 
 #[test]
@@ -204,8 +209,7 @@ fn a_launch_that_the_driver_refused_has_only_inputs() {
     assert_ends(&extract_on(&bench, &bench.environment, "1"), 2, &["refused", "--inputs-only"]);
     assert_ends(&extract_inputs(&bench, "1"), 0, &["of kernel `square`"]);
     assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.in", 9)), 9);
-    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
-    assert_has(&main, &["&[100], Some(&[64][..])"]);
+    assert_has(&main_of(&bench), &["&[100], Some(&[64][..])"]);
 }
 
 #[test]
@@ -243,10 +247,7 @@ fn a_project_has_the_options_of_its_launchs_device() {
     let bench = require!(bench(Driver::Intel, EXTRACTED));
     for (launch, options) in [("1", "-DFACTOR=2"), ("2", "-DFACTOR=3")] {
         extract(&bench, &["options_by_device"], launch);
-        assert_has(
-            &fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap(),
-            &[options],
-        );
+        assert_has(&main_of(&bench), &[options]);
     }
 }
 
@@ -255,8 +256,7 @@ fn a_project_has_its_options_although_the_trace_has_the_binaries() {
     let bench = require!(bench(Driver::Intel, EXTRACTED));
     bench.record(&["--contents", "--binaries"], &["options_by_device"]);
     assert_ends(&extract_on(&bench, &bench.environment, "1"), 0, &["wrote launch 1"]);
-    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
-    assert_has(&main, &["-DFACTOR=2"]);
+    assert_has(&main_of(&bench), &["-DFACTOR=2"]);
 }
 
 #[test]
@@ -273,11 +273,24 @@ fn a_launchs_result_is_judged_although_a_later_launchs_is_read_first() {
 }
 
 #[test]
-fn no_lane_is_left_out_where_triples_of_two_widths_share_a_buffer() {
+fn the_fourth_lane_is_left_out_only_where_all_triples_have_one_width() {
+    let bench = require!(bench(Driver::Pocl, &[RESULTS, EXTRACTED].concat()));
+    for (scenario, is_left_out) in
+        [(&["triples", "16"][..], true), (&["two_widths_of_triples"], false)]
+    {
+        extract(&bench, scenario, "1");
+        let main = String::from_iter(main_of(&bench).split_whitespace());
+        assert_has(&main, &[&format!("Scalar::Float(4),{is_left_out},")]);
+    }
+}
+
+#[test]
+fn a_launch_before_a_call_that_cannot_be_replayed_is_extracted_with_a_doubt() {
     let bench = require!(bench(Driver::Pocl, EXTRACTED));
-    extract(&bench, &["two_widths_of_triples"], "1");
-    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
-    assert_has(&Vec::from_iter(main.split_whitespace()).concat(), &["Scalar::Float(4),false,"]);
+    bench.record(&["--contents"], &["before_an_obstacle"]);
+    let output = extract_on(&bench, &bench.environment, "1");
+    assert_ends(&output, 0, &["may not be what was recorded: a later call cannot be replayed"]);
+    assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 1)), 5);
 }
 
 #[test]
@@ -285,15 +298,14 @@ fn a_project_with_nothing_to_compare_says_so() {
     let bench = require!(bench(Driver::Pocl, EXTRACTED));
     bench.record(&["--contents"], &["read_only"]);
     assert_ends(&extract_on(&bench, &bench.environment, "1"), 0, &["the project compares nothing"]);
-    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
-    assert_has(&main, &["runs it, and compares nothing"]);
+    assert_has(&main_of(&bench), &["runs it, and compares nothing"]);
 }
 
 #[test]
 fn a_project_names_only_its_launchs_device() {
     let bench = require!(bench(Driver::Pocl, EXTRACTED)).with("POCL_DEVICES", "basic pthread");
     extract(&bench, &["second_of_two_devices"], "1");
-    let main = fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap();
+    let main = main_of(&bench);
     assert!(main.contains("came from \"pthread") && !main.contains("basic"), "{main}");
 }
 

@@ -181,8 +181,10 @@ fn a_run_without_calls_says_why_and_leaves_a_valid_trace() {
 #[test]
 fn what_cannot_be_run_leaves_nothing_behind() {
     let bench = require!(Bench::on_toy());
+    run(bench.command("sh").args(["-c", "echo '#!/no/such/shell' > script && chmod +x script"]));
     for (options, program, code, cause) in [
-        (&[][..], "no-such-program", 127, "no-such-program: it is not on the PATH"),
+        (&[][..], "./script", 127, "that of its interpreter"),
+        (&[], "no-such-program", 127, "no-such-program: it is not on the PATH"),
         (&[], "./no-such-program", 127, "check the path"),
         (&[], "vendors/0.icd", 126, "Permission denied"),
         (&["--exclude", "Finish"], "true", 2, "\"Finish\" matches no OpenCL command"),

@@ -191,6 +191,44 @@ SCENARIO(two_widths_of_triples) {
     read_all(memory);
 }
 
+static cl_program reloaded(cl_program original) {
+    static unsigned char binary[1 << 20], *binaries[] = {binary};
+    size_t size;
+    OK(clGetProgramInfo(original, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
+    CHECK(size <= sizeof binary);
+    OK(clGetProgramInfo(original, CL_PROGRAM_BINARIES, sizeof binaries, binaries, NULL));
+    return clCreateProgramWithBinary(context, 1, &device, &size, (void *)binaries, NULL, NULL);
+}
+
+static int *counted_in_usm(void) {
+    int *numbers = ((clHostMemAllocINTEL_fn)extension("clHostMemAllocINTEL"))(context, NULL, N * sizeof(int), 0, NULL);
+    count_from(numbers, 0);
+    return numbers;
+}
+
+/* Its program is a library, reloaded and built. Its buffer lies in USM that no argument points to. */
+SCENARIO(from_a_library) {
+    open_queue();
+    cl_program object = clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL);
+    OK(clCompileProgram(object, 0, NULL, "", 0, NULL, NULL, NULL, NULL));
+    CHECK(program = reloaded(clLinkProgram(context, 0, NULL, "-create-library", 1, &object, NULL, NULL, NULL)));
+    OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    cl_mem memory = buffer(CL_MEM_USE_HOST_PTR, counted_in_usm());
+    add(queue, memory, N, 4, NULL, NULL);
+    CHECK(read_all(memory)[1] == 5);
+}
+
+static void CL_CALLBACK do_nothing(void *block) {}
+
+/* Its result is read only after a call that cannot be replayed. */
+SCENARIO(before_an_obstacle) {
+    build(SOURCE);
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    add(queue, memory, N, 4, NULL, NULL);
+    OK(clEnqueueNativeKernel(queue, do_nothing, NULL, 0, 0, NULL, NULL, 0, NULL, NULL));
+    read_all(memory);
+}
+
 /* Its program is a compiled object with a header, reloaded and built. It reads an image whose format cannot be
    written, and has a buffer that lies in the USM that another argument points to. */
 SCENARIO(roundabout) {
@@ -200,19 +238,15 @@ SCENARIO(roundabout) {
                          "    inner[0] = STEP + read_imagef(image, (int2)0).w;\n"
                          "    all[1] = 5;\n"
                          "}";
-    static unsigned char binary[1 << 20], *binaries[] = {binary}, pixel[] = {0, 0, 0, 255};
-    size_t size;
+    unsigned char pixel[] = {0, 0, 0, 255};
     open_queue();
     cl_program object = clCreateProgramWithSource(context, 1, &source, NULL, NULL);
     cl_program included = clCreateProgramWithSource(context, 1, &header, NULL, NULL);
     OK(clCompileProgram(object, 0, NULL, "", 1, &included, &name, NULL, NULL));
-    OK(clGetProgramInfo(object, CL_PROGRAM_BINARY_SIZES, sizeof size, &size, NULL));
-    OK(clGetProgramInfo(object, CL_PROGRAM_BINARIES, sizeof binaries, binaries, NULL));
-    CHECK(program = clCreateProgramWithBinary(context, 1, &device, &size, (void *)binaries, NULL, NULL));
+    CHECK(program = reloaded(object));
     OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
 
-    int *all = ((clHostMemAllocINTEL_fn)extension("clHostMemAllocINTEL"))(context, NULL, N * sizeof(int), 0, NULL);
-    count_from(all, 0);
+    int *all = counted_in_usm();
     cl_mem inner = buffer(CL_MEM_USE_HOST_PTR, all);
     cl_mem image = clCreateImage(context, CL_MEM_READ_ONLY | CL_MEM_COPY_HOST_PTR, &(cl_image_format){CL_sRGBA, CL_UNORM_INT8},
                                  &(cl_image_desc){CL_MEM_OBJECT_IMAGE2D, 1, 1}, pixel, NULL);
