@@ -2,6 +2,8 @@
 
 use std::ffi::{CString, OsString};
 
+use clforge_trace::marker::Job;
+
 /// The folder for the trace. Without it nothing is recorded.
 pub const FOLDER: &str = "CLFORGE_TRACE_DIR";
 /// Patterns with commas between them.
@@ -38,28 +40,53 @@ pub(crate) fn warn_of_unclear_switches() {
     }
 }
 
+/// The variables of one way to launch ranks.
+struct Launcher {
+    rank: &'static str,
+    size: Option<&'static str>,
+    /// Together they name the job. With any of them unset, it has no name.
+    id: &'static [&'static str],
+}
+
+const MPI: [Launcher; 3] = [
+    Launcher {
+        rank: "OMPI_COMM_WORLD_RANK",
+        size: Some("OMPI_COMM_WORLD_SIZE"),
+        id: &["PMIX_NAMESPACE"],
+    },
+    Launcher { rank: "PMI_RANK", size: Some("PMI_SIZE"), id: &[] },
+    Launcher { rank: "PMIX_RANK", size: None, id: &["PMIX_NAMESPACE"] },
+];
+const SLURM: Launcher = Launcher {
+    rank: "SLURM_PROCID",
+    size: Some("SLURM_NTASKS"),
+    id: &["SLURM_JOB_ID", "SLURM_STEP_ID"],
+};
+
 /// This process's rank, as Open MPI, MPICH, PMIx or Slurm's `srun` gives it.
 pub fn rank() -> Option<u32> {
-    places().next().map(|(rank, _)| rank)
+    launchers().find_map(|launcher| number(launcher.rank))
 }
 
-/// The number of ranks, from a launcher that gave this rank. Slurm may only enclose the job.
-pub fn job_size(rank: u32) -> Option<u32> {
-    places().filter(|(own, _)| *own == rank).find_map(|(_, size)| size)
+/// Slurm may only enclose the job. So it gives the size only if it gave this rank too, and the name only if no
+/// other launcher did.
+pub fn job(rank: u32) -> Job {
+    let own = || launchers().filter(|launcher| number(launcher.rank) == Some(rank));
+    let parts = own().next().map_or(&[][..], |launcher| launcher.id);
+    let id: Option<Vec<_>> = parts.iter().map(|name| variable(name)).collect();
+    Job {
+        id: id.filter(|id| !id.is_empty()).map(|id| format!("{id:?}")),
+        size: own().find_map(|launcher| number(launcher.size?)),
+    }
 }
 
-/// The rank and the size that each launcher gives.
-fn places() -> impl Iterator<Item = (u32, Option<u32>)> {
-    let number = |name| variable(name)?.to_str()?.parse().ok();
-    let mpi = [
-        ("OMPI_COMM_WORLD_RANK", Some("OMPI_COMM_WORLD_SIZE")),
-        ("PMI_RANK", Some("PMI_SIZE")),
-        ("PMIX_RANK", None),
-    ];
+fn launchers() -> impl Iterator<Item = &'static Launcher> {
     // A batch script has SLURM_PROCID too, without being a task of a step.
-    let slurm = variable("SLURM_STEP_ID").map(|_| ("SLURM_PROCID", Some("SLURM_NTASKS")));
-    let names = mpi.into_iter().chain(slurm);
-    names.filter_map(move |(rank, size)| Some((number(rank)?, size.and_then(number))))
+    MPI.iter().chain(variable("SLURM_STEP_ID").map(|_| &SLURM))
+}
+
+fn number(name: &str) -> Option<u32> {
+    variable(name)?.to_str()?.parse().ok()
 }
 
 /// Chooses commands by shell patterns.

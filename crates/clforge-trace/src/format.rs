@@ -9,14 +9,17 @@ pub const FILE_MAGIC: [u8; 8] = *b"\x89CLFORGE";
 pub const BLOCK_MAGIC: [u8; 4] = *b"CLFB";
 /// The extension of a process's file.
 pub const PROCESS_EXTENSION: &str = "clt";
-/// The file with which `clforge record` claims a folder. A rank's has its prefix.
-pub const RUN_MARKER: &str = "clforge.run";
 /// The entry of the process block which says that device timing was on.
 pub const TIMING_FACT: &str = "device_timing";
 
 /// What the names of a rank's files start with, so that it can find them without opening the others.
 pub fn rank_prefix(rank: Option<u32>) -> String {
     rank.map_or_else(String::new, |rank| format!("rank{rank}."))
+}
+
+/// The rank in the name of a file.
+pub fn rank_of(name: &str) -> Option<u32> {
+    name.strip_prefix("rank")?.split_once('.')?.0.parse().ok()
 }
 
 /// The start of a file. The writer keeps it mapped, so it is current when the process dies.

@@ -26,6 +26,8 @@ pub mod contents;
 pub mod format;
 #[doc(hidden)]
 pub mod hint;
+#[doc(hidden)]
+pub mod marker;
 #[cfg(feature = "read")]
 mod read;
 #[doc(hidden)]

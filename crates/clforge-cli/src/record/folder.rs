@@ -7,11 +7,9 @@ use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
-use clforge_capture::settings::job_size;
-use clforge_trace::format::{PROCESS_EXTENSION, RUN_MARKER, rank_prefix};
-
-/// Starts the last line of a rank's marker.
-const SIZE_LABEL: &str = "ranks: ";
+use clforge_capture::settings;
+use clforge_trace::format::{PROCESS_EXTENSION, rank_prefix};
+use clforge_trace::marker::{self, Job};
 
 pub struct Claim {
     pub folder: PathBuf,
@@ -74,7 +72,7 @@ fn try_claim(folder: &Path, command: &[OsString], rank: Option<u32>) -> io::Resu
     for entry in fs::read_dir(folder)? {
         let name = entry?.file_name().to_string_lossy().into_owned();
         let extension = name.rsplit_once('.').map_or("", |(_, end)| end);
-        let is_marker = name.ends_with(RUN_MARKER);
+        let is_marker = name.ends_with(marker::NAME);
         let is_trace = is_marker || extension == PROCESS_EXTENSION;
         let is_another_ranks =
             rank.is_some() && name.starts_with("rank") && !name.starts_with(&prefix);
@@ -85,26 +83,19 @@ fn try_claim(folder: &Path, command: &[OsString], rank: Option<u32>) -> io::Resu
             other_marker = Some(folder.join(name));
         }
     }
-    // A larger job's last ranks find their places free. Any one marker tells, since all have passed this test.
-    let size = rank.and_then(job_size);
-    let other_size = other_marker.as_deref().and_then(marked_size);
-    if size.zip(other_size).is_some_and(|(own, other)| own != other) {
+    // A smaller job leaves places free, and so does one that failed at its start. Any one marker tells, since all
+    // have passed this test.
+    let job = rank.map(settings::job).unwrap_or_default();
+    if other_marker.is_some_and(|other| job.is_not(&Job::of_marker(&other))) {
         return Ok(None);
     }
-    let marker = folder.join(prefix + RUN_MARKER);
+    let marker = folder.join(prefix + marker::NAME);
     match OpenOptions::new().write(true).create_new(true).mode(0o600).open(&marker) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
         file => {
-            let size = size.map(|size| format!("{SIZE_LABEL}{size}\n")).unwrap_or_default();
-            // The command is for people. On a full disk the program still runs, and the tracer says what is wrong.
-            let _ = file?.write_all(format!("{command:?}\n{size}").as_bytes());
+            // On a full disk the program still runs, and the tracer says what is wrong.
+            let _ = file?.write_all(job.marker(command).as_bytes());
             Ok(Some(Claim { folder: folder.to_owned(), marker, is_new }))
         }
     }
-}
-
-/// A marker that is still being written has none.
-fn marked_size(marker: &Path) -> Option<u32> {
-    let text = fs::read_to_string(marker).ok()?;
-    text.strip_suffix('\n')?.rsplit_once(SIZE_LABEL)?.1.parse().ok()
 }

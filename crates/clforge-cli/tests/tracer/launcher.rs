@@ -167,6 +167,23 @@ fn a_larger_job_does_not_join_the_trace_of_a_smaller_one() {
 }
 
 #[test]
+fn a_job_does_not_fill_the_places_that_another_left_free_and_readers_miss_those() {
+    for [rank_variable, size_variable, id_variable] in [
+        ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE"],
+        ["SLURM_PROCID", "SLURM_NTASKS", "SLURM_JOB_ID"],
+    ] {
+        let bench = require!(Bench::on_toy()).with("SLURM_STEP_ID", "0").with(size_variable, "2");
+        for (rank, job) in [("0", "failed"), ("1", "next"), ("0", "next")] {
+            let mut command = bench.command(CLFORGE);
+            run(command.envs([(rank_variable, rank), (id_variable, job)]).args(["record", "true"]));
+        }
+        let warnings = |folder| run(bench.command(CLFORGE).args(["tally", folder])).stderr;
+        assert_has(&warnings("true.trace"), &["1 of the job's 2 ranks", "lacks is 1"]);
+        assert!(!warnings("true-2.trace").contains("ranks"));
+    }
+}
+
+#[test]
 fn a_run_without_calls_says_why_and_leaves_a_valid_trace() {
     let bench = require!(Bench::on_toy());
     assert_has(

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::index::Index;
+use super::listing::Listing;
 use super::merge::Merge;
 use super::source::Source;
-use super::trace::list;
 use super::{Process, RawCall, Trace};
 
 /// Gives each call once, when it has returned. It gives no warnings: a file that is half made is not damaged.
@@ -38,7 +38,7 @@ impl Follower {
             let _ = process.index.scan(&process.source);
             process.timeline.set_anchors(&mut process.index.anchors);
         }
-        let (mut files, _) = list(&self.folder, self.rank).unwrap_or_default();
+        let mut files = Listing::of(&self.folder, self.rank).unwrap_or_default().files;
         files.retain(|file| !self.files.contains(file));
         let found: Vec<_> = files.into_iter().filter_map(|file| self.open(file)).collect();
         self.trace.add(found);

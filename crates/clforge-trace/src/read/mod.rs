@@ -8,6 +8,7 @@ mod device;
 mod follow;
 mod index;
 mod lane;
+mod listing;
 mod merge;
 mod notes;
 mod problem;

@@ -68,7 +68,7 @@ impl std::error::Error for Error {}
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub struct Warning {
-    /// The process's file.
+    /// The process's file, or the trace's folder.
     pub path: PathBuf,
     /// Where in the file the damage starts, if that is the cause.
     pub offset: Option<u64>,

@@ -1,22 +1,23 @@
 //! A folder of process files, on one time scale.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::fmt;
+use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, SystemTime};
-use std::{fmt, fs};
 
 use super::index::Index;
+use super::listing::Listing;
 use super::schemas::Schemas;
 use super::source::Source;
 use super::{Call, Calls, Error, ErrorKind, NoRecord, Process, Warning};
-use crate::format::{PROCESS_EXTENSION, RUN_MARKER, rank_prefix};
 
 /// A recorded run. All of its times are nanoseconds since [`Trace::started`].
 pub struct Trace {
     pub(super) processes: Vec<Process>,
     /// Files that gave nothing but warnings.
     unreadable: Vec<Source>,
+    absent_ranks: Option<Warning>,
     pub(super) schemas: Schemas,
     /// Wall time less monotonic time, for each boot of each host.
     epochs: HashMap<String, u64>,
@@ -40,21 +41,27 @@ impl Trace {
 
     pub(super) fn empty() -> Self {
         let (processes, unreadable, schemas, epochs) = Default::default();
-        Self { processes, unreadable, schemas, epochs, started_ns: None }
+        Self { processes, unreadable, absent_ranks: None, schemas, epochs, started_ns: None }
     }
 
     /// Opens only the files of one rank, if one is given.
     #[doc(hidden)]
     pub fn open_rank(path: &Path, rank: Option<u32>) -> Result<Self, Error> {
-        let (files, is_claimed) = list(path, rank)?;
-        let mut trace = Self::empty();
-        let (mut found, mut is_trace, mut refusal) = (Vec::new(), is_claimed, None);
-        for file in files {
+        let (listing, mut trace) = (Listing::of(path, rank)?, Self::empty());
+        if rank.is_none() {
+            let warning = |message| Warning { path: path.to_owned(), offset: None, message };
+            trace.absent_ranks = listing.absent_ranks().map(warning);
+        }
+        let (mut found, mut is_trace, mut refusal) = (Vec::new(), listing.marker.is_some(), None);
+        for file in listing.files {
             let (source, mut index) = (Source::new(file), Index::default());
             match index.scan(&source) {
                 Ok(()) => is_trace |= index.prologue.is_some() || index.has_blocks(),
                 Err(ErrorKind::Io(error)) => {
-                    source.warn(None, format!("cannot read it: {error}"));
+                    source.warn(
+                        None,
+                        format!("cannot read it: {error}; check its permissions, or copy it again"),
+                    );
                     refusal = Some(Error::new(&source.path, ErrorKind::Io(error)));
                 }
                 Err(kind) => return Err(Error::new(&source.path, kind)),
@@ -167,30 +174,7 @@ impl Trace {
     /// What the trace lacks. Damage within a block is found when the block is read, so ask after reading.
     pub fn warnings(&self) -> Vec<Warning> {
         let sources = self.processes.iter().map(|process| &process.source).chain(&self.unreadable);
-        sources.flat_map(|source| source.warnings().clone()).collect()
+        let of_files = sources.flat_map(|source| source.warnings().clone());
+        self.absent_ranks.iter().cloned().chain(of_files).collect()
     }
-}
-
-/// The process files at `path`, and whether `clforge record` has claimed it.
-pub(super) fn list(path: &Path, rank: Option<u32>) -> Result<(Vec<PathBuf>, bool), Error> {
-    let failed = |error| Error::new(path, ErrorKind::Io(error));
-    let found = fs::metadata(path).map_err(failed)?;
-    if !found.is_dir() {
-        return Ok((Vec::from_iter(found.is_file().then(|| path.to_owned())), false));
-    }
-    let (prefix, mut files, mut is_claimed) = (rank_prefix(rank), Vec::new(), false);
-    for entry in fs::read_dir(path).map_err(failed)? {
-        let file = entry.map_err(failed)?.path();
-        let name = file.file_name().unwrap_or_default().as_encoded_bytes();
-        // macOS puts a hidden companion beside each file that it copies.
-        if name.starts_with(prefix.as_bytes()) && !name.starts_with(b".") {
-            let extension = file.extension().unwrap_or_default();
-            is_claimed |= name.ends_with(RUN_MARKER.as_bytes());
-            if extension.eq_ignore_ascii_case(PROCESS_EXTENSION) && file.is_file() {
-                files.push(file);
-            }
-        }
-    }
-    files.sort();
-    Ok((files, is_claimed))
 }

@@ -242,6 +242,17 @@ fn a_long_file_is_aligned_at_little_cost_and_comes_back_whole() {
     assert!(on_disk < length + length / 8 + ALIGNMENT, "{length} bytes take {on_disk}");
 }
 
+#[test]
+fn a_file_that_cannot_be_examined_is_named() {
+    let folder = TempDir::new().unwrap();
+    let (file, link) = (one_call(folder.path(), JSON), folder.path().join("link.clt"));
+    std::os::unix::fs::symlink("gone", &link).unwrap();
+    let warnings = Trace::open(folder.path()).unwrap().warnings();
+    assert!(warnings.iter().any(|it| it.path == link && it.message.contains("cannot read")));
+    fs::remove_file(file).unwrap();
+    assert!(Trace::open(folder.path()).unwrap_err().to_string().contains("link.clt"));
+}
+
 /// The sizes of the slots in a file, in KiB.
 fn slots(file: &Path) -> Vec<u32> {
     let bytes = fs::read(file).unwrap();
