@@ -226,8 +226,7 @@ fn a_failed_write_leaves_the_folder_as_it_was() {
     bench.record(&["--contents"], &["large_buffer"]);
     fs::create_dir(bench.path("empty")).unwrap();
     for (folder, left) in [("new", None), ("empty", Some(0))] {
-        let limited =
-            r#"trap '' XFSZ; ulimit -f 16384; exec "$0" extract trace --launch 1 -o "$1""#;
+        let limited = r#"ulimit -f 16384; exec "$0" extract trace --launch 1 -o "$1""#;
         let output = run_unchecked(bench.command("sh").args(["-c", limited, CLFORGE, folder]));
         assert_ends(&output, 2, &["arg0.in: File too large", "choose another place"]);
         assert_eq!(fs::read_dir(bench.path(folder)).ok().map(Iterator::count), left);
@@ -282,6 +281,27 @@ fn the_fourth_lane_is_left_out_only_where_all_triples_have_one_width() {
         let main = String::from_iter(main_of(&bench).split_whitespace());
         assert_has(&main, &[&format!("Scalar::Float(4),{is_left_out},")]);
     }
+}
+
+#[test]
+fn a_buffer_and_the_usm_that_a_struct_points_to_stay_one() {
+    let bench = require!(bench(Driver::Intel, EXTRACTED));
+    extract(&bench, &["reached_by_a_struct"], "1");
+    assert_eq!(main_of(&bench).matches("::zeroed(").count(), 1);
+    assert!(!main_of(&bench).contains("Buffer"));
+}
+
+#[test]
+fn damage_after_the_launch_is_named() {
+    let bench = require!(bench(Driver::Pocl, EXTRACTED));
+    bench.record(&["--contents"], &["side_by_side"]);
+    let (file, mut bytes) = (&bench.files()[0], fs::read(&bench.files()[0]).unwrap());
+    let is_piece = |at: &usize| bytes[*at..].starts_with(b"CLFB\x10\0");
+    let last_piece = (0..bytes.len()).step_by(8).rfind(is_piece).unwrap();
+    bytes[last_piece + 64] ^= 1;
+    fs::write(file, bytes).unwrap();
+    let output = extract_on(&bench, &bench.environment, "2");
+    assert_ends(&output, 0, &[".clt: ", "is damaged", "no result was compared"]);
 }
 
 #[test]

@@ -18,7 +18,7 @@ use clforge_trace::Process;
 use self::recipe::Recipes;
 use self::snapshot::Snapshot;
 use crate::script::{Call, Id, Script, Step, kind};
-use crate::{Options, Replay};
+use crate::{Obstacles, Options, Replay};
 
 /// Writes the project, and gives the kernel's name. Launches count from 1.
 pub fn extract(
@@ -36,7 +36,13 @@ pub fn extract(
         || Replay::prepare(process, &Options { until: Some(number), ..options.clone() });
     let replay = match options.inputs_only {
         true => up_to_launch(),
-        false => Replay::prepare(process, &options).or_else(|_| up_to_launch()),
+        false => Replay::prepare(process, &options).or_else(|error| {
+            let shorter = up_to_launch()?;
+            if error.downcast_ref::<Obstacles>().is_none() {
+                warn(format!("{error:#}"));
+            }
+            Ok(shorter)
+        }),
     }?;
     replay.warnings().into_iter().for_each(warn);
     let device = device_of(&replay, launch);
@@ -93,7 +99,7 @@ fn device_of(replay: &Replay, launch: u64) -> Option<Id> {
 fn only_fetches(call: &Call) -> bool {
     use Role::*;
     matches!(call.role(), Some(Read | Map | Unmap | SharedCopy | SharedMap | SharedUnmap))
-        || matches!(call.role(), Some(Wait | Flush | Query | Retain | Release))
+        || matches!(call.role(), Some(Wait | Flush | Marker | Barrier | Query | Retain | Release))
 }
 
 fn capture(

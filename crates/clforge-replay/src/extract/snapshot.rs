@@ -118,7 +118,10 @@ impl Snapshot {
             chain: Vec::new(),
             devices,
             has_pointers: kernel.is_indirect
-                || kernel.args.values().any(|arg| matches!(arg.value, Arg::Pointer(_))),
+                || kernel.args.values().any(|arg| match &arg.value {
+                    Arg::Data(bytes) => objects.relocation.apply(&mut bytes.clone()),
+                    other => matches!(other, Arg::Pointer(_)),
+                }),
         };
         let mut reaches_all = kernel.is_indirect;
         for param in &kernel.params {

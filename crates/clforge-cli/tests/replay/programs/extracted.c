@@ -174,6 +174,7 @@ SCENARIO(read_in_reverse) {
     add(queue, first, 1, 0, NULL, NULL);
     add(queue, second, 1, 1, NULL, NULL);
     read_all(second);
+    OK(clEnqueueBarrierWithWaitList(queue, 0, NULL, NULL));
     read_all(first);
     /* Nothing of this is replayed for the first launch, so the header may be gone by then. */
     const char *source = "#include \"gone.h\"";
@@ -216,6 +217,18 @@ SCENARIO(from_a_library) {
     cl_mem memory = buffer(CL_MEM_USE_HOST_PTR, counted_in_usm());
     add(queue, memory, N, 4, NULL, NULL);
     CHECK(read_all(memory)[1] == 5);
+}
+
+/* Its buffer lies in the USM that a struct points to. */
+SCENARIO(reached_by_a_struct) {
+    build("typedef struct { ulong address; } Way;\n"
+          "kernel void k(global int *inner, Way way) { inner[0] = 3, ((global int *)way.address)[1] = 5; }");
+    int *all = counted_in_usm();
+    cl_mem inner = buffer(CL_MEM_USE_HOST_PTR, all);
+    kernel = named("k");
+    OK(clSetKernelArg(kernel, 0, sizeof inner, &inner) | clSetKernelArg(kernel, 1, sizeof all, &all));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    CHECK(read_all(inner)[1] == 5);
 }
 
 static void CL_CALLBACK do_nothing(void *block) {}
