@@ -122,10 +122,12 @@ pub fn refuse_damage(process: &Process) -> Result<()> {
         return Ok(());
     };
     let place = damage.offset.map(|offset| format!(" at byte {offset}")).unwrap_or_default();
-    let (cause, remedy) =
-        damage.message.split_once("; ").unwrap_or((&damage.message, "copy it again"));
+    let (cause, remedy) = damage
+        .message
+        .split_once("; ")
+        .unwrap_or((&damage.message, "copy it again, or record a new one"));
     let [cause, remedy] = [cause, remedy].map(clforge_trace::Printable);
-    bail!("the trace is damaged{place} ({cause}); {remedy}, or record a new one")
+    bail!("the trace is damaged{place} ({cause}); {remedy}")
 }
 
 impl Surveyor {

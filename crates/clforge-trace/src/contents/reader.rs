@@ -32,10 +32,13 @@ impl Reader {
         };
         if self.loaded.take() != Some((place, length)) {
             self.load(place, length).map_err(|error| {
-                io::Error::new(
-                    error.kind(),
-                    format!("the data at byte {place} is damaged: {error}"),
-                )
+                let fault = match error.kind() {
+                    io::ErrorKind::UnexpectedEof => {
+                        "is missing, as in a copy that was made while the program ran".to_owned()
+                    }
+                    _ => format!("is damaged: {error}"),
+                };
+                io::Error::new(error.kind(), format!("the data at byte {place} {fault}"))
             })?;
         }
         self.loaded = Some((place, length));

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::Process;
 use super::index::{Block, Content};
-use crate::format::{TAG_BITS, flag, tag};
+use crate::format::{DEVICE_STREAM, TAG_BITS, flag, tag};
 use crate::varint;
 
 /// Copying a fixed size takes no call of `memcpy`, whose masked stores would stall the reads that follow.
@@ -94,20 +94,22 @@ impl Cursor {
         let stream = process.index.streams.get(&self.stream);
         let mut blocks = stream.into_iter().flat_map(|stream| stream.blocks.range(self.sequence..));
         let Some((&sequence, block)) = blocks.next() else { return Some(Step::End) };
-        let tid = stream.map_or(0, |stream| stream.tid);
+        let owner = match self.stream {
+            DEVICE_STREAM => "device times".to_owned(),
+            _ => format!("thread {}", stream.map_or(0, |stream| stream.tid)),
+        };
         if sequence != self.sequence {
-            process.source.warn(
-                block.offset,
-                format!("records of thread {tid} before this block are missing"),
-            );
+            process
+                .source
+                .warn(block.offset, format!("records of {owner} before this block are missing"));
             return self.skip_to(Some(sequence));
         }
-        let Some(bytes) = self.bytes.take() else { return self.load(process, block, tid) };
+        let Some(bytes) = self.bytes.take() else { return self.load(process, block, &owner) };
         if self.offset < bytes.len() || bytes.len() < block.length as usize {
             if bytes.len() == block.length as usize && !matches!(block.content, Content::Cut) {
                 process.source.warn(
                     block.offset,
-                    format!("this block of thread {tid} is damaged, and read in part"),
+                    format!("this block of {owner} is damaged, and read in part"),
                 );
             }
             return self.skip_to(sequence.checked_add(1));
@@ -119,8 +121,8 @@ impl Cursor {
         None
     }
 
-    fn load(&mut self, process: &Process, block: &Block, tid: u32) -> Option<Step> {
-        self.bytes = block.read(&process.source, &format!("thread {tid}"));
+    fn load(&mut self, process: &Process, block: &Block, owner: &str) -> Option<Step> {
+        self.bytes = block.read(&process.source, owner);
         if self.bytes.is_none() {
             return self.skip_to(self.sequence.checked_add(1));
         }

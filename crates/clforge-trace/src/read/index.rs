@@ -113,10 +113,24 @@ impl Index {
         end = self.read_prologue(&file, source)?;
         self.scan_blocks(&file, source, end).map_err(ErrorKind::Io)?;
         for (header, copy) in copies {
+            if self.is_ahead(&header) {
+                let message = "the last calls of a thread are left out, since the file was copied while its program \
+                               ran; copy it once that has ended";
+                source.warn(copy.offset, message);
+                continue;
+            }
             self.add_anchor(&header);
             self.add_records(&header, copy);
         }
         Ok(())
+    }
+
+    /// Whether a slot is newer than the rest of a whole file. It may then have changed while it was being copied.
+    fn is_ahead(&self, slot: &BlockHeader) -> bool {
+        let last = self.streams.get(&slot.stream).and_then(|it| it.blocks.last_key_value());
+        let next = last.map_or(0, |(sequence, _)| sequence.saturating_add(1));
+        let is_whole = !self.has_holes && self.prologue.is_some_and(|it| it.failure == 0);
+        is_whole && slot.sequence > next
     }
 
     /// Gives the end of the blocks. What follows them is a write that the process did not live to finish.

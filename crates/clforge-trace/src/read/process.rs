@@ -69,7 +69,11 @@ impl Process {
                 count => format!("{count} calls"),
             };
             let message = format!("{lost} are lost, since the file could not be written: {cause}");
-            self.source.warn(None, message + "; make room, or record less with --exclude");
+            let remedy = match self.fact("contents") {
+                Some(_) => "make room, and record it again",
+                None => "make room, or record less with --exclude",
+            };
+            self.source.warn(None, format!("{message}; {remedy}"));
         }
     }
 

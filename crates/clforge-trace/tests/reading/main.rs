@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use clforge_api::schema::{JSON, SCHEMA};
 use clforge_trace::format::{
-    ALIGNMENT, BLOCK_MAGIC, BlockHeader, HEADER_BYTES, TAG_BITS, block, tag,
+    ALIGNMENT, BLOCK_MAGIC, BlockHeader, HEADER_BYTES, PROLOGUE_BYTES, TAG_BITS, block, tag,
 };
 use clforge_trace::write::{Pace, Stream, TraceFile};
 use clforge_trace::{Call, ErrorKind, Outcome, Trace};
@@ -240,6 +240,28 @@ fn a_long_file_is_aligned_at_little_cost_and_comes_back_whole() {
     let (length, on_disk) = (facts.len(), facts.blocks() * 512);
     assert!(length.is_multiple_of(ALIGNMENT) && length - u64::from(slots) < 9_700_000, "{length}");
     assert!(on_disk < length + length / 8 + ALIGNMENT, "{length} bytes take {on_disk}");
+}
+
+#[test]
+fn a_slot_that_is_newer_than_the_rest_of_a_copy_is_left_out() {
+    let copy_after = |count| {
+        let folder = TempDir::new().unwrap();
+        let plan = (0..count).map(|call| Planned {
+            thread: 0,
+            value_bytes: 8,
+            returns: 1,
+            flushes: call + 1 < count,
+        });
+        fs::read(write(folder.path(), JSON, &plan.collect::<Vec<_>>(), false).0).unwrap()
+    };
+    let (early, mut late) = (copy_after(1), copy_after(3));
+    late.truncate(early.len());
+    late[..PROLOGUE_BYTES].copy_from_slice(&early[..PROLOGUE_BYTES]);
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("copy.clt"), late).unwrap();
+    let trace = Trace::open(folder.path()).unwrap();
+    assert_eq!(read(&trace), []);
+    assert!(trace.warnings()[0].message.contains("copied while its program ran"));
 }
 
 #[test]
