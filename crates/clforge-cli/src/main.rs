@@ -64,6 +64,7 @@ fn parse() -> Subcommand {
 }
 
 fn main() -> ExitCode {
+    record::inherited::ignore_failed_writes();
     let result = match parse() {
         Subcommand::Record(options) => record::run(&options),
         Subcommand::Print(options) => print::run(&options),

@@ -30,6 +30,14 @@ pub fn warnings(trace: &Trace) {
     trace.warnings().iter().for_each(warning);
 }
 
+/// For a write to standard output.
+pub fn unwritten(cause: io::Error) -> anyhow::Error {
+    match cause.kind() {
+        io::ErrorKind::BrokenPipe => cause.into(),
+        _ => anyhow::anyhow!("cannot write the output: {cause}; send it somewhere else"),
+    }
+}
+
 /// Exits with 2, which leaves 1 for findings. A reader that has gone away, such as `head`, is no failure.
 pub fn failure(cause: &anyhow::Error) -> ExitCode {
     if cause

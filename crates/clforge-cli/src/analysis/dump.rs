@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clforge_analysis::Dump;
 
 use super::{output, warn_if_filtered, with_trace};
@@ -24,6 +24,6 @@ pub fn run(Options { trace, output }: &Options) -> Result<ExitCode> {
         warn_if_filtered(trace, "programs and builds may be missing or mixed up");
         output::folder(output, || Dump::write(trace, output))
     })??;
-    write!(io::stdout(), "{dump}").context("cannot write the output")?;
+    write!(io::stdout(), "{dump}").map_err(crate::report::unwritten)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -12,7 +12,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clforge_trace::{Process, Trace};
 use serde::Serialize;
 
@@ -45,5 +45,5 @@ fn print(answer: &(impl Display + Serialize), as_json: bool) -> Result<()> {
             .and_then(|()| writeln!(out)),
         false => write!(out, "{answer}"),
     };
-    written.and_then(|()| out.flush()).context("cannot write the output")
+    written.and_then(|()| out.flush()).map_err(report::unwritten)
 }

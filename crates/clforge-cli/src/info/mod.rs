@@ -8,7 +8,7 @@ mod text;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
 pub use self::survey::loader_path;
 use self::survey::{Depth, Survey};
@@ -44,8 +44,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     } else {
         text::grouped(&survey, &mut out)?;
     }
-    anstream::stdout().write_all(&out).context("cannot write the output")?;
-    io::stdout().flush().context("cannot write the output")?;
+    anstream::stdout().write_all(&out).map_err(report::unwritten)?;
+    io::stdout().flush().map_err(report::unwritten)?;
     if options.json || options.raw {
         survey.hints().for_each(report::note);
     }

@@ -9,7 +9,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use clforge_api::schema::{SCHEMA, Schema};
 use clforge_trace::{Execution, RawCall};
 
@@ -94,7 +94,7 @@ fn went_wrong(call: &RawCall) -> bool {
 }
 
 fn write(batch: &mut Vec<u8>) -> Result<()> {
-    io::stdout().write_all(batch).context("cannot write the output")?;
+    io::stdout().write_all(batch).map_err(report::unwritten)?;
     batch.clear();
     Ok(())
 }

@@ -26,10 +26,12 @@ pub fn find(name: &OsStr) -> io::Result<PathBuf> {
         return Path::new(name).metadata().map(|_| name.into());
     }
     let folders = std::env::var_os("PATH").unwrap_or_else(|| "/bin:/usr/bin".into());
-    let can_run = |path: &PathBuf| {
-        path.metadata().is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
-    };
-    let found = std::env::split_paths(&folders).map(|folder| folder.join(name)).find(can_run);
+    let files =
+        || std::env::split_paths(&folders).map(|it| it.join(name)).filter(|it| it.is_file());
+    let can_run =
+        |path: &PathBuf| path.metadata().is_ok_and(|it| it.permissions().mode() & 0o111 != 0);
+    // Starting one that may not be executed tells why.
+    let found = files().find(can_run).or_else(|| files().next());
     found.ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "it is not on the PATH"))
 }
 
@@ -53,6 +55,7 @@ pub struct Running {
 }
 
 pub fn start(mut command: Command) -> io::Result<Running> {
+    let timers = inherited::Timers::take();
     // SAFETY: the sets are initialised before use, and the closure makes only async-signal-safe calls.
     unsafe {
         let (mut awaited, mut inherited_mask) = (zeroed(), zeroed());
@@ -65,6 +68,7 @@ pub fn start(mut command: Command) -> io::Result<Running> {
         command.pre_exec(move || {
             libc::signal(libc::SIGCHLD, inherited_sigchld);
             inherited::restore();
+            timers.start();
             libc::sigprocmask(libc::SIG_SETMASK, &inherited_mask, null_mut());
             // SIGKILL cannot be forwarded, but it can be passed on.
             libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
@@ -93,9 +97,7 @@ impl Running {
                 let from_outside = info.si_code <= libc::SI_USER
                     && ![pid, libc::getpid()].contains(&info.si_pid());
                 let hung_up = signal == libc::SIGHUP && libc::getsid(0) == libc::getpid();
-                // An alarm that was set before `exec` stays with the launcher.
-                let has_rung = signal == libc::SIGALRM && info.si_code == libc::SI_KERNEL;
-                if signal > 0 && signal != libc::SIGCHLD && (from_outside || hung_up || has_rung) {
+                if signal > 0 && signal != libc::SIGCHLD && (from_outside || hung_up) {
                     match info.si_code {
                         libc::SI_QUEUE => libc::sigqueue(pid, signal, info.si_value()),
                         _ => libc::kill(pid, signal),

@@ -5,7 +5,7 @@ use std::fs::{self, File};
 use std::os::fd::AsRawFd;
 use std::sync::OnceLock;
 
-/// The launcher ignores these, so that a write that fails cannot replace the program's exit status.
+/// `clforge` ignores these, so that a write that fails can be cleaned up, and cannot replace the program's exit status.
 const IGNORED: [c_int; 2] = [libc::SIGPIPE, libc::SIGXFSZ];
 
 struct Start {
@@ -50,6 +50,34 @@ pub fn restore() {
         // SAFETY: the child does not use its streams again.
         unsafe { libc::close(fd) };
     }
+}
+
+/// An alarm and its like outlive `exec`, but a child has none of its parent's.
+pub struct Timers([(c_int, libc::itimerval); 3]);
+
+impl Timers {
+    /// Stops the launcher's own.
+    pub fn take() -> Self {
+        let zero = libc::timeval { tv_sec: 0, tv_usec: 0 };
+        let stopped = libc::itimerval { it_interval: zero, it_value: zero };
+        let kinds = [libc::ITIMER_REAL, libc::ITIMER_VIRTUAL, libc::ITIMER_PROF];
+        Self(kinds.map(|kind| (kind, set_timer(kind, stopped))))
+    }
+
+    /// It makes only async-signal-safe calls.
+    pub fn start(&self) {
+        for (kind, left) in self.0 {
+            set_timer(kind, left);
+        }
+    }
+}
+
+/// Gives the setting that it had.
+fn set_timer(kind: c_int, new: libc::itimerval) -> libc::itimerval {
+    let mut old = new;
+    // SAFETY: both pointers are valid.
+    unsafe { libc::setitimer(kind, &new, &mut old) };
+    old
 }
 
 /// Lets go of all but standard error. Whoever is at the other end of a pipe must see the program close it.

@@ -3,7 +3,7 @@
 pub mod attach;
 mod child;
 mod folder;
-mod inherited;
+pub mod inherited;
 pub mod library;
 
 use std::ffi::OsString;
@@ -57,7 +57,6 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    inherited::ignore_failed_writes();
     if let Some(attach) = options.print_library {
         let library = library::install()?;
         let path = if attach == Attach::Layer { library.layer } else { library.stand_in };

@@ -138,7 +138,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         if let Err(cause) = writeln!(io::stdout(), "{}", summary(&last, durations, verify))
             && cause.kind() != io::ErrorKind::BrokenPipe
         {
-            return Err(cause).context("cannot write the output");
+            return Err(report::unwritten(cause));
         }
     }
     Ok(ExitCode::SUCCESS)

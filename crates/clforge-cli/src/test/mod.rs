@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 use self::coverage::Tracing;
 use self::expected::Expected;
@@ -105,7 +105,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let batches = select::choose(&suite, &wanted, &excluded)?;
     if options.list {
         text::list(&suite, &batches, options.verbose, &mut anstream::stdout())
-            .context("cannot write the output")?;
+            .map_err(crate::report::unwritten)?;
         return Ok(ExitCode::SUCCESS);
     }
     let mut expected = Expected::load(options.expected_failures.as_deref(), &suite)?;

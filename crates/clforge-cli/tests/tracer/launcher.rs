@@ -73,17 +73,20 @@ fn signals_reach_the_program() {
 }
 
 #[test]
-fn an_inherited_alarm_ends_the_program() {
+fn an_inherited_alarm_is_the_programs_own() {
     let bench = require!(Bench::on_toy());
-    let mut command = bench.launcher(&[]);
-    let set_alarm = || {
-        // SAFETY: it has no conditions.
-        unsafe { libc::alarm(2) };
-        Ok(())
+    let with_alarm = |seconds, program: &[&str]| {
+        let set_alarm = move || {
+            // SAFETY: it has no conditions.
+            unsafe { libc::alarm(seconds) };
+            Ok(())
+        };
+        let mut command = bench.launcher(&[]);
+        // SAFETY: `alarm` is async-signal-safe.
+        run_unchecked(unsafe { command.args(program).pre_exec(set_alarm) }).status
     };
-    // SAFETY: `alarm` is async-signal-safe.
-    unsafe { command.args(["sleep", "20"]).pre_exec(set_alarm) };
-    assert_eq!(run_unchecked(&mut command).status.signal(), Some(libc::SIGALRM));
+    assert_eq!(with_alarm(2, &["sleep", "20"]).signal(), Some(libc::SIGALRM));
+    assert!(with_alarm(600, &[bench.program.path().to_str().unwrap(), "cancels_alarm"]).success());
 }
 
 #[test]
@@ -204,9 +207,11 @@ fn what_cannot_be_run_leaves_nothing_behind() {
         (&[], "no-such-program", 127, "no-such-program: it is not on the PATH"),
         (&[], "./no-such-program", 127, "check the path"),
         (&[], "vendors/0.icd", 126, "Permission denied"),
+        (&[], "0.icd", 126, "Permission denied"),
         (&["--exclude", "Finish"], "true", 2, "\"Finish\" matches no OpenCL command"),
     ] {
-        let output = run_unchecked(bench.launcher(options).arg(program));
+        let output =
+            run_unchecked(bench.launcher(options).arg(program).env("PATH", "vendors:/bin"));
         assert_eq!((output.status.code(), bench.trace().exists()), (Some(code), false));
         assert_has(&output.stderr, &[cause]);
     }

@@ -332,3 +332,5 @@ SCENARIO(await_value) {
     puts("ready");
     sleep(30);
 }
+
+SCENARIO(cancels_alarm) { CHECK(alarm(0) > 0); }
