@@ -164,7 +164,9 @@ impl Update<'_> {
         let resolved = problems.note(inputs(&self.xml, &self.pins, &overlay).resolve());
         if let Some((_, resolved)) = &resolved {
             problems.0.extend(revisions::outdated(old, changes, &resolved.model, &overlay).0);
-            problems.0.extend(twins::forgetful(old, new, &resolved.model).0);
+            problems.0.extend(revisions::unstated(old, new, &resolved.model).0);
+            problems.0.extend(twins::forgetful_commands(old, new, &resolved.model).0);
+            problems.0.extend(twins::forgetful_types(old, new, &resolved.model).0);
         }
         let (source, resolved) = problems.or(resolved)?.expect("a failure leaves a problem");
         let files = pipeline::files(self.root, &source, &resolved.model)?;

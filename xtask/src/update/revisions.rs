@@ -28,3 +28,21 @@ pub fn outdated(old: &Registry, changes: &[Change], model: &Model, overlay: &Ove
     });
     Problems(outdated.collect())
 }
+
+/// The extensions that have become final, and whose drafts the wrapper would call unasked from now on.
+pub fn unstated(old: &Registry, new: &Registry, model: &Model) -> Problems {
+    let unstated = model.extensions().filter_map(|(name, provider)| {
+        let (before, now) = (old.providers.get(name)?, new.providers.get(name)?);
+        let has_commands = before.names().any(|own| old.commands.contains_key(own));
+        let is_open = before.experimental && has_commands && provider.known_revisions().is_none();
+        let revision = provider.revision.filter(|_| is_open)?;
+        Some(now.place.problem(
+            format!("{name} has become final, and drivers may still have a draft with other signatures"),
+            format!(
+                "add this to registry/overlay/extensions.toml, with an older revision if that has the same \
+                 signatures:\n{name} = {{ compatible_since = {revision:?}, why = \"REASON\" }}"
+            ),
+        ))
+    });
+    Problems(unstated.collect())
+}

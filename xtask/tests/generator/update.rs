@@ -184,6 +184,41 @@ fn a_changed_signature_outdates_the_compatible_revisions() {
 }
 
 #[test]
+fn an_extension_that_becomes_final_must_say_which_drafts_are_compatible() {
+    let checkout = released(&replaced(REGISTRY, "\"1.0.0\"", "'0.9.0' experimental='true'"));
+    checkout.passes("update v1.0.1 --accept-breaking");
+    checkout.write("mirror/v1.0.2/cl.xml", REGISTRY);
+    let said = checkout.fails("update v1.0.2");
+    assert_has(&said, &["cl_ext_spin has become final"]);
+    let line = said.lines().find(|line| line.contains("compatible_since = [1, 0, 0]")).unwrap();
+    checkout.write("registry/overlay/extensions.toml", format!("[extensions]\n{line}"));
+    checkout.passes("update v1.0.2");
+}
+
+#[test]
+fn a_promoted_type_must_keep_the_facts_of_its_old_name() {
+    for (base, fact) in [("struct _NAME *", "exclusive"), ("cl_ulong", "number")] {
+        let with = |registry: &str, name: &str| {
+            let base = base.replace("NAME", name);
+            let typedef = format!(
+                "<type category='define'>typedef {base} <name>{name}</name>;</type></types>"
+            );
+            let listed = format!("<require><type name='{name}'/></require></extension>");
+            replaced(&replaced(registry, "</types>", &typedef), "</extension>", &listed)
+        };
+        let old = with(REGISTRY, "cl_gear_ext");
+        let checkout = Checkout::small_with(&old);
+        checkout.write("mirror/v1.0.1/cl.xml", with(&old, "cl_gear"));
+        checkout.write("registry/overlay/old.toml", format!("types.cl_gear_ext.{fact} = true"));
+        checkout.passes("gen");
+        checkout.passes("api");
+        assert_has(&checkout.fails("update v1.0.1"), &[&format!("cl_gear lacks the `{fact}`")]);
+        checkout.write("registry/overlay/new.toml", format!("types.cl_gear.{fact} = true"));
+        checkout.passes("update v1.0.1");
+    }
+}
+
+#[test]
 fn the_api_check_sees_what_an_overlay_changes() {
     let checkout = released(REGISTRY);
     checkout.write(OVERLAY_PATH, replaced(OVERLAY, "char[]", "cl_uint"));
