@@ -72,6 +72,24 @@ pub struct GroupFacts {
     pub why: Option<Reason>,
 }
 
+impl GroupFacts {
+    /// A vendor who adds to a group must not take away what the project gives it.
+    pub(super) fn extend(&mut self, earlier: &Self) {
+        self.kind = self.kind.or(earlier.kind);
+        self.c_type = self.c_type.take().or_else(|| earlier.c_type.clone());
+        self.prefix = self.prefix.take().or_else(|| earlier.prefix.clone());
+        for (own, more) in [
+            (&mut self.labels, &earlier.labels),
+            (&mut self.members, &earlier.members),
+            (&mut self.includes, &earlier.includes),
+            (&mut self.except, &earlier.except),
+        ] {
+            own.retain(|name| !more.contains(name));
+            own.splice(..0, more.iter().cloned());
+        }
+    }
+}
+
 /// A bare string stands for `{ type = "..." }`.
 #[derive(Debug, Default, Deserialize)]
 #[serde(remote = "Self", deny_unknown_fields)]

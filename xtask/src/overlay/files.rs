@@ -1,9 +1,10 @@
 //! Finds and reads the overlay's files: the project's, then a vendor's.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::problem::{Place, Problems, Result};
+use crate::problem::{Place, Printable, Problems, Result};
 use crate::source;
 
 pub const FOLDER: &str = "registry/overlay";
@@ -44,6 +45,9 @@ pub fn read(root: &Path, additions: &Additions) -> Result<Vec<File>> {
         );
     }
     paths.extend(additions.fragment.iter().map(|path| (path.clone(), true, true)));
+    // A file may be given beside its folder.
+    let mut seen = HashSet::new();
+    paths.retain(|(path, ..)| path.canonicalize().map_or(true, |real| seen.insert(real)));
 
     let mut files = Vec::new();
     for (path, is_fragment, from_vendor) in paths {
@@ -75,10 +79,18 @@ fn list(path: &Path, from_vendor: bool) -> Result<Vec<PathBuf>> {
     let hidden = |path: &Path| {
         path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
     };
-    paths.retain(|path| {
-        !hidden(path) && (has_extension(path, "toml") || has_extension(path, "xml"))
-    });
+    paths.retain(|path| !hidden(path));
     paths.sort();
+    let is_read = |path: &Path| has_extension(path, "toml") || has_extension(path, "xml");
+    for path in paths.iter().filter(|path| !is_read(path)) {
+        // Notepad adds an ending of its own.
+        if path.is_dir() || (has_extension(path, "txt") && is_read(&path.with_extension(""))) {
+            let (name, why) =
+                (path.to_string_lossy(), "only .toml and .xml files in the folder itself are");
+            eprintln!("warning: {} is not read: {why}", Printable(&name));
+        }
+    }
+    paths.retain(|path| is_read(path));
     if paths.is_empty() {
         return Err(refuse("this folder holds no .toml or .xml file".to_owned()).into());
     }

@@ -38,7 +38,7 @@ impl Overlay {
         let mut overlay = Self::default();
         let mut problems = Problems::default();
         for file in files {
-            let text = decode(&file.bytes).replace("\r\n", "\n");
+            let text = decode(&file.bytes).replace("\r\n", "\n").replace('\r', "\n");
             overlay.digest = sha256(format!("{}{text}", overlay.digest).as_bytes());
             if file.is_fragment {
                 overlay.fragments.push(Xml { path: file.path.clone(), bytes: file.bytes.clone() });
@@ -55,7 +55,7 @@ impl Overlay {
             let cause = "this line is neither UTF-8 nor UTF-16";
             return Err(lines.place(offset).problem(cause, "save the file as UTF-8").into());
         }
-        let parsed: Sections = toml::from_str(text).map_err(|error| {
+        let mut parsed: Sections = toml::from_str(text).map_err(|error| {
             let place = lines.place(error.span().map_or(0, |span| span.start));
             place.problem(error.message(), "correct the entry; docs/overlay.md describes each kind")
         })?;
@@ -76,6 +76,11 @@ impl Overlay {
             }
         }
         merger.table(&mut self.types, parsed.types);
+        for (name, facts) in parsed.groups.iter_mut().filter(|_| file.from_vendor) {
+            if let Some(earlier) = self.groups.0.get(name.get_ref()) {
+                facts.extend(&earlier.facts);
+            }
+        }
         merger.table(&mut self.groups, parsed.groups);
         merger.tables(&mut self.info, parsed.info);
         merger.tables(&mut self.properties, parsed.properties);

@@ -29,10 +29,24 @@ pub fn registry(root: &Element) -> Result<Registry> {
             _ => {}
         }
     }
+    let extensions = named(root, "extensions").flat_map(|section| named(section, "extension"));
+    for disabled in extensions.filter(|it| it.attribute("supported") == Some("disabled")) {
+        registry.disable(disabled.attribute("name").unwrap_or_default());
+    }
     problems.or(registry)
 }
 
 impl Registry {
+    /// Its commands go with it, unless something else provides them.
+    fn disable(&mut self, extension: &str) {
+        let Some(disabled) = self.providers.shift_remove(extension) else { return };
+        for name in disabled.names() {
+            if !self.providers.values().any(|other| other.names().any(|own| own == name)) {
+                self.commands.shift_remove(name);
+            }
+        }
+    }
+
     fn add_type(&mut self, element: &Element) -> Step {
         let place = element.place.clone();
         let (name, definition) = match element.attribute("category") {
@@ -106,12 +120,18 @@ impl Registry {
 
     fn add_provider(&mut self, element: &Element) -> Step {
         let version = (element.name == "feature").then(|| required(element, "number"));
-        let flagged = |name| element.attribute(name) == Some("true");
+        let flagged = |name| match element.attribute(name).unwrap_or("false") {
+            "true" => Ok(true),
+            "false" => Ok(false),
+            other => {
+                Err(element.place.problem(format!("`{name}` is `{other}`"), "write true or false"))
+            }
+        };
         let mut provider = Provider {
             place: element.place.clone(),
             version: version.transpose()?.map(str::to_owned),
             revision: element.attribute("revision").map(str::to_owned),
-            experimental: flagged("experimental") || flagged("provisional"),
+            experimental: flagged("experimental")? || flagged("provisional")?,
             requires: Vec::new(),
         };
         add_requires(element, &mut provider.requires)?;

@@ -2,7 +2,7 @@
 
 use super::rules::{Kind, RETURN};
 use crate::c::{CType, Parsed};
-use crate::model::{Direction, Element, Length, Param, Primitive, Shape};
+use crate::model::{Direction, Element, Length, Param, Part, Primitive, STATUS, Shape};
 
 /// What a shape needs of a parameter that it names.
 #[derive(Clone, Copy)]
@@ -23,6 +23,7 @@ enum Need {
 pub fn check(kind: Kind, param: &Param, siblings: &[Param]) -> Parsed<()> {
     check_place(kind, param)?;
     check_length(kind, param)?;
+    check_query(param, siblings)?;
     match param.guard.map(|guard| guard.judge(param, siblings)) {
         Some(_) if kind != Kind::Command => {
             return Err("only a command's parameter has a guard".to_owned());
@@ -76,6 +77,32 @@ fn check_length(kind: Kind, param: &Param) -> Parsed<()> {
             if kind != Kind::Command || param.direction != Direction::Out =>
         {
             "only a command's output has a returned count"
+        }
+        _ => return Ok(()),
+    }
+    .to_owned())
+}
+
+/// A query is made twice, for the size and for the answer, and so can give nothing else.
+fn check_query(param: &Param, siblings: &[Param]) -> Parsed<()> {
+    let is_answer = |it: &Param| {
+        matches!(it.shape, Shape::Selected { size: Some(Length::Returned { .. }), .. })
+    };
+    let fits = |other: &Param| match &param.shape {
+        _ if other.name == RETURN => other.shape.group() == Some(STATUS),
+        Shape::Selected { size: Some(Length::Returned { capacity, count }), .. }
+            if [capacity, count].contains(&&other.name) =>
+        {
+            other.shape.element() == Some(&Element::Number(Primitive::Usize))
+        }
+        _ => other == param || other.direction == Direction::In,
+    };
+    Err(match &param.shape {
+        _ if is_answer(param) && !siblings.iter().all(fits) => {
+            "a query must return a status, count in size_t, and have no other output"
+        }
+        Shape::Selected { part: Part::Input, .. } if !siblings.iter().any(is_answer) => {
+            "it is the input of a query, but nothing is the answer"
         }
         _ => return Ok(()),
     }

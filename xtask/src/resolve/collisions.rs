@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use heck::ToSnakeCase;
+
 use super::Resolver;
 use crate::c::{Primitive, is_identifier};
 use crate::model::{GroupKind, Member, Param, Role, Shape, TypeKind};
@@ -237,7 +239,9 @@ impl NameSpace {
 
     fn check_params(&self, params: &[Param], place: &Place, problems: &mut Problems) {
         self.check_variables(params.iter().map(|param| &param.name), place, problems);
+        let mut arguments = Self { owners: HashMap::new(), remedy: RENAME };
         for param in params {
+            arguments.claim(&param.name.to_snake_case(), &param.name, place, problems);
             if let Shape::Callback { params, .. } = &param.shape {
                 self.check_params(params, place, problems);
             }

@@ -3,6 +3,7 @@
 use super::rules::{Kind, RETURN, Signature, Slot};
 use super::{PASTE, Resolver};
 use crate::model::{Command, Direction, Length, Role, Shape};
+use crate::names::untagged_name;
 
 const RETAIN: &str = "clRetain";
 const RELEASE: &str = "clRelease";
@@ -45,6 +46,26 @@ impl Resolver<'_> {
             let command = Command { origin, role, hazard, result, params };
             self.check_role(name, &command);
             self.model.commands.insert(name.clone(), command);
+        }
+        self.check_counters();
+    }
+
+    /// Only one pair can count an object's references, under names that differ at most in the vendor's tag.
+    fn check_counters(&mut self) {
+        let stem = |name: &str| untagged_name(name, &self.model.commands[name].origin);
+        for (name, command) in &self.model.commands {
+            let is_inferred =
+                command.role == Some(Role::Release) && self.overlay.roles.get(name).is_none();
+            let handle = command.params.first().and_then(|param| param.c_type.name());
+            let counter = handle.and_then(|handle| self.model.counter(handle, Role::Release));
+            if let Some((other, _)) =
+                counter.filter(|(other, _)| is_inferred && stem(other) != stem(name))
+            {
+                self.problems.push(self.registry.commands[name].place.problem(
+                    format!("both {other} and {name} seem to drop a reference to the same object"),
+                    "give the one that does something else an entry under [hazards]",
+                ));
+            }
         }
     }
 
@@ -102,6 +123,7 @@ impl Resolver<'_> {
                 _ => None,
             }
         });
-        (retained? == released?).then_some(role)
+        let has_hazard = self.overlay.hazards.get(&format!("{RELEASE}{noun}")).is_some();
+        (retained? == released? && !has_hazard).then_some(role)
     }
 }

@@ -4,11 +4,10 @@ use heck::ToSnakeCase;
 
 use super::rules::{RETURN, Signature};
 use super::{NO_FACT, PASTE, Resolver};
-use crate::model::{Direction, Element, Length, Param, Shape};
+use crate::model::{Direction, Element, GroupKind, Length, Param, Shape};
 
 /// An integer is above suspicion only if its name ends in one of these.
-const NO_COUNTS: [&str; 9] =
-    ["offset", "pitch", "width", "height", "depth", "index", "level", "miplevel", "plane"];
+const NO_COUNTS: [&str; 6] = ["offset", "pitch", "index", "level", "miplevel", "plane"];
 
 impl Resolver<'_> {
     pub(super) fn check_counts(&mut self, signature: &Signature, params: &mut [Param]) {
@@ -45,7 +44,16 @@ impl Resolver<'_> {
         let is_beside_opaque = params[index.saturating_sub(1)..params.len().min(index + 2)]
             .iter()
             .any(|it| it.name != RETURN && matches!(it.shape, Shape::Opaque { .. }));
-        let is_idle = matches!(params[index].shape, Shape::Value(Element::Number(it)) if !it.is_float())
+        let is_integer = match &params[index].shape {
+            Shape::Value(Element::Number(number)) => !number.is_float(),
+            // Each typedef of an integer makes a group.
+            Shape::Value(Element::Group(name)) => {
+                let group = &self.model.groups[name];
+                group.kind == GroupKind::Enum && group.members.is_empty()
+            }
+            _ => false,
+        };
+        let is_idle = is_integer
             && count != RETURN
             && !is_used(&params[index], params)
             && !is_plainly_no_count
@@ -53,8 +61,10 @@ impl Resolver<'_> {
         let could_be_counted = |other: &usize| {
             let (param, stated) =
                 (&params[*other], self.stated(signature, &signature.slots[*other]));
-            let is_optional_output =
-                stated.nullable == Some(true) && param.direction == Direction::Out;
+            let follows_a_number = *other == index + 1 && words.starts_with("num_");
+            let is_optional_output = stated.nullable == Some(true)
+                && param.direction == Direction::Out
+                && !follows_a_number;
             match &param.shape {
                 Shape::One(_) if is_optional_output || is_used(param, params) => false,
                 Shape::Text | Shape::One(_) | Shape::Array { length: Length::Fixed(_), .. } => true,

@@ -29,6 +29,11 @@ impl Resolver<'_> {
         let versions = placed.last().into_iter().chain(&missing).map(|(version, _)| version);
         let is_evident = slots.len() == table.iter().count() && versions.is_sorted_by(|a, b| a < b);
         let mut problems = Vec::from_iter(self.out_of_order(&placed));
+        let last = slots.last().filter(|name| missing.is_empty() && core(name).is_none());
+        problems.extend(last.and_then(|name| {
+            let cause = format!("{name} is not in the core, so no loader has a new slot for it");
+            Some(table.get(name)?.place.problem(cause, "remove it; it is found by its name"))
+        }));
         if is_evident {
             slots.extend(missing.iter().map(|(_, name)| name));
         } else {

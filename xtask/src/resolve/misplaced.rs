@@ -63,8 +63,9 @@ fn param_fields(facts: &ParamFacts, kind: Kind, param: &Param) -> [Field; 11] {
     let is_block = matches!(shape, Selected { .. });
     let is_selected = is_block || matches!(shape, SelectedArray { .. });
     let is_number = matches!(shape, Value(Element::Number(_) | Element::Group(_)));
-    let (is_passed, passed) = (kind != Kind::Struct, "a parameter or a result");
+    let is_passed = kind != Kind::Struct;
     let is_argument = kind == Kind::Command && param.name != RETURN;
+    let is_event = matches!(shape, One(Element::Handle(handle)) if handle == "cl_event");
     [
         ("as", facts.holds.is_some(), shape.group().is_some(), "integers"),
         ("length", facts.length.is_some(), has_length, "an array, a block or memory"),
@@ -85,7 +86,12 @@ fn param_fields(facts: &ParamFacts, kind: Kind, param: &Param) -> [Field; 11] {
             "a pointer or a handle outside a struct",
         ),
         ("direction", facts.direction.is_some(), is_argument, "a command's parameter"),
-        ("ownership", facts.ownership.is_some(), is_passed, passed),
-        ("lifetime", facts.lifetime.is_some(), is_passed, passed),
+        ("ownership", facts.ownership.is_some(), is_passed, "a parameter or a result"),
+        (
+            "lifetime",
+            facts.lifetime.is_some(),
+            is_argument && !is_event && *shape != UserData,
+            "a command's parameter, other than its event and `user_data`",
+        ),
     ]
 }

@@ -14,8 +14,18 @@ impl Resolver<'_> {
             let revision = raw.revision.as_deref().map(numbers::<3>).transpose();
             match (version, revision) {
                 (Ok(version), Ok(revision)) => {
-                    let facts = self.overlay.extensions.get(name).map(|entry| &entry.facts);
+                    let entry = self.overlay.extensions.get(name);
+                    let facts = entry.map(|entry| &entry.facts);
                     let since = facts.and_then(|facts| facts.compatible_since);
+                    // Only an older release can be before it.
+                    if let Some(entry) =
+                        entry.filter(|it| since > revision && self.mode.must_use(it.owner))
+                    {
+                        self.problems.push(entry.place.problem(
+                            format!("`compatible_since` is after the revision of {name}"),
+                            "correct it, or the `revision` of the <extension>",
+                        ));
+                    }
                     let provider = Provider {
                         version,
                         revision,

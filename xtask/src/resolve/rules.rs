@@ -90,7 +90,7 @@ impl Resolver<'_> {
         if is_untyped_pointer(slot.c_type) && by_neighbours.length.is_none() {
             facts = facts.or(by_role(signature, slot));
         }
-        if by_neighbours.length.is_some() && self.outlasts_call(signature, slot, &facts) {
+        if self.outlasts_call(signature, slot, &facts) {
             facts.lifetime.get_or_insert(Lifetime::Event);
         }
         facts = facts.or(by_neighbours).or(self.by_type(signature, slot));
@@ -110,13 +110,18 @@ impl Resolver<'_> {
         facts
     }
 
-    /// Whether a counted pointer is what an enqueued command transfers, or fills when it runs.
+    /// Whether a pointer may be what an enqueued command transfers, or fills when it runs.
     fn outlasts_call(&self, signature: &Signature, slot: &Slot, facts: &ParamFacts) -> bool {
         let CType::Pointer { to, constant } = slot.c_type else { return false };
         let blocks = signature.slots.iter().any(|slot| slot.name.starts_with("blocking"));
         let is_output = !constant && facts.direction != Some(Direction::In);
-        !matches!(self.element(to, None), Ok(Element::Handle(_)))
-            && (blocks || (signature.enqueues() && is_output))
+        let keys = to.name().and_then(|name| self.model.groups.get(name));
+        let only_describes = matches!(self.element(to, None), Ok(Element::Handle(_)))
+            || keys.is_some_and(|group| group.kind == GroupKind::Properties)
+            || (*constant && to.is("char") && facts.length.is_none())
+            || facts.holds.as_deref() == Some(STATUS)
+            || slot.name == "user_data";
+        !only_describes && (blocks || (signature.enqueues() && is_output))
     }
 
     fn by_type(&self, signature: &Signature, slot: &Slot) -> ParamFacts {

@@ -42,6 +42,7 @@ fn mistakes_in_a_registry() {
         ("* <name>turns", &stars, "***", "limit"),
         ("<type>cl_ulong</type>* ", "<type>cl_nothing</type>* ", "cl_nothing", "cl_nothing"),
         ("struct _cl_widget ", "struct _cl_platform_id ", "<name>cl_widget<", "types.NEWER"),
+        ("supported=", "experimental='yes' supported=", "'yes'", "`experimental` is `yes`"),
         ("<name>angles<", "<name>a\"); b<", "a\"); b", "cannot read"),
     ];
     assert_each_refused("cl.xml", REGISTRY, "gen --registry cl.xml", &mistakes);
@@ -59,6 +60,18 @@ fn mistakes_in_an_overlay() {
         ("\"char[]\"", "\"cl_text\"", "cl_text", "cl_text"),
         ("\nturns =", "\nnum_angles = { opaque = \"W\" }\nturns =", "num_angles", "a pointer"),
         ("length = 1, why", "length = 1, guard = \"linked\", why", "turns", "is for a program"),
+        (
+            "\"clGetWidgetInfo\"",
+            "\"clGetWidgetInfo\", 'clSpinWidgetEXT'",
+            "dispatch",
+            "not in the core",
+        ),
+        (
+            "[groups]",
+            "extensions.cl_ext_spin = { compatible_since = [2, 0, 0], why = 'W' }\n[groups]",
+            "cl_ext_spin",
+            "after the revision",
+        ),
         ("\nturns =", "\nspare = { length = 1, why = \"W\" }\nturns =", "spare", "matches nothing"),
     ];
     assert_each_refused(OVERLAY_PATH, OVERLAY, "gen", &mistakes);
@@ -75,6 +88,7 @@ fn fields_that_do_not_apply() {
         ("params.clCreateWidget.shape", "selected_by = 'flags', opaque = 'W'"),
         ("params.clCreateWidget.flags", "nullable = true, why = 'W'"),
         ("params.clCreateWidget.return", "direction = 'in', why = 'W'"),
+        ("params.clCreateWidget.return", "lifetime = 'object', why = 'W'"),
         ("params.clGetWidgetInfo.param_value", "as = 'cl_status', why = 'W'"),
         ("params.cl_widget_shape.type", "lifetime = 'object', why = 'W'"),
         ("params.cl_widget_shape.type", "ownership = 'consumed', why = 'W'"),
@@ -116,6 +130,8 @@ fn names_that_would_collide_in_rust() {
     let text = replaced(&text, listed, &format!("{listed}<command name=\"clSpin_WidgetEXT\"/>"));
     checkout.write("cl.xml", text);
     assert_has(&checkout.fails("gen --registry cl.xml"), &["clSpinWidgetEXT", "clSpin_WidgetEXT"]);
+    checkout.write("cl.xml", replaced(REGISTRY, "<name>angles<", "<name>Turns<"));
+    assert_has(&checkout.fails("gen --registry cl.xml"), &["Turns and turns", "would both be"]);
 
     let typedef = |base: &str, name: &str| {
         format!("<type category=\"define\">typedef <type>{base}</type> <name>{name}</name>;</type>")

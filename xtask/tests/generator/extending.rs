@@ -109,6 +109,7 @@ fn a_count_that_no_pointer_uses_is_asked_about() {
         ("cl_uint rank, cl_uint sides[3]", "rank"),
         ("cl_uint num_planes, size_t offsets[4]", "num_planes"),
         ("const cl_widget_shape* shapes, cl_uint plane_count", "plane_count"),
+        ("size_t width, const cl_widget_shape* shapes", "width"),
         ("cl_uint count, const char** names, const cl_widget_shape* shapes", "count"),
         (
             "cl_uint num_cloths, const cl_widget* cloths, const cl_widget_shape* shapes",
@@ -252,4 +253,88 @@ fn an_extension_of_an_experimental_object_must_be_experimental() {
     checkout.write("acme.xml", replaced(FRAGMENT, "cl_widget", "cl_command_buffer_khr"));
     let said = checkout.fails("gen --fragment acme.xml");
     assert_has(&said, &["acme.xml:3:", "clReleaseCommandBufferKHR is experimental"]);
+}
+
+#[test]
+fn a_count_is_suspected_in_a_typedef_and_before_an_optional_output() {
+    let checkout = Checkout::small();
+    let typedef =
+        "<types><type category='define'>typedef cl_uint <name>cl_tally</name>;</type></types>";
+    checkout.write("acme/facts.toml", "conventions.copy = { length = 1, nullable = true }");
+    for params in [
+        "cl_tally tally, const cl_widget_shape* shapes, cl_widget* copy",
+        "cl_uint num_copies, cl_widget* copy",
+    ] {
+        let fragment =
+            replaced(&fragment_with(params), "<commands>", &format!("{typedef}<commands>"));
+        checkout.write("acme/acme.xml", fragment);
+        assert_has(&checkout.fails("gen --overlay acme"), &["nothing says whether"]);
+    }
+}
+
+#[test]
+fn a_query_of_another_form_can_only_be_opaque() {
+    let checkout = Checkout::small();
+    let query = |size| {
+        format!(
+            "cl_widget_info param_name, {size} param_value_size, void* param_value, {size}* param_value_size_ret"
+        )
+    };
+    for params in [query("cl_uint"), query("size_t") + ", cl_uint* num_cloths"] {
+        checkout.write("acme.xml", fragment_with(&params));
+        assert_has(&checkout.fails("gen --fragment acme.xml"), &["a query must", "opaque = "]);
+        checkout.passes("gen --fragment acme.xml --allow-opaque");
+    }
+}
+
+#[test]
+fn only_one_pair_counts_an_objects_references() {
+    let checkout = Checkout::small();
+    let names = ["clRetainWidgetMemoryACME", "clReleaseWidgetMemoryACME"];
+    let commands = names.map(|it| {
+        format!("<command><proto>cl_int {it}</proto><param>cl_widget widget</param></command>")
+    });
+    let listed = names.map(|it| format!("<command name='{it}'/>"));
+    let fragment = replaced(FRAGMENT, "</commands>", &(commands.concat() + "</commands>"));
+    checkout.write(
+        "acme/acme.xml",
+        replaced(&fragment, "</require>", &(listed.concat() + "</require>")),
+    );
+    assert_has(
+        &checkout.fails("gen --overlay acme"),
+        &["both clReleaseWidget and clReleaseWidgetM"],
+    );
+    checkout.write("acme/facts.toml", "hazards.clReleaseWidgetMemoryACME = 'It frees.'");
+    checkout.passes("gen --overlay acme");
+    assert_eq!(checkout.read("generated/model/opencl.yaml").matches("role: re").count(), 2);
+}
+
+#[test]
+fn a_vendor_adds_to_a_group_without_taking_from_it() {
+    let checkout = Checkout::small();
+    let listed = "<require><enum name='CL_WIDGET_AGE_ACME'/></require></extension>";
+    checkout.write("acme/acme.xml", replaced(FRAGMENT, "</extension>", listed));
+    checkout.write("acme/facts.toml", "groups.cl_status.members = ['CL_WIDGET_AGE_ACME']");
+    checkout.passes("gen --overlay acme");
+    let groups = String::from_iter(checkout.tree("generated/clforge-api/src/groups").into_values());
+    assert_has(&groups, &["const WIDGET_AGE_ACME", "const INVALID_WIDGET"]);
+}
+
+#[test]
+fn a_disabled_extension_is_left_out() {
+    let checkout = Checkout::small();
+    checkout.write("acme.xml", replaced(FRAGMENT, "\"opencl\"", "'disabled'"));
+    checkout.passes("gen --fragment acme.xml");
+    assert!(!checkout.read("generated/model/opencl.yaml").to_lowercase().contains("polish"));
+}
+
+#[test]
+fn facts_are_read_once_with_any_line_ending_and_a_file_that_is_passed_over_is_named() {
+    let checkout = Checkout::small();
+    checkout.write("acme/acme.xml", FRAGMENT);
+    checkout.write("acme/facts.toml", "[hazards]\rclPolishWidgetACME = 'It wears.'\r");
+    checkout.write("acme/more.toml.txt", "");
+    let said = checkout.passes("gen --overlay acme/facts.toml --overlay acme").stderr;
+    assert_has(&said, &["more.toml.txt is not read"]);
+    assert_has(&checkout.read("generated/model/opencl.yaml"), &["It wears."]);
 }

@@ -60,6 +60,13 @@ const CASES: &[Case] = &[
         "formats = { nullable = true }",
         "formats: &[ImageFormat]",
     ),
+    (
+        "cl_int",
+        "cl_mem mem, cl_mem_info param_name, cl_uint param_value_size, void* param_value, \
+         cl_uint* param_value_size_ret",
+        "param_value = { opaque = 'An answer.' }",
+        "unsafe fn",
+    ),
     ("cl_int", "cl_mem mem, cl_uchar uuid[CL_UUID_SIZE_KHR]", "", "unsafe fn"),
     ("cl_int", "cl_mem mem, size_t bytes, void* to", "to = { memory = 'host' }", "unsafe fn"),
     ("cl_int", "cl_mem mem, void* to, const void* from, size_t bytes", "shared_copy", "unsafe fn"),
@@ -92,6 +99,9 @@ const CASES: &[Case] = &[
     ("cl_int", "cl_mem mem, cl_bool blocking, size_t data_size, const void* data", "", "unsafe fn"),
     ("cl_int", "cl_mem mem, cl_uint num_sums, cl_uint* sums, cl_event* event", "", "unsafe fn"),
     ("cl_int", "cl_mem mem, cl_uint* sum", "sum = { length = 1, lifetime = 'event' }", "unsafe fn"),
+    ("cl_int", "cl_mem mem, cl_uint* sum, cl_event* event", "sum = { length = 1 }", "unsafe fn"),
+    ("cl_int", "cl_mem mem, cl_ulong* device_timestamp, cl_event* event", "", "unsafe fn"),
+    ("cl_int", "cl_mem mem, cl_bool blocking, const cl_buffer_region* part", "", "unsafe fn"),
     // An object's references.
     ("cl_context", "cl_mem mem", "", "call.named(result)"),
     ("cl_context", "cl_mem mem", "return = { ownership = 'created' }", "call.created(result)"),
@@ -102,6 +112,13 @@ const CASES: &[Case] = &[
     ("cl_int", "cl_command_queue queue, cl_mem mem, cl_event* event", "unmap", ""),
     ("cl_int", "cl_kernel kernel, const char* name, const void* ptr", "kernel_arg_pointer", ""),
     ("void*", "cl_context context, cl_bool pinned, cl_ulong size", "shared_alloc", ""),
+    ("cl_int", "cl_context context, cl_program program", "build", ""),
+    (
+        "cl_int",
+        "cl_kernel kernel, cl_uint arg_index, cl_uint arg_size, const void* arg_value",
+        "kernel_arg",
+        "unsafe fn",
+    ),
     ("cl_command_queue", "cl_context context, cl_device_id device", "create_queue", ""),
     (
         "cl_int",

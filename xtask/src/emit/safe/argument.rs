@@ -163,7 +163,8 @@ impl Arguments<'_> {
 
     /// Unlike a slice, it may have a size and no bytes.
     pub fn is_kernel_arg(&self, param: &Param) -> bool {
-        self.command.role == Some(Role::KernelArg) && matches!(param.shape, Shape::Bytes { .. })
+        let Shape::Bytes { length: Length::Param(size) } = &param.shape else { return false };
+        self.command.role == Some(Role::KernelArg) && self.command.param(size).is_some_and(is_size)
     }
 
     fn is_lengths(&self, param: &Param) -> bool {

@@ -109,7 +109,7 @@ fn finish(wrapper: &Wrapper, command: &Command, home: Home, parts: &mut Parts) -
         None => quote!(),
     };
     let mut adopt_failed = None;
-    if builds && matches!(home, Home::Receiver(..)) && command.returns_status() {
+    if builds && matches!(home, Home::Receiver("cl_program", _)) && command.returns_status() {
         checked.extend(quote!(.map_err(|error| building::with_logs(error, Some(self)))));
     } else if let Some(program) = command.result.shape.handle().filter(|_| builds) {
         let (program, safety) = (
@@ -200,13 +200,14 @@ fn blocking_form(
     let about = doc(&format!("The blocking form of {}", docs::command(wrapper.model, c_name)));
     let safety = comment("SAFETY: the call returns only when the command is done with the slice.");
     let (name, gate) = (ident(name), marks(&command.origin));
+    let receiver = receiver(wrapper, command, wrapper.model.home(command, &wrapper.owned));
     let (generics, output) = (parts.generics(), parts.output_type());
     Some(quote! {
         #about
         #gate
         #[doc(alias = #c_name)]
         #[inline]
-        pub fn #short #generics(&self, #(#inputs),*) -> Result<#output> {
+        pub fn #short #generics(#receiver #(#inputs),*) -> Result<#output> {
             #safety
             unsafe { self.#name(#(#args),*) }
         }
