@@ -88,6 +88,15 @@ fn another_vendors_binary() {
 }
 
 #[test]
+fn images_of_which_the_trace_has_only_a_part() {
+    let mock = Environment::with_drivers(&[cdylib("clforge-mock-icd")]);
+    let bench = Bench::new(require!(bench(Driver::Pocl, OBJECTS)).program, mock, Vec::new());
+    bench.record(&["--contents"], &["unusual_images"]);
+    let causes = ["(clCreateImage): the level of", "pixels are larger", "only the first plane"];
+    assert_refused(&replay(&bench, &[]), &causes);
+}
+
+#[test]
 fn a_command_that_the_driver_lacks_and_stored_pointers() {
     let bench = require!(bench(Driver::Pocl7, SHARED));
     bench.record(&["--contents"], &["usm"]);

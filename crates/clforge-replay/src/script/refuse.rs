@@ -2,6 +2,10 @@
 
 use clforge::cl::Value;
 use clforge::cl::schema::{Direction, Role, Shape};
+use clforge::sys::{
+    CL_MEM_OBJECT_IMAGE2D_ARRAY, CL_MEM_OBJECT_IMAGE3D, CL_NV12_INTEL, CL_NV21, CL_YV12,
+};
+use clforge::sys::{CL_UNSIGNED_INT_RAW10_EXT, CL_UNSIGNED_INT_RAW12_EXT};
 
 use super::{Call, kind};
 
@@ -51,6 +55,30 @@ pub fn check(call: &Call) -> Result<(), String> {
         _ if asks_for_an_address(call) => {
             "the program may store this device address anywhere, and another run has another".into()
         }
-        _ => return Ok(()),
+        _ => return unusual_image(call).map_or(Ok(()), |why| Err(why.into())),
+    })
+}
+
+/// For a call that makes an image of which the trace would have only a part.
+fn unusual_image(call: &Call) -> Option<&'static str> {
+    call.kind_of(call.command().result).filter(|made| *made == kind::MEM)?;
+    let field = |arg, name| Some(call.record.arg(arg)?.get(name)?.bits()? as u32);
+    let has_levels = field("image_desc", "num_mip_levels") > Some(1);
+    let has_host_memory = call.number("host_ptr").is_some_and(|address| address != 0);
+    let format = [
+        field("image_format", "image_channel_order")?,
+        field("image_format", "image_channel_data_type")?,
+    ];
+    Some(match (format, field("image_desc", "image_type")) {
+        (_, Some(CL_MEM_OBJECT_IMAGE3D | CL_MEM_OBJECT_IMAGE2D_ARRAY)) if has_levels => {
+            "the level of such a mipmap is a fourth coordinate, which the trace lacks"
+        }
+        ([_, CL_UNSIGNED_INT_RAW10_EXT | CL_UNSIGNED_INT_RAW12_EXT], _) => {
+            "its pixels are larger than the driver says, so the trace has too little of their data"
+        }
+        ([CL_NV12_INTEL | CL_NV21 | CL_YV12, _], _) if has_host_memory => {
+            "the trace has only the first plane of its host memory"
+        }
+        _ => return None,
     })
 }

@@ -201,6 +201,18 @@ SCENARIO(interop) {
     CHECK(clCreateContext(properties, 1, &device, NULL, NULL, NULL));
 }
 
+/* For the mock driver. Only the last image can be replayed. */
+SCENARIO(unusual_images) {
+    enum { RAW10 = 0x10E3, NV12 = 0x410E };
+    cl_image_desc flat = {CL_MEM_OBJECT_IMAGE2D, 4, 4}, levels = {CL_MEM_OBJECT_IMAGE3D, 4, 4, 4, .num_mip_levels = 2};
+    open_queue();
+    CHECK(clCreateImage(context, 0, &(cl_image_format){CL_R, CL_FLOAT}, &levels, NULL, NULL));
+    CHECK(clCreateImage(context, 0, &(cl_image_format){CL_R, RAW10}, &flat, NULL, NULL));
+    CHECK(clCreateImage(context, CL_MEM_COPY_HOST_PTR, &(cl_image_format){NV12, CL_UNORM_INT8}, &flat, counted(0), NULL));
+    flat.num_mip_levels = 2;
+    CHECK(clCreateImage(context, 0, &(cl_image_format){CL_R, CL_FLOAT}, &flat, NULL, NULL));
+}
+
 /* The first buffer is never written, and the last read never starts. */
 SCENARIO(loose_ends) {
     build(SOURCE);
