@@ -10,12 +10,17 @@ use bytemuck::{cast_slice, cast_slice_mut};
 
 use crate::cl::{self, ImageDesc, ImageFormat, ImageInfo, MemInfo, MemObjectType, NoEvent};
 use crate::{ChannelOrder, ChannelType, DeviceInfo, Dims, Error, ErrorKind, MemFlags, Pod};
-use crate::{Queue, Result, invalid};
+use crate::{Queue, Result, Status, invalid};
+
+const PACKED_RGB: [ChannelType; 3] =
+    [ChannelType::UNORM_SHORT_565, ChannelType::UNORM_SHORT_555, ChannelType::UNORM_INT_101010];
 
 /// An image on the device, which belongs to one [`Queue`]. The host sees each pixel as a `P`, such
 /// as `[u8; 4]` for `RGBA` and `UNORM_INT8`.
 ///
 /// The last dimension of an array of images counts its layers. Making an image waits for the queue.
+///
+/// In a format that the device can only read, as sRGB often is, kernels may not write it.
 pub struct Image<P: Pod> {
     mem: cl::Mem,
     queue: Queue,
@@ -90,6 +95,14 @@ impl<P: Pod> Image<P> {
             _ => [second, third, 0],
         };
         let format = ImageFormat { image_channel_order: order, image_channel_data_type: channel };
+        // Oclgrind makes such an image, but does not fill it.
+        if PACKED_RGB.contains(&channel)
+            && ![ChannelOrder::RGB, ChannelOrder::RGBx].contains(&order)
+        {
+            return Err(invalid(format!(
+                "{channel} packs red, green and blue, so it cannot be {order}"
+            )));
+        }
         let description = ImageDesc {
             image_type: kind,
             image_width,
@@ -99,14 +112,13 @@ impl<P: Pod> Image<P> {
             ..ImageDesc::default()
         };
         // SAFETY: there is no host memory, and the description names no object.
-        let mem = unsafe {
-            queue.context().create_image(
-                MemFlags::READ_WRITE,
-                &format,
-                &description,
-                ptr::null_mut(),
-            )
+        let create = |flags| unsafe {
+            queue.context().create_image(flags, &format, &description, ptr::null_mut())
         };
+        let mem = create(MemFlags::READ_WRITE).or_else(|error| match error.status() {
+            Some(Status::IMAGE_FORMAT_NOT_SUPPORTED) => create(MemFlags::READ_ONLY),
+            _ => Err(error),
+        });
         let image = Self::from_cl(queue, mem.map_err(|error| error.about(format))?)?;
         image.fill_bits([[0; 3], image.size.region()], [0; 4])?;
         // Through `as_cl` any queue can read it, even before the fill.

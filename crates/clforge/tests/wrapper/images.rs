@@ -3,7 +3,7 @@
 use clforge::cl::{ImageFormat, MemObjectType, NoEvent};
 use clforge::{AddressingMode, Buffer, ChannelOrder, ChannelType, Dims, FilterMode, Image};
 use clforge::{MemFlags, Queue, Result, Sampler};
-use clforge_test_support::Driver;
+use clforge_test_support::{Driver, on_driver};
 
 use crate::support::*;
 
@@ -245,6 +245,30 @@ fn typedefs_of_an_image_and_a_sampler_work_or_are_refused() {
                 _ => assert_eq!(launch.and_then(|()| red.to_vec())?, [9]),
             }
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn a_format_that_the_device_only_reads_can_be_sampled() {
+    let body = |queue: Queue| {
+        let (order, pixel) = (ChannelOrder::sRGBA, [255u8, 0, 255, 255]);
+        let image = Image::from_pixels(&queue, [1, 1], order, ChannelType::UNORM_INT8, &[pixel])?;
+        let source = "kernel void k(read_only image2d_t from, global float4 *to) { *to = read_imagef(from, (int2)0); }";
+        let color = Buffer::<[f32; 4]>::zeroed(&queue, 1)?;
+        // SAFETY: it writes the one element.
+        unsafe { kernel(&queue, source)?.launch(&queue, 1, (&image, &color)) }?;
+        assert_eq!(color.to_vec()?[0].map(f32::round), [1.0, 0.0, 1.0, 1.0]);
+        Ok(())
+    };
+    on_driver(Driver::Intel, || finished(body));
+}
+
+#[test]
+fn a_packed_format_has_three_channels() {
+    on_pocl(|queue| {
+        let image = Image::<u16>::zeroed(&queue, [2, 2], RGBA, ChannelType::UNORM_SHORT_565);
+        refused(image, &["cannot be CL_RGBA"]);
         Ok(())
     });
 }
