@@ -26,17 +26,10 @@ impl<T: Pod> Pipe<T> {
         let size = u32::try_from(bounds::allocation::<T>(1)?).ok().filter(|size| *size <= largest);
         let size =
             size.ok_or_else(|| invalid(format!("a packet may have {largest} bytes at most")))?;
-        // A driver may work out the size, with a header and a spare packet, in 32 bits.
-        if u128::from(size) * (capacity as u128 + 1) > i32::MAX as u128 {
-            return Err(invalid(format!("{capacity} packets of {size} bytes exceed 2 GiB")));
-        }
+        let capacity = u32::try_from(capacity)
+            .map_err(|_| invalid(format!("{capacity} packets exceed 2 GiB")))?;
         let flags = MemFlags::READ_WRITE | MemFlags::HOST_NO_ACCESS;
-        let mem = queue.context().create_pipe(
-            flags,
-            size,
-            capacity as u32,
-            &cl::PipeProperties::new(),
-        )?;
+        let mem = queue.context().create_pipe(flags, size, capacity, &cl::PipeProperties::new())?;
         Ok(Self { mem, queue: queue.clone(), packet: PhantomData })
     }
 

@@ -9,16 +9,43 @@ use crate::{Mem, MemInfo, MemObjectType, Result};
 const LIMIT: u128 = if usize::BITS == 64 { 1 << 58 } else { 1 << 31 };
 
 impl Call<'_> {
-    /// Drivers compare `offset + size` with an object's size, and multiply origins by pitches.
+    /// Drivers compare `offset + size` with an object's size.
     #[inline]
-    pub fn sizes(self, sizes: &[usize], boxes: &[[usize; 3]]) -> Result<()> {
+    pub fn sizes(self, sizes: &[usize]) -> Result<()> {
+        sizes.iter().try_for_each(|size| self.below_limit(*size as u128))
+    }
+
+    /// Drivers multiply origins and regions by pitches, and a slice's pitch may follow from a row's.
+    #[inline]
+    pub fn boxes(
+        self,
+        corners: &[[usize; 3]],
+        row_pitches: &[usize],
+        slice_pitches: &[usize],
+    ) -> Result<()> {
         let reach =
-            |axis: usize| boxes.iter().map(|corner| corner[axis] as u128).sum::<u128>().max(1);
-        let widest = sizes.iter().map(|size| *size as u128).fold(reach(0), u128::max);
-        if widest.saturating_mul(reach(1)).saturating_mul(reach(2)) < LIMIT {
-            return Ok(());
+            |axis: usize| corners.iter().map(|corner| corner[axis] as u128).sum::<u128>().max(1);
+        let widest =
+            |pitches: &[usize], tight| pitches.iter().map(|it| *it as u128).fold(tight, u128::max);
+        let row = widest(row_pitches, reach(0));
+        let slice = widest(slice_pitches, row.saturating_mul(reach(1)));
+        self.below_limit(slice.saturating_mul(reach(2)))
+    }
+
+    #[inline]
+    fn below_limit(self, bytes: u128) -> Result<()> {
+        match bytes < LIMIT {
+            true => Ok(()),
+            false => Err(self.invalid("a size, an offset or a pitch is larger than any memory")),
         }
-        Err(self.invalid("a size, an offset or a pitch is larger than any memory"))
+    }
+
+    /// A driver may work out a pipe's size, with a header and a spare packet, in 32 bits.
+    pub fn packets(self, size: u32, count: u32) -> Result<()> {
+        match u64::from(size) * (u64::from(count) + 1) > i32::MAX as u64 {
+            true => Err(self.invalid(&format!("{count} packets of {size} bytes exceed 2 GiB"))),
+            false => Ok(()),
+        }
     }
 
     /// Refuses host memory of `room` bytes that does not hold a box with these pitches.

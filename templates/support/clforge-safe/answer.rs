@@ -18,6 +18,9 @@ pub trait Answer {
 pub trait Item: Fixed {
     type Output;
 
+    /// An answer of no bytes stands for zeroes.
+    const MAY_BE_EMPTY: bool = false;
+
     /// # Safety
     /// A handle in `self` is one that the driver has just named.
     unsafe fn own(self, call: Call) -> Result<Self::Output>;
@@ -63,6 +66,8 @@ macro_rules! handle_items {
 
         impl Item for Option<handle::$type> {
             type Output = Option<$type>;
+
+            const MAY_BE_EMPTY: bool = true;
 
             #[inline]
             unsafe fn own(self, call: Call) -> Result<Option<$type>> {

@@ -4,11 +4,11 @@ use std::ffi::{CStr, c_void};
 use std::mem::MaybeUninit;
 use std::ptr;
 
+use clforge_api::FromBytes;
 use clforge_api::schema::{Content, Decoder, Part};
-use clforge_api::{Fixed, FromBytes};
 use clforge_sys::{self as sys, cl_icd_dispatch};
 
-use crate::answer::Answer;
+use crate::answer::{Answer, Item};
 use crate::building::Reading;
 use crate::call::Call;
 use crate::events::Sealed;
@@ -90,7 +90,7 @@ impl Block {
 
 impl<F: Ask> Query<'_, F> {
     #[inline]
-    pub(crate) fn fixed<T: Fixed>(&mut self) -> Result<T> {
+    pub(crate) fn fixed<T: Item>(&mut self) -> Result<T> {
         const ROOM: usize = 128;
         #[repr(C, align(8))]
         struct Aligned([MaybeUninit<u8>; ROOM]);
@@ -103,7 +103,7 @@ impl<F: Ask> Query<'_, F> {
         // A few drivers leave the size alone.
         let mut size = T::SIZE;
         self.call.check((self.ask)(self.name, T::SIZE, room.0.as_mut_ptr().cast(), &mut size))?;
-        if size != T::SIZE {
+        if size != T::SIZE && !(size == 0 && T::MAY_BE_EMPTY) {
             return Err(wrong_size(self.call.name, size));
         }
         // SAFETY: the first `SIZE` bytes were zeroed, and then written by the driver.

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Length, Param, Shape};
+use super::{Element, Length, Param, Primitive, Shape};
 
 /// `docs/overlay.md` says what each does.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,6 +15,7 @@ pub enum Guard {
     OwnContext,
     SubRegion,
     NeverNull,
+    Packets,
 }
 
 impl Guard {
@@ -25,6 +26,7 @@ impl Guard {
             Self::BuiltIn => is_slice(other, "cl_device_id"),
             Self::OwnContext => other.is_object("cl_command_queue"),
             Self::SubRegion => other.is_object("cl_mem"),
+            Self::Packets => is_u32(other) && other.name.ends_with("_size"),
             Self::Includable | Self::Linked | Self::NeverNull => false,
         })
     }
@@ -45,9 +47,14 @@ impl Guard {
                 "a tagged block beside a buffer",
             ),
             Self::NeverNull => (matches!(param.shape, Shape::Properties(_)), "a property list"),
+            Self::Packets => (is_u32(param) && has_other, "a cl_uint beside one that is a size"),
         };
         (fits && param.is_copied(), what)
     }
+}
+
+fn is_u32(param: &Param) -> bool {
+    param.shape == Shape::Value(Element::Number(Primitive::U32))
 }
 
 fn is_slice(param: &Param, handle: &str) -> bool {

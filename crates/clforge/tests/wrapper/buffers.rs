@@ -217,6 +217,22 @@ fn what_is_out_of_bounds_never_reaches_the_driver() {
         refused(read([0, 1, 0], 8, &mut [0; 35]), &["needs 36 bytes"]);
         refused(read([0; 3], usize::MAX / 3 + 1, &mut [0; 16]), &["larger than any memory"]);
         assert_eq!(received(mock), [""; 0]);
+
+        // A slice's pitch is not multiplied by rows, so only the buffer's size is at fault.
+        let (last_row, one, mut out) = ([0, 1 << 28, 0], [4, 1, 1], [0; 4]);
+        let tall = queue.read_buffer_rect(
+            &mem,
+            last_row,
+            [0; 3],
+            one,
+            4,
+            1 << 31,
+            0,
+            0,
+            &mut out,
+            NoEvent::NOW,
+        );
+        refused(tall, &["but the buffer has"]);
         Ok(())
     });
 }

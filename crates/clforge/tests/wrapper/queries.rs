@@ -120,3 +120,24 @@ fn a_struct_that_may_be_null_can_be_left_out() {
         Ok(())
     });
 }
+
+#[test]
+fn an_empty_answer_is_no_object() {
+    with_mock(&[], |mock| {
+        let mem = bytes(&Queue::open()?, 4)?;
+        mock.steer(Steer::Answer("CL_MEM_ASSOCIATED_MEMOBJECT".into(), Vec::new()));
+        assert_eq!(mem.info(clforge::cl::MemInfo::ASSOCIATED_MEMOBJECT)?, None);
+        Ok(())
+    });
+}
+
+#[test]
+fn no_options_are_null() {
+    with_mock(&[], |mock| {
+        let program = Queue::open()?.build(SLOW)?;
+        program.as_cl().build_program(&[], "", None)?;
+        let call = mock.take_received().pop().unwrap().call.to_string();
+        assert!(call.contains("options=NULL"), "{call}");
+        Ok(())
+    });
+}

@@ -296,6 +296,8 @@ fn a_pipe_whose_size_wraps_around_is_refused() {
             for capacity in [u32::MAX as usize, usize::MAX] {
                 refused(Pipe::<u32>::new(&queue, capacity), &["exceed 2 GiB"]);
             }
+            let (flags, plain) = (clforge::MemFlags::empty(), clforge::cl::PipeProperties::new());
+            refused(queue.context().create_pipe(flags, 1024, 1 << 22, &plain), &["exceed 2 GiB"]);
             Ok(())
         })
     });

@@ -13,7 +13,7 @@ pub struct GlContextInfo(u32);
 impl GlContextInfo {
     /// `CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR`. From `cl_khr_gl_sharing`.
     #[doc(alias = "CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR")]
-    pub const CURRENT_DEVICE_FOR_GL_CONTEXT_KHR: Key<Self, handle::Device> = Key::new(
+    pub const CURRENT_DEVICE_FOR_GL_CONTEXT_KHR: Key<Self, Option<handle::Device>> = Key::new(
         Self(sys::CL_CURRENT_DEVICE_FOR_GL_CONTEXT_KHR),
     );
 

@@ -200,7 +200,7 @@ impl CommandBufferKhr {
                 |all| &all.cl_khr_command_buffer,
                 |table| table.clCommandCopyBufferKHR,
             )?;
-        call.sizes(&[src_offset, dst_offset, size], &[])?;
+        call.sizes(&[src_offset, dst_offset, size])?;
         call.is_a(src_buffer, MemObjectType::BUFFER)?;
         call.is_a(dst_buffer, MemObjectType::BUFFER)?;
         call.apart(src_buffer, dst_buffer)?;
@@ -265,9 +265,10 @@ impl CommandBufferKhr {
                 |all| &all.cl_khr_command_buffer,
                 |table| table.clCommandCopyBufferRectKHR,
             )?;
-        call.sizes(
-            &[src_row_pitch, src_slice_pitch, dst_row_pitch, dst_slice_pitch],
+        call.boxes(
             &[src_origin, dst_origin, region],
+            &[src_row_pitch, dst_row_pitch],
+            &[src_slice_pitch, dst_slice_pitch],
         )?;
         call.within_buffer(
             src_buffer,
@@ -347,7 +348,8 @@ impl CommandBufferKhr {
                 |all| &all.cl_khr_command_buffer,
                 |table| table.clCommandCopyBufferToImageKHR,
             )?;
-        call.sizes(&[src_offset], &[dst_origin, region])?;
+        call.sizes(&[src_offset])?;
+        call.boxes(&[dst_origin, region], &[], &[])?;
         call.holds_pixels(src_buffer, src_offset, dst_image, region)?;
         call.within_image(dst_image, dst_origin, region)?;
         call.survives_recorded_box(Some(src_buffer), dst_image)?;
@@ -410,7 +412,7 @@ impl CommandBufferKhr {
                 |all| &all.cl_khr_command_buffer,
                 |table| table.clCommandCopyImageKHR,
             )?;
-        call.sizes(&[], &[src_origin, dst_origin, region])?;
+        call.boxes(&[src_origin, dst_origin, region], &[], &[])?;
         call.within_image(src_image, src_origin, region)?;
         call.within_image(dst_image, dst_origin, region)?;
         call.survives_recorded_box(Some(src_image), dst_image)?;
@@ -474,7 +476,8 @@ impl CommandBufferKhr {
                 |all| &all.cl_khr_command_buffer,
                 |table| table.clCommandCopyImageToBufferKHR,
             )?;
-        call.sizes(&[dst_offset], &[src_origin, region])?;
+        call.sizes(&[dst_offset])?;
+        call.boxes(&[src_origin, region], &[], &[])?;
         call.within_image(src_image, src_origin, region)?;
         call.holds_pixels(dst_buffer, dst_offset, src_image, region)?;
         call.survives_recorded_box(Some(src_image), dst_buffer)?;
@@ -536,7 +539,7 @@ impl CommandBufferKhr {
                 |all| &all.cl_khr_command_buffer,
                 |table| table.clCommandFillBufferKHR,
             )?;
-        call.sizes(&[offset, size], &[])?;
+        call.sizes(&[offset, size])?;
         call.is_a(buffer, MemObjectType::BUFFER)?;
         call.survives_fill(buffer, pattern, offset, size)?;
         call.peers(&command_queue)?;
@@ -597,7 +600,7 @@ impl CommandBufferKhr {
                 |all| &all.cl_khr_command_buffer,
                 |table| table.clCommandFillImageKHR,
             )?;
-        call.sizes(&[], &[origin, region])?;
+        call.boxes(&[origin, region], &[], &[])?;
         call.within_image(image, origin, region)?;
         call.survives_recorded_box(None, image)?;
         call.peers(&command_queue)?;
@@ -723,7 +726,7 @@ impl CommandBufferKhr {
                 |all| &all.cl_khr_command_buffer,
                 |table| table.clCommandSVMMemcpyKHR,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         let num_sync_points_in_wait_list = call.count(sync_point_wait_list.len(), &[])?;
@@ -778,7 +781,7 @@ impl CommandBufferKhr {
                 |all| &all.cl_khr_command_buffer,
                 |table| table.clCommandSVMMemFillKHR,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         call.peers(&command_queue)?;
         call.peers(&properties.0)?;
         let pattern_size = call.count(pattern.len(), &[])?;

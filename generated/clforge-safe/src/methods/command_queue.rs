@@ -147,7 +147,7 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueReadBuffer");
         let function = call.core(|table| table.clEnqueueReadBuffer)?;
-        call.sizes(&[offset], &[])?;
+        call.sizes(&[offset])?;
         call.is_a(buffer, MemObjectType::BUFFER)?;
         call.peers(buffer)?;
         let size = call.count(ptr.len(), &[])?;
@@ -230,9 +230,10 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueReadBufferRect");
         let function = call.core(|table| table.clEnqueueReadBufferRect)?;
-        call.sizes(
-            &[buffer_row_pitch, buffer_slice_pitch, host_row_pitch, host_slice_pitch],
+        call.boxes(
             &[buffer_origin, host_origin, region],
+            &[buffer_row_pitch, host_row_pitch],
+            &[buffer_slice_pitch, host_slice_pitch],
         )?;
         call.region(
             ptr.len(),
@@ -309,7 +310,7 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueWriteBuffer");
         let function = call.core(|table| table.clEnqueueWriteBuffer)?;
-        call.sizes(&[offset], &[])?;
+        call.sizes(&[offset])?;
         call.is_a(buffer, MemObjectType::BUFFER)?;
         call.peers(buffer)?;
         let size = call.count(ptr.len(), &[])?;
@@ -392,9 +393,10 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueWriteBufferRect");
         let function = call.core(|table| table.clEnqueueWriteBufferRect)?;
-        call.sizes(
-            &[buffer_row_pitch, buffer_slice_pitch, host_row_pitch, host_slice_pitch],
+        call.boxes(
             &[buffer_origin, host_origin, region],
+            &[buffer_row_pitch, host_row_pitch],
+            &[buffer_slice_pitch, host_slice_pitch],
         )?;
         call.region(
             ptr.len(),
@@ -454,7 +456,7 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueFillBuffer");
         let function = call.core(|table| table.clEnqueueFillBuffer)?;
-        call.sizes(&[offset, size], &[])?;
+        call.sizes(&[offset, size])?;
         call.is_a(buffer, MemObjectType::BUFFER)?;
         call.survives_fill(buffer, pattern, offset, size)?;
         call.peers(buffer)?;
@@ -496,7 +498,7 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueCopyBuffer");
         let function = call.core(|table| table.clEnqueueCopyBuffer)?;
-        call.sizes(&[src_offset, dst_offset, size], &[])?;
+        call.sizes(&[src_offset, dst_offset, size])?;
         call.is_a(src_buffer, MemObjectType::BUFFER)?;
         call.is_a(dst_buffer, MemObjectType::BUFFER)?;
         call.apart(src_buffer, dst_buffer)?;
@@ -544,9 +546,10 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueCopyBufferRect");
         let function = call.core(|table| table.clEnqueueCopyBufferRect)?;
-        call.sizes(
-            &[src_row_pitch, src_slice_pitch, dst_row_pitch, dst_slice_pitch],
+        call.boxes(
             &[src_origin, dst_origin, region],
+            &[src_row_pitch, dst_row_pitch],
+            &[src_slice_pitch, dst_slice_pitch],
         )?;
         call.within_buffer(
             src_buffer,
@@ -641,7 +644,7 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueReadImage");
         let function = call.core(|table| table.clEnqueueReadImage)?;
-        call.sizes(&[row_pitch, slice_pitch], &[origin, region])?;
+        call.boxes(&[origin, region], &[row_pitch], &[slice_pitch])?;
         call.region(ptr.len(), [0; 3], region, [row_pitch, slice_pitch], Some(image))?;
         call.within_image(image, origin, region)?;
         call.peers(image)?;
@@ -719,7 +722,7 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueWriteImage");
         let function = call.core(|table| table.clEnqueueWriteImage)?;
-        call.sizes(&[input_row_pitch, input_slice_pitch], &[origin, region])?;
+        call.boxes(&[origin, region], &[input_row_pitch], &[input_slice_pitch])?;
         call.region(
             ptr.len(),
             [0; 3],
@@ -771,7 +774,7 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueFillImage");
         let function = call.core(|table| table.clEnqueueFillImage)?;
-        call.sizes(&[], &[origin, region])?;
+        call.boxes(&[origin, region], &[], &[])?;
         call.within_image(image, origin, region)?;
         call.survives_box(None, image)?;
         call.peers(image)?;
@@ -814,7 +817,7 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueCopyImage");
         let function = call.core(|table| table.clEnqueueCopyImage)?;
-        call.sizes(&[], &[src_origin, dst_origin, region])?;
+        call.boxes(&[src_origin, dst_origin, region], &[], &[])?;
         call.within_image(src_image, src_origin, region)?;
         call.within_image(dst_image, dst_origin, region)?;
         call.survives_box(Some(src_image), dst_image)?;
@@ -860,7 +863,8 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueCopyImageToBuffer");
         let function = call.core(|table| table.clEnqueueCopyImageToBuffer)?;
-        call.sizes(&[dst_offset], &[src_origin, region])?;
+        call.sizes(&[dst_offset])?;
+        call.boxes(&[src_origin, region], &[], &[])?;
         call.within_image(src_image, src_origin, region)?;
         call.holds_pixels(dst_buffer, dst_offset, src_image, region)?;
         call.survives_box(Some(src_image), dst_buffer)?;
@@ -905,7 +909,8 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueCopyBufferToImage");
         let function = call.core(|table| table.clEnqueueCopyBufferToImage)?;
-        call.sizes(&[src_offset], &[dst_origin, region])?;
+        call.sizes(&[src_offset])?;
+        call.boxes(&[dst_origin, region], &[], &[])?;
         call.holds_pixels(src_buffer, src_offset, dst_image, region)?;
         call.within_image(dst_image, dst_origin, region)?;
         call.survives_box(Some(src_buffer), dst_image)?;
@@ -953,7 +958,7 @@ impl CommandQueue {
     ) -> Result<(NonNull<c_void>, W::Output)> {
         let call = Call::on(self, "clEnqueueMapBuffer");
         let function = call.core(|table| table.clEnqueueMapBuffer)?;
-        call.sizes(&[offset, size], &[])?;
+        call.sizes(&[offset, size])?;
         call.is_a(buffer, MemObjectType::BUFFER)?;
         call.peers(buffer)?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
@@ -999,7 +1004,7 @@ impl CommandQueue {
     ) -> Result<(NonNull<c_void>, usize, usize, W::Output)> {
         let call = Call::on(self, "clEnqueueMapImage");
         let function = call.core(|table| table.clEnqueueMapImage)?;
-        call.sizes(&[], &[origin, region])?;
+        call.boxes(&[origin, region], &[], &[])?;
         call.within_image(image, origin, region)?;
         call.peers(image)?;
         let origin = padded(origin);
@@ -1326,7 +1331,7 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueSVMMemcpy");
         let function = call.core(|table| table.clEnqueueSVMMemcpy)?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;
         let mut event = ptr::null_mut();
@@ -1364,7 +1369,7 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueSVMMemFill");
         let function = call.core(|table| table.clEnqueueSVMMemFill)?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         let pattern_size = call.count(pattern.len(), &[])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;
@@ -1404,7 +1409,7 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         let call = Call::on(self, "clEnqueueSVMMap");
         let function = call.core(|table| table.clEnqueueSVMMap)?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;
         let mut event = ptr::null_mut();

@@ -658,7 +658,7 @@ impl CommandQueue {
                 |all| &all.cl_arm_shared_virtual_memory,
                 |table| table.clEnqueueSVMMemcpyARM,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;
         let mut event = ptr::null_mut();
@@ -700,7 +700,7 @@ impl CommandQueue {
                 |all| &all.cl_arm_shared_virtual_memory,
                 |table| table.clEnqueueSVMMemFillARM,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         let pattern_size = call.count(pattern.len(), &[])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;
@@ -744,7 +744,7 @@ impl CommandQueue {
                 |all| &all.cl_arm_shared_virtual_memory,
                 |table| table.clEnqueueSVMMapARM,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;
         let mut event = ptr::null_mut();
@@ -1129,7 +1129,7 @@ impl CommandQueue {
                 |all| &all.cl_intel_unified_shared_memory,
                 |table| table.clEnqueueMemsetINTEL,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;
         let mut event = ptr::null_mut();
@@ -1170,7 +1170,7 @@ impl CommandQueue {
                 |all| &all.cl_intel_unified_shared_memory,
                 |table| table.clEnqueueMemFillINTEL,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         let pattern_size = call.count(pattern.len(), &[])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;
@@ -1215,7 +1215,7 @@ impl CommandQueue {
                 |all| &all.cl_intel_unified_shared_memory,
                 |table| table.clEnqueueMemcpyINTEL,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;
         let mut event = ptr::null_mut();
@@ -1258,7 +1258,7 @@ impl CommandQueue {
                 |all| &all.cl_intel_unified_shared_memory,
                 |table| table.clEnqueueMigrateMemINTEL,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;
         let mut event = ptr::null_mut();
@@ -1299,7 +1299,7 @@ impl CommandQueue {
                 |all| &all.cl_intel_unified_shared_memory,
                 |table| table.clEnqueueMemAdviseINTEL,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         let num_events_in_wait_list = call.count(wait.events().len(), &[])?;
         call.peers(wait.events())?;
         let mut event = ptr::null_mut();

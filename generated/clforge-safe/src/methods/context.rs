@@ -252,7 +252,7 @@ impl Context {
     ) -> Result<Mem> {
         let call = Call::on(self, "clCreateBuffer");
         let function = call.core(|table| table.clCreateBuffer)?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         let mut errcode_ret = Default::default();
         // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
         let result = unsafe {
@@ -267,7 +267,7 @@ impl Context {
     /// [`clCreateBufferWithProperties`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateBufferWithProperties.html). From OpenCL 3.0.
     ///
     /// # Safety
-    /// - Without host memory the contents are uninitialised, and must be written before they are read.
+    /// - Without host memory the contents are uninitialised, and must be written before they are read. Commands may use external memory only while it is acquired.
     /// - `host_ptr` must be null or valid for the whole size, and stay so and otherwise unused for as long as OpenCL keeps it.
     #[doc(alias = "clCreateBufferWithProperties")]
     #[inline]
@@ -280,7 +280,7 @@ impl Context {
     ) -> Result<Mem> {
         let call = Call::on(self, "clCreateBufferWithProperties");
         let function = call.core(|table| table.clCreateBufferWithProperties)?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         call.peers(&properties.0)?;
         let mut errcode_ret = Default::default();
         // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
@@ -340,7 +340,7 @@ impl Context {
     /// [`clCreateImageWithProperties`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCreateImageWithProperties.html). From OpenCL 3.0.
     ///
     /// # Safety
-    /// - Without host memory the contents are uninitialised, and must be written before they are read.
+    /// - Without host memory the contents are uninitialised, and must be written before they are read. Commands may use external memory only while it is acquired.
     /// - `image_desc` must hold only addresses and handles that are valid for this command.
     /// - `host_ptr` must be null or valid for the whole size, and stay so and otherwise unused for as long as OpenCL keeps it.
     #[doc(alias = "clCreateImageWithProperties")]
@@ -389,6 +389,7 @@ impl Context {
     ) -> Result<Mem> {
         let call = Call::on(self, "clCreatePipe");
         let function = call.core(|table| table.clCreatePipe)?;
+        call.packets(pipe_packet_size, pipe_max_packets)?;
         call.peers(&properties.0)?;
         let mut errcode_ret = Default::default();
         // SAFETY: the objects are live, and each pointer is valid for its count.
@@ -443,7 +444,7 @@ impl Context {
     ) -> Result<NonNull<c_void>> {
         let call = Call::on(self, "clSVMAlloc");
         let function = call.core(|table| table.clSVMAlloc)?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         // SAFETY: the objects are live, and each pointer is valid for its count.
         let result = unsafe { function(self.raw(), flags.raw(), size, alignment) };
         let result = call.address(result)?;
@@ -646,7 +647,7 @@ impl Context {
                 self.raw(),
                 num_devices,
                 first(device_list),
-                options.as_ptr(),
+                if options.is_empty() { ptr::null() } else { options.as_ptr() },
                 num_input_programs,
                 first(input_programs),
                 pfn_notify.function(trampoline as _),
@@ -699,7 +700,7 @@ impl Context {
     ) -> Result<Mem> {
         let call = Call::on(self, "clCreateImage2D");
         let function = call.core(|table| table.clCreateImage2D)?;
-        call.sizes(&[image_width, image_height, image_row_pitch], &[])?;
+        call.sizes(&[image_width, image_height, image_row_pitch])?;
         let image_format = image_format.raw();
         let mut errcode_ret = Default::default();
         // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
@@ -742,14 +743,7 @@ impl Context {
         let call = Call::on(self, "clCreateImage3D");
         let function = call.core(|table| table.clCreateImage3D)?;
         call.sizes(
-            &[
-                image_width,
-                image_height,
-                image_depth,
-                image_row_pitch,
-                image_slice_pitch,
-            ],
-            &[],
+            &[image_width, image_height, image_depth, image_row_pitch, image_slice_pitch],
         )?;
         let image_format = image_format.raw();
         let mut errcode_ret = Default::default();

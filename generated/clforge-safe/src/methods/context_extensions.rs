@@ -8,6 +8,7 @@ impl Context {
     /// [`clCreateFromD3D10BufferKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html). From `cl_khr_d3d10_sharing`.
     ///
     /// # Safety
+    /// - Commands may use the result only while it is acquired, and Direct3D may use its object only while it is not.
     /// - `resource` must be what the specification asks for. ID3D10Buffer belongs to another API.
     #[doc(alias = "clCreateFromD3D10BufferKHR")]
     #[inline]
@@ -36,6 +37,7 @@ impl Context {
     /// [`clCreateFromD3D10Texture2DKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html). From `cl_khr_d3d10_sharing`.
     ///
     /// # Safety
+    /// - Commands may use the result only while it is acquired, and Direct3D may use its object only while it is not.
     /// - `resource` must be what the specification asks for. ID3D10Texture2D belongs to another API.
     #[doc(alias = "clCreateFromD3D10Texture2DKHR")]
     #[inline]
@@ -65,6 +67,7 @@ impl Context {
     /// [`clCreateFromD3D10Texture3DKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d10_sharing.html). From `cl_khr_d3d10_sharing`.
     ///
     /// # Safety
+    /// - Commands may use the result only while it is acquired, and Direct3D may use its object only while it is not.
     /// - `resource` must be what the specification asks for. ID3D10Texture3D belongs to another API.
     #[doc(alias = "clCreateFromD3D10Texture3DKHR")]
     #[inline]
@@ -94,6 +97,7 @@ impl Context {
     /// [`clCreateFromD3D11BufferKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html). From `cl_khr_d3d11_sharing`.
     ///
     /// # Safety
+    /// - Commands may use the result only while it is acquired, and Direct3D may use its object only while it is not.
     /// - `resource` must be what the specification asks for. ID3D11Buffer belongs to another API.
     #[doc(alias = "clCreateFromD3D11BufferKHR")]
     #[inline]
@@ -122,6 +126,7 @@ impl Context {
     /// [`clCreateFromD3D11Texture2DKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html). From `cl_khr_d3d11_sharing`.
     ///
     /// # Safety
+    /// - Commands may use the result only while it is acquired, and Direct3D may use its object only while it is not.
     /// - `resource` must be what the specification asks for. ID3D11Texture2D belongs to another API.
     #[doc(alias = "clCreateFromD3D11Texture2DKHR")]
     #[inline]
@@ -151,6 +156,7 @@ impl Context {
     /// [`clCreateFromD3D11Texture3DKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_d3d11_sharing.html). From `cl_khr_d3d11_sharing`.
     ///
     /// # Safety
+    /// - Commands may use the result only while it is acquired, and Direct3D may use its object only while it is not.
     /// - `resource` must be what the specification asks for. ID3D11Texture3D belongs to another API.
     #[doc(alias = "clCreateFromD3D11Texture3DKHR")]
     #[inline]
@@ -180,6 +186,7 @@ impl Context {
     /// [`clCreateFromDX9MediaSurfaceKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_dx9_media_sharing.html). From `cl_khr_dx9_media_sharing`.
     ///
     /// # Safety
+    /// - Commands may use the result only while it is acquired, and Direct3D may use its object only while it is not.
     /// - `surface_info` must be what the specification asks for. Direct3D's description of a surface, by `adapter_type`.
     #[doc(alias = "clCreateFromDX9MediaSurfaceKHR")]
     #[inline]
@@ -244,6 +251,7 @@ impl Context {
     /// [`clCreateFromEGLImageKHR`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/cl_khr_egl_image.html). From `cl_khr_egl_image`.
     ///
     /// # Safety
+    /// - Commands may use the result only while it is acquired, and another API may use its object only while it is not.
     /// - `egldisplay` must hold only addresses and handles that are valid for this command.
     /// - `eglimage` must hold only addresses and handles that are valid for this command.
     #[doc(alias = "clCreateFromEGLImageKHR")]
@@ -589,7 +597,7 @@ impl Context {
                 |all| &all.cl_khr_unified_svm,
                 |table| table.clSVMAllocWithPropertiesKHR,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         call.peers(&properties.0)?;
         let mut errcode_ret = Default::default();
         // SAFETY: the objects are live, and each pointer is valid for its count.
@@ -688,7 +696,7 @@ impl Context {
                 |all| &all.cl_khr_unified_svm,
                 |table| table.clGetSVMSuggestedTypeIndexKHR,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         call.peers(&properties.0)?;
         let mut suggested_svm_type_index = Default::default();
         // SAFETY: the objects are live, and each pointer is valid for its count.
@@ -727,7 +735,7 @@ impl Context {
                 |all| &all.cl_arm_import_memory,
                 |table| table.clImportMemoryARM,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         call.peers(&properties.0)?;
         let mut errcode_ret = Default::default();
         // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.
@@ -762,7 +770,7 @@ impl Context {
                 |all| &all.cl_arm_shared_virtual_memory,
                 |table| table.clSVMAllocARM,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         // SAFETY: the objects are live, and each pointer is valid for its count.
         let result = unsafe { function(self.raw(), flags.raw(), size, alignment) };
         let result = call.address(result)?;
@@ -838,6 +846,7 @@ impl Context {
     /// [`clCreateFromDX9MediaSurfaceINTEL`](https://github.com/KhronosGroup/OpenCL-Registry/tree/main/extensions/intel). From `cl_intel_dx9_media_sharing`.
     ///
     /// # Safety
+    /// - Commands may use the result only while it is acquired, and Direct3D may use its object only while it is not.
     /// - `resource` must be what the specification asks for. IDirect3DSurface9 belongs to another API.
     /// - `sharedHandle` must hold only addresses and handles that are valid for this command.
     #[doc(alias = "clCreateFromDX9MediaSurfaceINTEL")]
@@ -887,7 +896,7 @@ impl Context {
                 |table| table.clCreateAcceleratorINTEL,
             )?;
         let (accelerator_type, descriptor, reach) = descriptor.tagged(Sealed);
-        call.sizes(&[reach], &[])?;
+        call.sizes(&[reach])?;
         let descriptor_size = size_of_val(&descriptor);
         let mut errcode_ret = Default::default();
         // SAFETY: the objects are live, and each pointer is valid for its count.
@@ -951,7 +960,7 @@ impl Context {
                 |all| &all.cl_intel_unified_shared_memory,
                 |table| table.clHostMemAllocINTEL,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         call.peers(&properties.0)?;
         let mut errcode_ret = Default::default();
         // SAFETY: the objects are live, and each pointer is valid for its count.
@@ -985,7 +994,7 @@ impl Context {
                 |all| &all.cl_intel_unified_shared_memory,
                 |table| table.clDeviceMemAllocINTEL,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         call.peers(device)?;
         call.peers(&properties.0)?;
         let mut errcode_ret = Default::default();
@@ -1021,7 +1030,7 @@ impl Context {
                 |all| &all.cl_intel_unified_shared_memory,
                 |table| table.clSharedMemAllocINTEL,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         call.peers(&device)?;
         call.peers(&properties.0)?;
         let mut errcode_ret = Default::default();
@@ -1131,7 +1140,7 @@ impl Context {
                 |all| &all.cl_intel_create_buffer_with_properties,
                 |table| table.clCreateBufferWithPropertiesINTEL,
             )?;
-        call.sizes(&[size], &[])?;
+        call.sizes(&[size])?;
         call.peers(&properties.0)?;
         let mut errcode_ret = Default::default();
         // SAFETY: the objects are live, counts fit, and the caller vouches for the rest.

@@ -86,7 +86,7 @@ impl Device {
                 |all| &all.cl_qcom_ext_host_ptr,
                 |table| table.clGetDeviceImageInfoQCOM,
             )?;
-        call.sizes(&[image_width, image_height], &[])?;
+        call.sizes(&[image_width, image_height])?;
         let image_format = image_format.raw();
         // SAFETY: the objects are live, and each pointer is valid for its count.
         unsafe {

@@ -62,7 +62,7 @@ impl Program {
                 self.raw(),
                 num_devices,
                 first(device_list),
-                options.as_ptr(),
+                if options.is_empty() { ptr::null() } else { options.as_ptr() },
                 pfn_notify.function(trampoline as _),
                 pfn_notify.user_data(),
             )
@@ -116,7 +116,7 @@ impl Program {
                 self.raw(),
                 num_devices,
                 first(device_list),
-                options.as_ptr(),
+                if options.is_empty() { ptr::null() } else { options.as_ptr() },
                 num_input_headers,
                 first(input_headers),
                 first(&header_include_names),

@@ -257,10 +257,19 @@ impl Arguments<'_> {
                 })
         };
         let params = || self.command.params.iter();
-        let sizes: Vec<Ident> = params().filter(is_given).map(local).collect();
         let corners: Vec<Ident> = params().filter(|param| is_corner(param)).map(local).collect();
-        if !sizes.is_empty() || !corners.is_empty() {
-            parts.before.push(quote!(call.sizes(&[#(#sizes),*], &[#(#corners),*])?;));
+        let is_pitch = |param: &&Param| !corners.is_empty() && param.name.ends_with("pitch");
+        let (pitches, sizes): (Vec<_>, Vec<_>) = params().filter(is_given).partition(is_pitch);
+        let (slices, rows) = pitches.into_iter().partition(|it| it.name.ends_with("slice_pitch"));
+        let [sizes, rows, slices] =
+            [sizes, rows, slices].map(|all| Vec::from_iter(all.into_iter().map(local)));
+        if !sizes.is_empty() {
+            parts.before.push(quote!(call.sizes(&[#(#sizes),*])?;));
+        }
+        if !corners.is_empty() {
+            parts
+                .before
+                .push(quote!(call.boxes(&[#(#corners),*], &[#(#rows),*], &[#(#slices),*])?;));
         }
         // Before any of the names below is shadowed.
         for param in self.command.params.iter().filter(|param| is_checked_memory(param)) {

@@ -77,7 +77,12 @@ impl Arguments<'_> {
             }
             Shape::Text => {
                 parts.before.push(quote!(let #name = call.c_string(#name)?;));
-                (quote!(&str), quote!(#name.as_ptr()))
+                // To a program from a binary, null options mean those that it was built with.
+                let pointer = match param.nullable {
+                    true => quote!(if #name.is_empty() { ptr::null() } else { #name.as_ptr() }),
+                    false => quote!(#name.as_ptr()),
+                };
+                (quote!(&str), pointer)
             }
             Shape::Properties(keys) => {
                 let builder = properties::builder_name(keys);
@@ -219,7 +224,7 @@ impl Arguments<'_> {
             let whole = param.guard.and_then(|guard| guard.beside(&self.command.params));
             let check = match whole.map(|whole| self.value(whole)) {
                 Some(whole) => quote!(call.has_part(#whole, reach)),
-                None => quote!(call.sizes(&[reach], &[])),
+                None => quote!(call.sizes(&[reach])),
             };
             parts.before.push(quote! {
                 let (#selector, #name, reach) = #name.tagged(Sealed);
