@@ -54,7 +54,7 @@ const MPI: [Launcher; 3] = [
         size: Some("OMPI_COMM_WORLD_SIZE"),
         id: &["PMIX_NAMESPACE"],
     },
-    Launcher { rank: "PMI_RANK", size: Some("PMI_SIZE"), id: &[] },
+    Launcher { rank: "PMI_RANK", size: Some("PMI_SIZE"), id: &["SLURM_JOB_ID"] },
     Launcher { rank: "PMIX_RANK", size: None, id: &["PMIX_NAMESPACE"] },
 ];
 const SLURM: Launcher = Launcher {
@@ -62,27 +62,29 @@ const SLURM: Launcher = Launcher {
     size: Some("SLURM_NTASKS"),
     id: &["SLURM_JOB_ID", "SLURM_STEP_ID"],
 };
+const LAST_STEP_OF_TASKS: u32 = 0xFFFF_FFF0;
 
 /// This process's rank, as Open MPI, MPICH, PMIx or Slurm's `srun` gives it.
 pub fn rank() -> Option<u32> {
     launchers().find_map(|launcher| number(launcher.rank))
 }
 
-/// Slurm may only enclose the job. So it gives the size only if it gave this rank too, and the name only if no
-/// other launcher did.
+/// Slurm may only enclose the job. So its size counts only if it gave this rank too, and its step only if no other
+/// launcher did.
 pub fn job(rank: u32) -> Job {
     let own = || launchers().filter(|launcher| number(launcher.rank) == Some(rank));
-    let parts = own().next().map_or(&[][..], |launcher| launcher.id);
-    let id: Option<Vec<_>> = parts.iter().map(|name| variable(name)).collect();
+    let parts = |launcher: &Launcher| launcher.id.iter().map(|name| variable(name)).collect();
+    let id: Option<Vec<_>> = own().next().and_then(parts);
     Job {
-        id: id.filter(|id| !id.is_empty()).map(|id| format!("{id:?}")),
+        id: id.map(|id| format!("{id:?}")),
         size: own().find_map(|launcher| number(launcher.size?)),
     }
 }
 
 fn launchers() -> impl Iterator<Item = &'static Launcher> {
-    // A batch script has SLURM_PROCID too, without being a task of a step.
-    MPI.iter().chain(variable("SLURM_STEP_ID").map(|_| &SLURM))
+    // A batch script and the shell of `salloc` have SLURM_PROCID too, in no step or in one of the reserved numbers.
+    let step = number("SLURM_STEP_ID").filter(|step| *step <= LAST_STEP_OF_TASKS);
+    MPI.iter().chain(step.map(|_| &SLURM))
 }
 
 fn number(name: &str) -> Option<u32> {

@@ -74,7 +74,9 @@ impl Check {
             .map(|path| format!("the calls in {}: the file cannot be read", path.display()));
         let empty =
             trace.processes().is_empty().then(|| "anything: the trace holds no calls".to_owned());
-        let skipped = empty.into_iter().chain(unreadable).chain(skips).chain(stale).collect();
+        let ranks = trace.lacks_ranks().then(|| "some ranks: they are not in the trace".to_owned());
+        let skipped =
+            empty.into_iter().chain(ranks).chain(unreadable).chain(skips).chain(stale).collect();
         Self { findings, advice, skipped }
     }
 }

@@ -210,6 +210,9 @@ impl Tables {
             caveats
                 .push("Parts of the trace are lost, so counts and times are too low.".to_owned());
         }
+        if trace.lacks_ranks() {
+            caveats.push("Some ranks of the job are not in the trace.".to_owned());
+        }
         if trace.processes().iter().any(Process::is_filtered) {
             caveats.push(
                 "Calls were left out by --include or --exclude, so rows may be missing, and peak memory and the \

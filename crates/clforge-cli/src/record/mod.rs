@@ -60,7 +60,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if let Some(attach) = options.print_library {
         let library = library::install()?;
         let path = if attach == Attach::Layer { library.layer } else { library.stand_in };
-        io::Write::write_all(&mut io::stdout(), format!("{}\n", path.display()).as_bytes())?;
+        io::Write::write_all(&mut io::stdout(), format!("{}\n", path.display()).as_bytes())
+            .map_err(report::unwritten)?;
         return Ok(ExitCode::SUCCESS);
     }
     options.patterns.filter(crate::print::command_names(&clforge_api::schema::SCHEMA))?;

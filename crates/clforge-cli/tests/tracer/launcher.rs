@@ -173,6 +173,7 @@ fn a_larger_job_does_not_join_the_trace_of_a_smaller_one() {
 fn a_job_does_not_fill_the_places_that_another_left_free_and_readers_miss_those() {
     for [rank_variable, size_variable, id_variable] in [
         ["OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", "PMIX_NAMESPACE"],
+        ["PMI_RANK", "PMI_SIZE", "SLURM_JOB_ID"],
         ["SLURM_PROCID", "SLURM_NTASKS", "SLURM_JOB_ID"],
     ] {
         let bench = require!(Bench::on_toy()).with("SLURM_STEP_ID", "0").with(size_variable, "2");
@@ -180,10 +181,21 @@ fn a_job_does_not_fill_the_places_that_another_left_free_and_readers_miss_those(
             let mut command = bench.command(CLFORGE);
             run(command.envs([(rank_variable, rank), (id_variable, job)]).args(["record", "true"]));
         }
-        let warnings = |folder| run(bench.command(CLFORGE).args(["tally", folder])).stderr;
-        assert_has(&warnings("true.trace"), &["1 of the job's 2 ranks", "lacks is 1"]);
-        assert!(!warnings("true-2.trace").contains("ranks"));
+        let read = |words: [&str; 2]| run(bench.command(CLFORGE).args(words));
+        let tally = read(["tally", "true.trace"]);
+        assert_has(&tally.stderr, &["1 of the job's 2 ranks", "lacks is 1"]);
+        assert_has(&tally.stdout, &["Some ranks"]);
+        assert_has(&read(["check", "true.trace"]).stdout, &["some ranks"]);
+        assert!(!read(["tally", "true-2.trace"]).stderr.contains("ranks"));
     }
+}
+
+#[test]
+fn the_shell_of_an_allocation_is_no_rank() {
+    let bench = require!(Bench::on_toy()).with("SLURM_STEP_ID", "4294967290");
+    let bench = bench.with("SLURM_PROCID", "0").with("SLURM_NTASKS", "8");
+    bench.record(&[], &["count", "1"]);
+    assert!(bench.calls("clSetKernelArg")[0]["rank"].is_null());
 }
 
 #[test]

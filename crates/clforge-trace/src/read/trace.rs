@@ -126,6 +126,12 @@ impl Trace {
         self.unreadable.iter().map(|source| &*source.path)
     }
 
+    /// Whether its job had ranks that are not in it.
+    #[doc(hidden)]
+    pub fn lacks_ranks(&self) -> bool {
+        self.absent_ranks.is_some()
+    }
+
     /// Whether a file or a part of one is lost. Damage within a block shows only once the block is read.
     #[doc(hidden)]
     pub fn is_damaged(&self) -> bool {
