@@ -103,7 +103,9 @@ impl<F: Ask> Query<'_, F> {
         // A few drivers leave the size alone.
         let mut size = T::SIZE;
         self.call.check((self.ask)(self.name, T::SIZE, room.0.as_mut_ptr().cast(), &mut size))?;
-        if size != T::SIZE && !(size == 0 && T::MAY_BE_EMPTY) {
+        if size == 0 && T::MAY_BE_EMPTY {
+            room.0[..T::SIZE].fill(MaybeUninit::new(0));
+        } else if size != T::SIZE {
             return Err(wrong_size(self.call.name, size));
         }
         // SAFETY: the first `SIZE` bytes were zeroed, and then written by the driver.

@@ -37,12 +37,16 @@ pub fn registry(root: &Element) -> Result<Registry> {
 }
 
 impl Registry {
-    /// Its commands go with it, unless something else provides them.
+    /// What it lists goes with it, unless something else lists that too.
     fn disable(&mut self, extension: &str) {
         let Some(disabled) = self.providers.shift_remove(extension) else { return };
         for name in disabled.names() {
             if !self.providers.values().any(|other| other.names().any(|own| own == name)) {
                 self.commands.shift_remove(name);
+                self.types.shift_remove(name);
+                self.macros.shift_remove(name);
+                self.constants.shift_remove(name);
+                self.blocks.iter_mut().for_each(|block| block.constants.retain(|it| it != name));
             }
         }
     }

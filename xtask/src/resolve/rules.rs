@@ -119,7 +119,7 @@ impl Resolver<'_> {
         let only_describes = matches!(self.element(to, None), Ok(Element::Handle(_)))
             || keys.is_some_and(|group| group.kind == GroupKind::Properties)
             || (*constant && to.is("char") && facts.length.is_none())
-            || facts.holds.as_deref() == Some(STATUS)
+            || is_error_code(facts)
             || slot.name == "user_data";
         !only_describes && (blocks || (signature.enqueues() && is_output))
     }
@@ -165,10 +165,13 @@ impl Resolver<'_> {
     }
 
     pub(super) fn has_status_output(&self, signature: &Signature) -> bool {
-        signature.slots.iter().map(|slot| self.stated(signature, slot)).any(|facts| {
-            facts.holds.as_deref() == Some(STATUS) && facts.length == Some(Length::Fixed(1))
-        })
+        signature.slots.iter().any(|slot| is_error_code(&self.stated(signature, slot)))
     }
+}
+
+/// Whether an output is the call's own status, which is known when that returns.
+fn is_error_code(facts: &ParamFacts) -> bool {
+    facts.holds.as_deref() == Some(STATUS) && facts.length == Some(Length::Fixed(1))
 }
 
 fn is_untyped_pointer(c_type: &CType) -> bool {

@@ -323,9 +323,9 @@ fn a_vendor_adds_to_a_group_without_taking_from_it() {
 #[test]
 fn a_disabled_extension_is_left_out() {
     let checkout = Checkout::small();
-    checkout.write("acme.xml", replaced(FRAGMENT, "\"opencl\"", "'disabled'"));
+    checkout.write("acme.xml", replaced(&fragment_with_gaps(), "\"opencl\"", "'disabled'"));
     checkout.passes("gen --fragment acme.xml");
-    assert!(!checkout.read("generated/model/opencl.yaml").to_lowercase().contains("polish"));
+    assert!(!checkout.read("generated/model/opencl.yaml").to_lowercase().contains("acme"));
 }
 
 #[test]

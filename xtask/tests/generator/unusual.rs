@@ -21,6 +21,12 @@ const CASES: &[Case] = &[
     ("cl_int", "cl_mem buffer, const size_t* region", "", "MemObjectType::BUFFER"),
     (
         "cl_int",
+        "cl_mem mem, const size_t* region, size_t stride",
+        "stride = { }",
+        "call.boxes(&[region], &[stride], &[])",
+    ),
+    (
+        "cl_int",
         "cl_mem mem, cl_accelerator_type_intel kind, const void* block",
         "block = { selected_by = 'kind' }",
         "call.sizes(&[reach]",
@@ -102,6 +108,12 @@ const CASES: &[Case] = &[
     ("cl_int", "cl_mem mem, cl_uint* sum, cl_event* event", "sum = { length = 1 }", "unsafe fn"),
     ("cl_int", "cl_mem mem, cl_ulong* device_timestamp, cl_event* event", "", "unsafe fn"),
     ("cl_int", "cl_mem mem, cl_bool blocking, const cl_buffer_region* part", "", "unsafe fn"),
+    (
+        "cl_int",
+        "cl_mem mem, cl_uint num_codes, cl_int* codes, cl_event* event",
+        "codes = { as = 'cl_status' }",
+        "unsafe fn",
+    ),
     // An object's references.
     ("cl_context", "cl_mem mem", "", "call.named(result)"),
     ("cl_context", "cl_mem mem", "return = { ownership = 'created' }", "call.created(result)"),

@@ -93,7 +93,9 @@ fn images_of_which_the_trace_has_only_a_part() {
     let bench = Bench::new(require!(bench(Driver::Pocl, OBJECTS)).program, mock, Vec::new());
     bench.record(&["--contents"], &["unusual_images"]);
     let causes = ["(clCreateImage): the level of", "pixels are larger", "only the first plane"];
-    assert_refused(&replay(&bench, &[]), &causes);
+    let output = replay(&bench, &[]);
+    assert_refused(&output, &causes);
+    assert!(!output.stderr.contains("1 more"), "{output}");
 }
 
 #[test]

@@ -614,6 +614,8 @@ impl Context {
     }
 
     /// [`clLinkProgram`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clLinkProgram.html). From OpenCL 1.2.
+    ///
+    /// An empty `options` is passed as null.
     #[doc(alias = "clLinkProgram")]
     #[inline]
     pub fn link_program(

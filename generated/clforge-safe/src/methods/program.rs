@@ -33,6 +33,8 @@ impl Program {
     }
 
     /// [`clBuildProgram`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clBuildProgram.html). From OpenCL 1.0.
+    ///
+    /// An empty `options` is passed as null.
     #[doc(alias = "clBuildProgram")]
     #[inline]
     pub fn build_program(
@@ -73,6 +75,8 @@ impl Program {
     }
 
     /// [`clCompileProgram`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clCompileProgram.html). From OpenCL 1.2.
+    ///
+    /// An empty `options` is passed as null.
     #[doc(alias = "clCompileProgram")]
     #[inline]
     pub fn compile_program(

@@ -77,6 +77,9 @@ impl Arguments<'_> {
             }
             Shape::Text => {
                 parts.before.push(quote!(let #name = call.c_string(#name)?;));
+                parts.notes.extend(
+                    param.nullable.then(|| format!("An empty `{name}` is passed as null.")),
+                );
                 // To a program from a binary, null options mean those that it was built with.
                 let pointer = match param.nullable {
                     true => quote!(if #name.is_empty() { ptr::null() } else { #name.as_ptr() }),
