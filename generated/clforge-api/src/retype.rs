@@ -93,8 +93,10 @@ pub fn content(value: &Value, expected: Content) -> Typed {
         Content::Fixed(Element::Number(Primitive::U8), _) | Content::Bytes | Content::Opaque => {
             unhex(value).map(Value::Bytes)
         }
-        Content::List(of) | Content::Fixed(of, _) | Content::Terminated(of, _) => {
-            list(&|item| element(item, of))
+        Content::List(of) | Content::Fixed(of, _) => list(&|item| element(item, of)),
+        // A slot of a property list may hold more than its type can.
+        Content::Terminated(of, _) => {
+            list(&|item| element(item, of).or(item.bits().map(Value::Unsigned)))
         }
         Content::Text => match value {
             Value::Text(text) => Some(Value::Text(text.clone())),

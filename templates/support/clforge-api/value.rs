@@ -148,9 +148,20 @@ impl fmt::Display for Value<'_> {
     }
 }
 
-/// Writes `value` without the width, and then pads that.
+/// Writes `value` without the width, and then pads that. `Formatter::pad` would cut it to the precision.
 pub(crate) fn padded(value: &dyn fmt::Display, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-    f.pad(&value.to_string())
+    let text = match f.precision() {
+        Some(digits) => format!("{value:.digits$}"),
+        None => value.to_string(),
+    };
+    let spare = f.width().unwrap_or(0).saturating_sub(text.chars().count());
+    let before = match f.align() {
+        Some(fmt::Alignment::Right) => spare,
+        Some(fmt::Alignment::Center) => spare / 2,
+        _ => 0,
+    };
+    let fill = f.fill().to_string();
+    write!(f, "{}{text}{}", fill.repeat(before), fill.repeat(spare - before))
 }
 
 pub(crate) fn pairs<'v, 's: 'v>(

@@ -8,6 +8,8 @@ use crate::format::run;
 use crate::varint::take;
 
 /// An argument as it was recorded: an input as it was before the call, an output as it was after.
+///
+/// A returned count or size is there even if the program gave null for it. [`RawCall::args_before`] tells that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Argument<'c> {
@@ -140,7 +142,6 @@ impl<'t, 'c> RawCall<'t, 'c> {
     }
 
     /// As [`Self::args`], but with each output as it was passed: null, or its address.
-    #[doc(hidden)]
     pub fn args_before(&self) -> impl Iterator<Item = Argument<'c>> + use<'t, 'c> {
         let mut parser = Parser { outputs: None, ..self.parser() };
         self.command.params.iter().map_while(move |param| parser.next(param))

@@ -9,12 +9,13 @@ use crate::{Constant, Status, Value, retype, value};
 /// One call, with its arguments as dynamic values.
 ///
 /// It prints as `clFlush(command_queue=0x5581d3a0) = CL_SUCCESS`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone)]
 #[non_exhaustive]
 pub struct AnyCall<'s> {
     #[doc(hidden)]
     pub command: &'s Command,
     /// One value for each parameter: an input as it was before the call, an output as it was after.
+    /// A trace has a returned count or size even where the program gave null for it.
     pub args: Vec<Value<'s>>,
     /// The handle or the pointer that it returned, if it returns one.
     pub result: Option<Value<'s>>,
@@ -95,6 +96,27 @@ impl AnyCall<'static> {
 
 fn has_result(command: &Command) -> bool {
     ![Shape::Void, Shape::Value(Element::Group(id::cl_status))].contains(&command.result)
+}
+
+/// Commands are compared by name, since each schema numbers their types in its own way.
+impl PartialEq for AnyCall<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        (self.name(), self.start_ns, self.end_ns) == (other.name(), other.start_ns, other.end_ns)
+            && (&self.args, &self.result, self.status) == (&other.args, &other.result, other.status)
+    }
+}
+
+impl fmt::Debug for AnyCall<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("AnyCall")
+            .field("name", &self.name())
+            .field("args", &self.args)
+            .field("result", &self.result)
+            .field("status", &self.status)
+            .field("start_ns", &self.start_ns)
+            .field("end_ns", &self.end_ns)
+            .finish()
+    }
 }
 
 impl fmt::Display for AnyCall<'_> {

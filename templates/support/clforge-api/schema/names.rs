@@ -86,7 +86,8 @@ impl Group {
 }
 
 fn parse_version(text: &str) -> Option<u64> {
-    let parts = text.split('.').map(|part| part.parse().ok()).collect::<Option<Vec<u32>>>()?;
+    let number = |part: &str| part.parse().ok().filter(|_| !part.starts_with('+'));
+    let parts = text.split('.').map(number).collect::<Option<Vec<u32>>>()?;
     let parts = match parts[..] {
         [major, minor] => [major, minor, 0],
         [major, minor, patch] => [major, minor, patch],

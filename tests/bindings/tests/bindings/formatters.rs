@@ -63,7 +63,7 @@ fn versions_print_parse_and_sort_by_their_numbers() {
     prints(Version::from_raw(0), "0.0.0");
     assert_eq!("2.1".parse(), Ok(Version::new(2, 1, 0)));
     assert!(Version::new(0, 9, 8) < Version::new(0, 10, 0));
-    for bad in ["3", "1.2.3.4", "1024.0", "1.0.4096", "1.-1", "v3.0", ""] {
+    for bad in ["3", "1.2.3.4", "1024.0", "1.0.4096", "1.-1", "v3.0", "+3.0", ""] {
         assert!(bad.parse::<Version>().is_err(), "{bad}");
     }
 }
@@ -141,6 +141,14 @@ fn a_run_inside_a_property_list_ends_at_its_own_terminator() {
 }
 
 #[test]
+fn a_run_with_a_slot_that_its_type_cannot_hold_comes_back_from_json() {
+    type Partition = PropertyList<DevicePartitionProperty>;
+    let counts = Partition::from_raw(&[sys::CL_DEVICE_PARTITION_BY_COUNTS, -1, 0, 0]).unwrap();
+    let json = serde_json::to_string(&counts).unwrap();
+    assert_eq!(serde_json::from_str::<Partition>(&json).unwrap(), counts);
+}
+
+#[test]
 fn text_and_bytes_are_safe_to_print() {
     let text = Text::from(&b"\"a\\\n\x1b[0m\xff\xc3\xa9\xe2\x80\xae\xe2\x80\x8f"[..]);
     prints(text, r#""\"a\\\n\u{1b}[0m\xffé\u{202e}\u{200f}""#);
@@ -155,6 +163,7 @@ fn a_width_pads_the_whole_value() {
     prints(format_args!("{:<8}|", handle::Mem(0xa0)), "0xa0    |");
     prints(format_args!("{:>5}|{:6}|", Text::from("a"), Address(0)), "  \"a\"|NULL  |");
     prints(format_args!("{:12}|{:>4}", Status::SUCCESS, Value::Signed(-1)), "CL_SUCCESS  |  -1");
+    prints(format_args!("{:*^10.2}", Value::List(vec![Value::Float(1.234)])), "**[1.23]**");
     let region = BufferRegion { origin: 1, size: 2 };
     prints(format_args!("{region:20}|"), "{origin=1, size=2}  |");
 }

@@ -131,6 +131,10 @@ fn a_call_from_another_schema_takes_todays_names_and_types() {
     let mut older: Schema = serde_json::from_str(&json!(SCHEMA).to_string()).unwrap();
     assert_eq!(retyped(&older, device_type), today);
 
+    // What only the schema knows of a command makes no other call.
+    older.commands.to_mut()[id::clGetDeviceInfo as usize].role = None;
+    assert_eq!(device_info(&older, device_type), device_info(&SCHEMA, device_type));
+
     // The flags had no names, and the query had another.
     older.groups.to_mut()[id::cl_device_type as usize].members.to_mut().clear();
     let names = older.groups.to_mut()[id::cl_device_info as usize].members.to_mut();
