@@ -120,6 +120,9 @@ fn trait_member(member: &TraitItem) -> Option<String> {
     is_promised(attributes).then(|| format!("::{name} {declared}"))
 }
 
+/// A macro's second argument may be the integer that its type stands for.
+const INTEGERS: [&str; 6] = ["u32", "u64", "usize", "i32", "i64", "isize"];
+
 /// What an `impl` or a macro adds to a public type. Each line starts with a name.
 pub fn attached(item: &Item, public: &HashSet<String>, private: &HashSet<String>) -> Vec<String> {
     match item {
@@ -141,9 +144,13 @@ pub fn attached(item: &Item, public: &HashSet<String>, private: &HashSet<String>
             heads.map(|head| format!("{name}! {}", text(&head))).collect()
         }
         Item::Macro(call) => {
-            let subject = call.mac.tokens.clone().into_iter().next().map(|first| first.to_string());
-            let subject = subject.filter(|name| public.contains(name));
-            Vec::from_iter(subject.map(|name| format!("{name} has {}!", text(&call.mac.path))))
+            let mut words = call.mac.tokens.clone().into_iter().map(|token| token.to_string());
+            let subject = words.next().filter(|name| public.contains(name));
+            let raw = words.nth(1).filter(|word| INTEGERS.contains(&&**word));
+            let (called, raw) = (text(&call.mac.path), raw.map(|raw| format!(" of {raw}")));
+            Vec::from_iter(
+                subject.map(|name| format!("{name} has {called}!{}", raw.unwrap_or_default())),
+            )
         }
         _ => Vec::new(),
     }
@@ -164,7 +171,8 @@ fn is_among_public(code: impl ToTokens, private: &HashSet<String>) -> bool {
     !words.any(|word| word.starts_with(char::is_uppercase) && private.contains(&word))
 }
 
-/// The heads of the public items and trait impls that a macro's body declares.
+/// The heads of the public items and trait impls that a macro's body declares, and the macros that it hands its
+/// type to.
 fn declarations(body: TokenStream) -> Vec<TokenStream> {
     let tokens = Vec::from_iter(body);
     let is = |token: &TokenTree, word: &str| {
@@ -172,7 +180,7 @@ fn declarations(body: TokenStream) -> Vec<TokenStream> {
     };
     let ends_head = |token: &TokenTree| match token {
         TokenTree::Group(group) => group.delimiter() == Delimiter::Brace,
-        _ => is(token, ";") || is(token, "="),
+        _ => is(token, ";"),
     };
     let mut heads = Vec::new();
     for (index, token) in tokens.iter().enumerate() {
@@ -182,7 +190,15 @@ fn declarations(body: TokenStream) -> Vec<TokenStream> {
         if let TokenTree::Group(group) = token {
             heads.extend(declarations(group.stream()));
         } else if is_public || (is(token, "impl") && head().any(|token| is(token, "for"))) {
-            heads.push(head().cloned().collect());
+            let has_value = !head().any(|token| is(token, "fn"));
+            heads
+                .push(head().take_while(|token| !(has_value && is(token, "="))).cloned().collect());
+        } else if let [TokenTree::Ident(_), bang, TokenTree::Group(given), ..] = &tokens[index..]
+            && is(bang, "!")
+            && !is(token, "stringify")
+            && text(&given.stream()).starts_with("$type")
+        {
+            heads.push(tokens[index..][..2].iter().cloned().collect());
         }
     }
     heads

@@ -239,6 +239,20 @@ fn the_api_check_sees_the_crates_written_by_hand() {
 }
 
 #[test]
+fn the_api_check_sees_what_macros_supply() {
+    let checkout = released(REGISTRY);
+    let library = "macro_rules! flags { ($type:ident, $raw:ty) => { shown!($type); \
+                   impl $type { pub fn all() -> impl Iterator<Item = Self> {} } } }\n\
+                   pub struct Mode(u32); flags!(Mode, u32);";
+    checkout.write("crates/clforge/src/lib.rs", library);
+    checkout.passes("api");
+    for (old, new) in [("shown!($type);", ""), ("= Self", "= u8"), ("Mode, u32", "Mode, u64")] {
+        checkout.write("crates/clforge/src/lib.rs", replaced(library, old, new));
+        assert_has(&checkout.fails("api --check"), &["callers would break"]);
+    }
+}
+
+#[test]
 fn wrapping_a_signature_over_lines_breaks_no_caller() {
     let checkout = released(REGISTRY);
     let library = "crates/clforge/src/lib.rs";
