@@ -13,6 +13,7 @@
 
 mod data;
 mod extract;
+mod handover;
 mod play;
 mod report;
 mod script;

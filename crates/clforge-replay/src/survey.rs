@@ -12,6 +12,7 @@ use clforge_trace::contents::{self, Data, DeviceName, PIECE_BYTES};
 use rangemap::RangeSet;
 
 use crate::data::{Reader, Relocation, WORD, digest, parts};
+use crate::handover::Handovers;
 use crate::report::{Obstacles, Remarks, Site};
 use crate::script::{Arg, Call, Id, Omission, Place, Script, Step, freed, kind};
 
@@ -65,6 +66,7 @@ struct Surveyor {
     fine_grained: HashSet<Id>,
     /// The numbers of the blocking writes that a user event is holding back.
     held_writes: HashSet<u64>,
+    handovers: Handovers,
 }
 
 impl Survey {
@@ -93,6 +95,7 @@ impl Survey {
             includers: HashSet::new(),
             fine_grained: HashSet::new(),
             held_writes: HashSet::new(),
+            handovers: Handovers::default(),
         };
         let mut script = Script::new(process, until);
         while let Some(step) = script.next() {
@@ -140,6 +143,7 @@ impl Surveyor {
             }
             Step::Finished { serial, outputs, .. } => {
                 self.survey.unfinished.remove(serial);
+                self.handovers.finish(*serial);
                 outputs.iter().try_for_each(|(_, data)| self.check(data))
             }
             Step::Refilled(_, inputs) => inputs.iter().try_for_each(|(_, data)| self.check(data)),
@@ -208,6 +212,11 @@ impl Surveyor {
             self.needs(call);
             self.code(call);
             self.fine_grained_memory(call);
+            if self.handovers.enter(call) {
+                let remark = "an earlier command had yet to put its data into a mapping, and the trace has what lay \
+                              there before; later results can differ";
+                self.survey.warnings.add(site, remark);
+            }
         }
         self.contents(call)
     }

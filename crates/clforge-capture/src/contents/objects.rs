@@ -51,8 +51,8 @@ pub(super) struct Image {
 }
 
 impl Image {
-    /// PoCL and Intel's runtime step between the layers of a 1D array by the row pitch, not by the slice pitch. So
-    /// what lies between the layers is needed too.
+    /// Most drivers step between the layers of a 1D array by the row pitch, not by the slice pitch. So what
+    /// lies between the layers is needed too.
     pub fn with_gaps(self, layers: &Span, [row, slice]: [usize; 2]) -> Option<Span> {
         let length = layers.layout.bounds().end;
         let is_ambiguous = self.is_1d_array && slice > row && length > layers.layout.bytes();

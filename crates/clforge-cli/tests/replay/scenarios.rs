@@ -35,6 +35,30 @@ fn buffers_maps_and_images() {
 }
 
 #[test]
+fn data_that_passes_through_a_mapping_unseen_is_replayed_or_warned_of() {
+    const WARNING: &str = "an earlier command had yet to put its data into a mapping";
+    let bench = require!(bench(Driver::Pocl, GATES));
+    for scenario in [&["out_of_a_late_map", "1"][..], &["late_into_a_mapped_image"]] {
+        bench.record(&["--contents"], scenario);
+        assert_ends(&replay(&bench, &[]), 0, &[WARNING]);
+    }
+    for scenario in [&["out_of_a_late_map", "3"][..], &["out_of_a_late_map", "1", "in host memory"]]
+    {
+        bench.record(&["--contents"], scenario);
+        let output = replay(&bench, &["--verify"]);
+        assert!(output.status.success() && !output.stderr.contains(WARNING), "{output}");
+    }
+}
+
+#[test]
+fn a_refused_launch_that_another_driver_runs_is_warned_of() {
+    let bench = require!(bench(Driver::Oclgrind, crate::RESULTS));
+    bench.record(&["--contents"], &["large_group"]);
+    let output = run(&mut crate::clforge(&bench, &require!(Driver::Pocl.environment()), "replay"));
+    assert_has(&output.stderr, &["(clEnqueueNDRangeKernel): it had been refused"]);
+}
+
+#[test]
 fn a_1d_image_array_with_a_slice_pitch() {
     for driver in [Driver::Pocl, Driver::Pocl7, Driver::Intel] {
         check(TRANSFERS, &[driver], &[("layers", 3)]);

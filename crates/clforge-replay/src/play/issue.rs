@@ -235,7 +235,7 @@ impl<'t> Player<'t> {
 }
 
 /// The recorded driver found nothing wrong with the arguments.
-fn was_accepted(call: &Call) -> bool {
+pub fn was_accepted(call: &Call) -> bool {
     matches!(call.status, None | Some(CL_SUCCESS | CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST))
 }
 

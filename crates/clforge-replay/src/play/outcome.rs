@@ -10,7 +10,7 @@ use clforge::sys::*;
 use clforge_analysis::demangled;
 use clforge_trace::contents::Layout;
 
-use super::issue::Answer;
+use super::issue::{Answer, was_accepted};
 use super::objects::{Allocation, Live};
 use super::{Player, adapt};
 use crate::data::WORD;
@@ -35,6 +35,9 @@ impl<'t> Player<'t> {
         }
         if call.has_failed && answer.status == CL_SUCCESS {
             self.waiting.enter_wait_list(call);
+            if call.command().enqueues() && !was_accepted(call) && self.ledger.is_none() {
+                self.remarks.add(call.site, "it had been refused, but this driver runs it");
+            }
         }
         if call.has_failed || answer.status != CL_SUCCESS || self.is_stuck {
             return Ok(());

@@ -205,3 +205,28 @@ SCENARIO(late_migration) {
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     CHECK(read_all(memory)[0] == 3);
 }
+
+/* A held map feeds a write. The second argument is the map's flags, and a third puts the buffer in host memory. */
+SCENARIO(out_of_a_late_map) {
+    open_queue();
+    cl_mem from = buffer(arguments[3] ? CL_MEM_USE_HOST_PTR : CL_MEM_COPY_HOST_PTR, counted(0)), to = buffer(0, NULL);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueFillBuffer(queue, from, &(int){7}, 4, 0, 4 * N, 1, &gate, NULL));
+    int *view = clEnqueueMapBuffer(queue, from, CL_FALSE, atoi(arguments[2]), 0, 4 * N, 0, NULL, NULL, NULL);
+    OK(clEnqueueWriteBuffer(queue, to, CL_FALSE, 0, 4 * N, view, 0, NULL, NULL));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    CHECK(read_all(to)[1] == 7);
+}
+
+SCENARIO(late_into_a_mapped_image) {
+    open_queue();
+    size_t origin[3] = {0}, region[] = {4, 1, 1}, pitch;
+    cl_mem image = clCreateImage(context, 0, &(cl_image_format){CL_RGBA, CL_SIGNED_INT32},
+                                 &(cl_image_desc){CL_MEM_OBJECT_IMAGE2D, 4, 1}, NULL, NULL);
+    int *view = clEnqueueMapImage(queue, image, CL_TRUE, CL_MAP_WRITE, origin, region, &pitch, NULL, 0, NULL, NULL, NULL);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueReadBuffer(queue, buffer(CL_MEM_COPY_HOST_PTR, counted(0)), CL_FALSE, 0, 64, view, 1, &gate, NULL));
+    OK(clEnqueueUnmapMemObject(queue, image, view, 0, NULL, NULL));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+}

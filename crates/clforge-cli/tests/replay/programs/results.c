@@ -44,6 +44,15 @@ SCENARIO(refused) {
     CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, (size_t[]){100}, (size_t[]){64}, 0, NULL, NULL));
 }
 
+/* Oclgrind refuses the group, and PoCL takes it. */
+SCENARIO(large_group) {
+    build(SOURCE);
+    cl_mem numbers = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    kernel = named("square");
+    for (int index = 0; index < 2; index++) OK(clSetKernelArg(kernel, index, sizeof numbers, &numbers));
+    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, (size_t[]){2048}, (size_t[]){2048}, 0, NULL, NULL));
+}
+
 SCENARIO(idle) { open_queue(); }
 
 /* Its buffer is larger than any file that the compiler writes. */
