@@ -12,6 +12,9 @@ const PARTS: [&str; 4] = ["the tracer", "the kernel, for the tracer", "the launc
 /// there, so the program's own use of them counts against the tracer too.
 const SYSTEM_CALLS: [&str; 5] = ["pwritev", "fallocate", "syscall", "pthread_sigmask", "getrlimit"];
 
+/// The kernel cuts a thread's name to this.
+const NAME_BYTES: usize = 15;
+
 pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
     if !is_installed("perf") {
         return Ok(());
@@ -20,8 +23,8 @@ pub fn run(bench: &Bench, table: &mut Table) -> Result<()> {
     let library = bench.library()?.with_file_name("");
     for program in programs::installed() {
         let turn = |_| {
-            shares(&samples(bench, program)?, &library).ok_or_else(|| {
-                let remedy = "run as root, or set kernel.perf_event_paranoid to 1";
+            shares(&samples(bench, program)?, program.name, &library).ok_or_else(|| {
+                let remedy = "run as root, or set kernel.perf_event_paranoid to 0";
                 Place::file("perf").problem("it took no samples in the kernel", remedy).into()
             })
         };
@@ -44,6 +47,8 @@ fn samples(bench: &Bench, program: &Program) -> Result<String> {
     perf.args([
         "record",
         "--quiet",
+        // A thread's own timer stops whenever it sleeps, which skews the samples of one that sleeps often.
+        "--all-cpus",
         "--event=cpu-clock",
         "--count=250000",
         "-g",
@@ -65,7 +70,7 @@ fn samples(bench: &Bench, program: &Program) -> Result<String> {
 }
 
 /// The percentage of each of the `PARTS`, unless the kernel was hidden.
-fn shares(samples: &str, library: &Path) -> Option<Vec<f64>> {
+fn shares(samples: &str, program: &str, library: &Path) -> Option<Vec<f64>> {
     let in_kernel = |frame: &str| frame.contains("([kernel");
     let in_tracer = |frame: &str| frame.contains(&*library.to_string_lossy());
     let is_system_call = |frame: &str| {
@@ -75,10 +80,13 @@ fn shares(samples: &str, library: &Path) -> Option<Vec<f64>> {
     let (mut tracer, mut kernel, mut launcher, mut all) = (0, 0, 0, 0);
     for sample in samples.split_terminator("\n\n") {
         let mut lines = sample.lines().map(str::trim);
-        all += 1;
-        if lines.next() == Some("clforge") {
-            launcher += 1;
-            continue;
+        match lines.next().unwrap_or_default() {
+            "clforge" => {
+                (launcher, all) = (launcher + 1, all + 1);
+                continue;
+            }
+            name if name == &program[..program.len().min(NAME_BYTES)] => all += 1,
+            _ => continue,
         }
         match lines.enumerate().find(|(_, frame)| !in_kernel(frame)) {
             Some((0, frame)) if in_tracer(frame) => tracer += 1,
@@ -112,9 +120,10 @@ mod tests {
             &["clpeak \n", KERNEL, DRIVER, TRACER],
             &["clpeak \n", KERNEL],
             &["clpeak \n"],
+            &["swapper \n", KERNEL],
         ]);
         let library = Path::new("/cache/tracer.so");
-        assert_eq!(shares(&samples, library).unwrap(), [12.5, 25.0, 12.5, 50.0]);
-        assert_eq!(shares(&printed(&[&["clpeak \n", TRACER]]), library), None);
+        assert_eq!(shares(&samples, "clpeak", library).unwrap(), [12.5, 25.0, 12.5, 50.0]);
+        assert_eq!(shares(&printed(&[&["clpeak \n", TRACER]]), "clpeak", library), None);
     }
 }
