@@ -21,6 +21,8 @@ pub struct Quirks {
     pub submitted_has_run: bool,
     /// `clSetCommandQueueProperty` succeeds and does nothing.
     pub ignores_queue_changes: bool,
+    /// `clFlush` runs the queue, and does not return while a user event holds that back.
+    pub flush_blocks: bool,
 }
 
 impl Quirks {
@@ -28,13 +30,15 @@ impl Quirks {
         let is_rusticl_22 = name.platform == "rusticl" && name.driver.starts_with("22.");
         // The runtime for GPUs has a longer name.
         let is_intels_cpu = name.platform == "Intel(R) OpenCL";
+        let is_oclgrind = name.platform == "Oclgrind";
         Self {
             events_hold_memory: is_rusticl_22 || is_intels_cpu,
             hides_cancelling: is_intels_cpu,
             locks_events_in_release: is_intels_cpu,
             makes_up_times: is_rusticl_22,
             submitted_has_run: is_rusticl_22 && name.device.starts_with("llvmpipe"),
-            ignores_queue_changes: name.platform == "Oclgrind",
+            ignores_queue_changes: is_oclgrind,
+            flush_blocks: is_oclgrind,
         }
     }
 }

@@ -38,21 +38,26 @@ impl Handovers {
         if let Some(serial) = unmapped.and_then(|id| self.maps.remove(&id)) {
             self.finish(serial);
         }
-        let Some((span, place)) = call.spans.first().zip(call.places.first()) else { return false };
-        let mapping = match (call.role(), *place) {
-            (Some(Role::Map | Role::Unmap), Place::Within(id, _)) if !uses_host => Some(id),
-            (_, Place::Host(_)) => None,
-            _ => return false,
-        };
-        if span.is_output {
+        let is_mapping = matches!(call.role(), Some(Role::Map | Role::Unmap)) && !uses_host;
+        let (outputs, inputs): (Vec<_>, Vec<_>) = (call.spans.iter().zip(&call.places).enumerate())
+            .filter_map(|(position, (span, place))| match *place {
+                Place::Within(id, _) if is_mapping && position == 0 => Some((span, Some(id))),
+                Place::Within(..) => None,
+                Place::Host(_) => Some((span, None)),
+            })
+            .partition(|(span, _)| span.is_output);
+        let is_lost = inputs.iter().any(|(span, mapping)| {
+            let is_apart = |serial: u64| self.filling[&serial].1.is_some() != mapping.is_some();
+            self.index.find(span.bounds()).any(is_apart)
+        });
+        if let Some(&(span, mapping)) = outputs.first() {
             self.finish(call.serial);
             self.index.insert(span.bounds(), call.serial);
             self.filling.insert(call.serial, (span.bounds(), mapping));
             self.maps.extend(mapping.map(|id| (id, call.serial)));
-            return false;
         }
-        let is_apart = |serial: u64| self.filling[&serial].1.is_some() != mapping.is_some();
-        call.role() != Some(Role::Map) && self.index.find(span.bounds()).any(is_apart)
+        // A read has the gaps between an image's layers as an input.
+        is_lost && !matches!(call.role(), Some(Role::Map | Role::Read))
     }
 
     pub fn finish(&mut self, serial: u64) {

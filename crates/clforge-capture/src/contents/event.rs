@@ -112,7 +112,10 @@ impl Event {
         (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0).then_some(queue)
     }
 
-    pub fn flush(&self) {
+    pub fn flush(&self, has_unset_user_event: bool) {
+        if has_unset_user_event && self.quirks.flush_blocks {
+            return;
+        }
         let Ok(_held_meanwhile) = self.reference() else { return };
         // SAFETY: the answer is a queue, which lives while it has a command that has not ended.
         unsafe {

@@ -196,14 +196,15 @@ impl Call {
             if event.is_locked(self) {
                 continue;
             }
-            let is_gated = self.thread().in_callback || !state.lock().gates.is_empty();
+            let has_gates = !state.lock().gates.is_empty();
+            let is_gated = self.thread().in_callback || has_gates;
             let limit = |status| match is_gated && status > CL_RUNNING {
                 true => PATIENCE_AT_A_GATE,
                 false => PATIENCE,
             };
             let mut status = event.status();
             if status == CL_QUEUED {
-                event.flush();
+                event.flush(has_gates);
             }
             while status > CL_COMPLETE && patience.nap(limit(status)) {
                 status = event.status();

@@ -95,7 +95,8 @@ fn images_of_which_the_trace_has_only_a_part() {
     let causes = ["(clCreateImage): the level of", "pixels are larger", "only the first plane"];
     let output = replay(&bench, &[]);
     assert_refused(&output, &causes);
-    assert!(!output.stderr.contains("1 more"), "{output}");
+    let refused = output.stderr.matches("(clCreateImage): ").count();
+    assert_eq!(refused, causes.len(), "{output}");
 }
 
 #[test]

@@ -38,7 +38,11 @@ fn buffers_maps_and_images() {
 fn data_that_passes_through_a_mapping_unseen_is_replayed_or_warned_of() {
     const WARNING: &str = "an earlier command had yet to put its data into a mapping";
     let bench = require!(bench(Driver::Pocl, GATES));
-    for scenario in [&["out_of_a_late_map", "1"][..], &["late_into_a_mapped_image"]] {
+    for scenario in [
+        &["out_of_a_late_map", "1"][..],
+        &["copied_out_of_a_late_map"],
+        &["late_into_a_mapped_image"],
+    ] {
         bench.record(&["--contents"], scenario);
         assert_ends(&replay(&bench, &[]), 0, &[WARNING]);
     }
@@ -50,12 +54,20 @@ fn data_that_passes_through_a_mapping_unseen_is_replayed_or_warned_of() {
     }
 }
 
+/// That driver runs a queue within its flush.
+#[test]
+fn on_oclgrind_the_tracer_does_not_wait_for_what_a_user_event_holds_back() {
+    let bench = require!(bench(Driver::Oclgrind, GATES));
+    bench.record(&["--contents"], &["out_of_a_late_map", "3"]);
+    assert_ends(&verify_on(&bench, &require!(Driver::Pocl.environment()), &[]), 0, &[]);
+}
+
 #[test]
 fn a_refused_launch_that_another_driver_runs_is_warned_of() {
     let bench = require!(bench(Driver::Oclgrind, crate::RESULTS));
     bench.record(&["--contents"], &["large_group"]);
     let output = run(&mut crate::clforge(&bench, &require!(Driver::Pocl.environment()), "replay"));
-    assert_has(&output.stderr, &["(clEnqueueNDRangeKernel): it had been refused"]);
+    assert_has(&output.stderr, &["(clEnqueueNDRangeKernel): the recorded driver refused it"]);
 }
 
 #[test]

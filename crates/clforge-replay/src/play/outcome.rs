@@ -36,7 +36,8 @@ impl<'t> Player<'t> {
         if call.has_failed && answer.status == CL_SUCCESS {
             self.waiting.enter_wait_list(call);
             if call.command().enqueues() && !was_accepted(call) && self.ledger.is_none() {
-                self.remarks.add(call.site, "it had been refused, but this driver runs it");
+                let remark = "the recorded driver refused it, but this one runs it, so later results can differ";
+                self.remarks.add(call.site, remark);
             }
         }
         if call.has_failed || answer.status != CL_SUCCESS || self.is_stuck {

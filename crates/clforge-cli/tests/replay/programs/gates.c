@@ -218,6 +218,15 @@ SCENARIO(out_of_a_late_map) {
     CHECK(read_all(to)[1] == 7);
 }
 
+SCENARIO(copied_out_of_a_late_map) {
+    open_queue();
+    cl_event gate = clCreateUserEvent(context, NULL);
+    int *view = clEnqueueMapBuffer(queue, buffer(CL_MEM_COPY_HOST_PTR, counted(0)), CL_FALSE, CL_MAP_READ, 0, 64, 1, &gate, NULL, NULL);
+    OK(clEnqueueSVMMemcpy(queue, CL_FALSE, counted(0), view, 64, 0, NULL, NULL));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clFinish(queue));
+}
+
 SCENARIO(late_into_a_mapped_image) {
     open_queue();
     size_t origin[3] = {0}, region[] = {4, 1, 1}, pitch;
