@@ -2,7 +2,7 @@
 
 use super::rules::{Kind, RETURN, Signature, Slot};
 use super::{PASTE, Resolver};
-use crate::model::{Command, Direction, Length, Role, Shape};
+use crate::model::{Command, Direction, Length, Param, Role, STATUS, Shape};
 use crate::names::untagged_name;
 
 const RETAIN: &str = "clRetain";
@@ -45,9 +45,24 @@ impl Resolver<'_> {
             }
             let command = Command { origin, role, hazard, result, params };
             self.check_role(name, &command);
+            self.check_error_codes(name, &command);
             self.model.commands.insert(name.clone(), command);
         }
         self.check_counters();
+    }
+
+    /// An output that is taken for the call's error code must not be one that its command fills in later.
+    fn check_error_codes(&mut self, name: &str, command: &Command) {
+        let is_status =
+            |it: &&Param| matches!(it.shape, Shape::One(_)) && it.shape.group() == Some(STATUS);
+        let outputs = command.params.iter().filter(is_status).count();
+        let returns_one = command.result.c_type.is("cl_int") && command.event_param().is_some();
+        if outputs + usize::from(returns_one) > 1 {
+            self.problems.push(self.registry.commands[name].place.problem(
+                format!("{name} would have two error codes"),
+                "remove `as = \"cl_status\"` from the output that is not the call's own",
+            ));
+        }
     }
 
     /// Only one pair can count an object's references, under names that differ at most in the vendor's tag.

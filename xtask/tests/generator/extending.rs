@@ -338,3 +338,12 @@ fn facts_are_read_once_with_any_line_ending_and_a_file_that_is_passed_over_is_na
     assert_has(&said, &["more.toml.txt is not read"]);
     assert_has(&checkout.read("generated/model/opencl.yaml"), &["It wears."]);
 }
+
+#[test]
+fn a_command_has_one_error_code() {
+    let checkout = Checkout::small();
+    checkout.write("acme/acme.xml", fragment_with("cl_int* outcome, cl_int* errcode_ret"));
+    let outcome = "params.clPolishWidgetACME.outcome = { as = 'cl_status', length = 1, why = 'W' }";
+    checkout.write("acme/facts.toml", outcome);
+    assert_has(&checkout.fails("gen --overlay acme"), &["acme.xml", "two error codes"]);
+}

@@ -258,6 +258,7 @@ impl Arguments<'_> {
         };
         let params = || self.command.params.iter();
         let corners: Vec<Ident> = params().filter(|param| is_corner(param)).map(local).collect();
+        // A wrong guess this way only refuses more.
         let is_pitch = |param: &&Param| !corners.is_empty() && !param.name.ends_with("offset");
         let (pitches, sizes): (Vec<_>, Vec<_>) = params().filter(is_given).partition(is_pitch);
         let (slices, rows) = pitches.into_iter().partition(|it| it.name.ends_with("slice_pitch"));
