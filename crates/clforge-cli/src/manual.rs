@@ -39,8 +39,15 @@ pub fn completions(options: &Completions) -> Result<ExitCode> {
 }
 
 pub fn man_pages(ManPages { folder }: &ManPages) -> Result<ExitCode> {
+    let mut whole = Subcommand::command().disable_help_subcommand(true);
+    whole.build();
+    let mut pages = whole.get_subcommands().filter(|it| !it.is_hide_set()).chain([&whole]);
+    let write = |command: &clap::Command| {
+        let source = concat!("clforge ", env!("CARGO_PKG_VERSION"));
+        clap_mangen::Man::new(command.clone()).source(source).generate_to(folder).map(drop)
+    };
     fs::create_dir_all(folder)
-        .and_then(|()| clap_mangen::generate_to(Subcommand::command(), folder))
+        .and_then(|()| pages.try_for_each(write))
         .with_context(|| format!("cannot write man pages into {}", folder.display()))?;
     Ok(ExitCode::SUCCESS)
 }

@@ -74,7 +74,7 @@ impl Check {
             .map(|path| format!("the calls in {}: the file cannot be read", path.display()));
         let empty =
             trace.processes().is_empty().then(|| "anything: the trace holds no calls".to_owned());
-        let ranks = trace.lacks_ranks().then(|| "some ranks: they are not in the trace".to_owned());
+        let ranks = trace.lacks_ranks().then(|| "the ranks that are not in the trace".to_owned());
         let skipped =
             empty.into_iter().chain(ranks).chain(unreadable).chain(skips).chain(stale).collect();
         Self { findings, advice, skipped }
@@ -164,7 +164,8 @@ fn watch_outcome(step: &Step, is_explained: bool, ledger: &mut Ledger) {
             if let Some(status) = step.device_failure() {
                 note(
                     FindingKind::FailedCommand,
-                    format!("the command of {name} ended with {status}"),
+                    // PoCL gives a cancelled one -1, whose name misleads.
+                    format!("the command of {name} ended with {status} ({})", status.raw()),
                 );
             }
         }

@@ -22,7 +22,7 @@ use crate::report;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The folder for the trace [default: PROGRAM.trace, or PROGRAM-2.trace if that exists]
+    /// The folder for the trace [default: PROGRAM.trace, or PROGRAM-2.trace if that holds a trace]
     #[arg(short, long, value_name = "DIR", value_parser = crate::input::not_dash())]
     output: Option<PathBuf>,
     /// How the tracer gets into the program
@@ -31,7 +31,7 @@ pub struct Options {
     /// Also record when each enqueued command was queued, submitted, started and ended
     #[arg(long)]
     device_timing: bool,
-    /// Also record where the program made and released each object, and where calls failed, for `clforge check`
+    /// Also record where the program made, mapped and released each object, and where calls failed, for `clforge check`
     #[arg(long)]
     backtrace: bool,
     /// Also record each built program's binaries, for `clforge dump`
@@ -48,7 +48,7 @@ pub struct Options {
     /// Say nothing but warnings when the program has ended, and so no tally
     #[arg(short, long)]
     quiet: bool,
-    /// Print the path of the tracer library, for attaching it in this way without the launcher, and exit
+    /// Print the path of the tracer library, for attaching it in this way without the launcher, and exit [default: layer]
     #[arg(long, value_name = "ATTACH", value_enum, exclusive = true, num_args = 0..=1, default_missing_value = "layer")]
     print_library: Option<Attach>,
     /// The program and its arguments
