@@ -4,7 +4,7 @@ use heck::ToSnakeCase;
 
 use super::rules::{RETURN, Signature};
 use super::{NO_FACT, PASTE, Resolver};
-use crate::model::{Direction, Element, GroupKind, Length, Param, Shape};
+use crate::model::{Direction, Element, GroupKind, Length, Param, Shape, Space};
 
 /// An integer is above suspicion only if its name ends in one of these.
 const NO_COUNTS: [&str; 6] = ["offset", "pitch", "index", "level", "miplevel", "plane"];
@@ -71,6 +71,7 @@ impl Resolver<'_> {
                 Shape::Array { .. } | Shape::Bytes { .. } => {
                     other + 1 == index && stated.length.is_none()
                 }
+                Shape::Memory { space: Space::Host, length: Some(_) } => stated.length.is_none(),
                 _ => false,
             }
         };

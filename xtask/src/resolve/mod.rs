@@ -10,6 +10,7 @@ mod groups;
 mod misplaced;
 mod origins;
 mod payloads;
+mod roles;
 mod rules;
 mod shapes;
 mod types;

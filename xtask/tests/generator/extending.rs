@@ -214,14 +214,28 @@ fn a_command_keeps_its_rust_name_when_another_vendor_adopts_it() {
 fn a_role_must_suit_the_signature() {
     let checkout = Checkout::small();
     checkout.write("acme/acme.xml", FRAGMENT);
-    let roles =
-        "create_queue create_user_event create_kernel clone_kernel build set_user_event_status";
+    let roles = "create_queue create_user_event create_kernel clone_kernel build set_user_event_status read write copy \
+         fill map unmap shared_alloc shared_copy shared_fill shared_map kernel_arg kernel_arg_pointer";
     for role in roles.split(' ') {
         checkout.write("acme/facts.toml", format!("roles.{role} = ['clPolishWidgetACME']"));
         assert_has(
             &checkout.fails("gen --overlay acme"),
             &["facts.toml:1", "cannot have this role"],
         );
+    }
+}
+
+#[test]
+fn a_transfer_must_have_an_event_and_only_one_size() {
+    let checkout = Checkout::small();
+    checkout.write("acme/facts.toml", "roles.read = ['clPolishWidgetACME']");
+    for (params, cause) in [
+        ("size_t cb, void* ptr", "parameters named size"),
+        ("size_t size, void* ptr", "give an event"),
+        ("size_t size, cl_uint num_rows, void* ptr", "whether `num_rows`"),
+    ] {
+        checkout.write("acme/acme.xml", fragment_with(params));
+        assert_has(&checkout.fails("gen --overlay acme"), &[cause]);
     }
 }
 

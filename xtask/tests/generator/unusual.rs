@@ -75,7 +75,7 @@ const CASES: &[Case] = &[
     ),
     ("cl_int", "cl_mem mem, cl_uchar uuid[CL_UUID_SIZE_KHR]", "", "unsafe fn"),
     ("cl_int", "cl_mem mem, size_t bytes, void* to", "to = { memory = 'host' }", "unsafe fn"),
-    ("cl_int", "cl_mem mem, void* to, const void* from, size_t bytes", "shared_copy", "unsafe fn"),
+    ("cl_int", "cl_mem mem, void* to, const void* from, size_t size", "shared_copy", "unsafe fn"),
     // A count that is not where the rules look.
     (
         "cl_int",
@@ -121,8 +121,18 @@ const CASES: &[Case] = &[
     ("cl_int", "cl_mem mem, cl_mem old", "old = { ownership = 'consumed' }", "unsafe fn"),
     // Not what the tracer's hooks expect.
     ("cl_int", "cl_command_queue queue, cl_ulong size, void* ptr, cl_event* event", "read", ""),
-    ("cl_int", "cl_command_queue queue, cl_mem mem, cl_event* event", "unmap", ""),
-    ("cl_int", "cl_kernel kernel, const char* name, const void* ptr", "kernel_arg_pointer", ""),
+    (
+        "cl_int",
+        "cl_command_queue queue, cl_mem mem, cl_ulong mapped_ptr, cl_event* event",
+        "unmap",
+        "",
+    ),
+    (
+        "cl_int",
+        "cl_kernel kernel, const char* arg_index, const void* arg_value",
+        "kernel_arg_pointer",
+        "",
+    ),
     ("void*", "cl_context context, cl_bool pinned, cl_ulong size", "shared_alloc", ""),
     ("cl_int", "cl_context context, cl_program program", "build", ""),
     (

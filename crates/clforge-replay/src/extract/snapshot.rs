@@ -8,6 +8,7 @@ use std::rc::Rc;
 use anyhow::{Context, Result, bail};
 use clforge::cl::{
     self, CommandQueueInfo, ContextInfo, ImageInfo, MemInfo, MemObjectType, NoEvent, SamplerInfo,
+    schema,
 };
 use clforge::sys::CL_COMPLETE;
 use clforge::{AddressingMode, FilterMode, MemFlags};
@@ -99,6 +100,13 @@ impl Snapshot {
         let kernel = player.ledger.as_ref().and_then(|ledger| ledger.kernels.get(&id));
         let queue = call.object(kind::QUEUE).and_then(|queue| objects.queue(queue));
         let (kernel, queue) = kernel.zip(queue).context("its kernel or its queue is gone")?;
+        let takes_a_number = call.command().params.iter().any(|param| {
+            matches!(param.shape, schema::Shape::Value(schema::Element::Number(_)))
+                && !param.name.starts_with("num_events")
+        });
+        if call.arg("global_work_size").is_none() && takes_a_number {
+            bail!("its command gives the range in a way of its own");
+        }
         let one = || call.arg("global_work_size").is_none().then(|| vec![1]);
         let [offset, global, local] = ["global_work_offset", "global_work_size", "local_work_size"]
             .map(|name| call.numbers(name));

@@ -31,6 +31,9 @@ fn of_role(role: Role) -> Option<&'static str> {
             "Each time it runs, the kernel must stay within the memory of its arguments, and those \
              must be live and out of the host's use."
         }
+        Role::Map => {
+            "Until it is unmapped, no command may write the memory, nor read it if it is mapped for writing."
+        }
         _ => return None,
     })
 }
