@@ -3,7 +3,7 @@
 use heck::ToSnakeCase;
 
 use super::rules::{RETURN, Signature};
-use super::{NO_FACT, PASTE, Resolver};
+use super::{NO_FACT, PASTE, Resolver, is_gap};
 use crate::model::{Direction, Element, GroupKind, Length, Param, Shape, Space};
 
 /// An integer is above suspicion only if its name ends in one of these.
@@ -12,7 +12,6 @@ const NO_COUNTS: [&str; 6] = ["offset", "pitch", "index", "level", "miplevel", "
 impl Resolver<'_> {
     pub(super) fn check_counts(&mut self, signature: &Signature, params: &mut [Param]) {
         // A count may well be that of a pointer which is yet to be explained.
-        let is_gap = |it: &Param| matches!(&it.shape, Shape::Opaque { why } if why == NO_FACT);
         if params.iter().any(|it| it.name != RETURN && is_gap(it)) {
             return;
         }

@@ -1,7 +1,7 @@
 //! Fields of overlay entries that do not apply to their subject. Whoever wrote one relies on something that is not done.
 
 use super::rules::{Kind, RETURN, Signature};
-use super::{NO_FACT, Resolver};
+use super::{Resolver, is_gap};
 use crate::model::{CType, Element, Param, Shape, TypeKind};
 use crate::overlay::{Entry, ParamFacts};
 use crate::registry::Definition;
@@ -13,8 +13,7 @@ impl Resolver<'_> {
     pub(super) fn check_param_entries(&mut self, signature: &Signature, params: &[Param]) {
         let Some(table) = self.overlay.params.get(signature.owner) else { return };
         for param in params {
-            let is_given_up = matches!(&param.shape, Shape::Opaque { why } if why == NO_FACT);
-            if let Some(entry) = table.get(&param.name).filter(|_| !is_given_up) {
+            if let Some(entry) = table.get(&param.name).filter(|_| !is_gap(param)) {
                 let subject = format!("`{}` of {}", param.name, signature.owner);
                 self.refuse(entry, &subject, &param_fields(&entry.facts, signature.kind, param));
             }

@@ -20,7 +20,7 @@ use std::collections::HashMap;
 
 use indexmap::IndexMap;
 
-use crate::model::{Group, Model, Origin};
+use crate::model::{Group, Model, Origin, Param, Shape};
 use crate::overlay::{Overlay, Owner};
 use crate::problem::{Problem, Problems, Result};
 use crate::registry::Registry;
@@ -81,6 +81,11 @@ pub fn resolve(registry: &Registry, overlay: &Overlay, mode: Mode) -> Result<Res
     }
     opaque.sort();
     problems.or(Resolved { model, opaque })
+}
+
+/// Whether a parameter was given up for want of a fact.
+fn is_gap(param: &Param) -> bool {
+    matches!(&param.shape, Shape::Opaque { why } if why == NO_FACT)
 }
 
 struct Resolver<'a> {

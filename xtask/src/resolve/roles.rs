@@ -1,6 +1,6 @@
 //! Which commands count references, and what each role asks of a signature.
 
-use super::{NO_FACT, Resolver};
+use super::{Resolver, is_gap};
 use crate::model::{Command, Length, Param, Role, Shape};
 use crate::names::untagged_name;
 
@@ -30,13 +30,9 @@ impl Resolver<'_> {
     /// The tracer, the analyses and replay take what a role is about from where Khronos' commands have it.
     pub(super) fn check_role(&mut self, name: &str, command: &Command) {
         let Some(entry) = self.overlay.roles.get(name) else { return };
-        let is_gap = |it: &Param| matches!(&it.shape, Shape::Opaque { why } if why == NO_FACT);
-        let duty = lacking_names(entry.facts, command).or_else(|| {
-            let duty =
-                lacking_shapes(entry.facts, command).filter(|_| !command.params.iter().any(is_gap));
-            duty.map(str::to_owned)
-        });
-        if let Some(duty) = duty {
+        let shapes =
+            lacking_shapes(entry.facts, command).filter(|_| !command.params.iter().any(is_gap));
+        if let Some(duty) = lacking_names(entry.facts, command).or(shapes.map(str::to_owned)) {
             self.problems.push(entry.place.problem(
                 format!("{name} cannot have this role: it would have to {duty}"),
                 "rename its parameters, which the ABI does not see; or remove it from [roles], and give it an \
