@@ -112,10 +112,12 @@ impl Event {
         (properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE == 0).then_some(queue)
     }
 
-    pub fn flush(&self, has_unset_user_event: bool) {
-        if has_unset_user_event && self.quirks.flush_blocks {
-            return;
-        }
+    /// Whether its command would start only in a flush, which a user event could keep from returning.
+    pub fn starts_only_in_flush(&self) -> bool {
+        self.quirks.flush_blocks && self.status() > CL_COMPLETE
+    }
+
+    pub fn flush(&self) {
         let Ok(_held_meanwhile) = self.reference() else { return };
         // SAFETY: the answer is a queue, which lives while it has a command that has not ended.
         unsafe {

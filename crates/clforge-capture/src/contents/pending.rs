@@ -193,10 +193,10 @@ impl Call {
     ) -> Vec<Span> {
         let (mut patience, mut running) = (Patience::default(), Vec::new());
         for (serial, event) in events(state, choose) {
-            if event.is_locked(self) {
+            let has_gates = !state.lock().gates.is_empty();
+            if event.is_locked(self) || (has_gates && event.starts_only_in_flush()) {
                 continue;
             }
-            let has_gates = !state.lock().gates.is_empty();
             let is_gated = self.thread().in_callback || has_gates;
             let limit = |status| match is_gated && status > CL_RUNNING {
                 true => PATIENCE_AT_A_GATE,
@@ -204,7 +204,7 @@ impl Call {
             };
             let mut status = event.status();
             if status == CL_QUEUED {
-                event.flush(has_gates);
+                event.flush();
             }
             while status > CL_COMPLETE && patience.nap(limit(status)) {
                 status = event.status();
