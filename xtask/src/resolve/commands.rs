@@ -42,22 +42,22 @@ impl Resolver<'_> {
             }
             let command = Command { origin, role, hazard, result, params };
             self.check_role(name, &command);
-            self.check_error_codes(name, &command);
+            self.check_error_codes(name, &command, signature.runs_later());
             self.model.commands.insert(name.clone(), command);
         }
         self.check_counters();
     }
 
     /// An output that is taken for the call's error code must not be one that its command fills in later.
-    fn check_error_codes(&mut self, name: &str, command: &Command) {
+    fn check_error_codes(&mut self, name: &str, command: &Command, runs_later: bool) {
         let is_status =
             |it: &&Param| matches!(it.shape, Shape::One(_)) && it.shape.group() == Some(STATUS);
         let outputs = command.params.iter().filter(is_status).count();
-        let returns_one = command.result.c_type.is("cl_int") && command.event_param().is_some();
+        let returns_one = command.result.c_type.is("cl_int") && runs_later;
         if outputs + usize::from(returns_one) > 1 {
             self.problems.push(self.registry.commands[name].place.problem(
                 format!("{name} would have two error codes"),
-                "remove `as = \"cl_status\"` from the output that is not the call's own",
+                "only the call's own may be `as = \"cl_status\"`, as `errcode_ret` is; make the other `opaque`",
             ));
         }
     }

@@ -30,13 +30,19 @@ impl Resolver<'_> {
     /// The tracer, the analyses and replay take what a role is about from where Khronos' commands have it.
     pub(super) fn check_role(&mut self, name: &str, command: &Command) {
         let Some(entry) = self.overlay.roles.get(name) else { return };
-        let shapes =
-            lacking_shapes(entry.facts, command).filter(|_| !command.params.iter().any(is_gap));
-        if let Some(duty) = lacking_names(entry.facts, command).or(shapes.map(str::to_owned)) {
+        let names = lacking_names(entry.facts, command).map(|duty| {
+            (duty, "rename parameters that mean the same, with sizes and offsets in bytes")
+        });
+        let shapes = lacking_shapes(entry.facts, command)
+            .filter(|_| !command.params.iter().any(is_gap))
+            .map(|duty| (duty.to_owned(), "state what is missing, as docs/overlay.md describes"));
+        if let Some((duty, remedy)) = names.or(shapes) {
             self.problems.push(entry.place.problem(
                 format!("{name} cannot have this role: it would have to {duty}"),
-                "rename its parameters, which the ABI does not see; or remove it from [roles], and give it an \
-                 entry under [hazards] if it can corrupt memory. It is traced and wrapped without a role too",
+                format!(
+                    "{remedy}; or remove it from [roles], and give it an entry under [hazards] if it can corrupt \
+                     memory. It is traced and wrapped without a role too"
+                ),
             ));
         }
     }
@@ -66,8 +72,8 @@ fn lacking_names(role: Role, command: &Command) -> Option<String> {
         Role::Copy => &[&["src_offset", "dst_offset", "size"], &["region"]],
         Role::Unmap => &[&["mapped_ptr"]],
         Role::SharedAlloc | Role::SharedCopy | Role::SharedFill | Role::SharedMap => &[&["size"]],
-        Role::KernelArg => &[&["arg_index", "arg_size", "arg_value"]],
-        Role::KernelArgPointer => &[&["arg_index", "arg_value"]],
+        Role::KernelArg => &[&["arg_size", "arg_value"]],
+        Role::KernelArgPointer => &[&["arg_value"]],
         _ => return None,
     };
     let fits = choices.iter().any(|names| names.iter().all(|name| command.param(name).is_some()));
@@ -111,12 +117,20 @@ fn lacking_shapes(role: Role, command: &Command) -> Option<&'static str> {
                     if event.is_object("cl_event") && status.c_type.is("cl_int")),
             "take an event and a cl_int",
         ),
+        Role::Map
+            if command.param("map_flags").and_then(|it| it.shape.group())
+                != Some("cl_map_flags") =>
+        {
+            (false, "take a cl_map_flags")
+        }
         Role::Read | Role::Write | Role::Map => (
             command.event_param().is_some()
                 && command.params.iter().chain([&command.result]).any(is_sized),
-            "give an event, and have a `void*` of a known `length`",
+            "give an event, and have a `void*` whose `length` is `size` or a region",
         ),
-        Role::SharedAlloc => (is_sized(&command.result), "return a `void*` of a known `length`"),
+        Role::SharedAlloc => {
+            (is_sized(&command.result), "return a `void*` whose `length` is `size`")
+        }
         _ => return None,
     };
     (!fits).then_some(duty)

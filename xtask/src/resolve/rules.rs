@@ -63,6 +63,11 @@ impl<'a> Signature<'a> {
         self.find("event").is_some_and(|slot| slot.c_type.pointee().is_some())
     }
 
+    /// The oldest enqueues give no event, and a vendor's may not either.
+    pub fn runs_later(&self) -> bool {
+        self.enqueues() || (self.kind == Kind::Command && self.owner.starts_with("clEnqueue"))
+    }
+
     fn records(&self) -> bool {
         self.find("sync_point").is_some()
     }
@@ -121,7 +126,7 @@ impl Resolver<'_> {
             || (*constant && to.is("char") && facts.length.is_none())
             || is_error_code(facts)
             || slot.name == "user_data";
-        !only_describes && (blocks || (signature.enqueues() && is_output))
+        !only_describes && (blocks || (signature.runs_later() && is_output))
     }
 
     fn by_type(&self, signature: &Signature, slot: &Slot) -> ParamFacts {

@@ -354,6 +354,21 @@ fn facts_are_read_once_with_any_line_ending_and_a_file_that_is_passed_over_is_na
 }
 
 #[test]
+fn an_enqueue_without_an_event_fills_its_outputs_later_too() {
+    let checkout = Checkout::small();
+    let fragment = fragment_with("cl_int* outcome").replace("clPolish", "clEnqueuePolish");
+    checkout.write("acme/acme.xml", fragment);
+    let entry =
+        |facts| format!("params.clEnqueuePolishWidgetACME.outcome = {{ {facts}, why = 'W' }}");
+    checkout.write("acme/facts.toml", entry("length = 1, as = 'cl_status'"));
+    assert_has(&checkout.fails("gen --overlay acme"), &["two error codes"]);
+    checkout.write("acme/facts.toml", entry("length = 1"));
+    checkout.passes("gen --overlay acme");
+    let methods = checkout.read("generated/clforge-safe/src/methods/widget_extensions.rs");
+    assert_has(&methods, &["pub unsafe fn enqueue_polish_widget_acme"]);
+}
+
+#[test]
 fn a_command_has_one_error_code() {
     let checkout = Checkout::small();
     checkout.write("acme/acme.xml", fragment_with("cl_int* outcome, cl_int* errcode_ret"));

@@ -129,7 +129,7 @@ const CASES: &[Case] = &[
     ),
     (
         "cl_int",
-        "cl_kernel kernel, const char* arg_index, const void* arg_value",
+        "cl_kernel kernel, const char* name, const void* arg_value",
         "kernel_arg_pointer",
         "",
     ),

@@ -82,6 +82,7 @@ impl<'t> Lowering<'_, 't> {
                 return if self.call.has_failed { Err(cause.into()) } else { Ok(Arg::Word(0)) };
             }
             Shape::Selected { size: Some(length), .. } => (1, length),
+            Shape::Bytes(_) => return Err("it fills a block, and has no role that says how".into()),
             _ => return Err(DAMAGED.into()),
         };
         let (items, most) = (count(args, length)?, MOST_ROOM / size);
