@@ -100,11 +100,7 @@ impl Snapshot {
         let kernel = player.ledger.as_ref().and_then(|ledger| ledger.kernels.get(&id));
         let queue = call.object(kind::QUEUE).and_then(|queue| objects.queue(queue));
         let (kernel, queue) = kernel.zip(queue).context("its kernel or its queue is gone")?;
-        let takes_a_number = call.command().params.iter().any(|param| {
-            matches!(param.shape, schema::Shape::Value(schema::Element::Number(_)))
-                && !param.name.starts_with("num_events")
-        });
-        if call.arg("global_work_size").is_none() && takes_a_number {
+        if call.arg("global_work_size").is_none() && takes_a_free_number(call) {
             bail!("its command gives the range in a way of its own");
         }
         let one = || call.arg("global_work_size").is_none().then(|| vec![1]);
@@ -297,6 +293,17 @@ impl Snapshot {
             self.memory.len() - 1
         })
     }
+}
+
+/// Whether it has a number that counts none of its lists. A task has none.
+fn takes_a_free_number(call: &Call) -> bool {
+    use schema::{Element, Length, Shape};
+    let shapes = || call.command().params.iter().map(|param| param.shape);
+    let is_count =
+        |at| shapes().any(|it| matches!(it, Shape::Array(_, Length::Param(count)) if count == at));
+    (0..)
+        .zip(shapes())
+        .any(|(at, it)| matches!(it, Shape::Value(Element::Number(_))) && !is_count(at))
 }
 
 /// The allocation that a buffer lies in, and its offset there.
