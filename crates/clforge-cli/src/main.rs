@@ -54,6 +54,7 @@ enum Subcommand {
     Worker,
 }
 
+/// A typo is parsed again without the hidden subcommands, so that none is suggested.
 fn parse() -> Subcommand {
     Subcommand::try_parse().unwrap_or_else(|error| match error.kind() {
         ErrorKind::InvalidSubcommand => {

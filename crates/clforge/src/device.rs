@@ -124,13 +124,15 @@ fn candidates() -> Result<Vec<Candidate>> {
 }
 
 fn not_found(problem: &str, all: &[Candidate]) -> Error {
+    const POCL: &str = "PoCL for the CPU (on Debian, pocl-opencl-icd)";
     let remedy = match all {
         [] if platforms().is_ok_and(|platforms| !platforms.is_empty()) => {
-            "a driver is installed but lists none: see `clforge info` for what to check, or install \
-             PoCL for the CPU (on Debian, pocl-opencl-icd)"
+            format!(
+                "a driver is installed but lists none: see `clforge info` for what to check, or install {POCL}"
+            )
         }
-        [] => "install your vendor's driver, or PoCL for the CPU (on Debian, pocl-opencl-icd)",
-        _ => "the devices are",
+        [] => format!("install your vendor's driver, or {POCL}"),
+        _ => "the devices are".to_owned(),
     };
     let mut message = format!("{problem}; {remedy}");
     for candidate in all {

@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CType, Direction, Element, Guard, Lifetime, Origin, Ownership, Role, STATUS, Shape, is_default,
+    CType, Direction, Element, Guard, Length, Lifetime, Origin, Ownership, Role, STATUS, Shape,
+    is_default,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +44,16 @@ impl Param {
         self.direction == Direction::In && self.lifetime == Lifetime::Call
     }
 
+    /// It receives one error code.
+    pub fn is_status(&self) -> bool {
+        matches!(self.shape, Shape::One(_)) && self.shape.group() == Some(STATUS)
+    }
+
+    /// It receives the answer to a query.
+    pub fn is_answer(&self) -> bool {
+        matches!(self.shape, Shape::Selected { size: Some(Length::Returned { .. }), .. })
+    }
+
     /// For a destructor callback, its parameter that is the object. It is told nothing else, and only once.
     pub fn destroyed(&self) -> Option<&Self> {
         let Shape::Callback { params, repeats: false, .. } = &self.shape else { return None };
@@ -68,8 +79,7 @@ impl Command {
 
     /// The parameter that receives the error code of a command that returns something else.
     pub fn status_param(&self) -> Option<&Param> {
-        let one = |param: &&Param| matches!(param.shape, Shape::One(_));
-        self.params.iter().filter(one).find(|param| param.shape.group() == Some(STATUS))
+        self.params.iter().find(|param| param.is_status())
     }
 
     /// The parameter that receives the event of an enqueued command.

@@ -85,9 +85,6 @@ fn check_length(kind: Kind, param: &Param) -> Parsed<()> {
 
 /// A query is made twice, for the size and for the answer, and so can give nothing else.
 fn check_query(param: &Param, siblings: &[Param]) -> Parsed<()> {
-    let is_answer = |it: &Param| {
-        matches!(it.shape, Shape::Selected { size: Some(Length::Returned { .. }), .. })
-    };
     let fits = |other: &Param| match &param.shape {
         _ if other.name == RETURN => other.shape.group() == Some(STATUS),
         Shape::Selected { size: Some(Length::Returned { capacity, count }), .. }
@@ -98,10 +95,10 @@ fn check_query(param: &Param, siblings: &[Param]) -> Parsed<()> {
         _ => other == param || other.direction == Direction::In,
     };
     Err(match &param.shape {
-        _ if is_answer(param) && !siblings.iter().all(fits) => {
+        _ if param.is_answer() && !siblings.iter().all(fits) => {
             "a query must return a status, count in size_t, and have no other output"
         }
-        Shape::Selected { part: Part::Input, .. } if !siblings.iter().any(is_answer) => {
+        Shape::Selected { part: Part::Input, .. } if !siblings.iter().any(Param::is_answer) => {
             "it is the input of a query, but nothing is the answer"
         }
         _ => return Ok(()),

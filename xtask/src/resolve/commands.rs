@@ -3,7 +3,7 @@
 use super::roles::{RELEASE, RETAIN};
 use super::rules::{Kind, RETURN, Signature, Slot};
 use super::{PASTE, Resolver};
-use crate::model::{Command, Direction, Param, Role, STATUS, Shape};
+use crate::model::{Command, Direction, Role, Shape};
 
 impl Resolver<'_> {
     pub(super) fn commands(&mut self) {
@@ -50,9 +50,7 @@ impl Resolver<'_> {
 
     /// An output that is taken for the call's error code must not be one that its command fills in later.
     fn check_error_codes(&mut self, name: &str, command: &Command, runs_later: bool) {
-        let is_status =
-            |it: &&Param| matches!(it.shape, Shape::One(_)) && it.shape.group() == Some(STATUS);
-        let outputs = command.params.iter().filter(is_status).count();
+        let outputs = command.params.iter().filter(|param| param.is_status()).count();
         let returns_one = command.result.c_type.is("cl_int") && runs_later;
         if outputs + usize::from(returns_one) > 1 {
             self.problems.push(self.registry.commands[name].place.problem(

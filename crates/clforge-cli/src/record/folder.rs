@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow, bail};
 use clforge_capture::settings;
-use clforge_trace::format::{PROCESS_EXTENSION, rank_prefix};
+use clforge_trace::format::{PROCESS_EXTENSION, rank_of, rank_prefix};
 use clforge_trace::marker::{self, Job};
 
 pub struct Claim {
@@ -67,15 +67,13 @@ pub fn claim(chosen: Option<&Path>, command: &[OsString], rank: Option<u32>) -> 
 fn try_claim(folder: &Path, command: &[OsString], rank: Option<u32>) -> io::Result<Option<Claim>> {
     let is_new = !folder.exists();
     DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
-    let prefix = rank_prefix(rank);
     let mut other_marker = None;
     for entry in fs::read_dir(folder)? {
         let name = entry?.file_name().to_string_lossy().into_owned();
         let extension = name.rsplit_once('.').map_or("", |(_, end)| end);
         let is_marker = name.ends_with(marker::NAME);
         let is_trace = is_marker || extension == PROCESS_EXTENSION;
-        let is_another_ranks =
-            rank.is_some() && name.starts_with("rank") && !name.starts_with(&prefix);
+        let is_another_ranks = rank.zip(rank_of(&name)).is_some_and(|(own, other)| own != other);
         if is_trace && !is_another_ranks {
             return Ok(None);
         }
@@ -89,7 +87,7 @@ fn try_claim(folder: &Path, command: &[OsString], rank: Option<u32>) -> io::Resu
     if other_marker.is_some_and(|other| job.is_not(&Job::of_marker(&other))) {
         return Ok(None);
     }
-    let marker = folder.join(prefix + marker::NAME);
+    let marker = folder.join(rank_prefix(rank) + marker::NAME);
     match OpenOptions::new().write(true).create_new(true).mode(0o600).open(&marker) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
         file => {

@@ -205,7 +205,7 @@ fn output_is_compared_in_the_type_that_writes_it() {
 #[test]
 fn a_launch_that_the_driver_refused_has_only_inputs() {
     let bench = require!(bench(Driver::Pocl, RESULTS));
-    bench.record(&["--contents"], &["refused"]);
+    bench.record(&["--contents"], &["refused", "100", "64"]);
     assert_ends(&extract_on(&bench, &bench.environment, "1"), 2, &["refused", "--inputs-only"]);
     assert_ends(&extract_inputs(&bench, "1"), 0, &["of kernel `square`"]);
     assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.in", 9)), 9);

@@ -65,7 +65,8 @@ fn on_oclgrind_the_tracer_does_not_wait_for_what_a_user_event_holds_back() {
 #[test]
 fn a_refused_launch_that_another_driver_runs_is_warned_of() {
     let bench = require!(bench(Driver::Oclgrind, crate::RESULTS));
-    bench.record(&["--contents"], &["large_group"]);
+    // Oclgrind refuses this group, and PoCL takes it.
+    bench.record(&["--contents"], &["refused", "2048", "2048"]);
     let output = run(&mut crate::clforge(&bench, &require!(Driver::Pocl.environment()), "replay"));
     assert_has(&output.stderr, &["(clEnqueueNDRangeKernel): the recorded driver refused it"]);
 }

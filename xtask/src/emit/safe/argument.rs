@@ -229,10 +229,7 @@ impl Arguments<'_> {
     }
 
     fn answer(&self) -> Option<&Param> {
-        let answers = |param: &&Param| {
-            matches!(param.shape, Shape::Selected { size: Some(Length::Returned { .. }), .. })
-        };
-        self.command.params.iter().find(answers)
+        self.command.params.iter().find(|param| param.is_answer())
     }
 
     /// An empty slice already stands for null, unless it goes with others. One whose items are

@@ -36,21 +36,14 @@ SCENARIO(pipeline) {
     CHECK(result[300] == 150);
 }
 
+/* The further arguments are the global and the local size. */
 SCENARIO(refused) {
+    size_t global = atoi(arguments[2]), local = atoi(arguments[3]);
     build(SOURCE);
     cl_mem numbers = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
     kernel = named("square");
     for (int index = 0; index < 2; index++) OK(clSetKernelArg(kernel, index, sizeof numbers, &numbers));
-    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, (size_t[]){100}, (size_t[]){64}, 0, NULL, NULL));
-}
-
-/* Oclgrind refuses the group, and PoCL takes it. */
-SCENARIO(large_group) {
-    build(SOURCE);
-    cl_mem numbers = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
-    kernel = named("square");
-    for (int index = 0; index < 2; index++) OK(clSetKernelArg(kernel, index, sizeof numbers, &numbers));
-    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, (size_t[]){2048}, (size_t[]){2048}, 0, NULL, NULL));
+    CHECK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &global, &local, 0, NULL, NULL));
 }
 
 SCENARIO(idle) { open_queue(); }
