@@ -101,6 +101,15 @@ impl<'a> Call<'a> {
         }
     }
 
+    /// Those of the target's driver. Without one, the loader may choose any.
+    pub fn start_devices(self) -> Result<()> {
+        match self.target {
+            Some(target) => target.driver()?.start_devices(),
+            None => runtime()?.drivers.iter().for_each(Driver::start_devices),
+        }
+        Ok(())
+    }
+
     #[inline]
     pub fn check(self, status: i32) -> Result<()> {
         if status == 0 { Ok(()) } else { Err(refused(self.name, status)) }

@@ -1,7 +1,8 @@
 //! What each platform can be asked to do. A driver's table carries no length, and loaders call
 //! empty slots, so every call is first looked up here.
 
-use std::sync::OnceLock;
+use std::ptr::null_mut;
+use std::sync::{Once, OnceLock};
 
 use clforge_sys::{self as sys, cl_icd_dispatch};
 
@@ -27,6 +28,7 @@ pub struct Driver {
     /// The loader's entry points, without those that this platform lacks.
     pub core: cl_icd_dispatch,
     pub extensions: Extensions,
+    devices_started: Once,
 }
 
 static RUNTIME: OnceLock<Runtime> = OnceLock::new();
@@ -86,7 +88,20 @@ impl Driver {
             let filled = |table: *const isize| unsafe { *table.add(slot) } != 0;
             SLOT_VERSIONS[slot].is_some_and(|since| since <= version) && table.is_none_or(filled)
         });
-        Self { platform, version, make, core, extensions: Extensions::new() }
+        let (extensions, devices_started) = (Extensions::new(), Once::new());
+        Self { platform, version, make, core, extensions, devices_started }
+    }
+
+    /// PoCL starts them when it is first asked. Meanwhile it gives other threads none, or one that is half made.
+    pub fn start_devices(&self) {
+        if let (Some(Make::Pocl { .. }), Some(list)) = (self.make, self.core.clGetDeviceIDs) {
+            let (platform, all) = (self.platform.raw(), sys::CL_DEVICE_TYPE_ALL);
+            self.devices_started.call_once(|| {
+                // SAFETY: the platform is the loader's, and only a count is asked for.
+                let _the_callers_query_tells =
+                    unsafe { list(platform, all, 0, null_mut(), &mut 0) };
+            });
+        }
     }
 }
 

@@ -41,7 +41,7 @@ pub fn on_driver(driver: Driver, body: impl FnOnce()) {
     on_drivers(&[driver], |_| body());
 }
 
-/// Like [`on_driver`] for each driver in turn. A failure on one does not hide those on the others.
+/// Like [`on_drivers`], for all.
 #[track_caller]
 pub fn on_each_driver(body: impl FnOnce(Driver)) {
     on_drivers(&Driver::ALL, body);
@@ -58,8 +58,9 @@ pub fn on_mock(body: impl FnOnce(&Path)) {
     rerun(&Environment::with_drivers(&[library]));
 }
 
+/// Like [`on_driver`] for these drivers in turn. A failure on one does not hide those on the others.
 #[track_caller]
-fn on_drivers(drivers: &[Driver], body: impl FnOnce(Driver)) {
+pub fn on_drivers(drivers: &[Driver], body: impl FnOnce(Driver)) {
     if let Ok(name) = env::var(DRIVER_VARIABLE) {
         if let Some(driver) = drivers.iter().find(|driver| driver.to_string() == name) {
             body(*driver);

@@ -23,7 +23,7 @@ mod skip;
 
 pub use crate::artifact::{binary, cdylib, example, rlib};
 pub use crate::c::{Compiler, Program, c_compiler, opencl_c_compiler};
-pub use crate::child::{is_child, on_driver, on_each_driver, on_mock, rerun};
+pub use crate::child::{is_child, on_driver, on_drivers, on_each_driver, on_mock, rerun};
 pub use crate::driver::Driver;
 pub use crate::find::{python_with, registry, root, tool};
 pub use crate::process::{Environment, Output, run, run_build, run_unchecked};

@@ -16,6 +16,7 @@ pub enum Guard {
     SubRegion,
     NeverNull,
     Packets,
+    Started,
 }
 
 impl Guard {
@@ -27,7 +28,7 @@ impl Guard {
             Self::OwnContext => other.is_object("cl_command_queue"),
             Self::SubRegion => other.is_object("cl_mem"),
             Self::Packets => is_u32(other) && other.name.ends_with("_size"),
-            Self::Includable | Self::Linked | Self::NeverNull => false,
+            Self::Includable | Self::Linked | Self::NeverNull | Self::Started => false,
         })
     }
 
@@ -48,6 +49,7 @@ impl Guard {
             ),
             Self::NeverNull => (matches!(param.shape, Shape::Properties(_)), "a property list"),
             Self::Packets => (is_u32(param) && has_other, "a cl_uint beside one that is a size"),
+            Self::Started => (param.shape.group() == Some("cl_device_type"), "a type of device"),
         };
         (fits && param.is_copied(), what)
     }

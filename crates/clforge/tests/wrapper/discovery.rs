@@ -1,12 +1,14 @@
 //! Choosing a device, and having none.
 
-use std::fs;
 use std::path::Path;
+use std::sync::Barrier;
+use std::{fs, thread};
 
-use clforge::{DeviceInfo, ErrorKind};
+use clforge::{DeviceInfo, DeviceType, ErrorKind, cl};
 use clforge_mock::Steer;
 use clforge_test_support::{
-    Driver, Environment, cdylib, example, is_child, require, rerun, run, run_unchecked, tool,
+    Driver, Environment, cdylib, example, is_child, on_drivers, require, rerun, run, run_unchecked,
+    tool,
 };
 
 use crate::support::*;
@@ -75,6 +77,29 @@ fn the_variable_chooses_the_device() {
     for part in ["CLFORGE_DEVICE", "\"abacus\"", "Mock 0", "Portable Computing Language"] {
         assert!(complaint.contains(part), "{complaint}");
     }
+}
+
+/// As a user's tests do. PoCL starts its devices within the first such call.
+#[test]
+fn threads_may_be_the_first_to_look_for_devices_together() {
+    on_drivers(&[Driver::Pocl, Driver::Pocl7], |_| {
+        let (platform, start) = (clforge::platforms().unwrap()[0], Barrier::new(4));
+        let look = |by_type| -> clforge::Result<u64> {
+            let properties = cl::ContextProperties::new().with_platform(&platform);
+            start.wait();
+            let devices = match by_type {
+                true => cl::Context::create_context_from_type(&properties, DeviceType::ALL, None)?
+                    .info(cl::ContextInfo::DEVICES)?,
+                false => clforge::devices()?,
+            };
+            devices[0].info(DeviceInfo::MAX_MEM_ALLOC_SIZE)
+        };
+        thread::scope(|scope| {
+            for by_type in [false, true, false, true] {
+                scope.spawn(move || assert_ne!(look(by_type).unwrap(), 0));
+            }
+        });
+    });
 }
 
 #[test]

@@ -89,6 +89,7 @@ impl Context {
     ) -> Result<Context> {
         let call = Call::on_loader("clCreateContextFromType");
         let function = call.core(|table| table.clCreateContextFromType)?;
+        call.start_devices()?;
         call.peers(&properties.0)?;
         type Closure = Arc<dyn Fn(&str, &[u8]) + Send + Sync>;
 

@@ -34,6 +34,7 @@ impl Platform {
     pub fn device_ids(&self, device_type: DeviceType) -> Result<Vec<Device>> {
         let call = Call::on(self, "clGetDeviceIDs");
         let function = call.core(|table| table.clGetDeviceIDs)?;
+        call.start_devices()?;
         // SAFETY: the objects are live, and each pointer is valid for its count.
         let items = unsafe {
             call.list(|num_entries, devices, num_devices| function(

@@ -18,6 +18,7 @@ impl Arguments<'_> {
             Guard::BuiltIn => quote!(call.built_in(#beside, #value)?;),
             Guard::OwnContext => quote!(call.own_context(#beside, #value)?;),
             Guard::Packets => quote!(call.packets(#beside, #value)?;),
+            Guard::Started => quote!(call.start_devices()?;),
             // These are part of how the value is passed.
             Guard::SubRegion | Guard::NeverNull => return None,
         })
