@@ -38,6 +38,7 @@ impl Dims {
     }
 }
 
+// With a second integer type, a literal such as `[640, 480]` would be taken for `i32`.
 impl From<usize> for Dims {
     #[inline]
     fn from(length: usize) -> Self {

@@ -21,7 +21,8 @@ use crate::{Buffer, Event, Pod, Result};
 /// ```
 ///
 /// # Errors
-/// That of `body`, else that of the first transfer that failed.
+/// That of `body`, else that of the first transfer that failed. An error of another type can leave
+/// `body` as its value, within `Ok`.
 pub fn scope<'env, R>(body: impl FnOnce(&Scope<'env>) -> Result<R>) -> Result<R> {
     let scope = Scope { transfers: RefCell::default(), borrowed: PhantomData };
     let result = body(&scope)?;

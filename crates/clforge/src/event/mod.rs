@@ -61,7 +61,7 @@ impl Event {
     /// Blocks until the command has ended.
     ///
     /// # Errors
-    /// If it failed, or one that it waited for did.
+    /// If it failed. On some drivers also if one that it waited for did.
     pub fn wait(&self) -> Result<()> {
         let waited = cl::Event::wait_for_events(slice::from_ref(&self.event));
         // The event's own code says more, and not every driver fails the wait.
@@ -71,7 +71,7 @@ impl Event {
     /// Whether the command has ended. It neither blocks nor starts the queue.
     ///
     /// # Errors
-    /// If it failed, or one that it waited for did.
+    /// If it failed. On some drivers also if one that it waited for did.
     pub fn is_complete(&self) -> Result<bool> {
         outcome(self.status()?)
     }

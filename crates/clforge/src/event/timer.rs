@@ -1,6 +1,7 @@
 //! One thread that wakes tasks at given times. It calls OpenCL only if a waker does, so it is harmless at exit,
 //! and it ends when it has nothing to wait for.
 
+use std::collections::BTreeMap;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::task::Waker;
 use std::thread;
@@ -13,11 +14,11 @@ use crate::cl::contain_panic;
 pub struct Task(Mutex<Option<Waker>>);
 
 struct Alarms {
-    due: Vec<(Instant, Weak<Task>)>,
+    due: BTreeMap<Instant, Vec<Weak<Task>>>,
     has_thread: bool,
 }
 
-static ALARMS: Mutex<Alarms> = Mutex::new(Alarms { due: Vec::new(), has_thread: false });
+static ALARMS: Mutex<Alarms> = Mutex::new(Alarms { due: BTreeMap::new(), has_thread: false });
 static ADDED: Condvar = Condvar::new();
 
 impl Task {
@@ -39,8 +40,10 @@ pub fn wake_at(time: Instant, task: Weak<Task>) {
     alarms.has_thread =
         alarms.has_thread || thread::Builder::new().name("clforge-timer".into()).spawn(run).is_ok();
     if alarms.has_thread {
-        alarms.due.push((time, task));
-        ADDED.notify_one();
+        if alarms.due.keys().next().is_none_or(|next| time < *next) {
+            ADDED.notify_one();
+        }
+        alarms.due.entry(time).or_default().push(task);
     } else {
         drop(alarms);
         Task::wake(&task);
@@ -49,14 +52,16 @@ pub fn wake_at(time: Instant, task: Weak<Task>) {
 
 fn run() {
     let mut alarms = lock(&ALARMS);
-    while let Some(next) = alarms.due.iter().map(|(time, _)| *time).min() {
-        let pause = next.saturating_duration_since(Instant::now());
-        alarms = ADDED.wait_timeout(alarms, pause).unwrap_or_else(PoisonError::into_inner).0;
-        let now = Instant::now();
-        let ringing: Vec<_> = alarms.due.extract_if(.., |(time, _)| *time <= now).collect();
+    while let Some(next) = alarms.due.first_entry() {
+        let pause = next.key().saturating_duration_since(Instant::now());
+        if !pause.is_zero() {
+            alarms = ADDED.wait_timeout(alarms, pause).unwrap_or_else(PoisonError::into_inner).0;
+            continue;
+        }
+        let ringing = next.remove();
         // A waker may poll at once, and so set another alarm.
         drop(alarms);
-        for (_, task) in ringing {
+        for task in ringing {
             contain_panic(|| Task::wake(&task));
         }
         alarms = lock(&ALARMS);
