@@ -31,6 +31,7 @@ mod roster;
 pub mod settings;
 mod thread;
 mod timing;
+mod unwind;
 mod warn;
 
 pub use api::{Api, Callback, Command, FIRST, Revision, Routes, STAND_IN};

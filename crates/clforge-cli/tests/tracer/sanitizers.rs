@@ -57,7 +57,7 @@ fn valgrind_has_nothing_to_say() {
     let mut bench = require!(Bench::on_toy());
     bench.program = require!(compile(SANITIZED, &[]));
     let valgrind = require!(tool("valgrind"));
-    let mut launcher = bench.launcher(&["--contents"]);
+    let mut launcher = bench.launcher(&["--contents", "--backtrace"]);
     launcher
         .arg(valgrind)
         .args(["-q", "--leak-check=full"])

@@ -36,6 +36,27 @@ fn a_coroutines_stack_is_not_unwound() {
 }
 
 #[test]
+fn a_stack_is_taken_while_a_constructor_waits_for_its_thread() {
+    let source =
+        "extern void (*job)(void); __attribute__((constructor)) static void start(void) { job(); }";
+    let plug_in = require!(compile_library(source, &[]));
+    let source = r#"
+        static void *make_context(void *unused) { return clCreateContext(NULL, 1, &device, NULL, NULL, NULL); }
+        static void wait_for_context(void) { in_threads(1, make_context); }
+        void (*job)(void) = wait_for_context;
+        SCENARIO(load) {
+            OK(clGetPlatformIDs(1, &platform, NULL) || clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));
+            alarm(60);
+            CHECK(dlopen(getenv("PLUG_IN"), RTLD_NOW));
+        }"#;
+    let program = require!(compile(source, &["-rdynamic"]));
+    let bench = Bench::new(program, require!(Driver::Pocl.environment()), Vec::new());
+    let bench = bench.with("PLUG_IN", plug_in.path());
+    bench.record_unchanged(&["--backtrace"], &["load"]);
+    assert_eq!(bench.calls("clCreateContext").len(), 1);
+}
+
+#[test]
 fn an_auditor_leaves_room_for_a_librarys_thread_local_data() {
     let source = "__thread char data[8000]; char *first(void) { return data; }";
     let library = require!(compile_library(source, &["-ftls-model=initial-exec"]));
