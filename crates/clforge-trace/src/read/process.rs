@@ -1,6 +1,7 @@
 //! One traced process, and the file that it wrote.
 
 use std::fmt;
+use std::io::ErrorKind::{FileTooLarge, QuotaExceeded, StorageFull};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -69,7 +70,9 @@ impl Process {
                 count => format!("{count} calls"),
             };
             let message = format!("{lost} are lost, since the file could not be written: {cause}");
+            let lacks_room = matches!(cause.kind(), StorageFull | QuotaExceeded | FileTooLarge);
             let remedy = match self.fact("contents") {
+                _ if !lacks_room => "see to that, and record it again",
                 Some(_) => "make room, and record it again",
                 None => "make room, or record less with --exclude",
             };
