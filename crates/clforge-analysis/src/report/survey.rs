@@ -1,6 +1,6 @@
 //! A first look at the calls, to choose how much of them a timeline can hold.
 
-use clforge_trace::{Process, RawCall, Trace};
+use clforge_trace::{Outcome, Process, RawCall, Trace};
 use rustc_hash::FxHashSet;
 use serde::Serialize;
 
@@ -47,6 +47,7 @@ struct Seen {
     by_class: Vec<u64>,
     tracks: u64,
     end_ns: u64,
+    has_open_call: bool,
 }
 
 impl Survey {
@@ -57,8 +58,12 @@ impl Survey {
             all.by_class.resize(all.by_class.len().max(seen.by_class.len()), 0);
             all.by_class.iter_mut().zip(seen.by_class).for_each(|(sum, count)| *sum += count);
             (all.tracks, all.end_ns) = (all.tracks + seen.tracks, all.end_ns.max(seen.end_ns));
+            all.has_open_call |= seen.has_open_call;
         }
-        let to_ns = limit_ns.min(all.end_ns.max(trace.duration_ns())).max(from_ns);
+        let end_ns = all.end_ns.max(trace.duration_ns());
+        // The call in which a program died is often the last thing in its trace, and would have no width.
+        let margin_ns = if all.has_open_call { end_ns.saturating_sub(from_ns) / 16 } else { 0 };
+        let to_ns = limit_ns.min(end_ns.saturating_add(margin_ns)).max(from_ns);
         let processes = trace.processes().len().max(1) as u64;
         Self {
             from_ns,
@@ -94,6 +99,7 @@ impl Seen {
                 tracks.extend(device_times(&call).map(|times| times.queue));
             }
             seen.end_ns = seen.end_ns.max(device_times(&call).map_or(0, |times| times.end_ns));
+            seen.has_open_call |= call.outcome() == Outcome::NeverReturned;
         }
         Self { tracks: tracks.len() as u64, ..seen }
     }

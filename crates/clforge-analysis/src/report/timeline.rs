@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use clforge_api::Value;
+use clforge_api::{Status, Value};
 use clforge_trace::{Outcome, Process};
 use rustc_hash::FxHashMap;
 use serde::{Serialize, Serializer};
 
 use super::survey::{MOST_TRACKS, Survey, weight_ns};
-use super::track::{Slice, TextId, Texts, Track};
+use super::track::{Ending, Slice, TextId, Texts, Track};
 use crate::facts;
 use crate::names::process_name;
 use crate::shorten::shortened;
@@ -17,6 +17,9 @@ use crate::walk::{Depth, Objects, Step, walk};
 /// What an argument keeps while the page has room for text, and after that.
 const LONG_ARGUMENT_BYTES: usize = 1 << 16;
 const SHORT_ARGUMENT_BYTES: usize = 100;
+
+/// A call's command, its kernel and its error.
+type Kind = (u32, Option<TextId>, Option<Status>);
 
 #[derive(Default, Serialize)]
 pub struct Timeline {
@@ -27,9 +30,9 @@ pub struct Timeline {
     texts: Texts,
     threads: Tracks,
     queues: Tracks,
-    /// How many calls have been shown for being early, by their command, their kernel and their failure.
+    /// How many calls have been shown for being early.
     #[serde(skip)]
-    firsts: FxHashMap<(u32, Option<TextId>, bool), u64>,
+    firsts: FxHashMap<Kind, u64>,
     #[serde(skip)]
     all_firsts: u64,
     /// The name of each kernel, direction or command, by the name that the trace has.
@@ -79,16 +82,22 @@ impl Timeline {
                 .entry(work.raw_name().to_owned())
                 .or_insert(self.texts.id(&work.name())),
         });
-        let is_open = call.outcome() == Outcome::NeverReturned;
-        let has_failed = is_open || step.call.has_failed() || step.device_failure().is_some();
+        let (ending, error) = match (call.outcome(), step.device_failure()) {
+            (Outcome::Returned { status, .. }, _) if call.has_failed() => {
+                (Ending::Failed, Some(status))
+            }
+            (Outcome::NeverReturned, _) => (Ending::Open, None),
+            (_, error @ Some(_)) => (Ending::Failed, error),
+            _ => (Ending::Good, None),
+        };
+        let is_open = ending == Ending::Open;
         let is_single = is_open
             || weight_ns(call) >= survey.long_ns
-            || self.is_early((step.command, work_name, has_failed), survey);
+            || self.is_early((step.command, work_name, error), survey);
         *if is_single { &mut self.single_calls } else { &mut self.merged_calls } += 1;
 
         let ran = work.zip(step.device_times());
-        let link = if ran.is_some() { step.ordinal + 1 } else { 0 };
-        let start_ns = call.start_ns();
+        let (number, start_ns) = (step.ordinal + 1, call.start_ns());
         let end_ns = if is_open {
             survey.to_ns
         } else {
@@ -96,7 +105,7 @@ impl Timeline {
         };
         let facts = if is_single { self.facts_of_call(step, survey) } else { Vec::new() };
         let slice =
-            Slice { start_ns, end_ns, name: self.texts.id(call.name()), has_failed, link, facts };
+            Slice { start_ns, end_ns, name: self.texts.id(call.name()), ending, number, facts };
         let put = |track: &mut Track, slice, texts: &mut Texts| match is_single {
             true => track.add(slice, texts),
             false => track.merge(slice, survey.stretch_ns, texts),
@@ -119,13 +128,13 @@ impl Timeline {
                 .extend(all.flat_map(|(label, value)| [label, value].map(|it| self.texts.id(&it))));
         }
         let slice =
-            Slice { start_ns: times.start_ns, end_ns: times.end_ns, name, has_failed, link, facts };
+            Slice { start_ns: times.start_ns, end_ns: times.end_ns, name, ending, number, facts };
         let track =
             self.queues.get(times.queue, "other queues", || format!("queue {:#x}", times.queue));
         put(track, slice, &mut self.texts);
     }
 
-    fn is_early(&mut self, kind: (u32, Option<TextId>, bool), survey: &Survey) -> bool {
+    fn is_early(&mut self, kind: Kind, survey: &Survey) -> bool {
         let shown = self.firsts.entry(kind).or_default();
         let is_early =
             *shown < survey.firsts_of_a_kind && self.all_firsts < survey.firsts_of_a_process;

@@ -44,14 +44,24 @@ impl Serialize for Texts {
     }
 }
 
+/// `FAILED` and `OPEN` in `page/rows.js` have these numbers.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ending {
+    #[default]
+    Good,
+    Failed,
+    /// The call never returned, so its slice goes on to the timeline's end.
+    Open,
+}
+
 #[derive(Default)]
 pub struct Slice {
     pub start_ns: u64,
     pub end_ns: u64,
     pub name: TextId,
-    pub has_failed: bool,
-    /// An enqueue and its command have the same, and others zero.
-    pub link: u64,
+    pub ending: Ending,
+    /// The number of the call, or of the command's enqueue. It is zero for merged ones.
+    pub number: u64,
     /// Labels and values, in turn.
     pub facts: Vec<TextId>,
 }
@@ -64,16 +74,18 @@ impl Serialize for Stored {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         let Self(it, merged) = self;
         let duration_ns = it.end_ns.saturating_sub(it.start_ns);
-        (it.start_ns, duration_ns, it.name, merged, u8::from(it.has_failed), it.link, &it.facts)
+        (it.start_ns, duration_ns, it.name, merged, it.ending as u8, it.number, &it.facts)
             .serialize(out)
     }
 }
 
 /// Calls that are being merged.
+#[derive(Default)]
 struct Stretch {
     whole: Slice,
     /// The count and the time of each name.
     sums: FxHashMap<TextId, [u64; 2]>,
+    failures: u64,
 }
 
 #[derive(Default, Serialize)]
@@ -86,12 +98,15 @@ struct Lane {
 
 impl Lane {
     fn close(&mut self, texts: &mut Texts) {
-        let Some(Stretch { mut whole, sums }) = self.open.take() else { return };
+        let Some(Stretch { mut whole, sums, failures }) = self.open.take() else { return };
         let mut sums = Vec::from_iter(sums);
         sums.sort_unstable_by_key(|&(name, [_, time_ns])| (Reverse(time_ns), name));
         whole.name = sums[0].0;
         for &(name, [count, time_ns]) in sums.iter().take(MOST_NAMED) {
             whole.facts.extend([name, texts.id(&format!("{count} in {}", time(time_ns)))]);
+        }
+        if failures > 0 {
+            whole.facts.extend(["failed", &failures.to_string()].map(|text| texts.id(text)));
         }
         self.slices.push(Stored(whole, sums.iter().map(|(_, [count, _])| count).sum()));
     }
@@ -131,12 +146,13 @@ impl Track {
         {
             lane.close(texts);
         }
-        let Stretch { whole, sums } = lane.open.get_or_insert_with(|| Stretch {
+        let Stretch { whole, sums, failures } = lane.open.get_or_insert_with(|| Stretch {
             whole: Slice { start_ns: slice.start_ns, ..Slice::default() },
-            sums: FxHashMap::default(),
+            ..Stretch::default()
         });
         whole.end_ns = whole.end_ns.max(slice.end_ns);
-        whole.has_failed |= slice.has_failed;
+        whole.ending = whole.ending.max(slice.ending);
+        *failures += u64::from(slice.ending != Ending::Good);
         let [count, total_ns] = sums.entry(slice.name).or_default();
         (*count, *total_ns) = (*count + 1, total_ns.saturating_add(time_ns));
     }

@@ -156,6 +156,10 @@ impl Browser {
         self.ask("Input.dispatchMouseEvent", event);
     }
 
+    pub fn press(&mut self, code: &str) {
+        self.ask("Input.dispatchKeyEvent", json!({"type": "keyDown", "code": code}));
+    }
+
     /// Replaces the text of a field, and presses Enter.
     pub fn enter(&mut self, selector: &str, text: &str) {
         self.click(selector);

@@ -116,7 +116,15 @@ fn a_page_to_read_sort_zoom_and_click() {
     page.evaluate("new Promise(requestAnimationFrame)");
     assert_ne!(range(&mut page)[0], moved[0]);
     page.click("#fit");
-    assert_eq!(range(&mut page)[1], "0.000000000 s");
+    let whole = range(&mut page);
+    assert_eq!(whole[1], "0.000000000 s");
+    // The button still has the focus.
+    page.press("KeyW");
+    assert_ne!(range(&mut page), whole);
+    page.click("#fit");
+    page.click("#find");
+    page.press("KeyW");
+    assert_eq!(range(&mut page), whole);
     page.assert_quiet();
 }
 
@@ -131,6 +139,33 @@ fn a_finding_has_its_log_and_leads_to_its_call() {
     page.click("#findings pre button");
     assert_has(&page.text("#details"), &["clBuildProgram", "CL_BUILD_PROGRAM_FAILURE"]);
     page.assert_quiet();
+}
+
+#[test]
+fn the_call_in_which_a_program_died_can_be_seen_and_has_no_duration() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record_unchecked(&[], &["killed"]);
+    let data = bench.report_data(&[]);
+    let mut page = require!(Browser::open(&bench.path("report.html")));
+    page.click("#findings summary");
+    page.click("#findings pre button");
+    let number = &data["check"]["findings"][0]["calls"][0]["call"];
+    let details = page.text("#details");
+    assert_has(
+        &details,
+        &["clBuildProgramwithout an end from", &format!("call {number} of program")],
+    );
+    assert!(data["survey"]["to_ns"].as_u64() > data["tally"]["duration_ns"].as_u64());
+    page.assert_quiet();
+}
+
+#[test]
+fn a_rare_error_is_not_merged_with_a_frequent_one() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["rare_error"]);
+    let process = &bench.report_data(&[])["processes"][0];
+    assert!(process["merged_calls"].as_u64().unwrap() > 30_000);
+    assert_has(&process["texts"].to_string(), &["CL_INVALID_ARG_SIZE", "\"failed\""]);
 }
 
 #[test]

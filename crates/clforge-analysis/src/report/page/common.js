@@ -1,7 +1,7 @@
 // The data that `write_report` puts in the page, and ways to show it.
 
 /**
- * Start, duration, name, calls merged, failed, link and facts. Names and facts are positions in `texts`.
+ * Start, duration, name, calls merged, ending, call's number and facts. Names and facts are positions in `texts`.
  * @typedef {[number, number, number, number, number, number, number[]]} PackedSlice
  * @typedef {{name: string, lanes: PackedSlice[][]}} Track
  * @typedef {{name: string, command_line: string[], single_calls: number, merged_calls: number,

@@ -1,14 +1,18 @@
 // The rows of the timeline, and the slices in them.
 
+import { time } from "./common.js";
+
 /** @import { Process } from "./common.js" */
 
 /**
  * `reach` is the latest end among a slice and those before it, which makes a row searchable.
  * @typedef {{start: number, end: number, reach: number, name: string, merged: number,
- *   hasFailed: boolean, facts: number[], row: Row, partner?: Slice}} Slice
+ *   hasFailed: boolean, isOpen: boolean, number: number, facts: number[], row: Row, partner?: Slice}} Slice
  * @typedef {{index: number, label: string, track: string, kind: "process" | "thread" | "queue",
  *   process: Process, slices: Slice[]}} Row
  */
+
+const FAILED = 1, OPEN = 2;
 
 /** A heading for each process, and a row for each lane of its tracks. @param {Process[]} processes */
 export function rowsOf(processes) {
@@ -19,7 +23,7 @@ export function rowsOf(processes) {
     const addRow = (kind, track, label) =>
       rows[rows.length] = { index: rows.length, label, track, kind, process, slices: [] };
     /** @type {Map<number, Slice>} */
-    const enqueues = new Map();
+    const calls = new Map();
     addRow("process", "", process.name);
     for (const kind of /** @type {const} */ (["thread", "queue"])) {
       for (const track of process[`${kind}s`]) {
@@ -27,10 +31,10 @@ export function rowsOf(processes) {
           const row = addRow(kind, track.name, depth === 0 ? track.name : "");
           let reach = 0;
           lane.sort((a, b) => a[0] - b[0]);
-          for (const [start, duration, nameId, merged, failed, link, facts] of lane) {
+          for (const [start, duration, nameId, merged, ending, number, facts] of lane) {
             const end = start + duration,
               name = process.texts[nameId],
-              partner = enqueues.get(link);
+              partner = calls.get(number);
             reach = Math.max(reach, end);
             const slice = {
               start,
@@ -38,13 +42,15 @@ export function rowsOf(processes) {
               reach,
               name,
               merged,
-              hasFailed: failed > 0,
+              hasFailed: ending >= FAILED,
+              isOpen: ending === OPEN,
+              number,
               facts,
               row,
               partner,
             };
             if (partner) partner.partner = slice;
-            else if (link > 0) enqueues.set(link, slice);
+            else if (number > 0) calls.set(number, slice);
             row.slices.push(slice);
           }
         });
@@ -73,4 +79,9 @@ export function slicesBetween({ slices }, from, to) {
 export function titleOf({ merged, name, row }) {
   if (merged <= 1) return name;
   return `${merged} ${row.kind === "queue" ? "commands" : "calls"}, mostly ${name}`;
+}
+
+/** @param {Slice} slice */
+export function durationOf({ start, end, isOpen }) {
+  return isOpen ? "without an end" : time(end - start);
 }

@@ -49,15 +49,15 @@ export function showAggregation({ processes, survey, tally }) {
     survey.is_part &&
     `The timeline is of the part from ${seconds(survey.from_ns)} s to ${seconds(survey.to_ns)} s.`,
     merged === 0
-      ? `All ${number(single)} calls and callbacks are shown singly.`
+      ? single > 1 && `All ${number(single)} calls and callbacks are shown singly.`
       : `${number(single)} calls and callbacks are shown singly: those that took ${
         time(survey.long_ns)
       } or more on the host or the device, ` +
-        `and up to ${survey.firsts_of_a_kind} early ones of each command, kernel and failure. ` +
+        `and up to ${survey.firsts_of_a_kind} early ones of each command, kernel and error. ` +
         `The other ${number(merged)} are merged into pale stretches of up to ${
           time(survey.stretch_ns)
         }, without their arguments. ` +
-        "A report with --from and --to shows a part in full. The findings and the tallies count every call.",
+        "A report of a shorter part, with --from and --to, merges fewer. The findings and the tallies count every call.",
     tally.devices.length > 0 && tally.devices.every((row) => row.timed === 0) &&
     "The trace has no device times. A track for each queue takes clforge record --device-timing, and a driver that gives times.",
   ];

@@ -2,7 +2,7 @@
 
 import { byId, element, seconds, time } from "./common.js";
 import { AXIS_HEIGHT, LABEL_WIDTH, paint, ROW_HEIGHT } from "./paint.js";
-import { rowsOf, slicesBetween, titleOf } from "./rows.js";
+import { durationOf, rowsOf, slicesBetween, titleOf } from "./rows.js";
 
 /** @import { Page, Site } from "./common.js" */
 /** @import { View } from "./paint.js" */
@@ -73,10 +73,14 @@ export class Timeline {
     canvas.onlostpointercapture = () => canvas.onpointermove = canvas.onpointerup = null;
     canvas.addEventListener("mousemove", (event) => {
       const slice = this.#sliceAt(event);
-      canvas.title = slice ? `${titleOf(slice)}, ${time(slice.end - slice.start)}` : "";
+      canvas.title = slice ? `${titleOf(slice)}, ${durationOf(slice)}` : "";
       canvas.style.cursor = slice ? "pointer" : "grab";
     });
-    canvas.ondblclick = () => this.#view.selected && this.#goTo(this.#view.selected);
+    canvas.ondblclick = (event) => {
+      const slice = this.#sliceAt(event);
+      if (slice) this.#goTo(slice);
+      else if (event.offsetX >= LABEL_WIDTH) this.#zoom(0.5, this.#timeAt(event.offsetX));
+    };
   }
 
   #listenToControls() {
@@ -87,21 +91,23 @@ export class Timeline {
       KeyA: () => this.#move(-100),
       KeyD: () => this.#move(100),
     };
-    this.#canvas.onkeydown = ({ code, ctrlKey, metaKey }) =>
-      void (ctrlKey || metaKey || keys[code]?.());
+    const field = /** @type {HTMLInputElement} */ (byId("find"));
+    document.onkeydown = ({ code, altKey, ctrlKey, metaKey, target }) =>
+      void (altKey || ctrlKey || metaKey || target === field || keys[code]?.());
     byId("zoom-in").onclick = keys.KeyW;
     byId("zoom-out").onclick = keys.KeyS;
     byId("fit").onclick = () => this.#show(this.#whole.from, this.#whole.span);
-    const field = /** @type {HTMLInputElement} */ (byId("find"));
     field.onkeydown = ({ key }) => void (key === "Enter" && this.#findNext(field.value));
   }
 
   /** @param {string} text */
   #findNext(text) {
     const wanted = text.trim().toLowerCase();
-    const found = this.#rows.flatMap((row) =>
+    const like = this.#rows.flatMap((row) =>
       row.slices.filter((it) => it.name.toLowerCase().includes(wanted))
     );
+    const exact = like.filter((it) => it.name.length === wanted.length);
+    const found = exact.length > 0 ? exact : like;
     found.sort((a, b) => a.start - b.start);
     const next = found[(found.findIndex((it) => it === this.#view.selected) + 1) % found.length];
     if (next) this.#goTo(next);
@@ -157,17 +163,18 @@ export class Timeline {
   /** @param {Slice | undefined} slice */
   #select(slice) {
     if (!slice) return;
-    const { start, end, facts, merged, partner, row } = slice;
+    const { start, end, facts, merged, number, partner, row } = slice;
     const list = element("dl", {});
     facts.forEach((id, position) => {
       const text = row.process.texts[id], className = text.length > 60 ? "wide" : "";
       list.append(position % 2 ? element("dd", { className }, text) : element("dt", {}, text));
     });
-    const place = `${time(end - start)} from ${seconds(start)} s, on ${row.track}`;
+    const place = `${durationOf(slice)} from ${seconds(start)} s, on ${row.track}`;
+    const owner = `${number > 0 ? `call ${number} of` : "in"} ${row.process.name}`;
     /** @type {HTMLElement[]} */
     const parts = [
       element("h3", {}, titleOf(slice)),
-      element("p", { className: "quiet" }, place),
+      element("p", { className: "quiet" }, `${place}, ${owner}`),
       list,
     ];
     if (partner) {
@@ -186,8 +193,8 @@ export class Timeline {
         element(
           "p",
           {},
-          "These were merged. ",
-          element("code", {}, `clforge report ${window}`),
+          "These were merged. A report with ",
+          element("code", {}, window),
           " shows each.",
         ),
       );

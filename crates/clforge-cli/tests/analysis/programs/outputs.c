@@ -49,6 +49,11 @@ SCENARIO(many) {
     close_kernel();
 }
 
+SCENARIO(rare_error) {
+    open_kernel();
+    for (int round = 0; round < 60000; round++) clSetKernelArg(kernel, round == 50000 ? 0 : 99, 1, &round);
+}
+
 /* As many processes as its argument says, with one call each. */
 SCENARIO(crowd) {
     cl_uint count;
