@@ -105,11 +105,14 @@ SCENARIO(cancelled_write) {
 }
 
 static cl_event doomed_gate, doomed_read;
+static _Atomic int polls;
 
+/* The polls are few, since each is replayed. */
 static void *cancel_or_watch(void *index) {
     cl_int status = CL_QUEUED;
-    if (index) usleep(200), OK(clSetUserEventStatus(doomed_gate, -1));
-    while (!index && status > CL_COMPLETE) OK(clGetEventInfo(doomed_read, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
+    while (index && !polls) continue;
+    if (index) OK(clSetUserEventStatus(doomed_gate, -1));
+    while (!index && status > CL_COMPLETE && polls++ < 100) OK(clGetEventInfo(doomed_read, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof status, &status, NULL));
     return NULL;
 }
 
@@ -118,7 +121,7 @@ SCENARIO(reads_cancelled_by_another_thread) {
     open_queue();
     cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
     for (int round = 0; round < 300; round++) {
-        doomed_gate = clCreateUserEvent(context, NULL);
+        doomed_gate = clCreateUserEvent(context, NULL), polls = 0;
         OK(clEnqueueReadBuffer(queue, memory, CL_FALSE, 0, 4, &untouched, 1, &doomed_gate, &doomed_read));
         OK(clFlush(queue));
         in_threads(2, cancel_or_watch);
