@@ -16,7 +16,7 @@ use self::shortcut::Shortcut;
 use crate::buffer::PartLock;
 use crate::cl::{self, KernelInfo, KernelWorkGroupInfo, NoEvent, WaitList};
 use crate::event::ended;
-use crate::{Device, Error, Event, Queue, Result};
+use crate::{Device, Error, Event, Queue, Result, Status};
 
 /// A kernel of a [`Program`](crate::Program). Threads that launch at once each need their own.
 ///
@@ -190,6 +190,13 @@ impl Kernel {
 
     #[cold]
     pub(crate) fn blame(&self, error: Error) -> Error {
+        // Every argument has been set, so that is not the cause.
+        let error = match error.status() {
+            Some(Status::INVALID_KERNEL_ARGS) => error.about(
+                "NVIDIA takes no buffer for a parameter that has had an `Svm`; if so, make another kernel",
+            ),
+            _ => error,
+        };
         error.about(format!("kernel `{}`", self.name))
     }
 }

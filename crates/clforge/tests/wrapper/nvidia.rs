@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use clforge::cl::MemObjectType;
 use clforge::{
-    AddressingMode, Buffer, ChannelType, FilterMode, Null, Queue, Rect, Result, Sampler, Svm,
-    SvmKind,
+    AddressingMode, Buffer, ChannelType, ErrorKind, FilterMode, Null, Queue, Rect, Result, Sampler,
+    Status, Svm, SvmKind,
 };
 use clforge_mock::{Mock, Steer};
 use clforge_test_support::{Environment, cdylib, is_child, rerun};
@@ -50,6 +50,18 @@ fn callbacks_run_without_the_drivers_even_after_a_panic() {
         // SAFETY: the mock runs no kernel.
         unsafe { queue.build(SLOW)?.kernel("slow")?.launch(&queue, 1, (Null, &sampler)) }?;
         assert!(!received(mock).contains(&"clSetEventCallback".into()));
+        Ok(())
+    });
+}
+
+#[test]
+fn a_refusal_of_arguments_that_were_all_set_has_its_remedy() {
+    on_nvidia(|mock| {
+        let (queue, refusal) = (Queue::open()?, Status::INVALID_KERNEL_ARGS);
+        mock.steer(Steer::Fail("clEnqueueNDRangeKernel".into(), refusal.raw()));
+        // SAFETY: the mock runs no kernel.
+        let launched = unsafe { queue.build(SLOW)?.kernel("slow")?.launch(&queue, 1, (Null, 1)) };
+        fails(launched, ErrorKind::Driver(refusal), &["make another kernel"]);
         Ok(())
     });
 }
