@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use clforge_test_support::{
-    Driver, Missing, binary, opencl_c_compiler, require, root, run, run_build,
+    Driver, Missing, binary, opencl_c_compiler, require, root, run, run_build, run_unchecked,
 };
 
 use crate::checkout::*;
@@ -60,6 +60,13 @@ fn without(text: &str, start: &str, name: &str, end: &str) -> String {
     [&text[..from], &text[to + end.len()..]].concat()
 }
 
+const VENDORS_ERROR: &str = r#"<registry>
+    <enums name="ErrorCodes.7000"><enum name="CL_JAMMED_ACME" value="-7000"/></enums>
+    <extensions><extension name="cl_acme_jam" revision="1.0.0" supported="opencl">
+        <require><enum name="CL_JAMMED_ACME"/></require>
+    </extension></extensions>
+</registry>"#;
+
 /// The tracer is of v3.0.19, so this also shows that today's program prints an earlier schema.
 #[test]
 fn a_vendors_extension_is_traced_on_its_driver() {
@@ -75,6 +82,7 @@ fn a_vendors_extension_is_traced_on_its_driver() {
     checkout.passes("gen --registry cl.xml");
     assert!(!checkout.read("generated/coverage.md").contains("PoCL"));
     crate::unusual::write(&checkout);
+    checkout.write("unusual/error.xml", VENDORS_ERROR);
     checkout.passes("gen --registry cl.xml --overlay docs/vendor-example --overlay unusual");
     cargo(&checkout, "build --package=clforge-tracer");
 
@@ -84,6 +92,9 @@ fn a_vendors_extension_is_traced_on_its_driver() {
     let printed = run(Command::new(binary("clforge-cli", "clforge")).arg("print").arg(&trace));
     assert_eq!((expected.lines().count(), printed.stderr.as_str()), (2, ""));
     assert_has(&printed.stdout, &Vec::from_iter(expected.lines()));
+    let checked =
+        run_unchecked(Command::new(binary("clforge-cli", "clforge")).arg("check").arg(&trace));
+    assert_has(&checked.stdout, &["clFinish failed with CL_JAMMED_ACME"]);
 
     let schema =
         |root: PathBuf| std::fs::read(root.join("generated/clforge-api/schema.json")).unwrap();

@@ -152,7 +152,10 @@ impl<'t> Lifetimes<'t> {
                     unset.join(", ")
                 )
             }
-            None if is_refused => "arguments".to_owned(),
+            // NVIDIA also gives that error with all of them set, where a buffer has followed SVM.
+            None if is_refused && kernel.is_none_or(|kernel| kernel.parameters.is_none()) => {
+                "arguments".to_owned()
+            }
             None => return false,
         };
         ledger.note(

@@ -15,6 +15,7 @@ mod source;
 mod text;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fmt::Display;
 
 use clforge_api::Status;
 use clforge_trace::{Argument, Outcome, Process, Trace};
@@ -137,7 +138,11 @@ fn watch_outcome(step: &Step, is_explained: bool, ledger: &mut Ledger) {
             );
         }
         Outcome::Returned { status, .. } if status != Status::SUCCESS => {
-            if !is_explained && queries::is_probe(step, status) {
+            let is_probe = !is_explained && queries::is_probe(step, status);
+            // The trace may know the name of a vendor's error, or of a later release's.
+            let named = status.name().is_none().then(|| step.call.decode().status).flatten();
+            let status: &dyn Display = named.as_ref().map_or(&status, |named| named);
+            if is_probe {
                 return note(
                     FindingKind::Probe,
                     format!(

@@ -371,6 +371,14 @@ fn unset_arguments_are_named() {
 }
 
 #[test]
+fn a_driver_is_not_believed_that_arguments_are_unset_if_all_were_set() {
+    let bench = require!(Bench::with_scenarios_on_toy());
+    bench.record(&[], &["refused_although_set"]);
+    let findings = &bench.check()["findings"];
+    assert_eq!(finding(findings, "CL_INVALID_KERNEL_ARGS")["kind"], "failed_call");
+}
+
+#[test]
 fn a_failed_build_has_its_log_whether_or_not_the_program_asked() {
     for driver in Driver::ALL {
         let bench = require!(Bench::with_scenarios(driver));

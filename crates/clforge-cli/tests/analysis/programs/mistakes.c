@@ -206,6 +206,23 @@ SCENARIO(reused_by) {
     OK(clSetKernelArg(kernel, 0, sizeof buffer, &buffer));
 }
 
+static cl_int refuse_arguments(void) { return CL_INVALID_KERNEL_ARGS; }
+static cl_int one_argument(void *kernel, cl_uint name, size_t size, cl_uint *value, size_t *size_ret) {
+    if (name != CL_KERNEL_NUM_ARGS) return CL_INVALID_VALUE;
+    if (size_ret) *size_ret = sizeof *value;
+    if (value) *value = 1;
+    return CL_SUCCESS;
+}
+
+SCENARIO(refused_although_set) {
+    open_reusing_toy();
+    reused->clEnqueueNDRangeKernel = (void *)refuse_arguments;
+    reused->clGetKernelInfo = (void *)one_argument;
+    CHECK(kernel = clCreateKernel(program, "twice", NULL));
+    OK(clSetKernelArg(kernel, 0, sizeof(int), &(int){7}));
+    launch(kernel, 1, 0, NULL);
+}
+
 /* Launches with an address 100 bytes into freed SVM. The argument is the size of the next block at its start. */
 SCENARIO(reused_svm) {
     open_reusing_toy();
