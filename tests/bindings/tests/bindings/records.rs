@@ -91,6 +91,7 @@ fn json_that_does_not_fit_is_refused() {
         ("/args/size", json!("many")),
         ("/args/size", json!(-1)),
         ("/args/flags", json!("CL_RGBA")),
+        ("/args/flags", json!(true)),
         ("/args/errcode_ret", json!(1_u64 << 40)),
         ("/args/errcode_ret", json!(u64::MAX)),
         ("/args/context", json!([])),
