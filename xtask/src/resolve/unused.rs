@@ -22,12 +22,15 @@ impl Resolver<'_> {
         let blocks = registry.blocks.iter().map(|block| block.name.as_str());
         let labels = requires.map(|require| require.label.as_str()).chain(blocks);
         let labels: HashSet<&str> = labels.flat_map(|label| [label, stem(label)]).collect();
-        for (_, entry) in overlay.groups.iter() {
+        for (name, entry) in overlay.groups.iter() {
             let facts = &entry.facts;
+            let members = || self.model.groups.get(name).into_iter().flat_map(|it| &it.members);
+            let is_idle = |prefix: &&String| !members().any(|it| it.name.starts_with(*prefix));
             let constants = facts.members.iter().chain(&facts.except);
             let unknown = (constants.filter(|name| !registry.constants.contains_key(*name)))
                 .chain(facts.includes.iter().filter(|name| !self.model.groups.contains_key(*name)))
-                .chain(facts.labels.iter().filter(|label| !labels.contains(label.as_str())));
+                .chain(facts.labels.iter().filter(|label| !labels.contains(label.as_str())))
+                .chain(facts.prefix.iter().filter(is_idle));
             unknown.for_each(|name| report(name, &entry.place, entry.owner));
         }
     }

@@ -16,7 +16,7 @@ pub use self::pins::{Pin, Pins, is_tag};
 use crate::problem::{Place, Problem, Result};
 
 /// The largest registry that is read, about sixty times the size of Khronos' own.
-const SIZE_LIMIT_MIB: u64 = 32;
+pub const SIZE_LIMIT_MIB: u64 = 32;
 
 /// A registry as it was stored, before any decoding.
 #[derive(Clone, Debug, PartialEq, Eq)]

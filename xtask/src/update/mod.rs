@@ -139,7 +139,10 @@ impl Update<'_> {
     /// Without it the update can still finish, with more to write by hand.
     fn specification(&self) -> Result<Option<Spec>> {
         let reason = match (&self.options.spec, self.options.offline) {
-            (Some(path), _) => return Spec::read(path).map(Some),
+            (Some(path), _) => {
+                self.warn_of_another_tag(path);
+                return Spec::read(path).map(Some);
+            }
             (None, true) => "`--offline` forbids a download".to_owned(),
             (None, false) => match source::archive(&self.options.tag) {
                 (address, Ok(archive)) => return Spec::unpack(&address, &archive).map(Some),
@@ -152,6 +155,19 @@ impl Update<'_> {
             Printable(&reason)
         );
         Ok(None)
+    }
+
+    fn warn_of_another_tag(&self, checkout: &Path) {
+        let path = checkout.join("xml/cl.xml");
+        let Ok(theirs) = source::read_path(&path, source::SIZE_LIMIT_MIB) else { return };
+        // By lines, since Git may have changed their ends.
+        if source::decode(&theirs).lines().ne(source::decode(&self.xml.bytes).lines()) {
+            eprintln!(
+                "warning: {} is not the registry of {1}, so tables may be missing. Check out {1} there.",
+                Printable(&path.to_string_lossy()),
+                self.options.tag
+            );
+        }
     }
 
     fn regenerate(

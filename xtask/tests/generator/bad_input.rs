@@ -73,6 +73,7 @@ fn mistakes_in_an_overlay() {
             "after the revision",
         ),
         ("\nturns =", "\nspare = { length = 1, why = \"W\" }\nturns =", "spare", "matches nothing"),
+        ("labels =", "prefix = 'CL_WRONG_', labels =", "cl_status", "`CL_WRONG_` matches nothing"),
     ];
     assert_each_refused(OVERLAY_PATH, OVERLAY, "gen", &mistakes);
 }

@@ -101,6 +101,18 @@ fn a_disagreement_stops_the_update_until_the_overlay_owns_up_to_it() {
 }
 
 #[test]
+fn a_checkout_of_another_tag_is_warned_of() {
+    for (registry, is_another) in
+        [(REGISTRY.into(), true), (next_registry().replace('\n', "\r\n"), false)]
+    {
+        let checkout = with_table(TABLE);
+        checkout.write("docs/xml/cl.xml", registry);
+        let said = checkout.passes("update v1.0.1 --spec docs").stderr;
+        assert_eq!(said.contains("is not the registry of v1.0.1"), is_another, "{said}");
+    }
+}
+
+#[test]
 fn a_folder_without_tables_is_refused() {
     let said = with_table("Only prose.").fails("update v1.0.1 --spec docs");
     assert_has(&said, &["docs", "no table", "remedy: "]);
