@@ -7,7 +7,6 @@ use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use clforge::cl::schema::Role;
-use clforge::sys::CL_MEM_USE_HOST_PTR;
 use clforge_trace::contents::Overlaps;
 
 use crate::script::{Arg, Call, Id, Place, kind};
@@ -29,9 +28,7 @@ impl Handovers {
         let is_in_host_memory = |id| self.in_host_memory.contains(&id);
         let uses_host = call.args.iter().flat_map(Arg::ids).any(is_in_host_memory);
         if let Some(object) = call.made(kind::MEM) {
-            let flags = call.number("flags").unwrap_or(0) as u64;
-            self.in_host_memory
-                .extend((uses_host || flags & CL_MEM_USE_HOST_PTR != 0).then_some(object));
+            self.in_host_memory.extend((uses_host || call.uses_host_ptr()).then_some(object));
             return false;
         }
         let unmapped = call.arg("mapped_ptr").and_then(|it| it.ids().pop());

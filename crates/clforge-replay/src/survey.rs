@@ -6,7 +6,6 @@ use std::ops::Range;
 use anyhow::{Result, bail, ensure};
 use clforge::cl::Value;
 use clforge::cl::schema::Role;
-use clforge::sys::CL_MEM_USE_HOST_PTR;
 use clforge_trace::Process;
 use clforge_trace::contents::{self, Data, DeviceName, PIECE_BYTES};
 use rangemap::RangeSet;
@@ -277,8 +276,7 @@ impl Surveyor {
         let is_fine_grained = |id: &Id| self.fine_grained.contains(id);
         if let Some(object) = call.made(kind::MEM) {
             let host = call.arg("host_ptr").into_iter().flat_map(Arg::ids).find(is_fine_grained);
-            let flags = call.number("flags").unwrap_or(0) as u64;
-            let uses_host = host.is_some() && flags & CL_MEM_USE_HOST_PTR != 0;
+            let uses_host = host.is_some() && call.uses_host_ptr();
             let mut parents = call.args.iter().flat_map(Arg::ids).filter(|id| Some(*id) != host);
             if uses_host || parents.any(|id| is_fine_grained(&id)) {
                 self.fine_grained.insert(object);

@@ -15,7 +15,7 @@ use std::collections::HashSet;
 use clforge::cl::Value;
 use clforge::cl::records::AnyCall;
 use clforge::cl::schema::{Command, Element, Role, Schema, Shape};
-use clforge::sys::CL_QUEUE_PROPERTIES;
+use clforge::sys::{CL_MEM_USE_HOST_PTR, CL_QUEUE_PROPERTIES};
 use clforge_trace::Process;
 use clforge_trace::contents::{Data, DeviceName, Span};
 
@@ -161,6 +161,11 @@ impl<'t> Call<'t> {
     /// It gives a user event an error, which ends the commands that wait for that.
     pub fn is_cancellation(&self) -> bool {
         self.role() == Some(Role::SetUserEventStatus) && self.number("execution_status") != Some(0)
+    }
+
+    /// For a call that makes a memory object: whether that lies at its `host_ptr`.
+    pub fn uses_host_ptr(&self) -> bool {
+        self.number("flags").is_some_and(|flags| flags as u64 & CL_MEM_USE_HOST_PTR != 0)
     }
 
     /// For a call that makes a queue.

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use clforge::MemFlags;
 use clforge::cl::schema::{Direction, Role, Shape};
 use clforge::cl::{self, ImageInfo, MemInfo, MemObjectType, Value};
-use clforge::sys::{CL_MAP_WRITE_INVALIDATE_REGION, CL_MEM_USE_HOST_PTR};
+use clforge::sys::CL_MAP_WRITE_INVALIDATE_REGION;
 use clforge_trace::contents::{Layout, Span};
 
 use super::indirect::Indirect;
@@ -104,7 +104,7 @@ impl<'t> Ledger<'t> {
             }
             _ if call.made(kind::MEM).is_some() => self.made_object(call, live)?,
             _ if call.object(kind::COMMAND_BUFFER).is_some() => self.command_buffer(call)?,
-            // A vendor's command may write any object that it is given.
+            // A vendor's command may write any object that it is given. One with a list is taken for a migration.
             None if call.object(kind::QUEUE).is_some() => {
                 let direct =
                     call.args.iter().filter(|arg| matches!(arg, Arg::Object(_))).flat_map(Arg::ids);
@@ -216,14 +216,12 @@ impl<'t> Ledger<'t> {
     fn made_object(&mut self, call: &Call<'t>, live: &Objects) -> Option<()> {
         let id = call.made(kind::MEM)?;
         let object = live.mem(id)?;
-        let uses_host =
-            call.number("flags").is_some_and(|flags| flags as u64 & CL_MEM_USE_HOST_PTR != 0);
         let parent = call.args.iter().flat_map(Arg::ids).find_map(|id| self.objects.get(&id));
         let parent = match (parent, call.arg("host_ptr")) {
             (Some(parent), _) if parent.pixels.is_some() => Some((parent, 0)),
             (Some(parent), _) if call.object(kind::MEM).is_none() => Some((parent, 0)),
             (Some(parent), _) => Some((parent, object.info(MemInfo::OFFSET).ok()?)),
-            (None, Some(Arg::Pointer(Place::Within(id, offset)))) if uses_host => {
+            (None, Some(Arg::Pointer(Place::Within(id, offset)))) if call.uses_host_ptr() => {
                 self.allocations.get(id).map(|allocation| (allocation, *offset))
             }
             _ => None,
