@@ -25,6 +25,8 @@ const MOST_LINES: usize = 3;
 
 /// These call into the program, and may be the only modules with line numbers.
 const RUN_TIMES: [&str; 3] = ["libc.so", "libpython3", "python3"];
+/// So do the modules that come with Python, such as `ctypes`.
+const PYTHONS_MODULES: &str = "/lib-dynload/";
 
 struct Module {
     /// Nothing, if it is missing or no regular file.
@@ -120,6 +122,7 @@ impl Site {
         self.backtrace.iter().filter(|frame| {
             let name = frame.module.rsplit('/').next().unwrap_or_default();
             !RUN_TIMES.iter().any(|start| name.starts_with(start))
+                && !frame.module.contains(PYTHONS_MODULES)
         })
     }
 

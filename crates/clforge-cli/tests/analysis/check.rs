@@ -202,10 +202,13 @@ fn a_program_whose_path_is_not_utf8_has_source_lines() {
 #[test]
 fn an_interpreters_own_source_is_not_the_programs() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
-    run(bench.command("cp").arg(bench.program.path()).arg("python3.12"));
-    run(bench.launcher(&["--backtrace"]).args(["./python3.12", "failed_calls"]));
-    let site = &bench.check()["findings"][0]["calls"][0];
-    assert!(site["source"].is_null() && site["backtrace"][0]["line"].is_u64(), "{site}");
+    std::fs::create_dir(bench.path("lib-dynload")).unwrap();
+    for path in ["./python3.12", "lib-dynload/_ctypes.so"] {
+        run(bench.command("cp").arg(bench.program.path()).arg(path));
+        run(bench.launcher(&["--backtrace"]).args([path, "failed_calls"]));
+        let site = &bench.check()["findings"][0]["calls"][0];
+        assert!(site["source"].is_null() && site["backtrace"][0]["line"].is_u64(), "{site}");
+    }
 }
 
 #[test]
