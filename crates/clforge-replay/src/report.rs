@@ -1,6 +1,7 @@
 //! What a replay found.
 
 use std::fmt;
+use std::ops::RangeBounds;
 use std::time::Duration;
 
 use clforge_trace::Printable;
@@ -107,11 +108,16 @@ impl Remarks {
     }
 
     pub fn lines(&self) -> Vec<String> {
+        self.lines_of(..)
+    }
+
+    /// Those that first came up in one of these calls.
+    pub fn lines_of(&self, calls: impl RangeBounds<u64>) -> Vec<String> {
         let line = |Remark { number, name, text, repeats }: &Remark| {
             let others = if *repeats == 0 { String::new() } else { format!(" and {repeats} more") };
             format!("{}{others}: {}", Site { number: *number, name }, Printable(text))
         };
-        let mut remarks: Vec<_> = self.0.iter().collect();
+        let mut remarks: Vec<_> = self.0.iter().filter(|it| calls.contains(&it.number)).collect();
         remarks.sort_by_key(|remark| remark.number);
         remarks.into_iter().map(line).collect()
     }

@@ -266,8 +266,7 @@ impl Surveyor {
             && call.object(kind::PROGRAM).is_some_and(|id| self.includers.remove(&id))
             && call.number("num_input_headers").unwrap_or(0) == 0
         {
-            let remark =
-                "its source includes files, which are not in the trace and must be on this machine";
+            let remark = "its source has `#include`; any file that it needs must be on this machine, since the trace has none";
             self.survey.warnings.add(call.site, remark);
         }
     }

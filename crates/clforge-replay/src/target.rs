@@ -143,7 +143,9 @@ impl Target {
                 );
                 survey.obstacles.add(site, &cause);
             } else if !self.is_original() {
-                survey.warnings.add(site, "it loads a binary for another device or driver version");
+                let remark = "it loads a binary for another device or driver version; \
+                              if that fails, turn off the program's kernel cache, and record it again";
+                survey.warnings.add(site, remark);
             }
         }
     }

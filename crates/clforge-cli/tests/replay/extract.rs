@@ -202,6 +202,18 @@ fn output_is_compared_in_the_type_that_writes_it() {
     assert_has(&main_of(&bench), &["Scalar::Float(4)"]);
 }
 
+/// Intel's runtime tells no signature of a program from a binary.
+#[test]
+fn a_reloaded_binary_has_the_types_of_its_source() {
+    for recorded_on in [Driver::Pocl, Driver::Intel] {
+        let bench = require!(bench(recorded_on, EXTRACTED));
+        bench.record(&["--contents"], &["reloaded_floats"]);
+        assert_ends(&extract_on(&bench, &require!(Driver::Intel.environment()), "1"), 0, &[]);
+        assert_has(&main_of(&bench), &["Scalar::Float(4)"]);
+        assert!(!main_of(&bench).contains("arg0.expected"), "{recorded_on}");
+    }
+}
+
 #[test]
 fn a_launch_that_the_driver_refused_has_only_inputs() {
     let bench = require!(bench(Driver::Pocl, RESULTS));
@@ -311,6 +323,16 @@ fn a_launch_before_a_call_that_cannot_be_replayed_is_extracted_with_a_doubt() {
     let output = extract_on(&bench, &bench.environment, "1");
     assert_ends(&output, 0, &["may not be what was recorded: a later call cannot be replayed"]);
     assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 1)), 5);
+}
+
+#[test]
+fn calls_after_the_launchs_result_bring_no_doubt_and_no_warning() {
+    for scenario in [&["before_an_obstacle", "read"][..], &["read_in_reverse"]] {
+        let bench = require!(bench(Driver::Pocl, EXTRACTED));
+        bench.record(&["--contents"], scenario);
+        let output = extract_on(&bench, &bench.environment, "1");
+        assert!(output.status.success() && output.stderr.is_empty(), "{output}");
+    }
 }
 
 #[test]

@@ -56,11 +56,11 @@ fn only_includes_that_the_trace_lacks_get_a_warning() {
     let header = bench.path("real.h");
     fs::write(&header, "#define real float").unwrap();
     bench.record(&["--contents"], &["pipeline", &format!("#include {header:?}")]);
-    assert_ends(&replay(&bench, &[]), 0, &["(clBuildProgram): its source includes files"]);
+    assert_ends(&replay(&bench, &[]), 0, &["(clBuildProgram): its source has `#include`"]);
     bench.record(&["--contents"], &["linked"]);
     let output = replay(&bench, &["--verify"]);
     assert_verified(&output, 1);
-    assert!(!output.stderr.contains("includes files"), "{output}");
+    assert!(!output.stderr.contains("#include"), "{output}");
 }
 
 #[test]

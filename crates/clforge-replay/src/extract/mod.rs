@@ -32,21 +32,23 @@ pub fn extract(
     let in_trace = || process.path().display().to_string();
     let number = find(process, launch, options.inputs_only).with_context(in_trace)?;
     let options = Options { verify: true, until: None, ..options.clone() };
-    let up_to_launch =
-        || Replay::prepare(process, &Options { until: Some(number), ..options.clone() });
+    let up_to = |last| Replay::prepare(process, &Options { until: Some(last), ..options.clone() });
     let replay = match options.inputs_only {
-        true => up_to_launch(),
+        true => up_to(number),
         false => Replay::prepare(process, &options).or_else(|error| {
-            let shorter = up_to_launch()?;
-            if error.downcast_ref::<Obstacles>().is_none() {
-                warn(format!("{error:#}"));
+            if let Some(Obstacles { first, .. }) = error.downcast_ref() {
+                return up_to(number.max(first - 1)).or_else(|_| up_to(number));
             }
-            Ok(shorter)
+            up_to(number).inspect(|_| warn(format!("{error:#}")))
         }),
     }?;
-    replay.warnings().into_iter().for_each(warn);
-    let device = device_of(&replay, launch);
-    let snapshot = capture(&replay, launch, device, warn).with_context(in_trace)?;
+    // Those of later calls wait, since most of them will not be made.
+    let warnings = &replay.survey.warnings;
+    [process.notices(), &warnings.lines_of(..=number)].concat().into_iter().for_each(warn);
+    let (device, mut last) = (device_of(&replay, launch), number);
+    let snapshot = capture(&replay, launch, device, &mut last, warn);
+    warnings.lines_of(number + 1..=last).into_iter().for_each(warn);
+    let snapshot = snapshot.with_context(in_trace)?;
     let name = snapshot.kernel.clone();
     project::write(folder, snapshot, &options, &replay.target.line_of(device))?;
     if project::checkout().is_none() {
@@ -102,10 +104,12 @@ fn only_fetches(call: &Call) -> bool {
         || matches!(call.role(), Some(Wait | Flush | Marker | Barrier | Query | Retain | Release))
 }
 
+/// Sets `last` to the number of the latest call that it makes.
 fn capture(
     replay: &Replay,
     launch: u64,
     device: Option<Id>,
+    last: &mut u64,
     warn: &dyn Fn(String),
 ) -> Result<Snapshot> {
     let (mut recipes, mut snapshot) = (Recipes::new(device), None);
@@ -119,6 +123,7 @@ fn capture(
                 break;
             }
             recipes.enter(call);
+            *last = call.site.number.max(*last);
         }
         match step {
             Step::Call(mut call) if call.launch == Some(launch) => {

@@ -59,6 +59,7 @@ impl<'t> Player<'t> {
                 .add(call.site, &format!("--skip-unwritten cannot fill its buffer: {cause}"));
         }
         if let Some(ledger) = &mut self.ledger {
+            ledger.signatures.collect(call, &self.objects, &self.replay.survey.reloaded);
             ledger.enter(call, &self.objects);
         }
         for &number in &call.released {

@@ -12,6 +12,7 @@ use clforge_trace::contents::{Layout, Span};
 use super::indirect::Indirect;
 use super::kernel::{Argument, Kernel, channel_scalar};
 use super::marks::{Mark, Part, Pixels, Source, View};
+use super::signatures::Signatures;
 use crate::play::Objects;
 use crate::report::Site;
 use crate::script::{Arg, Call, Id, Place, kind};
@@ -23,6 +24,7 @@ pub struct Ledger<'t> {
     indirect: Indirect<'t>,
     mappings: HashMap<Id, Part<'t>>,
     pub kernels: HashMap<Id, Kernel<'t>>,
+    pub signatures: Signatures<'t>,
     /// What each command buffer does when it is enqueued, and the mutable handle of each command.
     recordings: HashMap<Id, Vec<(Option<Id>, Effect<'t>)>>,
     /// What the commands that a user event is holding back will do, by the number of their call.
@@ -41,6 +43,7 @@ impl<'t> Ledger<'t> {
         self.allocations.remove(&id);
         self.mappings.remove(&id);
         self.kernels.remove(&id);
+        self.signatures.of_programs.remove(&id);
         self.recordings.remove(&id);
     }
 
@@ -50,12 +53,12 @@ impl<'t> Ledger<'t> {
         match call.role() {
             Some(Role::Retain | Role::Release | Role::Query) => {}
             Some(Role::CreateKernel) => {
-                let described = call
-                    .made
-                    .iter()
-                    .filter_map(|it| Some((it.id, live.with_kernel(it.id, Kernel::of)?)));
-                self.kernels.extend(described);
+                let describe = |kernel: &_| self.signatures.complete(call, Kernel::of(kernel));
+                let made = call.made.iter().map(|made| made.id);
+                self.kernels
+                    .extend(made.filter_map(|id| Some((id, live.with_kernel(id, describe)?))));
             }
+            Some(Role::LoadCode) => self.signatures.load(call)?,
             Some(Role::CloneKernel) => {
                 self.kernels.insert(call.made(kind::KERNEL)?, self.kernels.get(&kernel?)?.clone());
             }

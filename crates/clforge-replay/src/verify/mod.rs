@@ -1,8 +1,8 @@
 //! Knows what last wrote each byte on the device, and so what a result is and who is to blame for it.
 //!
-//! `marks` holds that knowledge, `ledger` keeps it up with the calls, `kernel` and `indirect` tell what a launch may
-//! write, and `comparison` uses it. `unwritten` finds what a launch did not write after all. `numbers` is also a part of
-//! each extracted project.
+//! `marks` holds that knowledge, `ledger` keeps it up with the calls, `kernel`, `signatures` and `indirect` tell what
+//! a launch may write, and `comparison` uses it. `unwritten` finds what a launch did not write after all. `numbers` is
+//! also a part of each extracted project.
 
 mod comparison;
 mod indirect;
@@ -10,6 +10,7 @@ mod kernel;
 mod ledger;
 mod marks;
 mod numbers;
+mod signatures;
 pub mod unwritten;
 
 pub use self::comparison::Comparison;

@@ -201,6 +201,17 @@ static cl_program reloaded(cl_program original) {
     return clCreateProgramWithBinary(context, 1, &device, &size, (void *)binaries, NULL, NULL);
 }
 
+SCENARIO(reloaded_floats) {
+    build("kernel void k(global const int *in, global float *out) { *out = in[3]; }");
+    program = reloaded(program);
+    OK(clBuildProgram(program, 0, NULL, NULL, NULL, NULL));
+    cl_mem in = buffer(CL_MEM_COPY_HOST_PTR, counted(0)), out = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    kernel = named("k");
+    OK(clSetKernelArg(kernel, 0, sizeof in, &in) | clSetKernelArg(kernel, 1, sizeof out, &out));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    read_all(out);
+}
+
 static int *counted_in_usm(void) {
     int *numbers = ((clHostMemAllocINTEL_fn)extension("clHostMemAllocINTEL"))(context, NULL, N * sizeof(int), 0, NULL);
     count_from(numbers, 0);
@@ -234,10 +245,12 @@ SCENARIO(reached_by_a_struct) {
 static void CL_CALLBACK do_nothing(void *block) {}
 
 /* Its result is read only after a call that cannot be replayed. */
+/* With a second argument, the result is read in time. */
 SCENARIO(before_an_obstacle) {
     build(SOURCE);
     cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
     add(queue, memory, N, 4, NULL, NULL);
+    if (arguments[2]) read_all(memory);
     OK(clEnqueueNativeKernel(queue, do_nothing, NULL, 0, 0, NULL, NULL, 0, NULL, NULL));
     read_all(memory);
 }
