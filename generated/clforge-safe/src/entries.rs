@@ -2009,7 +2009,11 @@ pub static ENTRIES: &[Entry] = &[
     Entry::new(
         "clUnloadCompiler",
         &[],
-        |call| call.core(|table| table.clUnloadCompiler).map(Function::of),
+        |call| {
+            crate::call::Call::on_loader(call.name)
+                .core(|table| table.clUnloadCompiler)
+                .map(Function::of)
+        },
     ),
     Entry::new(
         "clGetExtensionFunctionAddress",

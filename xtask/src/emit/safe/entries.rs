@@ -8,15 +8,15 @@ use crate::emit::package::Sources;
 use crate::emit::rust::ident;
 use crate::model::{Command, Model, Role};
 
-/// An expression that asks `call` for the command's function.
+/// The method of a `Call` that gives the command's function, with its arguments.
 pub fn lookup(model: &Model, c_name: &str, command: &Command) -> TokenStream {
     let field = ident(c_name);
     match command.origin.providers.first() {
         Some(extension) if model.core_since(&command.origin).is_none() => {
             let extension = ident(extension);
-            quote!(call.extension(|all| &all.#extension, |table| table.#field))
+            quote!(extension(|all| &all.#extension, |table| table.#field))
         }
-        _ => quote!(call.core(|table| table.#field)),
+        _ => quote!(core(|table| table.#field)),
     }
 }
 
@@ -26,8 +26,11 @@ pub fn emit(model: &Model, sources: &mut Sources) {
             return quote!(Entry::absent(#name));
         }
         let nullable = command.params.iter().filter(|param| param.nullable).map(|it| &it.name);
-        let lookup = lookup(model, name, command);
-        quote!(Entry::new(#name, &[#(#nullable),*], |call| #lookup.map(Function::of)))
+        // Without a parameter nothing leads to a driver, so the loader answers.
+        let is_loaders = command.params.is_empty() && model.core_since(&command.origin).is_some();
+        let call = is_loaders.then(|| quote!(crate::call::Call::on_loader(call.name)));
+        let (call, lookup) = (call.unwrap_or(quote!(call)), lookup(model, name, command));
+        quote!(Entry::new(#name, &[#(#nullable),*], |call| #call.#lookup.map(Function::of)))
     });
     let experimental = model.extensions().filter(|(_, facts)| facts.experimental);
     let revisions = experimental.map(|(name, facts)| {

@@ -74,7 +74,7 @@ fn start(wrapper: &Wrapper, c_name: &str, command: &Command, home: Home) -> Toke
         (_, None) => quote!(Call::on_loader(#c_name)),
     };
     let function = entries::lookup(wrapper.model, c_name, command);
-    quote!(let call = #call; let function = #function?;)
+    quote!(let call = #call; let function = call.#function?;)
 }
 
 /// Makes the call, and turns what it gives into the method's result.
