@@ -142,6 +142,22 @@ fn a_crash_is_reproduced_and_placed() {
 }
 
 #[test]
+fn a_driver_that_exits_is_placed_too() {
+    let bench = require!(bench(Driver::Intel, RESULTS));
+    bench.record(&["--contents"], &["queue_on_the_device"]);
+    let number = number_of(&bench, "clCreateCommandQueueWithProperties");
+    let output = verify_on(&bench, &require!(Driver::Pocl.environment()), &[]);
+    assert_ends(&output, 2, &[&format!("the driver ended the process during call {number},")]);
+}
+
+#[test]
+fn a_command_that_the_loader_answers_needs_no_driver() {
+    let bench = require!(bench(Driver::Rusticl, RESULTS));
+    bench.record(&["--contents"], &["unload_compiler"]);
+    assert_ends(&replay(&bench, &["--verify"]), 0, &["verified"]);
+}
+
+#[test]
 fn a_crash_that_cannot_be_reproduced_is_not_called_harmless() {
     let bench = require!(bench(Driver::Pocl, RESULTS));
     assert!(!bench.record_unchecked(&["--contents"], &["wild_host_pointer"]).status.success());

@@ -48,6 +48,17 @@ SCENARIO(refused) {
 
 SCENARIO(idle) { open_queue(); }
 
+SCENARIO(unload_compiler) {
+    open_queue();
+    OK(clUnloadCompiler());
+}
+
+SCENARIO(queue_on_the_device) {
+    cl_queue_properties properties[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_ON_DEVICE | CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, 0};
+    open_queue();
+    CHECK(clCreateCommandQueueWithProperties(context, device, properties, NULL));
+}
+
 /* Its buffer is larger than any file that the compiler writes. */
 SCENARIO(large_buffer) {
     build(SOURCE);
