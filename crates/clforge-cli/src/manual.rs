@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -42,12 +42,23 @@ pub fn man_pages(ManPages { folder }: &ManPages) -> Result<ExitCode> {
     let mut whole = Subcommand::command().disable_help_subcommand(true);
     whole.build();
     let mut pages = whole.get_subcommands().filter(|it| !it.is_hide_set()).chain([&whole]);
-    let write = |command: &clap::Command| {
-        let source = concat!("clforge ", env!("CARGO_PKG_VERSION"));
-        clap_mangen::Man::new(command.clone()).source(source).generate_to(folder).map(drop)
-    };
     fs::create_dir_all(folder)
-        .and_then(|()| pages.try_for_each(write))
+        .and_then(|()| pages.try_for_each(|command| write_page(command, folder)))
         .with_context(|| format!("cannot write man pages into {}", folder.display()))?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn write_page(command: &clap::Command, folder: &Path) -> io::Result<()> {
+    let source = concat!("clforge ", env!("CARGO_PKG_VERSION"));
+    let man = clap_mangen::Man::new(command.clone()).source(source);
+    let mut page = Vec::new();
+    man.render(&mut page)?;
+    // The page's own synopsis leaves out the values that options take.
+    let usage = command.clone().render_usage().to_string().replace('-', r"\-");
+    let page = String::from_utf8_lossy(&page);
+    let mut lines: Vec<&str> = page.lines().collect();
+    if let Some(heading) = lines.iter().position(|line| *line == ".SH SYNOPSIS") {
+        lines[heading + 1] = usage.trim_start_matches("Usage: ");
+    }
+    fs::write(folder.join(man.get_filename()), lines.join("\n") + "\n")
 }

@@ -121,6 +121,7 @@ fn the_tarball_works_wherever_it_is_unpacked() {
         ("share/zsh/site-functions/_clforge", "--device-timing"),
         ("share/man/man1/clforge.1", "clforge\\-record(1)"),
         ("share/man/man1/clforge-record.1", "device\\-timing"),
+        ("share/man/man1/clforge-extract.1", "\nclforge extract [OPTIONS] \\-\\-launch <N>"),
         ("share/man/man1/clforge-print.1", "\"clforge 0."),
     ];
     for (name, expected) in files {
