@@ -5,7 +5,7 @@
 
 use std::borrow::Cow;
 
-use crate::schema::{Content, Element, Id, Part, Primitive, SCHEMA, Shape};
+use crate::schema::{Content, Element, GroupKind, Id, Part, Primitive, SCHEMA, Shape};
 use crate::{Bytes, Constant, Value};
 
 type Typed = Option<Value<'static>>;
@@ -126,7 +126,21 @@ fn properties(value: &Value, id: Id) -> Typed {
     entries.map(Value::Properties)
 }
 
+/// As a plain number it would pass for flags, or for a size.
+#[cfg(feature = "serde")]
+pub fn boolean(truth: bool) -> Value<'static> {
+    match SCHEMA.groups.iter().find(|group| group.kind == GroupKind::Bool) {
+        Some(group) => Value::Constant(Constant::new(group, truth.into())),
+        None => Value::Unsigned(truth.into()),
+    }
+}
+
 pub fn element(value: &Value, expected: Element) -> Typed {
+    if matches!(value, Value::Constant(given) if given.group().kind == GroupKind::Bool)
+        && !matches!(expected, Element::Group(id) if SCHEMA.groups[id as usize].kind == GroupKind::Bool)
+    {
+        return None;
+    }
     Some(match expected {
         Element::Number(Primitive::F32 | Primitive::F64) => Value::Float(match *value {
             Value::Float(number) => number,

@@ -114,8 +114,7 @@ impl<'de> Visitor<'de> for AnyValue {
     }
 
     fn visit_bool<E>(self, truth: bool) -> Result<Self::Value, E> {
-        // As a number it would pass for flags, or for a size.
-        Ok(Value::Text(if truth { "CL_TRUE" } else { "CL_FALSE" }.into()))
+        Ok(retype::boolean(truth))
     }
 
     fn visit_u64<E>(self, number: u64) -> Result<Self::Value, E> {

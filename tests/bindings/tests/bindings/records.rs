@@ -85,6 +85,7 @@ fn a_record_has_these_forms_for_good() {
 fn json_that_does_not_fit_is_refused() {
     let error = serde_json::from_value::<Flush>(json!(buffer())).unwrap_err();
     assert_eq!(error.to_string(), "not a call of clFlush");
+    assert!(serde_json::from_str::<clforge_api::Text>("true").is_err());
     for (pointer, wrong) in [
         ("/name", json!("clUnheardOf")),
         ("/args", json!({})),
@@ -92,6 +93,7 @@ fn json_that_does_not_fit_is_refused() {
         ("/args/size", json!(-1)),
         ("/args/flags", json!("CL_RGBA")),
         ("/args/flags", json!(true)),
+        ("/args/size", json!(true)),
         ("/args/errcode_ret", json!(1_u64 << 40)),
         ("/args/errcode_ret", json!(u64::MAX)),
         ("/args/context", json!([])),
