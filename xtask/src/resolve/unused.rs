@@ -25,7 +25,9 @@ impl Resolver<'_> {
         for (name, entry) in overlay.groups.iter() {
             let facts = &entry.facts;
             let members = || self.model.groups.get(name).into_iter().flat_map(|it| &it.members);
-            let is_idle = |prefix: &&String| !members().any(|it| it.name.starts_with(*prefix));
+            let is_idle = |prefix: &&String| {
+                !members().any(|it| it.name.strip_prefix(*prefix) == Some(&it.short))
+            };
             let constants = facts.members.iter().chain(&facts.except);
             let unknown = (constants.filter(|name| !registry.constants.contains_key(*name)))
                 .chain(facts.includes.iter().filter(|name| !self.model.groups.contains_key(*name)))

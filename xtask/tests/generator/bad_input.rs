@@ -73,7 +73,12 @@ fn mistakes_in_an_overlay() {
             "after the revision",
         ),
         ("\nturns =", "\nspare = { length = 1, why = \"W\" }\nturns =", "spare", "matches nothing"),
-        ("labels =", "prefix = 'CL_WRONG_', labels =", "cl_status", "`CL_WRONG_` matches nothing"),
+        (
+            "labels =",
+            "prefix = 'CL_INVALID', labels =",
+            "cl_status",
+            "`CL_INVALID` matches nothing",
+        ),
     ];
     assert_each_refused(OVERLAY_PATH, OVERLAY, "gen", &mistakes);
 }
