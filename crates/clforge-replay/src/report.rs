@@ -1,7 +1,6 @@
 //! What a replay found.
 
 use std::fmt;
-use std::ops::RangeBounds;
 use std::time::Duration;
 
 use clforge_trace::Printable;
@@ -108,17 +107,21 @@ impl Remarks {
     }
 
     pub fn lines(&self) -> Vec<String> {
-        self.lines_of(..)
+        let mut remarks: Vec<_> = self.0.iter().collect();
+        remarks.sort_by_key(|remark| remark.number);
+        remarks.into_iter().map(Remark::line).collect()
     }
 
-    /// Those that first came up in one of these calls.
-    pub fn lines_of(&self, calls: impl RangeBounds<u64>) -> Vec<String> {
-        let line = |Remark { number, name, text, repeats }: &Remark| {
-            let others = if *repeats == 0 { String::new() } else { format!(" and {repeats} more") };
-            format!("{}{others}: {}", Site { number: *number, name }, Printable(text))
-        };
-        let mut remarks: Vec<_> = self.0.iter().filter(|it| calls.contains(&it.number)).collect();
-        remarks.sort_by_key(|remark| remark.number);
-        remarks.into_iter().map(line).collect()
+    /// Those that first came up in the call with this number.
+    pub fn lines_of(&self, number: u64) -> Vec<String> {
+        self.0.iter().filter(|remark| remark.number == number).map(Remark::line).collect()
+    }
+}
+
+impl Remark {
+    fn line(&self) -> String {
+        let Self { number, name, text, repeats } = self;
+        let others = if *repeats == 0 { String::new() } else { format!(" and {repeats} more") };
+        format!("{}{others}: {}", Site { number: *number, name }, Printable(text))
     }
 }

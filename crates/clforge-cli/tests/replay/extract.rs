@@ -322,6 +322,10 @@ fn a_launch_before_a_call_that_cannot_be_replayed_is_extracted_with_a_doubt() {
     bench.record(&["--contents"], &["before_an_obstacle"]);
     let output = extract_on(&bench, &bench.environment, "1");
     assert_ends(&output, 0, &["may not be what was recorded: a later call cannot be replayed"]);
+    assert!(
+        !output.stderr.contains("#include"),
+        "it went on although no result could come: {output}"
+    );
     assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 1)), 5);
 }
 

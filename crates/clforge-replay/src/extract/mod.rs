@@ -9,6 +9,7 @@ mod recipe;
 mod snapshot;
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -35,20 +36,17 @@ pub fn extract(
     let up_to = |last| Replay::prepare(process, &Options { until: Some(last), ..options.clone() });
     let replay = match options.inputs_only {
         true => up_to(number),
-        false => Replay::prepare(process, &options).or_else(|error| {
-            if let Some(Obstacles { first, .. }) = error.downcast_ref() {
-                return up_to(number.max(first - 1)).or_else(|_| up_to(number));
+        false => Replay::prepare(process, &options).or_else(|error| match error.downcast_ref() {
+            Some(&Obstacles { first, .. }) if has_result(process, number..first) => {
+                up_to(first - 1).or_else(|_| up_to(number))
             }
-            up_to(number).inspect(|_| warn(format!("{error:#}")))
+            Some(_) => up_to(number),
+            None => up_to(number).inspect(|_| warn(format!("{error:#}"))),
         }),
     }?;
-    // Those of later calls wait, since most of them will not be made.
-    let warnings = &replay.survey.warnings;
-    [process.notices(), &warnings.lines_of(..=number)].concat().into_iter().for_each(warn);
-    let (device, mut last) = (device_of(&replay, launch), number);
-    let snapshot = capture(&replay, launch, device, &mut last, warn);
-    warnings.lines_of(number + 1..=last).into_iter().for_each(warn);
-    let snapshot = snapshot.with_context(in_trace)?;
+    process.notices().iter().cloned().for_each(warn);
+    let device = device_of(&replay, launch);
+    let snapshot = capture(&replay, launch, device, warn).with_context(in_trace)?;
     let name = snapshot.kernel.clone();
     project::write(folder, snapshot, &options, &replay.target.line_of(device))?;
     if project::checkout().is_none() {
@@ -88,6 +86,14 @@ fn find(process: &Process, wanted: u64, inputs_only: bool) -> Result<u64> {
     bail!("there is no launch {wanted}: the trace has {launches}")
 }
 
+/// Whether one of these calls gives the host data. Otherwise they could only crash the replay.
+fn has_result(process: &Process, calls: Range<u64>) -> bool {
+    Script::new(process, Some(calls.end - 1)).any(|step| {
+        let Step::Call(call) = step else { return false };
+        calls.contains(&call.site.number) && call.spans.iter().any(|span| span.is_output)
+    })
+}
+
 fn device_of(replay: &Replay, launch: u64) -> Option<Id> {
     let mut by_queue = HashMap::new();
     Script::new(replay.process, replay.options.until).find_map(|step| {
@@ -104,12 +110,10 @@ fn only_fetches(call: &Call) -> bool {
         || matches!(call.role(), Some(Wait | Flush | Marker | Barrier | Query | Retain | Release))
 }
 
-/// Sets `last` to the number of the latest call that it makes.
 fn capture(
     replay: &Replay,
     launch: u64,
     device: Option<Id>,
-    last: &mut u64,
     warn: &dyn Fn(String),
 ) -> Result<Snapshot> {
     let (mut recipes, mut snapshot) = (Recipes::new(device), None);
@@ -123,7 +127,8 @@ fn capture(
                 break;
             }
             recipes.enter(call);
-            *last = call.site.number.max(*last);
+            // Only now, since most calls after the launch are not made.
+            replay.survey.warnings.lines_of(call.site.number).into_iter().for_each(warn);
         }
         match step {
             Step::Call(mut call) if call.launch == Some(launch) => {

@@ -1,5 +1,6 @@
 //! A kernel's parameters and arguments.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -129,9 +130,9 @@ impl<'t> Kernel<'t> {
                     if let Arg::Pointer(Place::Within(_, offset)) = arg.value { offset } else { 0 };
                 Some((offset, arg.view.as_ref()?, param))
             });
-        // Where pointers share an allocation, each is taken to reach as far as the next.
+        // Where pointers share an allocation, each is taken to reach as far as the next. Of equal ones the first counts.
         let mut written: Vec<_> = written.collect();
-        written.sort_by_key(|(offset, ..)| *offset);
+        written.sort_by_key(|(offset, _, param)| (*offset, Reverse(param.index)));
         for (offset, view, param) in written {
             view.launched(offset, launch(Some(param.clone())));
         }

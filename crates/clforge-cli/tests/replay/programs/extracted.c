@@ -251,6 +251,11 @@ SCENARIO(before_an_obstacle) {
     cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
     add(queue, memory, N, 4, NULL, NULL);
     if (arguments[2]) read_all(memory);
+    /* Replayed, this would warn. */
+    else if (!fclose(fopen("empty.h", "w"))) {
+        const char *source = "#include \"empty.h\"";
+        OK(clBuildProgram(clCreateProgramWithSource(context, 1, &source, NULL, NULL), 0, NULL, "-I .", NULL, NULL));
+    }
     OK(clEnqueueNativeKernel(queue, do_nothing, NULL, 0, 0, NULL, NULL, 0, NULL, NULL));
     read_all(memory);
 }
