@@ -46,6 +46,7 @@ mod properties;
 mod query;
 #[doc(hidden)]
 pub mod quirks;
+mod resident;
 mod tables;
 mod values;
 

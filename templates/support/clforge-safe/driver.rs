@@ -52,6 +52,7 @@ impl Runtime {
     #[cold]
     fn start() -> Result<Self> {
         let loader = loader()?;
+        crate::resident::stay_loaded();
         let drivers: Vec<Driver> = crate::platform_ids()?
             .into_iter()
             .map(|platform| Driver::new(loader, platform))

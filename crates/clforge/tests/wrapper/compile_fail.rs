@@ -2,11 +2,12 @@
 //! another reason.
 
 use std::fmt::Write;
-use std::process::Command;
-use std::{env, fs};
+use std::fs;
 
-use clforge_test_support::{rlib, run_unchecked};
+use clforge_test_support::run_unchecked;
 use serde_json::Value;
+
+use crate::support::rustc;
 
 /// The compiler stops after the first pass that finds errors, so each list is compiled alone.
 const TYPES: &[(&str, &str)] = &[
@@ -74,12 +75,10 @@ fn check(cases: &[(&str, &str)]) {
         let params = "q: &Queue, mut b: Buffer<u32>, mut s: Svm<u32>, mut k: Kernel";
         writeln!(source, "fn case{number}({params}) -> Result<()> {{ {body} Ok(()) }}").unwrap();
     }
-    let (folder, library) = (tempfile::tempdir().unwrap(), rlib("clforge"));
+    let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("cases.rs"), source).unwrap();
-    let mut rustc = Command::new(env::var_os("RUSTC").unwrap_or("rustc".into()));
-    rustc.args(["--edition=2024", "--crate-type=lib", "--emit=metadata", "--error-format=json"]);
-    rustc.arg(format!("--extern=clforge={}", library.display()));
-    rustc.arg("-L").arg(library.parent().unwrap()).arg("-L").arg(library.with_file_name("deps"));
+    let mut rustc = rustc();
+    rustc.args(["--crate-type=lib", "--emit=metadata", "--error-format=json"]);
     let said = run_unchecked(rustc.arg("cases.rs").current_dir(&folder)).stderr;
 
     let errors: Vec<Value> = said.lines().map(|line| serde_json::from_str(line).unwrap()).collect();

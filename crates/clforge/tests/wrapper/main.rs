@@ -18,6 +18,7 @@ mod gating;
 mod images;
 mod launch;
 mod nvidia;
+mod plug_in;
 mod programs;
 mod queries;
 mod relaunch;

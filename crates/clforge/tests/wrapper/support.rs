@@ -2,12 +2,13 @@
 
 use std::fmt::Debug;
 use std::path::Path;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use clforge::{Buffer, ChannelOrder, ChannelType, Image, cl, cl::Mem};
 use clforge::{Error, ErrorKind, Kernel, Queue, Result, UserEvent};
 use clforge_mock::{Mock, Steer};
-use clforge_test_support::{Driver, on_driver, on_each_driver, on_mock};
+use clforge_test_support::{Driver, on_driver, on_each_driver, on_mock, rlib};
 
 /// Counts up to `rounds` before it adds 1 to each element, which takes a while.
 pub const SLOW: &str = "
@@ -40,6 +41,15 @@ pub fn with_mock(steps: &[Steer], body: impl FnOnce(Mock) -> Result<()>) {
         body(mock).unwrap();
         assert_eq!((mock.live(), mock.faults()), (vec![], vec![]));
     });
+}
+
+/// The compiler, for a crate that uses this one.
+pub fn rustc() -> Command {
+    let mut rustc = Command::new(std::env::var_os("RUSTC").unwrap_or("rustc".into()));
+    let library = rlib("clforge");
+    rustc.arg("--edition=2024").arg(format!("--extern=clforge={}", library.display()));
+    rustc.arg("-L").arg(library.parent().unwrap()).arg("-L").arg(library.with_file_name("deps"));
+    rustc
 }
 
 /// Turns on the ways round a driver that CI lacks.

@@ -139,6 +139,7 @@ pub fn emit(model: &Model) -> Files {
         mod query;
         #[doc(hidden)]
         pub mod quirks;
+        mod resident;
         mod tables;
         mod values;
 
