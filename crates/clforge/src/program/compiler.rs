@@ -40,10 +40,10 @@ impl Compiler {
         Self { context: context.clone(), options: String::new(), cache: None }
     }
 
-    /// Adds options, such as `-DTILE=16 -cl-fast-relaxed-math`.
+    /// Adds options, such as `-DTILE=16 -cl-fast-relaxed-math`. They may span lines.
     #[must_use]
     pub fn options(mut self, options: &str) -> Self {
-        self.options = format!("{} {options}", self.options).trim().to_owned();
+        self.options = format!("{} {}", self.options, on_one_line(options)).trim().to_owned();
         self
     }
 
@@ -90,8 +90,9 @@ impl Compiler {
     #[doc(alias = "clCompileProgram")]
     pub fn compile(&self, source: &str, headers: &[(&str, &str)]) -> Result<Compiled> {
         let names: Vec<&str> = headers.iter().map(|(name, _)| *name).collect();
-        let headers =
-            headers.iter().map(|(_, text)| self.parse(text)).collect::<Result<Vec<_>>>()?;
+        // On Oclgrind an empty one cannot be told from a binary.
+        let parse = |text: &str| self.parse(if text.is_empty() { "\n" } else { text });
+        let headers = headers.iter().map(|(_, text)| parse(text)).collect::<Result<Vec<_>>>()?;
         let program = self.parse(source)?;
         program.compile_program(&[], &with_signatures(&self.options)?, &headers, &names, None)?;
         Ok(Compiled(program))
@@ -106,8 +107,8 @@ impl Compiler {
     pub fn link(&self, parts: &[&Compiled], options: &str) -> Result<Program> {
         let parts: Vec<cl::Program> = parts.iter().map(|part| part.0.clone()).collect();
         let options = match quirks::links_without_signatures(&self.context) {
-            true => with_signatures(options)?,
-            false => options.to_owned(),
+            true => with_signatures(&on_one_line(options))?,
+            false => on_one_line(options),
         };
         self.context.link_program(&[], &options, &parts, None).map(Program::from_cl)
     }
@@ -146,6 +147,12 @@ impl Compiler {
     }
 
     fn parse(&self, source: &str) -> Result<cl::Program> {
+        if let Some((before, _)) = source.trim_end_matches('\0').split_once('\0') {
+            let line = before.split('\n').count();
+            return Err(invalid(format!(
+                "most drivers would stop at the NUL in line {line} of the source; remove it"
+            )));
+        }
         // Drivers that put text before the source would find a byte order mark in its middle.
         self.context.create_program_with_source(&[source.trim_start_matches('\u{feff}')])
     }
@@ -167,4 +174,14 @@ fn with_signatures(options: &str) -> Result<String> {
         return Err(invalid(format!("the options end in {last}, which needs a value")));
     }
     Ok(format!("-cl-kernel-arg-info {options}").trim_end().to_owned())
+}
+
+/// Most drivers split options only at spaces.
+fn on_one_line(options: &str) -> String {
+    let mut is_quoted = false;
+    let plain = |letter: char| {
+        is_quoted ^= letter == '"';
+        if letter.is_ascii_whitespace() && !is_quoted { ' ' } else { letter }
+    };
+    options.chars().map(plain).collect()
 }

@@ -44,6 +44,19 @@ fn every_way_to_a_program_works_on_every_driver() {
 }
 
 #[test]
+fn options_may_span_lines_a_header_may_be_empty_and_a_nul_hides_nothing() {
+    everywhere(|queue, _| {
+        let compiler = Compiler::new(queue.context()).options("-DA=2\r\n-DB=3\t-DC=7");
+        let source =
+            "#include \"none.h\"\nkernel void answer(global uint *out) { *out = A * B * C; }\0";
+        let part = compiler.compile(source, &[("none.h", "")])?;
+        assert_eq!(answer_of(&queue, &compiler.link(&[&part], "")?)?, 42);
+        refused(compiler.build(&format!("\n/* \0 */ {ANSWER}")), &["NUL in line 2"]);
+        Ok(())
+    });
+}
+
+#[test]
 fn a_program_may_have_no_kernels() {
     everywhere(|queue, _| {
         assert_eq!(queue.build("int one(void) { return 1; }")?.kernel_names()?, [""; 0]);
