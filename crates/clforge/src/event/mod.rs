@@ -98,8 +98,8 @@ impl Event {
 
     /// Starts the queue, and runs `callback` when the command has ended, on this thread or another.
     ///
-    /// The callback must not block, build a program or use this event, and a panic in it goes no
-    /// further. Some drivers never run it if the command fails; `.await` does not depend on that.
+    /// The callback must not block, build a program or use this event, and a panic that unwinds goes
+    /// no further. Some drivers never run it if the command fails; `.await` does not depend on that.
     pub fn on_complete(&self, callback: impl FnOnce(Result<()>) + Send + 'static) -> Result<()> {
         let waiting = Arc::new(Mutex::new(Some(callback)));
         let notify = move |status| {
