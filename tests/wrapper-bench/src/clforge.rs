@@ -15,6 +15,14 @@ impl Saxpy {
         let kernel = queue.build(SAXPY)?.kernel("saxpy")?;
         Ok(Self { x: Buffer::zeroed(&queue, 1)?, y: Buffer::zeroed(&queue, 1)?, kernel, queue })
     }
+
+    /// Raw calls on the same objects. Where those lie in the driver's heap changes a launch's time.
+    pub fn as_raw(&self) -> raw::Saxpy {
+        // SAFETY: the buffers are never mapped, and their own queue zeroes them first.
+        let buffers = [&self.x, &self.y].map(|buffer| unsafe { buffer.as_cl() }.raw().cast());
+        let (device, kernel) = (self.queue.device().raw().cast(), self.kernel.as_cl().raw().cast());
+        raw::Saxpy { device, queue: self.queue(), kernel, buffers }
+    }
 }
 
 impl Binding for Saxpy {

@@ -51,10 +51,15 @@ fn batches(mut binding: impl Binding + 'static) -> Box<dyn FnMut() -> [Cost; 2]>
 }
 
 fn main() {
+    let raw = batches(raw::Saxpy::new());
+    #[cfg(feature = "clforge")]
+    let wrapper = clforge::Saxpy::new().expect("clforge");
     let mut bindings = [
-        ("raw FFI", batches(raw::Saxpy::new())),
+        ("raw FFI", raw),
         #[cfg(feature = "clforge")]
-        ("clforge", batches(clforge::Saxpy::new().expect("clforge"))),
+        ("raw FFI on clforge's objects", batches(wrapper.as_raw())),
+        #[cfg(feature = "clforge")]
+        ("clforge", batches(wrapper)),
         #[cfg(feature = "opencl3")]
         ("opencl3", batches(opencl3::Saxpy::new().expect("opencl3"))),
         #[cfg(feature = "ocl")]
