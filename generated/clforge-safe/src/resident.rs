@@ -14,13 +14,26 @@ pub fn stay_loaded() {
         fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void;
         fn dlerror() -> *mut c_char;
     }
-    let mut found = [std::ptr::null(); 4];
-    // SAFETY: `Dl_info` is four pointers, of which the first is the path. Nothing new is loaded. The reference is never
-    // given up, and an executable, which gives an error, needs none.
+    let object_at = |address| {
+        let mut found = [std::ptr::null(); 4];
+        // SAFETY: `Dl_info` is four pointers, which start with the path and the base.
+        (unsafe { dladdr(address, &mut found) } != 0).then_some((found[0], found[1]))
+    };
+    let Some(own) = object_at(stay_loaded as *const c_void) else { return };
+    // An executable needs nothing. Its path here is `argv[0]`, which `dlopen` would read even if it names a pipe.
+    #[cfg(not(target_vendor = "apple"))]
+    {
+        const AT_PHDR: usize = 3;
+        unsafe extern "C" {
+            safe fn getauxval(key: usize) -> *const c_void;
+        }
+        if object_at(getauxval(AT_PHDR)) == Some(own) {
+            return;
+        }
+    }
+    // SAFETY: the path is a C string, and nothing new is loaded. The reference is never given up.
     unsafe {
-        if dladdr(stay_loaded as *const c_void, &mut found) != 0
-            && dlopen(found[0], RTLD_LAZY | RTLD_NOLOAD).is_null()
-        {
+        if dlopen(own.0, RTLD_LAZY | RTLD_NOLOAD).is_null() {
             dlerror();
         }
     }

@@ -1,8 +1,10 @@
 //! The crate within a library that its host opens and closes.
 
 use std::fs;
+use std::io::Write;
+use std::os::unix::process::CommandExt;
 
-use clforge_test_support::{Driver, c_compiler, require, run};
+use clforge_test_support::{Driver, c_compiler, example, require, run};
 
 use crate::support::rustc;
 
@@ -36,4 +38,23 @@ fn it_stays_loaded_once_it_has_used_a_driver() {
     {
         assert_eq!(run(pocl.command(host.path()).args(words).current_dir(&folder)).stdout, fate);
     }
+}
+
+#[test]
+fn an_executable_does_not_read_the_file_that_it_is_named_after() {
+    let (pocl, saxpy) = (require!(Driver::Pocl.environment()), example("clforge", "saxpy"));
+    let (mut input, mut writer) = std::io::pipe().unwrap();
+    writer.write_all(b"unread").unwrap();
+    drop(writer);
+    let mut command = pocl.command(saxpy);
+    assert!(
+        command
+            .arg0("/dev/stdin")
+            .stdin(input.try_clone().unwrap())
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    assert_eq!(std::io::read_to_string(&mut input).unwrap(), "unread");
 }
