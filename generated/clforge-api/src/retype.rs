@@ -96,7 +96,7 @@ pub fn content(value: &Value, expected: Content) -> Typed {
         Content::List(of) | Content::Fixed(of, _) => list(&|item| element(item, of)),
         // A slot of a property list may hold more than its type can.
         Content::Terminated(of, _) => {
-            list(&|item| element(item, of).or(item.bits().map(Value::Unsigned)))
+            list(&|item| element(item, of).or(plain_bits(item).map(Value::Unsigned)))
         }
         Content::Text => match value {
             Value::Text(text) => Some(Value::Text(text.clone())),
@@ -112,8 +112,9 @@ fn properties(value: &Value, id: Id) -> Typed {
     let keys = &SCHEMA.groups[id as usize];
     let entry = |key: u64, value: &Value| {
         let typed = keys.content(key, Part::Value).filter(|content| *content != Content::Opaque);
+        let bits = if typed.is_some() { plain_bits(value) } else { value.bits() };
         let typed = typed.and_then(|expected| content(value, expected));
-        Some((Constant::new(keys, key), typed.or(value.bits().map(Value::Unsigned))?))
+        Some((Constant::new(keys, key), typed.or(bits.map(Value::Unsigned))?))
     };
     let entries: Option<Vec<_>> = match value {
         Value::Properties(old) => old.iter().map(|(key, value)| entry(key.bits(), value)).collect(),
@@ -135,8 +136,16 @@ pub fn boolean(truth: bool) -> Value<'static> {
     }
 }
 
+fn is_boolean(value: &Value) -> bool {
+    matches!(value, Value::Constant(given) if given.group().kind == GroupKind::Bool)
+}
+
+fn plain_bits(value: &Value) -> Option<u64> {
+    value.bits().filter(|_| !is_boolean(value))
+}
+
 pub fn element(value: &Value, expected: Element) -> Typed {
-    if matches!(value, Value::Constant(given) if given.group().kind == GroupKind::Bool)
+    if is_boolean(value)
         && !matches!(expected, Element::Group(id) if SCHEMA.groups[id as usize].kind == GroupKind::Bool)
     {
         return None;
@@ -183,7 +192,7 @@ fn text<'v>(value: &'v Value) -> Option<&'v str> {
 
 pub fn address(value: &Value) -> Option<u64> {
     let written = || u64::from_str_radix(text(value)?.strip_prefix("0x")?, 16).ok();
-    if *value == Value::Null { Some(0) } else { value.bits().or_else(written) }
+    if *value == Value::Null { Some(0) } else { plain_bits(value).or_else(written) }
 }
 
 pub fn unhex(value: &Value) -> Option<Bytes> {

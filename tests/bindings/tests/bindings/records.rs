@@ -94,6 +94,7 @@ fn json_that_does_not_fit_is_refused() {
         ("/args/flags", json!("CL_RGBA")),
         ("/args/flags", json!(true)),
         ("/args/size", json!(true)),
+        ("/args/errcode_ret", json!({"unread": true})),
         ("/args/errcode_ret", json!(1_u64 << 40)),
         ("/args/errcode_ret", json!(u64::MAX)),
         ("/args/context", json!([])),
