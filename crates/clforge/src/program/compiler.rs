@@ -91,7 +91,8 @@ impl Compiler {
     pub fn compile(&self, source: &str, headers: &[(&str, &str)]) -> Result<Compiled> {
         let names: Vec<&str> = headers.iter().map(|(name, _)| *name).collect();
         // On Oclgrind an empty one cannot be told from a binary.
-        let parse = |text: &str| self.parse(if text.is_empty() { "\n" } else { text });
+        let is_empty = |text: &str| text.trim_matches(['\u{feff}', '\0']).is_empty();
+        let parse = |text: &str| self.parse(if is_empty(text) { "\n" } else { text });
         let headers = headers.iter().map(|(_, text)| parse(text)).collect::<Result<Vec<_>>>()?;
         let program = self.parse(source)?;
         program.compile_program(&[], &with_signatures(&self.options)?, &headers, &names, None)?;
@@ -176,8 +177,9 @@ fn with_signatures(options: &str) -> Result<String> {
     Ok(format!("-cl-kernel-arg-info {options}").trim_end().to_owned())
 }
 
-/// Most drivers split options only at spaces.
+/// Most drivers split options only at spaces, and some crash on a backslash that continues a line.
 fn on_one_line(options: &str) -> String {
+    let options = options.replace("\\\r\n", " ").replace("\\\n", " ");
     let mut is_quoted = false;
     let plain = |letter: char| {
         is_quoted ^= letter == '"';

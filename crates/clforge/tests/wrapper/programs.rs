@@ -46,10 +46,10 @@ fn every_way_to_a_program_works_on_every_driver() {
 #[test]
 fn options_may_span_lines_a_header_may_be_empty_and_a_nul_hides_nothing() {
     everywhere(|queue, _| {
-        let compiler = Compiler::new(queue.context()).options("-DA=2\r\n-DB=3\t-DC=7");
+        let compiler = Compiler::new(queue.context()).options("-DA=2\r\n-DB=3\t-DC=7 \\\n-DD");
         let source =
             "#include \"none.h\"\nkernel void answer(global uint *out) { *out = A * B * C; }\0";
-        let part = compiler.compile(source, &[("none.h", "")])?;
+        let part = compiler.compile(source, &[("none.h", "\u{feff}")])?;
         assert_eq!(answer_of(&queue, &compiler.link(&[&part], "")?)?, 42);
         refused(compiler.build(&format!("\n/* \0 */ {ANSWER}")), &["NUL in line 2"]);
         Ok(())
