@@ -107,10 +107,10 @@ impl Compiler {
     #[doc(alias = "clLinkProgram")]
     pub fn link(&self, parts: &[&Compiled], options: &str) -> Result<Program> {
         let parts: Vec<cl::Program> = parts.iter().map(|part| part.0.clone()).collect();
-        let options = match quirks::links_without_signatures(&self.context) {
-            true => with_signatures(&on_one_line(options))?,
-            false => on_one_line(options),
-        };
+        let mut options = on_one_line(options);
+        if quirks::links_without_signatures(&self.context) {
+            options = with_signatures(&options)?;
+        }
         self.context.link_program(&[], &options, &parts, None).map(Program::from_cl)
     }
 
