@@ -16,7 +16,7 @@ impl Saxpy {
         Ok(Self { x: Buffer::zeroed(&queue, 1)?, y: Buffer::zeroed(&queue, 1)?, kernel, queue })
     }
 
-    /// Raw calls on the same objects. Where those lie in the driver's heap changes a launch's time.
+    /// Raw calls on the same objects. A launch's time differs by a few percent from one set of objects to another.
     pub fn as_raw(&self) -> raw::Saxpy {
         // SAFETY: the buffers are never mapped, and their own queue zeroes them first.
         let buffers = [&self.x, &self.y].map(|buffer| unsafe { buffer.as_cl() }.raw().cast());
