@@ -27,7 +27,8 @@ pub fn devices() -> Result<Vec<Device>> {
 }
 
 /// The device that `CLFORGE_DEVICE` [selects](find_device). Where that is unset or empty, it is the
-/// first GPU, else the first accelerator, else the first device.
+/// first GPU, else the first accelerator, else the first device. One that claims several types, as
+/// a simulator does, comes last.
 ///
 /// # Errors
 /// If there is no such device. The error lists those that there are.
@@ -40,7 +41,8 @@ pub fn default_device() -> Result<Device> {
     let all = candidates()?;
     let available = all.iter().filter(|it| it.device.info(DeviceInfo::AVAILABLE).unwrap_or(false));
     let rank = |it: &&Candidate| TYPES.iter().take_while(|(_, wanted)| !it.is(*wanted)).count();
-    let best = available.min_by_key(rank).map(|best| best.device.clone());
+    let best = available.min_by_key(|it| (it.claims_several_types(), rank(it)));
+    let best = best.map(|best| best.device.clone());
     best.ok_or_else(|| not_found("no OpenCL device is available", &all))
 }
 
@@ -48,7 +50,7 @@ pub fn default_device() -> Result<Device> {
 ///
 /// | Selector | Means |
 /// |---|---|
-/// | `gpu`, `cpu`, `accelerator` | A device of that type |
+/// | `gpu`, `cpu`, `accelerator` | A device of that type, and of no other if there is one |
 /// | `1:0` | Device 0 of platform 1, as `clforge info -l` numbers them |
 /// | `nvidia` | A device with this text in its name, or in its platform's |
 ///
@@ -92,7 +94,8 @@ fn first_match(all: &[Candidate], selector: &str) -> Option<Device> {
         (_, Some((_, wanted))) => it.is(*wanted),
         _ => it.names().iter().any(|name| name.to_lowercase().contains(&text)),
     };
-    all.iter().find(matches).map(|found| found.device.clone())
+    let is_last_resort = |it: &&Candidate| wanted.is_some() && it.claims_several_types();
+    all.iter().filter(matches).min_by_key(is_last_resort).map(|found| found.device.clone())
 }
 
 struct Candidate {
@@ -104,6 +107,11 @@ struct Candidate {
 impl Candidate {
     fn is(&self, wanted: DeviceType) -> bool {
         self.device.info(DeviceInfo::TYPE).is_ok_and(|actual| actual.contains(wanted))
+    }
+
+    /// Oclgrind claims them all.
+    fn claims_several_types(&self) -> bool {
+        TYPES.iter().filter(|(_, wanted)| self.is(*wanted)).count() > 1
     }
 
     fn names(&self) -> [String; 2] {

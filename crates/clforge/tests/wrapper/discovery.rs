@@ -79,6 +79,22 @@ fn the_variable_chooses_the_device() {
     }
 }
 
+/// Oclgrind says that it is a GPU, an accelerator and a CPU.
+#[test]
+fn a_simulator_comes_last() {
+    let drivers = [require!(Driver::Oclgrind.library()), require!(Driver::Pocl.library())];
+    if !is_child() {
+        rerun(&Environment::with_drivers(&drivers));
+        return;
+    }
+    let simulator = clforge::find_device("oclgrind").unwrap();
+    let real = clforge::find_device("portable").unwrap();
+    assert_eq!(clforge::devices().unwrap(), [simulator.clone(), real.clone()]);
+    assert_eq!(clforge::default_device().unwrap(), real);
+    assert_eq!(clforge::find_device("cpu").unwrap(), real);
+    assert_eq!(clforge::find_device("gpu").unwrap(), simulator);
+}
+
 /// As a user's tests do. PoCL starts its devices within the first such call.
 #[test]
 fn threads_may_be_the_first_to_look_for_devices_together() {
