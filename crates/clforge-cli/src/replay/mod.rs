@@ -155,7 +155,9 @@ pub fn extract(options: &ExtractOptions) -> Result<ExitCode> {
     let chosen = clforge_replay::Options { inputs_only, ..common.options()? };
     crash::name_the_call(match inputs_only {
         true => "; choose an earlier launch",
-        false => "; with --inputs-only neither the launch nor anything after it runs",
+        false => {
+            "; if the launch or a later call is the cause, --inputs-only avoids it, else try another device"
+        }
     });
     let kernel = clforge_replay::extract(process, launch, output, &chosen, &report::warning)
         .inspect_err(list_obstacles)?;
