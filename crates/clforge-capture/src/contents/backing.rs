@@ -21,13 +21,14 @@ impl Call {
         }
         let mut changed = Vec::new();
         for start in &state.objects.backing {
-            let Some(allocation) = state.objects.allocations.get_mut(start) else { continue };
+            let Some(allocation) = state.objects.allocations.get(start) else { continue };
             if !state.pending.filling([&allocation.whole]).is_empty() {
                 continue;
             }
             let data = self.take(&mut state.store, &allocation.whole);
-            if data != allocation.known {
-                allocation.known.clone_from(&data);
+            let before = state.objects.known.remove(start);
+            state.objects.known.extend(data.clone().map(|data| (*start, data)));
+            if data != before {
                 changed.push(Span { data, ..allocation.whole });
             }
         }

@@ -37,6 +37,8 @@ pub(super) struct Objects {
     pub fine_grained: BTreeSet<usize>,
     /// Those of them in which a buffer lies, through which any kernel might reach them.
     pub backing: BTreeSet<usize>,
+    /// All that an allocation holds, as far as the notes so far tell.
+    pub known: BTreeMap<usize, Data>,
     /// The host memory of the objects that have a destructor callback.
     pub lent: BTreeMap<usize, Span>,
     pub kernels: BTreeMap<usize, Kernel>,
@@ -64,8 +66,6 @@ impl Image {
 pub(super) struct Allocation {
     pub whole: Span,
     pub sharing: Sharing,
-    /// All that it holds, as far as the notes so far tell.
-    pub known: Option<Data>,
 }
 
 #[derive(Clone, Default)]
@@ -81,15 +81,34 @@ pub(super) struct Mapping {
 }
 
 impl Objects {
-    pub fn allocation(&mut self, address: usize) -> Option<&mut Allocation> {
-        let (_, allocation) = self.allocations.range_mut(..=address).next_back()?;
+    pub fn allocation(&self, address: usize) -> Option<&Allocation> {
+        let (_, allocation) = self.allocations.range(..=address).next_back()?;
         allocation.whole.bounds().contains(&address).then_some(allocation)
+    }
+
+    /// For an allocation that may change.
+    pub fn take_known(&mut self, address: usize) -> Option<Data> {
+        let start = self.allocation(address)?.whole.address;
+        self.known.remove(&start)
     }
 
     pub fn free(&mut self, address: usize) -> Option<Allocation> {
         self.fine_grained.remove(&address);
         self.backing.remove(&address);
+        self.known.remove(&address);
         self.allocations.remove(&address)
+    }
+
+    fn insert(&mut self, allocation: Allocation) {
+        let bounds = allocation.whole.bounds();
+        self.free(bounds.start);
+        // A stored pointer may now lead here with the same bytes, and replay must move it anew.
+        self.known.clear();
+        // What was there before may have been freed while it was mapped.
+        let stale = self.mappings.range((bounds.start, 0)..(bounds.end, 0)).map(|(key, _)| *key);
+        Vec::from_iter(stale).iter().for_each(|key| _ = self.mappings.remove(key));
+        self.fine_grained.extend((allocation.sharing == Sharing::Always).then_some(bounds.start));
+        self.allocations.insert(bounds.start, allocation);
     }
 
     /// The fine-grained allocations that a launch may use. Without a kernel it is that of a command buffer.
@@ -162,14 +181,11 @@ impl Call {
         let Some(state) = self.contents() else { return };
         let Some(whole) = span(pointer, Layout::linear(0, size)) else { return };
         let state = &mut *state.lock();
-        state.objects.free(pointer.addr());
         if sharing == Sharing::Always {
-            state.objects.fine_grained.insert(pointer.addr());
             let fresh = Span { data: self.take(&mut state.store, &whole), ..whole };
             self.note_contents(&Note::After(state.next_serial(), vec![fresh]));
         }
-        let allocation = Allocation { whole, sharing, known: None };
-        state.objects.allocations.insert(pointer.addr(), allocation);
+        state.objects.insert(Allocation { whole, sharing });
     }
 
     #[inline(always)]
@@ -203,8 +219,8 @@ impl Call {
         let Some(state) = self.contents().filter(|_| !spans.is_empty()) else { return };
         let state = &mut *state.lock();
         for span in &mut spans {
+            state.objects.take_known(span.address);
             if let Some(allocation) = state.objects.allocation(span.address) {
-                allocation.known = None;
                 let start = allocation.whole.address;
                 state.objects.backing.extend(state.objects.fine_grained.get(&start));
             }
@@ -261,7 +277,7 @@ impl Call {
 
 impl Objects {
     /// Whether the host may read a span now.
-    pub fn can_reach(&mut self, span: &Span) -> bool {
+    pub fn can_reach(&self, span: &Span) -> bool {
         match self.allocation(span.address).map(|it| (it.sharing, it.whole.bounds())) {
             None | Some((Sharing::Always, _)) => true,
             Some((Sharing::WhileMapped, whole)) => {

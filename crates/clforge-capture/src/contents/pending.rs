@@ -235,7 +235,7 @@ impl Call {
                 if pending.is_awaited
                     && let Some(allocation) = state.objects.allocation(span.address)
                 {
-                    allocation.known = Some(data.clone());
+                    state.objects.known.insert(allocation.whole.address, data.clone());
                 }
                 outputs.push((position, data));
             }

@@ -80,9 +80,7 @@ impl Work {
         if objects.mappings[&key].is_empty() {
             objects.mappings.remove(&key);
         }
-        if let Some(allocation) = objects.allocation(span.address) {
-            allocation.known = None;
-        }
+        objects.take_known(span.address);
         self.withdrawn.push(span.clone());
         if is_writable {
             self.inputs.push(self.spans.len());
@@ -116,7 +114,7 @@ impl Work {
         let is_wanted =
             flags != CL_MAP_WRITE_INVALIDATE_REGION || !state.objects.allocations.is_empty();
         // The host writes fine-grained memory unseen, and its map brings nothing that was not there.
-        let is_fine = |it: &mut Allocation| object.is_null() && it.sharing == Sharing::Always;
+        let is_fine = |it: &Allocation| object.is_null() && it.sharing == Sharing::Always;
         let is_output = is_wanted && !state.objects.allocation(span.address).is_some_and(is_fine);
         self.serial = state.next_serial();
         self.spans = vec![Span { is_output, ..span }];
@@ -146,9 +144,7 @@ impl Work {
     fn reachable(&self, call: &mut Call, pointer: *const c_void, extent: Extent) -> Option<Span> {
         let span = span(pointer, self.layout(call, extent))?;
         let objects = &mut self.state.lock().objects;
-        if let Some(allocation) = objects.allocation(span.address) {
-            allocation.known = None;
-        }
+        objects.take_known(span.address);
         objects.can_reach(&span).then_some(span)
     }
 
@@ -182,8 +178,8 @@ impl Work {
             if !running.iter().any(|filled| filled.overlaps(span)) {
                 span.data = call.take(&mut state.store, span);
             }
-            let allocation = state.objects.allocation(span.address).filter(|_| self.is_launch);
-            if allocation.and_then(|allocation| allocation.known.take()) != span.data {
+            let known = self.is_launch.then(|| state.objects.take_known(span.address));
+            if known.flatten() != span.data {
                 noted[position].data.clone_from(&span.data);
             }
         }

@@ -207,6 +207,28 @@ fn fine_grained_memory_is_a_result_only_of_the_launches_that_reach_it() {
     check(SHARED, &[Driver::Intel], &scenarios);
 }
 
+fn check_over_a_pool(scenario: &str, summary: &str) {
+    let layer = require!(compile_layer(include_str!("programs/pooling_layer.c")));
+    let bench = require!(bench(Driver::Pocl, SHARED)).with("OPENCL_LAYERS", layer.path());
+    bench.record(&["--contents", "--attach", "preload"], &[scenario]);
+    assert_ends(&verify_on(&bench, &require!(Driver::Pocl.environment()), &[]), 0, &[summary]);
+}
+
+#[test]
+fn host_memory_may_start_where_svm_ends() {
+    check_over_a_pool("host_memory_after_svm", "results 1, bytes 200000\n");
+}
+
+#[test]
+fn a_stored_pointer_follows_new_svm_at_its_old_address() {
+    check_over_a_pool("same_pointer_to_new_svm", "verified: results 16,");
+}
+
+#[test]
+fn a_mapping_ends_with_its_svm() {
+    check_over_a_pool("svm_freed_while_mapped", "verified: results 2,");
+}
+
 #[test]
 fn svm_at_the_address_of_an_old_handle() {
     let layer = require!(compile_layer(include_str!("programs/reusing_layer.c")));

@@ -79,11 +79,14 @@ impl Book<'_> {
             _ => None,
         };
         let size = size.map(|size| size as usize);
-        if let Some(place) = self.shared(address, size.unwrap_or(0)) {
+        let is_its_own = |span: &&Span| span.address == address && has_extent(call, length, span);
+        let span = call.spans.iter().find(is_its_own);
+        // Only the extent tells host memory from a pointer just past an allocation.
+        let extent = size.or(span.map(|span| span.layout.bounds().end));
+        if let Some(place) = self.shared(address, extent.unwrap_or(0)) {
             return place.map(Arg::Pointer);
         }
-        let is_its_own = |span: &&Span| span.address == address && has_extent(call, length, span);
-        match call.spans.iter().find(is_its_own) {
+        match span {
             _ if space == Space::Shared => Err(outside_allocations()),
             Some(span) => self.place(call, object, span).map(Arg::Pointer),
             // The driver has nothing to read or write there.

@@ -322,3 +322,46 @@ SCENARIO(beside_a_late_fill) {
     CHECK(fine[1] == 11 && fine[1000] == 9);
     OK(clSetUserEventStatus(unrelated, CL_COMPLETE));
 }
+
+/* The next three run over pooling_layer.c. */
+enum { POOLED = 4096 };
+
+SCENARIO(host_memory_after_svm) {
+    open_queue();
+    int *host = (int *)((char *)clSVMAlloc(context, CL_MEM_READ_WRITE, POOLED, 0) + POOLED);
+    size_t corner[3] = {0}, box[3] = {16, 2, 1};
+    for (int index = 0; index < 8; index++) host[index] = 70 + index;
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    OK(clEnqueueWriteBufferRect(queue, memory, CL_TRUE, corner, corner, box, 0, 0, 0, 0, host, 0, NULL, NULL));
+    CHECK(read_all(memory)[7] == 77);
+}
+
+/* The table's bytes stay the same, while in a replay its target moves. */
+SCENARIO(same_pointer_to_new_svm) {
+    build("kernel void bump(global ulong *table) { ++*(global int *)*table; }");
+    cl_svm_mem_flags fine = CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER;
+    int **table = clSVMAlloc(context, fine, sizeof *table, 0);
+    OK(clSetKernelArgSVMPointer(kernel = named("bump"), 0, table));
+    for (int round = 0; round < 8; round++) {
+        CHECK(*table = clSVMAlloc(context, fine, POOLED, 0));
+        **table = round;
+        OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof *table, table));
+        OK(clEnqueueTask(queue, kernel, 0, NULL, NULL) || clFinish(queue));
+        CHECK(**table == round + 1);
+        clSVMFree(context, *table);
+        CHECK(clSVMAlloc(context, CL_MEM_READ_WRITE, POOLED - 4, 0));
+    }
+}
+
+/* The second allocation is never mapped, so its fill has no result. */
+SCENARIO(svm_freed_while_mapped) {
+    open_queue();
+    int *first = clSVMAlloc(context, CL_MEM_READ_WRITE, POOLED, 0), nine = 9, seen;
+    OK(clEnqueueSVMMemFill(queue, first, &nine, 4, POOLED, 0, NULL, NULL));
+    OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ, first, POOLED, 0, NULL, NULL));
+    clSVMFree(context, first);
+    int *second = clSVMAlloc(context, CL_MEM_READ_WRITE, POOLED, 0);
+    OK(clEnqueueSVMMemFill(queue, second, &nine, 4, POOLED, 0, NULL, NULL));
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, &seen, second, 4, 0, NULL, NULL));
+    CHECK(second == first && seen == 9);
+}
