@@ -7,6 +7,8 @@ use std::ffi::{CStr, c_void};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
+use clforge_trace::format::Lack;
+
 use crate::attach;
 use crate::process::Process;
 use crate::settings::{self, Filter};
@@ -154,9 +156,10 @@ impl Api {
     pub(crate) fn wrap(&'static self, command: usize, function: *mut c_void) -> *mut c_void {
         self.entry(command, function).unwrap_or_else(|| {
             let name = self.name(command);
-            Process::current(self).notice(format!(
-                "some calls of {name} were not recorded: too many libraries provide it"
-            ));
+            Process::current(self).notice(
+                Lack::Calls,
+                format!("some calls of {name} were not recorded: too many libraries provide it"),
+            );
             function
         })
     }

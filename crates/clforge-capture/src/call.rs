@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::ptr::NonNull;
 
-use clforge_trace::format::tag;
+use clforge_trace::format::{Lack, tag};
 use clforge_trace::hint::{rarely, usually};
 use clforge_trace::write::{Clock, Pace};
 
@@ -216,9 +216,10 @@ impl Call {
         let address: *mut c_void = unsafe { std::mem::transmute_copy(&function?) };
         let Some(route) = routes.claim(0, address) else {
             let name = self.process().api.name(callback.command.into());
-            self.process().notice(format!(
-                "only the first 64 functions given to {name} have their calls recorded"
-            ));
+            self.process().notice(
+                Lack::Calls,
+                format!("only the first 64 functions given to {name} have their calls recorded"),
+            );
             return function;
         };
         // SAFETY: the caller vouches for the type.

@@ -4,7 +4,7 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use clforge_sys::*;
-use clforge_trace::format::{note, tag};
+use clforge_trace::format::{Lack, note, tag};
 
 use crate::label::{read_list, read_list_within};
 use crate::memory::MAX_BYTES;
@@ -130,10 +130,9 @@ impl Call {
         // SAFETY: the driver has just named it.
         let name = devices.first().filter(|_| il_bytes > 0).and_then(|it| unsafe { name_of(*it) });
         if name.as_ref().is_some_and(binaries_freeze_constants) {
-            self.process().notice(
-                "programs made from IL have no binaries: asking PoCL for those could change a later build"
-                    .to_owned(),
-            );
+            let why = "asking PoCL for those could change a later build";
+            self.process()
+                .notice(Lack::Details, format!("programs made from IL have no binaries: {why}"));
             return None;
         }
         let sizes: Vec<usize> = read_list(ask(CL_PROGRAM_BINARY_SIZES))?;

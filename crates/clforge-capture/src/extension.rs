@@ -7,6 +7,7 @@ use clforge_sys::{
     CL_DEVICE_EXTENSIONS_WITH_VERSION, CL_DEVICE_TYPE_ALL, CL_SUCCESS, cl_device_id,
     cl_name_version, cl_platform_id,
 };
+use clforge_trace::format::Lack;
 
 use crate::label::read_list;
 use crate::{Call, Revision, attach};
@@ -29,10 +30,10 @@ impl Call {
         // SAFETY: the caller vouches for it.
         let name = unsafe { CStr::from_ptr(name) };
         let untouched = |why: &str| {
-            process.notice(format!(
-                "calls of {} were not decoded or recorded: {why}",
-                name.to_string_lossy()
-            ));
+            process.notice(
+                Lack::Calls,
+                format!("calls of {} were not decoded or recorded: {why}", name.to_string_lossy()),
+            );
             function
         };
         let Some(command) = process.api.commands.iter().position(|command| command.name == name)

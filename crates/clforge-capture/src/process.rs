@@ -9,7 +9,7 @@ use std::path::Path;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use clforge_trace::contents;
-use clforge_trace::format::{self, DEVICE_STREAM};
+use clforge_trace::format::{self, DEVICE_STREAM, Lack};
 use clforge_trace::write::{Clock, Mutex, Stream, TraceFile, Undisturbed, Uninterrupted};
 
 use crate::attach::bypass;
@@ -101,11 +101,11 @@ impl Process {
     }
 
     /// Says in the trace, once, what it lacks.
-    pub fn notice(&self, text: String) {
+    pub fn notice(&self, lack: Lack, text: String) {
         if let Some(file) = self.file
             && self.notices.lock().insert(text.clone())
         {
-            file.notice(&text);
+            file.notice(lack, &text);
         }
     }
 }
@@ -183,7 +183,7 @@ extern "C" fn at_exit() {
     if let Some(file) = Process::started().and_then(|process| process.file) {
         let _undisturbed = Undisturbed::new();
         if bypass::is_possible() {
-            file.notice(bypass::NOTICE);
+            file.notice(Lack::Calls, bypass::NOTICE);
         }
         file.note_exit();
     }

@@ -8,6 +8,7 @@ use std::ffi::c_void;
 use std::ptr::{NonNull, null};
 use std::sync::atomic::{AtomicU32, Ordering, compiler_fence};
 
+use clforge_trace::format::Lack;
 use clforge_trace::write::{Stream, Undisturbed, Uninterrupted};
 
 use crate::ending::Ending;
@@ -88,6 +89,7 @@ impl Thread {
         self.is_stranded = self.passed_at != Some(stream.last_ticks());
         if let Some(file) = self.process.file.filter(|_| !self.is_stranded) {
             file.notice(
+                Lack::Calls,
                 "a call never returned, as after longjmp or exit in a signal handler, \
                  and later calls of its thread were not recorded",
             );
@@ -124,6 +126,7 @@ fn start(api: &'static Api) -> Option<NonNull<Thread>> {
     let process = Process::current(api);
     let Some(key) = key() else {
         process.notice(
+            Lack::Calls,
             "some calls were not recorded: the program has used up its pthread keys".to_owned(),
         );
         return None;

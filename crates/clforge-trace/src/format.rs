@@ -64,8 +64,14 @@ pub mod block {
     pub const NOTICE: u16 = 5;
 }
 
-/// How the one notice begins that is not about missing calls. Readers go by it, so it must not change.
-pub const UNTIMED_NOTICE: &str = "some commands were not timed";
+/// What a notice says that the trace lacks. The value is its block's flags.
+#[derive(Clone, Copy, Debug)]
+#[repr(u16)]
+pub enum Lack {
+    Calls = 0,
+    /// Such as device times or binaries. No call is missing.
+    Details = 1,
+}
 
 /// Flags of a block of records, or of a slot.
 pub mod flag {

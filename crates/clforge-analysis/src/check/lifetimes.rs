@@ -6,7 +6,6 @@ use std::rc::Rc;
 use clforge_api::Status;
 use clforge_api::schema::{Role, Schema};
 use clforge_trace::Process;
-use clforge_trace::format::UNTIMED_NOTICE;
 
 use super::FindingKind::{DoubleRelease, Leak, NeverUnmapped, UnsetArguments, UseAfterRelease};
 use super::Skip;
@@ -29,9 +28,7 @@ pub struct Lifetimes<'t> {
 
 impl<'t> Lifetimes<'t> {
     pub fn new(process: &'t Process, is_whole: bool) -> Self {
-        let lacks_only_times =
-            process.warnings().iter().all(|it| it.message.starts_with(UNTIMED_NOTICE));
-        let sees_all = is_whole && lacks_only_times;
+        let sees_all = is_whole && !process.lacks_calls();
         Self { schema: process.schema(), is_whole, sees_all, has_exited: process.has_exited() }
     }
 

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use clforge_trace::format::Lack;
 use clforge_trace::write::Undisturbed;
 
 use super::search::{Needs, is_preloaded, loads_no_driver};
@@ -32,8 +33,10 @@ pub fn resolve(api: &'static Api, wanted: u16, object: *const c_void) -> Option<
     let found = found.or_else(|| from_driver(api, wanted, object));
     if found.is_none() {
         let name = api.name(wanted.into());
-        Process::current(api)
-            .notice(format!("calls of {name} failed unrecorded: no real loader has it"));
+        Process::current(api).notice(
+            Lack::Calls,
+            format!("calls of {name} failed unrecorded: no real loader has it"),
+        );
     }
     found
 }

@@ -1,6 +1,6 @@
 //! Commands that would keep a context's destructor callback waiting go untimed.
 
-use clforge_trace::format::UNTIMED_NOTICE;
+use clforge_trace::format::Lack;
 
 use super::{Extent, Timing};
 use crate::Call;
@@ -12,7 +12,7 @@ impl Call {
         timing.each_busy_queue(|queue| {
             if timing.give_up(queue, owner) {
                 let why = "they had not ended when a context with a destructor callback, or its queue, was released";
-                self.process().notice(format!("{UNTIMED_NOTICE}: {why}"));
+                self.process().notice(Lack::Details, format!("some commands were not timed: {why}"));
             }
         });
     }

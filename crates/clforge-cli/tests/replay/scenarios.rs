@@ -1,6 +1,8 @@
 //! Each kind of work replays, on the driver that recorded it and on others.
 
-use clforge_test_support::{Driver, Environment, Missing, Program, cdylib, require, run};
+use clforge_test_support::{
+    Driver, Environment, Missing, Program, cdylib, require, run, run_unchecked,
+};
 
 use crate::harness::{Bench, CLFORGE, assert_has, compile_library};
 use crate::{
@@ -293,6 +295,12 @@ fn storing_binaries_does_not_freeze_a_specialization_constant() {
     let output = bench.record(&["--binaries"], &["spir_v_rebuilt"]);
     assert_has(&output.stdout, &["= 88"]);
     assert_has(&output.stderr, &["programs made from IL have no binaries"]);
+    // No call is missing, so no check may be skipped.
+    let checked = run_unchecked(&mut crate::clforge(&bench, &bench.environment, "check"));
+    assert!(
+        checked.stdout.contains("leak") && !checked.stdout.contains("not recorded"),
+        "{checked}"
+    );
 }
 
 #[test]

@@ -9,8 +9,8 @@ use std::sync::atomic::Ordering;
 use super::ErrorKind;
 use super::source::{Source, read_at};
 use crate::format::{
-    self, Anchor, BLOCK_MAGIC, BlockHeader, FILE_MAGIC, HEADER_BYTES, PROLOGUE_BYTES, Prologue,
-    block, flag,
+    self, Anchor, BLOCK_MAGIC, BlockHeader, FILE_MAGIC, HEADER_BYTES, Lack, PROLOGUE_BYTES,
+    Prologue, block, flag,
 };
 
 #[derive(Debug, Default)]
@@ -24,6 +24,8 @@ pub(super) struct Index {
     pub has_holes: bool,
     /// What the tracer said that the file lacks.
     pub notices: Vec<String>,
+    /// One of them is about calls.
+    pub lacks_calls: bool,
     slots: Vec<Block>,
     /// Where the next block starts.
     scanned: u64,
@@ -190,6 +192,7 @@ impl Index {
                         let text = String::from_utf8_lossy(&text).into_owned();
                         source.warn(None, &text);
                         self.notices.push(text);
+                        self.lacks_calls |= header.flags & Lack::Details as u16 == 0;
                     }
                 }
                 _ => {}

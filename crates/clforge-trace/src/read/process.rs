@@ -145,6 +145,12 @@ impl Process {
             || self.warnings().iter().any(|warning| !self.notices().contains(&warning.message))
     }
 
+    /// Whether it is damaged, or the tracer has told of calls that it could not record.
+    #[doc(hidden)]
+    pub fn lacks_calls(&self) -> bool {
+        self.index.lacks_calls || self.is_damaged()
+    }
+
     /// An entry of its process block, which `docs/trace-format.md` lists.
     #[doc(hidden)]
     pub fn fact(&self, key: &str) -> Option<&str> {

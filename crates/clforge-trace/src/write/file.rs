@@ -12,8 +12,8 @@ use super::mutex::{Guard, Mutex};
 use super::slot::{LARGE_SLOT, Mapping, SMALL_SLOT, Slot};
 use super::tail::{Tail, ZEROES};
 use crate::format::{
-    self, Anchor, BlockHeader, HEADER_BYTES, PROCESS_EXTENSION, PROLOGUE_BYTES, Prologue, block,
-    flag,
+    self, Anchor, BlockHeader, HEADER_BYTES, Lack, PROCESS_EXTENSION, PROLOGUE_BYTES, Prologue,
+    block, flag,
 };
 
 pub struct TraceFile {
@@ -101,9 +101,9 @@ impl TraceFile {
     }
 
     /// Stores a sentence that readers show as a warning.
-    pub fn notice(&self, text: &str) {
+    pub fn notice(&self, lack: Lack, text: &str) {
         self.write_block(
-            BlockHeader { kind: block::NOTICE, ..BlockHeader::default() },
+            BlockHeader { kind: block::NOTICE, flags: lack as u16, ..BlockHeader::default() },
             text.as_bytes(),
         );
     }
