@@ -148,16 +148,6 @@ impl Queue {
         Ok(result)
     }
 
-    /// The same for a transfer of borrowed memory, which must not fail before then either.
-    pub(crate) fn lending(&self, call: impl FnOnce(&cl::CommandQueue) -> Result<()>) -> Result<()> {
-        call(self.as_cl())?;
-        if quirks::returns_early(self.device()) {
-            let end = self.marker().unwrap_or_else(|error| ended::give_up(&error));
-            ended::wait_for(&end)?;
-        }
-        Ok(())
-    }
-
     /// Cheaper than `==`, which also holds for one handle that was taken twice.
     #[inline]
     pub(crate) fn is_clone_of(&self, other: &Self) -> bool {

@@ -31,6 +31,8 @@ mod driver;
 #[doc(hidden)]
 pub mod dynamic;
 mod encode;
+#[doc(hidden)]
+pub mod ended;
 #[cfg(feature = "dynamic")]
 mod entries;
 mod error;

@@ -96,20 +96,18 @@ impl<T: Pod> Buffer<T> {
             return Ok(());
         };
         let _lock = self.part_lock.for_command();
-        self.queue.lending(|queue| {
-            queue.read_buffer_rect(
-                &self.mem,
-                own.origin,
-                host.origin,
-                own.region,
-                own.row,
-                own.slice,
-                host.row,
-                host.slice,
-                cast_slice_mut(to),
-                NoEvent::NOW,
-            )
-        })
+        self.queue.as_cl().read_buffer_rect(
+            &self.mem,
+            own.origin,
+            host.origin,
+            own.region,
+            own.row,
+            own.slice,
+            host.row,
+            host.slice,
+            cast_slice_mut(to),
+            NoEvent::NOW,
+        )
     }
 
     /// Copies the box `from_rect` of `from` to the box `rect`. It may wait for the queue.
@@ -118,20 +116,18 @@ impl<T: Pod> Buffer<T> {
             return Ok(());
         };
         let _lock = self.part_lock.for_command();
-        self.queue.lending(|queue| {
-            queue.write_buffer_rect(
-                &self.mem,
-                own.origin,
-                host.origin,
-                own.region,
-                own.row,
-                own.slice,
-                host.row,
-                host.slice,
-                cast_slice(from),
-                NoEvent::NOW,
-            )
-        })
+        self.queue.as_cl().write_buffer_rect(
+            &self.mem,
+            own.origin,
+            host.origin,
+            own.region,
+            own.row,
+            own.slice,
+            host.row,
+            host.slice,
+            cast_slice(from),
+            NoEvent::NOW,
+        )
     }
 
     /// Copies the box `from_rect` of `from` to the box `rect`. It does not block.

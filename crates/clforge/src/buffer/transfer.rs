@@ -25,7 +25,7 @@ impl<T: Pod> Buffer<T> {
         }
         let to = cast_slice_mut(to);
         let _lock = self.part_lock.for_command();
-        self.queue.lending(|queue| queue.read_buffer(&self.mem, offset, to, NoEvent::NOW))
+        self.queue.as_cl().read_buffer(&self.mem, offset, to, NoEvent::NOW)
     }
 
     /// Copies `from` to the elements from `offset` on. It may wait for the queue.
@@ -36,7 +36,7 @@ impl<T: Pod> Buffer<T> {
         }
         let from = cast_slice(from);
         let _lock = self.part_lock.for_command();
-        self.queue.lending(|queue| queue.write_buffer(&self.mem, offset, from, NoEvent::NOW))
+        self.queue.as_cl().write_buffer(&self.mem, offset, from, NoEvent::NOW)
     }
 
     /// Like [`read`](Self::read), but does not block. [`scope`](crate::scope) serves slices.

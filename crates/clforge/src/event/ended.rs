@@ -1,11 +1,9 @@
 //! Being sure that a command has let go of its memory, which a failed wait does not prove.
 
 use std::mem::ManuallyDrop;
-use std::time::Duration;
-use std::{process, thread};
 
 use super::Event;
-use crate::{Error, Result};
+use crate::Result;
 
 /// Whether the command has completed or failed.
 pub fn has_ended(event: &Event) -> bool {
@@ -18,23 +16,11 @@ pub fn dropping<Outcome>(value: impl Send + 'static) -> impl FnOnce(Outcome) + S
     move |_| drop(ManuallyDrop::into_inner(held))
 }
 
-/// Aborts if the driver can neither wait nor tell, since borrowed memory cannot be leaked instead.
 pub fn block_until(event: &Event) {
-    while event.wait().is_err() {
-        match event.status() {
-            Ok(status) if status.raw() <= 0 => return,
-            Ok(_) => thread::sleep(Duration::from_millis(1)),
-            Err(error) => give_up(&error),
-        }
-    }
+    clforge_safe::ended::block_until(event.as_cl());
 }
 
 /// A wait that returns its error only once the command has ended.
 pub fn wait_for(event: &Event) -> Result<()> {
     event.wait().inspect_err(|_| block_until(event))
-}
-
-pub fn give_up(error: &Error) -> ! {
-    eprintln!("clforge: cannot tell whether a command still uses memory: {error}");
-    process::abort()
 }

@@ -186,7 +186,7 @@ impl<P: Pod> Image<P> {
             return Ok(());
         }
         let to = cast_slice_mut(to);
-        self.queue.lending(|it| it.read_image(&self.mem, origin, region, 0, 0, to, NoEvent::NOW))
+        self.queue.as_cl().read_image(&self.mem, origin, region, 0, 0, to, NoEvent::NOW)
     }
 
     /// Copies `from`, which has just its pixels, to the box of `size` at `origin`. It may wait for
@@ -197,7 +197,7 @@ impl<P: Pod> Image<P> {
             return Ok(());
         }
         let from = cast_slice(from);
-        self.queue.lending(|it| it.write_image(&self.mem, origin, region, 0, 0, from, NoEvent::NOW))
+        self.queue.as_cl().write_image(&self.mem, origin, region, 0, 0, from, NoEvent::NOW)
     }
 
     fn place(&self, origin: Dims, size: Dims, pixels: Option<usize>) -> Result<[[usize; 3]; 2]> {

@@ -154,13 +154,15 @@ impl<T: Pod> Svm<T> {
         if size == 0 {
             return Ok(());
         }
-        // SAFETY: the caller vouches for the memory, and the copy blocks.
-        self.queue.lending(|queue| unsafe {
+        let queue = self.queue.as_cl();
+        // SAFETY: the caller vouches for the memory, and the copy has ended when this function does.
+        unsafe {
             match self.kind.is_usm() {
                 true => queue.enqueue_memcpy_intel(true, to, from, size, NoEvent::NOW),
                 false => queue.enqueue_svm_memcpy(true, to, from, size, NoEvent::NOW),
             }
-        })
+        }?;
+        clforge_safe::ended::after_blocking_transfer(queue)
     }
 
     /// Waits for the queue, and shows `range` as a slice.

@@ -110,7 +110,8 @@ fn on_rusticl_each_blocking_call_also_waits_for_a_marker() {
         buffer.read_rect(one, &mut host, one).map(|()| waited("read_rect"))?;
         buffer.write_rect(one, &host, one).map(|()| waited("write_rect"))?;
         buffer.map(..).map(|_| waited("map"))?;
-        buffer.into_cl().map(|_| waited("into_cl"))?;
+        let mem = buffer.into_cl().inspect(|_| waited("into_cl"))?;
+        queue.as_cl().read_buffer(&mem, 0, &mut [0; 4], NOW).map(|()| waited("a read in `cl`"))?;
         as_square(mock, ChannelType::UNORM_INT8, 4);
         let image = square(&queue).inspect(|_| waited("a new image"))?;
         image.read(0, 1, &mut host).map(|()| waited("an image's read"))?;

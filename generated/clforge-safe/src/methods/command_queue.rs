@@ -127,8 +127,11 @@ impl CommandQueue {
         ptr: &mut [u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: the call returns only when the command is done with the slice.
-        unsafe { self.enqueue_read_buffer(buffer, true, offset, ptr, wait) }
+        // SAFETY: by the end of the next line, the command is done with the slice.
+        let output = unsafe {
+            self.enqueue_read_buffer(buffer, true, offset, ptr, wait)
+        }?;
+        crate::ended::after_blocking_transfer(self).map(|()| output)
     }
 
     /// [`clEnqueueReadBuffer`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueReadBuffer.html). From OpenCL 1.0.
@@ -190,8 +193,8 @@ impl CommandQueue {
         ptr: &mut [u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: the call returns only when the command is done with the slice.
-        unsafe {
+        // SAFETY: by the end of the next line, the command is done with the slice.
+        let output = unsafe {
             self.enqueue_read_buffer_rect(
                 buffer,
                 true,
@@ -205,7 +208,8 @@ impl CommandQueue {
                 ptr,
                 wait,
             )
-        }
+        }?;
+        crate::ended::after_blocking_transfer(self).map(|()| output)
     }
 
     /// [`clEnqueueReadBufferRect`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueReadBufferRect.html). From OpenCL 1.1.
@@ -290,8 +294,11 @@ impl CommandQueue {
         ptr: &[u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: the call returns only when the command is done with the slice.
-        unsafe { self.enqueue_write_buffer(buffer, true, offset, ptr, wait) }
+        // SAFETY: by the end of the next line, the command is done with the slice.
+        let output = unsafe {
+            self.enqueue_write_buffer(buffer, true, offset, ptr, wait)
+        }?;
+        crate::ended::after_blocking_transfer(self).map(|()| output)
     }
 
     /// [`clEnqueueWriteBuffer`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteBuffer.html). From OpenCL 1.0.
@@ -353,8 +360,8 @@ impl CommandQueue {
         ptr: &[u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: the call returns only when the command is done with the slice.
-        unsafe {
+        // SAFETY: by the end of the next line, the command is done with the slice.
+        let output = unsafe {
             self.enqueue_write_buffer_rect(
                 buffer,
                 true,
@@ -368,7 +375,8 @@ impl CommandQueue {
                 ptr,
                 wait,
             )
-        }
+        }?;
+        crate::ended::after_blocking_transfer(self).map(|()| output)
     }
 
     /// [`clEnqueueWriteBufferRect`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteBufferRect.html). From OpenCL 1.1.
@@ -610,8 +618,8 @@ impl CommandQueue {
         ptr: &mut [u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: the call returns only when the command is done with the slice.
-        unsafe {
+        // SAFETY: by the end of the next line, the command is done with the slice.
+        let output = unsafe {
             self.enqueue_read_image(
                 image,
                 true,
@@ -622,7 +630,8 @@ impl CommandQueue {
                 ptr,
                 wait,
             )
-        }
+        }?;
+        crate::ended::after_blocking_transfer(self).map(|()| output)
     }
 
     /// [`clEnqueueReadImage`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueReadImage.html). From OpenCL 1.0.
@@ -688,8 +697,8 @@ impl CommandQueue {
         ptr: &[u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: the call returns only when the command is done with the slice.
-        unsafe {
+        // SAFETY: by the end of the next line, the command is done with the slice.
+        let output = unsafe {
             self.enqueue_write_image(
                 image,
                 true,
@@ -700,7 +709,8 @@ impl CommandQueue {
                 ptr,
                 wait,
             )
-        }
+        }?;
+        crate::ended::after_blocking_transfer(self).map(|()| output)
     }
 
     /// [`clEnqueueWriteImage`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteImage.html). From OpenCL 1.0.

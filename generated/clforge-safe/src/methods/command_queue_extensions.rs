@@ -1331,10 +1331,11 @@ impl CommandQueue {
         ptr: &mut [u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: the call returns only when the command is done with the slice.
-        unsafe {
+        // SAFETY: by the end of the next line, the command is done with the slice.
+        let output = unsafe {
             self.enqueue_read_host_pipe_intel(program, pipe_symbol, true, ptr, wait)
-        }
+        }?;
+        crate::ended::after_blocking_transfer(self).map(|()| output)
     }
 
     /// [`clEnqueueReadHostPipeINTEL`](https://github.com/KhronosGroup/OpenCL-Registry/tree/main/extensions/intel). From `cl_intel_program_scope_host_pipe`.
@@ -1393,10 +1394,11 @@ impl CommandQueue {
         ptr: &[u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: the call returns only when the command is done with the slice.
-        unsafe {
+        // SAFETY: by the end of the next line, the command is done with the slice.
+        let output = unsafe {
             self.enqueue_write_host_pipe_intel(program, pipe_symbol, true, ptr, wait)
-        }
+        }?;
+        crate::ended::after_blocking_transfer(self).map(|()| output)
     }
 
     /// [`clEnqueueWriteHostPipeINTEL`](https://github.com/KhronosGroup/OpenCL-Registry/tree/main/extensions/intel). From `cl_intel_program_scope_host_pipe`.

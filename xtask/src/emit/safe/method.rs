@@ -173,7 +173,7 @@ pub fn has_blocking_form(wrapper: &Wrapper, command: &Command) -> bool {
     command.blocking_param().is_some_and(|blocking| blocking.c_type.is("cl_bool"))
         && command.params.iter().any(is_checked_memory)
         && hazards(wrapper, command).len() == 1
-        && matches!(wrapper.model.home(command, &wrapper.owned), Home::Receiver(..))
+        && matches!(wrapper.model.home(command, &wrapper.owned), Home::Receiver(_, it) if it.is_object("cl_command_queue"))
 }
 
 fn blocking_form(
@@ -198,7 +198,8 @@ fn blocking_form(
         .iter()
         .map(|(name, _)| if *name == blocking { quote!(true) } else { quote!(#name) });
     let about = doc(&format!("The blocking form of {}", docs::command(wrapper.model, c_name)));
-    let safety = comment("SAFETY: the call returns only when the command is done with the slice.");
+    let safety =
+        comment("SAFETY: by the end of the next line, the command is done with the slice.");
     let (name, gate) = (ident(name), marks(&command.origin));
     let receiver = receiver(wrapper, command, wrapper.model.home(command, &wrapper.owned));
     let (generics, output) = (parts.generics(), parts.output_type());
@@ -209,7 +210,8 @@ fn blocking_form(
         #[inline]
         pub fn #short #generics(#receiver #(#inputs),*) -> Result<#output> {
             #safety
-            unsafe { self.#name(#(#args),*) }
+            let output = unsafe { self.#name(#(#args),*) }?;
+            crate::ended::after_blocking_transfer(self).map(|()| output)
         }
     })
 }

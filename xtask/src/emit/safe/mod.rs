@@ -124,6 +124,8 @@ pub fn emit(model: &Model) -> Files {
         #[doc(hidden)]
         pub mod dynamic;
         mod encode;
+        #[doc(hidden)]
+        pub mod ended;
         #[cfg(feature = "dynamic")]
         mod entries;
         mod error;

@@ -1,0 +1,33 @@
+//! Being sure that a command has let go of its memory, which a failed wait does not prove. It is for `clforge` too.
+
+use std::time::Duration;
+use std::{process, slice, thread};
+
+use crate::{CommandQueue, Error, Event, EventInfo, Result, quirks};
+
+/// Aborts if the driver can neither wait nor tell, since borrowed memory cannot be leaked instead.
+pub fn block_until(event: &Event) {
+    loop {
+        let waited = Event::wait_for_events(slice::from_ref(event));
+        match event.info(EventInfo::COMMAND_EXECUTION_STATUS) {
+            Ok(status) if status.raw() <= 0 => return,
+            _ if waited.is_ok() => return,
+            Ok(_) => thread::sleep(Duration::from_millis(1)),
+            Err(error) => give_up(&error),
+        }
+    }
+}
+
+/// Call it when a blocking transfer has succeeded. Whatever it gives, the transfer has then ended.
+pub fn after_blocking_transfer(queue: &CommandQueue) -> Result<()> {
+    if !quirks::returns_early(queue) {
+        return Ok(());
+    }
+    let end = queue.enqueue_marker_with_wait_list(&[]).unwrap_or_else(|error| give_up(&error));
+    Event::wait_for_events(slice::from_ref(&end)).inspect_err(|_| block_until(&end))
+}
+
+fn give_up(error: &Error) -> ! {
+    eprintln!("clforge: cannot tell whether a command still uses memory: {error}");
+    process::abort()
+}
