@@ -70,7 +70,9 @@ impl<'a> CommandBuffer<'a> {
     /// drivers take a command buffer twice at once.
     pub fn run(&mut self) -> Result<Event> {
         let has_run = self.running.0.is_some();
-        self.running.0.take().map_or(Ok(()), |running| ended::wait_for(&running))?;
+        if let Some(running) = self.running.0.take() {
+            running.wait().inspect_err(|_| ended::block_until(&running))?;
+        }
         let Recording { commands, queue, part_locks, .. } = &mut self.recorded;
         let _locks = Vec::from_iter(part_locks.iter().filter_map(PartLock::for_command));
         // SAFETY: the run before has ended.

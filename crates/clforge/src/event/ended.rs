@@ -3,7 +3,6 @@
 use std::mem::ManuallyDrop;
 
 use super::Event;
-use crate::Result;
 
 /// Whether the command has completed or failed.
 pub fn has_ended(event: &Event) -> bool {
@@ -18,9 +17,4 @@ pub fn dropping<Outcome>(value: impl Send + 'static) -> impl FnOnce(Outcome) + S
 
 pub fn block_until(event: &Event) {
     clforge_safe::ended::block_until(event.as_cl());
-}
-
-/// A wait that returns its error only once the command has ended.
-pub fn wait_for(event: &Event) -> Result<()> {
-    event.wait().inspect_err(|_| block_until(event))
 }
