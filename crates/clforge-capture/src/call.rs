@@ -8,7 +8,7 @@ use clforge_trace::hint::{rarely, usually};
 use clforge_trace::write::{Clock, Pace};
 
 use crate::fork::ROOTS;
-use crate::memory::Memory;
+use crate::memory::{Memory, Plain};
 use crate::process::Process;
 use crate::thread::{self, Thread};
 use crate::{Api, Callback, Encoder, Routes, errno, set_errno};
@@ -181,12 +181,12 @@ impl Call {
 
     /// Reads an output that the call has filled in.
     #[inline(always)]
-    pub fn read<T: Copy>(&mut self, output: *const T) -> Option<T> {
+    pub fn read<T: Plain>(&mut self, output: *const T) -> Option<T> {
         self.memory().read(output)
     }
 
     /// Visits the items of an array that the call has filled in.
-    pub(crate) fn each_output<T: Copy>(
+    pub(crate) fn each_output<T: Plain>(
         &mut self,
         items: *const T,
         capacity: u32,

@@ -6,8 +6,8 @@ use std::ptr::null_mut;
 use clforge_sys::*;
 use clforge_trace::format::{Lack, note, tag};
 
-use crate::label::{read_list, read_list_within};
 use crate::memory::MAX_BYTES;
+use crate::query::{read_list, read_list_within};
 use crate::quirks::{binaries_freeze_constants, name_of};
 use crate::{Call, attach};
 
@@ -96,6 +96,8 @@ impl Call {
         }
     }
 
+    /// # Safety
+    /// The program must be valid.
     unsafe fn note_build(&mut self, program: cl_program) -> Option<()> {
         let _undisturbed = clforge_trace::write::Undisturbed::new();
         let loader = attach::loader()?;

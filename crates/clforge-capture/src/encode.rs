@@ -8,7 +8,7 @@ use clforge_trace::format::run;
 use clforge_trace::hint::usually;
 use clforge_trace::write::{Clock, Record, SHORT_RUN};
 
-use crate::memory::{MAX_BYTES, Memory};
+use crate::memory::{MAX_BYTES, Memory, Plain};
 
 /// A longer array is taken for a mistake, and only its address is recorded.
 const MAX_ITEMS: usize = 1 << 20;
@@ -186,7 +186,7 @@ impl Encoder<'_, '_> {
 
     /// How many items a call filled in: what it reported, within the room that it had.
     #[inline(always)]
-    pub fn returned<T: Copy + TryInto<usize>>(
+    pub fn returned<T: Plain + TryInto<usize>>(
         &mut self,
         capacity: usize,
         count: *const T,
@@ -236,7 +236,7 @@ impl Encoder<'_, '_> {
 
     /// An item of an array that goes with the one being written.
     #[inline(always)]
-    pub fn item<T: Copy>(&mut self, items: *const T, index: usize) -> Option<T> {
+    pub fn item<T: Plain>(&mut self, items: *const T, index: usize) -> Option<T> {
         if items.is_null() { None } else { self.memory.read(items.wrapping_add(index)) }
     }
 

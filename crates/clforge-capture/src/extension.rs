@@ -9,7 +9,7 @@ use clforge_sys::{
 };
 use clforge_trace::format::Lack;
 
-use crate::label::read_list;
+use crate::query::read_list;
 use crate::{Call, Revision, attach};
 
 impl Call {
@@ -67,6 +67,9 @@ fn mismatch(known: &Revision, found: &[[u32; 3]]) -> Option<String> {
 }
 
 /// The revisions of an extension on the devices of a platform, or of all platforms.
+///
+/// # Safety
+/// The platform must be null or valid.
 unsafe fn revisions(platform: cl_platform_id, extension: &str) -> Option<Vec<[u32; 3]>> {
     let _undisturbed = clforge_trace::write::Undisturbed::new();
     let loader = attach::loader()?;

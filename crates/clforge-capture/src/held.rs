@@ -9,8 +9,8 @@ use std::time::Duration;
 use clforge_sys::*;
 use clforge_trace::write::Mutex;
 
-use crate::label::read_list;
 use crate::patience::Patience;
+use crate::query::read_list;
 use crate::{Busy, Call, Query, attach};
 
 #[derive(Default)]

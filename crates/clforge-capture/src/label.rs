@@ -1,11 +1,9 @@
 //! Names for kernels. They are recorded whatever the filter, since every launch is shown with one.
 
-use std::ptr::null_mut;
-
-use clforge_sys::{CL_KERNEL_FUNCTION_NAME, CL_SUCCESS, cl_kernel};
+use clforge_sys::{CL_KERNEL_FUNCTION_NAME, cl_kernel};
 use clforge_trace::format::tag;
-use clforge_trace::write::Undisturbed;
 
+use crate::query::read_list;
 use crate::{Call, attach};
 
 impl Call {
@@ -44,32 +42,12 @@ impl Call {
     }
 }
 
+/// # Safety
+/// The kernel must be valid.
 unsafe fn function_name(kernel: cl_kernel) -> Option<Vec<u8>> {
     let query = attach::loader()?.clGetKernelInfo?;
     // SAFETY: the caller vouches for the kernel, and the buffer has the size given.
     read_list(|size, value, size_ret| unsafe {
         query(kernel, CL_KERNEL_FUNCTION_NAME, size, value, size_ret)
     })
-}
-
-/// The answer to a query whose length is not known. `T` must be plain C data.
-pub(crate) fn read_list<T: Copy>(
-    query: impl Fn(usize, *mut std::ffi::c_void, *mut usize) -> i32,
-) -> Option<Vec<T>> {
-    read_list_within(1 << 20, query)
-}
-
-pub(crate) fn read_list_within<T: Copy>(
-    most_bytes: usize,
-    query: impl Fn(usize, *mut std::ffi::c_void, *mut usize) -> i32,
-) -> Option<Vec<T>> {
-    let _undisturbed = Undisturbed::new();
-    let mut size = 0;
-    if query(0, null_mut(), &mut size) != CL_SUCCESS || size > most_bytes {
-        return None;
-    }
-    // SAFETY: zero bytes are valid plain C data.
-    let mut items: Vec<T> = vec![unsafe { std::mem::zeroed() }; size / size_of::<T>()];
-    (query(size_of_val(&items[..]), items.as_mut_ptr().cast(), null_mut()) == CL_SUCCESS)
-        .then_some(items)
 }

@@ -25,6 +25,7 @@ mod loaded;
 mod memory;
 mod patience;
 mod process;
+mod query;
 mod quirks;
 mod reference;
 mod roster;
@@ -41,7 +42,7 @@ pub use clforge_trace::hint::rarely;
 pub use clforge_trace::write::Pace;
 pub use contents::{Extent, Sharing, Work};
 pub use encode::Encoder;
-pub use timing::Query;
+pub use query::Query;
 
 use warn::warn;
 

@@ -4,7 +4,7 @@ use clforge_sys::*;
 use clforge_trace::contents::DeviceName;
 
 use crate::attach;
-use crate::label::read_list;
+use crate::query::read_list;
 
 #[derive(Clone, Copy, Default, PartialEq, Debug)]
 pub struct Quirks {

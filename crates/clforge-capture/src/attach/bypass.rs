@@ -6,7 +6,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering::Relaxed};
 
 use super::is_loader_name;
-use crate::memory::Peek;
+use crate::memory::{Peek, Plain};
 
 pub const NOTICE: &str = "a second OpenCL loader did not load the tracer, so any calls through it are missing; \
                           `--attach audit` records them";
@@ -26,6 +26,9 @@ struct Link {
     next: *const Link,
     previous: *const Link,
 }
+
+// SAFETY: it has only a number and pointers.
+unsafe impl Plain for Link {}
 
 pub(super) fn count_attached_loader() {
     const RTLD_DL_LINKMAP: i32 = 2;

@@ -4,7 +4,7 @@ use clforge_sys::*;
 use clforge_trace::contents::{Layout, Note, Span};
 
 use super::objects::span;
-use crate::label::read_list;
+use crate::query::read_list;
 use crate::{Call, attach};
 
 impl Call {
@@ -38,6 +38,9 @@ impl Call {
 }
 
 /// Nothing for a part of another object, whose memory outlives it.
+///
+/// # Safety
+/// The object must be valid.
 unsafe fn lent_to(object: cl_mem) -> Option<Span> {
     let query = attach::loader()?.clGetMemObjectInfo?;
     // SAFETY: the caller vouches for the object, and the buffer has the size given.

@@ -7,8 +7,8 @@ use std::ptr::null_mut;
 use clforge_sys::*;
 use clforge_trace::contents::{Data, DeviceName, Layout, Note, Span};
 
-use crate::label::read_list;
 use crate::memory::MAX_BYTES;
+use crate::query::read_list;
 use crate::quirks::{Quirks, name_of};
 use crate::{Call, attach};
 
@@ -290,6 +290,9 @@ impl Objects {
 }
 
 /// An image's pixels, and their number in each dimension.
+///
+/// # Safety
+/// The image must be valid.
 unsafe fn measure(image: cl_mem) -> Option<(Image, [usize; 3])> {
     let loader = attach::loader()?;
     let (of_image, of_object) = (loader.clGetImageInfo?, loader.clGetMemObjectInfo?);
@@ -316,6 +319,8 @@ unsafe fn measure(image: cl_mem) -> Option<(Image, [usize; 3])> {
     Some((Image { pixel_bytes: number(CL_IMAGE_ELEMENT_SIZE), is_1d_array }, size))
 }
 
+/// # Safety
+/// The context must be valid.
 unsafe fn devices(context: cl_context) -> Option<Vec<(cl_device_id, DeviceName)>> {
     let query = attach::loader()?.clGetContextInfo?;
     // SAFETY: the caller vouches for the context, the devices are its driver's, and the buffer has the size given.

@@ -7,6 +7,7 @@ mod gather;
 mod heaps;
 mod pages;
 mod peek;
+mod plain;
 
 use std::ops::Range;
 
@@ -16,6 +17,7 @@ use clforge_trace::write::{SHORT_RUN, valgrind};
 use self::heaps::Heaps;
 use self::pages::Pages;
 pub use self::peek::Peek;
+pub use self::plain::Plain;
 
 /// No system has smaller pages.
 const PAGE: usize = 4096;
@@ -86,8 +88,8 @@ impl Memory {
     }
 
     #[inline(always)]
-    pub fn read<T: Copy>(&mut self, place: *const T) -> Option<T> {
-        // SAFETY: it is readable, and only C's plain data is read.
+    pub fn read<T: Plain>(&mut self, place: *const T) -> Option<T> {
+        // SAFETY: it is readable.
         self.is_readable(place.addr(), size_of::<T>()).then(|| unsafe { place.read_unaligned() })
     }
 

@@ -1,14 +1,14 @@
 //! A short look at memory that is not the tracer's, without a thread's state, a lock or an allocation.
 
-use super::{PAGE, probe};
+use super::{PAGE, Plain, probe};
 
 /// Remembers the last page that was readable, so it should not be kept.
 #[derive(Default)]
 pub struct Peek(Option<usize>);
 
 impl Peek {
-    /// `T` must be plain C data of less than a page.
-    pub fn read<T: Copy>(&mut self, place: *const T) -> Option<T> {
+    pub fn read<T: Plain>(&mut self, place: *const T) -> Option<T> {
+        const { assert!(size_of::<T>() <= PAGE) };
         for page in
             [place.addr(), place.addr().checked_add(size_of::<T>() - 1)?].map(|it| it / PAGE)
         {

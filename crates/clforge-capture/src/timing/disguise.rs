@@ -1,59 +1,20 @@
 //! Turns profiling on for every queue, and keeps the program from noticing that.
 
-use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::atomic::Ordering;
 
 use clforge_sys::{
-    CL_INVALID_VALUE, CL_PROFILING_INFO_NOT_AVAILABLE, CL_QUEUE_ON_DEVICE,
-    CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES,
-    CL_QUEUE_PROPERTIES_ARRAY, CL_SUCCESS, cl_command_queue, cl_device_id, cl_event,
+    CL_PROFILING_INFO_NOT_AVAILABLE, CL_QUEUE_ON_DEVICE, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE,
+    CL_QUEUE_PROFILING_ENABLE, CL_QUEUE_PROPERTIES, CL_QUEUE_PROPERTIES_ARRAY, CL_SUCCESS,
+    cl_command_queue, cl_device_id, cl_event,
 };
 
 use super::lenient::gives_times_unasked;
 use super::twin::ask_twin;
 use super::{Timing, queue_of};
-use crate::Call;
 use crate::encode::list_length;
 use crate::quirks::{Quirks, name_of};
-
-/// The arguments that every info query has.
-#[derive(Clone, Copy)]
-pub struct Query {
-    pub name: u32,
-    pub size: usize,
-    pub value: *mut c_void,
-    pub size_ret: *mut usize,
-}
-
-impl Query {
-    /// # Safety
-    /// The pointers must be null or valid.
-    pub(crate) unsafe fn answer(self, bytes: &[u8]) -> i32 {
-        if !self.value.is_null() && self.size < bytes.len() {
-            return CL_INVALID_VALUE;
-        }
-        // SAFETY: the caller vouches for the pointers, and there is room.
-        unsafe {
-            if !self.value.is_null() {
-                self.value.cast::<u8>().copy_from(bytes.as_ptr(), bytes.len());
-            }
-            if !self.size_ret.is_null() {
-                self.size_ret.write_unaligned(bytes.len());
-            }
-        }
-        CL_SUCCESS
-    }
-
-    /// Changes the answer of a query that gave `status`.
-    pub(crate) unsafe fn amend<T>(self, status: i32, change: impl FnOnce(T) -> T) {
-        let value = self.value.cast::<T>();
-        if status == CL_SUCCESS && !value.is_null() && self.size >= size_of::<T>() {
-            // SAFETY: the driver has just written there.
-            unsafe { value.write_unaligned(change(value.read_unaligned())) };
-        }
-    }
-}
+use crate::{Call, Query};
 
 /// Whether profiling has to be added to a queue with these flags.
 fn lacks_profiling(flags: u64) -> bool {

@@ -24,7 +24,6 @@ use clforge_trace::format::{note, tag};
 use clforge_trace::write::{Mutex, TraceFile};
 
 use self::collect::Times;
-pub use self::disguise::Query;
 use self::prompt::Prompt;
 use self::queues::{Extent, Pending, Queues};
 use crate::held::Held;
@@ -150,6 +149,8 @@ impl Call {
         }
     }
 
+    /// # Safety
+    /// The queue must be valid, and so must the event at `place`, if there is one.
     #[inline(never)]
     unsafe fn follow(
         &mut self,

@@ -6,8 +6,7 @@ use std::ptr::null_mut;
 use clforge_sys::{CL_QUEUE_CONTEXT, CL_QUEUE_DEVICE, CL_SUCCESS, cl_command_queue};
 use clforge_trace::write::Undisturbed;
 
-use super::disguise::Query;
-use crate::attach;
+use crate::{Query, attach};
 
 /// Puts the query to a new queue like `queue`, with an empty list.
 ///

@@ -153,6 +153,8 @@ impl<'t> Live<'t> {
         Self { kind, value, platform, references: None, layout: None, allocation: None }
     }
 
+    /// # Safety
+    /// The replay must own a reference, which this gives up.
     unsafe fn release(&self) -> Option<()> {
         let kind_of = |shape| match shape {
             Shape::Value(Element::Handle(id)) => Some(&*SCHEMA.handles[id as usize]),
