@@ -87,11 +87,11 @@ impl Remarks {
     const MOST: usize = 20;
 
     pub fn add(&mut self, site: Site, text: &str) {
-        let is_full = self.0.len() >= Self::MOST;
-        let text = if is_full { "and more, which is not listed" } else { text };
-        let is_same =
-            |known: &&mut Remark| known.text == text && (is_full || known.name == site.name);
-        match self.0.iter_mut().find(is_same) {
+        let is_same = |known: &Remark| known.text == text && known.name == site.name;
+        // One more after the listed ones counts the rest.
+        let place = self.0.iter().position(is_same).unwrap_or(self.0.len().min(Self::MOST));
+        let text = if place == Self::MOST { "and more, which is not listed" } else { text };
+        match self.0.get_mut(place) {
             Some(known) => known.repeats += 1,
             None => self.0.push(Remark {
                 number: site.number,
