@@ -52,13 +52,16 @@ pub fn default_device() -> Result<Device> {
 /// |---|---|
 /// | `gpu`, `cpu`, `accelerator` | A device of that type, and of no other if there is one |
 /// | `1:0` | Device 0 of platform 1, as `clforge info -l` numbers them |
-/// | `nvidia` | A device with this text in its name, or in its platform's |
+/// | `nvidia` | A device with this text in its name or its platform's, or else in that of the platform's vendor |
 ///
 /// # Errors
-/// If there is no such device. The error lists those that there are. One or two digits alone are
-/// refused too, since they look like a position and would match a part of a name.
+/// If there is no such device. The error lists those that there are. An empty selector is refused
+/// too, and so are one or two digits alone, which look like a position and would match a part of a name.
 pub fn find_device(selector: &str) -> Result<Device> {
     let all = candidates()?;
+    if selector.trim().is_empty() {
+        return Err(not_found("an empty selector describes no device", &all));
+    }
     if let Some(number) = lone_number(selector) {
         let problem =
             format!("{number} alone is no position: write PLATFORM:DEVICE, such as 0:{number}");
@@ -95,7 +98,12 @@ fn first_match(all: &[Candidate], selector: &str) -> Option<Device> {
         _ => it.names().iter().any(|name| name.to_lowercase().contains(&text)),
     };
     let is_last_resort = |it: &&Candidate| wanted.is_some() && it.claims_several_types();
-    all.iter().filter(matches).min_by_key(is_last_resort).map(|found| found.device.clone())
+    let is_its_vendor = |it: &&Candidate| {
+        it.platform.info(PlatformInfo::VENDOR).is_ok_and(|name| name.to_lowercase().contains(&text))
+    };
+    let by_vendor = || all.iter().find(is_its_vendor).filter(|_| wanted.is_none());
+    let found = all.iter().filter(matches).min_by_key(is_last_resort).or_else(by_vendor);
+    found.map(|found| found.device.clone())
 }
 
 struct Candidate {

@@ -48,7 +48,7 @@ fn a_selector_is_a_position_a_type_or_part_of_a_name() {
         for (selector, index) in [("1:1", 3), (" CPU\r\n", 0), ("mock 1", 2)] {
             assert_eq!(clforge::find_device(selector)?, all[index], "{selector}");
         }
-        for selector in ["gpu", "0:2", "99999999999999999999:0", "\x1b[2J"] {
+        for selector in ["gpu", " ", "0:2", "99999999999999999999:0", "\x1b[2J"] {
             let error =
                 fails(clforge::find_device(selector), ErrorKind::Unavailable, &["1:0  Mock 1"]);
             assert!(!error.to_string().contains('\x1b'));
@@ -88,7 +88,7 @@ fn a_simulator_comes_last() {
         return;
     }
     let simulator = clforge::find_device("oclgrind").unwrap();
-    let real = clforge::find_device("portable").unwrap();
+    let real = clforge::find_device("pocl").unwrap();
     assert_eq!(clforge::devices().unwrap(), [simulator.clone(), real.clone()]);
     assert_eq!(clforge::default_device().unwrap(), real);
     assert_eq!(clforge::find_device("cpu").unwrap(), real);
