@@ -38,6 +38,8 @@ impl<S: Slot> Slots<S> {
         self.entries.push((key, values));
         let slots = self.entries.iter().flat_map(|(key, values)| [key].into_iter().chain(values));
         self.flat = slots.chain(&[0]).copied().map(S::from_bits).collect();
+        let is_named = |address| self.entries.iter().any(|(_, values)| values.contains(&address));
+        self.objects.retain(|object| is_named(object.address().addr() as u64));
     }
 
     /// A value equal to `end` is left out, since the driver would take what follows it for keys.
@@ -47,7 +49,7 @@ impl<S: Slot> Slots<S> {
         self.set(key, values.filter(|value| !is_end(*value)).chain([end]).collect());
     }
 
-    /// Keeps the object alive as long as the list, and gives its address.
+    /// Keeps the object alive as long as the list names it, and gives its address.
     pub fn hold(&mut self, object: &(impl Object + Clone + Send + Sync + 'static)) -> u64 {
         self.objects.push(Arc::new(object.clone()));
         object.address().expose_provenance() as u64

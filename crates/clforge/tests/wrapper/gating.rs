@@ -110,6 +110,18 @@ fn objects_of_two_platforms_never_meet_in_a_driver() {
 }
 
 #[test]
+fn a_list_forgets_the_object_that_is_replaced() {
+    with_mock(&[], |_| {
+        let (platforms, device) = (clforge::platforms()?, clforge::find_device("1:0")?);
+        let list = cl::ContextProperties::new().with_platform(&platforms[0]);
+        let create = |list| cl::Context::create_context(list, std::slice::from_ref(&device), None);
+        refused(create(&list), &["different platforms"]);
+        let replaced = list.clone().with_platform(&platforms[1]);
+        create(&replaced).map(drop)
+    });
+}
+
+#[test]
 fn a_key_that_the_registry_lacks_reaches_the_driver() {
     with_mock(&[], |mock| {
         let (queue, unknown) = (on_platform(0)?, cl::QueueProperty::from_raw(0x7001));
