@@ -95,7 +95,8 @@ impl<'a> Call<'a> {
     pub fn peers(self, objects: &(impl Objects + ?Sized)) -> Result<()> {
         match self.target {
             Some(target) if started().is_some_and(|runtime| runtime.drivers.len() > 1) => {
-                objects.each(&mut |other| check_same_driver(target, other, self.name))
+                // SAFETY: each of those drivers is a platform.
+                objects.each(&mut |other| unsafe { check_same_driver(target, other, self.name) })
             }
             _ => Ok(()),
         }

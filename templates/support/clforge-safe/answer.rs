@@ -116,8 +116,8 @@ impl<K: Group> Answer for PropertyList<K> {
 impl Answer for Vec<String> {
     type Output = Self;
 
-    fn fetch<G: Group>(_: G, query: &mut Query<impl Ask>) -> Result<Self> {
-        query.strings()
+    fn fetch<G: Group>(name: G, query: &mut Query<impl Ask>) -> Result<Self> {
+        query.strings(name)
     }
 }
 

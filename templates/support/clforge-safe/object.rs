@@ -65,14 +65,17 @@ impl<T: Objects> Objects for Option<&T> {
 }
 
 /// A driver takes any pointer for one of its own objects, so another driver's must never reach it.
+///
+/// # Safety
+/// The loader lists several platforms.
 #[inline(always)]
-pub fn check_same_driver(
+pub unsafe fn check_same_driver(
     own: &dyn Object,
     other: &dyn Object,
     command: &'static str,
 ) -> Result<()> {
     if own.is_dispatchable() && other.is_dispatchable()
-        // SAFETY: the caller has seen several platforms.
+        // SAFETY: both are live, and the caller vouches for the loader.
         && unsafe { table(own.address()) == table(other.address()) }
     {
         return Ok(());

@@ -161,7 +161,10 @@ impl<F: Ask> Query<'_, F> {
         Ok(blobs)
     }
 
-    pub(crate) fn strings(&mut self) -> Result<Vec<String>> {
+    pub(crate) fn strings(&mut self, name: impl Group) -> Result<Vec<String>> {
+        if !matches!(content(name), Some(Content::Texts)) {
+            return Err(self.call.invalid("this name's answer is no list of strings"));
+        }
         let addresses: Vec<Address> = self.sized()?;
         let string = |address: &Address| {
             // SAFETY: this name's answer is an array of the driver's own strings.
@@ -211,7 +214,7 @@ impl<G: Group> InfoName<G> for G {
                 query.blobs(sizes)?.iter().map(|blob| Value::Bytes(blob[..].into())).collect(),
             ),
             Some(Content::Texts) => Value::List(
-                query.strings()?.iter().map(|text| Value::Text(text[..].into())).collect(),
+                query.strings(self)?.iter().map(|text| Value::Text(text[..].into())).collect(),
             ),
             Some(content) => {
                 let block = query.block()?;

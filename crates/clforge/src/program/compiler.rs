@@ -82,7 +82,8 @@ impl Compiler {
     }
 
     fn load(&self, entry: &Entry) -> Option<Program> {
-        // SAFETY: these drivers made them, and their checksum holds.
+        // SAFETY: the cache holds only what these drivers made, in a folder that its user trusts, and the checksum
+        // shows it whole.
         unsafe { self.build_binaries(&entry.load()?) }.ok()
     }
 

@@ -66,8 +66,12 @@ fn setter(wrapper: &Wrapper, keys: &Ident, member: &Member) -> Option<TokenStrea
     let model = wrapper.model;
     let payload = member.payload.as_ref()?;
     let of = payload.content.element()?;
+    let is_object =
+        matches!(of, Element::Handle(it) if wrapper.is_owned(it) && !model.is_exclusive(it));
+    let is_pointer =
+        !is_object && matches!(of, Element::Handle(_) | Element::Address | Element::Struct(_));
     let (declared, slot) = match of {
-        Element::Handle(handle) if wrapper.is_owned(handle) && !model.is_exclusive(handle) => {
+        Element::Handle(handle) if is_object => {
             (wrapper.handle(handle), quote!(self.0.hold(value)))
         }
         Element::Handle(_) | Element::Address | Element::Struct(_) => {
@@ -80,7 +84,6 @@ fn setter(wrapper: &Wrapper, keys: &Ident, member: &Member) -> Option<TokenStrea
         }
         Element::Number(_) => (types::element(model, of), quote!(value as u64)),
     };
-    let is_object = slot.to_string().contains("hold");
     let (c_name, short) = (&member.name, ident(&member.short));
     let key = quote!(#keys::#short.bits());
     let (input, body) = match &payload.content {
@@ -105,8 +108,7 @@ fn setter(wrapper: &Wrapper, keys: &Ident, member: &Member) -> Option<TokenStrea
     let origin = &model.constants[c_name].origin;
     let mut about = format!("Sets `{c_name}`. {}", docs::availability(model, origin));
     // C's plain `int` is how the specification writes a file descriptor.
-    let foreign = declared.to_string().contains("c_void")
-        || payload.c_type.as_ref().is_some_and(|it| it.is("int"));
+    let foreign = is_pointer || payload.c_type.as_ref().is_some_and(|it| it.is("int"));
     if foreign {
         about += "\n\n# Safety\nThe value must be what the specification asks for, and be valid for as \
                   long as it says. The driver may take it over.";
