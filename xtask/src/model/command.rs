@@ -3,8 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    CType, Direction, Element, Guard, Length, Lifetime, Origin, Ownership, Role, STATUS, Shape,
-    is_default,
+    CType, Direction, Element, Guard, Length, Origin, Ownership, Role, STATUS, Shape, is_default,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +17,18 @@ pub struct Command {
     /// Its name is `return`.
     pub result: Param,
     pub params: Vec<Param>,
+}
+
+/// How long the driver may use what a parameter points to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Lifetime {
+    #[default]
+    Call,
+    /// Until the work that the call started has ended.
+    Event,
+    /// Until the object that the call made or changed is gone.
+    Object,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -13,13 +13,13 @@ mod shape;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-pub use self::command::{Command, Param};
+pub use self::command::{Command, Lifetime, Param};
 pub use self::group::{Content, Group, Member, Payload};
 pub use self::guard::Guard;
 pub use self::methods::{Home, ParentQuery};
 pub use self::shape::{Element, Length, Shape};
 pub use crate::c::CType;
-pub use crate::schema::{Direction, GroupKind, Lifetime, Ownership, Part, Primitive, Role, Space};
+pub use crate::schema::{Direction, GroupKind, Ownership, Part, Primitive, Role, Space};
 
 /// The group of error codes, which has no type of its own in C.
 pub const STATUS: &str = "cl_status";

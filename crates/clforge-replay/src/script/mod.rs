@@ -226,7 +226,7 @@ impl<'t> Call<'t> {
         name.name()
     }
 
-    /// The size of the allocation that it made.
+    /// The address and the size of the allocation that it made.
     pub fn allocated(&self) -> Option<(usize, usize)> {
         self.made(kind::ALLOCATION)?;
         Some((self.record.result.as_ref()?.bits()? as usize, self.number("size")?))

@@ -77,18 +77,6 @@ pub enum Ownership {
     Consumed,
 }
 
-/// How long the driver may use what a parameter points to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(Serialize, Deserialize), serde(rename_all = "snake_case"))]
-pub enum Lifetime {
-    #[default]
-    Call,
-    /// Until the work that the call started has ended.
-    Event,
-    /// Until the object that the call made or changed is gone.
-    Object,
-}
-
 /// What a command does beyond its signature. Code that keeps state matches on this, never on names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(feature = "serde", derive(Serialize, Deserialize), serde(rename_all = "snake_case"))]

@@ -1,4 +1,4 @@
-//! The fields of each command's entry and exit events. `docs/models.md` states these rules.
+//! The fields of each command's entry and exit events.
 
 use crate::model::{CType, Command, Direction, Element, Length, Model, Param, Role, STATUS, Shape};
 use crate::text::Yaml;
