@@ -8,10 +8,10 @@ use crate::input::not_blank;
 #[derive(clap::Args, Default)]
 #[group(skip)]
 pub struct Patterns {
-    /// Keep only the commands that match, such as 'clEnqueue*' (may be repeated)
+    /// Keep only the commands that match, such as 'clEnqueue*' (may be repeated, or hold several with commas between)
     #[arg(long, value_name = "GLOB", value_delimiter = ',', value_parser = not_blank)]
     pub include: Vec<String>,
-    /// Leave out the commands that match, such as 'clGet*Info' (may be repeated)
+    /// Leave out the commands that match, such as 'clGet*Info' (may be repeated, or hold several with commas between)
     #[arg(long, value_name = "GLOB", value_delimiter = ',', value_parser = not_blank)]
     pub exclude: Vec<String>,
 }

@@ -26,5 +26,5 @@ pub use crate::c::{Compiler, Program, c_compiler, opencl_c_compiler};
 pub use crate::child::{is_child, on_driver, on_drivers, on_each_driver, on_mock, rerun};
 pub use crate::driver::Driver;
 pub use crate::find::{python_with, registry, root, tool};
-pub use crate::process::{Environment, Output, run, run_build, run_unchecked};
+pub use crate::process::{Environment, Output, eventually, run, run_build, run_unchecked};
 pub use crate::skip::Missing;

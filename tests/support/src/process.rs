@@ -101,3 +101,13 @@ fn run_within_limit(command: &mut Command) -> io::Result<Output> {
     }
     Ok(output)
 }
+
+/// For what another thread or process does in its own time.
+#[track_caller]
+pub fn eventually(mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < TIME_LIMIT, "it never came to hold");
+        thread::sleep(Duration::from_millis(1));
+    }
+}

@@ -16,6 +16,7 @@ use anyhow::Result;
 use clforge_trace::{Process, Trace};
 use serde::Serialize;
 
+pub use self::output::is_named_like_a_trace;
 use crate::{input, report};
 
 /// Opens a trace for `work`, which reads it `passes` times, and then says what the trace lacks.

@@ -28,7 +28,7 @@ pub fn file(path: &Path, write: impl FnOnce(File) -> io::Result<()>) -> Result<(
         bail!("{} is a folder; name a file with -o", path.display());
     }
     let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-    if target.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(PROCESS_EXTENSION)) {
+    if is_named_like_a_trace(path) {
         bail!("{} is named like a part of a trace; choose another name with -o", path.display());
     }
     let written = if let Some(stream) = standard_output(path) {
@@ -44,6 +44,12 @@ pub fn file(path: &Path, write: impl FnOnce(File) -> io::Result<()>) -> Result<(
         written.inspect_err(|_| drop(fs::remove_file(&staged)))
     };
     written.map_err(|cause| cannot_write(path, cause))
+}
+
+/// Writing there could replace a process's file, or add one that readers refuse.
+pub fn is_named_like_a_trace(path: &Path) -> bool {
+    let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
+    target.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(PROCESS_EXTENSION))
 }
 
 /// Standard output, if that is where the path leads. Whoever opened it would not see a file that took its name.

@@ -5,6 +5,7 @@
 mod coverage;
 mod expected;
 mod junit;
+mod outputs;
 mod results;
 mod schedule;
 mod select;
@@ -13,20 +14,20 @@ mod teamcity;
 mod text;
 mod worker;
 
-use std::fs::{File, Metadata};
-use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::Result;
 
 use self::coverage::Tracing;
 use self::expected::Expected;
-use self::results::{Ending, Reporter, Start, Totals};
+use self::outputs::Outputs;
+use self::results::{Ending, Start, Totals};
 use self::schedule::Schedule;
 use self::supervisor::Launcher;
+use self::worker::System;
 use crate::device::Choice;
 use crate::input;
 
@@ -34,7 +35,7 @@ use crate::input;
 pub struct Options {
     /// What to run: a module, a test, or sub-tests as in 'buffer.fill[2-5]', 'buffer.fill[3-]' and
     /// 'buffer.fill[4B]'; * stands for any text [default: all]
-    #[arg(value_name = "NAME")]
+    #[arg(value_name = "NAME", value_delimiter = ',')]
     names: Vec<String>,
     /// Also run the names in this file, one on each line
     #[arg(long, value_name = "FILE")]
@@ -62,7 +63,7 @@ pub struct Options {
     /// Give what fails a second try, in a new process
     #[arg(long)]
     rerun: bool,
-    /// Run this many tests at once
+    /// Run this many tests at once, up to 256
     #[arg(short, long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=256))]
     jobs: u32,
     /// Fail a sub-test that takes longer than this
@@ -110,13 +111,18 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     }
     let mut expected = Expected::load(options.expected_failures.as_deref(), &suite)?;
     // After the checks, so that a typo costs no file; before the driver, so that none stays stale.
-    let mut reporters = reporters(options)?;
+    let mut outputs = Outputs::open(options)?;
 
     let began = Instant::now();
     supervisor::catch_interrupts();
     let tracing = if options.no_trace { None } else { Tracing::prepare() };
     let launcher = Launcher::new(&options.choice, options.timeout, tracing.as_ref())?;
-    let (first, system) = launcher.start()?;
+    let (first, system) = match launcher.start() {
+        Ok((first, system)) => (Some(first), system),
+        Err(_) if supervisor::is_stopped() => (None, System::default()),
+        Err(error) => return Err(error),
+    };
+    let traced = tracing.as_ref().filter(|_| first.is_some());
     expected.keep_driver(&system.driver);
     let seed = options.seed.or_else(|| options.shuffle.then(|| fastrand::u32(..).into()));
     let count = batches.iter().map(|batch| batch.subtests.len() as u64).sum::<u64>();
@@ -125,81 +131,24 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let mut totals = Totals::default();
     let schedule =
         Schedule { suite: &suite, launcher: &launcher, expected: &expected, rerun: options.rerun };
-    let reported = reporters.iter_mut().try_for_each(|it| it.start(&start)).and_then(|()| {
+    let reported = outputs.tell(|it| it.start(&start)).and_then(|()| {
         let order = schedule::order(&batches, options.repeat, seed);
         schedule.run(first, options.jobs, order, |results| {
             totals.add(results);
-            reporters.iter_mut().try_for_each(|reporter| reporter.test(results))
+            outputs.tell(|it| it.test(results))
         })
     });
     let ending = Ending {
         not_run: start.subtests - totals.count(),
         totals,
-        coverage: tracing.as_ref().and_then(|tracing| tracing.count(&launcher.pids())),
+        coverage: traced.and_then(|tracing| tracing.count(&launcher.pids())),
         duration: began.elapsed(),
     };
-    // The files come first, so they are complete even if the output has been closed.
-    let ended = reporters.iter_mut().try_for_each(|it| it.end(&ending));
-    match reported.and(ended) {
+    match reported.and(outputs.tell(|it| it.end(&ending))) {
         // As in a shell. A run that was cut short must not look like one that passed.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(ExitCode::from(141)),
-        Err(error) => Err(anyhow!(
-            "cannot write the results to {}: {error}; make room there",
-            outputs(options)
-        )),
+        Err(error) => Err(error.into()),
         Ok(()) if ending.not_run > 0 => Ok(ExitCode::from(130)),
         Ok(()) => Ok(ExitCode::from(u8::from(!ending.totals.failed.is_empty()))),
     }
-}
-
-fn is_same_file(one: &Path, other: &Path) -> bool {
-    let identity = |path: &Path| {
-        let file = path.metadata().ok().filter(Metadata::is_file)?;
-        Some((file.dev(), file.ino()))
-    };
-    identity(one).is_some_and(|one| Some(one) == identity(other))
-}
-
-/// The places that the results go to.
-fn outputs(options: &Options) -> String {
-    let files =
-        options.junit.iter().chain(&options.log).map(|path| format!("{} or ", path.display()));
-    files.chain(["the output".to_owned()]).collect()
-}
-
-fn reporters(options: &Options) -> Result<Vec<Box<dyn Reporter>>> {
-    let inputs = [&options.include_from, &options.exclude_from].into_iter().flatten();
-    for input in inputs.chain(&options.expected_failures) {
-        ensure!(
-            !options.junit.iter().chain(&options.log).any(|output| is_same_file(input, output)),
-            "the results would replace {}, which this run reads; give them a file of their own",
-            input.display()
-        );
-    }
-    let create = |path: &Path| {
-        // Asked each time, since a new file has no identity until it is made.
-        let both = options.junit.as_ref().zip(options.log.as_ref());
-        ensure!(
-            both.is_none_or(|(junit, log)| !is_same_file(junit, log)),
-            "--junit and --log both name {}; give each its own file",
-            path.display()
-        );
-        File::create(path).map_err(|cause| {
-            anyhow!("cannot write {}: {cause}; choose another place", path.display())
-        })
-    };
-    let mut all: Vec<Box<dyn Reporter>> = Vec::new();
-    if let Some(path) = &options.junit {
-        all.push(Box::new(junit::Junit::new(create(path)?)));
-    }
-    if let Some(path) = &options.log {
-        let plain = anstream::StripStream::new(create(path)?);
-        all.push(Box::new(text::Text { out: Box::new(plain), verbose: true }));
-    }
-    let out: Box<dyn Write> = Box::new(anstream::stdout());
-    all.push(match options.teamcity {
-        true => Box::new(teamcity::TeamCity(out)),
-        false => Box::new(text::Text { out, verbose: options.verbose }),
-    });
-    Ok(all)
 }

@@ -42,12 +42,12 @@ impl<'a> Schedule<'a> {
     /// Reports each test as it ends, and stops if that fails.
     pub fn run(
         &self,
-        first: Worker<'a>,
+        mut first: Option<Worker<'a>>,
         jobs: u32,
         order: impl Iterator<Item = (Option<u32>, Batch)> + Send,
         mut report: impl FnMut(&Results) -> io::Result<()>,
     ) -> io::Result<()> {
-        let (waiting, mut first) = (&Mutex::new(order), Some(first));
+        let waiting = &Mutex::new(order);
         let next = || {
             let next = waiting.lock().unwrap_or_else(PoisonError::into_inner).next();
             next.filter(|_| !supervisor::is_stopped())

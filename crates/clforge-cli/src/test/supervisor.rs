@@ -41,12 +41,24 @@ pub fn is_stopped() -> bool {
 pub fn catch_interrupts() {
     extern "C" fn handler(_: libc::c_int) {
         stop();
+        discard_blocked_output();
     }
     let is_under_nohup = crate::signal::action(libc::SIGHUP) == libc::SIG_IGN;
     let hang_up = (!is_under_nohup).then_some(libc::SIGHUP);
     for signal in [libc::SIGINT, libc::SIGTERM].into_iter().chain(hang_up) {
-        // SAFETY: the handler only stores to an atomic.
+        // SAFETY: the handler does only what a signal handler may.
         unsafe { libc::signal(signal, handler as *const () as libc::sighandler_t) };
+    }
+}
+
+/// Lets a write go on that a pager or a stalled reader holds up.
+fn discard_blocked_output() {
+    let mut out = libc::pollfd { fd: libc::STDOUT_FILENO, events: libc::POLLOUT, revents: 0 };
+    // SAFETY: the list has one entry, and the descriptor stays open.
+    unsafe {
+        if libc::poll(&raw mut out, 1, 0) == 0 {
+            libc::dup2(libc::open(c"/dev/null".as_ptr(), libc::O_WRONLY), out.fd);
+        }
     }
 }
 
@@ -90,7 +102,7 @@ impl<'a> Launcher<'a> {
 
     fn spawn(&self, output: File) -> io::Result<Worker<'a>> {
         let (socket, theirs) = UnixStream::pair()?;
-        socket.set_read_timeout(Some(TICK))?;
+        socket.set_read_timeout(Some(TICK.min(self.limit)))?;
         let mut command = Command::new(&self.program);
         // In a group of its own, a hung worker can be ended with the compilers that it has started.
         command.arg("worker").process_group(0);

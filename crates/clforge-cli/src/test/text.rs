@@ -14,23 +14,18 @@ const ODD: Style = AnsiColor::Yellow.on_default();
 const BAD: Style = AnsiColor::Red.on_default().bold();
 const QUIET: Style = Style::new().dimmed();
 
-/// Each line is a name and a comment, so the list serves as a file for `--include-from`.
+/// Each line is a name and a comment, so the list serves as a file for `--include-from`. It names no sub-test by its
+/// number, which changes when others are added.
 pub fn list(suite: &[Test], batches: &[Batch], verbose: bool, out: &mut impl Write) -> Result<()> {
     for Batch { test, subtests } in batches {
         let test = &suite[*test];
-        if verbose {
+        if verbose || subtests.len() < test.subtests.len() {
             for &index in subtests {
                 writeln!(out, "{:<72} # {index}", results::name(test, index))?;
             }
-            continue;
-        }
-        for run in subtests.chunk_by(|a, b| a + 1 == *b) {
-            let name = match run {
-                _ if test.subtests[0].is_empty() => test.name.clone(),
-                [first, .., last] => format!("{}[{first}-{last}]", test.name),
-                _ => format!("{}[{}]", test.name, run[0]),
-            };
-            writeln!(out, "{name:<44} # {}", test.about)?;
+        } else {
+            let count = (subtests.len() > 1).then(|| format!(" ({} sub-tests)", subtests.len()));
+            writeln!(out, "{:<44} # {}{}", test.name, test.about, count.unwrap_or_default())?;
         }
     }
     Ok(())

@@ -26,7 +26,7 @@ pub enum Answer {
     Failed(String),
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Default, Deserialize, Serialize)]
 pub struct System {
     /// The platform's name and the driver's version.
     pub driver: String,
@@ -96,7 +96,7 @@ fn describe(device: &Device) -> System {
         Some(format!("{p}:{} ", devices.iter().position(|it| it == device)?))
     };
     let hardware = format!(
-        "{}{}, {}, {} compute units, {} MiB",
+        "{}{}, {}, compute units {}, {} MiB",
         position().unwrap_or_default(),
         of_device(DeviceInfo::NAME),
         device.info(DeviceInfo::TYPE).unwrap_or_default(),

@@ -2,7 +2,7 @@
 
 use tempfile::TempDir;
 
-use crate::harness::{assert_refused, file, no_driver, test};
+use crate::harness::{assert_refused, assert_says, file, no_driver, test};
 
 /// The names that a verbose list has.
 fn listed(options: &[&str]) -> Vec<String> {
@@ -26,7 +26,7 @@ fn names_choose_modules_tests_ranges_and_labels() {
     assert_eq!(listed(&["buf*.fill[1*B]"]), fills(&[1, 16, 128]));
     assert_eq!(listed(&["buffer.fill", "--exclude", "buffer.fill[1-6]"]), fills(&[1, 128]));
     assert_eq!(listed(&["buffer.fill", "--exclude", "*.fill[0-5],*.fill[7]"]), fills(&[64]));
-    assert_eq!(listed(&["rect"]), listed(&["rect.copy", "rect.read", "rect.write"]));
+    assert_eq!(listed(&["rect"]), listed(&["rect.copy,rect.read", "rect.write"]));
     let rest = listed(&["--exclude", "rect"]);
     assert_eq!(rest.len() + listed(&["rect"]).len(), listed(&[]).len());
 }
@@ -36,6 +36,7 @@ fn either_list_serves_as_a_file_of_names() {
     let (folder, all) = (TempDir::new().unwrap(), listed(&["--exclude", "buffer.fill[3]"]));
     for options in [&["--list"][..], &["--list", "-v"]] {
         let list = test(&no_driver(), &[options, &["--exclude", "buffer.fill[3]"]].concat()).stdout;
+        assert_says(&list, &["buffer.fill[4B] "]);
         assert_eq!(listed(&["--include-from", &file(&folder, "list", list)]), all);
     }
     let distinct: std::collections::HashSet<_> = all.iter().collect();
@@ -72,7 +73,7 @@ fn a_name_that_matches_nothing_is_an_error() {
         (&["buffer.fill[5-2]"], "is not a name"),
         (&["buffer.fill[2"], "is not a name"),
         (&["buffer.fill[99999999999999999999]"], "is not a name"),
-        (&["rect,buffer"], "is not a name"),
+        (&["rect buffer"], "is not a name"),
         (&[""], "is not a name"),
         (&["rect", "--exclude", "rect"], "nothing to run"),
         (&["--include-from", &misspelt], "misspelt:3: \"bufer\" matches no test"),

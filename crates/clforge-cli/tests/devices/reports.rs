@@ -77,7 +77,7 @@ fn teamcity_messages_are_escaped() {
 #[test]
 fn the_log_has_every_sub_test_and_no_escape_sequence() {
     let folder = TempDir::new().unwrap();
-    let path = file(&folder, "run.log", "");
+    let path = format!("{}/new/run.log", folder.path().display());
     let output =
         test(&awkward().with("CLICOLOR_FORCE", "1"), &[&NAMES[..], &["--log", &path]].concat());
     let log = fs::read_to_string(&path).unwrap();
@@ -104,7 +104,11 @@ fn results_replace_no_input_and_a_full_place_is_named() {
         assert_eq!(fs::read_to_string(&path).unwrap(), "# nothing");
     }
     let full = test(&mock(&[]), &["rect", "--junit", "/dev/full"]);
-    assert!(full.stderr.contains("cannot write the results to /dev/full"), "{full}");
+    assert!(full.stderr.contains("cannot write the results to /dev/full:"), "{full}");
+    assert_says(&full.stdout, &["Total:"]);
+    let trace = file(&folder, "1.clt", "calls");
+    assert_refused(&test(&mock(&[]), &["rect", "--log", &trace]), &["a part of a trace"]);
+    assert_eq!(fs::read_to_string(&trace).unwrap(), "calls");
     let no_folder = test(&mock(&[]).with("TMPDIR", &path), &["rect", "--no-trace"]);
     assert_refused(&no_folder, &[&path, "set TMPDIR"]);
 }

@@ -1,12 +1,13 @@
 //! How `clforge test` runs tests, on a mock that can be made to fail, crash and hang.
 
 use std::fs;
-use std::io::{BufRead, BufReader, Read};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 
 use clforge_mock::Steer;
-use clforge_test_support::{Environment, Missing, Program, c_compiler, require, run};
+use clforge_test_support::{Environment, Missing, Program, c_compiler, eventually, require, run};
 use tempfile::TempDir;
 
 use crate::harness::{
@@ -196,6 +197,41 @@ fn end_jobs_with(signal: i32) {
         ],
     );
     assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 0, "the trace is left behind");
+}
+
+/// Sends `SIGTERM` as soon as it is caught.
+fn assert_stops(mut command: Command) {
+    let folder = TempDir::new().unwrap();
+    let report = file(&folder, "results.xml", "");
+    let mut child = command.args([MARKER, "--repeat=100000", "--junit", &report]).spawn().unwrap();
+    eventually(|| {
+        let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap();
+        let caught = status.lines().find_map(|line| line.strip_prefix("SigCgt:")).unwrap();
+        u64::from_str_radix(caught.trim(), 16).unwrap() >> (libc::SIGTERM - 1) & 1 == 1
+    });
+    // SAFETY: the child has not been waited for.
+    unsafe { libc::kill(child.id().cast_signed(), libc::SIGTERM) };
+    eventually(|| child.try_wait().unwrap().is_some());
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert_says(&fs::read_to_string(report).unwrap(), &["the run was cut short"]);
+}
+
+#[test]
+fn a_signal_ends_the_search_for_a_device() {
+    let mut command = clforge(&mock(&[Steer::Block("clGetDeviceInfo".into())]), &["test"]);
+    command.stdout(Stdio::null());
+    assert_stops(command);
+}
+
+#[test]
+fn a_signal_ends_a_run_whose_output_is_blocked() {
+    let (_never_read, mut writer) = std::io::pipe().unwrap();
+    // SAFETY: the pipe is open.
+    let room = unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_GETPIPE_SZ) };
+    writer.write_all(&vec![0; room as usize]).unwrap();
+    let mut command = clforge(&mock(&[]), &["test"]);
+    command.stdout(writer);
+    assert_stops(command);
 }
 
 #[test]

@@ -3,11 +3,11 @@
 use std::fmt::Debug;
 use std::path::Path;
 use std::process::Command;
-use std::time::{Duration, Instant};
 
 use clforge::{Buffer, ChannelOrder, ChannelType, Image, cl, cl::Mem};
 use clforge::{Error, ErrorKind, Kernel, Queue, Result, UserEvent};
 use clforge_mock::{Mock, Steer};
+pub use clforge_test_support::eventually;
 use clforge_test_support::{Driver, on_driver, on_each_driver, on_mock, rlib};
 
 /// Counts up to `rounds` before it adds 1 to each element, which takes a while.
@@ -115,14 +115,4 @@ pub fn fails(result: Result<impl Debug>, kind: ErrorKind, says: &[&str]) -> Erro
 #[track_caller]
 pub fn refused(result: Result<impl Debug>, says: &[&str]) {
     fails(result, ErrorKind::InvalidArgument, says);
-}
-
-/// For what a driver does on a thread of its own. The limit only turns a hang into a failure.
-#[track_caller]
-pub fn eventually(mut holds: impl FnMut() -> bool) {
-    let start = Instant::now();
-    while !holds() {
-        assert!(start.elapsed() < Duration::from_secs(120), "it never came to hold");
-        std::thread::sleep(Duration::from_millis(1));
-    }
 }
