@@ -4,7 +4,7 @@ use std::fmt;
 
 use clforge_trace::Printable;
 
-use super::{Check, Finding, Occurrence, Site};
+use super::{Check, Finding, FindingKind, Occurrence, Site};
 use crate::units::{counted, size};
 
 /// A finding shows this many of its calls, and advice one.
@@ -42,10 +42,16 @@ impl Occurrence {
     }
 }
 
+/// As in JSON, such as `use_after_release`.
+impl fmt::Display for FindingKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        serde::Serialize::serialize(self, f)
+    }
+}
+
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let kind = serde_json::to_value(self.kind).map_err(|_| fmt::Error)?;
-        write!(f, "{}: {}", kind.as_str().unwrap_or_default(), Printable(&self.message))?;
+        write!(f, "{}: {}", self.kind, Printable(&self.message))?;
         let times = (self.count > 1).then(|| counted(self.count, "time"));
         let amounts: Vec<_> = times.into_iter().chain(self.bytes.map(size)).collect();
         if amounts.is_empty() {
