@@ -12,7 +12,9 @@ use super::Skip;
 use super::held_frees::HeldFrees;
 use super::ledger::Ledger;
 use crate::names::demangled;
-use crate::walk::{Detail, KernelArgument, Object, Objects, SHARED, Step, command_at, kind_name};
+use crate::walk::{
+    Detail, Kernel, KernelArgument, Object, Objects, SHARED, Step, command_at, kind_name,
+};
 
 /// A launch names no more of its unset arguments than this.
 const MOST_NAMED: usize = 16;
@@ -111,7 +113,6 @@ impl<'t> Lifetimes<'t> {
             .bits(step.plan.at.kernel)
             .and_then(|kernel| objects.kernel(kernel))
             .filter(|_| self.can_tell(step));
-        let name = || demangled(step.kernel_name());
         for (index, argument) in kernel.iter().flat_map(|kernel| &kernel.arguments) {
             let (handle, kind, made) = match *argument {
                 KernelArgument::Object { handle, kind, made } => (handle, kind, made),
@@ -127,40 +128,12 @@ impl<'t> Lifetimes<'t> {
                 let noun = kind_name(self.schema, kind);
                 let message = format!(
                     "argument {index} of the kernel {} is a {noun} that was released; a kernel does not retain its arguments",
-                    name()
+                    demangled(step.kernel_name())
                 );
                 ledger.note(UseAfterRelease, message, step.origin()).about(handle, object);
             }
         }
-        let is_refused = step.call.status() == Some(Status::INVALID_KERNEL_ARGS);
-        // A command buffer may get its arguments later.
-        let lacking = kernel.filter(|kernel| {
-            (is_refused || step.plan.enqueues)
-                && kernel.parameters > Some(kernel.arguments.len() as u32)
-        });
-        let which = match lacking {
-            Some(kernel) => {
-                let unset = (0..kernel.parameters.unwrap_or(0))
-                    .filter(|it| !kernel.arguments.contains_key(it));
-                let unset: Vec<_> = unset.take(MOST_NAMED).map(|index| index.to_string()).collect();
-                format!(
-                    "{} {}",
-                    if unset.len() == 1 { "argument" } else { "arguments" },
-                    unset.join(", ")
-                )
-            }
-            // NVIDIA also gives that error with all of them set, where a buffer has followed SVM.
-            None if is_refused && kernel.is_none_or(|kernel| kernel.parameters.is_none()) => {
-                "arguments".to_owned()
-            }
-            None => return false,
-        };
-        ledger.note(
-            UnsetArguments,
-            format!("the kernel {} was launched with {which} not set", name()),
-            step.origin(),
-        );
-        is_refused
+        watch_unset_arguments(step, kernel, ledger)
     }
 
     pub fn finish(&self, objects: &Objects, ledger: &mut Ledger) {
@@ -211,4 +184,37 @@ impl<'t> Lifetimes<'t> {
             }
         }
     }
+}
+
+/// Whether the driver refused the launch for that.
+fn watch_unset_arguments(step: &Step, kernel: Option<&Kernel>, ledger: &mut Ledger) -> bool {
+    let is_refused = step.call.status() == Some(Status::INVALID_KERNEL_ARGS);
+    // A command buffer may get its arguments later.
+    let lacking = kernel.filter(|kernel| {
+        (is_refused || step.plan.enqueues)
+            && kernel.parameters > Some(kernel.arguments.len() as u32)
+    });
+    let which = match lacking {
+        Some(kernel) => {
+            let unset =
+                (0..kernel.parameters.unwrap_or(0)).filter(|it| !kernel.arguments.contains_key(it));
+            let unset: Vec<_> = unset.take(MOST_NAMED).map(|index| index.to_string()).collect();
+            format!(
+                "{} {}",
+                if unset.len() == 1 { "argument" } else { "arguments" },
+                unset.join(", ")
+            )
+        }
+        // NVIDIA also gives that error with all of them set, where a buffer has followed SVM.
+        None if is_refused && kernel.is_none_or(|kernel| kernel.parameters.is_none()) => {
+            "arguments".to_owned()
+        }
+        None => return false,
+    };
+    ledger.note(
+        UnsetArguments,
+        format!("the kernel {} was launched with {which} not set", demangled(step.kernel_name())),
+        step.origin(),
+    );
+    is_refused
 }

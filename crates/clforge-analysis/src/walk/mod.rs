@@ -17,7 +17,7 @@ use clforge_trace::format::note;
 use clforge_trace::{Argument, Process, RawCall};
 use rustc_hash::FxBuildHasher;
 
-pub use self::objects::{Detail, KernelArgument, Object, Objects, REMEMBERED};
+pub use self::objects::{Detail, Kernel, KernelArgument, Object, Objects, REMEMBERED};
 pub use self::plan::{Handles, Kind, Plan, SHARED, kind_name};
 pub use self::work::{Direction, LaunchShape, Work, device_times};
 

@@ -58,18 +58,15 @@ impl<'t> Player<'t> {
         let deferred =
             blocking.filter(|at| frame.words[*at] != 0 && !may_block && was_accepted(call));
         deferred.inspect(|at| frame.words[*at] = 0);
-        let event = params.iter().position(|param| {
-            param.direction == Direction::Out && call.kind_of(param.shape) == Some(kind::EVENT)
-        });
         let is_followed = self.underway.is_some() && call.command().enqueues() && !call.has_failed;
         // NVIDIA 580 reads a migration's list only when the command starts.
         let lists_memory = params.iter().any(|param| {
             matches!(param.shape, Shape::Array(..)) && call.kind_of(param.shape) == Some(kind::MEM)
         });
-        let event = event.filter(|_| {
+        let event_at = event_position(call).filter(|_| {
             is_followed || lists_memory || deferred.is_some() || !call.spans.is_empty()
         });
-        event.inspect(|at| frame.ask_for(*at));
+        event_at.inspect(|at| frame.ask_for(*at));
         // Its return told the program only that its memory was free again.
         let is_early = self.replay.survey.early_writes.contains(&call.site.number);
         if is_early {
@@ -81,20 +78,11 @@ impl<'t> Player<'t> {
         let (status, result) = unsafe { invoke(call, function, &mut frame) };
         let answer = Answer { frame, platform, status, result };
         if let Some((id, 0, _)) = counted {
-            self.objects.forget(id);
-            self.ledger.iter_mut().for_each(|ledger| ledger.forget(id));
+            self.forget(id);
         }
         self.conclude(call, &answer, deferred.is_some())?;
 
-        let raw =
-            event.filter(|_| status == CL_SUCCESS).and_then(|at| answer.frame.output(at, 0, WORD));
-        let event = match call.made(kind::EVENT) {
-            Some(id) => raw.and_then(|_| self.objects.event(id)),
-            // SAFETY: the command has made it, and nobody else has it.
-            None => raw.and_then(|raw| unsafe {
-                cl::Event::from_raw(std::ptr::with_exposed_provenance_mut(raw as usize))
-            }),
-        };
+        let event = event_at.and_then(|at| self.new_event(call, &answer, at));
         if let Some(underway) = self.underway.as_mut().filter(|_| status == CL_SUCCESS) {
             underway.enter(call, event.clone().filter(|_| is_followed));
         }
@@ -111,6 +99,18 @@ impl<'t> Player<'t> {
             }
         }
         Ok(())
+    }
+
+    /// The event that a command has put at this position, whether the program asked for one or not.
+    fn new_event(&self, call: &Call, answer: &Answer, position: usize) -> Option<cl::Event> {
+        let raw = answer.frame.output(position, 0, WORD).filter(|_| answer.status == CL_SUCCESS)?;
+        match call.made(kind::EVENT) {
+            Some(id) => self.objects.event(id),
+            // SAFETY: the command has made it, and nobody else has it.
+            None => unsafe {
+                cl::Event::from_raw(std::ptr::with_exposed_provenance_mut(raw as usize))
+            },
+        }
     }
 
     /// Points a write at a copy of its data, which must live until the command has ended.
@@ -280,4 +280,10 @@ unsafe fn invoke(call: &Call, function: Function, frame: &mut Frame) -> (i32, u6
         }
         (second, _) => second,
     }
+}
+
+fn event_position(call: &Call) -> Option<usize> {
+    call.command().params.iter().position(|param| {
+        param.direction == Direction::Out && call.kind_of(param.shape) == Some(kind::EVENT)
+    })
 }

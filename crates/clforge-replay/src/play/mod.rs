@@ -130,6 +130,11 @@ impl<'t> Player<'t> {
         self.store_inputs(call)
     }
 
+    fn forget(&mut self, id: Id) {
+        self.objects.forget(id);
+        self.ledger.iter_mut().for_each(|ledger| ledger.forget(id));
+    }
+
     fn returned(&mut self, number: u64, replaced: Vec<Id>) -> Result<()> {
         for id in replaced {
             // SAFETY: only objects are replaced, never allocations.

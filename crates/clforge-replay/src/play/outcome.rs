@@ -73,10 +73,8 @@ impl<'t> Player<'t> {
         self.held_mappings
             .extend(unmapped.take_if(|_| call.is_held).map(|id| (call.site.number, id)));
         let released = call.released.iter().filter_map(|number| self.held_mappings.remove(number));
-        for id in freed(call).into_iter().chain(unmapped).chain(released) {
-            self.objects.forget(id);
-            self.ledger.iter_mut().for_each(|ledger| ledger.forget(id));
-        }
+        let gone = Vec::from_iter(freed(call).into_iter().chain(unmapped).chain(released));
+        gone.into_iter().for_each(|id| self.forget(id));
         Ok(())
     }
 
