@@ -6,10 +6,10 @@ mod filter;
 mod info;
 mod input;
 mod manual;
+mod messages;
 mod print;
 mod record;
 mod replay;
-mod report;
 mod signal;
 mod test;
 
@@ -37,7 +37,7 @@ enum Subcommand {
     /// Write out each program's source, build options, logs and binaries
     Dump(analysis::dump::Options),
     /// Write one HTML page with the findings, the tallies and a timeline
-    Report(analysis::html::Options),
+    Report(analysis::report::Options),
     /// Convert a trace for Perfetto, babeltrace2, DuckDB or Spark
     Export(analysis::export::Options),
     /// Make the calls in a trace again, without the program. This runs its kernels
@@ -74,7 +74,7 @@ fn main() -> ExitCode {
         Subcommand::Tally(options) => analysis::tally::run(&options),
         Subcommand::Check(options) => analysis::check::run(&options),
         Subcommand::Dump(options) => analysis::dump::run(&options),
-        Subcommand::Report(options) => analysis::html::run(&options),
+        Subcommand::Report(options) => analysis::report::run(&options),
         Subcommand::Export(options) => analysis::export::run(&options),
         Subcommand::Replay(options) => replay::run(&options),
         Subcommand::Extract(options) => replay::extract(&options),
@@ -82,5 +82,5 @@ fn main() -> ExitCode {
         Subcommand::ManPages(options) => manual::man_pages(&options),
         Subcommand::Worker => test::serve(),
     };
-    result.unwrap_or_else(|error| report::failure(&error))
+    result.unwrap_or_else(|error| messages::failure(&error))
 }

@@ -34,7 +34,7 @@ pub fn completions(options: &Completions) -> Result<ExitCode> {
     // Writing straight to a closed pipe would panic.
     let mut script = Vec::new();
     clap_complete::generate(options.shell, &mut shown_command(), "clforge", &mut script);
-    io::stdout().write_all(&script).map_err(crate::report::unwritten)?;
+    io::stdout().write_all(&script).map_err(crate::messages::unwritten)?;
     Ok(ExitCode::SUCCESS)
 }
 

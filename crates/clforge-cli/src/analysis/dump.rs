@@ -24,6 +24,6 @@ pub fn run(Options { trace, output }: &Options) -> Result<ExitCode> {
         warn_if_filtered(trace, "programs and builds may be missing or mixed up");
         output::folder(output, || Dump::write(trace, output))
     })??;
-    write!(io::stdout(), "{dump}").map_err(crate::report::unwritten)?;
+    write!(io::stdout(), "{dump}").map_err(crate::messages::unwritten)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -3,9 +3,9 @@
 pub mod check;
 pub mod dump;
 pub mod export;
-pub mod html;
 mod output;
 mod progress;
+pub mod report;
 pub mod tally;
 
 use std::fmt::Display;
@@ -17,22 +17,22 @@ use clforge_trace::{Process, Trace};
 use serde::Serialize;
 
 pub use self::output::is_named_like_a_trace;
-use crate::{input, report};
+use crate::{input, messages};
 
 /// Opens a trace for `work`, which reads it `passes` times, and then says what the trace lacks.
 fn with_trace<T>(path: &Path, passes: u64, work: impl FnOnce(&Trace) -> T) -> Result<T> {
     let trace = input::trace(path)?;
     let result = progress::show(&trace, passes, || work(&trace));
-    report::warnings(&trace);
+    messages::warnings(&trace);
     if trace.processes().is_empty() {
-        report::warning(format_args!("{} holds no calls", path.display()));
+        messages::warning(format_args!("{} holds no calls", path.display()));
     }
     Ok(result)
 }
 
 fn warn_if_filtered(trace: &Trace, consequence: &str) {
     if trace.processes().iter().any(Process::is_filtered) {
-        report::warning(format_args!(
+        messages::warning(format_args!(
             "calls were left out by --include or --exclude, so {consequence}"
         ));
     }
@@ -46,5 +46,5 @@ fn print(answer: &(impl Display + Serialize), as_json: bool) -> Result<()> {
             .and_then(|()| writeln!(out)),
         false => write!(out, "{answer}"),
     };
-    written.and_then(|()| out.flush()).map_err(report::unwritten)
+    written.and_then(|()| out.flush()).map_err(messages::unwritten)
 }

@@ -13,7 +13,7 @@ use anyhow::Result;
 pub use self::survey::loader_path;
 use self::survey::{Depth, Survey};
 use crate::device::Choice;
-use crate::report;
+use crate::messages;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -44,10 +44,10 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     } else {
         text::grouped(&survey, &mut out)?;
     }
-    anstream::stdout().write_all(&out).map_err(report::unwritten)?;
-    io::stdout().flush().map_err(report::unwritten)?;
+    anstream::stdout().write_all(&out).map_err(messages::unwritten)?;
+    io::stdout().flush().map_err(messages::unwritten)?;
     if options.json || options.raw {
-        survey.hints().for_each(report::note);
+        survey.hints().for_each(messages::note);
     }
     Ok(ExitCode::SUCCESS)
 }

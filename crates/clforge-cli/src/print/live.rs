@@ -9,7 +9,7 @@ use std::time::Duration;
 use clforge_trace::Follower;
 
 use super::{BATCH_BYTES, text};
-use crate::report;
+use crate::messages;
 
 /// Between rounds.
 const PAUSE: Duration = Duration::from_millis(10);
@@ -34,7 +34,7 @@ impl Live {
             }
             rounds.round(true)
         };
-        let warn = |cause: &io::Error| report::warning(format_args!("--live is off: {cause}"));
+        let warn = |cause: &io::Error| messages::warning(format_args!("--live is off: {cause}"));
         Some(Self { running, thread: thread::Builder::new().spawn(follow).inspect_err(warn).ok()? })
     }
 

@@ -15,7 +15,7 @@ use clforge_trace::{Execution, RawCall};
 
 pub use self::live::Live;
 use crate::filter::Patterns;
-use crate::{input, report};
+use crate::{input, messages};
 
 /// Lines are written in batches of about this size.
 const BATCH_BYTES: usize = 64 << 10;
@@ -82,9 +82,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         }
     }
     write(&mut batch)?;
-    report::warnings(&trace);
+    messages::warnings(&trace);
     if counts.iter().all(|&count| count == 0) {
-        report::warning(format_args!("{} holds no calls", options.trace.display()));
+        messages::warning(format_args!("{} holds no calls", options.trace.display()));
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -94,7 +94,7 @@ fn went_wrong(call: &RawCall) -> bool {
 }
 
 fn write(batch: &mut Vec<u8>) -> Result<()> {
-    io::stdout().write_all(batch).map_err(report::unwritten)?;
+    io::stdout().write_all(batch).map_err(messages::unwritten)?;
     batch.clear();
     Ok(())
 }

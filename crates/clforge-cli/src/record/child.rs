@@ -11,7 +11,7 @@ use std::ptr::null_mut;
 use std::sync::atomic::{AtomicI32, Ordering};
 
 use super::inherited;
-use crate::report;
+use crate::messages;
 
 /// Job control must act on both processes.
 const NOT_FORWARDED: [c_int; 4] = [libc::SIGTSTP, libc::SIGTTIN, libc::SIGTTOU, libc::SIGCONT];
@@ -45,7 +45,7 @@ pub fn cannot_run(name: &OsStr, error: &io::Error) -> ExitCode {
         io::ErrorKind::NotFound => (127, "give its path, such as ./program"),
         _ => (126, "check that it is a program and may be executed"),
     };
-    report::error(format_args!("cannot run {}: {error}; {remedy}", name.display()));
+    messages::error(format_args!("cannot run {}: {error}; {remedy}", name.display()));
     ExitCode::from(code)
 }
 

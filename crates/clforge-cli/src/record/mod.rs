@@ -17,8 +17,8 @@ use clforge_trace::Trace;
 
 use self::attach::{Attach, Plan};
 use crate::filter::Patterns;
+use crate::messages;
 use crate::print::Live;
-use crate::report;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -61,7 +61,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         let library = library::install()?;
         let path = if attach == Attach::Layer { library.layer } else { library.stand_in };
         io::Write::write_all(&mut io::stdout(), format!("{}\n", path.display()).as_bytes())
-            .map_err(report::unwritten)?;
+            .map_err(messages::unwritten)?;
         return Ok(ExitCode::SUCCESS);
     }
     options.patterns.filter(crate::print::command_names(&clforge_api::schema::SCHEMA))?;
@@ -123,24 +123,24 @@ fn configure(options: &Options, folder: &Path, command: &mut Command) -> Result<
 fn conclude(options: &Options, plan: &Plan, folder: &Path, rank: Option<u32>) {
     let trace = match Trace::open_rank(folder, rank) {
         Ok(trace) => trace,
-        Err(error) => return report::warning(error),
+        Err(error) => return messages::warning(error),
     };
     let warnings = trace.warnings();
-    warnings.iter().for_each(report::warning);
+    warnings.iter().for_each(messages::warning);
     let is_filtered = !(options.patterns.include.is_empty() && options.patterns.exclude.is_empty());
     if trace.calls().next().is_some() {
         if !options.quiet && rank.is_none_or(|rank| rank == 0) {
             crate::analysis::tally::show_brief(&trace, rank);
             let name = folder.to_string_lossy();
-            report::note(format_args!(
+            messages::note(format_args!(
                 "recorded {name}; `clforge print {}` shows it, and `tally`, `check` and `report` sum it up",
                 shlex::try_quote(&name).unwrap_or_default()
             ));
         }
     } else if trace.processes().is_empty() && warnings.is_empty() {
-        report::warning(format_args!("no OpenCL call was recorded: {}", plan.why_nothing()));
+        messages::warning(format_args!("no OpenCL call was recorded: {}", plan.why_nothing()));
     } else if is_filtered {
-        report::warning(
+        messages::warning(
             "no OpenCL call was recorded: --include and --exclude left out all that were made",
         );
     }

@@ -12,7 +12,7 @@ use clforge_replay::{Obstacles, Replay, Report, Scalar, Tolerance};
 use clforge_trace::{Printable, Process, Trace};
 
 use crate::device::Choice;
-use crate::{input, report};
+use crate::{input, messages};
 
 #[derive(clap::Args)]
 #[command(mut_arg("tolerance", |it| it.requires("verify")))]
@@ -108,22 +108,22 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         // Each process counts its own calls.
         let file = (processes.len() > 1).then(|| format!("{}: ", process.path().display()));
         for warning in replay.warnings() {
-            report::warning(format_args!("{}{warning}", file.as_deref().unwrap_or_default()));
+            messages::warning(format_args!("{}{warning}", file.as_deref().unwrap_or_default()));
         }
     }
     crash::name_the_call("");
     for (replay, process) in replays.iter().zip(&processes) {
         let path = process.path().display();
         if processes.len() > 1 {
-            report::note(format_args!("replaying {path}"));
+            messages::note(format_args!("replaying {path}"));
         }
-        replay.devices().iter().for_each(|device| report::note(format_args!("on {device}")));
+        replay.devices().iter().for_each(|device| messages::note(format_args!("on {device}")));
         let (mut last, mut durations) = (Report::default(), Vec::new());
         while durations.len() < repeat as usize && last.difference.is_none() {
             last = replay.run().with_context(|| path.to_string())?;
             durations.push(last.duration);
         }
-        last.warnings.iter().for_each(report::warning);
+        last.warnings.iter().for_each(messages::warning);
         if let Some(difference) = last.difference {
             let run =
                 if repeat > 1 { format!("in run {}, ", durations.len()) } else { String::new() };
@@ -132,13 +132,13 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             return Ok(ExitCode::FAILURE);
         }
         if verify && last.results == 0 {
-            report::warning("no defined result was read, so only statuses were compared");
+            messages::warning("no defined result was read, so only statuses were compared");
         }
         // Without a reader the other processes still replay, for the status.
         if let Err(cause) = writeln!(io::stdout(), "{}", summary(&last, durations, verify))
             && cause.kind() != io::ErrorKind::BrokenPipe
         {
-            return Err(report::unwritten(cause));
+            return Err(messages::unwritten(cause));
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -159,7 +159,7 @@ pub fn extract(options: &ExtractOptions) -> Result<ExitCode> {
             "; if the launch or a later call is the cause, --inputs-only avoids it, else try another device"
         }
     });
-    let kernel = clforge_replay::extract(process, launch, output, &chosen, &report::warning)
+    let kernel = clforge_replay::extract(process, launch, output, &chosen, &messages::warning)
         .inspect_err(list_obstacles)?;
     let output = Printable(&output.to_string_lossy()).to_string();
     writeln!(
@@ -171,19 +171,19 @@ pub fn extract(options: &ExtractOptions) -> Result<ExitCode> {
 }
 
 fn list_obstacles(error: &anyhow::Error) {
-    error.downcast_ref().into_iter().flat_map(|it: &Obstacles| &it.lines).for_each(report::error);
+    error.downcast_ref().into_iter().flat_map(|it: &Obstacles| &it.lines).for_each(messages::error);
 }
 
 /// The processes that have something to replay. There is at least one.
 fn processes<'t>(trace: &'t Trace, path: &Path) -> Result<Vec<&'t Process>> {
     if let Some(lost) = trace.unreadable_files().next() {
-        report::warnings(trace);
+        messages::warnings(trace);
         bail!("{} cannot be read; copy the trace again, or record a new one", lost.display());
     }
     let (busy, idle): (Vec<_>, Vec<_>) =
         trace.processes().iter().partition(|it| clforge_replay::has_work(it));
     for process in idle {
-        report::note(format_args!(
+        messages::note(format_args!(
             "{} is left out, since it makes no context",
             process.path().display()
         ));

@@ -12,9 +12,9 @@ use clforge_trace::format::PROCESS_EXTENSION;
 use clforge_trace::{Outcome, Trace};
 use tempfile::TempDir;
 
+use crate::messages;
 use crate::record::attach::{Attach, Plan};
 use crate::record::library::{self, Library};
-use crate::report;
 
 pub struct Tracing {
     folder: PathBuf,
@@ -92,7 +92,7 @@ impl Tracing {
 }
 
 fn not_counted(cause: &anyhow::Error) {
-    report::warning(format_args!("the commands that ran are not counted: {cause:#}"));
+    messages::warning(format_args!("the commands that ran are not counted: {cause:#}"));
 }
 
 impl Coverage {

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use clforge_capture::settings::Filter;
+use clforge_capture::settings::matches;
 use clforge_devices::{EXPECTED_FAILURES, Test};
 use serde::Deserialize;
 
@@ -49,8 +49,7 @@ impl Expected {
     }
 
     pub fn keep_driver(&mut self, driver: &str) {
-        // A filter would take a comma for the end of a pattern.
-        let names = |pattern: &String| Filter::new(&pattern.replace(',', "?"), "").admits(driver);
+        let names = |pattern: &String| matches(pattern.trim(), driver);
         self.0.retain(|(entry, _)| entry.drivers.iter().any(names));
     }
 

@@ -106,7 +106,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     let batches = select::choose(&suite, &wanted, &excluded)?;
     if options.list {
         text::list(&suite, &batches, options.verbose, &mut anstream::stdout())
-            .map_err(crate::report::unwritten)?;
+            .map_err(crate::messages::unwritten)?;
         return Ok(ExitCode::SUCCESS);
     }
     let mut expected = Expected::load(options.expected_failures.as_deref(), &suite)?;

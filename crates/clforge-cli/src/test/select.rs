@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
-use clforge_capture::settings::Filter;
+use clforge_capture::settings::matches;
 use clforge_devices::Test;
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -15,13 +15,13 @@ pub struct Pattern {
     text: String,
     /// The file and the line, and what follows them in a message.
     origin: String,
-    name: Filter,
+    name: String,
     part: Part,
 }
 
 enum Part {
     Range(usize, usize),
-    Label(Filter),
+    Label(String),
 }
 
 /// Sub-tests of one test, by their positions.
@@ -44,18 +44,18 @@ impl Pattern {
                  buffer.fill[2-5], buffer.fill[3-] or buffer.fill[4B]"
             );
         };
-        Ok(Self { text: text.to_owned(), origin, name: Filter::new(name, ""), part })
+        Ok(Self { text: text.to_owned(), origin, name: name.to_owned(), part })
     }
 
     fn names(&self, test: &Test) -> bool {
-        self.name.admits(&test.name) || self.name.admits(test.module())
+        matches(&self.name, &test.name) || matches(&self.name, test.module())
     }
 
     pub fn matches(&self, test: &Test, subtest: usize) -> bool {
         self.names(test)
             && match &self.part {
                 Part::Range(first, last) => (*first..=*last).contains(&subtest),
-                Part::Label(label) => label.admits(&test.subtests[subtest]),
+                Part::Label(label) => matches(label, &test.subtests[subtest]),
             }
     }
 
@@ -80,7 +80,7 @@ impl Part {
     fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
         if !text.chars().all(|letter| letter.is_ascii_digit() || "- ".contains(letter)) {
-            return is_glob(text).then(|| Self::Label(Filter::new(text, "")));
+            return is_glob(text).then(|| Self::Label(text.to_owned()));
         }
         let (first, last) = text.split_once('-').unwrap_or((text, text));
         let number = |text: &str, or| if text.is_empty() { Some(or) } else { text.parse().ok() };

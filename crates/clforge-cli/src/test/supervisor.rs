@@ -20,7 +20,7 @@ use serde::de::DeserializeOwned;
 use super::coverage::Tracing;
 use super::worker::{Answer, Greeting, Request, System, send};
 use crate::device::Choice;
-use crate::report;
+use crate::messages;
 
 /// Of what a sub-test prints, so much is kept, from the end.
 const OUTPUT_BYTES: u64 = 8192;
@@ -159,7 +159,7 @@ impl Worker<'_> {
             && self.ended.is_some_and(|status| !status.success())
             && !is_stopped()
         {
-            report::warning(self.with_output(format!("after its last test, a process {end}")));
+            messages::warning(self.with_output(format!("after its last test, a process {end}")));
         }
     }
 
