@@ -15,14 +15,6 @@ impl Saxpy {
         let kernel = queue.build(SAXPY)?.kernel("saxpy")?;
         Ok(Self { x: Buffer::zeroed(&queue, 1)?, y: Buffer::zeroed(&queue, 1)?, kernel, queue })
     }
-
-    /// Raw calls on the same objects. A launch's time differs by a few percent from one set of objects to another.
-    pub fn as_raw(&self) -> raw::Saxpy {
-        // SAFETY: the buffers are never mapped, and their own queue zeroes them first.
-        let buffers = [&self.x, &self.y].map(|buffer| unsafe { buffer.as_cl() }.raw().cast());
-        let (device, kernel) = (self.queue.device().raw().cast(), self.kernel.as_cl().raw().cast());
-        raw::Saxpy { device, queue: self.queue(), kernel, buffers }
-    }
 }
 
 impl Binding for Saxpy {

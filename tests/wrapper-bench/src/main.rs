@@ -16,7 +16,9 @@ use std::time::Instant;
 
 const SAXPY: &str = include_str!("../../../crates/clforge/examples/saxpy.cl");
 /// Many short batches, so that each binding has some that nothing disturbed.
-const BATCHES: usize = 400;
+const BATCHES: usize = 100;
+/// A launch's time differs by a few percent from one set of objects to another, so each binding has several.
+const SETS: usize = 7;
 const QUERIES: u32 = 20_000;
 const LAUNCHES: u32 = 200;
 
@@ -41,8 +43,12 @@ fn measure(rounds: u32, mut round: impl FnMut()) -> Cost {
     Cost { nanoseconds, allocations: (allocations::count() - before) as f64 / f64::from(rounds) }
 }
 
-/// One batch of each workload. It is generic so that the rounds are inlined, as in a user's loop.
-fn batches(mut binding: impl Binding + 'static) -> Box<dyn FnMut() -> [Cost; 2]> {
+/// Runs one batch of each workload on one set of objects.
+type Batches = Box<dyn FnMut() -> [Cost; 2]>;
+type Make = fn() -> Batches;
+
+/// It is generic so that the rounds are inlined, as in a user's loop.
+fn batches(mut binding: impl Binding + 'static) -> Batches {
     Box::new(move || {
         let query = measure(QUERIES, || _ = black_box(binding.compute_units()));
         let launch = raw::held_back(binding.queue(), || measure(LAUNCHES, || binding.launch()));
@@ -50,28 +56,45 @@ fn batches(mut binding: impl Binding + 'static) -> Box<dyn FnMut() -> [Cost; 2]>
     })
 }
 
-fn main() {
-    let raw = batches(raw::Saxpy::new());
+const BINDINGS: &[(&str, Make)] = &[
+    ("raw FFI", || batches(raw::Saxpy::new())),
     #[cfg(feature = "clforge")]
-    let wrapper = clforge::Saxpy::new().expect("clforge");
-    let mut bindings = [
-        ("raw FFI", raw),
-        #[cfg(feature = "clforge")]
-        ("raw FFI on clforge's objects", batches(wrapper.as_raw())),
-        #[cfg(feature = "clforge")]
-        ("clforge", batches(wrapper)),
-        #[cfg(feature = "opencl3")]
-        ("opencl3", batches(opencl3::Saxpy::new().expect("opencl3"))),
-        #[cfg(feature = "ocl")]
-        ("ocl", batches(ocl::Saxpy::new().expect("ocl"))),
-    ];
-    let runs: Vec<_> = (0..BATCHES).map(|_| bindings.each_mut().map(|(_, run)| run())).collect();
+    ("clforge", || batches(clforge::Saxpy::new().expect("clforge"))),
+    #[cfg(feature = "opencl3")]
+    ("opencl3", || batches(opencl3::Saxpy::new().expect("opencl3"))),
+    #[cfg(feature = "ocl")]
+    ("ocl", || batches(ocl::Saxpy::new().expect("ocl"))),
+];
+
+struct Set {
+    binding: &'static str,
+    run: Batches,
+    costs: Vec<[Cost; 2]>,
+}
+
+fn sorted(costs: impl Iterator<Item = Cost>) -> Vec<Cost> {
+    let mut costs = Vec::from_iter(costs);
+    costs.sort_by(|a, b| a.nanoseconds.total_cmp(&b.nanoseconds));
+    costs
+}
+
+fn main() {
+    // Both orders are shuffled: that in which the objects are made, and that of each turn.
+    let mut order = BINDINGS.repeat(SETS);
+    fastrand::shuffle(&mut order);
+    let make = |(binding, make): (_, Make)| Set { binding, run: make(), costs: Vec::new() };
+    let mut sets: Vec<_> = order.into_iter().map(make).collect();
+    // On NVIDIA the first batch is far faster than any other.
+    sets.iter_mut().for_each(|set| _ = (set.run)());
+    for _ in 0..BATCHES {
+        fastrand::shuffle(&mut sets);
+        sets.iter_mut().for_each(|set| set.costs.push((set.run)()));
+    }
     for (column, workload) in ["query", "launch"].into_iter().enumerate() {
-        for (row, (name, _)) in bindings.iter().enumerate() {
-            // On NVIDIA the first is far faster than any other, most of all for the binding that starts.
-            let costs = runs[1..].iter().map(|run| run[row][column]);
-            let best = costs.min_by(|a, b| a.nanoseconds.total_cmp(&b.nanoseconds)).unwrap();
-            println!("{workload}\t{name}\t{}\t{}", best.nanoseconds, best.allocations);
+        for &(name, _) in BINDINGS {
+            let best = |set: &Set| sorted(set.costs.iter().map(|costs| costs[column]))[0];
+            let median = sorted(sets.iter().filter(|set| set.binding == name).map(best))[SETS / 2];
+            println!("{workload}\t{name}\t{}\t{}", median.nanoseconds, median.allocations);
         }
     }
 }

@@ -56,10 +56,10 @@ pub fn held_back<T>(queue: Handle, work: impl FnOnce() -> T) -> T {
 }
 
 pub struct Saxpy {
-    pub device: Handle,
-    pub queue: Handle,
-    pub kernel: Handle,
-    pub buffers: [Handle; 2],
+    device: Handle,
+    queue: Handle,
+    kernel: Handle,
+    buffers: [Handle; 2],
 }
 
 impl Saxpy {
