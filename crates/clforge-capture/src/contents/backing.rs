@@ -20,17 +20,16 @@ impl Call {
             return;
         }
         let mut changed = Vec::new();
-        for start in &state.objects.backing {
-            let Some(allocation) = state.objects.allocations.get(start) else { continue };
+        for start in state.objects.backing.clone() {
+            let Some(allocation) = state.objects.allocations.get(&start) else { continue };
             if !state.pending.filling([&allocation.whole]).is_empty() {
                 continue;
             }
-            let data = self.take(&mut state.store, &allocation.whole);
-            let before = state.objects.known.remove(start);
-            state.objects.known.extend(data.clone().map(|data| (*start, data)));
-            if data != before {
-                changed.push(Span { data, ..allocation.whole });
-            }
+            let whole =
+                Span { data: self.take(&mut state.store, &allocation.whole), ..allocation.whole };
+            let is_news = whole.data.is_some() && !self.is_known(&state.objects, &whole);
+            state.objects.set_known(start, whole.data.clone());
+            changed.extend(is_news.then_some(whole));
         }
         if !changed.is_empty() {
             self.note_contents(&Note::After(serial, [own, changed].concat()));

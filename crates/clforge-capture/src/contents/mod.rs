@@ -8,6 +8,7 @@
 
 mod backing;
 mod event;
+mod known;
 mod lent;
 mod objects;
 mod pending;

@@ -5,8 +5,9 @@ use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use clforge_sys::*;
-use clforge_trace::contents::{Data, DeviceName, Layout, Note, Span};
+use clforge_trace::contents::{DeviceName, Layout, Note, Span};
 
+use super::known::Known;
 use crate::memory::MAX_BYTES;
 use crate::query::read_list;
 use crate::quirks::{Quirks, name_of};
@@ -33,12 +34,11 @@ pub(super) struct Objects {
     pub quirks: BTreeMap<usize, Quirks>,
     pub images: BTreeMap<usize, Image>,
     pub allocations: BTreeMap<usize, Allocation>,
+    pub allocations_made: u64,
     /// The allocations that the host may touch at any moment.
     pub fine_grained: BTreeSet<usize>,
     /// Those of them in which a buffer lies, through which any kernel might reach them.
     pub backing: BTreeSet<usize>,
-    /// All that an allocation holds, as far as the notes so far tell.
-    pub known: BTreeMap<usize, Data>,
     /// The host memory of the objects that have a destructor callback.
     pub lent: BTreeMap<usize, Span>,
     pub kernels: BTreeMap<usize, Kernel>,
@@ -66,6 +66,9 @@ impl Image {
 pub(super) struct Allocation {
     pub whole: Span,
     pub sharing: Sharing,
+    /// From 1, in the order in which they were made.
+    pub number: u64,
+    pub known: Option<Known>,
 }
 
 #[derive(Clone, Default)]
@@ -86,28 +89,26 @@ impl Objects {
         allocation.whole.bounds().contains(&address).then_some(allocation)
     }
 
-    /// For an allocation that may change.
-    pub fn take_known(&mut self, address: usize) -> Option<Data> {
+    pub fn allocation_mut(&mut self, address: usize) -> Option<&mut Allocation> {
         let start = self.allocation(address)?.whole.address;
-        self.known.remove(&start)
+        self.allocations.get_mut(&start)
     }
 
     pub fn free(&mut self, address: usize) -> Option<Allocation> {
         self.fine_grained.remove(&address);
         self.backing.remove(&address);
-        self.known.remove(&address);
         self.allocations.remove(&address)
     }
 
-    fn insert(&mut self, allocation: Allocation) {
-        let bounds = allocation.whole.bounds();
+    fn insert(&mut self, whole: Span, sharing: Sharing) {
+        let bounds = whole.bounds();
         self.free(bounds.start);
-        // A stored pointer may now lead here with the same bytes, and replay must move it anew.
-        self.known.clear();
         // What was there before may have been freed while it was mapped.
         let stale = self.mappings.range((bounds.start, 0)..(bounds.end, 0)).map(|(key, _)| *key);
         Vec::from_iter(stale).iter().for_each(|key| _ = self.mappings.remove(key));
-        self.fine_grained.extend((allocation.sharing == Sharing::Always).then_some(bounds.start));
+        self.fine_grained.extend((sharing == Sharing::Always).then_some(bounds.start));
+        self.allocations_made += 1;
+        let allocation = Allocation { whole, sharing, number: self.allocations_made, known: None };
         self.allocations.insert(bounds.start, allocation);
     }
 
@@ -185,7 +186,7 @@ impl Call {
             let fresh = Span { data: self.take(&mut state.store, &whole), ..whole };
             self.note_contents(&Note::After(state.next_serial(), vec![fresh]));
         }
-        state.objects.insert(Allocation { whole, sharing });
+        state.objects.insert(whole, sharing);
     }
 
     #[inline(always)]
@@ -219,7 +220,7 @@ impl Call {
         let Some(state) = self.contents().filter(|_| !spans.is_empty()) else { return };
         let state = &mut *state.lock();
         for span in &mut spans {
-            state.objects.take_known(span.address);
+            state.objects.set_known(span.address, None);
             if let Some(allocation) = state.objects.allocation(span.address) {
                 let start = allocation.whole.address;
                 state.objects.backing.extend(state.objects.fine_grained.get(&start));

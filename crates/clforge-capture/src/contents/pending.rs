@@ -232,10 +232,8 @@ impl Call {
                 && status == CL_COMPLETE
                 && let Some(data) = self.take(&mut state.store, span)
             {
-                if pending.is_awaited
-                    && let Some(allocation) = state.objects.allocation(span.address)
-                {
-                    state.objects.known.insert(allocation.whole.address, data.clone());
+                if pending.is_awaited {
+                    state.objects.set_known(span.address, Some(data.clone()));
                 }
                 outputs.push((position, data));
             }

@@ -80,7 +80,7 @@ impl Work {
         if objects.mappings[&key].is_empty() {
             objects.mappings.remove(&key);
         }
-        objects.take_known(span.address);
+        objects.set_known(span.address, None);
         self.withdrawn.push(span.clone());
         if is_writable {
             self.inputs.push(self.spans.len());
@@ -144,7 +144,7 @@ impl Work {
     fn reachable(&self, call: &mut Call, pointer: *const c_void, extent: Extent) -> Option<Span> {
         let span = span(pointer, self.layout(call, extent))?;
         let objects = &mut self.state.lock().objects;
-        objects.take_known(span.address);
+        objects.set_known(span.address, None);
         objects.can_reach(&span).then_some(span)
     }
 
@@ -178,9 +178,11 @@ impl Work {
             if !running.iter().any(|filled| filled.overlaps(span)) {
                 span.data = call.take(&mut state.store, span);
             }
-            let known = self.is_launch.then(|| state.objects.take_known(span.address));
-            if known.flatten() != span.data {
+            if !(self.is_launch && call.is_known(&state.objects, span)) {
                 noted[position].data.clone_from(&span.data);
+            }
+            if self.is_launch {
+                state.objects.set_known(span.address, None);
             }
         }
         self.serial = state.next_serial();

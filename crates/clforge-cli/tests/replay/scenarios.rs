@@ -209,6 +209,13 @@ fn fine_grained_memory_is_a_result_only_of_the_launches_that_reach_it() {
     check(SHARED, &[Driver::Intel], &scenarios);
 }
 
+#[test]
+fn a_new_allocation_leaves_the_results_in_others_alone() {
+    let bench = require!(bench(Driver::Pocl, SHARED));
+    bench.record(&["--contents"], &["tagged_pointer"]);
+    assert_ends(&replay(&bench, &[]), 0, &["launches 2"]);
+}
+
 fn check_over_a_pool(scenario: &str, summary: &str) {
     let layer = require!(compile_layer(include_str!("programs/pooling_layer.c")));
     let bench = require!(bench(Driver::Pocl, SHARED)).with("OPENCL_LAYERS", layer.path());

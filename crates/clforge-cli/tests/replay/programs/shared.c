@@ -323,6 +323,20 @@ SCENARIO(beside_a_late_fill) {
     OK(clSetUserEventStatus(unrelated, CL_COMPLETE));
 }
 
+/* Replay could not move this pointer, so it must keep the one that its own kernel has stored. */
+SCENARIO(tagged_pointer) {
+    build("kernel void tag(global ulong *table, global int *to) { *table = (ulong)to | 5ul << 56; }\n"
+          "kernel void bump(global ulong *table) { ++*(global int *)(*table << 8 >> 8); }");
+    int *table = fine_from(0), *number = fine_from(7);
+    OK(clSetKernelArgSVMPointer(kernel = named("tag"), 0, table) || clSetKernelArgSVMPointer(kernel, 1, number));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL) || clFinish(queue));
+    CHECK(clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 0));
+    OK(clSetKernelArgSVMPointer(kernel = named("bump"), 0, table));
+    OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof number, &number));
+    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL) || clFinish(queue));
+    CHECK(*number == 8);
+}
+
 /* The next three run over pooling_layer.c. */
 enum { POOLED = 4096 };
 
