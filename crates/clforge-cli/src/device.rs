@@ -13,7 +13,7 @@ pub struct Choice {
     #[arg(short, long, value_name = "PLATFORM", value_parser = not_blank)]
     pub platform: Option<String>,
     /// A device: PLATFORM:DEVICE as `clforge info -l` numbers them, a number within the platform,
-    /// gpu, cpu, accelerator, or a part of its name
+    /// gpu, cpu, accelerator, or a part of its name, its platform's or its vendor's
     #[arg(short, long, value_name = "DEVICE", value_parser = not_blank)]
     pub device: Option<String>,
 }

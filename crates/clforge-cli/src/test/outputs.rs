@@ -11,7 +11,7 @@ use super::results::Reporter;
 use super::{Options, junit, teamcity, text};
 use crate::analysis::is_named_like_a_trace;
 
-/// Each with the name of its place. The files come first, so they are complete even if the output blocks.
+/// Each with the name of its place. The files come first, since the output may block.
 pub struct Outputs(Vec<(String, Box<dyn Reporter>)>);
 
 impl Outputs {

@@ -41,7 +41,11 @@ pub fn is_stopped() -> bool {
 pub fn catch_interrupts() {
     extern "C" fn handler(_: libc::c_int) {
         stop();
-        discard_blocked_output();
+        // SAFETY: a signal handler may call both.
+        unsafe {
+            libc::signal(libc::SIGALRM, discard_blocked_output as *const () as libc::sighandler_t);
+            libc::alarm(1);
+        }
     }
     let is_under_nohup = crate::signal::action(libc::SIGHUP) == libc::SIG_IGN;
     let hang_up = (!is_under_nohup).then_some(libc::SIGHUP);
@@ -51,14 +55,15 @@ pub fn catch_interrupts() {
     }
 }
 
-/// Lets a write go on that a pager or a stalled reader holds up.
-fn discard_blocked_output() {
+/// Looks once a second whether a pager or a stalled reader holds up a write, and lets that go on.
+extern "C" fn discard_blocked_output(_: libc::c_int) {
     let mut out = libc::pollfd { fd: libc::STDOUT_FILENO, events: libc::POLLOUT, revents: 0 };
     // SAFETY: the list has one entry, and the descriptor stays open.
     unsafe {
         if libc::poll(&raw mut out, 1, 0) == 0 {
             libc::dup2(libc::open(c"/dev/null".as_ptr(), libc::O_WRONLY), out.fd);
         }
+        libc::alarm(1);
     }
 }
 
