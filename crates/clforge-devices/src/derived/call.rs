@@ -14,6 +14,8 @@ use crate::rig::{ADVANCE, Rig};
 use crate::written::{command_buffer, image, kernel, semaphore, usm};
 
 pub const STATUS: Element = Element::Group(id::cl_status);
+/// No status, so a driver that leaves it there fails.
+const UNWRITTEN: i32 = i32::MAX;
 
 pub struct Call<'r> {
     pub rig: &'r Rig,
@@ -42,23 +44,42 @@ impl<'r> Call<'r> {
     /// # Safety
     /// Whatever was changed in the words, OpenCL must define the result.
     pub unsafe fn run(&self) -> (Status, u64) {
-        // SAFETY: the plan is valid, and the caller vouches for the changes.
-        let result = unsafe { self.function.call(&self.words) };
-        let code = match self.position(|shape| shape == Shape::One(STATUS)) {
-            // SAFETY: the plan gives an output zeroed room.
-            Some(at) => unsafe { *(self.words[at] as *const i32) },
-            None => result as i32,
+        let place = self.position(|shape| shape == Shape::One(STATUS));
+        let place = place.map(|at| self.words[at] as *mut i32);
+        // SAFETY: the plan is valid and gives an output room, and the caller vouches for the changes.
+        let (code, result) = unsafe {
+            place.inspect(|place| place.write(UNWRITTEN));
+            let result = self.function.call(&self.words);
+            (place.map_or(result as i32, |place| place.read()), result)
         };
         (Status::from_raw(code), result)
     }
 
-    /// From OpenCL 2.0 on, a command may belong to a feature that a device need not have.
     pub fn expect(&self, actual: Status, expected: Status) -> Outcome {
-        let is_optional = version_of(&self.command.provider).is_some_and(|it| it.major() >= 2);
-        if is_optional && actual == Status::INVALID_OPERATION {
+        if actual == Status::INVALID_OPERATION && self.is_of_an_unclaimed_feature() {
             return Err(Stop::Skip("needs an optional feature that the device lacks".to_owned()));
         }
         equal("the status", actual, expected)
+    }
+
+    /// Of OpenCL 2.0 and later, a device need have only the features that it claims.
+    fn is_of_an_unclaimed_feature(&self) -> bool {
+        let (device, has) = (&self.rig.device, |word| self.command.name.contains(word));
+        let claims = match () {
+            () if has("SVM") => device.info(DeviceInfo::SVM_CAPABILITIES).map(|it| !it.is_empty()),
+            () if has("Pipe") => device.info(DeviceInfo::PIPE_SUPPORT),
+            () if has("SubGroup") => device.info(DeviceInfo::MAX_NUM_SUB_GROUPS).map(|it| it > 0),
+            () if has("Timer") => {
+                self.rig.platform.info(PlatformInfo::HOST_TIMER_RESOLUTION).map(|it| it > 0)
+            }
+            () if has("WithIL") || has("Specialization") => {
+                device.info(DeviceInfo::IL_VERSION).map(|it| !it.is_empty())
+            }
+            // Nothing claims the first, and the second also needs a queue on the device.
+            () => Ok(!has("ReleaseCallback") && !has("DefaultDevice")),
+        };
+        version_of(&self.command.provider).is_some_and(|it| it.major() >= 2)
+            && !claims.unwrap_or(false)
     }
 
     pub fn position(&self, wanted: impl Fn(Shape) -> bool) -> Option<usize> {

@@ -173,7 +173,10 @@ impl<'r> Query<'r> {
                     GroupKind::Flags => !constant.to_string().contains("0x"),
                     GroupKind::Bool => constant.bits() <= 1,
                     // A list that is empty may be written as one zero.
-                    _ => constant.name().is_some() || constant.bits() == 0,
+                    _ => {
+                        constant.name().is_some()
+                            || (constant.bits() == 0 && !matches!(content, Content::One(_)))
+                    }
                 };
                 return ensure(is_known, format!("{constant} is no {}", constant.type_name()));
             }
@@ -186,7 +189,10 @@ impl<'r> Query<'r> {
                 let is_own = match kind {
                     id::cl_platform_id => handle == rig.platform.raw() as u64,
                     id::cl_context => handle == rig.context.raw() as u64,
-                    id::cl_device_id => handle == rig.device.raw() as u64 || handle == 0,
+                    id::cl_device_id => {
+                        handle == rig.device.raw() as u64
+                            || (handle == 0 && self.name.name.contains("PARENT"))
+                    }
                     _ => true,
                 };
                 return ensure(is_own, format!("{value} is not the test's own object"));

@@ -7,6 +7,7 @@ use std::{ptr, slice};
 
 use clforge_safe::*;
 
+use super::event::behind_a_gate;
 use crate::check::{Outcome, Stop, advanced, ensure, equal, numbers, same, skip_unless};
 use crate::rig::{ADVANCE, COUNT};
 use crate::{Rig, Test};
@@ -46,18 +47,17 @@ pub fn bell() -> (impl FnOnce() + Send + 'static, Receiver<()>) {
 fn event(rig: &Rig, state: ExecutionStatus) -> Outcome {
     let is_end = state == ExecutionStatus::COMPLETE;
     rig.needs_provider(if is_end { "CL_VERSION_1_1" } else { "CL_VERSION_1_2" })?;
-    let gate = rig.context.create_user_event()?;
     let (source, target) = (rig.buffer(&[1_u32])?, rig.buffer(&[0_u32])?);
-    let event = rig.queue.enqueue_copy_buffer(&source, &target, 0, 0, 4, &gate)?;
     let (sender, receiver) = channel();
-    let set = event.set_event_callback(state, move |now| sender.send(now).unwrap_or_default());
-    // SAFETY: it is no failure, and is set once.
-    unsafe { gate.set_user_event_status(ExecutionStatus::COMPLETE) }?;
-    set?;
+    behind_a_gate(rig, |gate| {
+        let event = rig.queue.enqueue_copy_buffer(&source, &target, 0, 0, 4, gate)?;
+        event.set_event_callback(state, move |now| sender.send(now).unwrap_or_default())?;
+        let is_early = state != ExecutionStatus::SUBMITTED && receiver.try_recv().is_ok();
+        ensure(!is_early, "the callback was called before its command could start")?;
+        Ok(event)
+    })?;
     rig.queue.finish()?;
-    // States count down.
-    let reported = heard(&receiver)?;
-    ensure((0..=state.raw()).contains(&reported.raw()), format!("the callback got {reported}"))
+    equal("the callback's status", heard(&receiver)?, state)
 }
 
 fn build(rig: &Rig) -> Outcome {

@@ -1,11 +1,12 @@
 //! Events, markers, barriers and timers.
 
-use std::slice;
+use std::time::Duration;
+use std::{slice, thread};
 
 use clforge_safe::*;
 
 use crate::check::{Outcome, advanced, ensure, equal, numbers, refused, same, skip_unless};
-use crate::rig::{ADVANCE, COUNT, advance_in, enqueue_advance};
+use crate::rig::{ADVANCE, COUNT, enqueue_advance};
 use crate::{Rig, Test};
 
 pub fn tests() -> Vec<Test> {
@@ -27,34 +28,47 @@ pub fn tests() -> Vec<Test> {
     ]
 }
 
-/// Enqueues a kernel, and gives its buffer, its event and the CPU's result.
-fn start(rig: &Rig, queue: &CommandQueue) -> Outcome<(Mem, Event, Vec<u32>)> {
-    let data = numbers(COUNT, 1);
-    let buffer = rig.buffer(&data)?;
+/// Enqueues a kernel, and gives its buffer and its event.
+fn start(rig: &Rig, queue: &CommandQueue) -> Outcome<(Mem, Event)> {
+    let buffer = rig.buffer(&numbers(COUNT, 1))?;
     let event = enqueue_advance(queue, &rig.program(ADVANCE)?, &buffer, 3, &[])?;
-    Ok((buffer, event, advanced(&data, 3)))
+    Ok((buffer, event))
 }
 
 fn status(event: &Event) -> Result<ExecutionStatus> {
     event.info(EventInfo::COMMAND_EXECUTION_STATUS)
 }
 
-fn user(rig: &Rig) -> Outcome {
+/// Gives `enqueue` a user event, and sets that only when the command which it returns has had time to pass it.
+pub fn behind_a_gate(rig: &Rig, enqueue: impl FnOnce(&Event) -> Outcome<Event>) -> Outcome<Event> {
     rig.needs("clCreateUserEvent")?;
     let gate = rig.context.create_user_event()?;
     equal("a new user event", status(&gate)?, ExecutionStatus::SUBMITTED)?;
-    let data = numbers(COUNT, 1);
-    let buffer = rig.buffer(&data)?;
-    // It is kept to the end, since NVIDIA 580 frees a released kernel that has yet to start.
-    let kernel = advance_in(&rig.program(ADVANCE)?, Some(&buffer), 3)?;
-    let wait = slice::from_ref(&gate);
-    // SAFETY: there is a number for each work-item.
-    let event = unsafe { rig.queue.enqueue_nd_range_kernel(&kernel, None, &[COUNT], None, wait) }?;
-    let held = status(&event);
+    let held = enqueue(&gate).and_then(|last| {
+        thread::sleep(Duration::from_millis(50));
+        Ok((status(&last)?, last))
+    });
     // SAFETY: it is no failure, and is set once.
     unsafe { gate.set_user_event_status(ExecutionStatus::COMPLETE) }?;
-    let is_held = matches!(held.clone()?, ExecutionStatus::QUEUED | ExecutionStatus::SUBMITTED);
-    ensure(is_held, format!("the kernel was {} before the event was set", held?))?;
+    let (held, last) = held?;
+    let is_held = matches!(held, ExecutionStatus::QUEUED | ExecutionStatus::SUBMITTED);
+    ensure(is_held, format!("a command was {held} before the event that it waits for was set"))?;
+    Ok(last)
+}
+
+/// The caller keeps the kernel to the end, since NVIDIA 580 frees a released one that has yet to start.
+pub fn launch_after(queue: &CommandQueue, advance: &Kernel, event: &Event) -> Outcome<Event> {
+    // SAFETY: each caller's buffer has a number for each work-item.
+    Ok(unsafe { queue.enqueue_nd_range_kernel(advance, None, &[COUNT], None, event) }?)
+}
+
+fn user(rig: &Rig) -> Outcome {
+    // A first launch may take long to start, as if it were waiting.
+    rig.check_advance(&rig.program(ADVANCE)?)?;
+    let data = numbers(COUNT, 1);
+    let buffer = rig.buffer(&data)?;
+    let kernel = rig.advance(&buffer, 3)?;
+    let event = behind_a_gate(rig, |gate| launch_after(&rig.queue, &kernel, gate))?;
     same("the buffer", &rig.read(&buffer)?, &advanced(&data, 3))?;
     Event::wait_for_events(slice::from_ref(&event))?;
     equal("the kernel's event", status(&event)?, ExecutionStatus::COMPLETE)?;
@@ -75,19 +89,24 @@ fn failed_user(rig: &Rig) -> Outcome {
 fn two_queues(rig: &Rig, command: &str) -> Outcome {
     rig.needs(command)?;
     let other = rig.new_queue(CommandQueueProperties::empty())?;
-    let (buffer, event, expected) = start(rig, &other)?;
+    let data = numbers(COUNT, 1);
+    let (buffer, copy) = (rig.buffer(&data)?, rig.buffer(&data)?);
+    let (kernel, queue) = (rig.advance(&buffer, 3)?, &rig.queue);
+    behind_a_gate(rig, |gate| {
+        let events = &[launch_after(&other, &kernel, gate)?];
+        match command {
+            "clEnqueueMarkerWithWaitList" => queue.enqueue_marker_with_wait_list(NoEvent(events)),
+            "clEnqueueBarrierWithWaitList" => queue.enqueue_barrier_with_wait_list(NoEvent(events)),
+            _ => queue.enqueue_wait_for_events(events),
+        }?;
+        Ok(queue.enqueue_copy_buffer(&buffer, &copy, 0, 0, size_of_val(&data[..]), &[])?)
+    })?;
     other.flush()?;
-    let events = &[event];
-    match command {
-        "clEnqueueMarkerWithWaitList" => rig.queue.enqueue_marker_with_wait_list(NoEvent(events)),
-        "clEnqueueBarrierWithWaitList" => rig.queue.enqueue_barrier_with_wait_list(NoEvent(events)),
-        _ => rig.queue.enqueue_wait_for_events(events),
-    }?;
-    same("the buffer", &rig.read(&buffer)?, &expected)
+    same("the copy", &rig.read(&copy)?, &advanced(&data, 3))
 }
 
 fn old_marker(rig: &Rig) -> Outcome {
-    let (_buffer, kernel, _) = start(rig, &rig.queue)?;
+    let (_buffer, kernel) = start(rig, &rig.queue)?;
     rig.queue.enqueue_barrier()?;
     let marker = rig.queue.enqueue_marker()?;
     equal("its type", marker.info(EventInfo::COMMAND_TYPE)?, CommandType::MARKER)?;
@@ -98,7 +117,7 @@ fn old_marker(rig: &Rig) -> Outcome {
 fn profiling(rig: &Rig) -> Outcome {
     use ProfilingInfo as At;
     let queue = rig.new_queue(CommandQueueProperties::PROFILING_ENABLE)?;
-    let (_buffer, event, _) = start(rig, &queue)?;
+    let (_buffer, event) = start(rig, &queue)?;
     queue.finish()?;
     let names = [At::QUEUED, At::SUBMIT, At::START, At::END];
     let times = names.iter().map(|name| event.profiling_info(*name)).collect::<Result<Vec<_>>>()?;
@@ -106,7 +125,7 @@ fn profiling(rig: &Rig) -> Outcome {
 }
 
 fn no_profiling(rig: &Rig) -> Outcome {
-    let (_buffer, event, _) = start(rig, &rig.queue)?;
+    let (_buffer, event) = start(rig, &rig.queue)?;
     rig.queue.finish()?;
     refused(event.profiling_info(ProfilingInfo::END), Status::PROFILING_INFO_NOT_AVAILABLE)
 }

@@ -104,10 +104,11 @@ impl Form {
 
     /// Two origins, and a region that fits at either.
     pub fn part(self) -> [[usize; 3]; 3] {
-        let along = |number: fn(usize) -> usize, or| {
-            self.1.map(|side| if side > 1 { number(side) } else { or })
+        let along = |numbers: [usize; 3], or| {
+            [0, 1, 2].map(|axis| if self.1[axis] > 1 { numbers[axis] } else { or })
         };
-        [along(|_| 1, 0), along(|_| 2, 0), along(|side| side - 3, 1)]
+        let region = self.1.map(|side| side.saturating_sub(3));
+        [along([1, 2, 0], 0), along([3, 0, 2], 0), along(region, 1)]
     }
 
     pub fn layout(self, [x, y, z]: [usize; 3]) -> Layout {
@@ -116,8 +117,12 @@ impl Form {
 
     /// Does on the CPU what a copy between the two origins of [`Self::part`] does.
     pub fn copy_part(self, source: &[u8], target: &mut [u8]) {
-        let [from, to, [width, height, depth]] = self.part();
-        copy_on_cpu(source, self.layout(from), target, self.layout(to), [4 * width, height, depth]);
+        self.copy_part_to(source, target, self.layout(self.part()[1]));
+    }
+
+    fn copy_part_to(self, source: &[u8], target: &mut [u8], to: Layout) {
+        let [from, _, [width, height, depth]] = self.part();
+        copy_on_cpu(source, self.layout(from), target, to, [4 * width, height, depth]);
     }
 }
 
@@ -190,9 +195,13 @@ fn write_read(rig: &Rig, form: Form) -> Outcome {
     let [from, to, region] = form.part();
     // The host's rows have gaps, except in a 1D array, whose pitches drivers take in two ways.
     let row = 4 * region[0] + if form.0 == MemObjectType::IMAGE1D_ARRAY { 0 } else { 8 };
-    let mut part = vec![0; row * region[1] * region[2]];
-    rig.queue.read_image(&source, from, region, row, 0, &mut part, NOW)?;
-    rig.queue.write_image(&target, to, region, row, 0, &part, NOW)?;
+    let slice = row * (region[1] + 1);
+    let (mut part, mut wanted) = (noise(slice * region[2], 3), noise(slice * region[2], 3));
+    form.copy_part_to(&data, &mut wanted, Layout { origin: [0; 3], row, slice });
+    let pitch = if region[2] > 1 { slice } else { 0 };
+    rig.queue.read_image(&source, from, region, row, pitch, &mut part, NOW)?;
+    same("the host's memory", &part, &wanted)?;
+    rig.queue.write_image(&target, to, region, row, pitch, &part, NOW)?;
     form.copy_part(&data, &mut expected);
     same("the target", &form.read(rig, &target)?, &expected)
 }
@@ -208,8 +217,12 @@ fn copy(rig: &Rig, form: Form) -> Outcome {
 fn through_buffer(rig: &Rig, form: Form) -> Outcome {
     let ((source, data), (target, mut expected)) = (form.make(rig, 1)?, form.make(rig, 2)?);
     let [from, to, region] = form.part();
-    let buffer = rig.buffer(&vec![0_u8; data.len() + 16])?;
+    let (mut between, row) = (noise(data.len() + 16, 3), 4 * region[0]);
+    let buffer = rig.buffer(&between)?;
     rig.queue.enqueue_copy_image_to_buffer(&source, &buffer, from, region, 16, NOW)?;
+    let packed = Layout { origin: [16, 0, 0], row, slice: row * region[1] };
+    form.copy_part_to(&data, &mut between, packed);
+    same("the buffer", &rig.read(&buffer)?, &between)?;
     rig.queue.enqueue_copy_buffer_to_image(&buffer, &target, 16, to, region, NOW)?;
     form.copy_part(&data, &mut expected);
     same("the target", &form.read(rig, &target)?, &expected)

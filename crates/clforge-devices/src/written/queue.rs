@@ -2,8 +2,9 @@
 
 use clforge_safe::*;
 
+use super::event::{behind_a_gate, launch_after};
 use crate::check::{Outcome, Stop, advanced, ensure, equal, numbers, same, skip_unless};
-use crate::rig::{ADVANCE, COUNT, enqueue_advance};
+use crate::rig::{ADVANCE, COUNT};
 use crate::{Rig, Test};
 
 const PROFILING: CommandQueueProperties = CommandQueueProperties::PROFILING_ENABLE;
@@ -20,7 +21,7 @@ pub fn tests() -> Vec<Test> {
         Test::one("queue.set_property", "Profiling can be turned on later", set_property),
         Test::one("queue.out_of_order", "Events order an out-of-order queue", out_of_order),
         Test::one("queue.threads", "Four threads use a queue each, at once", threads).spoiling(),
-        Test::one("queue.lookup", "The lookups find what exists, and nothing else", lookup),
+        Test::one("queue.lookup", "The lookup finds what exists", lookup),
     ]
 }
 
@@ -69,14 +70,16 @@ fn out_of_order(rig: &Rig) -> Outcome {
     let any_order = CommandQueueProperties::OUT_OF_ORDER_EXEC_MODE_ENABLE;
     let has = rig.device.info(DeviceInfo::QUEUE_PROPERTIES)?.contains(any_order);
     skip_unless(has, "out-of-order queues")?;
-    let (queue, program) = (rig.new_queue(any_order)?, rig.program(ADVANCE)?);
-    let mut expected = numbers(COUNT, 1);
-    let buffer = rig.buffer(&expected)?;
-    let mut last = Vec::new();
-    for factor in 2..10 {
-        last = vec![enqueue_advance(&queue, &program, &buffer, factor, &last)?];
-        expected = advanced(&expected, factor);
-    }
+    let (queue, data) = (rig.new_queue(any_order)?, numbers(COUNT, 1));
+    // A first launch may take long to start, as if it were waiting.
+    rig.check_advance(&rig.program(ADVANCE)?)?;
+    let buffer = rig.buffer(&data)?;
+    let kernels: Vec<_> =
+        (2..10).map(|factor| rig.advance(&buffer, factor)).collect::<Outcome<_>>()?;
+    behind_a_gate(rig, |gate| {
+        kernels.iter().try_fold(gate.clone(), |last, kernel| launch_after(&queue, kernel, &last))
+    })?;
+    let expected = (2..10).fold(data, |data, factor| advanced(&data, factor));
     queue.finish()?;
     same("the buffer", &rig.read(&buffer)?, &expected)
 }
@@ -103,11 +106,12 @@ fn threads(rig: &Rig) -> Outcome {
 }
 
 fn lookup(rig: &Rig) -> Outcome {
+    // Either answer is allowed for an unknown name.
     const UNKNOWN: &str = "clNoSuchFunctionCLFORGE";
-    ensure(extension_function_address(UNKNOWN)?.is_null(), "the old lookup found an unknown name")?;
+    extension_function_address(UNKNOWN)?;
     rig.needs("clGetExtensionFunctionAddressForPlatform")?;
     let is_found = |name| rig.platform.extension_function_address_for_platform(name);
-    ensure(is_found(UNKNOWN)?.is_null(), "the lookup found an unknown name")?;
+    is_found(UNKNOWN)?;
     // An experimental extension of another revision has other functions.
     let is_offered = |command: &&schema::Command| {
         !command.provider.starts_with("CL_VERSION_")

@@ -13,7 +13,7 @@ pub fn tests() -> Vec<Test> {
     vec![Test::over("sub_device.partition", about, ways, partition).spoiling()]
 }
 
-/// At least one part, of one compute unit.
+/// At least two parts, of one compute unit each.
 pub fn split(rig: &Rig) -> Outcome<Vec<Device>> {
     split_by(rig, DevicePartitionProperty::EQUALLY)
 }
