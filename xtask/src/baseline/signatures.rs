@@ -85,14 +85,17 @@ pub fn of(item: &Item) -> Vec<String> {
             let variants = it.variants.iter().filter(|variant| is_promised(&variant.attrs));
             let names = variants.clone().map(|variant| variant.ident.to_string()).collect();
             let lines = variants.map(|variant| {
-                let types = Vec::from_iter(variant.fields.iter().map(|field| text(&field.ty)));
-                format!("::{} variant({})", variant.ident, types.join(", "))
+                let fields =
+                    variant.fields.iter().map(|syn::Field { ident, colon_token, ty, .. }| {
+                        text(&quote!(#ident #colon_token #ty))
+                    });
+                format!("::{} variant({})", variant.ident, Vec::from_iter(fields).join(", "))
             });
             lines.chain([whole("enum", &it.generics, Some(names))]).collect()
         }
         Item::Trait(it) => {
             let members = it.items.iter().filter_map(trait_member);
-            members.chain([whole("trait", &it.generics, None)]).collect()
+            members.chain([trait_head(it)]).collect()
         }
         _ => Vec::new(),
     };
@@ -108,6 +111,23 @@ fn public_fields(fields: &Fields) -> Vec<(String, String)> {
     let name =
         |index: usize, field: &syn::Field| field.ident.as_ref().map_or(index.to_string(), text);
     public.map(|(index, field)| (name(index, field), text(&field.ty))).collect()
+}
+
+/// With all that an implementation must have, unless only this crate can write one.
+fn trait_head(declared: &syn::ItemTrait) -> String {
+    let syn::ItemTrait { unsafety, generics, colon_token, supertraits, items, .. } = declared;
+    let bounds = &generics.where_clause;
+    let head = text(&quote!(#unsafety trait #generics #colon_token #supertraits #bounds));
+    let required = items.iter().filter_map(|member| match member {
+        TraitItem::Const(it) if it.default.is_none() => Some(it.ident.to_string()),
+        TraitItem::Fn(it) if it.default.is_none() => Some(it.sig.ident.to_string()),
+        TraitItem::Type(it) => Some(it.ident.to_string()),
+        _ => None,
+    });
+    match text(declared).contains("Sealed") {
+        true => format!(" {head}"),
+        false => format!(" {head} {{ {} }}", Vec::from_iter(required).join(", ")),
+    }
 }
 
 fn trait_member(member: &TraitItem) -> Option<String> {
@@ -130,12 +150,16 @@ pub fn attached(item: &Item, public: &HashSet<String>, private: &HashSet<String>
             let Type::Path(path) = &*block.self_ty else { return Vec::new() };
             let name = path.path.segments.last().map(|last| last.ident.to_string());
             let Some(name) = name.filter(|name| public.contains(name)) else { return Vec::new() };
-            if let Some((implemented, _)) = &block.trait_ {
-                let line = format!("{name} impl {}", text(implemented));
-                return Vec::from_iter(is_among_public(implemented, private).then_some(line));
-            }
-            let members = block.items.iter().filter_map(impl_member);
-            members.map(|member| format!("{name}{member}")).collect()
+            let lines = match &block.trait_ {
+                Some((implemented, _)) if !is_among_public(implemented, private) => Vec::new(),
+                Some((implemented, _)) => {
+                    let types = block.items.iter().filter_map(associated_type);
+                    vec![format!(" impl {}{}", text(implemented), String::from_iter(types))]
+                }
+                None => block.items.iter().filter_map(impl_member).collect(),
+            };
+            let bounds = bounds(&block.generics);
+            lines.iter().map(|line| format!("{name}{line}{bounds}")).collect()
         }
         Item::Macro(definition) if definition.ident.is_some() => {
             let name = text(&definition.ident);
@@ -154,6 +178,18 @@ pub fn attached(item: &Item, public: &HashSet<String>, private: &HashSet<String>
         }
         _ => Vec::new(),
     }
+}
+
+/// What an `impl` asks of its type's parameters, to end a line.
+fn bounds(generics: &syn::Generics) -> String {
+    let clause = &generics.where_clause;
+    let is_bound = clause.is_some() || generics.type_params().any(|it| !it.bounds.is_empty());
+    if is_bound { format!(" for{}", text(&quote!(#generics #clause))) } else { String::new() }
+}
+
+fn associated_type(member: &ImplItem) -> Option<String> {
+    let ImplItem::Type(it) = member else { return None };
+    Some(format!(", {} = {}", it.ident, text(&it.ty)))
 }
 
 fn impl_member(member: &ImplItem) -> Option<String> {

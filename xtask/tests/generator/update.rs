@@ -253,6 +253,30 @@ fn the_api_check_sees_what_macros_supply() {
 }
 
 #[test]
+fn the_api_check_sees_bounds_and_what_traits_ask_for() {
+    let checkout = released(REGISTRY);
+    let library = "pub struct Run<T>(T); impl<T: Copy> Run<T> { pub fn go() {} }\n\
+                   impl Future for Run<u8> { type Output = u8; }\n\
+                   pub trait Arg { fn size(); } pub enum Fault { Size { found: u8 } }";
+    checkout.write("crates/clforge/src/lib.rs", library);
+    checkout.passes("api");
+    for (old, new) in [
+        ("T: Copy", "T: Copy + Ord"),
+        ("Output = u8", "Output = u16"),
+        ("pub trait", "pub unsafe trait"),
+        ("Arg {", "Arg: Send {"),
+        ("fn size();", "fn size(); fn align();"),
+        ("found", "seen"),
+    ] {
+        checkout.write("crates/clforge/src/lib.rs", replaced(library, old, new));
+        assert_has(&checkout.fails("api"), &["callers would break"]);
+    }
+    checkout
+        .write("crates/clforge/src/lib.rs", replaced(library, "size();", "size(); fn align() {}"));
+    checkout.passes("api");
+}
+
+#[test]
 fn wrapping_a_signature_over_lines_breaks_no_caller() {
     let checkout = released(REGISTRY);
     let library = "crates/clforge/src/lib.rs";
