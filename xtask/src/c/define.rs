@@ -23,14 +23,32 @@ impl Define {
     }
 }
 
+/// The model aligns each scalar to its size, which is all that the registry restates.
+const SIZES: [(&str, &str); 10] = [
+    ("int8_t", "1"),
+    ("uint8_t", "1"),
+    ("int16_t", "2"),
+    ("uint16_t", "2"),
+    ("int32_t", "4"),
+    ("uint32_t", "4"),
+    ("float", "4"),
+    ("int64_t", "8"),
+    ("uint64_t", "8"),
+    ("double", "8"),
+];
+
 fn typedef(tokens: &mut Tokens) -> Parsed<Define> {
     tokens.expect("typedef")?;
     let declared = declaration(tokens, false)?;
     let name = declared.name.ok_or_else(|| tokens.expected("the name of the type"))?;
-    // The registry only ever restates a scalar's natural alignment.
     if tokens.take("__attribute__") {
         tokens.expect("( ( aligned (")?;
-        expression(tokens)?;
+        let own = SIZES.iter().find(|(scalar, _)| declared.c_type.is(scalar));
+        if !own.is_some_and(|(_, size)| tokens.take(size)) {
+            return Err(
+                tokens.expected("the size of a C scalar, the only alignment that is supported")
+            );
+        }
         tokens.expect(") ) )")?;
     }
     // Some releases forget it.

@@ -25,11 +25,13 @@ fn mistakes_in_a_registry() {
     let brackets = format!("{0}4{1}", "(".repeat(100_000), ")".repeat(100_000));
     let many = String::from_iter((4..17).map(|index| format!("</param><param>cl_uint p{index}")));
     let many = format!("<name>turns</name>{many}");
+    let aligned = "<type category='define'>typedef uint32_t <name>cl_wide</name> __attribute__((aligned(16)));</type></types>";
     let mistakes = [
         ("<name>turns</name>", &*many, "p16", "over 16 parameters"),
         ("</types>", "</typse>", "typse", "malformed XML"),
         ("</extensions>\n</registry>\n", "<cut", "<cut", "malformed XML"),
         ("</extensions>\n</registry>\n", "<!-- cut -->", "cut", "cut short"),
+        ("</types>", aligned, "aligned(16)", "the only alignment"),
         ("api=\"opencl\"", "api=\"gl\"", "api=", "the API `gl`"),
         ("<commands>", "<commands><novelty/>", "novelty", "unknown element <novelty>"),
         ("bitpos=\"40\"", "bitpos=\"40\" alias=\"X\"", "alias", "unknown attribute `alias`"),
