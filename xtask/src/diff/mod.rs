@@ -105,18 +105,24 @@ pub fn run(root: &Path, options: &Options) -> Result<ExitCode> {
         })
     };
     let changes = compare(&read(&options.old)?, &read(&options.new)?);
-    Report { old: &options.old, new: &options.new, changes }.print(options.format);
+    Report { old: &options.old, new: &options.new, changes }.print(options.format)?;
     Ok(ExitCode::SUCCESS)
 }
 
 impl Report<'_> {
-    pub fn print(&self, format: Format) {
+    pub fn print(&self, format: Format) -> Result<()> {
         let text = match format {
             Format::Text => render::text(self),
             Format::Markdown => render::markdown(self),
             Format::Json => serde_json::to_string_pretty(self).expect("it is plain data") + "\n",
         };
-        // A pager may stop reading.
-        let _ = io::stdout().write_all(text.as_bytes());
+        match io::stdout().write_all(text.as_bytes()) {
+            // A pager may stop reading.
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+                let cause = format!("cannot write the report: {error}");
+                Err(Place::file("standard output").problem(cause, "make room there").into())
+            }
+            _ => Ok(()),
+        }
     }
 }

@@ -18,6 +18,7 @@ use crate::workspace;
 const SKIP_LOG_VARIABLE: &str = "CLFORGE_TEST_SKIP_LOG";
 /// Tells `clforge-test-support` to build with the features of the whole workspace, as we did.
 const WORKSPACE_VARIABLE: &str = "CLFORGE_TEST_WORKSPACE";
+const NO_INSTALL: &str = "--no-install";
 
 #[derive(Debug, clap::Args)]
 pub struct Options {
@@ -35,7 +36,9 @@ pub struct Options {
 }
 
 pub fn run(root: &Path, options: &Options) -> Result<ExitCode> {
-    install::missing_packages(!options.no_install)?;
+    // After an argument for cargo, the flag is taken for another.
+    let no_install = options.no_install || options.cargo_args.iter().any(|it| it == NO_INSTALL);
+    install::missing_packages(!no_install)?;
 
     let no_log = |error: io::Error| {
         let cause = format!("cannot keep the list of skipped tests: {error}");
@@ -69,7 +72,7 @@ fn cargo_test(root: &Path, options: &Options) -> Command {
 
     // Cargo refuses a flag that comes twice.
     defaults.retain(|flag| !given(flag));
-    cargo.arg("test").args(defaults).args(&options.cargo_args);
+    cargo.arg("test").args(defaults).args(options.cargo_args.iter().filter(|it| *it != NO_INSTALL));
     if !options.test_args.is_empty() {
         cargo.arg("--").args(&options.test_args);
     }

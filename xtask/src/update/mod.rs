@@ -76,7 +76,7 @@ fn update(root: &Path, options: &Options) -> Result<()> {
         return Err(Place::file(old_pins.file().0).problem(cause, remedy).into());
     }
     let report = Report { old: old_tag, new: tag, changes: diff::compare(&old, &new) };
-    report.print(Format::Text);
+    report.print(Format::Text)?;
     println!();
 
     let pins =
