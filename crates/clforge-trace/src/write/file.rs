@@ -49,7 +49,9 @@ impl TraceFile {
             end: format::seal(PROLOGUE_BYTES as u64),
             ..bytemuck::Zeroable::zeroed()
         };
-        tail.append(&path, [bytemuck::bytes_of(&prologue), &[]], PROLOGUE_BYTES as u64)?;
+        // Readers would call a file without it damaged.
+        tail.append(&path, [bytemuck::bytes_of(&prologue), &[]], PROLOGUE_BYTES as u64)
+            .inspect_err(|_| drop(std::fs::remove_file(&path)))?;
         let prologue = Mapping::new(&tail.file, 0, PROLOGUE_BYTES)?;
         let tail = Mutex::new(tail);
         let trace =
