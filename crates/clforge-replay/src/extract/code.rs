@@ -247,12 +247,13 @@ impl Code {
             );
         }
         let [offset, global, local] = snapshot.range.clone();
+        let dimensions = offset.as_ref().or(local.as_ref()).map_or(1, Vec::len);
         let [offset, local] = [offset, local]
             .map(|it| it.map_or("None".to_owned(), |it| format!("Some(&{it:?}[..])")));
         put!(
             self,
             "    let (offset, global, local) = ({offset}, &{:?}, {local});",
-            global.unwrap_or(vec![0])
+            global.unwrap_or(vec![0; dimensions])
         );
         put!(
             self,

@@ -48,6 +48,10 @@ pub fn extract(
     let device = device_of(&replay, launch);
     let snapshot = capture(&replay, launch, device, warn).with_context(in_trace)?;
     let name = snapshot.kernel.clone();
+    if snapshot.recipe.has_binary() {
+        let remedy = "for source, turn off the program's kernel cache, and record it again";
+        warn(format!("the project has a binary, which only this driver takes; {remedy}"));
+    }
     project::write(folder, snapshot, &options, &replay.target.line_of(device))?;
     if project::checkout().is_none() {
         warn(format!(
@@ -141,6 +145,12 @@ fn capture(
                     taken.memory.iter_mut().for_each(|memory| memory.is_written = false);
                 } else if let Some(event) = player.issue_after(&mut call, taken.wait_list())? {
                     taken.after(event).with_context(about)?;
+                    if player.may_hold(&call) && taken.exceeds_the_arguments() {
+                        warn(format!(
+                            "launch {launch} may wait for a user event, so the project can differ if other queues \
+                             write to the same buffers or allocations meanwhile, or if it uses a later allocation"
+                        ));
+                    }
                 } else if !player.is_stuck {
                     bail!(
                         "launch {launch} is refused here, so it has no output; --inputs-only needs none"

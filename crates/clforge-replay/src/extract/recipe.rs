@@ -29,6 +29,15 @@ pub enum Code {
     Linked(Vec<Recipe>),
 }
 
+impl Recipe {
+    pub fn has_binary(&self) -> bool {
+        match &*self.code {
+            Code::Linked(parts) => parts.iter().any(Self::has_binary),
+            code => matches!(code, Code::Binary(_)),
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Recipes {
     /// Of programs and of kernels.

@@ -39,6 +39,8 @@ pub struct Snapshot {
     devices: Vec<cl::Device>,
     /// Without any, a buffer that lies in USM can stay a buffer, and the project needs no SVM.
     has_pointers: bool,
+    /// It has every allocation, since the kernel may follow pointers.
+    reaches_all: bool,
 }
 
 pub enum Value {
@@ -126,14 +128,14 @@ impl Snapshot {
                     Arg::Data(bytes) => objects.relocation.apply(&mut bytes.clone()),
                     other => matches!(other, Arg::Pointer(_)),
                 }),
+            reaches_all: kernel.is_indirect,
         };
-        let mut reaches_all = kernel.is_indirect;
         for param in &kernel.params {
             let about = || format!("argument {}", param.index);
             let arg = kernel.args.get(&param.index).context("it is not set").with_context(about)?;
             let mut value = this.value(&arg.value, arg.size, param, objects).with_context(about)?;
             if let Value::Bytes(bytes) = &mut value {
-                reaches_all |= objects.relocation.apply(bytes);
+                this.reaches_all |= objects.relocation.apply(bytes);
             } else if let Value::Object(position, _) | Value::Pointer(position, _) = value {
                 let (memory, is_written) = (&mut this.memory[position], kernel.may_write(param));
                 if memory.param.is_none() || (is_written && !memory.is_written) {
@@ -145,6 +147,7 @@ impl Snapshot {
             }
             this.args.push((param.clone(), value));
         }
+        let reaches_all = this.reaches_all;
         for id in objects.allocations().filter(|_| reaches_all) {
             if let Some(position) = this.allocation(id, objects) {
                 this.memory[position].is_written = true;
@@ -152,6 +155,11 @@ impl Snapshot {
         }
         this.copy(|_| true)?;
         Ok(this)
+    }
+
+    /// Whether it has memory that the launch may never touch, and so others may.
+    pub fn exceeds_the_arguments(&self) -> bool {
+        self.reaches_all || self.args.iter().any(|(_, it)| matches!(it, Value::Object(_, Some(_))))
     }
 
     /// For the event of the launch.

@@ -73,6 +73,8 @@ impl<'t> Player<'t> {
             self.copy_source(call, &mut frame);
         }
 
+        self.keep_what_is_copied(call, &mut frame);
+
         // SAFETY: each argument has its parameter's shape, each block is as long as the others say, and the objects
         // are live. Beyond that, the call is as sound as it was in the program.
         let (status, result) = unsafe { invoke(call, function, &mut frame) };

@@ -3,9 +3,10 @@
 //! A barrier would do in an in-order queue. In another it would hold back commands that the program waits for.
 
 use anyhow::{Context, Result};
-use clforge::cl;
+use clforge::cl::{self, schema::Role};
 
 use super::Player;
+use super::frame::Frame;
 use crate::data::WORD;
 use crate::script::{Arg, Call, Id, Made, kind};
 
@@ -37,13 +38,28 @@ impl<'t> Player<'t> {
         Ok(self.objects.event(id))
     }
 
+    /// Whether a user event may be holding the command back.
+    pub fn may_hold(&self, call: &Call) -> bool {
+        self.waiting.may_hold(call.site.number)
+    }
+
+    /// Makes a free do nothing while a user event holds back those commands, since they may use its memory.
+    pub(super) fn keep_what_is_copied(&self, call: &Call, frame: &mut Frame) {
+        if call.role() == Some(Role::SharedFree) && !self.waiting.before_frees.is_empty() {
+            let pointers = call.args.iter().zip(&mut frame.words);
+            pointers
+                .filter(|(arg, _)| matches!(arg, Arg::Pointer(_)))
+                .for_each(|(_, word)| *word = 0);
+        }
+    }
+
     /// For a command that has just been issued. What waits for it will wait for this later event.
     pub fn prolong(&mut self, call: &Call, end: &cl::Event) -> Result<()> {
         if let Some(id) = call.made(kind::EVENT) {
             self.objects.replace_event(id, end.clone());
         }
         // The program does not know of it, and may change or free its memory.
-        match self.waiting.may_hold(call.site.number) {
+        match self.may_hold(call) {
             true => self.waiting.before_frees.push(end.clone()),
             false => drop(self.waiting.wait(end, call.site)?),
         }

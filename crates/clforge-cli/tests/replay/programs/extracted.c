@@ -287,3 +287,19 @@ SCENARIO(roundabout) {
     OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
     CHECK(read_all(inner)[0] == 3);
 }
+
+/* Extracting copies every allocation once the event is set. This one is large, so that freeing it unmaps it. */
+SCENARIO(freed_while_held) {
+    build(SOURCE);
+    int *numbers = clSVMAlloc(context, CL_MEM_READ_WRITE, 4, 0), step = 5, result;
+    void *unrelated = clSVMAlloc(context, CL_MEM_READ_WRITE, 33 << 20, 0);
+    cl_event gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, numbers, &step, 4, 0, NULL, NULL));
+    OK(clSetKernelArgSVMPointer(kernel = named("add"), 0, numbers) || clSetKernelArg(kernel, 1, 4, &step));
+    OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof numbers, &numbers));
+    OK(clEnqueueTask(queue, kernel, 1, &gate, NULL));
+    clSVMFree(context, unrelated);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    OK(clEnqueueSVMMemcpy(queue, CL_TRUE, &result, numbers, 4, 0, NULL, NULL));
+    CHECK(result == 10);
+}
