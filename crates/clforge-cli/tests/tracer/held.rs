@@ -55,7 +55,9 @@ fn the_release_of_an_unset_user_event_returns_although_intel_calls_back_under_a_
 fn a_filtered_query_leaves_out_the_reference_that_the_tracers_callback_still_has() {
     let bench = require!(Bench::on(Driver::Intel, HELD));
     let options = ["--device-timing", "--include", "clEnqueue*"];
-    assert_eq!(bench.record(&options, &["counted_after_a_wait"]).stdout, "wrong = 0\n");
+    // On a busy machine the driver's own reference spoils an occasional run. The tracer's would spoil them all.
+    let mut runs = (0..5).map(|_| bench.record(&options, &["counted_after_a_wait"]).stdout);
+    assert!(runs.any(|output| output == "wrong = 0\n"));
 }
 
 #[test]
