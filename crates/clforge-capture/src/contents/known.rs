@@ -35,27 +35,28 @@ impl Call {
 
     /// A pointer to a new allocation at an old address has the same bytes, but replay must move it anew.
     fn points_to_newer(&mut self, objects: &Objects, whole: &Span, than: u64) -> bool {
-        let (Some((&lowest, _)), Some((_, last))) =
-            (objects.allocations.first_key_value(), objects.allocations.last_key_value())
-        else {
-            return false;
+        let newer =
+            objects.by_number.range(than + 1..).map(|(_, start)| &objects.allocations[start]);
+        let mut newer = Vec::from_iter(newer.map(|allocation| allocation.whole.bounds()));
+        newer.sort_by_key(|bounds| bounds.start);
+        let (Some(first), Some(last)) = (newer.first(), newer.last()) else { return false };
+        // It may point just past an end.
+        let leads_there = |word| {
+            (first.start..=last.end).contains(&word)
+                && word <= newer[newer.partition_point(|it| it.start <= word) - 1].end
         };
-        let (all, own) = (lowest..=last.whole.bounds().end, whole.bounds());
-        let is_newer = |address| objects.allocation(address).is_some_and(|it| it.number > than);
-        // It may point just past the end.
-        let leads_there = |word| all.contains(&word) && (is_newer(word) || is_newer(word - 1));
+        let own = whole.bounds();
         let mut piece = Vec::new();
-        objects.allocations_made > than
-            && own.clone().step_by(SCANNED_AT_ONCE).any(|start| {
-                piece.resize(SCANNED_AT_ONCE.min(own.end - start), 0);
-                self.memory().gather(std::iter::once(start..start + piece.len()), &mut piece)
-                    && piece
-                        .as_chunks::<WORD>()
-                        .0
-                        .iter()
-                        .copied()
-                        .map(usize::from_ne_bytes)
-                        .any(leads_there)
-            })
+        own.clone().step_by(SCANNED_AT_ONCE).any(|start| {
+            piece.resize(SCANNED_AT_ONCE.min(own.end - start), 0);
+            self.memory().gather(std::iter::once(start..start + piece.len()), &mut piece)
+                && piece
+                    .as_chunks::<WORD>()
+                    .0
+                    .iter()
+                    .copied()
+                    .map(usize::from_ne_bytes)
+                    .any(leads_there)
+        })
     }
 }

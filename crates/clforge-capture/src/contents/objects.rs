@@ -35,6 +35,8 @@ pub(super) struct Objects {
     pub images: BTreeMap<usize, Image>,
     pub allocations: BTreeMap<usize, Allocation>,
     pub allocations_made: u64,
+    /// The addresses of the allocations.
+    pub by_number: BTreeMap<u64, usize>,
     /// The allocations that the host may touch at any moment.
     pub fine_grained: BTreeSet<usize>,
     /// Those of them in which a buffer lies, through which any kernel might reach them.
@@ -67,7 +69,7 @@ pub(super) struct Allocation {
     pub whole: Span,
     pub sharing: Sharing,
     /// From 1, in the order in which they were made.
-    pub number: u64,
+    number: u64,
     pub known: Option<Known>,
 }
 
@@ -97,7 +99,7 @@ impl Objects {
     pub fn free(&mut self, address: usize) -> Option<Allocation> {
         self.fine_grained.remove(&address);
         self.backing.remove(&address);
-        self.allocations.remove(&address)
+        self.allocations.remove(&address).inspect(|it| _ = self.by_number.remove(&it.number))
     }
 
     fn insert(&mut self, whole: Span, sharing: Sharing) {
@@ -109,6 +111,7 @@ impl Objects {
         self.fine_grained.extend((sharing == Sharing::Always).then_some(bounds.start));
         self.allocations_made += 1;
         let allocation = Allocation { whole, sharing, number: self.allocations_made, known: None };
+        self.by_number.insert(allocation.number, bounds.start);
         self.allocations.insert(bounds.start, allocation);
     }
 
