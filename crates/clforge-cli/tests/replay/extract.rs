@@ -198,9 +198,12 @@ fn what_follows_a_held_launch_is_no_part_of_the_expected_output() {
 #[test]
 fn an_allocation_may_be_freed_while_the_launch_is_held() {
     let bench = require!(bench(Driver::Pocl, EXTRACTED));
-    bench.record(&["--contents"], &["freed_while_held"]);
+    for scenario in [&["freed_while_held"][..], &["freed_while_held", "in a queue"]] {
+        extract(&bench, scenario, "1");
+        assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 0)), 10);
+    }
+    fs::remove_dir_all(bench.path(FOLDER)).unwrap();
     assert_ends(&extract_on(&bench, &bench.environment, "1"), 0, &["may wait for a user event"]);
-    assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 0)), 10);
 }
 
 #[test]

@@ -158,6 +158,7 @@ fn capture(
                 }
                 if !player.is_stuck {
                     taken.end().map_or(Ok(()), |end| player.prolong(&call, end))?;
+                    player.copied.clone_from(&taken.allocations);
                     snapshot = Some(taken);
                 }
             }

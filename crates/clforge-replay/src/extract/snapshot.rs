@@ -2,6 +2,7 @@
 //!
 //! The copies are enqueued around the launch, since it may be waiting for a user event that a later call sets.
 
+use std::collections::HashSet;
 use std::mem::ManuallyDrop;
 use std::rc::Rc;
 
@@ -39,6 +40,8 @@ pub struct Snapshot {
     devices: Vec<cl::Device>,
     /// Without any, a buffer that lies in USM can stay a buffer, and the project needs no SVM.
     has_pointers: bool,
+    /// Those among its memory.
+    pub allocations: HashSet<Id>,
     /// It has every allocation, since the kernel may follow pointers.
     reaches_all: bool,
 }
@@ -128,6 +131,7 @@ impl Snapshot {
                     Arg::Data(bytes) => objects.relocation.apply(&mut bytes.clone()),
                     other => matches!(other, Arg::Pointer(_)),
                 }),
+            allocations: HashSet::new(),
             reaches_all: kernel.is_indirect,
         };
         for param in &kernel.params {
@@ -291,6 +295,7 @@ impl Snapshot {
         let allocation =
             live.allocation.as_ref().filter(|allocation| allocation.context == self.context)?;
         let is_usm = allocation.provider == USM;
+        self.allocations.insert(id);
         Some(self.add(allocation.size, Storage::Shared { address: live.value as usize, is_usm }))
     }
 

@@ -23,7 +23,7 @@ pub struct Scope<'a, 't> {
 }
 
 /// In C's calling convention, a function may ignore its arguments.
-extern "C" fn do_nothing() {}
+pub extern "C" fn do_nothing() {}
 
 impl Frame {
     /// Nothing, if an object is absent.

@@ -72,7 +72,6 @@ impl<'t> Player<'t> {
         if is_early {
             self.copy_source(call, &mut frame);
         }
-
         self.keep_what_is_copied(call, &mut frame);
 
         // SAFETY: each argument has its parameter's shape, each block is as long as the others say, and the objects

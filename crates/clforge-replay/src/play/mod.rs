@@ -12,7 +12,7 @@ mod transfers;
 mod underway;
 mod waiting;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering;
 
@@ -47,6 +47,8 @@ pub struct Player<'t> {
     deferred: HashMap<u64, Deferred<'t>>,
     /// The mappings whose unmap a user event is holding back, by the number of that call.
     held_mappings: HashMap<u64, Id>,
+    /// The allocations that commands of the caller's own copy.
+    pub copied: HashSet<Id>,
     binaries: Binaries,
     pub ledger: Option<Ledger<'t>>,
     /// What new buffers are filled with, if anything.
@@ -79,6 +81,7 @@ impl<'t> Player<'t> {
                 .then(Underway::default),
             deferred: HashMap::new(),
             held_mappings: HashMap::new(),
+            copied: HashSet::new(),
             binaries: Binaries::default(),
             ledger: replay.options.verify.then(Ledger::default),
             filler: None,

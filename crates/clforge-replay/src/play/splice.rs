@@ -3,12 +3,13 @@
 //! A barrier would do in an in-order queue. In another it would hold back commands that the program waits for.
 
 use anyhow::{Context, Result};
-use clforge::cl::{self, schema::Role};
+use clforge::cl::{self, schema::Shape};
+use clforge::sys::CL_COMPLETE;
 
-use super::Player;
-use super::frame::Frame;
+use super::frame::{Frame, do_nothing};
+use super::{Player, status};
 use crate::data::WORD;
-use crate::script::{Arg, Call, Id, Made, kind};
+use crate::script::{Arg, Call, Id, Made, freed, kind};
 
 /// Stands for an event that the program did not ask for. The script never counts this far.
 const UNASKED: Id = Id::MAX;
@@ -43,13 +44,21 @@ impl<'t> Player<'t> {
         self.waiting.may_hold(call.site.number)
     }
 
-    /// Makes a free do nothing while a user event holds back those commands, since they may use its memory.
+    /// Makes a free do nothing if those commands have yet to copy its memory, which then leaks.
     pub(super) fn keep_what_is_copied(&self, call: &Call, frame: &mut Frame) {
-        if call.role() == Some(Role::SharedFree) && !self.waiting.before_frees.is_empty() {
-            let pointers = call.args.iter().zip(&mut frame.words);
-            pointers
-                .filter(|(arg, _)| matches!(arg, Arg::Pointer(_)))
-                .for_each(|(_, word)| *word = 0);
+        let is_copying = || self.waiting.before_frees.iter().any(|end| status(end) > CL_COMPLETE);
+        if !(freed(call).iter().any(|id| self.copied.contains(id)) && is_copying()) {
+            return;
+        }
+        for ((param, arg), word) in
+            call.command().params.iter().zip(&call.args).zip(&mut frame.words)
+        {
+            match (param.shape, arg) {
+                // An enqueued free takes no null, but leaves the work to a callback.
+                (Shape::Callback(_), _) => *word = do_nothing as *const () as u64,
+                (_, Arg::Pointer(_)) => *word = 0,
+                _ => {}
+            }
         }
     }
 

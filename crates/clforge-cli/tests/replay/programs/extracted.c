@@ -298,7 +298,9 @@ SCENARIO(freed_while_held) {
     OK(clSetKernelArgSVMPointer(kernel = named("add"), 0, numbers) || clSetKernelArg(kernel, 1, 4, &step));
     OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_SVM_PTRS, sizeof numbers, &numbers));
     OK(clEnqueueTask(queue, kernel, 1, &gate, NULL));
-    clSVMFree(context, unrelated);
+    cl_command_queue other = clCreateCommandQueue(context, device, 0, NULL);
+    if (arguments[2]) OK(clEnqueueSVMFree(other, 1, &unrelated, NULL, NULL, 0, NULL, NULL) || clFinish(other));
+    else clSVMFree(context, unrelated);
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     OK(clEnqueueSVMMemcpy(queue, CL_TRUE, &result, numbers, 4, 0, NULL, NULL));
     CHECK(result == 10);
