@@ -41,10 +41,13 @@ pub fn is_stopped() -> bool {
 pub fn catch_interrupts() {
     extern "C" fn handler(_: libc::c_int) {
         stop();
+        let watcher = discard_blocked_output as *const () as libc::sighandler_t;
         // SAFETY: a signal handler may call both.
         unsafe {
-            libc::signal(libc::SIGALRM, discard_blocked_output as *const () as libc::sighandler_t);
-            libc::alarm(1);
+            // A second signal must not put it off.
+            if libc::signal(libc::SIGALRM, watcher) != watcher {
+                libc::alarm(1);
+            }
         }
     }
     let is_under_nohup = crate::signal::action(libc::SIGHUP) == libc::SIG_IGN;
