@@ -4,6 +4,9 @@ use std::fmt::Debug;
 
 use clforge_safe::{Error, Status};
 
+/// For fills. Its bytes differ, so a driver must take them all.
+pub const PATTERN: u32 = 0x0102_0304;
+
 pub type Outcome<T = ()> = Result<T, Stop>;
 
 /// Why a test did not pass.

@@ -30,6 +30,9 @@ pub struct Call<'r> {
 impl<'r> Call<'r> {
     pub fn new(rig: &'r Rig, command: &'static Command) -> Outcome<Self> {
         let function = rig.needs(&command.name)?;
+        if command.result == Shape::Value(Element::Handle(id::cl_sampler)) {
+            rig.needs_images()?;
+        }
         let unplanned = |name| Stop::Skip(format!("needs a `{name}`, which the suite cannot make"));
         let mut call = Self { rig, command, function, words: Vec::new(), kept: Vec::new() };
         for argument in plan(command).map_err(unplanned)? {

@@ -7,7 +7,7 @@ use std::{ptr, slice};
 
 use clforge_safe::*;
 
-use super::event::behind_a_gate;
+use super::event::{PAUSE, behind_a_gate};
 use crate::check::{Outcome, Stop, advanced, ensure, equal, numbers, same, skip_unless};
 use crate::rig::{ADVANCE, COUNT};
 use crate::{Rig, Test};
@@ -52,7 +52,7 @@ fn event(rig: &Rig, state: ExecutionStatus) -> Outcome {
     behind_a_gate(rig, |gate| {
         let event = rig.queue.enqueue_copy_buffer(&source, &target, 0, 0, 4, gate)?;
         event.set_event_callback(state, move |now| sender.send(now).unwrap_or_default())?;
-        let is_early = state != ExecutionStatus::SUBMITTED && receiver.try_recv().is_ok();
+        let is_early = state != ExecutionStatus::SUBMITTED && receiver.recv_timeout(PAUSE).is_ok();
         ensure(!is_early, "the callback was called before its command could start")?;
         Ok(event)
     })?;

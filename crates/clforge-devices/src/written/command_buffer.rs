@@ -8,7 +8,7 @@ use clforge_sys::{cl_mutable_dispatch_arg_khr, cl_mutable_dispatch_config_khr};
 use super::image::{self, FLAT};
 use super::rect::{SIZE, SOURCE, TARGET, copy_on_cpu};
 use super::svm;
-use crate::check::{Outcome, advanced, equal, noise, numbers, same, skip_unless};
+use crate::check::{Outcome, PATTERN, advanced, equal, noise, numbers, same, skip_unless};
 use crate::rig::COUNT;
 use crate::{Rig, Test};
 
@@ -98,7 +98,7 @@ fn buffers(rig: &Rig) -> Outcome {
     let (mut commands, mut data, mut expected) = (make(rig)?, noise(SIZE, 1), noise(SIZE, 2));
     let (source, target) = (rig.buffer(&data)?, rig.buffer(&expected)?);
     let (from, to, region) = (SOURCE, TARGET, [9, 7, 2]);
-    let filled = commands.command_fill_buffer_khr(None, &none(), &source, &[7; 4], 400, 200, &[], None)?;
+    let filled = commands.command_fill_buffer_khr(None, &none(), &source, &[1, 2, 3, 4], 400, 200, &[], None)?;
     let passed = commands.command_barrier_with_wait_list_khr(None, &none(), &[filled], None)?;
     let copied = commands.command_copy_buffer_khr(None, &none(), &source, &target, 390, 10, 99, &[passed], None)?;
     commands.command_copy_buffer_rect_khr(
@@ -107,7 +107,7 @@ fn buffers(rig: &Rig) -> Outcome {
     )?;
     commands.finalize_command_buffer_khr()?;
     run(rig, &mut commands)?;
-    data[400..600].fill(7);
+    data[400..600].copy_from_slice(&[1, 2, 3, 4].repeat(50));
     expected[10..109].copy_from_slice(&data[390..489]);
     copy_on_cpu(&data, from, &mut expected, to, region);
     same("the target", &rig.read(&target)?, &expected)
@@ -118,29 +118,31 @@ fn images(rig: &Rig) -> Outcome {
     let mut commands = make(rig)?;
     let ((source, mut data), (target, mut expected)) = (FLAT.make(rig, 1)?, FLAT.make(rig, 2)?);
     let (buffer, middle) = (rig.buffer(&expected)?, image::make(rig, FLAT.description(), &expected)?);
-    let ([from, to, region], zero, white) = (FLAT.part(), [0; 3], [1.0_f32.to_bits(); 4]);
-    let step = commands.command_fill_image_khr(None, &none(), &source, white, zero, [16, 3, 1], &[], None)?;
-    let step = commands.command_copy_image_to_buffer_khr(None, &none(), &source, &buffer, zero, FLAT.1, 0, &[step], None)?;
-    let step = commands.command_copy_buffer_to_image_khr(None, &none(), &buffer, &middle, 0, zero, FLAT.1, &[step], None)?;
+    let ([from, to, region], color) = (FLAT.part(), [1.0_f32, 0.0, 1.0, 0.0].map(f32::to_bits));
+    let step = commands.command_fill_image_khr(None, &none(), &source, color, [2, 3, 0], [5, 1, 1], &[], None)?;
+    let step = commands.command_copy_image_to_buffer_khr(None, &none(), &source, &buffer, from, region, 16, &[step], None)?;
+    let step = commands.command_copy_buffer_to_image_khr(None, &none(), &buffer, &middle, 16, from, region, &[step], None)?;
     commands.command_copy_image_khr(None, &none(), &middle, &target, from, to, region, &[step], None)?;
     commands.finalize_command_buffer_khr()?;
     run(rig, &mut commands)?;
-    data[..4 * 16 * 3].fill(255);
+    data[4 * (16 * 3 + 2)..][..4 * 5].copy_from_slice(&[255, 0, 255, 0].repeat(5));
     FLAT.copy_part(&data, &mut expected);
     same("the target", &FLAT.read(rig, &target)?, &expected)
 }
 
 fn shared(rig: &Rig) -> Outcome {
     let (source, target) = (svm::Allocation::new(rig, false)?, svm::Allocation::new(rig, false)?);
-    let (mut commands, seven) = (make(rig)?, 7_u32.to_ne_bytes());
+    let (mut commands, mut expected) = (make(rig)?, numbers(COUNT, 1));
+    source.mapped(|numbers| numbers.copy_from_slice(&expected))?;
+    expected[..COUNT / 2].fill(PATTERN);
     // SAFETY: both have that size, and outlive the commands.
     unsafe {
         let filled = commands.command_svm_mem_fill_khr(
             None,
             &none(),
             source.0,
-            &seven,
-            svm::SIZE,
+            &PATTERN.to_ne_bytes(),
+            svm::SIZE / 2,
             &[],
             None,
         )?;
@@ -156,7 +158,7 @@ fn shared(rig: &Rig) -> Outcome {
     }
     commands.finalize_command_buffer_khr()?;
     run(rig, &mut commands)?;
-    target.mapped(|numbers| same("the target", numbers, &[7; COUNT]))?
+    target.mapped(|numbers| same("the target", numbers, &expected))?
 }
 
 fn update(rig: &Rig, field: MutableDispatchFieldsKhr) -> Outcome {

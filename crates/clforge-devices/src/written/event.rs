@@ -9,6 +9,9 @@ use crate::check::{Outcome, advanced, ensure, equal, numbers, refused, same, ski
 use crate::rig::{ADVANCE, COUNT, enqueue_advance};
 use crate::{Rig, Test};
 
+/// Long enough for a driver to start what it should not.
+pub const PAUSE: Duration = Duration::from_millis(50);
+
 pub fn tests() -> Vec<Test> {
     let waits =
         ["clEnqueueMarkerWithWaitList", "clEnqueueBarrierWithWaitList", "clEnqueueWaitForEvents"];
@@ -45,7 +48,11 @@ pub fn behind_a_gate(rig: &Rig, enqueue: impl FnOnce(&Event) -> Outcome<Event>) 
     let gate = rig.context.create_user_event()?;
     equal("a new user event", status(&gate)?, ExecutionStatus::SUBMITTED)?;
     let held = enqueue(&gate).and_then(|last| {
-        thread::sleep(Duration::from_millis(50));
+        // Oclgrind runs a queue within its flush, which would never return.
+        if !rig.platform.info(PlatformInfo::NAME)?.contains("Oclgrind") {
+            rig.queue.flush()?;
+        }
+        thread::sleep(PAUSE);
         Ok((status(&last)?, last))
     });
     // SAFETY: it is no failure, and is set once.

@@ -34,7 +34,7 @@ pub fn tests() -> Vec<Test> {
     let constructors =
         ["clCreateImage", "clCreateImageWithProperties", "clCreateImage2D", "clCreateImage3D"];
     let types = [
-        ChannelType::UNSIGNED_INT8,
+        ChannelType::UNORM_INT8,
         ChannelType::SIGNED_INT16,
         ChannelType::UNSIGNED_INT32,
         ChannelType::FLOAT,
@@ -108,7 +108,7 @@ impl Form {
             [0, 1, 2].map(|axis| if self.1[axis] > 1 { numbers[axis] } else { or })
         };
         let region = self.1.map(|side| side.saturating_sub(3));
-        [along([1, 2, 0], 0), along([3, 0, 2], 0), along(region, 1)]
+        [along([1, 2, 3], 0), along([3, 1, 2], 0), along(region, 1)]
     }
 
     pub fn layout(self, [x, y, z]: [usize; 3]) -> Layout {
@@ -229,14 +229,15 @@ fn through_buffer(rig: &Rig, form: Form) -> Outcome {
 }
 
 fn fill(rig: &Rig, channel: ChannelType) -> Outcome {
-    let whole = [1_u8, 20, 100, 127];
+    let (bytes, shorts) = ([1_u8, 20, 100, 200], [1_i16, -20, 300, -3000]);
     let color = match channel {
-        ChannelType::FLOAT => whole.map(|it| f32::from(it).to_bits()),
-        _ => whole.map(u32::from),
+        ChannelType::UNORM_INT8 => bytes.map(|it| (f32::from(it) / 255.0).to_bits()),
+        ChannelType::SIGNED_INT16 => shorts.map(|it| i32::from(it).cast_unsigned()),
+        _ => shorts.map(|it| f32::from(it).to_bits()),
     };
     let pixel = match channel {
-        ChannelType::UNSIGNED_INT8 => whole.to_vec(),
-        ChannelType::SIGNED_INT16 => whole.map(|it| i16::from(it).to_ne_bytes()).concat(),
+        ChannelType::UNORM_INT8 => bytes.to_vec(),
+        ChannelType::SIGNED_INT16 => shorts.map(i16::to_ne_bytes).concat(),
         _ => color.map(u32::to_ne_bytes).concat(),
     };
     let [width, height, _] = FLAT.1;

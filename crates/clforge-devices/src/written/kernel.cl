@@ -1,10 +1,10 @@
-/* Each work-item writes its global position, at its place in the range. */
+/* Each work-item writes its local and global positions, at its place in the range. */
 kernel void locate(global uint *out) {
     size_t place = 0;
     uint position = 0;
     for (int axis = 2; axis >= 0; axis--) {
         place = place * get_global_size(axis) + get_global_id(axis) - get_global_offset(axis);
-        position = position << 8 | get_global_id(axis);
+        position = position << 8 | get_local_id(axis) << 5 | get_global_id(axis);
     }
     out[place] = position;
 }

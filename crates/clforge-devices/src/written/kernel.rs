@@ -37,14 +37,18 @@ fn range(rig: &Rig, dimensions: usize) -> Outcome {
     let (mut offset, mut size) = ([3, 5, 7], [8, 6, 4]);
     offset[dimensions..].fill(0);
     size[dimensions..].fill(1);
+    let mut kernel = rig.program(KERNELS)?.create_kernel("locate")?;
+    let most = kernel.work_group_info(Some(&rig.device), KernelWorkGroupInfo::WORK_GROUP_SIZE)?;
+    let group = if most >= 24 { [4, 3, 2] } else { [1; 3] };
     let position = |place: usize| {
-        let [x, y, z] = [place % size[0], place / size[0] % size[1], place / size[0] / size[1]];
-        ((z + offset[2]) << 16 | (y + offset[1]) << 8 | (x + offset[0])) as u32
+        let at = [place % size[0], place / size[0] % size[1], place / size[0] / size[1]];
+        let along =
+            |axis: usize| ((at[axis] % group[axis]) << 5 | (at[axis] + offset[axis])) << (8 * axis);
+        (along(0) | along(1) | along(2)) as u32
     };
     let expected: Vec<_> = (0..size.iter().product()).map(position).collect();
     let out = rig.buffer(&vec![0_u32; expected.len()])?;
-    let mut kernel = rig.program(KERNELS)?.create_kernel("locate")?;
-    let (offset, size, group) = (&offset[..dimensions], &size[..dimensions], &[1; 3][..dimensions]);
+    let (offset, size, group) = (&offset[..dimensions], &size[..dimensions], &group[..dimensions]);
     // SAFETY: there is a number for each work-item.
     unsafe {
         bind(&mut kernel, &[ArgValue::Mem(Some(&out))])?;
@@ -80,14 +84,20 @@ fn clone(rig: &Rig) -> Outcome {
     let data = numbers(COUNT, 1);
     let buffer = rig.buffer(&data)?;
     let mut kernel = rig.advance(&buffer, 3)?;
-    let clone = kernel.clone_kernel()?;
+    let mut clone = kernel.clone_kernel()?;
     // SAFETY: the factor is a number, and there is one for each work-item.
     unsafe {
         kernel.set_kernel_arg(1, ArgValue::Bytes(&5_u32.to_ne_bytes()))?;
         rig.launch(&clone, COUNT)?;
+        clone.set_kernel_arg(1, ArgValue::Bytes(&7_u32.to_ne_bytes()))?;
+        rig.launch(&clone, COUNT)?;
         rig.launch(&kernel, COUNT)?;
     }
-    same("the buffer", &rig.read(&buffer)?, &advanced(&advanced(&data, 3), 5))
+    same(
+        "the buffer",
+        &rig.read(&buffer)?,
+        &[3, 7, 5].iter().fold(data, |data, it| advanced(&data, *it)),
+    )
 }
 
 fn describe(rig: &Rig) -> Outcome {
@@ -100,6 +110,7 @@ fn describe(rig: &Rig) -> Outcome {
     equal("the list of kernels", &*names.join(" "), "locate reverse")?;
     let kernel = program.create_kernel("reverse")?;
     equal("CL_KERNEL_NUM_ARGS", kernel.info(KernelInfo::NUM_ARGS)?, 2)?;
+    equal("the first name", &*kernel.arg_info(0, KernelArgInfo::NAME)?, "data")?;
     equal("the name", &*kernel.arg_info(1, KernelArgInfo::NAME)?, "scratch")?;
     equal("the type", &*kernel.arg_info(1, KernelArgInfo::TYPE_NAME)?, "uint*")?;
     let space = kernel.arg_info(1, KernelArgInfo::ADDRESS_QUALIFIER)?;

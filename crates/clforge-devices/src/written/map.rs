@@ -57,12 +57,18 @@ fn host_memory(rig: &Rig) -> Outcome {
         unsafe { rig.context.create_buffer(MemFlags::USE_HOST_PTR, 4 * COUNT, host.cast()) }?;
     rig.run_advance(&buffer, 3)?;
     // SAFETY: nothing else uses or maps the object, which lives until it is unmapped.
-    let (first, ()) =
-        unsafe { rig.queue.enqueue_map_buffer(&buffer, true, MapFlags::READ, 0, 4 * COUNT, NOW) }?;
-    equal("the mapped address", first.as_ptr(), host.cast())?;
+    let (first, ()) = unsafe {
+        rig.queue.enqueue_map_buffer(&buffer, true, MapFlags::READ, 64, 4 * COUNT - 64, NOW)
+    }?;
+    let part = host.wrapping_add(16);
+    equal("the mapped address", first.as_ptr(), part.cast())?;
     // SAFETY: the memory is mapped until it has been compared.
     unsafe {
-        same("the host's memory", slice::from_raw_parts(host, COUNT), &advanced(&data, 3))?;
+        same(
+            "the host's memory",
+            slice::from_raw_parts(part, COUNT - 16),
+            &advanced(&data, 3)[16..],
+        )?;
         Ok(rig.queue.enqueue_unmap_mem_object(&buffer, first.as_ptr(), NOW)?)
     }
 }

@@ -33,12 +33,13 @@ pub fn tests() -> Vec<Test> {
 }
 
 fn source(rig: &Rig) -> Outcome {
-    let text = ADVANCE.replace("* factor", "TIMES factor");
+    let text = ADVANCE.replace("* factor", "TIMES BY");
     let program = rig.source(&[&text[..20], &text[20..]])?;
     equal("CL_PROGRAM_SOURCE", &program.info(ProgramInfo::SOURCE)?, &text)?;
-    program.build_program(rig.devices(), "-DTIMES=*", None)?;
+    let given = "-DTIMES=* -DBY=factor";
+    program.build_program(rig.devices(), given, None)?;
     let options = program.build_info(&rig.device, ProgramBuildInfo::OPTIONS)?;
-    equal("CL_PROGRAM_BUILD_OPTIONS", options.trim(), "-DTIMES=*")?;
+    equal("CL_PROGRAM_BUILD_OPTIONS", options.trim(), given)?;
     rig.check_advance(&program)
 }
 

@@ -2,7 +2,7 @@
 
 use clforge_safe::*;
 
-use crate::check::{Outcome, advanced, numbers, same, skip_unless};
+use crate::check::{Outcome, PATTERN, advanced, numbers, same, skip_unless};
 use crate::rig::{COUNT, enqueue_advance};
 use crate::{Rig, Test};
 
@@ -40,12 +40,12 @@ fn run(rig: &Rig, command: &str) -> Outcome {
 fn specialise(rig: &Rig) -> Outcome {
     rig.needs("clSetProgramSpecializationConstant")?;
     let program = load(rig, "clCreateProgramWithIL")?;
-    program.set_program_specialization_constant(BIAS_ID, &1000_u32.to_ne_bytes())?;
+    program.set_program_specialization_constant(BIAS_ID, &PATTERN.to_ne_bytes())?;
     program.build_program(rig.devices(), "", None)?;
     let data = numbers(COUNT, 1);
     let buffer = rig.buffer(&data)?;
     enqueue_advance(&rig.queue, &program, &buffer, 3, NoEvent::NOW)?;
-    let expected: Vec<_> = advanced(&data, 3).iter().map(|it| it.wrapping_add(1000)).collect();
+    let expected: Vec<_> = advanced(&data, 3).iter().map(|it| it.wrapping_add(PATTERN)).collect();
     same("the kernel's result", &rig.read(&buffer)?, &expected)
 }
 

@@ -6,7 +6,7 @@ use std::slice;
 use clforge_safe::*;
 
 use super::callback::{bell, heard};
-use crate::check::{Outcome, advanced, numbers, same, skip_unless};
+use crate::check::{Outcome, PATTERN, advanced, numbers, same, skip_unless};
 use crate::rig::{ADVANCE, COUNT, advance_in, bind};
 use crate::{Rig, Test};
 
@@ -90,7 +90,7 @@ fn fill_copy(rig: &Rig) -> Outcome {
     // SAFETY: all stay within `SIZE` bytes, and the copy from the host blocks.
     unsafe {
         rig.queue.enqueue_svm_memcpy(true, memory.0, expected.as_ptr().cast(), SIZE, NOW)?;
-        rig.queue.enqueue_svm_mem_fill(memory.0.byte_add(64), &7_u32.to_ne_bytes(), 128, NOW)?;
+        rig.queue.enqueue_svm_mem_fill(memory.0.byte_add(64), &PATTERN.to_ne_bytes(), 128, NOW)?;
         if rig.offer.has("CL_VERSION_2_1") {
             rig.queue.enqueue_svm_migrate_mem(
                 &[memory.0],
@@ -100,7 +100,7 @@ fn fill_copy(rig: &Rig) -> Outcome {
             )?;
         }
     }
-    expected[16..48].fill(7);
+    expected[16..48].fill(PATTERN);
     memory.mapped(|numbers| same("the allocation", numbers, &expected))?
 }
 

@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use clforge_safe::*;
 
 use super::svm::SIZE;
-use crate::check::{Outcome, advanced, equal, numbers, same, skip_unless};
+use crate::check::{Outcome, PATTERN, advanced, equal, numbers, same, skip_unless};
 use crate::rig::{ADVANCE, COUNT, advance_in};
 use crate::{Rig, Test};
 
@@ -116,10 +116,10 @@ fn fill(rig: &Rig, command: &str) -> Outcome {
     unsafe {
         match is_memset {
             true => rig.queue.enqueue_memset_intel(part, 7, 128, NOW),
-            false => rig.queue.enqueue_mem_fill_intel(part, &[7; 4], 128, NOW),
+            false => rig.queue.enqueue_mem_fill_intel(part, &PATTERN.to_ne_bytes(), 128, NOW),
         }
     }?;
-    expected[16..48].fill(0x0707_0707);
+    expected[16..48].fill(if is_memset { 0x0707_0707 } else { PATTERN });
     memory.holds(&expected)
 }
 
