@@ -247,12 +247,14 @@ fn svm_at_the_address_of_an_old_handle() {
 }
 
 #[test]
-fn a_migrations_list_lasts_until_it_has_run() {
+fn a_commands_list_of_memory_lasts_until_it_has_run() {
     let layer = require!(compile_layer(include_str!("programs/late_layer.c")));
     let bench = require!(bench(Driver::Pocl, GATES));
-    bench.record(&["--contents"], &["late_migration"]);
     let late = require!(Driver::Pocl.environment()).with("OPENCL_LAYERS", layer.path());
-    assert_verified(&verify_on(&bench, &late, &[]), 1);
+    for scenario in [&["late_list"][..], &["late_list", "free"]] {
+        bench.record(&["--contents"], scenario);
+        assert_verified(&verify_on(&bench, &late, &[]), 1);
+    }
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 use clforge::cl::dynamic::Function;
-use clforge::cl::schema::{Direction, Role, Shape};
+use clforge::cl::schema::{Direction, Element, Role, Shape};
 use clforge::cl::{self, KernelArgAddressQualifier, KernelArgInfo, Value};
 use clforge::sys::*;
 use clforge::{Platform, Status};
@@ -59,9 +59,10 @@ impl<'t> Player<'t> {
             blocking.filter(|at| frame.words[*at] != 0 && !may_block && was_accepted(call));
         deferred.inspect(|at| frame.words[*at] = 0);
         let is_followed = self.underway.is_some() && call.command().enqueues() && !call.has_failed;
-        // NVIDIA 580 reads a migration's list only when the command starts.
-        let lists_memory = params.iter().any(|param| {
-            matches!(param.shape, Shape::Array(..)) && call.kind_of(param.shape) == Some(kind::MEM)
+        // NVIDIA 580 reads the list of a migration or a free only when the command starts.
+        let lists_memory = params.iter().any(|param| match param.shape {
+            Shape::Array(Element::Address, _) => true,
+            shape => matches!(shape, Shape::Array(..)) && call.kind_of(shape) == Some(kind::MEM),
         });
         let event_at = event_position(call).filter(|_| {
             is_followed || lists_memory || deferred.is_some() || !call.spans.is_empty()

@@ -1267,6 +1267,7 @@ impl CommandQueue {
     /// [`clEnqueueSVMFree`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueSVMFree.html). From OpenCL 2.0.
     ///
     /// # Safety
+    /// - On NVIDIA the slice must stay unchanged until the command has ended.
     /// - `svm_pointers` must be allocated in this context, and must not be used again or by pending work.
     #[doc(alias = "clEnqueueSVMFree")]
     #[inline]

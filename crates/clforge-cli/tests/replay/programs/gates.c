@@ -200,11 +200,14 @@ SCENARIO(lent_twice) {
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
 }
 
-SCENARIO(late_migration) {
+/* A migration, or with a second argument a free. */
+SCENARIO(late_list) {
     open_queue();
     cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(3));
     cl_event gate = clCreateUserEvent(context, NULL);
-    OK(clEnqueueMigrateMemObjects(queue, 1, &memory, 0, 1, &gate, NULL));
+    void *shared = clSVMAlloc(context, 0, 4, 0);
+    if (arguments[2]) OK(clEnqueueSVMFree(queue, 1, &shared, NULL, NULL, 1, &gate, NULL));
+    else OK(clEnqueueMigrateMemObjects(queue, 1, &memory, 0, 1, &gate, NULL));
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     CHECK(read_all(memory)[0] == 3);
 }
