@@ -11,7 +11,7 @@ use super::plan::{Argument, Kind, ROOM, SIDE, plan};
 use crate::check::{Outcome, Stop, equal};
 use crate::offer::version_of;
 use crate::rig::{ADVANCE, Rig};
-use crate::written::{command_buffer, image, kernel, semaphore, usm};
+use crate::written::{command_buffer, image, kernel, sampler, semaphore, usm};
 
 pub const STATUS: Element = Element::Group(id::cl_status);
 /// No status, so a driver that leaves it there fails.
@@ -147,9 +147,7 @@ impl<'r> Call<'r> {
                 self.hold(image::make(rig, image::flat(SIDE, SIDE), &[0; ROOM])?, Mem::raw)
             }
             Kind::Pipe => self.hold(kernel::make_pipe(rig)?, Mem::raw),
-            Kind::Sampler => {
-                self.hold(image::make_sampler(rig, FilterMode::NEAREST)?, Sampler::raw)
-            }
+            Kind::Sampler => self.hold(sampler::make(rig, FilterMode::NEAREST)?, Sampler::raw),
             Kind::SourceProgram => self.hold(rig.source(&[ADVANCE])?, Program::raw),
             Kind::BuiltProgram => self.hold(rig.program(ADVANCE)?, Program::raw),
             Kind::Kernel => self.kernel().map(|kernel| self.hold(kernel, Kernel::raw))?,

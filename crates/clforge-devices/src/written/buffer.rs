@@ -4,6 +4,7 @@ use std::{ptr, slice};
 
 use clforge_safe::*;
 
+use super::event::behind_a_gate;
 use crate::check::{Outcome, advanced, ensure, equal, noise, numbers, same};
 use crate::rig::{ADVANCE, COUNT, advance_in};
 use crate::{Rig, Test};
@@ -17,7 +18,7 @@ pub fn tests() -> Vec<Test> {
     let hosts = [MemFlags::COPY_HOST_PTR, MemFlags::USE_HOST_PTR];
     vec![
         Test::each("buffer.write_read", "Bytes go there and back", sizes.clone(), write_read),
-        Test::one("buffer.non_blocking", "Transfers that do not block end in order", non_blocking),
+        Test::one("buffer.non_blocking", "A transfer waits, but its call does not", non_blocking),
         Test::over("buffer.host_memory", "A kernel sees the host's data", hosts, host_memory),
         Test::each("buffer.fill", "A pattern fills a part", patterns, fill),
         Test::each("buffer.copy", "Bytes are copied between offsets", sizes, copy),
@@ -46,10 +47,13 @@ fn non_blocking(rig: &Rig) -> Outcome {
     let (data, back) = (&*noise(4096, 1).leak(), vec![0_u8; 4096].leak());
     // SAFETY: both are never freed, and are not touched until the read has ended.
     let read = unsafe {
-        rig.queue.enqueue_write_buffer(&buffer, false, 0, data, NOW)?;
-        rig.queue.enqueue_read_buffer(&buffer, false, 0, back, &[])?
+        behind_a_gate(rig, |gate| {
+            Ok(rig.queue.enqueue_write_buffer(&buffer, false, 0, data, gate)?)
+        })?;
+        behind_a_gate(rig, |gate| {
+            Ok(rig.queue.enqueue_read_buffer(&buffer, false, 0, back, gate)?)
+        })?
     };
-    rig.queue.flush()?;
     Event::wait_for_events(&[read])?;
     same("what was read", back, data)
 }

@@ -38,8 +38,15 @@ pub fn heard<T>(from: &Receiver<T>) -> Outcome<T> {
     from.recv_timeout(Duration::from_secs(5)).map_err(silence)
 }
 
+pub fn unheard<T>(from: &Receiver<T>) -> Outcome {
+    ensure(
+        from.recv_timeout(PAUSE).is_err(),
+        "the callback was called before its command could start",
+    )
+}
+
 /// A callback, and where it is heard.
-pub fn bell() -> (impl FnOnce() + Send + 'static, Receiver<()>) {
+fn bell() -> (impl FnOnce() + Send + 'static, Receiver<()>) {
     let (sender, receiver) = channel();
     (move || sender.send(()).unwrap_or_default(), receiver)
 }
@@ -52,8 +59,9 @@ fn event(rig: &Rig, state: ExecutionStatus) -> Outcome {
     behind_a_gate(rig, |gate| {
         let event = rig.queue.enqueue_copy_buffer(&source, &target, 0, 0, 4, gate)?;
         event.set_event_callback(state, move |now| sender.send(now).unwrap_or_default())?;
-        let is_early = state != ExecutionStatus::SUBMITTED && receiver.recv_timeout(PAUSE).is_ok();
-        ensure(!is_early, "the callback was called before its command could start")?;
+        if state != ExecutionStatus::SUBMITTED {
+            unheard(&receiver)?;
+        }
         Ok(event)
     })?;
     rig.queue.finish()?;

@@ -1,10 +1,9 @@
-//! Images and samplers.
+//! Images.
 
 use clforge_safe::*;
 
 use super::rect::{Layout, copy_on_cpu};
 use crate::check::{Outcome, ensure, equal, noise, same};
-use crate::rig::bind;
 use crate::{Rig, Test};
 
 const NOW: NoEvent = NoEvent::NOW;
@@ -33,12 +32,7 @@ pub const FORMS: [(&str, Form); 5] = [
 pub fn tests() -> Vec<Test> {
     let constructors =
         ["clCreateImage", "clCreateImageWithProperties", "clCreateImage2D", "clCreateImage3D"];
-    let types = [
-        ChannelType::UNORM_INT8,
-        ChannelType::SIGNED_INT16,
-        ChannelType::UNSIGNED_INT32,
-        ChannelType::FLOAT,
-    ];
+    let types = [ChannelType::SIGNED_INT16, ChannelType::UNSIGNED_INT32, ChannelType::FLOAT];
     vec![
         Test::over(
             "image.create",
@@ -55,13 +49,12 @@ pub fn tests() -> Vec<Test> {
             FORMS,
             through_buffer,
         ),
-        Test::over("image.fill", "A colour is converted and fills a region", types, fill),
-        Test::over(
-            "image.sample",
-            "A kernel reads through a sampler",
-            [FilterMode::NEAREST, FilterMode::LINEAR],
-            sample,
-        ),
+        Test::each("image.fill", "A colour fills a region", FORMS, |rig, form| {
+            fill(rig, form, ChannelType::UNORM_INT8)
+        }),
+        Test::over("image.fill_color", "A colour is converted", types, |rig, channel| {
+            fill(rig, FLAT, channel)
+        }),
     ]
 }
 
@@ -143,40 +136,35 @@ pub fn make_as(
     Ok(unsafe { rig.context.create_image(MemFlags::COPY_HOST_PTR, &format, &description, pixels) }?)
 }
 
-pub fn make_sampler(rig: &Rig, filter: FilterMode) -> Outcome<Sampler> {
-    rig.needs_images()?;
-    let edge = AddressingMode::CLAMP_TO_EDGE;
-    if !rig.offer.has("CL_VERSION_2_0") {
-        return Ok(rig.context.create_sampler(false, edge, filter)?);
-    }
-    let properties = SamplerProperties::new().with_normalized_coords(false);
-    let properties = properties.with_addressing_mode(edge).with_filter_mode(filter);
-    Ok(rig.context.create_sampler_with_properties(&properties)?)
-}
-
 fn create(rig: &Rig, command: &str) -> Outcome {
     rig.needs_images()?;
     rig.needs(command)?;
     let form @ Form(_, [width, height, depth]) =
         if command.ends_with("2D") { FLAT } else { FORMS[4].1 };
-    let mut pixels = noise(4 * width * height * depth, 1);
+    let row = 4 * width + 8;
+    let slice = row * (height + 1);
+    let (mut pixels, mut expected) = (noise(slice * depth, 1), vec![0; 4 * width * height * depth]);
+    let with_gaps = Layout { origin: [0; 3], row, slice };
+    copy_on_cpu(&pixels, with_gaps, &mut expected, form.layout([0; 3]), [4 * width, height, depth]);
     let (context, flags, host) =
         (&rig.context, MemFlags::COPY_HOST_PTR, pixels.as_mut_ptr().cast());
-    let (none, description) = (MemProperties::new(), form.description());
+    let none = MemProperties::new();
+    let description =
+        ImageDesc { image_row_pitch: row, image_slice_pitch: slice, ..form.description() };
     // SAFETY: there are bytes for the whole image, which the driver reads during the call.
     let image = unsafe {
         match command {
             "clCreateImage" => context.create_image(flags, &BYTES, &description, host),
-            "clCreateImage2D" => context.create_image_2d(flags, &BYTES, width, height, 0, host),
+            "clCreateImage2D" => context.create_image_2d(flags, &BYTES, width, height, row, host),
             "clCreateImage3D" => {
-                context.create_image_3d(flags, &BYTES, width, height, depth, 0, 0, host)
+                context.create_image_3d(flags, &BYTES, width, height, depth, row, slice, host)
             }
             _ => context.create_image_with_properties(&none, flags, &BYTES, &description, host),
         }
     }?;
     equal("CL_IMAGE_FORMAT", image.image_info(ImageInfo::FORMAT)?, BYTES)?;
     equal("CL_IMAGE_HEIGHT", image.image_info(ImageInfo::HEIGHT)?, height)?;
-    same("the image", &form.read(rig, &image)?, &pixels)
+    same("the image", &form.read(rig, &image)?, &expected)
 }
 
 fn formats(rig: &Rig) -> Outcome {
@@ -228,7 +216,7 @@ fn through_buffer(rig: &Rig, form: Form) -> Outcome {
     same("the target", &form.read(rig, &target)?, &expected)
 }
 
-fn fill(rig: &Rig, channel: ChannelType) -> Outcome {
+fn fill(rig: &Rig, form: Form, channel: ChannelType) -> Outcome {
     let (bytes, shorts) = ([1_u8, 20, 100, 200], [1_i16, -20, 300, -3000]);
     let color = match channel {
         ChannelType::UNORM_INT8 => bytes.map(|it| (f32::from(it) / 255.0).to_bits()),
@@ -240,34 +228,13 @@ fn fill(rig: &Rig, channel: ChannelType) -> Outcome {
         ChannelType::SIGNED_INT16 => shorts.map(i16::to_ne_bytes).concat(),
         _ => color.map(u32::to_ne_bytes).concat(),
     };
-    let [width, height, _] = FLAT.1;
-    let mut expected = vec![0; pixel.len() * width * height];
-    let image = make_as(rig, rgba(channel), FLAT.description(), &expected)?;
-    rig.queue.enqueue_fill_image(&image, color, [2, 3, 0], [5, 4, 1], NOW)?;
-    for y in 3..7 {
-        expected[pixel.len() * (width * y + 2)..][..5 * pixel.len()]
-            .copy_from_slice(&pixel.repeat(5));
+    let (size, [origin, _, region]) = (pixel.len(), form.part());
+    let mut expected = vec![0; size * form.1.iter().product::<usize>()];
+    let image = make_as(rig, rgba(channel), form.description(), &expected)?;
+    rig.queue.enqueue_fill_image(&image, color, origin, region, NOW)?;
+    let in_pixels = Layout { origin, row: form.1[0], slice: form.1[0] * form.1[1] };
+    for first in in_pixels.rows(region) {
+        expected[size * first..][..size * region[0]].copy_from_slice(&pixel.repeat(region[0]));
     }
-    same("the image", &FLAT.read(rig, &image)?, &expected)
-}
-
-fn sample(rig: &Rig, filter: FilterMode) -> Outcome {
-    let ((source, data), (target, _)) = (FLAT.make(rig, 1)?, FLAT.make(rig, 2)?);
-    let sampler = make_sampler(rig, filter)?;
-    equal("CL_SAMPLER_FILTER_MODE", sampler.info(SamplerInfo::FILTER_MODE)?, filter)?;
-    let mut kernel = rig.program(include_str!("image.cl"))?.create_kernel("shift")?;
-    // SAFETY: these are the kernel's parameters, and there is a pixel for each work-item.
-    unsafe {
-        let [source, target] = [&source, &target].map(|image| ArgValue::Mem(Some(image)));
-        bind(&mut kernel, &[source, ArgValue::Sampler(&sampler), target])?;
-        rig.queue.enqueue_nd_range_kernel(&kernel, None, &FLAT.1[..2], None, NOW)?;
-    }
-    // The specification does not bound the error of linear filtering. Two steps of 255 are ample.
-    let (share, tolerance) = if filter == FilterMode::LINEAR { (0.25, 2.0) } else { (0.0, 0.0) };
-    FLAT.read(rig, &target)?.iter().enumerate().try_for_each(|(at, &actual)| {
-        let right = if (at / 4 + 1) % FLAT.1[0] == 0 { at } else { at + 4 };
-        let expected = (1.0 - share) * f32::from(data[at]) + share * f32::from(data[right]);
-        let is_close = (f32::from(actual) - expected).abs() <= tolerance;
-        ensure(is_close, format!("byte {at} of the target is {actual}, not {expected}"))
-    })
+    same("the image", &form.read(rig, &image)?, &expected)
 }

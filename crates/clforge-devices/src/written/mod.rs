@@ -11,6 +11,7 @@ mod map;
 mod program;
 mod queue;
 mod rect;
+pub mod sampler;
 pub mod semaphore;
 mod speed;
 mod spirv;
@@ -27,6 +28,7 @@ pub fn tests() -> impl Iterator<Item = Test> {
         buffer::tests,
         rect::tests,
         image::tests,
+        sampler::tests,
         map::tests,
         event::tests,
         callback::tests,

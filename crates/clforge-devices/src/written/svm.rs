@@ -1,11 +1,13 @@
 //! Shared virtual memory.
 
 use std::ffi::c_void;
-use std::slice;
+use std::sync::mpsc::channel;
+use std::{ptr, slice};
 
 use clforge_safe::*;
 
-use super::callback::{bell, heard};
+use super::callback::{heard, unheard};
+use super::event::behind_a_gate;
 use crate::check::{Outcome, PATTERN, advanced, numbers, same, skip_unless};
 use crate::rig::{ADVANCE, COUNT, advance_in, bind};
 use crate::{Rig, Test};
@@ -119,15 +121,18 @@ fn indirect(rig: &Rig) -> Outcome {
 }
 
 fn enqueued_free(rig: &Rig) -> Outcome {
-    let (memory, (ring, called)) = (Allocation::new(rig, false)?, bell());
-    let address = memory.0 as usize;
+    let (memory, (sender, called)) = (Allocation::new(rig, false)?, channel());
     let free = move |all: &[*mut c_void]| {
-        if all == [address as *mut c_void] {
-            ring();
-        }
+        sender.send(Vec::from_iter(all.iter().map(|it| it.addr()))).unwrap_or_default();
     };
-    // SAFETY: with a callback the driver frees nothing, and `memory` does that later.
-    unsafe { rig.queue.enqueue_svm_free(&[memory.0], Some(Box::new(free)), NOW) }?;
+    // A driver must copy it. One that does not still finds it there.
+    let list = vec![memory.0].leak();
+    behind_a_gate(rig, |gate| {
+        // SAFETY: with a callback the driver frees nothing, and `memory` does that later.
+        let event = unsafe { rig.queue.enqueue_svm_free(list, Some(Box::new(free)), gate) }?;
+        list.fill(ptr::null_mut());
+        unheard(&called).map(|()| event)
+    })?;
     rig.queue.finish()?;
-    heard(&called)
+    same("the callback's list", &heard(&called)?, &[memory.0.addr()])
 }
