@@ -39,7 +39,8 @@ fn range(rig: &Rig, dimensions: usize) -> Outcome {
     size[dimensions..].fill(1);
     let mut kernel = rig.program(KERNELS)?.create_kernel("locate")?;
     let most = kernel.work_group_info(Some(&rig.device), KernelWorkGroupInfo::WORK_GROUP_SIZE)?;
-    let group = if most >= 24 { [4, 3, 2] } else { [1; 3] };
+    let sides = rig.device.info(DeviceInfo::MAX_WORK_ITEM_SIZES)?;
+    let group = if most >= 24 && sides.iter().all(|side| *side >= 4) { [4, 3, 2] } else { [1; 3] };
     let position = |place: usize| {
         let at = [place % size[0], place / size[0] % size[1], place / size[0] / size[1]];
         let along =

@@ -125,10 +125,11 @@ fn enqueued_free(rig: &Rig) -> Outcome {
     let free = move |all: &[*mut c_void]| {
         sender.send(Vec::from_iter(all.iter().map(|it| it.addr()))).unwrap_or_default();
     };
-    // A driver must copy it. One that does not still finds it there.
+    // It is changed at once, so a driver must copy it.
     let list = vec![memory.0].leak();
     behind_a_gate(rig, |gate| {
-        // SAFETY: with a callback the driver frees nothing, and `memory` does that later.
+        // SAFETY: the list is never freed, and a driver that reads it late only hands it to the callback. With that
+        // the driver frees nothing, and `memory` does so later.
         let event = unsafe { rig.queue.enqueue_svm_free(list, Some(Box::new(free)), gate) }?;
         list.fill(ptr::null_mut());
         unheard(&called).map(|()| event)
