@@ -23,6 +23,8 @@ pub struct Mirror {
     starts: BTreeMap<usize, usize>,
     /// Arguments that a command reads after its call, such as data in place of these pages.
     frames: Vec<(cl::Event, Frame)>,
+    /// How many of them were left when those of ended commands were last dropped.
+    kept: usize,
 }
 
 /// Live memory, and where a span's bytes lie in it.
@@ -43,11 +45,14 @@ impl Mirror {
             MmapOptions::new().len(length).no_reserve_swap().map_anon().with_context(|| {
                 format!("cannot make room for the {length} bytes of memory that the program used")
             })?;
-        Ok(Self { pages: pages.into(), starts, frames: Vec::new() })
+        Ok(Self { pages: pages.into(), starts, frames: Vec::new(), kept: 0 })
     }
 
     pub fn keep(&mut self, user: cl::Event, frame: Frame) {
-        self.frames.retain(|(user, _)| status(user) > CL_COMPLETE);
+        if self.frames.len() >= 2 * self.kept {
+            self.frames.retain(|(user, _)| status(user) > CL_COMPLETE);
+            self.kept = self.frames.len();
+        }
         self.frames.push((user, frame));
     }
 
