@@ -113,8 +113,8 @@ impl Plan {
             }
         };
         format!(
-            "either the program made none, or {cause}. No mode reaches a set-user-ID program, \
-             one that changes its user first, or one that is started with a cleared environment"
+            "unless the tracer has given a cause above, either the program made none, or {cause}. No mode reaches a \
+             set-user-ID program, one that changes its user first, or one that is started with a cleared environment"
         )
     }
 }
