@@ -264,6 +264,11 @@ fn usm_and_command_buffers() {
 }
 
 #[test]
+fn a_free_that_waits_for_another_threads_user_event() {
+    check(SHARED, &[Driver::Pocl7], &[("blocked_free", 1)]);
+}
+
+#[test]
 fn a_command_buffer_behind_a_user_event_holds_back_its_queue() {
     check(SHARED, &[Driver::Pocl7], &[("held_commands", 1)]);
 }

@@ -12,7 +12,7 @@ use clforge_trace::contents::Layout;
 use super::frame::{Frame, Scope};
 use super::{Deferred, Player, adapt};
 use crate::data::WORD;
-use crate::script::{Arg, Call, kind};
+use crate::script::{Arg, Call, freed, kind};
 use crate::target::{entry, has_signature};
 
 /// What the driver answered.
@@ -74,6 +74,11 @@ impl<'t> Player<'t> {
             self.copy_source(call, &mut frame);
         }
         self.keep_what_is_copied(call, &mut frame);
+        if !may_block && is_immediate_free(call) {
+            freed(call).into_iter().for_each(|id| self.forget(id));
+            self.deferred_frees.insert(call.site.number, (function, frame));
+            return Ok(());
+        }
 
         // SAFETY: each argument has its parameter's shape, each block is as long as the others say, and the objects
         // are live. Beyond that, the call is as sound as it was in the program.
@@ -239,6 +244,12 @@ impl<'t> Player<'t> {
 /// The recorded driver found nothing wrong with the arguments.
 pub fn was_accepted(call: &Call) -> bool {
     matches!(call.status, None | Some(CL_SUCCESS | CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST))
+}
+
+/// It may wait for commands, even for all of its context.
+fn is_immediate_free(call: &Call) -> bool {
+    let has_succeeded = call.status == Some(CL_SUCCESS);
+    call.role() == Some(Role::SharedFree) && !call.command().enqueues() && has_succeeded
 }
 
 /// Gives the status and the result.

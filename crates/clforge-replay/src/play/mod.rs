@@ -17,10 +17,11 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
-use clforge::cl;
+use clforge::cl::{self, dynamic::Function};
 use clforge::sys::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_SUCCESS};
 
 use self::adapt::Binaries;
+use self::frame::Frame;
 use self::memory::Mirror;
 pub use self::objects::Objects;
 use self::transfers::{NO_RESULT, Transfers};
@@ -45,6 +46,8 @@ pub struct Player<'t> {
     underway: Option<Underway>,
     /// The waits that were put off, by the number of their call.
     deferred: HashMap<u64, Deferred<'t>>,
+    /// Likewise the frees.
+    deferred_frees: HashMap<u64, (Function, Frame)>,
     /// The mappings whose unmap a user event is holding back, by the number of that call.
     held_mappings: HashMap<u64, Id>,
     /// The allocations that commands of the caller's own copy.
@@ -80,6 +83,7 @@ impl<'t> Player<'t> {
             underway: (replay.survey.has_user_events && replay.survey.gets_memory_back)
                 .then(Underway::default),
             deferred: HashMap::new(),
+            deferred_frees: HashMap::new(),
             held_mappings: HashMap::new(),
             copied: HashSet::new(),
             binaries: Binaries::default(),
@@ -143,6 +147,10 @@ impl<'t> Player<'t> {
             // SAFETY: only objects are replaced, never allocations.
             unsafe { self.objects.release(id) };
             self.ledger.iter_mut().for_each(|ledger| ledger.forget(id));
+        }
+        if let Some((free, frame)) = self.deferred_frees.remove(&number) {
+            // SAFETY: the program's call had the context and the allocation until it returned, which is now.
+            unsafe { free.call(&frame.words) };
         }
         let Some(Deferred { site, events, recorded }) = self.deferred.remove(&number) else {
             return Ok(());

@@ -157,6 +157,28 @@ SCENARIO(usm) {
     OK(release(context, far));
 }
 
+static cl_event free_gate;
+static void *awaited;
+
+static void *free_or_open(void *index) {
+    clMemBlockingFreeINTEL_fn release = extension("clMemBlockingFreeINTEL");
+    if (index) usleep(200000);
+    OK(index ? clSetUserEventStatus(free_gate, CL_COMPLETE) : release(context, awaited));
+    return NULL;
+}
+
+/* One thread sets the event for which another's free waits. */
+SCENARIO(blocked_free) {
+    build(SOURCE);
+    clHostMemAllocINTEL_fn on_host = extension("clHostMemAllocINTEL");
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(3));
+    awaited = on_host(context, NULL, 4, 0, NULL);
+    free_gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueMarkerWithWaitList(queue, 1, &free_gate, NULL));
+    in_threads(2, free_or_open);
+    CHECK(read_all(memory)[0] == 3);
+}
+
 /* The system's headers may have the signatures of an older revision. */
 typedef struct { cl_uint index; size_t size; const void *value; } ChangedArgument;
 typedef struct { void *command; cl_uint counts[4]; const void *lists[6]; } Change;
