@@ -1,5 +1,7 @@
 //! What a fine-grained allocation holds, as far as the notes tell. Replay keeps its own results where that is unchanged.
 
+use std::ops::Range;
+
 use clforge_trace::contents::{Data, Span};
 
 use super::objects::Objects;
@@ -35,17 +37,25 @@ impl Call {
 
     /// A pointer to a new allocation at an old address has the same bytes, but replay must move it anew.
     fn points_to_newer(&mut self, objects: &Objects, whole: &Span, than: u64) -> bool {
+        let (own, starts) = (whole.bounds(), objects.by_number.range(than + 1..));
+        let words = own.len() / WORD;
         let newer =
-            objects.by_number.range(than + 1..).map(|(_, start)| &objects.allocations[start]);
-        let mut newer = Vec::from_iter(newer.map(|allocation| allocation.whole.bounds()));
+            starts.take(words + 1).map(|(_, start)| objects.allocations[start].whole.bounds());
+        let mut newer = Vec::from_iter(newer);
+        // A word may point just past an end. A list of the new allocations pays only if they are fewer than the words.
+        if newer.len() > words {
+            let is_newer = |address| objects.allocation(address).is_some_and(|it| it.number > than);
+            return self.has_word(own, |word| is_newer(word) || is_newer(word.wrapping_sub(1)));
+        }
         newer.sort_by_key(|bounds| bounds.start);
         let (Some(first), Some(last)) = (newer.first(), newer.last()) else { return false };
-        // It may point just past an end.
-        let leads_there = |word| {
+        self.has_word(own, |word| {
             (first.start..=last.end).contains(&word)
                 && word <= newer[newer.partition_point(|it| it.start <= word) - 1].end
-        };
-        let own = whole.bounds();
+        })
+    }
+
+    fn has_word(&mut self, own: Range<usize>, is_wanted: impl Fn(usize) -> bool) -> bool {
         let mut piece = Vec::new();
         own.clone().step_by(SCANNED_AT_ONCE).any(|start| {
             piece.resize(SCANNED_AT_ONCE.min(own.end - start), 0);
@@ -56,7 +66,7 @@ impl Call {
                     .iter()
                     .copied()
                     .map(usize::from_ne_bytes)
-                    .any(leads_there)
+                    .any(&is_wanted)
         })
     }
 }

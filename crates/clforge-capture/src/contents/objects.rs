@@ -69,7 +69,7 @@ pub(super) struct Allocation {
     pub whole: Span,
     pub sharing: Sharing,
     /// From 1, in the order in which they were made.
-    number: u64,
+    pub number: u64,
     pub known: Option<Known>,
 }
 

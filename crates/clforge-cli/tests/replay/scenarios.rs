@@ -216,26 +216,29 @@ fn a_new_allocation_leaves_the_results_in_others_alone() {
     assert_ends(&replay(&bench, &[]), 0, &["launches 2"]);
 }
 
-fn check_over_a_pool(scenario: &str, summary: &str) {
+fn check_over_a_pool(scenario: &[&str], summary: &str) {
     let layer = require!(compile_layer(include_str!("programs/pooling_layer.c")));
     let bench = require!(bench(Driver::Pocl, SHARED)).with("OPENCL_LAYERS", layer.path());
-    bench.record(&["--contents", "--attach", "preload"], &[scenario]);
+    bench.record(&["--contents", "--attach", "preload"], scenario);
     assert_ends(&verify_on(&bench, &require!(Driver::Pocl.environment()), &[]), 0, &[summary]);
 }
 
 #[test]
 fn host_memory_may_start_where_svm_ends() {
-    check_over_a_pool("host_memory_after_svm", "results 1, bytes 200000\n");
+    check_over_a_pool(&["host_memory_after_svm"], "results 1, bytes 200000\n");
 }
 
 #[test]
 fn a_stored_pointer_follows_new_svm_at_its_old_address() {
-    check_over_a_pool("same_pointer_to_new_svm", "verified: results 16,");
+    // A table with fewer words than there are new allocations, and one with more.
+    for words in ["1", "8"] {
+        check_over_a_pool(&["same_pointer_to_new_svm", words], "verified: results 16,");
+    }
 }
 
 #[test]
 fn a_mapping_ends_with_its_svm() {
-    check_over_a_pool("svm_freed_while_mapped", "verified: results 2,");
+    check_over_a_pool(&["svm_freed_while_mapped"], "verified: results 2,");
 }
 
 #[test]

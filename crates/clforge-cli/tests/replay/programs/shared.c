@@ -376,7 +376,7 @@ SCENARIO(host_memory_after_svm) {
 SCENARIO(same_pointer_to_new_svm) {
     build("kernel void bump(global ulong *table) { ++*(global int *)*table; }");
     cl_svm_mem_flags fine = CL_MEM_READ_WRITE | CL_MEM_SVM_FINE_GRAIN_BUFFER;
-    int **table = clSVMAlloc(context, fine, sizeof *table, 0);
+    int **table = clSVMAlloc(context, fine, atoi(arguments[2]) * sizeof *table, 0);
     OK(clSetKernelArgSVMPointer(kernel = named("bump"), 0, table));
     for (int round = 0; round < 8; round++) {
         CHECK(*table = clSVMAlloc(context, fine, POOLED, 0));
