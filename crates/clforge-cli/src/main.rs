@@ -1,6 +1,7 @@
 //! The `clforge` program. Each subcommand is a module with `Options` and `run`.
 
 mod analysis;
+mod crash;
 mod device;
 mod filter;
 mod info;

@@ -13,7 +13,7 @@ use anyhow::Result;
 pub use self::survey::loader_path;
 use self::survey::{Depth, Survey};
 use crate::device::Choice;
-use crate::messages;
+use crate::{crash, messages};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -32,6 +32,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let depth = if options.list { Depth::Names } else { Depth::Everything };
+    crash::watch_the_search();
     let survey = Survey::take(&options.choice, depth)?;
     let mut out = Vec::new();
     if options.json {

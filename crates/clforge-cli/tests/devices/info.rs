@@ -1,5 +1,7 @@
 //! `clforge info`.
 
+use std::os::unix::process::ExitStatusExt;
+
 use clforge_api::Status;
 use clforge_api::schema::{SCHEMA, id};
 use clforge_mock::Steer;
@@ -73,6 +75,14 @@ fn a_failing_query_shows_its_error_and_the_rest_go_on() {
     let failing = mock(&[Steer::Fail("clGetDeviceInfo".into(), Status::OUT_OF_RESOURCES.raw())]);
     assert_says(&info(&failing, &[]), &["Vendor ID <error: CL_OUT_OF_RESOURCES>", "Platform 1"]);
     assert_says(&info(&failing, &["--raw"]), &["1:1 CL_DEVICE_NAME <error: CL_OUT_OF_RESOURCES>"]);
+}
+
+#[test]
+fn a_driver_that_crashes_leaves_a_remedy() {
+    let output =
+        run_unchecked(&mut clforge(&mock(&[Steer::Crash("clGetDeviceIDs".into())]), &["info"]));
+    assert_eq!(output.status.signal(), Some(libc::SIGSEGV), "{output}");
+    assert_says(&output.stderr, &["a driver crashed", "OCL_ICD_VENDORS", "at a time"]);
 }
 
 #[test]

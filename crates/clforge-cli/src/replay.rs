@@ -1,7 +1,5 @@
 //! `clforge replay` and `clforge extract`: the command lines of the `clforge-replay` crate.
 
-mod crash;
-
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -12,7 +10,7 @@ use clforge_replay::{Obstacles, Replay, Report, Scalar, Tolerance};
 use clforge_trace::{Printable, Process, Trace};
 
 use crate::device::Choice;
-use crate::{input, messages};
+use crate::{crash, input, messages};
 
 #[derive(clap::Args)]
 #[command(mut_arg("tolerance", |it| it.requires("verify")))]
@@ -82,6 +80,7 @@ fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
 
 impl Common {
     fn options(&self) -> Result<clforge_replay::Options> {
+        crash::watch_the_search();
         let is_chosen = self.choice.platform.is_some() || self.choice.device.is_some();
         let [relative, absolute] =
             [self.tolerance, self.absolute_tolerance].map(|it| it.unwrap_or(0.0));
