@@ -49,7 +49,7 @@ const scaled = (step, units) => (amount) => {
   return `${amount.toFixed(decimals)} ${units[unit]}`;
 };
 
-export const time = scaled(1000, ["ns", "µs", "ms", "s"]);
+export const time = scaled(1000, ["ns", "us", "ms", "s"]);
 export const size = scaled(1024, ["B", "KiB", "MiB", "GiB", "TiB"]);
 export const rate = scaled(1000, ["B/s", "kB/s", "MB/s", "GB/s", "TB/s"]);
 export const number = new Intl.NumberFormat("en").format;
