@@ -161,6 +161,7 @@ impl<'a> Resolver<'a> {
     fn correct_members(&mut self, members: &mut Members<'a>) {
         let overlay = self.overlay;
         let is_constant = |name: &str| self.registry.constants.contains_key(name);
+        let mut left_out = HashSet::new();
         for (name, known) in members.iter_mut() {
             let facts = self.group_facts(name);
             known.extend(facts.iter().flat_map(|facts| &facts.members).map(String::as_str));
@@ -176,12 +177,27 @@ impl<'a> Resolver<'a> {
                     wrong.insert(constant);
                 }
             }
+            left_out.extend(
+                wrong.iter().filter(|it| known.contains(*it)).map(|it| (name.clone(), *it)),
+            );
             known.retain(|name| is_constant(name) && !wrong.contains(name) && !is_terminator(name));
         }
         for (name, entry) in overlay.groups.iter() {
             let included = entry.facts.includes.iter().filter_map(|other| members.get(other));
-            let included: Vec<&str> = included.flatten().copied().collect();
-            members.get_mut(name).into_iter().for_each(|known| known.extend(&included));
+            let (refused, taken): (Vec<&str>, Vec<&str>) = included
+                .flatten()
+                .partition(|it| entry.facts.except.iter().any(|wrong| wrong == *it));
+            members.get_mut(name).into_iter().for_each(|known| known.extend(&taken));
+            for constant in
+                entry.facts.except.iter().map(String::as_str).filter(|it| is_constant(it))
+            {
+                let is_used =
+                    refused.contains(&constant) || left_out.contains(&(name.clone(), constant));
+                if !is_used && self.mode.must_use(entry.owner) {
+                    let cause = format!("`{constant}` is no member of {name}");
+                    self.problems.push(entry.place.problem(cause, "take it out of `except`"));
+                }
+            }
         }
         // The overlay's groups may come from a newer release than this one.
         members.retain(|name, known| !known.is_empty() || self.registry.types.contains_key(name));

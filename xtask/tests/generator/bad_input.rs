@@ -77,6 +77,12 @@ fn mistakes_in_an_overlay() {
         ("\nturns =", "\nspare = { length = 1, why = \"W\" }\nturns =", "spare", "matches nothing"),
         (
             "labels =",
+            "except = ['CL_WIDGET_ROUND'], labels =",
+            "cl_status",
+            "no member of cl_status",
+        ),
+        (
+            "labels =",
             "prefix = 'CL_INVALID', labels =",
             "cl_status",
             "`CL_INVALID` matches nothing",

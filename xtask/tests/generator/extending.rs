@@ -51,6 +51,24 @@ fn a_command_that_follows_the_conventions_appears_everywhere() {
 }
 
 #[test]
+fn a_group_can_leave_out_its_own_members_and_included_ones() {
+    let checkout = Checkout::small();
+    let groups = "[groups]
+        cl_finish = { type = 'cl_ulong', kind = 'flags', includes = ['cl_widget_flags'], except = ['CL_WIDGET_ROUND'] }
+        cl_shape = { type = 'cl_ulong', kind = 'flags', labels = ['cl_widget_flags'], except = ['CL_WIDGET_SHINY'] }";
+    checkout.write(OVERLAY_PATH, replaced(OVERLAY, "[groups]", groups));
+    checkout.passes("gen");
+    let model = checkout.read("generated/model/opencl.yaml");
+    let members = |group: &str, next: &str| {
+        let (_, from) = model.split_once(&format!(" {group}:\n")).unwrap();
+        let (text, _) = from.split_once(&format!(" {next}:\n")).unwrap();
+        text.lines().filter_map(|line| line.trim().strip_prefix("- name: ")).collect::<Vec<_>>()
+    };
+    assert_eq!(members("cl_finish", "cl_shape"), ["CL_WIDGET_SHINY"]);
+    assert_eq!(members("cl_shape", "cl_status"), ["CL_WIDGET_ROUND"]);
+}
+
+#[test]
 fn missing_facts_are_listed_together_with_lines_that_settle_them() {
     let checkout = Checkout::small();
     checkout.write("acme/acme.xml", fragment_with_gaps());
