@@ -9,3 +9,14 @@ pub fn action(signal: libc::c_int) -> libc::sighandler_t {
         action.sa_sigaction
     }
 }
+
+/// For this thread, and those that it starts later. A signal handler may call it.
+pub fn unblock(signal: libc::c_int) {
+    // SAFETY: the set is initialised before use.
+    unsafe {
+        let mut only = std::mem::zeroed();
+        libc::sigemptyset(&mut only);
+        libc::sigaddset(&mut only, signal);
+        libc::pthread_sigmask(libc::SIG_UNBLOCK, &only, std::ptr::null_mut());
+    }
+}

@@ -123,19 +123,9 @@ fn exit_on_interrupt(status: ExitStatus) {
             // Ignoring it drops one that is pending, which was meant for the program.
             if libc::signal(signal, libc::SIG_IGN) != libc::SIG_IGN {
                 libc::signal(signal, handler as *const () as libc::sighandler_t);
-                unblock(signal);
+                crate::signal::unblock(signal);
             }
         }
-    }
-}
-
-fn unblock(signal: c_int) {
-    // SAFETY: the set is initialised before use.
-    unsafe {
-        let mut only = zeroed();
-        libc::sigemptyset(&mut only);
-        libc::sigaddset(&mut only, signal);
-        libc::pthread_sigmask(libc::SIG_UNBLOCK, &only, null_mut());
     }
 }
 
@@ -147,7 +137,7 @@ pub fn exit_like(status: ExitStatus) -> u8 {
         // The launcher's core would replace the program's.
         libc::prctl(libc::PR_SET_DUMPABLE, 0);
         libc::signal(signal, libc::SIG_DFL);
-        unblock(signal);
+        crate::signal::unblock(signal);
         libc::raise(signal);
     }
     128 + signal as u8

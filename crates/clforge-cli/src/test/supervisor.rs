@@ -50,6 +50,8 @@ pub fn catch_interrupts() {
             }
         }
     }
+    // The mask is inherited, and the alarm is this program's own.
+    crate::signal::unblock(libc::SIGALRM);
     let is_under_nohup = crate::signal::action(libc::SIGHUP) == libc::SIG_IGN;
     let hang_up = (!is_under_nohup).then_some(libc::SIGHUP);
     for signal in [libc::SIGINT, libc::SIGTERM].into_iter().chain(hang_up) {

@@ -224,13 +224,23 @@ fn a_signal_ends_the_search_for_a_device() {
 }
 
 #[test]
-fn a_signal_ends_a_run_whose_output_is_blocked() {
+fn a_signal_ends_a_run_whose_output_and_alarm_are_blocked() {
     let (_never_read, mut writer) = std::io::pipe().unwrap();
     // SAFETY: the pipe is open.
     let room = unsafe { libc::fcntl(writer.as_raw_fd(), libc::F_GETPIPE_SZ) };
     writer.write_all(&vec![0; room as usize]).unwrap();
     let mut command = clforge(&mock(&[]), &["test"]);
     command.stdout(writer);
+    // SAFETY: the set is initialised before use, and the calls are async-signal-safe.
+    unsafe {
+        command.pre_exec(|| {
+            let mut alarm = std::mem::zeroed();
+            libc::sigemptyset(&mut alarm);
+            libc::sigaddset(&mut alarm, libc::SIGALRM);
+            libc::sigprocmask(libc::SIG_BLOCK, &alarm, std::ptr::null_mut());
+            Ok(())
+        });
+    }
     assert_stops(command);
 }
 
