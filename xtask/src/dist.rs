@@ -56,8 +56,8 @@ pub fn run(root: &Path, options: &Options) -> Result<ExitCode> {
         fs::create_dir_all(&out).and_then(|()| TempDir::new_in(&out)).map_err(failed(&out))?;
     let (tree, packed) = (scratch.path().join(&name), scratch.path().join("packed"));
     copy(&root.join("generated/model"), &tree.join("share/clforge"))?;
-    for document in DOCUMENTS {
-        copy(&root.join(document), &tree.join("share/doc/clforge").join(document))?;
+    for document in documents(root)? {
+        copy(&root.join(&document), &tree.join("share/doc/clforge").join(document))?;
     }
     add_program(&program, &tree)?;
     pack(&tree, &name, &packed)
@@ -67,6 +67,25 @@ pub fn run(root: &Path, options: &Options) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
+/// In a checkout, only what git tracks: a trace that is left beside an example may be private.
+fn documents(root: &Path) -> Result<Vec<String>> {
+    if !root.join(".git").exists() {
+        return Ok(DOCUMENTS.map(String::from).into());
+    }
+    let tracked =
+        output_of(Command::new("git").args(["ls-files", "-z"]).args(DOCUMENTS).current_dir(root));
+    let tracked = tracked.ok_or_else(|| {
+        Place::file(root).problem("`git ls-files` failed", "install git, or do as it says above")
+    })?;
+    Ok(tracked.split_terminator('\0').map(String::from).collect())
+}
+
+/// Nothing, if it fails.
+fn output_of(command: &mut Command) -> Option<String> {
+    let output = command.stderr(Stdio::inherit()).output().ok()?;
+    output.status.success().then(|| String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
 /// The program itself, and what it gives: its library, its completions and its man pages.
 fn add_program(program: &Path, tree: &Path) -> Result<()> {
     let packed = tree.join("bin/clforge");
@@ -74,9 +93,7 @@ fn add_program(program: &Path, tree: &Path) -> Result<()> {
     let cache = TempDir::new().map_err(failed(&env::temp_dir()))?;
     let ask = |arguments: &[&str]| {
         let mut command = Command::new(&packed);
-        command.args(arguments).env("XDG_CACHE_HOME", cache.path()).stderr(Stdio::inherit());
-        let output = command.output().ok().filter(|output| output.status.success());
-        output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()).ok_or_else(|| {
+        output_of(command.args(arguments).env("XDG_CACHE_HOME", cache.path())).ok_or_else(|| {
             let cause = format!("`clforge {}` failed", arguments.join(" "));
             Place::file(program).problem(cause, "give a build of clforge that runs on this machine")
         })

@@ -149,6 +149,32 @@ fn the_tarball_works_wherever_it_is_unpacked() {
     assert!(run(&mut user.command(&clforge, "print layered")).stdout.contains("[kernel saxpy]"));
 }
 
+#[test]
+fn the_tarball_leaves_out_what_git_does_not_track() {
+    let (git, tar) = (require!(tool("git")), require!(tool("tar")));
+    let checkout = TempDir::new().unwrap();
+    let write = |name: &str| {
+        let path = checkout.path().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, "").unwrap();
+    };
+    ["registry/releases.toml", "generated/model/opencl.yaml", "docs/guide.md"]
+        .into_iter()
+        .for_each(write);
+    for arguments in [["init", "--quiet"], ["add", "."]] {
+        run(Command::new(&git).args(arguments).current_dir(&checkout));
+    }
+    write("docs/private.trace/1.clt");
+
+    let mut dist = Command::new(binary("xtask", "xtask"));
+    dist.args(["dist", "--program"]).arg(binary("clforge-cli", "clforge"));
+    let tarball =
+        run(dist.arg("--out").arg(checkout.path()).env("CARGO_MANIFEST_DIR", checkout.path()))
+            .stdout;
+    let names = run(Command::new(tar).args(["-tf", tarball.trim_end()])).stdout;
+    assert!(names.contains("docs/guide.md") && !names.contains("private"), "{names}");
+}
+
 /// Builds saxpy, and a program that reads the sizes of its buffers from its trace.
 fn build_from_packages(user: &User, tar: &Path) {
     let mut package =
