@@ -95,7 +95,7 @@ impl<'t> Player<'t> {
         }
         if let Some(event) = event {
             if is_early || lists_memory {
-                self.mirror.keep(event, answer.frame);
+                self.mirror.frames.push(event, answer.frame);
                 return Ok(());
             }
             if deferred.is_some() {

@@ -4,15 +4,13 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use anyhow::{Context, Result};
-use clforge::cl;
-use clforge::sys::CL_COMPLETE;
 use clforge_trace::contents::Layout;
 use memmap2::{MmapOptions, MmapRaw};
 use rangemap::RangeSet;
 
 use super::frame::Frame;
 use super::objects::Objects;
-use super::waiting::status;
+use super::unended::Unended;
 use crate::script::Place;
 
 /// A copy of the pages that the program used. Transfers overlap and are aligned as they were, so a read that feeds a
@@ -22,9 +20,7 @@ pub struct Mirror {
     /// By recorded address, where each run of pages starts in `pages`.
     starts: BTreeMap<usize, usize>,
     /// Arguments that a command reads after its call, such as data in place of these pages.
-    frames: Vec<(cl::Event, Frame)>,
-    /// How many of them were left when those of ended commands were last dropped.
-    kept: usize,
+    pub frames: Unended<Frame>,
 }
 
 /// Live memory, and where a span's bytes lie in it.
@@ -45,15 +41,7 @@ impl Mirror {
             MmapOptions::new().len(length).no_reserve_swap().map_anon().with_context(|| {
                 format!("cannot make room for the {length} bytes of memory that the program used")
             })?;
-        Ok(Self { pages: pages.into(), starts, frames: Vec::new(), kept: 0 })
-    }
-
-    pub fn keep(&mut self, user: cl::Event, frame: Frame) {
-        if self.frames.len() >= 2 * self.kept {
-            self.frames.retain(|(user, _)| status(user) > CL_COMPLETE);
-            self.kept = self.frames.len();
-        }
-        self.frames.push((user, frame));
+        Ok(Self { pages: pages.into(), starts, frames: Unended::default() })
     }
 
     pub fn address(&self, objects: &Objects, place: Place) -> Option<usize> {

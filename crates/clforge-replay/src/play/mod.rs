@@ -10,6 +10,7 @@ mod outcome;
 mod splice;
 mod transfers;
 mod underway;
+mod unended;
 mod waiting;
 
 use std::collections::{HashMap, HashSet};
