@@ -61,15 +61,22 @@ pub struct Relocation {
 
 impl Relocation {
     pub fn insert(&mut self, recorded: usize, length: usize, live: usize) {
+        let end = recorded.saturating_add(length);
+        // One thread may be given the addresses before another's free of them has returned.
+        while let Some((&gone, _)) = self.current.range(recorded..end).next() {
+            self.current.remove(&gone);
+        }
         self.current.insert(recorded, (length, live));
-        let end = recorded.saturating_add(length).saturating_add(1);
+        let end = end.saturating_add(1);
         if recorded < end {
             self.moves.entry(live.wrapping_sub(recorded)).or_default().insert(recorded..end);
         }
     }
 
-    pub fn remove(&mut self, recorded: usize) {
-        self.current.remove(&recorded);
+    pub fn remove(&mut self, recorded: usize, live: usize) {
+        if self.current.get(&recorded).is_some_and(|&(_, own)| own == live) {
+            self.current.remove(&recorded);
+        }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -131,9 +138,21 @@ mod tests {
         assert_eq!(bytes, words([999, 5000, 5100, 1101, 3050]));
         assert!(!relocation.apply(&mut bytes));
 
-        relocation.remove(1000);
+        relocation.remove(1000, 5000);
         let mut expected = words([1000, 1000, 999, 2050, 2050]);
         relocation.follow(&mut expected, &words([5000, 5001, 4999, 3050, 2050]));
         assert_eq!(expected, words([5000, 1000, 999, 3050, 2050]));
+    }
+
+    #[test]
+    fn a_late_free_spares_the_allocation_that_has_its_address_now() {
+        let mut relocation = Relocation::default();
+        relocation.insert(1000, 10, 5000);
+        relocation.insert(1040, 10, 6000);
+        relocation.insert(1000, 100, 7000);
+        relocation.remove(1000, 5000);
+        let mut word = 1045usize.to_ne_bytes();
+        relocation.apply(&mut word);
+        assert_eq!(usize::from_ne_bytes(word), 7045);
     }
 }

@@ -46,7 +46,7 @@ pub struct Survey {
     /// The serial numbers of the commands with outputs whose end no note tells of.
     pub unfinished: HashSet<u64>,
     pub has_user_events: bool,
-    /// A callback tells the program that some memory is no longer in use.
+    /// A callback or a blocking free tells the program that some memory is no longer in use.
     pub gets_memory_back: bool,
 }
 
@@ -200,6 +200,7 @@ impl Surveyor {
             }
             survey.host.insert(start / PAGE * PAGE..end.next_multiple_of(PAGE));
         }
+        survey.gets_memory_back |= call.is_immediate_free() && call.site.is_blocking();
         survey.has_user_events |= call.role() == Some(Role::CreateUserEvent);
         if call.is_held && call.number("blocking_write").is_some_and(|blocking| blocking != 0) {
             self.held_writes.insert(site.number);
@@ -318,7 +319,7 @@ impl Surveyor {
             self.relocation.insert(address, size, address);
         }
         let freed = freed(call).into_iter().filter_map(|id| self.allocations.remove(&id));
-        freed.for_each(|address| self.relocation.remove(address));
+        freed.for_each(|address| self.relocation.remove(address, address));
         Ok(())
     }
 }

@@ -207,6 +207,13 @@ fn an_allocation_may_be_freed_while_the_launch_is_held() {
 }
 
 #[test]
+fn a_held_launch_ends_before_a_blocking_free_returns() {
+    let bench = require!(bench(Driver::Pocl7, SHARED));
+    extract(&bench, &["reused_after_a_free"], "1");
+    assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 0)), 8);
+}
+
+#[test]
 fn output_is_compared_in_the_type_that_writes_it() {
     let bench = require!(bench(Driver::Pocl, EXTRACTED));
     extract(&bench, &["two_types"], "1");

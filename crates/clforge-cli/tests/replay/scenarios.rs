@@ -268,7 +268,14 @@ fn usm_and_command_buffers() {
 
 #[test]
 fn a_free_that_waits_for_another_threads_user_event() {
-    check(SHARED, &[Driver::Pocl7], &[("blocked_free", 1)]);
+    let bench = require!(bench(Driver::Pocl7, SHARED));
+    bench.record(&["--contents"], &["blocked_free"]);
+    assert_ends(&replay(&bench, &["--verify"]), 0, &["verified: results"]);
+}
+
+#[test]
+fn a_free_does_not_wait_for_more_than_on_the_recorded_driver() {
+    check(SHARED, &[Driver::Intel, Driver::Pocl7], &[("unrelated_free", 1)]);
 }
 
 #[test]

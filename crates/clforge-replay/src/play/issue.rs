@@ -73,12 +73,11 @@ impl<'t> Player<'t> {
         if is_early {
             self.copy_source(call, &mut frame);
         }
-        self.keep_what_is_copied(call, &mut frame);
-        if !may_block && is_immediate_free(call) {
-            freed(call).into_iter().for_each(|id| self.forget(id));
-            self.deferred_frees.insert(call.site.number, (function, frame));
+        if !may_block && call.is_immediate_free() {
+            self.deferred_frees.insert(call.site.number, (call.site, freed(call)));
             return Ok(());
         }
+        self.keep_what_is_copied(call, &mut frame);
 
         // SAFETY: each argument has its parameter's shape, each block is as long as the others say, and the objects
         // are live. Beyond that, the call is as sound as it was in the program.
@@ -244,12 +243,6 @@ impl<'t> Player<'t> {
 /// The recorded driver found nothing wrong with the arguments.
 pub fn was_accepted(call: &Call) -> bool {
     matches!(call.status, None | Some(CL_SUCCESS | CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST))
-}
-
-/// It may wait for commands, even for all of its context.
-fn is_immediate_free(call: &Call) -> bool {
-    let has_succeeded = call.status == Some(CL_SUCCESS);
-    call.role() == Some(Role::SharedFree) && !call.command().enqueues() && has_succeeded
 }
 
 /// Gives the status and the result.

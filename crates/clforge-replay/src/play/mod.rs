@@ -18,11 +18,10 @@ use std::mem::ManuallyDrop;
 use std::sync::atomic::Ordering;
 
 use anyhow::Result;
-use clforge::cl::{self, dynamic::Function};
+use clforge::cl;
 use clforge::sys::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_SUCCESS};
 
 use self::adapt::Binaries;
-use self::frame::Frame;
 use self::memory::Mirror;
 pub use self::objects::Objects;
 use self::transfers::{NO_RESULT, Transfers};
@@ -43,12 +42,12 @@ pub struct Player<'t> {
     pub objects: Objects<'t>,
     waiting: Waiting,
     transfers: Transfers<'t>,
-    /// Only for a program with user events, which a callback told that memory was no longer in use.
+    /// Only for a program with user events, which a callback or a free told that memory was no longer in use.
     underway: Option<Underway>,
     /// The waits that were put off, by the number of their call.
     deferred: HashMap<u64, Deferred<'t>>,
-    /// Likewise the frees.
-    deferred_frees: HashMap<u64, (Function, Frame)>,
+    /// Likewise the frees, with their allocations. Held commands may use those until the free returns.
+    deferred_frees: HashMap<u64, (Site<'t>, Vec<Id>)>,
     /// The mappings whose unmap a user event is holding back, by the number of that call.
     held_mappings: HashMap<u64, Id>,
     /// The allocations that commands of the caller's own copy.
@@ -109,17 +108,7 @@ impl<'t> Player<'t> {
                 None => Ok(()),
             },
             Step::Told(site, None) => {
-                if !self.waiting.drain()
-                    && let Some(underway) = &mut self.underway
-                {
-                    let mut free = underway.take_free();
-                    if free.any(|it| self.waiting.wait(&it, site).is_err()) {
-                        self.remarks.add(
-                            site,
-                            "a wait for earlier commands ran out; this driver may hold one back",
-                        );
-                    }
-                }
+                self.wait_for_unheld(site);
                 Ok(())
             }
             Step::Finished { serial, outputs, is_late } => self.finished(serial, &outputs, is_late),
@@ -143,15 +132,40 @@ impl<'t> Player<'t> {
         self.ledger.iter_mut().for_each(|ledger| ledger.forget(id));
     }
 
+    /// Waits for every command that no user event holds back, and tells whether they ended.
+    fn wait_for_unheld(&mut self, site: Site) -> bool {
+        self.waiting.drain();
+        let mut free = self.underway.iter_mut().flat_map(Underway::take_free);
+        let has_run_out = free.any(|it| self.waiting.wait(&it, site).is_err());
+        if has_run_out {
+            let remark = "a wait for earlier commands ran out; this driver may hold one back";
+            self.remarks.add(site, remark);
+        }
+        !has_run_out
+    }
+
+    /// A blocking free may wait for all of its context, and so for a user event that a later call sets. So this
+    /// waits by itself, and then frees with the command that does not block.
+    fn free(&mut self, site: Site, allocations: Vec<Id>) {
+        CURRENT_CALL.store(site.number, Ordering::Relaxed);
+        let have_ended = !site.is_blocking() || self.wait_for_unheld(site);
+        for id in allocations {
+            if have_ended && !self.is_being_copied(id) {
+                // SAFETY: the program's free has returned, so the commands that used it had ended, as they have here.
+                unsafe { self.objects.release(id) };
+            }
+            self.forget(id);
+        }
+    }
+
     fn returned(&mut self, number: u64, replaced: Vec<Id>) -> Result<()> {
         for id in replaced {
             // SAFETY: only objects are replaced, never allocations.
             unsafe { self.objects.release(id) };
             self.ledger.iter_mut().for_each(|ledger| ledger.forget(id));
         }
-        if let Some((free, frame)) = self.deferred_frees.remove(&number) {
-            // SAFETY: the program's call had the context and the allocation until it returned, which is now.
-            unsafe { free.call(&frame.words) };
+        if let Some((site, allocations)) = self.deferred_frees.remove(&number) {
+            self.free(site, allocations);
         }
         let Some(Deferred { site, events, recorded }) = self.deferred.remove(&number) else {
             return Ok(());

@@ -109,8 +109,8 @@ impl<'t> Objects<'t> {
 
     /// For what a call has just ended.
     pub fn forget(&mut self, id: Id) {
-        if let Some(allocation) = self.live.remove(&id).and_then(|live| live.allocation) {
-            self.relocation.remove(allocation.recorded);
+        if let Some(Live { allocation: Some(allocation), value, .. }) = self.live.remove(&id) {
+            self.relocation.remove(allocation.recorded, value as usize);
         }
     }
 

@@ -44,10 +44,15 @@ impl<'t> Player<'t> {
         self.waiting.may_hold(call.site.number)
     }
 
-    /// Makes a free do nothing if those commands have yet to copy its memory, which then leaks.
+    /// Whether those commands have yet to copy the allocation.
+    pub(super) fn is_being_copied(&self, allocation: Id) -> bool {
+        self.copied.contains(&allocation)
+            && self.waiting.before_frees.iter().any(|end| status(end) > CL_COMPLETE)
+    }
+
+    /// Makes a free do nothing if its memory is being copied, which then leaks.
     pub(super) fn keep_what_is_copied(&self, call: &Call, frame: &mut Frame) {
-        let is_copying = || self.waiting.before_frees.iter().any(|end| status(end) > CL_COMPLETE);
-        if !(freed(call).iter().any(|id| self.copied.contains(id)) && is_copying()) {
+        if !freed(call).into_iter().any(|id| self.is_being_copied(id)) {
             return;
         }
         for ((param, arg), word) in
@@ -67,6 +72,7 @@ impl<'t> Player<'t> {
         if let Some(id) = call.made(kind::EVENT) {
             self.objects.replace_event(id, end.clone());
         }
+        self.underway.iter_mut().for_each(|underway| underway.enter(call, Some(end.clone())));
         // The program does not know of it, and may change or free its memory.
         match self.may_hold(call) {
             true => self.waiting.before_frees.push(end.clone()),

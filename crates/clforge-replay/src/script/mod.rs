@@ -163,6 +163,12 @@ impl<'t> Call<'t> {
         self.role() == Some(Role::SetUserEventStatus) && self.number("execution_status") != Some(0)
     }
 
+    /// A free that is not enqueued, and has succeeded.
+    pub fn is_immediate_free(&self) -> bool {
+        let has_succeeded = self.status.is_some() && !self.has_failed;
+        self.role() == Some(Role::SharedFree) && !self.command().enqueues() && has_succeeded
+    }
+
     /// For a call that makes a memory object: whether that lies at its `host_ptr`.
     pub fn uses_host_ptr(&self) -> bool {
         self.number("flags").is_some_and(|flags| flags as u64 & CL_MEM_USE_HOST_PTR != 0)

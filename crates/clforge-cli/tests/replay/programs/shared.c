@@ -158,24 +158,62 @@ SCENARIO(usm) {
 }
 
 static cl_event free_gate;
-static void *awaited;
+static cl_long *awaited, *first_link;
 
 static void *free_or_open(void *index) {
     clMemBlockingFreeINTEL_fn release = extension("clMemBlockingFreeINTEL");
-    if (index) usleep(200000);
+    if (index) usleep(200000), first_link[1] = 20;
     OK(index ? clSetUserEventStatus(free_gate, CL_COMPLETE) : release(context, awaited));
     return NULL;
 }
 
-/* One thread sets the event for which another's free waits. */
+/* One thread sets the event for which another's free waits. The held launch follows a pointer to what is freed. */
 SCENARIO(blocked_free) {
+    build(CHAIN);
+    clHostMemAllocINTEL_fn on_host = extension("clHostMemAllocINTEL");
+    cl_long total = 0, *links[] = {first_link = on_host(context, NULL, 16, 0, NULL), awaited = on_host(context, NULL, 16, 0, NULL)};
+    cl_mem sum = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof total, &total, NULL);
+    struct { cl_int scale; cl_ulong first; } start = {2, (cl_ulong)first_link};
+    first_link[0] = (cl_long)awaited, first_link[1] = awaited[0] = awaited[1] = 0;
+    OK(clSetKernelArg(kernel = named("sum"), 0, sizeof start, &start) || clSetKernelArg(kernel, 1, sizeof sum, &sum));
+    OK(clSetKernelExecInfo(kernel, CL_KERNEL_EXEC_INFO_USM_PTRS_INTEL, sizeof links, links));
+    free_gate = clCreateUserEvent(context, NULL);
+    OK(clEnqueueTask(queue, kernel, 1, &free_gate, NULL));
+    awaited[1] = 1;
+    in_threads(2, free_or_open);
+    OK(clEnqueueReadBuffer(queue, sum, CL_TRUE, 0, sizeof total, &total, 0, NULL, NULL));
+    CHECK(total == 42);
+}
+
+/* The free's return tells that the launch has ended, so another queue may change its input. */
+SCENARIO(reused_after_a_free) {
+    build("kernel void slow(global int *to, global const int *from, global uint *spare) {\n"
+          "    uint x = 1;\n"
+          "    for (int round = 0; round < 100000000; round++) x = x * x + round;\n"
+          "    *spare = x, *to = *from + 1;\n"
+          "}\n");
+    clDeviceMemAllocINTEL_fn on_device = extension("clDeviceMemAllocINTEL");
+    clSetKernelArgMemPointerINTEL_fn set = extension("clSetKernelArgMemPointerINTEL");
+    cl_mem to = buffer(CL_MEM_COPY_HOST_PTR, counted(0)), from = buffer(CL_MEM_COPY_HOST_PTR, counted(7));
+    cl_command_queue other = clCreateCommandQueue(context, device, 0, NULL);
+    first_link = malloc(16), awaited = on_device(context, device, NULL, 4, 0, NULL);
+    OK(clSetKernelArg(kernel = named("slow"), 0, sizeof to, &to) || clSetKernelArg(kernel, 1, sizeof from, &from));
+    free_gate = clCreateUserEvent(context, NULL);
+    OK(set(kernel, 2, awaited) || clEnqueueTask(queue, kernel, 1, &free_gate, NULL) || clFlush(queue));
+    in_threads(2, free_or_open);
+    OK(clEnqueueWriteBuffer(other, from, CL_TRUE, 0, 4, counted(100), 0, NULL, NULL));
+    CHECK(read_all(to)[0] == 8);
+}
+
+/* Intel's free waits only for the commands that use the memory, and PoCL's for all. */
+SCENARIO(unrelated_free) {
     build(SOURCE);
     clHostMemAllocINTEL_fn on_host = extension("clHostMemAllocINTEL");
+    clMemBlockingFreeINTEL_fn release = extension("clMemBlockingFreeINTEL");
     cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(3));
-    awaited = on_host(context, NULL, 4, 0, NULL);
     free_gate = clCreateUserEvent(context, NULL);
     OK(clEnqueueMarkerWithWaitList(queue, 1, &free_gate, NULL));
-    in_threads(2, free_or_open);
+    OK(release(context, on_host(context, NULL, 4, 0, NULL)) || clSetUserEventStatus(free_gate, CL_COMPLETE));
     CHECK(read_all(memory)[0] == 3);
 }
 
