@@ -80,7 +80,8 @@ fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
 
 impl Common {
     fn options(&self) -> Result<clforge_replay::Options> {
-        crash::watch_the_search();
+        // This loads the drivers. An error recurs when the devices are chosen.
+        let _ = crash::watch_the_search(clforge::devices);
         let is_chosen = self.choice.platform.is_some() || self.choice.device.is_some();
         let [relative, absolute] =
             [self.tolerance, self.absolute_tolerance].map(|it| it.unwrap_or(0.0));

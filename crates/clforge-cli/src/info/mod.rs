@@ -32,8 +32,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let depth = if options.list { Depth::Names } else { Depth::Everything };
-    crash::watch_the_search();
-    let survey = Survey::take(&options.choice, depth)?;
+    let survey = crash::watch_the_search(|| Survey::take(&options.choice, depth))?;
     let mut out = Vec::new();
     if options.json {
         serde_json::to_writer_pretty(&mut out, &survey)?;

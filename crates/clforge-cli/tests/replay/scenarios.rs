@@ -6,7 +6,8 @@ use clforge_test_support::{
 
 use crate::harness::{Bench, CLFORGE, assert_has, compile_library};
 use crate::{
-    OBJECTS, SHARED, TRANSFERS, assert_ends, assert_verified, bench, number_of, replay, verify_on,
+    OBJECTS, SHARED, TRANSFERS, assert_ends, assert_verified, bench, clforge, number_of, replay,
+    verify_on,
 };
 
 const GATES: &str = include_str!("programs/gates.c");
@@ -436,6 +437,20 @@ fn devices_are_found_by_name_or_chosen() {
     let chosen = verify_on(&bench, &both, &["-d", "oclgrind"]);
     assert_ends(&chosen, 0, &["), in place of basic-", "), in place of pthread-", "results 2,"]);
     assert_ends(&verify_on(&bench, &both, &["-d", "7:0"]), 2, &["no OpenCL device matches"]);
+}
+
+#[test]
+fn a_driver_that_exits_when_it_is_loaded_gives_no_verdict() {
+    let bench = require!(bench(Driver::Pocl, TRANSFERS));
+    bench.record(&["--contents"], &["maps"]);
+    let source =
+        "#include <stdlib.h>\n__attribute__((constructor)) static void leave(void) { exit(1); }";
+    let driver = require!(compile_library(source, &[]));
+    let broken = Environment::with_drivers(&[driver.path().to_owned()]);
+    let hint = ["a driver ended the process when it was loaded", "OCL_ICD_VENDORS"];
+    assert_ends(&verify_on(&bench, &broken, &[]), 2, &hint);
+    let mut extract = clforge(&bench, &broken, "extract");
+    assert_ends(&run_unchecked(extract.args(["--launch", "1", "-o", "case"])), 2, &hint);
 }
 
 #[test]
