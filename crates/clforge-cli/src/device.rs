@@ -19,6 +19,14 @@ pub struct Choice {
 }
 
 impl Choice {
+    /// By an option, or by the variable.
+    pub fn is_made(&self) -> bool {
+        let variable = std::env::var_os("CLFORGE_DEVICE").unwrap_or_default();
+        self.platform.is_some()
+            || self.device.is_some()
+            || !variable.to_string_lossy().trim().is_empty()
+    }
+
     /// The platform that `--platform` names, if it was given.
     pub fn find_platform(&self) -> Result<Option<Platform>> {
         let Some(selector) = &self.platform else { return Ok(None) };

@@ -82,11 +82,10 @@ impl Common {
     fn options(&self) -> Result<clforge_replay::Options> {
         // This loads the drivers. An error recurs when the devices are chosen.
         let _ = crash::watch_the_search(clforge::devices);
-        let is_chosen = self.choice.platform.is_some() || self.choice.device.is_some();
         let [relative, absolute] =
             [self.tolerance, self.absolute_tolerance].map(|it| it.unwrap_or(0.0));
         Ok(clforge_replay::Options {
-            device: is_chosen.then(|| self.choice.find_device()).transpose()?,
+            device: self.choice.is_made().then(|| self.choice.find_device()).transpose()?,
             tolerance: Tolerance { relative, absolute },
             assumed: self.assume.map(|size| Scalar::Float(size as usize)),
             ..Default::default()

@@ -28,7 +28,10 @@ fn bench(driver: Driver, scenarios: &str) -> Result<Bench, Missing> {
 /// `clforge SUBCOMMAND TRACE`, with these drivers.
 fn clforge(bench: &Bench, drivers: &Environment, subcommand: &str) -> Command {
     let mut command = drivers.command(CLFORGE);
-    command.current_dir(bench.folder.path()).args([subcommand, "trace"]);
+    command
+        .current_dir(bench.folder.path())
+        .args([subcommand, "trace"])
+        .env_remove("CLFORGE_DEVICE");
     command
 }
 

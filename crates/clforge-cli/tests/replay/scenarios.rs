@@ -436,6 +436,9 @@ fn devices_are_found_by_name_or_chosen() {
     assert!(!found.stderr.contains("in place of"), "{found}");
     let chosen = verify_on(&bench, &both, &["-d", "oclgrind"]);
     assert_ends(&chosen, 0, &["), in place of basic-", "), in place of pthread-", "results 2,"]);
+    let by_variable =
+        run_unchecked(clforge(&bench, &both, "replay").env("CLFORGE_DEVICE", "oclgrind"));
+    assert_ends(&by_variable, 0, &["), in place of basic-"]);
     assert_ends(&verify_on(&bench, &both, &["-d", "7:0"]), 2, &["no OpenCL device matches"]);
 }
 
