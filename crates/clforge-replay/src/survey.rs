@@ -223,8 +223,8 @@ impl Surveyor {
 
     fn needs(&mut self, call: &Call) {
         let (survey, Site { number, name }) = (&mut self.survey, call.site);
-        if call.role() != Some(Role::Query) && !survey.commands.contains_key(&*call.command().name)
-        {
+        let is_needed = call.role() != Some(Role::Query) && call.plain_queue_flags().is_none();
+        if is_needed && !survey.commands.contains_key(&*call.command().name) {
             survey.commands.insert(call.command().name.to_string(), (number, name.to_owned()));
         }
         if call.role() == Some(Role::SharedAlloc)

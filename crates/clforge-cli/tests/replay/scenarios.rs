@@ -38,6 +38,11 @@ fn buffers_maps_and_images() {
 }
 
 #[test]
+fn queues_with_properties_replay_on_opencl_1_2() {
+    check(TRANSFERS, &[Driver::Pocl, Driver::Oclgrind], &[("queues_with_properties", 1)]);
+}
+
+#[test]
 fn data_that_passes_through_a_mapping_unseen_is_replayed_or_warned_of() {
     const WARNING: &str = "an earlier command had yet to put its data into a mapping";
     let bench = require!(bench(Driver::Pocl, GATES));

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use clforge::cl::schema::{Length, Role, Shape};
-use clforge::cl::{ProgramBuildInfo, ProgramInfo};
-use clforge::{Device, DeviceInfo};
+use clforge::cl::{ProgramBuildInfo, ProgramInfo, Value};
+use clforge::{Device, DeviceInfo, Platform};
 
 use super::objects::Objects;
 use crate::data::digest;
 use crate::script::{Arg, Call, kind};
+use crate::target::entry;
 
 /// Where several recorded devices have become one, a list names it once. Arrays that go with the list follow.
 pub fn merge_devices(call: &mut Call, objects: &Objects) -> Option<()> {
@@ -40,6 +41,17 @@ pub fn merge_devices(call: &mut Call, objects: &Objects) -> Option<()> {
             }
         }
     }
+    Some(())
+}
+
+/// For a platform that lacks the command with a list of properties. The older one has flags in its place.
+pub fn make_queue_as_in_1_2(call: &mut Call, platform: Platform) -> Option<()> {
+    let flags = call.plain_queue_flags()?;
+    entry(&call.command().name)?.1.on(platform).err()?;
+    let position = call.command().position("properties")?;
+    call.record.command =
+        call.schema.commands.iter().find(|it| it.name == "clCreateCommandQueue")?;
+    (call.record.args[position], call.args[position]) = (Value::Unsigned(flags), Arg::Word(flags));
     Some(())
 }
 

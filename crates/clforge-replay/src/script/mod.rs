@@ -15,7 +15,10 @@ use std::collections::HashSet;
 use clforge::cl::Value;
 use clforge::cl::records::AnyCall;
 use clforge::cl::schema::{Command, Element, Role, Schema, Shape};
-use clforge::sys::{CL_MEM_USE_HOST_PTR, CL_QUEUE_PROPERTIES};
+use clforge::sys::{
+    CL_MEM_USE_HOST_PTR, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, CL_QUEUE_PROFILING_ENABLE,
+    CL_QUEUE_PROPERTIES,
+};
 use clforge_trace::Process;
 use clforge_trace::contents::{Data, DeviceName, Span};
 
@@ -185,6 +188,24 @@ impl<'t> Call<'t> {
             other => other.and_then(Value::bits),
         };
         bits.is_some_and(|bits| bits & property != 0)
+    }
+
+    /// The flags of a queue that OpenCL 1.2's command could have made in place of this one.
+    pub fn plain_queue_flags(&self) -> Option<u64> {
+        const OLDER: u64 = CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE | CL_QUEUE_PROFILING_ENABLE;
+        if self.command().name != "clCreateCommandQueueWithProperties" || self.has_failed {
+            return None;
+        }
+        let flags = match self.record.arg("properties")? {
+            Value::Null => 0,
+            Value::Properties(entries) => match &entries[..] {
+                [] => 0,
+                [(key, flags)] if key.bits() == u64::from(CL_QUEUE_PROPERTIES) => flags.bits()?,
+                _ => return None,
+            },
+            _ => return None,
+        };
+        Some(flags).filter(|flags| flags & !OLDER == 0)
     }
 
     pub fn arg(&self, name: &str) -> Option<&Arg> {

@@ -338,3 +338,15 @@ SCENARIO(overtaking_read) {
         OK(clFinish(held[way]));
     }
 }
+
+SCENARIO(queues_with_properties) {
+    build(SOURCE);
+    cl_queue_properties timed[] = {CL_QUEUE_PROPERTIES, CL_QUEUE_PROFILING_ENABLE, 0};
+    cl_mem numbers = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    cl_event added;
+    cl_ulong end;
+    add(clCreateCommandQueueWithProperties(context, device, timed, NULL), numbers, 10, 5, NULL, &added);
+    OK(clWaitForEvents(1, &added) || clGetEventProfilingInfo(added, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL));
+    CHECK(queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL));
+    CHECK(read_all(numbers)[1] == 6);
+}
