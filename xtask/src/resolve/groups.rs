@@ -183,6 +183,16 @@ impl<'a> Resolver<'a> {
             known.retain(|name| is_constant(name) && !wrong.contains(name) && !is_terminator(name));
         }
         for (name, entry) in overlay.groups.iter() {
+            let includes_others = |it: &&String| {
+                overlay.groups.get(it).is_some_and(|it| !it.facts.includes.is_empty())
+            };
+            if let Some(other) = entry.facts.includes.iter().find(includes_others) {
+                let cause = format!("{other} includes groups itself, which {name} would not get");
+                self.problems.push(
+                    entry.place.problem(cause, "list its `members` here, and include those groups"),
+                );
+                continue;
+            }
             let included = entry.facts.includes.iter().filter_map(|other| members.get(other));
             let (refused, taken): (Vec<&str>, Vec<&str>) = included
                 .flatten()

@@ -81,6 +81,7 @@ fn mistakes_in_an_overlay() {
             "cl_status",
             "no member of cl_status",
         ),
+        ("labels =", "includes = ['cl_status'], labels =", "cl_status", "includes groups itself"),
         (
             "labels =",
             "prefix = 'CL_INVALID', labels =",
