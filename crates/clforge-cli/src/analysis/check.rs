@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clforge_analysis::Check;
 
 use super::{print, with_trace};
@@ -20,10 +20,16 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let check = with_trace(&options.trace, 1, Check::of)?;
+    let (check, is_empty) =
+        with_trace(&options.trace, 1, |trace| (Check::of(trace), trace.processes().is_empty()))?;
     // The findings count even if the reader has gone away.
     let printed = print(&check, options.json)
         .map_or_else(|error| messages::failure(&error), |()| ExitCode::SUCCESS);
+    // A job in which the tracer never attached must not pass.
+    ensure!(
+        !is_empty,
+        "nothing was checked; if the program does use OpenCL, record it with another --attach"
+    );
     Ok(if printed == ExitCode::SUCCESS && !check.findings.is_empty() {
         ExitCode::FAILURE
     } else {

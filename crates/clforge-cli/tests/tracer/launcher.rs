@@ -185,7 +185,8 @@ fn a_job_does_not_fill_the_places_that_another_left_free_and_readers_miss_those(
         let tally = read(["tally", "true.trace"]);
         assert_has(&tally.stderr, &["1 of the job's 2 ranks", "lacks is 1"]);
         assert_has(&tally.stdout, &["Some ranks"]);
-        assert_has(&read(["check", "true.trace"]).stdout, &["the ranks that are not"]);
+        let check = run_unchecked(bench.command(CLFORGE).args(["check", "true.trace"]));
+        assert_has(&check.stdout, &["the ranks that are not"]);
         assert!(!read(["tally", "true-2.trace"]).stderr.contains("ranks"));
     }
 }
