@@ -109,6 +109,10 @@ impl PlatformFacts {
 fn why_no_device(platform: &str) -> String {
     let remedy = match platform {
         "rusticl" => "Name a Mesa driver in RUSTICL_ENABLE, such as radeonsi, iris or llvmpipe",
+        "Portable Computing Language" => {
+            "PoCL needs a cache that you can write to: check HOME and XDG_CACHE_HOME, or set \
+             POCL_CACHE_DIR. Check POCL_DEVICES too"
+        }
         _ => {
             "Check that its hardware is there, that the kernel's driver is loaded, and that you \
               may open its files under /dev"

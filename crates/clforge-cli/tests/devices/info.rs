@@ -127,6 +127,12 @@ fn a_models_number_is_a_part_of_a_name() {
 }
 
 #[test]
+fn pocl_without_a_cache_gets_its_own_hint() {
+    let pocl = require!(Driver::Pocl.environment()).with("POCL_CACHE_DIR", "/dev/null/cache");
+    assert_says(&info(&pocl, &["-l"]), &["It has no device", "POCL_CACHE_DIR"]);
+}
+
+#[test]
 fn no_platform_and_no_device_are_plain_answers() {
     for options in [&[][..], &["-l"]] {
         assert_says(&info(&no_driver(), options), &["no OpenCL platform. Install"]);
