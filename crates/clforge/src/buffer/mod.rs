@@ -21,7 +21,9 @@ pub use self::rect::Rect;
 pub use self::sub_buffer::SubBuffer;
 use crate::cl::{self, MapFlags, MemInfo, MemObjectType, NoEvent};
 use crate::mapped::Unmap;
-use crate::{Mapped, MappedMut, MemFlags, Pod, Queue, Result, bounds, invalid, quirks};
+use crate::{
+    DeviceInfo, Error, Mapped, MappedMut, MemFlags, Pod, Queue, Result, bounds, invalid, quirks,
+};
 
 /// An array of `T` on the device, which belongs to one [`Queue`]. It may be empty.
 ///
@@ -127,10 +129,10 @@ impl<T: Pod> Buffer<T> {
         flags: MemFlags,
         host: *mut c_void,
     ) -> Result<Self> {
+        let bytes = bounds::allocation::<T>(len)?;
         // SAFETY: the caller vouches for the memory.
-        let mem =
-            unsafe { queue.context().create_buffer(flags, bounds::allocation::<T>(len)?, host) };
-        Ok(Self::of(queue, mem?, None, len))
+        let mem = unsafe { queue.context().create_buffer(flags, bytes, host) };
+        Ok(Self::of(queue, mem.map_err(|error| with_the_limit(error, queue, bytes))?, None, len))
     }
 
     fn of(queue: &Queue, mem: cl::Mem, part_of: Option<(cl::Mem, usize)>, len: usize) -> Self {
@@ -261,5 +263,15 @@ impl<T: Pod> Buffer<T> {
 impl<T: Pod> fmt::Debug for Buffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Buffer<{}>({} elements)", std::any::type_name::<T>(), self.len)
+    }
+}
+
+#[cold]
+fn with_the_limit(error: Error, queue: &Queue, bytes: usize) -> Error {
+    match queue.device().info(DeviceInfo::MAX_MEM_ALLOC_SIZE) {
+        Ok(most) if bytes as u64 > most => {
+            error.about(format!("{bytes} bytes, where the device allows {most} in one buffer"))
+        }
+        _ => error,
     }
 }

@@ -191,8 +191,11 @@ impl Kernel {
 
     #[cold]
     pub(crate) fn blame(&self, error: Error) -> Error {
-        // Every argument has been set, so that is not the cause.
         let error = match error.status() {
+            Some(Status::INVALID_WORK_GROUP_SIZE) => error.about(
+                "each local size must divide its global size, and a group must fit `max_group_size` and any `reqd_work_group_size`",
+            ),
+            // Every argument has been set, so that is not the cause.
             Some(Status::INVALID_KERNEL_ARGS) => error.about(
                 "NVIDIA takes no buffer for a parameter that has had an `Svm`; if so, make another kernel",
             ),

@@ -313,3 +313,16 @@ fn an_element_may_be_larger_than_the_stack() {
         Ok(())
     });
 }
+
+#[test]
+fn a_buffer_that_is_too_large_names_the_limit() {
+    on_pocl(|queue| {
+        let most = queue.device().info(DeviceInfo::MAX_MEM_ALLOC_SIZE)?;
+        let error = Buffer::<u32>::zeroed(&queue, 1 << 40).unwrap_err().to_string();
+        assert!(
+            error.contains(&format!("4398046511104 bytes, where the device allows {most} ")),
+            "{error}"
+        );
+        Ok(())
+    });
+}

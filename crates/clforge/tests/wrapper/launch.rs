@@ -103,7 +103,8 @@ fn a_range_has_groups_and_an_offset() {
             kernel.launch(&queue, NdRange::new([2, 1]).local([2, 1]).offset([2, 1]), (&out,))?;
             refused(kernel.launch(&queue, NdRange::new([2, 2]).local(2), (&out,)), &["`where`"]);
             let uneven = kernel.launch(&queue, NdRange::new([3, 1]).local([2, 1]), (&out,));
-            let says = ["clEnqueueNDRangeKernel: CL_INVALID_WORK_GROUP_SIZE", "`where`"];
+            let says =
+                ["clEnqueueNDRangeKernel: CL_INVALID_WORK_GROUP_SIZE", "`where`", "must divide"];
             fails(uneven, ErrorKind::Driver(Status::INVALID_WORK_GROUP_SIZE), &says);
             let stranger = Buffer::<u32>::zeroed(&Queue::open()?, 8)?;
             refused(kernel.launch(&queue, 1, (&stranger,)), &["argument 0", "another context"]);
