@@ -29,8 +29,11 @@ pub struct Options {
     #[arg(short, long)]
     context: bool,
     /// The form of the lines
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, default_value_t, default_value_if("json", "true", "jsonl"))]
     format: Format,
+    /// The same as --format jsonl
+    #[arg(long, conflicts_with = "format")]
+    json: bool,
     /// Show only the calls that failed or never returned, and commands that failed on the device
     #[arg(long)]
     errors: bool,

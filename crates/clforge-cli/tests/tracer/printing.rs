@@ -9,6 +9,13 @@ use clforge_test_support::{Driver, require, root, run, run_unchecked};
 use crate::harness::{ARGUMENTS, Bench, CLFORGE, assert_has};
 
 #[test]
+fn json_is_short_for_the_format() {
+    let trace = root().join("crates/clforge-trace/tests/fixtures/format-1");
+    let print = |option| run(Command::new(CLFORGE).args(["print", option]).arg(&trace)).stdout;
+    assert_eq!(print("--json"), print("--format=jsonl"));
+}
+
+#[test]
 fn a_trace_of_format_1_prints_as_it_always_has() {
     let fixtures = root().join("crates/clforge-trace/tests/fixtures");
     let printed = run(Command::new(CLFORGE)
