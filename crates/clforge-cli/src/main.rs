@@ -43,7 +43,7 @@ enum Subcommand {
     Export(analysis::export::Options),
     /// Make the calls in a trace again, without the program. This runs its kernels
     Replay(replay::Options),
-    /// Turn one launch into a Cargo project that stands alone
+    /// Turn one launch into a Cargo project
     Extract(replay::ExtractOptions),
     /// Print the script that completes these commands in a shell
     Completions(manual::Completions),
