@@ -2,7 +2,7 @@
 
 use std::io::{Cursor, Write};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicU32, Ordering};
 
 use clforge_replay::CURRENT_CALL;
 
@@ -11,17 +11,22 @@ const IN_THE_SEARCH: &str = "when it was loaded or asked about itself; to find w
 
 const FAULTS: [libc::c_int; 4] = [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGABRT];
 
-static IS_SEARCHING: AtomicBool = AtomicBool::new(false);
+/// This process's ID during the search. A driver may fork a helper, whose exit is its own affair.
+static SEARCHER: AtomicU32 = AtomicU32::new(0);
 /// It is set when the replay starts.
 static REMEDY: OnceLock<&str> = OnceLock::new();
 
 /// The loader starts every installed driver, so a broken one stops work on the others too.
 pub fn watch_the_search<T>(search: impl FnOnce() -> T) -> T {
     watch(FAULTS);
-    IS_SEARCHING.store(true, Ordering::Relaxed);
+    SEARCHER.store(std::process::id(), Ordering::Relaxed);
     let found = search();
-    IS_SEARCHING.store(false, Ordering::Relaxed);
+    SEARCHER.store(0, Ordering::Relaxed);
     found
+}
+
+fn is_searching() -> bool {
+    SEARCHER.load(Ordering::Relaxed) == std::process::id()
 }
 
 /// For after the search, in which drivers set handlers of their own.
@@ -49,7 +54,7 @@ fn watch(signals: impl IntoIterator<Item = libc::c_int>) {
 
 /// The signal still ends the process, so that a debugger or a core dump can take over.
 extern "C" fn handle(signal: libc::c_int) {
-    match IS_SEARCHING.load(Ordering::Relaxed) {
+    match is_searching() {
         true => tell("a driver crashed"),
         false => tell("the driver or a kernel crashed"),
     }
@@ -62,7 +67,7 @@ extern "C" fn handle(signal: libc::c_int) {
 
 /// PoCL exits where it lacks a feature, and a driver's status could pass for a verdict.
 extern "C" fn at_exit() {
-    let what = match IS_SEARCHING.load(Ordering::Relaxed) {
+    let what = match is_searching() {
         true => "a driver ended the process",
         false if CURRENT_CALL.load(Ordering::Relaxed) != 0 => "the driver ended the process",
         false => return,
@@ -79,7 +84,7 @@ fn tell(what: &str) {
     // One write, since several threads may crash at once. Formatting a number allocates nothing.
     let (mut line, call) = (Cursor::new([0; 256]), CURRENT_CALL.load(Ordering::Relaxed));
     let _ = match REMEDY.get() {
-        None if IS_SEARCHING.load(Ordering::Relaxed) => {
+        None if is_searching() => {
             writeln!(line, "clforge: {what} {IN_THE_SEARCH}")
         }
         None => Ok(()),

@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use clforge::{Device, DeviceInfo};
 use clforge_replay::{Obstacles, Replay, Report, Scalar, Tolerance};
 use clforge_trace::{Printable, Process, Trace};
 
@@ -79,13 +80,23 @@ fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
 }
 
 impl Common {
+    /// Without a choice it only asks what replay will, so that a broken driver shows now. An error recurs then.
+    fn find_device(&self) -> Result<Option<Device>> {
+        if self.choice.is_made() {
+            return self.choice.find_device().map(Some);
+        }
+        for device in clforge::devices().unwrap_or_default() {
+            let _ = [DeviceInfo::NAME, DeviceInfo::DRIVER_VERSION].map(|key| device.info(key));
+        }
+        Ok(None)
+    }
+
     fn options(&self) -> Result<clforge_replay::Options> {
-        // This loads the drivers. An error recurs when the devices are chosen.
-        let _ = crash::watch_the_search(clforge::devices);
+        let device = crash::watch_the_search(|| self.find_device())?;
         let [relative, absolute] =
             [self.tolerance, self.absolute_tolerance].map(|it| it.unwrap_or(0.0));
         Ok(clforge_replay::Options {
-            device: self.choice.is_made().then(|| self.choice.find_device()).transpose()?,
+            device,
             tolerance: Tolerance { relative, absolute },
             assumed: self.assume.map(|size| Scalar::Float(size as usize)),
             ..Default::default()
