@@ -280,6 +280,11 @@ fn a_free_that_waits_for_another_threads_user_event() {
 }
 
 #[test]
+fn a_free_waits_for_a_launch_that_follows_a_cancelled_one() {
+    check(SHARED, &[Driver::Intel], &[("free_after_a_failure", 1)]);
+}
+
+#[test]
 fn a_free_does_not_wait_for_more_than_on_the_recorded_driver() {
     check(SHARED, &[Driver::Intel, Driver::Pocl7], &[("unrelated_free", 1)]);
 }

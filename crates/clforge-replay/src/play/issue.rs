@@ -10,6 +10,7 @@ use clforge_safe::quirks;
 use clforge_trace::contents::Layout;
 
 use super::frame::{Frame, Scope};
+use super::frees::Free;
 use super::{Deferred, Player, adapt};
 use crate::data::WORD;
 use crate::script::{Arg, Call, freed, kind};
@@ -74,8 +75,12 @@ impl<'t> Player<'t> {
         if is_early {
             self.copy_source(call, &mut frame);
         }
-        if !may_block && call.is_immediate_free() {
-            self.deferred_frees.insert(call.site.number, (call.site, freed(call)));
+        if !may_block
+            && call.is_immediate_free()
+            && let [allocation] = freed(call)[..]
+        {
+            self.deferred_frees
+                .insert(call.site.number, Free { site: call.site, allocation, function, frame });
             return Ok(());
         }
         self.keep_what_is_copied(call, &mut frame);

@@ -3,6 +3,7 @@
 mod adapt;
 mod exit;
 mod frame;
+mod frees;
 mod issue;
 mod memory;
 mod objects;
@@ -22,6 +23,7 @@ use clforge::cl;
 use clforge::sys::{CL_COMPLETE, CL_EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, CL_SUCCESS};
 
 use self::adapt::Binaries;
+use self::frees::Free;
 use self::memory::Mirror;
 pub use self::objects::Objects;
 use self::transfers::{NO_RESULT, Transfers};
@@ -46,8 +48,10 @@ pub struct Player<'t> {
     underway: Option<Underway>,
     /// The waits that were put off, by the number of their call.
     deferred: HashMap<u64, Deferred<'t>>,
-    /// Likewise the frees, with their allocations. Held commands may use those until the free returns.
-    deferred_frees: HashMap<u64, (Site<'t>, Vec<Id>)>,
+    /// Likewise the frees.
+    deferred_frees: HashMap<u64, Free<'t>>,
+    /// Likewise the allocations whose recorded addresses may still be another's, since their call has not returned.
+    unplaced: HashMap<u64, Id>,
     /// The mappings whose unmap a user event is holding back, by the number of that call.
     held_mappings: HashMap<u64, Id>,
     /// The allocations that commands of the caller's own copy.
@@ -84,6 +88,7 @@ impl<'t> Player<'t> {
                 .then(Underway::default),
             deferred: HashMap::new(),
             deferred_frees: HashMap::new(),
+            unplaced: HashMap::new(),
             held_mappings: HashMap::new(),
             copied: HashSet::new(),
             binaries: Binaries::default(),
@@ -108,7 +113,7 @@ impl<'t> Player<'t> {
                 None => Ok(()),
             },
             Step::Told(site, None) => {
-                self.wait_for_unheld(site);
+                self.wait_for_unheld(site, None);
                 Ok(())
             }
             Step::Finished { serial, outputs, is_late } => self.finished(serial, &outputs, is_late),
@@ -132,29 +137,13 @@ impl<'t> Player<'t> {
         self.ledger.iter_mut().for_each(|ledger| ledger.forget(id));
     }
 
-    /// Waits for every command that no user event holds back, and tells whether they ended.
-    fn wait_for_unheld(&mut self, site: Site) -> bool {
+    /// Waits for every command that no user event holds back, in one context or in all.
+    fn wait_for_unheld(&mut self, site: Site, context: Option<cl::Context>) {
         self.waiting.drain();
-        let mut free = self.underway.iter_mut().flat_map(Underway::take_free);
-        let has_run_out = free.any(|it| self.waiting.wait(&it, site).is_err());
-        if has_run_out {
+        let wait = |event: &cl::Event| self.waiting.wait(event, site).is_ok();
+        if self.underway.as_mut().is_some_and(|underway| !underway.wait(context, wait)) {
             let remark = "a wait for earlier commands ran out; this driver may hold one back";
             self.remarks.add(site, remark);
-        }
-        !has_run_out
-    }
-
-    /// A blocking free may wait for all of its context, and so for a user event that a later call sets. So this
-    /// waits by itself, and then frees with the command that does not block.
-    fn free(&mut self, site: Site, allocations: Vec<Id>) {
-        CURRENT_CALL.store(site.number, Ordering::Relaxed);
-        let have_ended = !site.is_blocking() || self.wait_for_unheld(site);
-        for id in allocations {
-            if have_ended && !self.is_being_copied(id) {
-                // SAFETY: the program's free has returned, so the commands that used it had ended, as they have here.
-                unsafe { self.objects.release(id) };
-            }
-            self.forget(id);
         }
     }
 
@@ -164,8 +153,11 @@ impl<'t> Player<'t> {
             unsafe { self.objects.release(id) };
             self.ledger.iter_mut().for_each(|ledger| ledger.forget(id));
         }
-        if let Some((site, allocations)) = self.deferred_frees.remove(&number) {
-            self.free(site, allocations);
+        if let Some(free) = self.deferred_frees.remove(&number) {
+            self.free(free);
+        }
+        if let Some(allocation) = self.unplaced.remove(&number) {
+            self.objects.place(allocation);
         }
         let Some(Deferred { site, events, recorded }) = self.deferred.remove(&number) else {
             return Ok(());

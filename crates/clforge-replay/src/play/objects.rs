@@ -91,10 +91,14 @@ impl<'t> Objects<'t> {
         if let Some(same) = self.get(id).filter(|same| same.value == live.value) {
             live.references = same.references.map(|references| references + 1);
         }
-        if let Some(Allocation { recorded, size, .. }) = live.allocation {
-            self.relocation.insert(recorded, size, live.value as usize);
-        }
         self.live.insert(id, live);
+    }
+
+    /// From now on, stored pointers to an allocation's recorded addresses lead to it.
+    pub fn place(&mut self, id: Id) {
+        if let Some(Live { allocation: Some(allocation), value, .. }) = self.live.get(&id) {
+            self.relocation.insert(allocation.recorded, allocation.size, *value as usize);
+        }
     }
 
     /// Nothing happens unless the table has exactly one reference to the old event.

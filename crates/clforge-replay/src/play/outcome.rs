@@ -189,6 +189,8 @@ impl<'t> Player<'t> {
             if let Some(value) = value.filter(|value| *value != 0 || made.kind == kind::SYNC_POINT)
             {
                 let live = self.live(call, answer, made, value);
+                self.unplaced
+                    .extend(live.allocation.is_some().then_some((call.site.number, made.id)));
                 self.objects.insert(made.id, live);
             }
         }

@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use clforge::cl;
 use clforge::cl::schema::Role;
+use clforge::cl::{self, EventInfo};
 
 use super::unended::Unended;
 use crate::script::Call;
@@ -13,6 +13,7 @@ pub struct Underway {
     free: Unended<()>,
     /// By the number of their call.
     held: HashMap<u64, cl::Event>,
+    has_dropped_some: bool,
 }
 
 impl Underway {
@@ -25,13 +26,35 @@ impl Underway {
             Some(event) => self.free.push(event, ()),
             None => {}
         }
-        let released = call.released.iter().filter_map(|number| self.held.remove(number));
-        // After a failure, a command may still be waiting for another user event.
-        released.filter(|_| !call.is_cancellation()).for_each(|event| self.free.push(event, ()));
+        for event in call.released.iter().filter_map(|number| self.held.remove(number)) {
+            // After a failure, a command may still be waiting for another user event.
+            match call.is_cancellation() {
+                true => self.has_dropped_some = true,
+                false => self.free.push(event, ()),
+            }
+        }
     }
 
-    /// Gives up those that nothing holds back.
-    pub fn take_free(&mut self) -> impl Iterator<Item = cl::Event> {
-        self.free.take().map(|(event, ())| event)
+    /// For those that nothing holds back, in one context or in all. Tells whether each wait has succeeded.
+    pub fn wait(
+        &mut self,
+        context: Option<cl::Context>,
+        wait: impl Fn(&cl::Event) -> bool,
+    ) -> bool {
+        let is_foreign = |event: &cl::Event| {
+            let pair = context.as_ref().zip(event.info(EventInfo::CONTEXT).ok());
+            pair.is_some_and(|(wanted, own)| own.0 as usize != wanted.raw().addr())
+        };
+        let (others, wanted): (Vec<_>, Vec<_>) =
+            self.free.take().partition(|(event, ())| is_foreign(event));
+        others.into_iter().for_each(|(event, ())| self.free.push(event, ()));
+        let have_ended = wanted.iter().all(|(event, ())| wait(event));
+        self.has_dropped_some |= !have_ended;
+        have_ended
+    }
+
+    /// Whether no command has been given up that might still run.
+    pub fn knows_all(&self) -> bool {
+        !self.has_dropped_some
     }
 }

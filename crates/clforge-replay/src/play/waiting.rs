@@ -31,6 +31,8 @@ pub struct Waiting {
     recorded: Duration,
     /// Oclgrind runs commands only within a wait or a flush, which never returns from one that is held back.
     runs_in_caller: bool,
+    /// PoCL's blocking free waits for all commands of its context, and not only for those that use the memory.
+    free_waits_for_all: bool,
 }
 
 pub fn status(event: &cl::Event) -> i32 {
@@ -39,7 +41,11 @@ pub fn status(event: &cl::Event) -> i32 {
 
 impl Waiting {
     pub fn new(target: &Target) -> Self {
-        Self { runs_in_caller: target.has_platform("Oclgrind"), ..Self::default() }
+        Self {
+            runs_in_caller: target.has_platform("Oclgrind"),
+            free_waits_for_all: target.has_platform("Portable Computing Language"),
+            ..Self::default()
+        }
     }
 
     /// For a call that is about to be made.
@@ -99,6 +105,11 @@ impl Waiting {
     /// Whether a user event may be holding back the command of the call with this number.
     pub fn may_hold(&self, number: u64) -> bool {
         self.gates.values().flatten().any(|first| *first <= number)
+    }
+
+    /// Whether a blocking free may wait for a user event, although the recorded one had returned by now.
+    pub fn may_hold_a_free(&self) -> bool {
+        self.free_waits_for_all && self.may_hold(u64::MAX)
     }
 
     pub fn may_flush(&self) -> bool {

@@ -205,6 +205,28 @@ SCENARIO(reused_after_a_free) {
     CHECK(read_all(to)[0] == 8);
 }
 
+/* Intel runs a launch that only follows a cancelled command, and the free waits for it. Freeing this much unmaps it. */
+SCENARIO(free_after_a_failure) {
+    build("kernel void slow(global uint *to, global volatile uint *from) {\n"
+          "    uint x = 1;\n"
+          "    for (int round = 0; round < 100000000; round++) x = x * x + round;\n"
+          "    *to = from[0] = x;\n"
+          "}\n");
+    clDeviceMemAllocINTEL_fn on_device = extension("clDeviceMemAllocINTEL");
+    clSetKernelArgMemPointerINTEL_fn set = extension("clSetKernelArgMemPointerINTEL");
+    clMemBlockingFreeINTEL_fn release = extension("clMemBlockingFreeINTEL");
+    cl_event failing = clCreateUserEvent(context, NULL), late = clCreateUserEvent(context, NULL);
+    cl_mem to = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    void *large = on_device(context, device, NULL, 64 << 20, 0, NULL);
+    OK(clEnqueueMarkerWithWaitList(clCreateCommandQueue(context, device, 0, NULL), 1, &late, NULL));
+    OK(clSetKernelArg(kernel = named("slow"), 0, sizeof to, &to) || set(kernel, 1, large));
+    OK(clEnqueueFillBuffer(queue, to, "", 1, 4, 4, 1, &failing, NULL));
+    /* That free overlooks a clEnqueueTask. */
+    OK(clEnqueueNDRangeKernel(queue, kernel, 1, NULL, &(size_t){1}, NULL, 0, NULL, NULL) || clFlush(queue));
+    OK(clSetUserEventStatus(failing, -1) || release(context, large) || clSetUserEventStatus(late, CL_COMPLETE));
+    CHECK(read_all(to)[0] != 0);
+}
+
 /* Intel's free waits only for the commands that use the memory, and PoCL's for all. */
 SCENARIO(unrelated_free) {
     build(SOURCE);
