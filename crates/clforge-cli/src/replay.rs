@@ -113,7 +113,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         refuse_several(&processes, &common.trace, "--until")?;
     }
     let replays = processes.iter().map(|process| Replay::prepare(process, &chosen));
-    let replays = replays.collect::<Result<Vec<_>>>().inspect_err(list_obstacles)?;
+    let replays = crash::watch_the_search(|| replays.collect::<Result<Vec<_>>>())
+        .inspect_err(list_obstacles)?;
     for (replay, process) in replays.iter().zip(&processes) {
         // Each process counts its own calls.
         let file = (processes.len() > 1).then(|| format!("{}: ", process.path().display()));
