@@ -27,11 +27,13 @@ impl Player<'_> {
         let is_blocking = site.is_blocking();
         let could_hang = is_blocking && self.waiting.may_hold_a_free();
         // The free would not wait for the copies that follow an extracted launch.
-        if could_hang || (is_blocking && !self.waiting.before_frees.is_empty()) {
+        let has_copies = is_blocking && !self.waiting.before_frees.is_empty();
+        if could_hang || (has_copies && self.underway.as_ref().is_some_and(|it| !it.has_cancelled))
+        {
             let live = self.objects.get(allocation).and_then(|live| live.allocation.as_ref());
             self.wait_for_unheld(site, live.map(|it| it.context.clone()));
         }
-        let is_known_to_be_idle = self.underway.as_ref().is_some_and(Underway::knows_all);
+        let is_known_to_be_idle = self.underway.as_mut().is_some_and(Underway::knows_all);
         if self.is_being_copied(allocation) || (could_hang && !is_known_to_be_idle) {
             // It leaks.
         } else if could_hang {

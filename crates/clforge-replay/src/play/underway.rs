@@ -13,7 +13,10 @@ pub struct Underway {
     free: Unended<()>,
     /// By the number of their call.
     held: HashMap<u64, cl::Event>,
-    has_dropped_some: bool,
+    /// Those that may or may not be able to run, and so are not waited for.
+    doubtful: Unended<()>,
+    /// From then on, Intel's runtime may be holding back a command that seems free.
+    pub has_cancelled: bool,
 }
 
 impl Underway {
@@ -26,10 +29,11 @@ impl Underway {
             Some(event) => self.free.push(event, ()),
             None => {}
         }
+        self.has_cancelled |= call.is_cancellation();
         for event in call.released.iter().filter_map(|number| self.held.remove(number)) {
             // After a failure, a command may still be waiting for another user event.
             match call.is_cancellation() {
-                true => self.has_dropped_some = true,
+                true => self.doubtful.push(event, ()),
                 false => self.free.push(event, ()),
             }
         }
@@ -48,13 +52,14 @@ impl Underway {
         let (others, wanted): (Vec<_>, Vec<_>) =
             self.free.take().partition(|(event, ())| is_foreign(event));
         others.into_iter().for_each(|(event, ())| self.free.push(event, ()));
-        let have_ended = wanted.iter().all(|(event, ())| wait(event));
-        self.has_dropped_some |= !have_ended;
+        let left: Vec<_> = wanted.into_iter().skip_while(|(event, ())| wait(event)).collect();
+        let have_ended = left.is_empty();
+        left.into_iter().for_each(|(event, ())| self.doubtful.push(event, ()));
         have_ended
     }
 
-    /// Whether no command has been given up that might still run.
-    pub fn knows_all(&self) -> bool {
-        !self.has_dropped_some
+    /// Whether every command that has not ended is known to be either free or held.
+    pub fn knows_all(&mut self) -> bool {
+        self.doubtful.have_all_ended()
     }
 }

@@ -27,6 +27,13 @@ impl<T> Unended<T> {
         self.0.push_back((event, needed));
     }
 
+    pub fn have_all_ended(&mut self) -> bool {
+        while self.0.front().is_some_and(|(event, _)| status(event) <= CL_COMPLETE) {
+            self.0.pop_front();
+        }
+        self.0.is_empty()
+    }
+
     pub fn take(&mut self) -> impl Iterator<Item = (cl::Event, T)> {
         self.0.drain(..)
     }
