@@ -193,7 +193,8 @@ impl Kernel {
     pub(crate) fn blame(&self, error: Error) -> Error {
         let error = match error.status() {
             Some(Status::INVALID_WORK_GROUP_SIZE) => error.about(
-                "each local size must divide its global size, and a group must fit `max_group_size` and any `reqd_work_group_size`",
+                "a group must fit `max_group_size` and any `reqd_work_group_size`, and must divide the global size \
+                 unless the kernel allows uneven groups",
             ),
             // Every argument has been set, so that is not the cause.
             Some(Status::INVALID_KERNEL_ARGS) => error.about(
