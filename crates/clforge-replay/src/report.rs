@@ -65,13 +65,6 @@ pub(crate) struct Site<'t> {
     pub name: &'t str,
 }
 
-impl Site<'_> {
-    /// Only its name tells a free that waits from one that does not.
-    pub fn is_blocking(&self) -> bool {
-        self.name.contains("Blocking")
-    }
-}
-
 impl fmt::Display for Site<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "call {} ({})", self.number, self.name)

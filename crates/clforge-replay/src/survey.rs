@@ -200,7 +200,7 @@ impl Surveyor {
             }
             survey.host.insert(start / PAGE * PAGE..end.next_multiple_of(PAGE));
         }
-        survey.gets_memory_back |= call.is_immediate_free() && call.site.is_blocking();
+        survey.gets_memory_back |= call.is_blocking_free();
         survey.has_user_events |= call.role() == Some(Role::CreateUserEvent);
         if call.is_held && call.number("blocking_write").is_some_and(|blocking| blocking != 0) {
             self.held_writes.insert(site.number);

@@ -276,7 +276,7 @@ fn usm_and_command_buffers() {
 fn a_free_that_waits_for_another_threads_user_event() {
     let bench = require!(bench(Driver::Pocl7, SHARED));
     bench.record(&["--contents"], &["blocked_free"]);
-    assert_ends(&replay(&bench, &["--verify"]), 0, &["verified: results"]);
+    assert_ends(&replay(&bench, &["--verify"]), 0, &["verified: results 2,"]);
 }
 
 #[test]

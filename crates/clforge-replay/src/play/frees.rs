@@ -16,15 +16,15 @@ use crate::script::Id;
 
 pub struct Free<'t> {
     pub site: Site<'t>,
+    pub is_blocking: bool,
     pub allocation: Id,
     pub function: Function,
     pub frame: Frame,
 }
 
 impl Player<'_> {
-    pub(super) fn free(&mut self, Free { site, allocation, function, frame }: Free) {
+    pub(super) fn free(&mut self, Free { site, is_blocking, allocation, function, frame }: Free) {
         CURRENT_CALL.store(site.number, Ordering::Relaxed);
-        let is_blocking = site.is_blocking();
         let could_hang = is_blocking && self.waiting.may_hold_a_free();
         // The free would not wait for the copies that follow an extracted launch.
         let has_copies = is_blocking && !self.waiting.before_frees.is_empty();

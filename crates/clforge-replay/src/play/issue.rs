@@ -79,8 +79,9 @@ impl<'t> Player<'t> {
             && call.is_immediate_free()
             && let [allocation] = freed(call)[..]
         {
+            let (site, is_blocking) = (call.site, call.is_blocking_free());
             self.deferred_frees
-                .insert(call.site.number, Free { site: call.site, allocation, function, frame });
+                .insert(site.number, Free { site, is_blocking, allocation, function, frame });
             return Ok(());
         }
         self.keep_what_is_copied(call, &mut frame);

@@ -202,7 +202,7 @@ impl<'t> Book<'t> {
     fn make_result(&mut self, call: &mut Call<'t>, result: u64) -> Option<Binding<'t>> {
         // A device has one default queue, which a second creation retains.
         if call.role() == Some(Role::CreateQueue)
-            && call.asks_for(CL_QUEUE_ON_DEVICE_DEFAULT)
+            && call.queue_flags() & CL_QUEUE_ON_DEVICE_DEFAULT != 0
             && let Some(Object { id, kind: kind::QUEUE, references: Some(references @ 1..) }) =
                 self.objects.get_mut(&result)
         {

@@ -47,7 +47,9 @@ impl Gates {
             self.homes.insert(commands, call.object(kind::QUEUE)?);
         }
         match call.role() {
-            Some(Role::CreateQueue) if call.asks_for(CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) => {
+            Some(Role::CreateQueue)
+                if call.queue_flags() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE != 0 =>
+            {
                 self.queues.entry(call.made(kind::QUEUE)?).or_default().is_out_of_order = true;
             }
             Some(Role::CreateUserEvent) => self.hold(call, 0),

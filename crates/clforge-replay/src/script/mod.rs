@@ -172,13 +172,18 @@ impl<'t> Call<'t> {
         self.role() == Some(Role::SharedFree) && !self.command().enqueues() && has_succeeded
     }
 
+    /// Only its name tells a free that waits from one that does not.
+    pub fn is_blocking_free(&self) -> bool {
+        self.is_immediate_free() && self.command().name.contains("Blocking")
+    }
+
     /// For a call that makes a memory object: whether that lies at its `host_ptr`.
     pub fn uses_host_ptr(&self) -> bool {
         self.number("flags").is_some_and(|flags| flags as u64 & CL_MEM_USE_HOST_PTR != 0)
     }
 
     /// For a call that makes a queue.
-    fn asks_for(&self, property: u64) -> bool {
+    fn queue_flags(&self) -> u64 {
         let bits = match self.record.arg("properties") {
             Some(Value::Properties(entries)) => {
                 let entry =
@@ -187,7 +192,7 @@ impl<'t> Call<'t> {
             }
             other => other.and_then(Value::bits),
         };
-        bits.is_some_and(|bits| bits & property != 0)
+        bits.unwrap_or(0)
     }
 
     /// The flags of a queue that OpenCL 1.2's command could have made in place of this one.
@@ -196,16 +201,13 @@ impl<'t> Call<'t> {
         if self.command().name != "clCreateCommandQueueWithProperties" || self.has_failed {
             return None;
         }
-        let flags = match self.record.arg("properties")? {
-            Value::Null => 0,
-            Value::Properties(entries) => match &entries[..] {
-                [] => 0,
-                [(key, flags)] if key.bits() == u64::from(CL_QUEUE_PROPERTIES) => flags.bits()?,
-                _ => return None,
-            },
-            _ => return None,
+        let has_only_flags = match self.record.arg("properties")? {
+            Value::Properties(entries) => {
+                entries.iter().all(|(key, _)| key.bits() == u64::from(CL_QUEUE_PROPERTIES))
+            }
+            other => matches!(other, Value::Null),
         };
-        Some(flags).filter(|flags| flags & !OLDER == 0)
+        Some(self.queue_flags()).filter(|flags| has_only_flags && flags & !OLDER == 0)
     }
 
     pub fn arg(&self, name: &str) -> Option<&Arg> {
