@@ -6,7 +6,9 @@
 //!
 //! let trace = Trace::open("saxpy.trace")?;
 //! for kernel in Tally::of(&trace, &TallyOptions::default()).totals.kernels {
-//!     println!("{} ran for {} ns", kernel.name, kernel.total_ns);
+//!     if let Some(total_ns) = kernel.total_ns {
+//!         println!("{} ran for {total_ns} ns", kernel.name);
+//!     }
 //! }
 //! # Ok::<(), clforge_trace::Error>(())
 //! ```

@@ -74,8 +74,7 @@ struct Side {
 
 impl Side {
     fn of(row: &Row) -> Self {
-        let total_ns = (row.timed > 0).then_some(row.total_ns);
-        Self { count: row.count, failures: row.failures, total_ns, bytes: row.bytes }
+        Self { count: row.count, failures: row.failures, total_ns: row.total_ns, bytes: row.bytes }
     }
 
     /// For a run that lacks the row.

@@ -113,10 +113,10 @@ pub struct Row {
     pub failures: u64,
     /// How many have a time: calls that returned, and commands that device timing saw end.
     pub timed: u64,
-    /// The sum of their times.
-    pub total_ns: u64,
+    /// The sum of their times. Like the next four, it is empty if none has a time.
+    pub total_ns: Option<u64>,
     /// Its part of the table's time, from 0 to 1.
-    pub share: f64,
+    pub share: Option<f64>,
     /// The mean time.
     pub mean_ns: Option<u64>,
     /// The shortest time.

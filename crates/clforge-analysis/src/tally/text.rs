@@ -15,12 +15,11 @@ impl Row {
     fn cells(&self) -> Vec<String> {
         let shown =
             |value: Option<u64>, unit: fn(u64) -> String| value.map(unit).unwrap_or_default();
-        let is_timed = self.timed > 0;
         vec![
             full_name(&self.name, self.shape.as_deref()),
             self.count.to_string(),
-            shown(is_timed.then_some(self.total_ns), time),
-            if is_timed { format!("{:.1}%", 100.0 * self.share) } else { String::new() },
+            shown(self.total_ns, time),
+            self.share.map(|share| format!("{:.1}%", 100.0 * share)).unwrap_or_default(),
             shown(self.mean_ns, time),
             shown(self.min_ns, time),
             shown(self.max_ns, time),

@@ -90,6 +90,8 @@ fn times_that_a_driver_makes_up_are_not_shown() {
     bench.record(&["--device-timing"], &["subtle"]);
     let tally = bench.tally(&[]);
     assert_eq!([sum(&tally["devices"], "timed"), sum(&tally["devices"], "failures")], [0, 0]);
+    let device = &tally["devices"][0];
+    assert!(device["count"] == 5 && device["total_ns"].is_null() && device["share"].is_null());
     assert_has(&tally["caveats"].to_string(), &["cover only 0 of 5 commands"]);
     assert!(!bench.clforge(&["tally", "trace"]).stdout.contains("--device-timing"));
     assert!(!bench.print(&["--errors"]).stdout.contains("[device"));

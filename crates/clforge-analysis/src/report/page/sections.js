@@ -13,13 +13,15 @@ export function showSummary({ processes, started_ms, tally, check, warnings }) {
   const name = program.split("/").at(-1) ?? "";
   document.title = `${name} – clforge report`;
   const isTimed = tally.devices.some((row) => row.timed > 0);
+  /** @param {TallyRow[]} rows */
+  const total = (rows) => time(sum(rows, (row) => row.total_ns ?? 0));
   const figures = [
     ["Duration", time(tally.duration_ns)],
     ["Processes", number(processes.length)],
     ["Calls", number(sum(tally.calls, (row) => row.count))],
     ["Failed calls", number(sum(tally.calls, (row) => row.failures))],
-    ["Time in calls", time(sum(tally.calls, (row) => row.total_ns))],
-    ["Time on devices", isTimed ? time(sum(tally.devices, (row) => row.total_ns)) : "not recorded"],
+    ["Time in calls", total(tally.calls)],
+    ["Time on devices", isTimed ? total(tally.devices) : "not recorded"],
     ["Peak device memory", size(tally.peak_memory_bytes)],
     ["Findings", number(check.findings.length)],
   ];
@@ -125,8 +127,8 @@ const COLUMNS = [
   ["Bandwidth", (row) => row.bytes_per_second, rate],
   ["Failures", (row) => row.failures || null, number],
   ["Count", (row) => row.count, number],
-  ["Total", (row) => row.timed ? row.total_ns : null, time],
-  ["Share", (row) => row.timed ? row.share : null, (share) => `${(100 * share).toFixed(1)}%`],
+  ["Total", (row) => row.total_ns, time],
+  ["Share", (row) => row.share, (share) => `${(100 * share).toFixed(1)}%`],
   ["Mean", (row) => row.mean_ns, time],
   ["Min", (row) => row.min_ns, time],
   ["Max", (row) => row.max_ns, time],
