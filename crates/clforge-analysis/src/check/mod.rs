@@ -41,8 +41,8 @@ pub struct Check {
     pub findings: Vec<Finding>,
     /// What is allowed, and may be worth changing.
     pub advice: Vec<Finding>,
-    /// What could not be checked, and why.
-    pub skipped: Vec<String>,
+    /// A sentence for each thing that could not be checked.
+    pub caveats: Vec<String>,
 }
 
 impl Check {
@@ -76,9 +76,9 @@ impl Check {
         let empty =
             trace.processes().is_empty().then(|| "anything: the trace holds no calls".to_owned());
         let ranks = trace.lacks_ranks().then(|| "the ranks that are not in the trace".to_owned());
-        let skipped =
-            empty.into_iter().chain(ranks).chain(unreadable).chain(skips).chain(stale).collect();
-        Self { findings, advice, skipped }
+        let skipped = empty.into_iter().chain(ranks).chain(unreadable).chain(skips).chain(stale);
+        let caveats = skipped.map(|what| format!("Not checked: {what}.")).collect();
+        Self { findings, advice, caveats }
     }
 }
 

@@ -79,9 +79,7 @@ impl fmt::Display for Check {
             writeln!(f, "Advice, which does not fail the check:\n")?;
             self.advice.iter().try_for_each(|advice| writeln!(f, "{advice}"))?;
         }
-        self.skipped
-            .iter()
-            .try_for_each(|reason| writeln!(f, "Not checked: {}.", Printable(reason)))?;
+        self.caveats.iter().try_for_each(|caveat| writeln!(f, "{}", Printable(caveat)))?;
         match self.findings.len() {
             0 => writeln!(f, "No findings."),
             count => writeln!(f, "{}.", counted(count as u64, "finding")),

@@ -50,7 +50,7 @@ fn correct_programs_have_no_findings() {
             bench.record(if index % 2 == 0 { &everything } else { &[] }, scenario);
             let check = bench.check();
             assert!(list(&check["findings"]).is_empty(), "{driver} {scenario:?}: {check:#}");
-            assert!(list(&check["skipped"]).is_empty(), "{driver} {scenario:?}: {check:#}");
+            assert!(list(&check["caveats"]).is_empty(), "{driver} {scenario:?}: {check:#}");
         }
     }
 }
@@ -145,7 +145,7 @@ fn failed_calls_are_counted_and_placed() {
     File::open(bench.program.path()).unwrap().set_modified(SystemTime::now()).unwrap();
     let check = bench.check();
     assert!(check["findings"][0]["calls"][0]["source"].is_null());
-    assert_has(check["skipped"][0].as_str().unwrap(), &["program", "newer than the trace"]);
+    assert_has(check["caveats"][0].as_str().unwrap(), &["program", "newer than the trace"]);
 }
 
 #[test]
@@ -282,7 +282,7 @@ fn an_address_in_freed_svm_is_found_on_a_device_without_system_svm() {
     bench.record(&[], &["freed_svm", "asks"]);
     let check = bench.check();
     assert_eq!(kinds(&check["findings"]), ["use_after_release"; 4]);
-    assert!(list(&check["skipped"]).is_empty(), "{check:#}");
+    assert!(list(&check["caveats"]).is_empty(), "{check:#}");
     for name in
         ["clSetKernelArgSVMPointer", "clEnqueueSVMMap", "clEnqueueSVMUnmap", "clEnqueueSVMMemFill"]
     {
@@ -299,7 +299,7 @@ fn an_address_in_freed_svm_is_not_checked_where_it_may_be_the_hosts() {
         bench.record(&[], &["freed_svm", way]);
         let check = bench.check();
         assert!(!kinds(&check["findings"]).contains(&"use_after_release"), "{driver}: {check:#}");
-        assert_has(&check["skipped"].to_string(), &["freed SVM"]);
+        assert_has(&check["caveats"].to_string(), &["freed SVM"]);
     }
 }
 
@@ -311,7 +311,7 @@ fn svm_may_be_used_while_a_user_event_holds_its_free_back() {
     assert_eq!(kinds(&check["findings"]), ["use_after_release"]);
     assert_eq!(check["findings"][0]["count"], 1);
     assert_has(&check["findings"][0]["calls"][0]["text"].to_string(), &["global_work_size=[2]"]);
-    assert_has(&check["skipped"].to_string(), &["user event"]);
+    assert_has(&check["caveats"].to_string(), &["user event"]);
 }
 
 #[test]
@@ -484,7 +484,7 @@ fn a_cancelled_marker_that_its_driver_calls_complete_has_no_times() {
 fn what_unrecorded_calls_hide_is_listed() {
     let bench = require!(Bench::with_scenarios_on_toy());
     bench.record(&[], &["undecoded"]);
-    assert_has(&bench.check()["skipped"].to_string(), &["use after release", "not recorded"]);
+    assert_has(&bench.check()["caveats"].to_string(), &["use after release", "not recorded"]);
 }
 
 #[test]
@@ -492,7 +492,7 @@ fn a_warning_of_missing_times_hides_no_mistake() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     assert_has(&bench.record(&["--device-timing"], &["untimed"]).stderr, &["not timed"]);
     let check = bench.check();
-    assert!(list(&check["skipped"]).is_empty(), "{check:#}");
+    assert!(list(&check["caveats"]).is_empty(), "{check:#}");
     finding(&check["findings"], "clFinish used a cl_command_queue");
 }
 
@@ -506,13 +506,13 @@ fn what_a_trace_cannot_tell_is_not_held_against_the_program() {
         check["findings"][0]["calls"][0]["text"].as_str().unwrap(),
         &["clBuildProgram", "LAST_WORDS"],
     );
-    assert_has(check["skipped"][0].as_str().unwrap(), &["leaks", "killed"]);
+    assert_has(check["caveats"][0].as_str().unwrap(), &["leaks", "killed"]);
 
     for filter in ["clRelease*", "clRetain*", "clSetKernelArg", "clCreate*"] {
         bench.record(&["--exclude", filter], &["subtle"]);
         let check = bench.check();
         assert!(list(&check["findings"]).is_empty(), "{filter}: {check:#}");
-        assert_has(check["skipped"][0].as_str().unwrap(), &["missing calls", "--exclude"]);
+        assert_has(check["caveats"][0].as_str().unwrap(), &["missing calls", "--exclude"]);
     }
 
     bench.record(&[], &["threads"]);
@@ -523,5 +523,5 @@ fn what_a_trace_cannot_tell_is_not_held_against_the_program() {
     std::fs::write(file, bytes).unwrap();
     let check = bench.check();
     assert!(list(&check["findings"]).is_empty(), "{check:#}");
-    assert_has(check["skipped"][0].as_str().unwrap(), &["lost"]);
+    assert_has(check["caveats"][0].as_str().unwrap(), &["lost"]);
 }

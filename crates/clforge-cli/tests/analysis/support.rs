@@ -37,7 +37,7 @@ impl Bench {
     pub fn check(&self) -> Value {
         let output = self.clforge_unchecked(&["check", "trace", "--json"]);
         let check = json(&output.stdout);
-        let is_empty = check["skipped"].to_string().contains("holds no calls");
+        let is_empty = check["caveats"].to_string().contains("holds no calls");
         let code = if is_empty { 2 } else { (!list(&check["findings"]).is_empty()).into() };
         assert_eq!(output.status.code(), Some(code), "{output}");
         check

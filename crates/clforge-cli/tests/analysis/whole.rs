@@ -78,7 +78,7 @@ fn a_trace_without_calls() {
     run(bench.launcher(&[]).arg("true"));
     assert_eq!(require!(bench.assert_all_agree())["process_count"], 0);
     assert_has(&bench.clforge(&["tally", "trace"]).stderr, &["holds no calls"]);
-    assert_has(&bench.check()["skipped"].to_string(), &["holds no calls"]);
+    assert_has(&bench.check()["caveats"].to_string(), &["holds no calls"]);
 }
 
 #[test]
@@ -115,7 +115,7 @@ fn a_trace_that_cannot_be_read_does_not_pass_for_an_empty_one() {
     bench.record(&[], &["clone"]);
     let intact = bench.files().remove(0);
     fs::write(bench.trace().join("lost.clt"), "").unwrap();
-    assert_has(&bench.check()["skipped"].to_string(), &["lost.clt: the file cannot be read"]);
+    assert_has(&bench.check()["caveats"].to_string(), &["lost.clt: the file cannot be read"]);
 
     // What is left names the process, and ends before its first call.
     fs::File::options().write(true).open(intact).unwrap().set_len(4096).unwrap();

@@ -18,7 +18,7 @@
  * @typedef {"calls" | "callbacks" | "kernels" | "transfers" | "other_commands" | "devices"} Table
  * @typedef {Record<Table, TallyRow[]> & {duration_ns: number, peak_memory_bytes: number,
  *   caveats: string[]}} Tally
- * @typedef {{findings: Finding[], advice: Finding[], skipped: string[]}} Check
+ * @typedef {{findings: Finding[], advice: Finding[], caveats: string[]}} Check
  * @typedef {{started_ms: number?, warnings: string[], tally: Tally, check: Check, survey: Survey,
  *   processes: Process[]}} Page
  */

@@ -67,7 +67,7 @@ export function showAggregation({ processes, survey, tally }) {
 }
 
 /** @type {(check: Check, showSite: (site: Site) => void) => void} */
-export function showFindings({ findings, advice, skipped }, showSite) {
+export function showFindings({ findings, advice, caveats }, showSite) {
   /** @type {(lead: string, site?: Site) => HTMLElement[]} */
   const call = (lead, site) => {
     if (!site) return [];
@@ -108,7 +108,7 @@ export function showFindings({ findings, advice, skipped }, showSite) {
   advice.forEach((finding) =>
     section.append(item({ ...finding, kind: `advice: ${finding.kind}` }, "quiet"))
   );
-  skipped.forEach((reason) => section.append(remark(`Not checked: ${reason}.`)));
+  caveats.forEach((caveat) => section.append(remark(caveat)));
 }
 
 /** @type {[Table, string][]} */
