@@ -52,7 +52,7 @@ pub fn default_device() -> Result<Device> {
 /// |---|---|
 /// | `gpu`, `cpu`, `accelerator` | A device of that type, and of no other if there is one |
 /// | `1:0` | Device 0 of platform 1, as `clforge info -l` numbers them |
-/// | `nvidia` | A device with this text in its name or its platform's, or else in that of the platform's vendor |
+/// | `nvidia` | A device with this text in its platform's name, or else in its own, or else in that of the platform's vendor |
 ///
 /// # Errors
 /// If there is no such device. The error lists those that there are. An empty selector is refused
@@ -92,18 +92,14 @@ fn first_match(all: &[Candidate], selector: &str) -> Option<Device> {
     let text = selector.trim().to_lowercase();
     let position = text.split_once(':').and_then(|(p, d)| Some([p.parse().ok()?, d.parse().ok()?]));
     let wanted = TYPES.iter().find(|(name, _)| *name == text);
-    let matches = |it: &&Candidate| match (position, wanted) {
-        (Some(position), _) => it.position == position,
-        (_, Some((_, wanted))) => it.is(*wanted),
-        _ => it.names().iter().any(|name| name.to_lowercase().contains(&text)),
+    // The best match has the lowest rank.
+    let rank = |it: &Candidate| match (position, wanted) {
+        (Some(position), _) => (it.position == position).then_some(0),
+        (_, Some((_, wanted))) => it.is(*wanted).then(|| usize::from(it.claims_several_types())),
+        _ => it.names().iter().position(|name| name.to_lowercase().contains(&text)),
     };
-    let is_last_resort = |it: &&Candidate| wanted.is_some() && it.claims_several_types();
-    let is_its_vendor = |it: &&Candidate| {
-        it.platform.info(PlatformInfo::VENDOR).is_ok_and(|name| name.to_lowercase().contains(&text))
-    };
-    let by_vendor = || all.iter().find(is_its_vendor).filter(|_| wanted.is_none());
-    let found = all.iter().filter(matches).min_by_key(is_last_resort).or_else(by_vendor);
-    found.map(|found| found.device.clone())
+    let ranked = all.iter().filter_map(|it| Some((rank(it)?, &it.device)));
+    ranked.min_by_key(|(rank, _)| *rank).map(|(_, device)| device.clone())
 }
 
 struct Candidate {
@@ -122,9 +118,11 @@ impl Candidate {
         TYPES.iter().filter(|(_, wanted)| self.is(*wanted)).count() > 1
     }
 
-    fn names(&self) -> [String; 2] {
-        [self.device.info(DeviceInfo::NAME), self.platform.info(PlatformInfo::NAME)]
-            .map(Result::unwrap_or_default)
+    /// The platform's comes first, since PoCL's device has the processor's maker in its name too.
+    fn names(&self) -> [String; 3] {
+        let [platform, vendor] =
+            [PlatformInfo::NAME, PlatformInfo::VENDOR].map(|key| self.platform.info(key));
+        [platform, self.device.info(DeviceInfo::NAME), vendor].map(Result::unwrap_or_default)
     }
 }
 
@@ -152,7 +150,7 @@ fn not_found(problem: &str, all: &[Candidate]) -> Error {
     };
     let mut message = format!("{problem}; {remedy}");
     for candidate in all {
-        let ([p, d], [device, platform]) = (candidate.position, candidate.names());
+        let ([p, d], [platform, device, _]) = (candidate.position, candidate.names());
         let _ = write!(message, "\n  {p}:{d}  {device} ({platform})");
     }
     Error::new(ErrorKind::Unavailable, None, message)

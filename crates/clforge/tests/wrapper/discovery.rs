@@ -93,6 +93,9 @@ fn a_simulator_comes_last() {
     assert_eq!(clforge::default_device().unwrap(), real);
     assert_eq!(clforge::find_device("cpu").unwrap(), real);
     assert_eq!(clforge::find_device("gpu").unwrap(), simulator);
+    // The platform "Portable Computing Language" goes before the device "Oclgrind Simulator".
+    assert_eq!(clforge::find_device("la").unwrap(), real);
+    assert_eq!(clforge::find_device("simula").unwrap(), simulator);
 }
 
 /// As a user's tests do. PoCL starts its devices within the first such call.
