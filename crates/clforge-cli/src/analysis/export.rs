@@ -11,7 +11,7 @@ use super::{output, warn_if_filtered, with_trace};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The folder that `clforge record` wrote
+    /// The folder that `clforge record` wrote, or one file of it
     #[arg(value_name = "DIR")]
     trace: PathBuf,
     /// The format to write

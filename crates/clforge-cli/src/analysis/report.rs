@@ -14,7 +14,7 @@ const PASSES: u64 = 4;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The folder that `clforge record` wrote
+    /// The folder that `clforge record` wrote, or one file of it
     #[arg(value_name = "DIR")]
     trace: PathBuf,
     /// The page to write, or - for standard output

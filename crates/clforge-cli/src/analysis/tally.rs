@@ -12,7 +12,7 @@ use super::{print, progress, with_trace};
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The folder that `clforge record` wrote
+    /// The folder that `clforge record` wrote, or one file of it
     #[arg(value_name = "DIR")]
     trace: PathBuf,
     /// Show a set of tables for each of these

@@ -22,7 +22,7 @@ const BATCH_BYTES: usize = 64 << 10;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// The folder that `clforge record` wrote
+    /// The folder that `clforge record` wrote, or one file of it
     #[arg(value_name = "DIR")]
     trace: PathBuf,
     /// Show the host, rank, process and thread of each call
