@@ -24,7 +24,7 @@ pub struct Options {
     /// Leave out what a kernel does not write of a new buffer; it takes two runs with filled buffers
     #[arg(long, requires = "verify")]
     skip_unwritten: bool,
-    /// Stop after call N, as the field `call` of `clforge print --format jsonl` numbers them
+    /// Stop after call N, as `clforge print -n` numbers them
     #[arg(long, value_name = "N", value_parser = input::from_one::<u64>)]
     until: Option<u64>,
     /// Replay N times, each time with new objects
@@ -36,7 +36,7 @@ pub struct Options {
 
 #[derive(clap::Args)]
 pub struct ExtractOptions {
-    /// The launch, counted from 1
+    /// The launch, as `clforge print -n` numbers them
     #[arg(long, value_name = "N", value_parser = input::from_one::<u64>)]
     launch: u64,
     /// The folder for the project, which must be new or empty

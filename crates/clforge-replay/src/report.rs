@@ -60,7 +60,7 @@ impl std::error::Error for Obstacles {}
 /// A call, as messages name it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Site<'t> {
-    /// Its line in `clforge print --format jsonl`.
+    /// As `clforge print -n` shows it.
     pub number: u64,
     pub name: &'t str,
 }

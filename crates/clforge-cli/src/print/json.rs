@@ -6,6 +6,8 @@ use clforge_api::Status;
 use clforge_trace::{Execution, RawCall};
 use serde_json::json;
 
+use super::numbers::Numbers;
+
 #[derive(Default)]
 pub struct Printer {
     /// The process and thread of the last line, and their fields.
@@ -13,8 +15,7 @@ pub struct Printer {
 }
 
 impl Printer {
-    /// `number` counts the calls of its process, from 1.
-    pub fn line(&mut self, call: &RawCall, number: u64, out: &mut Vec<u8>) -> io::Result<()> {
+    pub fn line(&mut self, call: &RawCall, numbers: Numbers, out: &mut Vec<u8>) -> io::Result<()> {
         let (process, tid) = (call.process(), call.tid());
         if self.context.0.replace((process.position(), tid)) != Some((process.position(), tid)) {
             self.context.1 = format!(
@@ -30,7 +31,10 @@ impl Printer {
         out.pop();
         field("failed", &call.failed(), out)?;
         out.extend_from_slice(self.context.1.as_bytes());
-        field("call", &number, out)?;
+        field("call", &numbers.call, out)?;
+        if let Some(launch) = numbers.launch {
+            field("launch", &launch, out)?;
+        }
         if call.is_callback() {
             field("callback", &true, out)?;
         }

@@ -56,14 +56,14 @@ impl Rounds {
         self.follower.start_round(is_last);
         self.printer.is_running = !is_last;
         while let Some(call) = self.follower.next_call() {
-            self.printer.line(&call, &mut batch)?;
+            self.printer.line(&call, None, &mut batch)?;
             if batch.len() >= BATCH_BYTES {
                 io::stderr().write_all(&batch)?;
                 batch.clear();
             }
         }
         for call in self.follower.waiting(PATIENCE) {
-            self.printer.line(&call, &mut batch)?;
+            self.printer.line(&call, None, &mut batch)?;
             batch.pop();
             batch.extend_from_slice(b" yet\n");
         }

@@ -2,6 +2,7 @@
 
 mod json;
 mod live;
+mod numbers;
 mod recent;
 mod text;
 
@@ -14,6 +15,7 @@ use clforge_api::schema::{SCHEMA, Schema};
 use clforge_trace::{Execution, RawCall};
 
 pub use self::live::Live;
+use self::numbers::Counts;
 use crate::filter::Patterns;
 use crate::{input, messages};
 
@@ -28,6 +30,9 @@ pub struct Options {
     /// Show the host, rank, process and thread of each call
     #[arg(short, long)]
     context: bool,
+    /// Number the calls and the launches, as `replay --until` and `extract --launch` take them
+    #[arg(short, long)]
+    numbers: bool,
     /// The form of the lines
     #[arg(long, value_enum, default_value_t, default_value_if("json", "true", "jsonl"))]
     format: Format,
@@ -69,16 +74,16 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     if options.format == Format::Text {
         text.span(&trace, &mut batch)?;
     }
-    let (mut calls, mut counts) = (trace.calls(), vec![0; chosen.len()]);
+    let (mut calls, mut counts) = (trace.calls(), vec![Counts::default(); chosen.len()]);
     while let Some(call) = calls.next() {
         let process = call.process().position();
-        counts[process] += 1;
+        let numbers = counts[process].next(&call);
         if !chosen[process][call.command_index()] || (options.errors && !went_wrong(&call)) {
             continue;
         }
         match options.format {
-            Format::Text => text.line(&call, &mut batch)?,
-            Format::Jsonl => json.line(&call, counts[process], &mut batch)?,
+            Format::Text => text.line(&call, options.numbers.then_some(numbers), &mut batch)?,
+            Format::Jsonl => json.line(&call, numbers, &mut batch)?,
         }
         if batch.len() >= BATCH_BYTES {
             write(&mut batch)?;
@@ -86,7 +91,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     }
     write(&mut batch)?;
     messages::warnings(&trace);
-    if counts.iter().all(|&count| count == 0) {
+    if counts.iter().all(|counts| counts.calls == 0) {
         messages::warning(format_args!("{} holds no calls", options.trace.display()));
     }
     Ok(ExitCode::SUCCESS)

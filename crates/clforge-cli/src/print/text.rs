@@ -8,6 +8,7 @@ use anstream::{AutoStream, ColorChoice};
 use anstyle::{AnsiColor, Style};
 use clforge_trace::{Execution, Outcome, Printable, RawCall, Trace};
 
+use super::numbers::Numbers;
 use super::recent::Recent;
 
 const QUIET: Style = Style::new().dimmed();
@@ -65,11 +66,19 @@ impl Printer {
         )
     }
 
-    pub fn line(&mut self, call: &RawCall, out: &mut Vec<u8>) -> io::Result<()> {
+    pub fn line(
+        &mut self,
+        call: &RawCall,
+        numbers: Option<Numbers>,
+        out: &mut Vec<u8>,
+    ) -> io::Result<()> {
         let has_colour = self.has_colour;
+        if let Some(numbers) = numbers {
+            append(out, format_args!("{:>6} ", numbers.call))?;
+        }
         self.start_of_line(call, out)?;
         self.recent.write(call, out, |out| signature(call, has_colour, out))?;
-        self.remarks(call, out)?;
+        self.remarks(call, numbers.and_then(|it| it.launch), out)?;
         out.push(b'\n');
         Ok(())
     }
@@ -99,10 +108,13 @@ impl Printer {
         Ok(())
     }
 
-    fn remarks(&self, call: &RawCall, out: &mut Vec<u8>) -> io::Result<()> {
+    fn remarks(&self, call: &RawCall, launch: Option<u64>, out: &mut Vec<u8>) -> io::Result<()> {
         let remark = |out: &mut Vec<u8>, text: fmt::Arguments| {
             self.styled(REMARK, out, |out| append(out, format_args!(" [{text}]")))
         };
+        if let Some(launch) = launch {
+            remark(out, format_args!("launch {launch}"))?;
+        }
         if let Some(kernel) = call.kernel_name() {
             remark(out, format_args!("kernel {}", Printable(kernel)))?;
         }

@@ -56,6 +56,24 @@ fn main_of(bench: &Bench) -> String {
     fs::read_to_string(bench.path(FOLDER).join("src/main.rs")).unwrap()
 }
 
+#[test]
+fn print_gives_the_numbers_that_extract_and_verify_use() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    bench.record(&["--contents"], &["pipeline", "#define real float"]);
+    let calls = bench.calls("*");
+    let launches = Vec::from_iter(calls.iter().filter(|call| !call["launch"].is_null()));
+    assert_eq!(launches.len(), bench.calls("clEnqueueNDRangeKernel,clEnqueueTask").len());
+    let (second, kernel) = (&launches[1]["call"], launches[1]["kernel_name"].as_str().unwrap());
+
+    let text = bench.print(&["-n", "--include", "clEnqueueND*"]).stdout;
+    let line = text.lines().nth(2).unwrap().trim_start();
+    assert!(line.starts_with(&format!("{second} ")), "{text}");
+    assert!(line.ends_with(&format!("[launch 2] [kernel {kernel}]")), "{text}");
+    let wrong = bench.environment.clone().with("POCL_EXTRA_BUILD_FLAGS", "-DERROR=1");
+    let parts = [&*format!("of kernel `{kernel}`"), &format!("in launch 2 (call {second})")];
+    assert_ends(&extract_on(&bench, &wrong, "2"), 0, &parts);
+}
+
 /// Within one target folder, Cargo would take the one for the other.
 #[test]
 fn a_project_in_another_folder_or_with_other_data_has_another_version() {
