@@ -128,7 +128,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         if processes.len() > 1 {
             messages::note(format_args!("replaying {path}"));
         }
-        replay.devices().iter().for_each(|device| messages::note(format_args!("on {device}")));
+        replay.devices().iter().for_each(|device| announce(device));
         let (mut last, mut durations) = (Report::default(), Vec::new());
         while durations.len() < repeat as usize && last.difference.is_none() {
             last = replay.run().with_context(|| path.to_string())?;
@@ -170,8 +170,9 @@ pub fn extract(options: &ExtractOptions) -> Result<ExitCode> {
             "; if the launch or a later call is the cause, --inputs-only avoids it, else try another device"
         }
     });
-    let kernel = clforge_replay::extract(process, launch, output, &chosen, &messages::warning)
-        .inspect_err(list_obstacles)?;
+    let kernel =
+        clforge_replay::extract(process, launch, output, &chosen, &announce, &messages::warning)
+            .inspect_err(list_obstacles)?;
     let output = Printable(&output.to_string_lossy()).to_string();
     writeln!(
         io::stdout(),
@@ -179,6 +180,10 @@ pub fn extract(options: &ExtractOptions) -> Result<ExitCode> {
         Printable(&kernel)
     )?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn announce(device: &str) {
+    messages::note(format_args!("on {device}"));
 }
 
 fn list_obstacles(error: &anyhow::Error) {

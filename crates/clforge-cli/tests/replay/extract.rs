@@ -26,7 +26,7 @@ fn extract(bench: &Bench, scenario: &[&str], launch: &str) {
     bench.record(&["--contents"], scenario);
     let _ = fs::remove_dir_all(bench.path(FOLDER));
     let output = extract_on(bench, &bench.environment, launch);
-    assert_ends(&output, 0, &[&format!("wrote launch {launch}")]);
+    assert_ends(&output, 0, &["clforge: on ", &format!("wrote launch {launch}")]);
     assert!(!output.stderr.contains("may not be what was recorded"), "{output}");
 }
 
@@ -371,7 +371,7 @@ fn calls_after_the_launchs_result_bring_no_doubt_and_no_warning() {
         let bench = require!(bench(Driver::Pocl, EXTRACTED));
         bench.record(&["--contents"], scenario);
         let output = extract_on(&bench, &bench.environment, "1");
-        assert!(output.status.success() && output.stderr.is_empty(), "{output}");
+        assert!(output.status.success() && !output.stderr.contains("warning"), "{output}");
     }
 }
 

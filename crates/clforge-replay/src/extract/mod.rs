@@ -21,12 +21,13 @@ use self::snapshot::Snapshot;
 use crate::script::{Call, Id, Script, Step, kind};
 use crate::{Obstacles, Options, Replay};
 
-/// Writes the project, and gives the kernel's name. Launches count from 1.
+/// Writes the project, and gives the kernel's name. Launches count from 1. `announce` is given the device.
 pub fn extract(
     process: &Process,
     launch: u64,
     folder: &Path,
     options: &Options,
+    announce: &dyn Fn(&str),
     warn: &dyn Fn(String),
 ) -> Result<String> {
     project::check_vacant(folder)?;
@@ -46,13 +47,15 @@ pub fn extract(
     }?;
     process.notices().iter().cloned().for_each(warn);
     let device = device_of(&replay, launch);
+    let device_line = replay.target.line_of(device);
+    announce(&device_line);
     let snapshot = capture(&replay, launch, device, warn).with_context(in_trace)?;
     let name = snapshot.kernel.clone();
     if snapshot.recipe.has_binary() {
         let remedy = "for source, turn off the program's kernel cache, and record it again";
         warn(format!("the project has a binary, which only this driver takes; {remedy}"));
     }
-    project::write(folder, snapshot, &options, &replay.target.line_of(device))?;
+    project::write(folder, snapshot, &options, &device_line)?;
     if project::checkout().is_none() {
         warn(format!(
             "{}: the source of clforge is not on this machine; give its path or its git URL there before `cargo run`",
