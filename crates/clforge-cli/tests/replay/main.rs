@@ -3,6 +3,7 @@
 mod contents;
 mod differences;
 mod extract;
+mod gates;
 #[path = "../tracer/harness.rs"]
 #[allow(dead_code, reason = "the tracer's tests use the rest")]
 mod harness;
@@ -12,9 +13,9 @@ mod scenarios;
 
 use std::process::Command;
 
-use clforge_test_support::{Driver, Environment, Missing, Output, run_unchecked};
+use clforge_test_support::{Driver, Environment, Missing, Output, Program, require, run_unchecked};
 
-use self::harness::{Bench, CLFORGE, assert_has};
+use self::harness::{Bench, CLFORGE, assert_has, compile_library};
 
 const TRANSFERS: &str = include_str!("programs/transfers.c");
 const SHARED: &str = include_str!("programs/shared.c");
@@ -41,6 +42,23 @@ fn replay(bench: &Bench, options: &[&str]) -> Output {
 
 fn verify_on(bench: &Bench, drivers: &Environment, options: &[&str]) -> Output {
     run_unchecked(clforge(bench, drivers, "replay").arg("--verify").args(options))
+}
+
+/// Each scenario comes with the number of its results.
+fn check(source: &str, drivers: &[Driver], scenarios: &[(&str, u32)]) {
+    let bench = require!(bench(drivers[0], source));
+    for &(scenario, results) in scenarios {
+        bench.record(&["--contents"], &[scenario]);
+        for driver in drivers {
+            println!("{scenario} on {driver}");
+            let drivers = require!(driver.environment());
+            assert_verified(&verify_on(&bench, &drivers, &[]), results);
+        }
+    }
+}
+
+fn compile_layer(source: &str) -> Result<Program, Missing> {
+    compile_library(&[include_str!("../tracer/programs/layer.h"), source].concat(), &[])
 }
 
 #[track_caller]

@@ -67,7 +67,11 @@ impl<'t> Player<'t> {
             shape => matches!(shape, Shape::Array(..)) && call.kind_of(shape) == Some(kind::MEM),
         });
         let event_at = event_position(call).filter(|_| {
-            is_followed || lists_memory || deferred.is_some() || !call.spans.is_empty()
+            is_followed
+                || lists_memory
+                || call.is_doomed
+                || deferred.is_some()
+                || !call.spans.is_empty()
         });
         event_at.inspect(|at| frame.ask_for(*at));
         // Its return told the program only that its memory was free again.
@@ -100,6 +104,9 @@ impl<'t> Player<'t> {
             underway.enter(call, event.clone().filter(|_| is_followed));
         }
         if let Some(event) = event {
+            if call.is_doomed {
+                self.waiting.enter_doomed(call, &event);
+            }
             if is_early || lists_memory {
                 self.mirror.frames.push(event, answer.frame);
                 return Ok(());

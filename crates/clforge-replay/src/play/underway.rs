@@ -25,6 +25,7 @@ impl Underway {
         // These use no memory, and PoCL holds one back behind commands that are not in its wait list.
         let only_orders = matches!(call.role(), Some(Role::Marker | Role::Barrier));
         match event.filter(|_| !only_orders) {
+            Some(event) if call.is_doomed => self.doubtful.push(event, ()),
             Some(event) if call.is_held => drop(self.held.insert(call.site.number, event)),
             Some(event) => self.free.push(event, ()),
             None => {}

@@ -3,13 +3,13 @@
 //! A call that blocked may have been waiting for another thread to set a user event. So while a user event is in use
 //! and unset, no call blocks: the wait is made when the script says that the call returned.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use clforge::cl::schema::{Role, Shape};
 use clforge::cl::{self, CommandQueueInfo, EventInfo};
-use clforge::sys::{CL_COMPLETE, CL_INVALID_EVENT};
+use clforge::sys::{CL_COMPLETE, CL_INVALID_EVENT, CL_QUEUED};
 
 use super::objects::Objects;
 use crate::report::Site;
@@ -26,6 +26,8 @@ pub struct Waiting {
     last_commands: Vec<cl::Event>,
     /// User events without a status, and the first call that waited for each.
     gates: HashMap<Id, Option<u64>>,
+    /// Commands that were enqueued behind a failed event and have not started, by the numbers of their calls.
+    stranded: VecDeque<(u64, cl::Event)>,
     /// Commands that the program did not know of, and so did not wait for before it freed their memory.
     pub before_frees: Vec<cl::Event>,
     recorded: Duration,
@@ -33,6 +35,8 @@ pub struct Waiting {
     runs_in_caller: bool,
     /// PoCL's blocking free waits for all commands of its context, and not only for those that use the memory.
     free_waits_for_all: bool,
+    /// PoCL 3.1 never starts a command whose event had failed before the enqueue. PoCL 7 runs it.
+    may_strand: bool,
 }
 
 pub fn status(event: &cl::Event) -> i32 {
@@ -41,9 +45,11 @@ pub fn status(event: &cl::Event) -> i32 {
 
 impl Waiting {
     pub fn new(target: &Target) -> Self {
+        let is_pocl = target.has_platform("Portable Computing Language");
         Self {
             runs_in_caller: target.has_platform("Oclgrind"),
-            free_waits_for_all: target.has_platform("Portable Computing Language"),
+            free_waits_for_all: is_pocl,
+            may_strand: is_pocl,
             ..Self::default()
         }
     }
@@ -51,6 +57,7 @@ impl Waiting {
     /// For a call that is about to be made.
     pub fn begin(&mut self, call: &Call) -> Result<()> {
         self.recorded = Duration::from_nanos(call.record.start_ns);
+        self.forget_started();
         if call.role() == Some(Role::SharedFree) && !self.may_hold(call.site.number) {
             for event in std::mem::take(&mut self.before_frees) {
                 self.wait(&event, call.site)?;
@@ -90,6 +97,17 @@ impl Waiting {
         Some(())
     }
 
+    /// For a command that waits for an event that had failed already. Until it starts, it counts as held back.
+    pub fn enter_doomed(&mut self, call: &Call, event: &cl::Event) {
+        self.stranded.extend(self.may_strand.then(|| (call.site.number, event.clone())));
+    }
+
+    fn forget_started(&mut self) {
+        while self.stranded.front().is_some_and(|(_, event)| status(event) < CL_QUEUED) {
+            self.stranded.pop_front();
+        }
+    }
+
     /// For the program's last release of an object. That of a queue flushes it.
     pub fn retire(&mut self, id: Id) {
         if self.gates.get(&id) == Some(&None) {
@@ -104,7 +122,8 @@ impl Waiting {
 
     /// Whether a user event may be holding back the command of the call with this number.
     pub fn may_hold(&self, number: u64) -> bool {
-        self.gates.values().flatten().any(|first| *first <= number)
+        let stranded = self.stranded.front().map(|(first, _)| first);
+        self.gates.values().flatten().chain(stranded).any(|first| *first <= number)
     }
 
     /// Whether a blocking free may wait for a user event, although the recorded one had returned by now.
@@ -154,6 +173,7 @@ impl Waiting {
 
     /// Waits for all commands, unless a user event may be holding one back.
     pub fn drain(&mut self) -> bool {
+        self.forget_started();
         if self.may_hold(u64::MAX) {
             return false;
         }

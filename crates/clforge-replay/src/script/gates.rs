@@ -16,6 +16,8 @@ pub struct Gates {
     queues: HashMap<Id, Queue>,
     /// The queue that each command buffer runs in, unless it is given another.
     homes: HashMap<Id, Id>,
+    /// User events that were set to an error, and the events of the commands that wait for them.
+    failed: HashSet<Id>,
 }
 
 #[derive(Default)]
@@ -57,11 +59,18 @@ impl Gates {
                 let gate = *self.events.get(&call.object(kind::EVENT)?)?;
                 if call.is_cancellation() {
                     call.cancelled = self.waiting_for(gate);
+                    let ended = call.cancelled.iter().chain([&gate]);
+                    self.failed.extend(ended.filter_map(|number| self.held.get(number)?.event));
                 }
                 call.released = self.open(gate, call.is_cancellation());
             }
-            _ if !self.held.is_empty() && call.command().enqueues() => {
-                call.is_held = self.enqueue(call);
+            _ if call.command().enqueues() => {
+                call.is_held = !self.held.is_empty() && self.enqueue(call);
+                call.is_doomed = !self.failed.is_empty()
+                    && call.objects(kind::EVENT).any(|event| self.failed.contains(&event));
+                if call.is_doomed {
+                    self.failed.extend(call.made(kind::EVENT));
+                }
             }
             _ => {}
         }

@@ -143,6 +143,8 @@ pub struct Call<'t> {
     pub released: Vec<u64>,
     /// Those of them that never run.
     pub cancelled: HashSet<u64>,
+    /// Its command waits for an event that has failed already.
+    pub is_doomed: bool,
 
     // The book fills in the rest.
     pub args: Vec<Arg>,

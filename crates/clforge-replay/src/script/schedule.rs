@@ -165,6 +165,7 @@ impl<'t> Agenda<'t> {
             is_held: false,
             released: Vec::new(),
             cancelled: Default::default(),
+            is_doomed: false,
             args: Vec::new(),
             places: Vec::new(),
             made: Vec::new(),

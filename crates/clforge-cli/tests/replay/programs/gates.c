@@ -141,6 +141,24 @@ SCENARIO(after_a_cancelled_write) {
     CHECK(read_all(memory)[1] == 9);
 }
 
+static volatile int given_back;
+
+static void CL_CALLBACK give_back(cl_mem gone, void *unused) { given_back = 1; }
+
+/* A launch is enqueued behind an event that has failed: a user event, or with a second argument a cancelled command's. */
+SCENARIO(enqueued_after_a_failure) {
+    build(SOURCE);
+    cl_command_queue abandoned = clCreateCommandQueue(context, device, 0, NULL);
+    cl_event gate = clCreateUserEvent(context, NULL), failed = gate;
+    if (arguments[2]) add(abandoned, buffer(0, NULL), 1, 1, &gate, &failed);
+    OK(clSetUserEventStatus(gate, -1));
+    add(abandoned, buffer(0, NULL), 1, 1, &failed, NULL);
+    cl_mem lent = buffer(CL_MEM_USE_HOST_PTR, counted(0));
+    OK(clSetMemObjectDestructorCallback(lent, give_back, NULL));
+    OK(clReleaseMemObject(lent));
+    CHECK(read_all(buffer(CL_MEM_COPY_HOST_PTR, counted(5)))[1] == 6);
+}
+
 /* The user event is never set. With a second argument the host changes a buffer unseen, so that a replay differs. */
 SCENARIO(unset_gate) {
     open_queue();
@@ -170,10 +188,6 @@ SCENARIO(refused_launch) {
     OK(clSetUserEventStatus(gate, CL_COMPLETE));
     OK(clFinish(queue));
 }
-
-static volatile int given_back;
-
-static void CL_CALLBACK give_back(cl_mem gone, void *unused) { given_back = 1; }
 
 /* Lent memory is used again once its destructor has been called. All that time, another queue is held back. */
 SCENARIO(lent_twice) {
