@@ -149,6 +149,16 @@ fn failed_calls_are_counted_and_placed() {
 }
 
 #[test]
+fn backtraces_are_suggested_only_where_they_were_off() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    for (options, is_suggested) in [(&[][..], true), (&["--backtrace"], false)] {
+        bench.record(options, &["failed_calls"]);
+        let output = bench.clforge_unchecked(&["check", "trace"]);
+        assert_eq!(output.stderr.contains("record with --backtrace"), is_suggested, "{output}");
+    }
+}
+
+#[test]
 fn findings_that_would_read_alike_are_one() {
     let mut bench = require!(Bench::with_scenarios(Driver::Pocl));
     let counts = |bench: &Bench| {
