@@ -122,7 +122,7 @@ impl Queue {
 
     /// Blocks until the commands given so far have ended.
     pub fn finish(&self) -> Result<()> {
-        self.blocking(cl::CommandQueue::finish)
+        self.blocking(|raw, blocks| if blocks { raw.finish() } else { Ok(()) })
     }
 
     /// An event that ends when the commands given so far have.
@@ -136,13 +136,14 @@ impl Queue {
         self.as_cl().enqueue_barrier_with_wait_list(NoEvent(slice::from_ref(event.as_cl())))
     }
 
-    /// Makes a call that must not succeed before the queue's commands have ended.
+    /// Succeeds only once the queue's commands have ended. `call` is told whether to block.
     pub(crate) fn blocking<T>(
         &self,
-        call: impl FnOnce(&cl::CommandQueue) -> Result<T>,
+        call: impl FnOnce(&cl::CommandQueue, bool) -> Result<T>,
     ) -> Result<T> {
-        let result = call(self.as_cl())?;
-        if quirks::returns_early(self.device()) {
+        let blocks = !quirks::mishandles_blocking_calls(self.device());
+        let result = call(self.as_cl(), blocks)?;
+        if !blocks {
             self.marker()?.wait()?;
         }
         Ok(result)

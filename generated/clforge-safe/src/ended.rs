@@ -20,11 +20,18 @@ pub fn block_until(event: &Event) {
     }
 }
 
-/// Call it when a blocking transfer has succeeded. Whatever it gives, the transfer has then ended.
-pub fn after_blocking_transfer(queue: &CommandQueue) -> Result<()> {
-    if !quirks::returns_early(queue) {
-        return Ok(());
+/// `transfer` is told whether to block. If it succeeds, its command has ended when this returns, even with an error.
+#[inline]
+pub fn transfer<T>(queue: &CommandQueue, transfer: impl FnOnce(bool) -> Result<T>) -> Result<T> {
+    let blocks = !quirks::mishandles_blocking_calls(queue);
+    let output = transfer(blocks)?;
+    if !blocks {
+        wait_for_a_marker(queue)?;
     }
+    Ok(output)
+}
+
+fn wait_for_a_marker(queue: &CommandQueue) -> Result<()> {
     let end = queue.enqueue_marker_with_wait_list(&[]).unwrap_or_else(|error| give_up(&error));
     Event::wait_for_events(slice::from_ref(&end)).inspect_err(|_| block_until(&end))
 }

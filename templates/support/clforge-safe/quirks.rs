@@ -27,8 +27,9 @@ impl Make {
     }
 }
 
-/// rusticl 22 waits only for what a blocking call itself flushes, and another thread may have been first.
-pub fn returns_early(object: &dyn Object) -> bool {
+/// rusticl 22 waits only for what a blocking call itself flushes, and another thread may have been first. It also
+/// keeps the queue locked meanwhile, against the very thread or callback that it may be waiting for.
+pub fn mishandles_blocking_calls(object: &dyn Object) -> bool {
     make(object) == Some(Make::Rusticl)
 }
 

@@ -240,9 +240,9 @@ impl<T: Pod> Buffer<T> {
         }
         let (queue, mem, size) = (&self.queue, &self.mem, bytes.len());
         // SAFETY: the guard keeps the buffer borrowed until it unmaps.
-        let unmap = queue.blocking(|raw| unsafe {
+        let unmap = queue.blocking(|raw, blocks| unsafe {
             let (start, ()) =
-                raw.enqueue_map_buffer(mem, true, flags, bytes.start, size, NoEvent::NOW)?;
+                raw.enqueue_map_buffer(mem, blocks, flags, bytes.start, size, NoEvent::NOW)?;
             Ok(Unmap { queue, mem: Some(mem), start })
         })?;
         // SAFETY: the map came after every command on the buffer, and `&mut` keeps others away.

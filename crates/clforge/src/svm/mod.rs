@@ -156,13 +156,12 @@ impl<T: Pod> Svm<T> {
         }
         let queue = self.queue.as_cl();
         // SAFETY: the caller vouches for the memory, and the copy has ended when this function does.
-        unsafe {
+        clforge_safe::ended::transfer(queue, |blocks| unsafe {
             match self.kind.is_usm() {
-                true => queue.enqueue_memcpy_intel(true, to, from, size, NoEvent::NOW),
-                false => queue.enqueue_svm_memcpy(true, to, from, size, NoEvent::NOW),
+                true => queue.enqueue_memcpy_intel(blocks, to, from, size, NoEvent::NOW),
+                false => queue.enqueue_svm_memcpy(blocks, to, from, size, NoEvent::NOW),
             }
-        }?;
-        clforge_safe::ended::after_blocking_transfer(queue)
+        })
     }
 
     /// Waits for the queue, and shows `range` as a slice.
@@ -190,9 +189,9 @@ impl<T: Pod> Svm<T> {
                 return Err(invalid("the device's own memory cannot be mapped; read or write it"));
             }
             SvmKind::CoarseGrained => {
-                // SAFETY: the range is within the allocation, and the map blocks.
-                queue.blocking(|raw| unsafe {
-                    raw.enqueue_svm_map(true, flags, start.as_ptr(), size, NoEvent::NOW)?;
+                // SAFETY: the range is within the allocation, and the map has ended before the memory is used.
+                queue.blocking(|raw, blocks| unsafe {
+                    raw.enqueue_svm_map(blocks, flags, start.as_ptr(), size, NoEvent::NOW)?;
                     Ok(Some(Unmap { queue, mem: None, start }))
                 })?
             }

@@ -195,3 +195,34 @@ fn a_clone_of_a_queue_or_an_event_is_the_same_key() {
         Ok(())
     });
 }
+
+/// A blocking call of rusticl's would keep the queue locked.
+#[test]
+fn a_queue_takes_commands_while_another_thread_waits_for_it() {
+    everywhere(|queue, driver| {
+        // Oclgrind is not thread-safe.
+        if driver == Driver::Oclgrind {
+            return Ok(());
+        }
+        type Wait = fn(&mut Buffer<u8>) -> Result<()>;
+        let waits: [Wait; 4] = [
+            |it| it.to_vec().map(|read| assert_eq!(read, [7])),
+            |it| it.map(..).map(|mapped| assert_eq!(*mapped, [7])),
+            |it| it.write(0, &[8]),
+            |it| it.queue().finish(),
+        ];
+        let (mut awaited, other) = (Buffer::zeroed(&queue, 1)?, Buffer::<u8>::zeroed(&queue, 1)?);
+        for wait in waits {
+            let gate = gate(&queue)?;
+            awaited.fill(.., 7)?;
+            thread::scope(|threads| {
+                let waiter = threads.spawn(|| wait(&mut awaited));
+                thread::sleep(Duration::from_millis(50));
+                other.fill(.., 1)?;
+                gate.complete()?;
+                waiter.join().unwrap()
+            })?;
+        }
+        Ok(())
+    });
+}

@@ -127,11 +127,15 @@ impl CommandQueue {
         ptr: &mut [u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: by the end of the next line, the command is done with the slice.
-        let output = unsafe {
-            self.enqueue_read_buffer(buffer, true, offset, ptr, wait)
-        }?;
-        crate::ended::after_blocking_transfer(self).map(|()| output)
+        crate::ended::transfer(
+            self,
+            |blocking_read| {
+                // SAFETY: the command is done with the slice before `transfer` returns.
+                unsafe {
+                    self.enqueue_read_buffer(buffer, blocking_read, offset, ptr, wait)
+                }
+            },
+        )
     }
 
     /// [`clEnqueueReadBuffer`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueReadBuffer.html). From OpenCL 1.0.
@@ -193,23 +197,27 @@ impl CommandQueue {
         ptr: &mut [u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: by the end of the next line, the command is done with the slice.
-        let output = unsafe {
-            self.enqueue_read_buffer_rect(
-                buffer,
-                true,
-                buffer_origin,
-                host_origin,
-                region,
-                buffer_row_pitch,
-                buffer_slice_pitch,
-                host_row_pitch,
-                host_slice_pitch,
-                ptr,
-                wait,
-            )
-        }?;
-        crate::ended::after_blocking_transfer(self).map(|()| output)
+        crate::ended::transfer(
+            self,
+            |blocking_read| {
+                // SAFETY: the command is done with the slice before `transfer` returns.
+                unsafe {
+                    self.enqueue_read_buffer_rect(
+                        buffer,
+                        blocking_read,
+                        buffer_origin,
+                        host_origin,
+                        region,
+                        buffer_row_pitch,
+                        buffer_slice_pitch,
+                        host_row_pitch,
+                        host_slice_pitch,
+                        ptr,
+                        wait,
+                    )
+                }
+            },
+        )
     }
 
     /// [`clEnqueueReadBufferRect`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueReadBufferRect.html). From OpenCL 1.1.
@@ -294,11 +302,15 @@ impl CommandQueue {
         ptr: &[u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: by the end of the next line, the command is done with the slice.
-        let output = unsafe {
-            self.enqueue_write_buffer(buffer, true, offset, ptr, wait)
-        }?;
-        crate::ended::after_blocking_transfer(self).map(|()| output)
+        crate::ended::transfer(
+            self,
+            |blocking_write| {
+                // SAFETY: the command is done with the slice before `transfer` returns.
+                unsafe {
+                    self.enqueue_write_buffer(buffer, blocking_write, offset, ptr, wait)
+                }
+            },
+        )
     }
 
     /// [`clEnqueueWriteBuffer`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteBuffer.html). From OpenCL 1.0.
@@ -360,23 +372,27 @@ impl CommandQueue {
         ptr: &[u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: by the end of the next line, the command is done with the slice.
-        let output = unsafe {
-            self.enqueue_write_buffer_rect(
-                buffer,
-                true,
-                buffer_origin,
-                host_origin,
-                region,
-                buffer_row_pitch,
-                buffer_slice_pitch,
-                host_row_pitch,
-                host_slice_pitch,
-                ptr,
-                wait,
-            )
-        }?;
-        crate::ended::after_blocking_transfer(self).map(|()| output)
+        crate::ended::transfer(
+            self,
+            |blocking_write| {
+                // SAFETY: the command is done with the slice before `transfer` returns.
+                unsafe {
+                    self.enqueue_write_buffer_rect(
+                        buffer,
+                        blocking_write,
+                        buffer_origin,
+                        host_origin,
+                        region,
+                        buffer_row_pitch,
+                        buffer_slice_pitch,
+                        host_row_pitch,
+                        host_slice_pitch,
+                        ptr,
+                        wait,
+                    )
+                }
+            },
+        )
     }
 
     /// [`clEnqueueWriteBufferRect`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteBufferRect.html). From OpenCL 1.1.
@@ -618,20 +634,24 @@ impl CommandQueue {
         ptr: &mut [u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: by the end of the next line, the command is done with the slice.
-        let output = unsafe {
-            self.enqueue_read_image(
-                image,
-                true,
-                origin,
-                region,
-                row_pitch,
-                slice_pitch,
-                ptr,
-                wait,
-            )
-        }?;
-        crate::ended::after_blocking_transfer(self).map(|()| output)
+        crate::ended::transfer(
+            self,
+            |blocking_read| {
+                // SAFETY: the command is done with the slice before `transfer` returns.
+                unsafe {
+                    self.enqueue_read_image(
+                        image,
+                        blocking_read,
+                        origin,
+                        region,
+                        row_pitch,
+                        slice_pitch,
+                        ptr,
+                        wait,
+                    )
+                }
+            },
+        )
     }
 
     /// [`clEnqueueReadImage`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueReadImage.html). From OpenCL 1.0.
@@ -697,20 +717,24 @@ impl CommandQueue {
         ptr: &[u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: by the end of the next line, the command is done with the slice.
-        let output = unsafe {
-            self.enqueue_write_image(
-                image,
-                true,
-                origin,
-                region,
-                input_row_pitch,
-                input_slice_pitch,
-                ptr,
-                wait,
-            )
-        }?;
-        crate::ended::after_blocking_transfer(self).map(|()| output)
+        crate::ended::transfer(
+            self,
+            |blocking_write| {
+                // SAFETY: the command is done with the slice before `transfer` returns.
+                unsafe {
+                    self.enqueue_write_image(
+                        image,
+                        blocking_write,
+                        origin,
+                        region,
+                        input_row_pitch,
+                        input_slice_pitch,
+                        ptr,
+                        wait,
+                    )
+                }
+            },
+        )
     }
 
     /// [`clEnqueueWriteImage`](https://registry.khronos.org/OpenCL/sdk/3.0/docs/man/html/clEnqueueWriteImage.html). From OpenCL 1.0.

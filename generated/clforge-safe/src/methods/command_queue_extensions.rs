@@ -1331,11 +1331,21 @@ impl CommandQueue {
         ptr: &mut [u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: by the end of the next line, the command is done with the slice.
-        let output = unsafe {
-            self.enqueue_read_host_pipe_intel(program, pipe_symbol, true, ptr, wait)
-        }?;
-        crate::ended::after_blocking_transfer(self).map(|()| output)
+        crate::ended::transfer(
+            self,
+            |blocking_read| {
+                // SAFETY: the command is done with the slice before `transfer` returns.
+                unsafe {
+                    self.enqueue_read_host_pipe_intel(
+                        program,
+                        pipe_symbol,
+                        blocking_read,
+                        ptr,
+                        wait,
+                    )
+                }
+            },
+        )
     }
 
     /// [`clEnqueueReadHostPipeINTEL`](https://github.com/KhronosGroup/OpenCL-Registry/tree/main/extensions/intel). From `cl_intel_program_scope_host_pipe`.
@@ -1394,11 +1404,21 @@ impl CommandQueue {
         ptr: &[u8],
         wait: W,
     ) -> Result<W::Output> {
-        // SAFETY: by the end of the next line, the command is done with the slice.
-        let output = unsafe {
-            self.enqueue_write_host_pipe_intel(program, pipe_symbol, true, ptr, wait)
-        }?;
-        crate::ended::after_blocking_transfer(self).map(|()| output)
+        crate::ended::transfer(
+            self,
+            |blocking_write| {
+                // SAFETY: the command is done with the slice before `transfer` returns.
+                unsafe {
+                    self.enqueue_write_host_pipe_intel(
+                        program,
+                        pipe_symbol,
+                        blocking_write,
+                        ptr,
+                        wait,
+                    )
+                }
+            },
+        )
     }
 
     /// [`clEnqueueWriteHostPipeINTEL`](https://github.com/KhronosGroup/OpenCL-Registry/tree/main/extensions/intel). From `cl_intel_program_scope_host_pipe`.

@@ -193,13 +193,9 @@ fn blocking_form(
         parts.inputs.iter().filter(|(name, _)| *name != blocking).map(|(name, declared)| {
             if *name == local(memory) { quote!(#name: #slice) } else { quote!(#name: #declared) }
         });
-    let args = parts
-        .inputs
-        .iter()
-        .map(|(name, _)| if *name == blocking { quote!(true) } else { quote!(#name) });
+    let args = parts.inputs.iter().map(|(name, _)| name);
     let about = doc(&format!("The blocking form of {}", docs::command(wrapper.model, c_name)));
-    let safety =
-        comment("SAFETY: by the end of the next line, the command is done with the slice.");
+    let safety = comment("SAFETY: the command is done with the slice before `transfer` returns.");
     let (name, gate) = (ident(name), marks(&command.origin));
     let receiver = receiver(wrapper, command, wrapper.model.home(command, &wrapper.owned));
     let (generics, output) = (parts.generics(), parts.output_type());
@@ -209,9 +205,10 @@ fn blocking_form(
         #[doc(alias = #c_name)]
         #[inline]
         pub fn #short #generics(#receiver #(#inputs),*) -> Result<#output> {
-            #safety
-            let output = unsafe { self.#name(#(#args),*) }?;
-            crate::ended::after_blocking_transfer(self).map(|()| output)
+            crate::ended::transfer(self, |#blocking| {
+                #safety
+                unsafe { self.#name(#(#args),*) }
+            })
         }
     })
 }
