@@ -6,10 +6,12 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
+use clforge_api::Group;
+
 use crate::call::Call;
 use crate::{BuildLog, DeviceInfo, Error, Program, ProgramBuildInfo, ProgramInfo, Result};
 
-/// For each busy program, the number of its builds, or minus the number of its readers.
+/// For each busy program, the number of its builds, or -1 while it is read.
 static BUSY: Mutex<BTreeMap<usize, isize>> = Mutex::new(BTreeMap::new());
 static IDLE: Condvar = Condvar::new();
 
@@ -18,17 +20,13 @@ pub struct Building(usize, AtomicBool);
 
 type Done = Box<dyn FnOnce() + Send>;
 
-/// A read of a program's binaries.
+/// A read of a program's binaries or their sizes. PoCL makes them in the first, and meanwhile gives another a wrong size.
 pub struct Reading(usize);
 
 impl Building {
-    /// Waits for reads, which are brief.
     pub fn start(call: Call) -> Self {
         let key = key(call);
-        let reading =
-            |busy: &mut BTreeMap<usize, isize>| busy.get(&key).is_some_and(|users| *users < 0);
-        let mut busy = IDLE.wait_while(lock(), reading).unwrap_or_else(PoisonError::into_inner);
-        *busy.entry(key).or_default() += 1;
+        *lock_once_unread(key).entry(key).or_default() += 1;
         Self(key, AtomicBool::new(false))
     }
 
@@ -53,13 +51,20 @@ impl Building {
 impl Reading {
     /// Does not wait for builds, since it may be called from one's callback.
     pub fn start(call: Call) -> Result<Self> {
-        let mut busy = lock();
+        let mut busy = lock_once_unread(key(call));
         let users = busy.entry(key(call)).or_default();
         if *users > 0 {
             return Err(call.invalid("the program is being built"));
         }
         *users -= 1;
         Ok(Self(key(call)))
+    }
+
+    /// Starts one if a query asks for the sizes.
+    #[allow(dead_code, reason = "a registry may have no such name")]
+    #[inline]
+    pub fn of_sizes(call: Call, asked: impl Group, sizes: u64) -> Result<Option<Self>> {
+        (asked.bits() == sizes).then(|| Self::start(call)).transpose()
     }
 }
 
@@ -81,6 +86,12 @@ fn key(call: Call) -> usize {
 
 fn lock() -> MutexGuard<'static, BTreeMap<usize, isize>> {
     BUSY.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn lock_once_unread(key: usize) -> MutexGuard<'static, BTreeMap<usize, isize>> {
+    let is_read =
+        |busy: &mut BTreeMap<usize, isize>| busy.get(&key).is_some_and(|users| *users < 0);
+    IDLE.wait_while(lock(), is_read).unwrap_or_else(PoisonError::into_inner)
 }
 
 fn leave(key: usize, change: isize) {

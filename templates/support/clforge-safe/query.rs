@@ -144,9 +144,9 @@ impl<F: Ask> Query<'_, F> {
         }
     }
 
-    /// The driver writes each block without being told its size, so no build may change the sizes.
+    /// The driver writes each block without being told its size, so no build or other read may change the sizes.
     pub(crate) fn blobs(&mut self, sizes_name: u64) -> Result<Vec<Vec<u8>>> {
-        let _no_build = Reading::start(self.call)?;
+        let _alone = Reading::start(self.call)?;
         let name = std::mem::replace(&mut self.name, sizes_name);
         let sizes: Vec<usize> = self.sized()?;
         let blobs = sizes.into_iter().map(|size| self.call.room(size, 0));

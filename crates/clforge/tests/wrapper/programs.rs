@@ -1,9 +1,12 @@
 //! Building, compiling and linking, binaries and SPIR-V.
 
+use std::sync::Barrier;
+use std::thread;
+
 use clforge::cl::{self, ContextProperties, ProgramInfo};
 use clforge::{Buffer, Compiler, Context, Device, ErrorKind, Program, Queue, Result, Status};
 use clforge_mock::Steer;
-use clforge_test_support::{Driver, is_child, on_driver, require, rerun};
+use clforge_test_support::{Driver, is_child, on_driver, on_drivers, require, rerun};
 
 use crate::support::*;
 
@@ -213,5 +216,33 @@ fn a_program_that_builds_still_has_its_warnings() {
         assert_eq!(idle.name(), "idle");
         // SAFETY: it does nothing.
         unsafe { idle.launch(&queue, 1, ()) }
+    });
+}
+
+/// Runs `work` on two threads at once, with 0 and with 1.
+fn together<T: Send>(work: impl Fn(usize) -> Result<T> + Sync) -> [T; 2] {
+    let start = Barrier::new(2);
+    let run = |index| {
+        start.wait();
+        work(index).unwrap()
+    };
+    thread::scope(|threads| {
+        [0, 1].map(|index| threads.spawn(move || run(index))).map(|it| it.join().unwrap())
+    })
+}
+
+/// PoCL makes them within the first such call.
+#[test]
+fn threads_may_be_the_first_to_ask_for_binaries_together() {
+    on_drivers(&[Driver::Pocl, Driver::Pocl7], |_| {
+        let queue = Queue::open().unwrap();
+        for round in 0..40 {
+            let program = queue.build(ANSWER).unwrap();
+            let [first, second] = together(|index| match index * round % 2 {
+                0 => Ok(program.binaries()?[0].1.len()),
+                _ => Ok(program.as_cl().info(ProgramInfo::BINARY_SIZES)?[0]),
+            });
+            assert_eq!(first, second, "round {round}");
+        }
     });
 }

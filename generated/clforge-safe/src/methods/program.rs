@@ -189,6 +189,11 @@ impl Program {
     pub fn info<N: InfoName<ProgramInfo>>(&self, name: N) -> Result<N::Output> {
         let call = Call::on(self, "clGetProgramInfo");
         let function = call.core(|table| table.clGetProgramInfo)?;
+        let _alone = building::Reading::of_sizes(
+            call,
+            name.name(),
+            sys::CL_PROGRAM_BINARY_SIZES as _,
+        )?;
         // SAFETY: the objects are live, and each pointer is valid for its count.
         unsafe {
             query::run(

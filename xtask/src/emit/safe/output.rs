@@ -8,7 +8,7 @@ use super::argument::{Arguments, Parts, Protocol, local};
 use super::method::is_checked_memory;
 use crate::emit::api::types;
 use crate::emit::rust::{comment, gate, ident};
-use crate::model::{Element, Length, Lifetime, Ownership, Param, Part, Primitive, Shape};
+use crate::model::{Content, Element, Length, Lifetime, Ownership, Param, Part, Primitive, Shape};
 
 /// The step that makes a handle of an object that a command gives, and why it is sound.
 pub fn take(param: &Param) -> (TokenStream, TokenStream) {
@@ -46,6 +46,16 @@ impl Arguments<'_> {
         })
     }
 
+    /// A lock for each info name of `group` that gives the sizes of another's blocks.
+    fn locks(&self, group: &str) -> impl Iterator<Item = TokenStream> {
+        let model = self.wrapper.model;
+        model.groups[group].members.iter().filter_map(|member| {
+            let Content::Blobs { sizes } = member.content()? else { return None };
+            let (sizes, gate) = (ident(sizes), gate(&model.constants[sizes].origin));
+            Some(quote!(#gate let _alone = building::Reading::of_sizes(call, name.name(), sys::#sizes as _)?;))
+        })
+    }
+
     pub fn output(&self, param: &Param, parts: &mut Parts) -> TokenStream {
         let name = local(param);
         if self.wait_list().is_some() && self.command.event_param() == Some(param) {
@@ -70,7 +80,11 @@ impl Arguments<'_> {
                 };
                 let has_input = self.command.params.iter().any(is_input);
                 parts.type_params.push(quote!(N: InfoName<#group>));
-                parts.before.extend(selector.into_iter().flat_map(|group| self.refusals(group)));
+                parts.before.extend(
+                    selector
+                        .into_iter()
+                        .flat_map(|group| self.refusals(group).chain(self.locks(group))),
+                );
                 parts.inputs.insert(
                     parts.inputs.len() - usize::from(has_input).min(parts.inputs.len()),
                     (ident("name"), quote!(N)),
