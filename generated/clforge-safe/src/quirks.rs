@@ -107,6 +107,11 @@ pub fn misreads_parts_for_images(object: &dyn Object) -> bool {
     make(object) == Some(Make::Rusticl)
 }
 
+/// rusticl 22 locks the parts in the order given, and another thread may give the opposite one.
+pub fn deadlocks_in_links(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Rusticl)
+}
+
 /// PoCL forgets kernels' signatures unless its linker is asked for them too. Intel's runtime refuses that option.
 pub fn links_without_signatures(object: &dyn Object) -> bool {
     pocl_major(object).is_some()

@@ -1,12 +1,21 @@
 //! Checks of the programs that a command takes. The specification leaves them to the driver, but
 //! most omit some and then crash.
 
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
 use crate::call::Call;
 use crate::{BuildStatus, Context, Device, DeviceInfo, InfoName, Program, Result};
-use crate::{ProgramBinaryType, ProgramBuildInfo, ProgramInfo};
+use crate::{ProgramBinaryType, ProgramBuildInfo, ProgramInfo, quirks};
 
 impl Call<'_> {
-    pub fn linkable(self, context: &Context, parts: &[Program]) -> Result<()> {
+    /// The lock, if the driver needs one, is to be held during the link.
+    pub fn linkable(
+        self,
+        context: &Context,
+        parts: &[Program],
+    ) -> Result<Option<MutexGuard<'static, ()>>> {
+        static LINKING: Mutex<()> = Mutex::new(());
+
         for (index, part) in parts.iter().enumerate() {
             let refuse = |why: &str| Err(self.invalid(&format!("part {index} {why}")));
             if part.info(ProgramInfo::CONTEXT)? != *context {
@@ -27,7 +36,8 @@ impl Call<'_> {
                 return refuse("is an executable already");
             }
         }
-        Ok(())
+        let lock = || LINKING.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok(quirks::deadlocks_in_links(context).then(lock))
     }
 
     pub fn includable(self, headers: &[Program]) -> Result<()> {

@@ -246,3 +246,16 @@ fn threads_may_be_the_first_to_ask_for_binaries_together() {
         }
     });
 }
+
+#[test]
+fn on_rusticl_threads_may_link_the_same_parts_in_opposite_orders() {
+    on_driver(Driver::Rusticl, || {
+        let compiler = Compiler::new(Queue::open().unwrap().context());
+        let parts =
+            [ANSWER, "int one(void) { return 1; }"].map(|it| compiler.compile(it, &[]).unwrap());
+        let link =
+            |first: usize| compiler.link(&[&parts[first], &parts[1 - first]], "")?.kernel_names();
+        let names = together(|first| (0..1000).map(|_| link(first)).collect::<Result<Vec<_>>>());
+        assert!(names.iter().flatten().all(|names| *names == ["answer"]));
+    });
+}

@@ -630,7 +630,7 @@ impl Context {
         let function = call.core(|table| table.clLinkProgram)?;
         call.peers(input_programs)?;
         call.peers(device_list)?;
-        call.linkable(self, input_programs)?;
+        let _linking = call.linkable(self, input_programs)?;
         let num_devices = call.count(device_list.len(), &[])?;
         let options = call.c_string(options)?;
         let num_input_programs = call.count(input_programs.len(), &[])?;

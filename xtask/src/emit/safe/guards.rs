@@ -12,7 +12,7 @@ impl Arguments<'_> {
         let value = self.value(param);
         let beside = guard.beside(&self.command.params).map(|other| self.value(other));
         Some(match guard {
-            Guard::Linkable => quote!(call.linkable(#beside, #value)?;),
+            Guard::Linkable => quote!(let _linking = call.linkable(#beside, #value)?;),
             Guard::Includable => quote!(call.includable(#value)?;),
             Guard::Linked => quote!(call.linked(#value)?;),
             Guard::BuiltIn => quote!(call.built_in(#beside, #value)?;),
