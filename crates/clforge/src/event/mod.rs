@@ -19,8 +19,14 @@ use crate::{Context, Error, ErrorKind, Queue, Result, Status, quirks};
 #[doc(alias = "cl_event")]
 pub struct Event {
     event: cl::Event,
-    /// OpenCL's event does not keep its queue alive, so it cannot be asked for it.
-    queue: Option<Queue>,
+    /// OpenCL's event does not keep this alive, so it cannot be asked for it.
+    home: Home,
+}
+
+#[derive(Clone, Debug)]
+enum Home {
+    Command(Queue),
+    User(Context),
 }
 
 /// When a command passed each stage, on the device's clock.
@@ -49,7 +55,7 @@ impl Event {
     /// is awaited, so the command of any other must have been flushed.
     #[inline]
     pub fn from_cl(queue: &Queue, event: cl::Event) -> Self {
-        Self { event, queue: Some(queue.clone()) }
+        Self { event, home: Home::Command(queue.clone()) }
     }
 
     /// The handle, which has every command and gives the raw one.
@@ -142,7 +148,17 @@ impl Event {
 
     /// A driver may hold a command back until its queue is flushed.
     pub(crate) fn flush(&self) -> Result<()> {
-        self.queue.as_ref().map_or(Ok(()), Queue::flush)
+        match &self.home {
+            Home::Command(queue) => queue.flush(),
+            Home::User(_) => Ok(()),
+        }
+    }
+
+    fn context(&self) -> &Context {
+        match &self.home {
+            Home::Command(queue) => queue.context(),
+            Home::User(context) => context,
+        }
     }
 }
 
@@ -179,7 +195,7 @@ pub struct UserEvent(Event);
 impl UserEvent {
     /// An event that has not ended.
     pub fn new(context: &Context) -> Result<Self> {
-        context.create_user_event().map(|event| Self(Event { event, queue: None }))
+        Ok(Self(Event { event: context.create_user_event()?, home: Home::User(context.clone()) }))
     }
 
     /// What to wait for.

@@ -18,7 +18,7 @@ const PATIENCE_AT_EXIT: Duration = Duration::from_secs(2);
 struct Watch {
     event: cl::Event,
     /// An event may not keep it. The queue is not kept, since its release could block this thread.
-    _context: Option<Context>,
+    _context: Context,
     callback: Box<dyn FnOnce(ExecutionStatus) + Send>,
 }
 
@@ -48,7 +48,7 @@ pub fn watch(event: &Event, callback: impl FnOnce(ExecutionStatus) + Send + 'sta
     });
     let watch = Watch {
         event: event.event.clone(),
-        _context: event.queue.as_ref().map(|queue| queue.context().clone()),
+        _context: event.context().clone(),
         callback: Box::new(callback),
     };
     let mut shared = lock();

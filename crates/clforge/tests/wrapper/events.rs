@@ -8,7 +8,7 @@ use std::thread;
 use std::time::Duration;
 
 use clforge::cl::ExecutionStatus;
-use clforge::{Buffer, ErrorKind, Queue, Result, Status};
+use clforge::{Buffer, ErrorKind, Queue, Result, Status, UserEvent};
 use clforge_mock::Steer;
 use clforge_test_support::Driver;
 use pollster::block_on;
@@ -223,6 +223,18 @@ fn a_queue_takes_commands_while_another_thread_waits_for_it() {
                 waiter.join().unwrap()
             })?;
         }
+        Ok(())
+    });
+}
+
+/// Oclgrind's own does not, and then reads it for a profile.
+#[test]
+fn a_user_event_keeps_its_context() {
+    with_mock(&[], |mock| {
+        let event = UserEvent::new(Queue::open()?.context())?.event().clone();
+        received(mock);
+        drop(event);
+        assert_eq!(received(mock), ["clReleaseEvent", "clReleaseContext"]);
         Ok(())
     });
 }
