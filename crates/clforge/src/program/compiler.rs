@@ -1,5 +1,6 @@
 //! From source, SPIR-V or binaries to a program.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::Program;
@@ -87,14 +88,26 @@ impl Compiler {
         unsafe { self.build_binaries(&entry.load()?) }.ok()
     }
 
-    /// Compiles OpenCL C that may `#include` the `headers`, each a name and its text.
+    /// Compiles OpenCL C that may `#include` the `headers`, each a name and its text. Of those
+    /// with one name, the first counts.
+    ///
+    /// # Errors
+    /// If a name is empty or ends in `/`.
     #[doc(alias = "clCompileProgram")]
     pub fn compile(&self, source: &str, headers: &[(&str, &str)]) -> Result<Compiled> {
-        let names: Vec<&str> = headers.iter().map(|(name, _)| *name).collect();
+        // Some drivers would take the last.
+        let mut seen = HashSet::new();
+        let (names, texts): (Vec<&str>, Vec<&str>) =
+            headers.iter().copied().filter(|(name, _)| seen.insert(*name)).unzip();
+        if let Some(name) = names.iter().find(|name| name.is_empty() || name.ends_with('/')) {
+            return Err(invalid(format!(
+                "the header {name:?} has no file name, and some drivers would crash"
+            )));
+        }
         // On Oclgrind an empty one cannot be told from a binary.
         let is_empty = |text: &str| text.trim_matches(['\u{feff}', '\0']).is_empty();
         let parse = |text: &str| self.parse(if is_empty(text) { "\n" } else { text });
-        let headers = headers.iter().map(|(_, text)| parse(text)).collect::<Result<Vec<_>>>()?;
+        let headers = texts.into_iter().map(parse).collect::<Result<Vec<_>>>()?;
         let program = self.parse(source)?;
         program.compile_program(&[], &with_signatures(&self.options)?, &headers, &names, None)?;
         Ok(Compiled(program))

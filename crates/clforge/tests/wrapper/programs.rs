@@ -60,6 +60,20 @@ fn options_may_span_lines_a_header_may_be_empty_and_a_nul_hides_nothing() {
 }
 
 #[test]
+fn the_first_header_of_a_name_counts_and_each_needs_one() {
+    everywhere(|queue, _| {
+        let compiler = Compiler::new(queue.context());
+        let source = "#include \"a.h\"\nkernel void answer(global uint *out) { *out = A; }";
+        let part = compiler.compile(source, &[("a.h", "#define A 42"), ("a.h", "#define A 1")])?;
+        assert_eq!(answer_of(&queue, &compiler.link(&[&part], "")?)?, 42);
+        for name in ["", "folder/"] {
+            refused(compiler.compile(ANSWER, &[(name, "//")]), &["has no file name"]);
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn a_program_may_have_no_kernels() {
     everywhere(|queue, _| {
         assert_eq!(queue.build("int one(void) { return 1; }")?.kernel_names()?, [""; 0]);
