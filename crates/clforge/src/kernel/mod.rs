@@ -79,8 +79,8 @@ impl Kernel {
     /// memory of its arguments, which must be aligned for the types that it reads. Other memory that
     /// it reaches through pointers must be live and unmapped until it has ended. The local memory
     /// that it declares must fit the device beside its [`Local`]s. Where the types cannot be checked,
-    /// as with structs and typedefs, they must be the kernel's. Its program must have been built for the
-    /// queue's device, which PoCL does not check.
+    /// as with structs, typedefs and bytes, they must be the kernel's. Its program must have been built
+    /// for the queue's device, which PoCL does not check.
     #[inline]
     #[doc(alias = "clEnqueueNDRangeKernel", alias = "clSetKernelArg")]
     pub unsafe fn launch(
