@@ -20,6 +20,9 @@ pub(super) enum Step {
     End,
 }
 
+/// The number of a block, and an offset in it.
+pub(super) type Position = (u32, usize);
+
 #[derive(Clone, Debug)]
 pub(super) struct Cursor {
     pub stream: u32,
@@ -36,6 +39,10 @@ pub(super) struct Cursor {
 impl Cursor {
     pub fn new(stream: u32, sequence: u32) -> Self {
         Self { stream, ticks: 0, sequence, offset: 0, bytes: None, in_fragment: sequence > 0 }
+    }
+
+    pub fn position(&self) -> Position {
+        (self.sequence, self.offset)
     }
 
     /// Takes the next record if it is at hand and has this tag. This is the common case, and the fast one.

@@ -3,6 +3,7 @@
 use clforge_api::Status;
 
 use super::cursor::{Cursor, Step};
+use super::nested::Nested;
 use super::timeline::Segment;
 use super::{Process, sizes};
 use crate::format::{flag, note, tag};
@@ -51,6 +52,7 @@ pub(super) struct Lane {
     segment: Segment,
     /// Calls that have been given out, and whose leave records are still to come.
     open: u32,
+    nested: Nested,
 }
 
 impl Lane {
@@ -62,12 +64,14 @@ impl Lane {
             cursor: Cursor::new(stream, 0),
             segment: Segment::default(),
             open: 0,
+            nested: Nested::default(),
         }
     }
 
     /// Forgets what a newer scan of the file may have changed.
     pub fn refresh(&mut self) {
         self.cursor.unload();
+        self.nested = Nested::default();
         self.segment = Segment::default();
     }
 
@@ -118,28 +122,28 @@ impl Lane {
     }
 
     /// Callbacks may have made any number of calls before this one returned. Reading past them, and then again
-    /// from here, takes no memory.
+    /// from here, takes little memory.
     fn look_ahead(&mut self, process: &Process) -> Outcome {
-        /// No real stack is this deep. The limit keeps the work linear in the size of the file.
-        const DEEPEST: u32 = 256;
-        let mut ahead = self.cursor.clone();
-        let (mut depth, mut passed_items) = (0, false);
+        let (mut ahead, mut passed_items) = (self.cursor.clone(), false);
         self.open += 1;
-        while self.open + depth <= DEEPEST {
+        let stop = loop {
             match ahead.step(process, &mut self.item.outputs) {
-                Step::Record(tag::LEAVE) if depth == 0 => {
+                Step::Record(tag::LEAVE) => {
                     let outcome = self.returned(process, ahead.ticks);
                     if !passed_items {
                         (self.cursor, self.open) = (ahead, self.open - 1);
                     }
                     return outcome;
                 }
-                Step::Record(tag::LEAVE) => depth -= 1,
                 Step::Record(tag::CALL.. | tag::CALLBACK) => {
-                    (depth, passed_items) = (depth + 1, true)
+                    passed_items = true;
+                    if let Err(stop) = self.nested.pass(process, &mut ahead, &mut self.item.outputs)
+                    {
+                        break stop;
+                    }
                 }
                 Step::Record(tag::LABEL) => passed_items = true,
-                Step::Record(tag::NOTE) if depth == 0 => {
+                Step::Record(tag::NOTE) => {
                     let mut body = &self.item.outputs[..];
                     if take(&mut body) == Some(note::TIMED) {
                         self.item.timed = take(&mut body);
@@ -149,11 +153,13 @@ impl Lane {
                     }
                 }
                 Step::Record(_) => {}
-                Step::End if !self.was_cut_short(process) => return Outcome::NeverReturned,
-                Step::End | Step::Gap => break,
+                stop => break stop,
             }
+        };
+        match stop {
+            Step::End if !self.was_cut_short(process) => Outcome::NeverReturned,
+            _ => Outcome::Unknown,
         }
-        Outcome::Unknown
     }
 
     fn was_cut_short(&self, process: &Process) -> bool {

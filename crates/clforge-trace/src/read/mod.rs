@@ -10,6 +10,7 @@ mod index;
 mod lane;
 mod listing;
 mod merge;
+mod nested;
 mod notes;
 mod problem;
 mod process;

@@ -1,6 +1,7 @@
 //! What was written comes back; from a damaged file, whatever is intact.
 
 mod hostile;
+mod nesting;
 mod sizes;
 
 use std::fs;
