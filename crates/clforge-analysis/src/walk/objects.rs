@@ -5,6 +5,7 @@
 
 use std::cell::Cell;
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 
 use clforge_api::schema::Schema;
@@ -109,7 +110,7 @@ pub struct Objects {
     remembers_released: bool,
     next_sweep: usize,
     /// By the ordinal of the object's making, and by address. One region can be mapped several times.
-    pub mappings: FxHashMap<(u64, u64), Vec<Mapping>>,
+    pub mappings: BTreeMap<(u64, u64), Vec<Mapping>>,
     /// The start and the end of each SVM or USM allocation that is not in host memory.
     pub(super) device_ranges: BTreeMap<u64, u64>,
     /// By thread, the ordinal and the end of its last link that returned null.
@@ -127,7 +128,7 @@ impl Objects {
             unborn: Vec::new(),
             remembers_released: depth == Depth::Everything,
             next_sweep: 2 * REMEMBERED,
-            mappings: FxHashMap::default(),
+            mappings: BTreeMap::new(),
             device_ranges: BTreeMap::new(),
             empty_links: FxHashMap::default(),
             device_names: FxHashMap::default(),
@@ -238,8 +239,20 @@ impl Objects {
             *key == (handle, kind)
                 && matches!(object.detail, Detail::Memory { allocation: Some(_), .. })
         };
-        if kind == SHARED && !self.unborn.iter().any(is_successor) {
-            self.device_ranges.remove(&handle);
+        if kind == SHARED
+            && !self.unborn.iter().any(is_successor)
+            && let Some(end) = self.device_ranges.remove(&handle)
+        {
+            self.end_mappings(handle..end);
+        }
+    }
+
+    /// SVM may be freed while it is mapped, as the allocator of Khronos' C++ bindings does.
+    fn end_mappings(&mut self, addresses: Range<u64>) {
+        let no_object = self.identity(0, self.kinds.memory);
+        let within = (no_object, addresses.start)..(no_object, addresses.end);
+        while let Some((&key, _)) = self.mappings.range(within.clone()).next() {
+            self.mappings.remove(&key);
         }
     }
 

@@ -222,6 +222,16 @@ fn an_interpreters_own_source_is_not_the_programs() {
 }
 
 #[test]
+fn a_mapping_of_svm_ends_with_its_block() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&["--backtrace"], &["mapped_svm"]);
+    let findings = &bench.check()["findings"];
+    assert_eq!(kinds(findings), ["never_unmapped", "leak"]);
+    assert_eq!(findings[0]["count"], 1);
+    assert_has(findings[0]["calls"][0]["source"].as_str().unwrap(), &[&place_of("stays mapped")]);
+}
+
+#[test]
 fn leaks_name_the_calls_that_made_them() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     bench.record(&["--backtrace", "--device-timing"], &["leaks"]);

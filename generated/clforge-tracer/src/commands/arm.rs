@@ -1155,7 +1155,7 @@ unsafe fn enqueue_svm_map_arm_recording(
     } else {
         Call::discard(code, spare_event);
     }
-    call.locate(code != CL_SUCCESS || !event.is_null());
+    call.locate(true);
     call.outputs(
         Pace::Slow,
         code,

@@ -7053,7 +7053,7 @@ unsafe fn enqueue_svm_map_recording(
     } else {
         Call::discard(code, spare_event);
     }
-    call.locate(code != CL_SUCCESS || !event.is_null());
+    call.locate(true);
     call.outputs(
         Pace::Slow,
         code,

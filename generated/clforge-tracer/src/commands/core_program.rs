@@ -300,7 +300,7 @@ unsafe fn build_program_recording(
     if pfn_notify.is_none() {
         call.describe_build(program, code);
     }
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Slow, code, |_| {});
     returned
 }
@@ -580,7 +580,7 @@ unsafe fn compile_program_recording(
     if pfn_notify.is_none() {
         call.describe_build(program, code);
     }
-    call.locate(code != CL_SUCCESS);
+    call.locate(true);
     call.outputs(Pace::Slow, code, |_| {});
     returned
 }

@@ -158,11 +158,13 @@ impl Entry<'_> {
         }
     }
 
-    /// Whether the call gets a backtrace: it failed, made something, or gave something up.
+    /// Whether the call gets a backtrace: it failed, made or mapped something, or gave something up. A build may fail later.
     fn notable(&self) -> TokenStream {
         let is_made = |param: &&Param| param.ownership == Ownership::Created;
-        let releases = matches!(self.command.role, Some(Role::Release | Role::SharedFree));
-        if releases || is_made(&&self.command.result) {
+        use Role::{Build, Release, SharedFree, SharedMap};
+        if matches!(self.command.role, Some(Build | Release | SharedFree | SharedMap))
+            || is_made(&&self.command.result)
+        {
             return quote!(true);
         }
         let places = self.command.params.iter().filter(is_made).map(|param| variable(&param.name));

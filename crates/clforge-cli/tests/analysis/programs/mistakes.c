@@ -45,6 +45,16 @@ SCENARIO(leaks) {
     close_queue();
 }
 
+/* Of two mapped blocks, only the first is freed. */
+SCENARIO(mapped_svm) {
+    open_queue();
+    char *freed = clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 0), *kept = clSVMAlloc(context, CL_MEM_READ_WRITE, 64, 0);
+    OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ, freed + 16, 16, 0, NULL, NULL));
+    OK(clEnqueueSVMMap(queue, CL_TRUE, CL_MAP_READ, kept, 16, 0, NULL, NULL)); /* stays mapped */
+    clSVMFree(context, freed);
+    close_queue();
+}
+
 /* Leaks two parts of a released buffer, a buffer together with its part, and the kernels of one call. */
 SCENARIO(leaks_together) {
     open_queue();
