@@ -46,8 +46,14 @@ impl Targets {
         Self(step.words(step.call.command().position("device_list")).collect())
     }
 
-    pub fn has(&self, device: u64) -> bool {
-        self.0.is_empty() || self.0.contains(&device)
+    /// The outcomes that may be a target's, numbered from 1 among all. PoCL answers for a sub-device as for its parent.
+    pub fn among<'o, 'c>(&self, outcomes: &'o [Outcome<'c>]) -> Vec<(usize, &'o Outcome<'c>)> {
+        let is_answered = |target: &u64| outcomes.iter().any(|outcome| outcome.device == *target);
+        let takes_all = self.0.is_empty() || !self.0.iter().all(is_answered);
+        (1..)
+            .zip(outcomes)
+            .filter(|(_, outcome)| takes_all || self.0.contains(&outcome.device))
+            .collect()
     }
 }
 

@@ -200,10 +200,7 @@ impl Program {
     }
 
     fn write_outcomes(&mut self, step: &Step, objects: &Objects) -> io::Result<()> {
-        for (number, outcome) in (1..).zip(outcomes(step)) {
-            if !self.targets.has(outcome.device) {
-                continue;
-            }
+        for (number, outcome) in self.targets.among(&outcomes(step)) {
             let has_failed = outcome.status == Some(CL_BUILD_ERROR);
             self.failed_builds.extend(has_failed.then_some(self.builds));
             let binary = outcome.binary.filter(|binary| !binary.is_empty());

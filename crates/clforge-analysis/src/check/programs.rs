@@ -173,11 +173,11 @@ impl Program {
         let Some(build) = self.build.as_mut().filter(|_| !outcomes.is_empty()) else { return };
         self.devices =
             outcomes.iter().map(|outcome| (outcome.device, outcome.log.map(<[u8]>::len))).collect();
-        let built = || outcomes.iter().filter(|outcome| build.targets.has(outcome.device));
+        let built = build.targets.among(&outcomes);
         // A build that runs in the background tells of its failure only to its callback.
-        build.has_failed |=
-            step.call.is_callback() && built().any(|it| it.status == Some(CL_BUILD_ERROR));
-        let logs = built().filter(|_| build.has_failed).filter_map(|outcome| {
+        build.has_failed |= step.call.is_callback()
+            && built.iter().any(|(_, it)| it.status == Some(CL_BUILD_ERROR));
+        let logs = built.iter().filter(|_| build.has_failed).filter_map(|(_, outcome)| {
             let log = String::from_utf8_lossy(trimmed(outcome.log?));
             let device = objects.device_name(Some(outcome.device));
             let heading = if outcomes.len() > 1 { format!("{device}:\n") } else { String::new() };

@@ -221,6 +221,18 @@ fn an_interpreters_own_source_is_not_the_programs() {
     }
 }
 
+/// PoCL lists the parent as the program's device.
+#[test]
+fn a_build_for_a_sub_device_has_its_log() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&[], &["failed_build_for_a_sub_device"]);
+    assert_has(bench.check()["findings"][0]["log"].as_str().unwrap(), &["misspelt"]);
+    bench.clforge(&["dump", "trace", "-o", "out"]);
+    let files = std::fs::read_dir(bench.path("out/program-1/program-1/build-1")).unwrap();
+    let texts = files.map(|file| std::fs::read_to_string(file.unwrap().path()).unwrap());
+    assert_has(&texts.collect::<String>(), &["misspelt"]);
+}
+
 #[test]
 fn a_mapping_of_svm_ends_with_its_block() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));

@@ -45,6 +45,16 @@ SCENARIO(leaks) {
     close_queue();
 }
 
+SCENARIO(failed_build_for_a_sub_device) {
+    cl_device_id part;
+    open_queue();
+    close_queue();
+    cl_device_partition_property one_unit[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
+    OK(clCreateSubDevices(device, one_unit, 1, &part, NULL));
+    CHECK(context = clCreateContext(NULL, 1, &part, NULL, NULL, NULL));
+    CHECK(clBuildProgram(from_source("kernel void k() { misspelt; }"), 1, &part, "", NULL, NULL));
+}
+
 /* Of two mapped blocks, only the first is freed. */
 SCENARIO(mapped_svm) {
     open_queue();
