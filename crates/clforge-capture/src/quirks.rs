@@ -17,6 +17,8 @@ pub struct Quirks {
     pub locks_events_in_release: bool,
     /// Every command's times are 0, 1, 2 and 3.
     pub makes_up_times: bool,
+    /// A queue without profiling has times too. Other drivers are asked, which cannot be done within a callback.
+    pub gives_times_unasked: bool,
     /// A command counts as submitted only once it has run, and may stay so after a later one is complete.
     pub submitted_has_run: bool,
     /// `clSetCommandQueueProperty` succeeds and does nothing.
@@ -36,6 +38,7 @@ impl Quirks {
             hides_cancelling: is_intels_cpu,
             locks_events_in_release: is_intels_cpu,
             makes_up_times: is_rusticl_22,
+            gives_times_unasked: is_rusticl_22 || is_oclgrind,
             submitted_has_run: is_rusticl_22 && name.device.starts_with("llvmpipe"),
             ignores_queue_changes: is_oclgrind,
             flush_blocks: is_oclgrind,

@@ -180,8 +180,9 @@ impl Call {
         // SAFETY: the caller vouches for the event.
         let queue = unsafe { queue_of(event) }.addr();
         self.restore_errno();
-        let facts = timing.queues.lock().get(queue).map(|it| (it.hides_profiling, it.device));
-        let Some((true, device)) = facts else { return ask(query) };
+        let facts =
+            timing.queues.lock().get(queue).map(|it| (it.hides_profiling, it.device, it.quirks));
+        let Some((true, device, quirks)) = facts else { return ask(query) };
         let mut is_lenient = timing.lenient.lock().get(&device).copied();
         // A driver may hold its locks around a callback.
         if is_lenient.is_none() && !self.thread().in_callback {
@@ -189,7 +190,11 @@ impl Call {
             is_lenient = Some(unsafe { gives_times_unasked(event, device as _) } == Some(true));
             timing.lenient.lock().insert(device, is_lenient == Some(true));
         }
-        if is_lenient == Some(true) { ask(query) } else { CL_PROFILING_INFO_NOT_AVAILABLE }
+        if is_lenient.unwrap_or(quirks.gives_times_unasked) {
+            ask(query)
+        } else {
+            CL_PROFILING_INFO_NOT_AVAILABLE
+        }
     }
 }
 

@@ -70,6 +70,18 @@ fn a_queue_that_its_driver_only_pretends_to_change_looks_unchanged() {
     assert_has(&printed, &["&flags) = 0"]);
 }
 
+#[test]
+fn a_callback_may_be_the_first_to_ask_a_plain_queue_for_times() {
+    for (driver, status) in
+        [(Driver::Oclgrind, "= 0"), (Driver::Rusticl, "= 0"), (Driver::Pocl, "= -7")]
+    {
+        let bench = require!(Bench::on(driver, TIMING));
+        let output =
+            bench.record_unchanged(&["--device-timing"], &["first_question_in_a_callback"]);
+        assert_has(&output.stdout, &[status]);
+    }
+}
+
 fn counting_layer() -> Result<Program, Missing> {
     compile_library(&[LAYER, include_str!("programs/counting_layer.c")].concat(), &[])
 }

@@ -76,6 +76,24 @@ SCENARIO(changed_queue) {
     }
 }
 
+static _Atomic cl_int answer_in_callback = 1;
+
+static void CL_CALLBACK ask_for_time(cl_event event, cl_int status, void *other) {
+    cl_ulong time;
+    answer_in_callback = clGetEventProfilingInfo(other, CL_PROFILING_COMMAND_END, sizeof time, &time, NULL);
+}
+
+SCENARIO(first_question_in_a_callback) {
+    open_queue();
+    cl_event ended = fill(queue, NULL, 1);
+    OK(clWaitForEvents(1, &ended));
+    OK(clSetEventCallback(fill(queue, NULL, 1), CL_COMPLETE, ask_for_time, ended));
+    OK(clFinish(queue));
+    while (answer_in_callback == 1) usleep(1000);
+    SHOW(answer_in_callback);
+    settle(queue);
+}
+
 SCENARIO(empty_list) {
     open_queue();
     describe(clCreateCommandQueueWithProperties(context, device, (cl_ulong[]){0}, NULL));
