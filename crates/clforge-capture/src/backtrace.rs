@@ -8,6 +8,7 @@ use clforge_trace::format::{note, tag};
 use clforge_trace::hint::rarely;
 use clforge_trace::write::Undisturbed;
 
+use crate::process::about_itself;
 use crate::{Call, attach, loaded, unwind};
 
 /// Enough for the tracer's and the loader's frames, and then for a binding's.
@@ -63,7 +64,7 @@ impl Call {
 }
 
 pub fn executable() -> Vec<u8> {
-    std::env::current_exe().unwrap_or_default().into_os_string().into_vec()
+    std::fs::read_link(about_itself("exe")).unwrap_or_default().into_os_string().into_vec()
 }
 
 /// The first frame is the tracer's own. The call may have failed for want of memory, so this takes none.

@@ -5,7 +5,7 @@ use std::fs::{self, DirBuilder};
 use std::io;
 use std::os::unix::ffi::OsStringExt;
 use std::os::unix::fs::DirBuilderExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 
 use clforge_trace::contents;
@@ -156,7 +156,7 @@ fn create(api: &Api, folder: &Path) -> io::Result<TraceFile> {
     for (key, name) in [("include", settings::INCLUDE), ("exclude", settings::EXCLUDE)] {
         facts.extend(settings::variable(name).map(|patterns| (key, patterns.into_vec())));
     }
-    let command_line = fs::read("/proc/self/cmdline").unwrap_or_default();
+    let command_line = fs::read(about_itself("cmdline")).unwrap_or_default();
     let words = command_line.strip_suffix(b"\0").unwrap_or(&command_line).split(|&byte| byte == 0);
     facts.extend(words.map(|word| ("arg", word.to_vec())));
 
@@ -169,6 +169,13 @@ fn create(api: &Api, folder: &Path) -> io::Result<TraceFile> {
     })?;
     // Replay hands these records to a driver, which damage could crash.
     Ok(file.with_checked_slots(has_contents))
+}
+
+/// A file of this process in `/proc`. Those under `self` are empty once the main thread has ended.
+pub fn about_itself(name: &str) -> PathBuf {
+    let own = Path::new("/proc/thread-self");
+    // Some sandboxes lack it.
+    if own.exists() { own } else { Path::new("/proc/self") }.join(name)
 }
 
 fn host_name() -> Vec<u8> {

@@ -12,7 +12,7 @@ use clforge_trace::write::Undisturbed;
 use super::search::{Needs, is_preloaded, loads_no_driver};
 use super::{MARK, SLOTS, audit, is_loader_name, object_of, set_loader};
 use crate::extension::platforms;
-use crate::process::Process;
+use crate::process::{Process, about_itself};
 use crate::{Api, Call, STAND_IN, loaded, settings, warn};
 
 /// Finds the real loader's functions at the first call. It takes no lock, since another thread may hold the
@@ -138,7 +138,7 @@ fn programs_loader() -> Result<*mut c_void, String> {
     if let Some(loader) = objects.iter().filter(|path| is_preloaded(path)).find_map(open_loaded) {
         return Ok(loader);
     }
-    let executable = Needs::of(Path::new("/proc/self/exe"));
+    let executable = Needs::of(&about_itself("exe"));
     if let Some(path) = executable.linked_loader() {
         return open_file(&path);
     }

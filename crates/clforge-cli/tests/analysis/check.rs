@@ -149,6 +149,15 @@ fn failed_calls_are_counted_and_placed() {
 }
 
 #[test]
+fn a_program_whose_main_thread_has_ended_keeps_its_name_and_lines() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&["--backtrace"], &["failed_after_the_main_thread"]);
+    assert_has(&bench.check()["findings"].to_string(), &[&place_of("empty")]);
+    let command_line = &bench.report_data(&[])["processes"][0]["command_line"];
+    assert_eq!(command_line[1], "failed_after_the_main_thread");
+}
+
+#[test]
 fn backtraces_are_suggested_only_where_they_were_off() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     for (options, is_suggested) in [(&[][..], true), (&["--backtrace"], false)] {

@@ -25,6 +25,20 @@ SCENARIO(failed_at_depths) {
     close_queue();
 }
 
+static void *fail_after(void *main_thread) {
+    CHECK(!pthread_join((pthread_t)main_thread, NULL));
+    /* The kernel lets go of its files a moment later, though a sandbox may never. */
+    for (int tries = 0; tries < 200 && !access("/proc/self/exe", F_OK); tries++) usleep(1000);
+    scenario_failed_calls();
+    exit(0);
+}
+
+SCENARIO(failed_after_the_main_thread) {
+    pthread_t other;
+    CHECK(!pthread_create(&other, NULL, fail_after, (void *)pthread_self()));
+    pthread_exit(NULL);
+}
+
 SCENARIO(failed_allocation) {
     open_queue();
     CHECK(!clSVMAlloc(context, CL_MEM_READ_WRITE, -1, 0)); /* too much */
