@@ -142,6 +142,11 @@ pub fn crashes_on_recorded_buffer_images(object: &dyn Object) -> bool {
     pocl_major(object).is_some()
 }
 
+/// PoCL 3.1, 5 and 6 never start a command whose event had failed before the enqueue. PoCL 7 runs it.
+pub fn strands_commands(object: &dyn Object) -> bool {
+    pocl_major(object).is_some_and(|major| major < 7)
+}
+
 /// PoCL 7 tells of a run's end before it takes the command buffer again, so a refused `run` is repeated for a while.
 pub fn run_again<T>(mut run: impl FnMut() -> T, status: impl Fn(&T) -> Option<Status>) -> T {
     const MILLISECONDS: u32 = 5000;

@@ -135,3 +135,10 @@ fn a_command_behind_an_event_that_had_failed_is_not_waited_for() {
         }
     }
 }
+
+#[test]
+fn on_pocl_7_a_command_behind_an_event_that_had_failed_runs_and_is_waited_for() {
+    let bench = require!(bench(Driver::Pocl7, GATES));
+    bench.record(&["--contents"], &["lent_twice", "failed"]);
+    assert_verified(&replay(&bench, &["--verify"]), 1);
+}

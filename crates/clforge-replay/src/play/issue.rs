@@ -41,6 +41,8 @@ impl<'t> Player<'t> {
         let first = call.args.iter().flat_map(Arg::ids).find_map(|id| self.objects.get(id));
         let platform = first.map_or(self.replay.target.0[0].platform, |live| live.platform);
         adapt::make_queue_as_in_1_2(call, platform);
+        // Other drivers end such a command, or run it.
+        call.is_doomed = call.is_doomed && quirks::strands_commands(&platform);
         let scope = Scope { objects: &self.objects, mirror: &self.mirror, platform };
         let Some(mut frame) = Frame::new(&call.args, &scope) else { return self.absent(call) };
         let Some(function) = self.function(call, platform)? else { return Ok(()) };

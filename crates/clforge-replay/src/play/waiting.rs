@@ -35,8 +35,6 @@ pub struct Waiting {
     runs_in_caller: bool,
     /// PoCL's blocking free waits for all commands of its context, and not only for those that use the memory.
     free_waits_for_all: bool,
-    /// PoCL 3.1 never starts a command whose event had failed before the enqueue. PoCL 7 runs it.
-    may_strand: bool,
 }
 
 pub fn status(event: &cl::Event) -> i32 {
@@ -45,11 +43,9 @@ pub fn status(event: &cl::Event) -> i32 {
 
 impl Waiting {
     pub fn new(target: &Target) -> Self {
-        let is_pocl = target.has_platform("Portable Computing Language");
         Self {
             runs_in_caller: target.has_platform("Oclgrind"),
-            free_waits_for_all: is_pocl,
-            may_strand: is_pocl,
+            free_waits_for_all: target.has_platform("Portable Computing Language"),
             ..Self::default()
         }
     }
@@ -97,9 +93,9 @@ impl Waiting {
         Some(())
     }
 
-    /// For a command that waits for an event that had failed already. Until it starts, it counts as held back.
+    /// Until its command starts, that counts as held back.
     pub fn enter_doomed(&mut self, call: &Call, event: &cl::Event) {
-        self.stranded.extend(self.may_strand.then(|| (call.site.number, event.clone())));
+        self.stranded.push_back((call.site.number, event.clone()));
     }
 
     fn forget_started(&mut self) {

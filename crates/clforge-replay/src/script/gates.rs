@@ -16,7 +16,7 @@ pub struct Gates {
     queues: HashMap<Id, Queue>,
     /// The queue that each command buffer runs in, unless it is given another.
     homes: HashMap<Id, Id>,
-    /// User events that were set to an error, and the events of the commands that wait for them.
+    /// User events that were set to an error, and the events of the commands behind them.
     failed: HashSet<Id>,
 }
 
@@ -33,6 +33,8 @@ struct Held {
 #[derive(Default)]
 struct Queue {
     is_out_of_order: bool,
+    /// All later commands wait for a doomed one.
+    is_doomed: bool,
     /// The last held command for which all later ones wait.
     barrier: Option<u64>,
     /// Held commands for which no barrier waits.
@@ -59,18 +61,12 @@ impl Gates {
                 let gate = *self.events.get(&call.object(kind::EVENT)?)?;
                 if call.is_cancellation() {
                     call.cancelled = self.waiting_for(gate);
-                    let ended = call.cancelled.iter().chain([&gate]);
-                    self.failed.extend(ended.filter_map(|number| self.held.get(number)?.event));
                 }
                 call.released = self.open(gate, call.is_cancellation());
             }
             _ if call.command().enqueues() => {
                 call.is_held = !self.held.is_empty() && self.enqueue(call);
-                call.is_doomed = !self.failed.is_empty()
-                    && call.objects(kind::EVENT).any(|event| self.failed.contains(&event));
-                if call.is_doomed {
-                    self.failed.extend(call.made(kind::EVENT));
-                }
+                call.is_doomed = !self.failed.is_empty() && self.doom(call);
             }
             _ => {}
         }
@@ -117,6 +113,18 @@ impl Gates {
         true
     }
 
+    /// Tells whether the command is doomed.
+    fn doom(&mut self, call: &Call) -> bool {
+        let mut is_doomed = call.objects(kind::EVENT).any(|event| self.failed.contains(&event));
+        if let Some(queue) = call.object(kind::QUEUE).map(|id| self.queues.entry(id).or_default()) {
+            is_doomed |= queue.is_doomed;
+            queue.is_doomed |=
+                is_doomed && (!queue.is_out_of_order || call.role() == Some(Role::Barrier));
+        }
+        self.failed.extend(call.made(kind::EVENT).filter(|_| is_doomed));
+        is_doomed
+    }
+
     /// The commands that a failure ends on every driver. Some drivers run those that only follow in a queue.
     fn waiting_for(&self, gate: u64) -> HashSet<u64> {
         let (mut next, mut found) = (vec![gate], HashSet::new());
@@ -133,6 +141,7 @@ impl Gates {
         while let Some(number) = next.pop() {
             let Some(Held { followers, event, .. }) = self.held.remove(&number) else { continue };
             event.and_then(|event| self.events.remove(&event));
+            self.failed.extend(event.filter(|_| is_failure));
             released.extend((number != gate).then_some(number));
             for follower in followers {
                 let Some(held) = self.held.get_mut(&follower) else { continue };

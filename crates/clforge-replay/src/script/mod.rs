@@ -143,7 +143,7 @@ pub struct Call<'t> {
     pub released: Vec<u64>,
     /// Those of them that never run.
     pub cancelled: HashSet<u64>,
-    /// Its command waits for an event that has failed already.
+    /// Its command waits for an event that has failed already, or follows such a command in its queue.
     pub is_doomed: bool,
 
     // The book fills in the rest.

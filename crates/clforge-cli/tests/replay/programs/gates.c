@@ -145,14 +145,17 @@ static volatile int given_back;
 
 static void CL_CALLBACK give_back(cl_mem gone, void *unused) { given_back = 1; }
 
-/* A launch is enqueued behind an event that has failed: a user event, or with a second argument a cancelled command's. */
+/* A launch is enqueued behind an event that has failed: a user event, or with a second argument that of a command
+ * which only followed a cancelled one. Another launch follows it. */
 SCENARIO(enqueued_after_a_failure) {
     build(SOURCE);
     cl_command_queue abandoned = clCreateCommandQueue(context, device, 0, NULL);
     cl_event gate = clCreateUserEvent(context, NULL), failed = gate;
-    if (arguments[2]) add(abandoned, buffer(0, NULL), 1, 1, &gate, &failed);
+    if (arguments[2]) add(abandoned, buffer(0, NULL), 1, 1, &gate, NULL);
+    if (arguments[2]) add(abandoned, buffer(0, NULL), 1, 1, NULL, &failed);
     OK(clSetUserEventStatus(gate, -1));
     add(abandoned, buffer(0, NULL), 1, 1, &failed, NULL);
+    add(abandoned, buffer(0, NULL), 1, 1, NULL, NULL);
     cl_mem lent = buffer(CL_MEM_USE_HOST_PTR, counted(0));
     OK(clSetMemObjectDestructorCallback(lent, give_back, NULL));
     OK(clReleaseMemObject(lent));
@@ -189,7 +192,8 @@ SCENARIO(refused_launch) {
     OK(clFinish(queue));
 }
 
-/* Lent memory is used again once its destructor has been called. All that time, another queue is held back. */
+/* Lent memory is used again once its destructor has been called. All that time, another queue is held back. With a
+ * second argument the launch waits for a failed event. */
 SCENARIO(lent_twice) {
     build("kernel void slow(global uint *x, global uint *y) {\n"
           "    for (uint n = 1; n < 1 << 24; n++) y[0] = y[0] * y[0] + n;\n"
@@ -203,7 +207,9 @@ SCENARIO(lent_twice) {
     kernel = named("slow");
     OK(clSetKernelArg(kernel, 0, sizeof lent, &lent));
     OK(clSetKernelArg(kernel, 1, sizeof result, &result));
-    OK(clEnqueueTask(queue, kernel, 0, NULL, NULL));
+    cl_event before = clCreateUserEvent(context, NULL);
+    OK(clSetUserEventStatus(before, arguments[2] ? -1 : CL_COMPLETE));
+    OK(clEnqueueTask(queue, kernel, 1, &before, NULL));
     OK(clReleaseKernel(kernel));
     OK(clReleaseMemObject(lent));
     OK(clFlush(queue));
