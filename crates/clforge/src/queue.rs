@@ -144,6 +144,8 @@ impl Queue {
         let blocks = !quirks::mishandles_blocking_calls(self.device());
         let result = call(self.as_cl(), blocks)?;
         if !blocks {
+            // A marker that is flushed together with a command can end before that one's event does.
+            self.flush()?;
             self.marker()?.wait()?;
         }
         Ok(result)

@@ -5,7 +5,7 @@
 use std::time::Duration;
 use std::{process, slice, thread};
 
-use crate::{CommandQueue, Error, Event, EventInfo, Result, quirks};
+use crate::{CommandQueue, Error, ErrorKind, Event, EventInfo, Result, Status, WaitList, quirks};
 
 /// Aborts if the driver can neither wait nor tell, since borrowed memory cannot be leaked instead.
 pub fn block_until(event: &Event) {
@@ -22,16 +22,35 @@ pub fn block_until(event: &Event) {
 
 /// `transfer` is told whether to block. If it succeeds, its command has ended when this returns, even with an error.
 #[inline]
-pub fn transfer<T>(queue: &CommandQueue, transfer: impl FnOnce(bool) -> Result<T>) -> Result<T> {
+pub fn transfer<W: WaitList, T>(
+    queue: &CommandQueue,
+    wait: W,
+    transfer: impl FnOnce(bool, W) -> Result<T>,
+) -> Result<T> {
     let blocks = !quirks::mishandles_blocking_calls(queue);
-    let output = transfer(blocks)?;
-    if !blocks {
+    let awaited = (!blocks).then(|| wait.events().to_vec());
+    let output = transfer(blocks, wait)?;
+    if let Some(awaited) = awaited {
         wait_for_a_marker(queue)?;
+        refuse_failed(&awaited)?;
     }
     Ok(output)
 }
 
+/// A blocking call would tell of these, and a marker does not.
+fn refuse_failed(awaited: &[Event]) -> Result<()> {
+    for (index, event) in awaited.iter().enumerate() {
+        if event.info(EventInfo::COMMAND_EXECUTION_STATUS)?.raw() < 0 {
+            let kind = ErrorKind::Driver(Status::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+            return Err(Error::new(kind, None, format!("event {index} has failed")));
+        }
+    }
+    Ok(())
+}
+
 fn wait_for_a_marker(queue: &CommandQueue) -> Result<()> {
+    // A marker that is flushed together with a command can end before that one's event does.
+    let _the_marker_waits_anyway = queue.flush();
     let end = queue.enqueue_marker_with_wait_list(&[]).unwrap_or_else(|error| give_up(&error));
     Event::wait_for_events(slice::from_ref(&end)).inspect_err(|_| block_until(&end))
 }

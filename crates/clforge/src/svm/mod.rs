@@ -156,10 +156,10 @@ impl<T: Pod> Svm<T> {
         }
         let queue = self.queue.as_cl();
         // SAFETY: the caller vouches for the memory, and the copy has ended when this function does.
-        clforge_safe::ended::transfer(queue, |blocks| unsafe {
+        clforge_safe::ended::transfer(queue, NoEvent::NOW, |blocks, wait| unsafe {
             match self.kind.is_usm() {
-                true => queue.enqueue_memcpy_intel(blocks, to, from, size, NoEvent::NOW),
-                false => queue.enqueue_svm_memcpy(blocks, to, from, size, NoEvent::NOW),
+                true => queue.enqueue_memcpy_intel(blocks, to, from, size, wait),
+                false => queue.enqueue_svm_memcpy(blocks, to, from, size, wait),
             }
         })
     }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use clforge::cl::ExecutionStatus;
 use clforge::{Buffer, ErrorKind, Queue, Result, Status, UserEvent};
 use clforge_mock::Steer;
-use clforge_test_support::Driver;
+use clforge_test_support::{Driver, on_driver};
 use pollster::block_on;
 
 use crate::support::*;
@@ -236,5 +236,20 @@ fn a_user_event_keeps_its_context() {
         drop(event);
         assert_eq!(received(mock), ["clReleaseEvent", "clReleaseContext"]);
         Ok(())
+    });
+}
+
+#[test]
+fn on_rusticl_a_read_behind_a_failed_event_fails() {
+    on_driver(Driver::Rusticl, || {
+        finished(|queue| {
+            let (mem, failed) = (bytes(&queue, 4)?, queue.context().create_user_event()?);
+            // SAFETY: it is a user event, and nothing relies on the read.
+            unsafe { failed.set_user_event_status(ExecutionStatus::from_raw(-1)) }?;
+            let read = queue.as_cl().read_buffer(&mem, 0, &mut [0; 4], &failed);
+            let kind = ErrorKind::Driver(Status::EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST);
+            fails(read, kind, &["event 0 has failed"]);
+            Ok(())
+        })
     });
 }

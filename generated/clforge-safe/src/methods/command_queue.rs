@@ -129,7 +129,8 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         crate::ended::transfer(
             self,
-            |blocking_read| {
+            wait,
+            |blocking_read, wait| {
                 // SAFETY: the command is done with the slice before `transfer` returns.
                 unsafe {
                     self.enqueue_read_buffer(buffer, blocking_read, offset, ptr, wait)
@@ -199,7 +200,8 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         crate::ended::transfer(
             self,
-            |blocking_read| {
+            wait,
+            |blocking_read, wait| {
                 // SAFETY: the command is done with the slice before `transfer` returns.
                 unsafe {
                     self.enqueue_read_buffer_rect(
@@ -304,7 +306,8 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         crate::ended::transfer(
             self,
-            |blocking_write| {
+            wait,
+            |blocking_write, wait| {
                 // SAFETY: the command is done with the slice before `transfer` returns.
                 unsafe {
                     self.enqueue_write_buffer(buffer, blocking_write, offset, ptr, wait)
@@ -374,7 +377,8 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         crate::ended::transfer(
             self,
-            |blocking_write| {
+            wait,
+            |blocking_write, wait| {
                 // SAFETY: the command is done with the slice before `transfer` returns.
                 unsafe {
                     self.enqueue_write_buffer_rect(
@@ -636,7 +640,8 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         crate::ended::transfer(
             self,
-            |blocking_read| {
+            wait,
+            |blocking_read, wait| {
                 // SAFETY: the command is done with the slice before `transfer` returns.
                 unsafe {
                     self.enqueue_read_image(
@@ -719,7 +724,8 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         crate::ended::transfer(
             self,
-            |blocking_write| {
+            wait,
+            |blocking_write, wait| {
                 // SAFETY: the command is done with the slice before `transfer` returns.
                 unsafe {
                     self.enqueue_write_image(

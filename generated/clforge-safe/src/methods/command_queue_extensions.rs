@@ -1333,7 +1333,8 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         crate::ended::transfer(
             self,
-            |blocking_read| {
+            wait,
+            |blocking_read, wait| {
                 // SAFETY: the command is done with the slice before `transfer` returns.
                 unsafe {
                     self.enqueue_read_host_pipe_intel(
@@ -1406,7 +1407,8 @@ impl CommandQueue {
     ) -> Result<W::Output> {
         crate::ended::transfer(
             self,
-            |blocking_write| {
+            wait,
+            |blocking_write, wait| {
                 // SAFETY: the command is done with the slice before `transfer` returns.
                 unsafe {
                     self.enqueue_write_host_pipe_intel(

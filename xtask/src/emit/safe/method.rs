@@ -170,10 +170,12 @@ pub fn is_checked_memory(param: &Param) -> bool {
 
 /// Whether waiting for the command is all that it takes to make it safe.
 pub fn has_blocking_form(wrapper: &Wrapper, command: &Command) -> bool {
+    let home = wrapper.model.home(command, &wrapper.owned);
     command.blocking_param().is_some_and(|blocking| blocking.c_type.is("cl_bool"))
         && command.params.iter().any(is_checked_memory)
         && hazards(wrapper, command).len() == 1
-        && matches!(wrapper.model.home(command, &wrapper.owned), Home::Receiver(_, it) if it.is_object("cl_command_queue"))
+        && Arguments { wrapper, command, home }.wait_list().is_some()
+        && matches!(home, Home::Receiver(_, it) if it.is_object("cl_command_queue"))
 }
 
 fn blocking_form(
@@ -205,7 +207,7 @@ fn blocking_form(
         #[doc(alias = #c_name)]
         #[inline]
         pub fn #short #generics(#receiver #(#inputs),*) -> Result<#output> {
-            crate::ended::transfer(self, |#blocking| {
+            crate::ended::transfer(self, wait, |#blocking, wait| {
                 #safety
                 unsafe { self.#name(#(#args),*) }
             })
