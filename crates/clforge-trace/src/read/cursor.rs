@@ -146,6 +146,26 @@ impl Cursor {
         Some(Step::Gap)
     }
 
+    /// Goes to the place of an unloaded cursor. `recent` keeps the block, for the next jump that ends near there.
+    pub fn jump(
+        &mut self,
+        process: &Process,
+        mut place: Self,
+        recent: &mut Option<Self>,
+    ) -> Result<(), Step> {
+        let near = [Some(&*self), recent.as_ref()]
+            .into_iter()
+            .flatten()
+            .find(|it| it.sequence == place.sequence);
+        place.bytes = near.and_then(|near| near.bytes.clone());
+        *self = place;
+        if self.bytes.is_none() {
+            self.turn_page(process).map_or(Ok(()), Err)?;
+            *recent = Some(self.clone());
+        }
+        Ok(())
+    }
+
     /// Lets go of the block, which will be read again if it is needed.
     pub fn unload(&mut self) {
         self.bytes = None;

@@ -97,7 +97,7 @@ impl Lane {
                 Step::Record(_) => {}
                 Step::Gap => self.open = 0,
                 Step::End => {
-                    self.item = Item::default();
+                    (self.item, self.nested) = Default::default();
                     return false;
                 }
             }

@@ -14,9 +14,12 @@ const LONG: u64 = 256;
 /// More than a real stack holds. It bounds the memory of one pass.
 const DEEPEST: usize = 1 << 18;
 
-/// By where a call's first record ends: the place after its last, or what came in its stead.
 #[derive(Debug, Default)]
-pub(super) struct Nested(BTreeMap<Position, Result<Cursor, Step>>);
+pub(super) struct Nested {
+    /// By where a call's first record ends: the place after its last, or what came in its stead. They hold no blocks.
+    ends: BTreeMap<Position, Result<Cursor, Step>>,
+    recent: Option<Cursor>,
+}
 
 impl Nested {
     /// Moves a cursor that has just read the start of a call past its end. An error is the gap or the end that comes first.
@@ -26,8 +29,8 @@ impl Nested {
         cursor: &mut Cursor,
         scratch: &mut Vec<u8>,
     ) -> Result<(), Step> {
-        if let Some(known) = self.0.remove(&cursor.position()) {
-            return known.map(|after| *cursor = after);
+        if let Some(known) = self.ends.remove(&cursor.position()) {
+            return cursor.jump(process, known?, &mut self.recent);
         }
         let (mut open, mut records) = (Vec::new(), 0_u64);
         let stop = loop {
@@ -36,7 +39,9 @@ impl Nested {
                 Step::Record(tag::LEAVE) => {
                     let Some((start, first)) = open.pop() else { return Ok(()) };
                     if records - first >= LONG {
-                        self.0.insert(start, Ok(cursor.clone()));
+                        let mut end = cursor.clone();
+                        end.unload();
+                        self.ends.insert(start, Ok(end));
                     }
                 }
                 Step::Record(tag::CALL.. | tag::CALLBACK) if open.len() == DEEPEST => {
@@ -53,7 +58,7 @@ impl Nested {
                 stop => break stop,
             }
         };
-        self.0.extend(open.into_iter().map(|(start, _)| (start, Err(stop))));
+        self.ends.extend(open.into_iter().map(|(start, _)| (start, Err(stop))));
         Err(stop)
     }
 }
