@@ -31,7 +31,7 @@ impl Call {
         let name = unsafe { CStr::from_ptr(name) };
         let untouched = |why: &str| {
             process.notice(
-                Lack::Calls,
+                Lack::SideCalls,
                 format!("calls of {} were not decoded or recorded: {why}", name.to_string_lossy()),
             );
             function

@@ -190,7 +190,7 @@ extern "C" fn at_exit() {
     if let Some(file) = Process::started().and_then(|process| process.file) {
         let _undisturbed = Undisturbed::new();
         if bypass::is_possible() {
-            file.notice(Lack::Calls, bypass::NOTICE);
+            file.notice(Lack::SideCalls, bypass::NOTICE);
         }
         file.note_exit();
     }

@@ -68,9 +68,12 @@ pub mod block {
 #[derive(Clone, Copy, Debug)]
 #[repr(u16)]
 pub enum Lack {
+    /// Any may be missing, releases among them.
     Calls = 0,
     /// Such as device times or binaries. No call is missing.
     Details = 1,
+    /// Only those of an extension or through another loader, which seldom release what the recorded ones made.
+    SideCalls = 2,
 }
 
 /// Flags of a block of records, or of a slot.

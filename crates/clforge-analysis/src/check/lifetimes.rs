@@ -25,13 +25,21 @@ pub struct Lifetimes<'t> {
     is_whole: bool,
     /// Nor because the tracer could not decode an extension, whose calls may have made objects and set arguments.
     sees_all: bool,
+    sees_releases: bool,
     has_exited: bool,
 }
 
 impl<'t> Lifetimes<'t> {
     pub fn new(process: &'t Process, is_whole: bool) -> Self {
         let sees_all = is_whole && !process.lacks_calls();
-        Self { schema: process.schema(), is_whole, sees_all, has_exited: process.has_exited() }
+        let sees_releases = is_whole && !process.lacks_releases();
+        Self {
+            schema: process.schema(),
+            is_whole,
+            sees_all,
+            sees_releases,
+            has_exited: process.has_exited(),
+        }
     }
 
     /// Where calls go unseen, only a driver's objection confirms a suspicion.
@@ -40,10 +48,15 @@ impl<'t> Lifetimes<'t> {
     }
 
     pub fn skipped(&self) -> Option<Skip> {
-        (self.is_whole && !self.sees_all).then_some((
-            "use after release, double release and unset arguments that the driver let pass",
-            "some calls were not recorded",
-        ))
+        let what = match self.sees_releases {
+            true => {
+                "use after release, double release and unset arguments that the driver let pass"
+            }
+            false => {
+                "leaks and mappings, and any stale handle or unset argument that the driver let pass"
+            }
+        };
+        (self.is_whole && !self.sees_all).then_some((what, "some calls were not recorded"))
     }
 
     /// Whether it found why the call would fail.
@@ -137,7 +150,7 @@ impl<'t> Lifetimes<'t> {
     }
 
     pub fn finish(&self, objects: &Objects, ledger: &mut Ledger) {
-        if !self.is_whole {
+        if !self.sees_releases {
             return;
         }
         let mut mappings: Vec<_> = objects

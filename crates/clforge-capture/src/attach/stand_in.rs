@@ -34,7 +34,7 @@ pub fn resolve(api: &'static Api, wanted: u16, object: *const c_void) -> Option<
     if found.is_none() {
         let name = api.name(wanted.into());
         Process::current(api).notice(
-            Lack::Calls,
+            Lack::SideCalls,
             format!("calls of {name} failed unrecorded: no real loader has it"),
         );
     }

@@ -525,7 +525,18 @@ fn a_cancelled_marker_that_its_driver_calls_complete_has_no_times() {
 fn what_unrecorded_calls_hide_is_listed() {
     let bench = require!(Bench::with_scenarios_on_toy());
     bench.record(&[], &["undecoded"]);
-    assert_has(&bench.check()["caveats"].to_string(), &["use after release", "not recorded"]);
+    let caveats = bench.check()["caveats"].to_string();
+    assert_has(&caveats, &["use after release", "not recorded"]);
+    assert!(!caveats.contains("leaks"), "{caveats}");
+}
+
+#[test]
+fn a_release_that_the_tracer_could_not_record_is_no_leak() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    assert_has(&bench.record(&[], &["released_unseen"]).stderr, &["only the first 64"]);
+    let check = bench.check();
+    assert!(list(&check["findings"]).is_empty(), "{check:#}");
+    assert_has(&check["caveats"].to_string(), &["leaks", "not recorded"]);
 }
 
 #[test]

@@ -26,6 +26,7 @@ pub(super) struct Index {
     pub notices: Vec<String>,
     /// One of them is about calls.
     pub lacks_calls: bool,
+    pub lacks_releases: bool,
     slots: Vec<Block>,
     /// Where the next block starts.
     scanned: u64,
@@ -193,6 +194,8 @@ impl Index {
                         source.warn(None, &text);
                         self.notices.push(text);
                         self.lacks_calls |= header.flags & Lack::Details as u16 == 0;
+                        self.lacks_releases |=
+                            header.flags & (Lack::Details as u16 | Lack::SideCalls as u16) == 0;
                     }
                 }
                 _ => {}

@@ -151,6 +151,12 @@ impl Process {
         self.index.lacks_calls || self.is_damaged()
     }
 
+    /// Whether the calls that the tracer could not record may well have released objects.
+    #[doc(hidden)]
+    pub fn lacks_releases(&self) -> bool {
+        self.index.lacks_releases
+    }
+
     /// An entry of its process block, which `docs/trace-format.md` lists.
     #[doc(hidden)]
     pub fn fact(&self, key: &str) -> Option<&str> {

@@ -318,3 +318,23 @@ SCENARIO(wasteful) {
     OK(clReleaseMemObject(buffer));
     close_kernel();
 }
+
+/* More functions than the tracer can tell apart. PoCL runs each within the call that sets it. */
+#define RELEASE(n) static void CL_CALLBACK release_##n(cl_event event, cl_int status, void *unused) { OK(clReleaseEvent(event)); }
+#define NAME(n) release_##n,
+#define NINE(each, n) each(n##1) each(n##2) each(n##3) each(n##4) each(n##5) each(n##6) each(n##7) each(n##8) each(n##9)
+#define MANY(each) NINE(each, 1) NINE(each, 2) NINE(each, 3) NINE(each, 4) NINE(each, 5) NINE(each, 6) NINE(each, 7) NINE(each, 8)
+MANY(RELEASE)
+
+SCENARIO(released_unseen) {
+    void(CL_CALLBACK * functions[])(cl_event, cl_int, void *) = {MANY(NAME) NULL};
+    open_queue();
+    for (int index = 0; functions[index]; index++) {
+        cl_event event = clCreateUserEvent(context, NULL);
+        OK(clSetUserEventStatus(event, CL_COMPLETE));
+        OK(clRetainEvent(event));
+        OK(clSetEventCallback(event, CL_COMPLETE, functions[index], NULL));
+        OK(clReleaseEvent(event));
+    }
+    close_queue();
+}
