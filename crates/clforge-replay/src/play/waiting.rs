@@ -3,7 +3,7 @@
 //! A call that blocked may have been waiting for another thread to set a user event. So while a user event is in use
 //! and unset, no call blocks: the wait is made when the script says that the call returned.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
@@ -26,6 +26,8 @@ pub struct Waiting {
     last_commands: Vec<cl::Event>,
     /// User events without a status, and the first call that waited for each.
     gates: HashMap<Id, Option<u64>>,
+    /// Those that have such a call, by its number.
+    gates_in_use: BTreeSet<(u64, Id)>,
     /// Commands that were enqueued behind a failed event and have not started, by the numbers of their calls.
     stranded: VecDeque<(u64, cl::Event)>,
     /// Commands that the program did not know of, and so did not wait for before it freed their memory.
@@ -72,7 +74,10 @@ impl Waiting {
         let args = call.command().params.iter().zip(&call.args);
         let lists = args.filter(|(param, _)| matches!(param.shape, Shape::Array(..)));
         for id in lists.flat_map(|(_, list)| list.ids()) {
-            self.gates.entry(id).and_modify(|first| *first = first.or(Some(call.site.number)));
+            if let Some(first @ None) = self.gates.get_mut(&id) {
+                *first = Some(call.site.number);
+                self.gates_in_use.insert((call.site.number, id));
+            }
         }
     }
 
@@ -80,7 +85,11 @@ impl Waiting {
     pub fn end(&mut self, call: &Call, objects: &Objects) -> Option<()> {
         match call.role()? {
             Role::CreateUserEvent => drop(self.gates.insert(call.made(kind::EVENT)?, None)),
-            Role::SetUserEventStatus => drop(self.gates.remove(&call.object(kind::EVENT)?)),
+            Role::SetUserEventStatus => {
+                let id = call.object(kind::EVENT)?;
+                let first = self.gates.remove(&id).flatten()?;
+                self.gates_in_use.remove(&(first, id));
+            }
             Role::CreateQueue => {
                 let id = call.made(kind::QUEUE)?;
                 let queue = objects.queue(id)?;
@@ -119,7 +128,8 @@ impl Waiting {
     /// Whether a user event may be holding back the command of the call with this number.
     pub fn may_hold(&self, number: u64) -> bool {
         let stranded = self.stranded.front().map(|(first, _)| first);
-        self.gates.values().flatten().chain(stranded).any(|first| *first <= number)
+        let gated = self.gates_in_use.first().map(|(first, _)| first);
+        gated.into_iter().chain(stranded).any(|first| *first <= number)
     }
 
     /// Whether a blocking free may wait for a user event, although the recorded one had returned by now.

@@ -1,6 +1,6 @@
 //! Which commands cannot start until a user event is set, by their wait lists and the order of their queues.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use clforge::cl::schema::Role;
 use clforge::sys::CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE;
@@ -28,6 +28,7 @@ struct Held {
     /// Those of them that have its event in their wait lists.
     waiters: Vec<u64>,
     event: Option<Id>,
+    queue: Option<Id>,
 }
 
 #[derive(Default)]
@@ -38,7 +39,7 @@ struct Queue {
     /// The last held command for which all later ones wait.
     barrier: Option<u64>,
     /// Held commands for which no barrier waits.
-    loose: Vec<u64>,
+    loose: BTreeSet<u64>,
 }
 
 impl Gates {
@@ -73,9 +74,15 @@ impl Gates {
         Some(())
     }
 
+    fn queue_of(&self, call: &Call) -> Option<Id> {
+        let home = || self.homes.get(&call.object(kind::COMMAND_BUFFER)?).copied();
+        call.object(kind::QUEUE).or_else(home)
+    }
+
     fn hold(&mut self, call: &Call, blockers: usize) {
-        let (number, event) = (call.site.number, call.made(kind::EVENT));
-        self.held.insert(number, Held { blockers, event, ..Held::default() });
+        let (number, event, queue) =
+            (call.site.number, call.made(kind::EVENT), self.queue_of(call));
+        self.held.insert(number, Held { blockers, event, queue, ..Held::default() });
         self.events.extend(event.map(|event| (event, number)));
     }
 
@@ -87,9 +94,7 @@ impl Gates {
         for blocker in &blockers {
             self.held.entry(*blocker).and_modify(|held| held.waiters.push(number));
         }
-        let home = || self.homes.get(&call.object(kind::COMMAND_BUFFER)?).copied();
-        let queue =
-            call.object(kind::QUEUE).or_else(home).map(|id| self.queues.entry(id).or_default());
+        let queue = self.queue_of(call).map(|id| self.queues.entry(id).or_default());
         if let Some(queue) = &queue {
             blockers.extend(queue.barrier);
             let is_marker = call.role() == Some(Role::Marker);
@@ -102,7 +107,7 @@ impl Gates {
             return false;
         }
         match queue {
-            Some(queue) if queue.is_out_of_order && !is_barrier => queue.loose.push(number),
+            Some(queue) if queue.is_out_of_order && !is_barrier => drop(queue.loose.insert(number)),
             Some(queue) => queue.barrier = Some(number),
             None => {}
         }
@@ -116,7 +121,7 @@ impl Gates {
     /// Tells whether the command is doomed.
     fn doom(&mut self, call: &Call) -> bool {
         let mut is_doomed = call.objects(kind::EVENT).any(|event| self.failed.contains(&event));
-        if let Some(queue) = call.object(kind::QUEUE).map(|id| self.queues.entry(id).or_default()) {
+        if let Some(queue) = self.queue_of(call).map(|id| self.queues.entry(id).or_default()) {
             is_doomed |= queue.is_doomed;
             queue.is_doomed |=
                 is_doomed && (!queue.is_out_of_order || call.role() == Some(Role::Barrier));
@@ -139,7 +144,12 @@ impl Gates {
     fn open(&mut self, gate: u64, is_failure: bool) -> Vec<u64> {
         let (mut next, mut released) = (vec![gate], Vec::new());
         while let Some(number) = next.pop() {
-            let Some(Held { followers, event, .. }) = self.held.remove(&number) else { continue };
+            let Some(Held { followers, event, queue, .. }) = self.held.remove(&number) else {
+                continue;
+            };
+            if let Some(queue) = queue.and_then(|id| self.queues.get_mut(&id)) {
+                queue.loose.remove(&number);
+            }
             event.and_then(|event| self.events.remove(&event));
             self.failed.extend(event.filter(|_| is_failure));
             released.extend((number != gate).then_some(number));
@@ -148,9 +158,6 @@ impl Gates {
                 held.blockers -= 1;
                 next.extend((held.blockers == 0 || is_failure).then_some(follower));
             }
-        }
-        for queue in self.queues.values_mut() {
-            queue.loose.retain(|number| self.held.contains_key(number));
         }
         released.sort_unstable();
         released
