@@ -142,3 +142,10 @@ fn on_pocl_7_a_command_behind_an_event_that_had_failed_runs_and_is_waited_for() 
     bench.record(&["--contents"], &["lent_twice", "failed"]);
     assert_verified(&replay(&bench, &["--verify"]), 1);
 }
+
+#[test]
+fn a_queue_is_waited_for_again_once_its_stranded_command_is_cancelled() {
+    let bench = require!(bench(Driver::Pocl, GATES));
+    bench.record(&["--contents"], &["lent_twice", "cancelled"]);
+    assert_verified(&replay(&bench, &["--verify"]), 1);
+}

@@ -149,6 +149,8 @@ impl Gates {
             };
             if let Some(queue) = queue.and_then(|id| self.queues.get_mut(&id)) {
                 queue.loose.remove(&number);
+                // A failure that reaches the end of the queue ends its doomed commands too.
+                queue.is_doomed &= !(is_failure && queue.barrier == Some(number));
             }
             event.and_then(|event| self.events.remove(&event));
             self.failed.extend(event.filter(|_| is_failure));

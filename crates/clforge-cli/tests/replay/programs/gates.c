@@ -192,8 +192,8 @@ SCENARIO(refused_launch) {
     OK(clFinish(queue));
 }
 
-/* Lent memory is used again once its destructor has been called. All that time, another queue is held back. With a
- * second argument the launch waits for a failed event. */
+/* Lent memory is used again once its destructor has been called. All that time, another queue is held back. The
+ * launch may wait for a "failed" event, or come when a command that did so has been "cancelled". */
 SCENARIO(lent_twice) {
     build("kernel void slow(global uint *x, global uint *y) {\n"
           "    for (uint n = 1; n < 1 << 24; n++) y[0] = y[0] * y[0] + n;\n"
@@ -209,7 +209,13 @@ SCENARIO(lent_twice) {
     OK(clSetKernelArg(kernel, 1, sizeof result, &result));
     cl_event before = clCreateUserEvent(context, NULL);
     OK(clSetUserEventStatus(before, arguments[2] ? -1 : CL_COMPLETE));
-    OK(clEnqueueTask(queue, kernel, 1, &before, NULL));
+    int waits = !arguments[2] || strcmp(arguments[2], "cancelled");
+    if (!waits) {
+        cl_event both[] = {before, clCreateUserEvent(context, NULL)}, kept;
+        OK(clEnqueueMarkerWithWaitList(queue, 2, both, &kept));
+        OK(clSetUserEventStatus(both[1], -1));
+    }
+    OK(clEnqueueTask(queue, kernel, waits, waits ? &before : NULL, NULL));
     OK(clReleaseKernel(kernel));
     OK(clReleaseMemObject(lent));
     OK(clFlush(queue));
