@@ -1,8 +1,10 @@
 //! Commands that wait for a user event.
 
-use clforge_test_support::{Driver, require};
+use clforge_test_support::{Driver, require, run_unchecked};
 
-use crate::{assert_ends, assert_verified, bench, check, compile_layer, replay, verify_on};
+use crate::{
+    assert_ends, assert_verified, bench, check, clforge, compile_layer, replay, verify_on,
+};
 
 const GATES: &str = include_str!("programs/gates.c");
 
@@ -148,4 +150,23 @@ fn a_queue_is_waited_for_again_once_its_stranded_command_is_cancelled() {
     let bench = require!(bench(Driver::Pocl, GATES));
     bench.record(&["--contents"], &["lent_twice", "cancelled"]);
     assert_verified(&replay(&bench, &["--verify"]), 1);
+}
+
+/// That driver calls it complete, and so the copies of its inputs.
+#[test]
+fn on_intel_a_cancelled_launch_is_not_extracted_but_the_next_is() {
+    let bench = require!(bench(Driver::Intel, GATES));
+    for when in ["before", "after"] {
+        bench.record(&["--contents"], &["cancelled_launch", when]);
+        let extract = |launch| {
+            run_unchecked(
+                clforge(&bench, &bench.environment, "extract")
+                    .args(["--launch", launch, "-o", when]),
+            )
+        };
+        assert_ends(&extract("1"), 2, &["launch 1 waits for an event that fails"]);
+        assert_ends(&extract("2"), 0, &["wrote launch 2"]);
+        let input = std::fs::read(bench.path(when).join("data/arg0.in")).unwrap();
+        assert_eq!(input[4..8], 1_i32.to_ne_bytes());
+    }
 }

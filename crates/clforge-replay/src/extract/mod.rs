@@ -125,9 +125,18 @@ fn capture(
 ) -> Result<Snapshot> {
     let (mut recipes, mut snapshot) = (Recipes::new(device), None);
     let inputs_only = replay.options.inputs_only;
-    let (script, mut player) = replay.start()?;
+    let ((script, mut player), mut number) = (replay.start()?, None);
     for step in script {
         if let Step::Call(call) = &step {
+            let is_the_launch = call.launch == Some(launch);
+            number = number.or(is_the_launch.then_some(call.site.number));
+            // The copies would be cancelled with it, and Intel's runtime calls those complete.
+            let is_cancelled = (is_the_launch && call.awaits_a_failure)
+                || number.is_some_and(|it| call.cancelled.contains(&it));
+            ensure!(
+                !is_cancelled,
+                "launch {launch} waits for an event that fails, so it need not run; choose another"
+            );
             // A program may read several results in a row, and this launch's last.
             let is_judged = snapshot.is_some() && player.checked_launch >= Some(launch);
             if is_judged && !only_fetches(call) && player.drain() {

@@ -18,6 +18,8 @@ pub struct Gates {
     homes: HashMap<Id, Id>,
     /// User events that were set to an error, and the events of the commands behind them.
     failed: HashSet<Id>,
+    /// Those of them that do not merely follow in a queue.
+    cancelled: HashSet<Id>,
 }
 
 #[derive(Default)]
@@ -62,12 +64,17 @@ impl Gates {
                 let gate = *self.events.get(&call.object(kind::EVENT)?)?;
                 if call.is_cancellation() {
                     call.cancelled = self.waiting_for(gate);
+                    let ended = call.cancelled.iter().chain([&gate]);
+                    self.cancelled.extend(ended.filter_map(|number| self.held.get(number)?.event));
                 }
                 call.released = self.open(gate, call.is_cancellation());
             }
             _ if call.command().enqueues() => {
                 call.is_held = !self.held.is_empty() && self.enqueue(call);
                 call.is_doomed = !self.failed.is_empty() && self.doom(call);
+                call.awaits_a_failure = call.is_doomed
+                    && call.objects(kind::EVENT).any(|event| self.cancelled.contains(&event));
+                self.cancelled.extend(call.made(kind::EVENT).filter(|_| call.awaits_a_failure));
             }
             _ => {}
         }

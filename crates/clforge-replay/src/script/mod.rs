@@ -145,6 +145,8 @@ pub struct Call<'t> {
     pub cancelled: HashSet<u64>,
     /// Its command waits for an event that has failed already, or follows such a command in its queue.
     pub is_doomed: bool,
+    /// It does so through wait lists alone, so that no driver need run it.
+    pub awaits_a_failure: bool,
 
     // The book fills in the rest.
     pub args: Vec<Arg>,

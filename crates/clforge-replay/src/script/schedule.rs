@@ -166,6 +166,7 @@ impl<'t> Agenda<'t> {
             released: Vec::new(),
             cancelled: Default::default(),
             is_doomed: false,
+            awaits_a_failure: false,
             args: Vec::new(),
             places: Vec::new(),
             made: Vec::new(),

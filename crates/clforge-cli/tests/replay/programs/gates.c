@@ -162,6 +162,19 @@ SCENARIO(enqueued_after_a_failure) {
     CHECK(read_all(buffer(CL_MEM_COPY_HOST_PTR, counted(5)))[1] == 6);
 }
 
+/* The second argument says whether the event fails before or after the first launch is enqueued. */
+SCENARIO(cancelled_launch) {
+    build(SOURCE);
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    cl_event gate = clCreateUserEvent(context, NULL), kept;
+    int is_early = !strcmp(arguments[2], "before");
+    if (is_early) OK(clSetUserEventStatus(gate, -1));
+    add(queue, memory, N, 1, &gate, &kept);
+    if (!is_early) OK(clSetUserEventStatus(gate, -1));
+    add(queue, memory, N, 10, NULL, NULL);
+    CHECK(read_all(memory)[1] == 11);
+}
+
 /* The user event is never set. With a second argument the host changes a buffer unseen, so that a replay differs. */
 SCENARIO(unset_gate) {
     open_queue();
