@@ -72,7 +72,7 @@ pub enum Lack {
     Calls = 0,
     /// Such as device times or binaries. No call is missing.
     Details = 1,
-    /// Only those of an extension or through another loader, which seldom release what the recorded ones made.
+    /// Only calls of an extension, through another loader or for which there is none. They seldom release a known object.
     SideCalls = 2,
 }
 
