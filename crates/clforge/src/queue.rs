@@ -144,9 +144,7 @@ impl Queue {
         let blocks = !quirks::mishandles_blocking_calls(self.device());
         let result = call(self.as_cl(), blocks)?;
         if !blocks {
-            // A marker that is flushed together with a command can end before that one's event does.
-            self.flush()?;
-            self.marker()?.wait()?;
+            Event::from_cl(self, clforge_safe::ended::mark_the_end(self.as_cl())?).wait()?;
         }
         Ok(result)
     }

@@ -20,7 +20,7 @@ pub fn block_until(event: &Event) {
     }
 }
 
-/// `transfer` is told whether to block. If it succeeds, its command has ended when this returns, even with an error.
+/// `transfer` is told whether to block. Once it has enqueued its command, this returns only after that has ended.
 #[inline]
 pub fn transfer<W: WaitList, T>(
     queue: &CommandQueue,
@@ -48,10 +48,15 @@ fn refuse_failed(awaited: &[Event]) -> Result<()> {
     Ok(())
 }
 
-fn wait_for_a_marker(queue: &CommandQueue) -> Result<()> {
+/// What to wait for in place of a blocking call.
+pub fn mark_the_end(queue: &CommandQueue) -> Result<Event> {
     // A marker that is flushed together with a command can end before that one's event does.
     let _the_marker_waits_anyway = queue.flush();
-    let end = queue.enqueue_marker_with_wait_list(&[]).unwrap_or_else(|error| give_up(&error));
+    queue.enqueue_marker_with_wait_list(&[])
+}
+
+fn wait_for_a_marker(queue: &CommandQueue) -> Result<()> {
+    let end = mark_the_end(queue).unwrap_or_else(|error| give_up(&error));
     Event::wait_for_events(slice::from_ref(&end)).inspect_err(|_| block_until(&end))
 }
 
