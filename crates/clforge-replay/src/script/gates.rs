@@ -71,10 +71,9 @@ impl Gates {
             }
             _ if call.command().enqueues() => {
                 call.is_held = !self.held.is_empty() && self.enqueue(call);
-                call.is_doomed = !self.failed.is_empty() && self.doom(call);
-                call.awaits_a_failure = call.is_doomed
-                    && call.objects(kind::EVENT).any(|event| self.cancelled.contains(&event));
-                self.cancelled.extend(call.made(kind::EVENT).filter(|_| call.awaits_a_failure));
+                if !self.failed.is_empty() {
+                    self.doom(call);
+                }
             }
             _ => {}
         }
@@ -125,16 +124,19 @@ impl Gates {
         true
     }
 
-    /// Tells whether the command is doomed.
-    fn doom(&mut self, call: &Call) -> bool {
-        let mut is_doomed = call.objects(kind::EVENT).any(|event| self.failed.contains(&event));
+    /// Fills in what earlier failures mean for the command.
+    fn doom(&mut self, call: &mut Call) {
+        let awaits =
+            |events: &HashSet<Id>| call.objects(kind::EVENT).any(|it| events.contains(&it));
+        (call.is_doomed, call.awaits_a_failure) = (awaits(&self.failed), awaits(&self.cancelled));
         if let Some(queue) = self.queue_of(call).map(|id| self.queues.entry(id).or_default()) {
-            is_doomed |= queue.is_doomed;
-            queue.is_doomed |=
-                is_doomed && (!queue.is_out_of_order || call.role() == Some(Role::Barrier));
+            call.is_doomed |= queue.is_doomed;
+            let orders = !queue.is_out_of_order || call.role() == Some(Role::Barrier);
+            queue.is_doomed |= call.is_doomed && orders;
         }
-        self.failed.extend(call.made(kind::EVENT).filter(|_| is_doomed));
-        is_doomed
+        let event = call.made(kind::EVENT);
+        self.failed.extend(event.filter(|_| call.is_doomed));
+        self.cancelled.extend(event.filter(|_| call.awaits_a_failure));
     }
 
     /// The commands that a failure ends on every driver. Some drivers run those that only follow in a queue.
