@@ -160,8 +160,8 @@ impl Entry<'_> {
 
     /// Whether the call gets a backtrace: it failed, made or mapped something, or gave something up. A build may fail later.
     fn notable(&self) -> TokenStream {
-        let is_made = |param: &&Param| param.ownership == Ownership::Created;
         use Role::{Build, Release, SharedFree, SharedMap};
+        let is_made = |param: &&Param| param.ownership == Ownership::Created;
         if matches!(self.command.role, Some(Build | Release | SharedFree | SharedMap))
             || is_made(&&self.command.result)
         {
