@@ -24,11 +24,17 @@ pub struct Compiler {
     cache: Option<Cache>,
 }
 
-/// Source that has been [compiled](Compiler::compile) but not [linked](Compiler::link).
+/// A part to [link](Compiler::link): [compiled](Compiler::compile) source, or a
+/// [library](Compiler::link_library).
 #[derive(Clone, Debug)]
 pub struct Compiled(cl::Program);
 
 impl Compiled {
+    /// Takes a part that was made with [`cl`] or by another library.
+    pub fn from_cl(program: cl::Program) -> Self {
+        Self(program)
+    }
+
     /// The handle, which has every command and gives the raw one.
     pub fn as_cl(&self) -> &cl::Program {
         &self.0
@@ -120,12 +126,23 @@ impl Compiler {
     /// If a part is of another context, or is given twice.
     #[doc(alias = "clLinkProgram")]
     pub fn link(&self, parts: &[&Compiled], options: &str) -> Result<Program> {
+        self.join(parts, options).map(Program::from_cl)
+    }
+
+    /// Links as [`link`](Self::link) does, but into a part for later links. Intel's runtime forgets
+    /// the signatures of its kernels, so a [launch](crate::Kernel::launch) cannot check their types.
+    #[doc(alias = "create-library")]
+    pub fn link_library(&self, parts: &[&Compiled], options: &str) -> Result<Compiled> {
+        self.join(parts, &format!("-create-library {options}")).map(Compiled)
+    }
+
+    fn join(&self, parts: &[&Compiled], options: &str) -> Result<cl::Program> {
         let parts: Vec<cl::Program> = parts.iter().map(|part| part.0.clone()).collect();
         let mut options = on_one_line(options);
         if quirks::links_without_signatures(&self.context) {
             options = with_signatures(&options)?;
         }
-        self.context.link_program(&[], &options, &parts, None).map(Program::from_cl)
+        self.context.link_program(&[], &options, &parts, None)
     }
 
     /// Builds a SPIR-V module.

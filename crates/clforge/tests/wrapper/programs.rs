@@ -4,7 +4,8 @@ use std::sync::Barrier;
 use std::thread;
 
 use clforge::cl::{self, ContextProperties, ProgramInfo};
-use clforge::{Buffer, Compiler, Context, Device, ErrorKind, Program, Queue, Result, Status};
+use clforge::{Buffer, Compiled, Compiler, Context, Device, ErrorKind};
+use clforge::{Program, Queue, Result, Status};
 use clforge_mock::Steer;
 use clforge_test_support::{Driver, is_child, on_driver, on_drivers, require, rerun};
 
@@ -42,6 +43,30 @@ fn every_way_to_a_program_works_on_every_driver() {
         let [log] = error.build_logs() else { panic!("{error}") };
         assert!(log.device == *queue.device() && log.text.contains(":3:"), "{error}");
         assert!(error.to_string().contains("'missing'"), "{error}");
+        Ok(())
+    });
+}
+
+#[test]
+fn a_library_links_again_with_its_kernels_and_their_signatures() {
+    everywhere(|queue, driver| {
+        let compiler = Compiler::new(queue.context());
+        let main = "uint twice(uint); kernel void answer(global uint *out) { *out = twice(21); }";
+        let main = compiler.compile(main, &[])?;
+        let twice = compiler.compile("uint twice(uint n) { return 2 * n; }", &[])?;
+        let helpers = compiler.link_library(&[&twice], "")?;
+        let helpers = Compiled::from_cl(helpers.as_cl().clone());
+        assert_eq!(answer_of(&queue, &compiler.link(&[&main, &helpers], "")?)?, 42);
+
+        let whole = compiler.link(&[&compiler.link_library(&[&main, &helpers], "")?], "")?;
+        assert_eq!(answer_of(&queue, &whole)?, 42);
+        let floats = Buffer::<f32>::zeroed(&queue, 1)?;
+        // SAFETY: it would write one element, of the same size.
+        let launch = unsafe { whole.kernel("answer")?.launch(&queue, 1, (&floats,)) };
+        if driver == Driver::Intel {
+            return launch;
+        }
+        refused(launch, &["cannot take"]);
         Ok(())
     });
 }
