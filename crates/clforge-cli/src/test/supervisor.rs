@@ -10,10 +10,10 @@ use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus};
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -78,12 +78,21 @@ pub struct Launcher<'a> {
     limit: Duration,
     tracing: Option<&'a Tracing>,
     pids: Mutex<Vec<u32>>,
+    /// The identity of the first worker's device.
+    tested: OnceLock<String>,
 }
 
 impl<'a> Launcher<'a> {
     pub fn new(choice: &'a Choice, limit: Duration, tracing: Option<&'a Tracing>) -> Result<Self> {
         let program = std::env::current_exe().context("cannot find this program's own file")?;
-        Ok(Self { program, choice, limit, tracing, pids: Mutex::default() })
+        Ok(Self {
+            program,
+            choice,
+            limit,
+            tracing,
+            pids: Mutex::default(),
+            tested: OnceLock::new(),
+        })
     }
 
     /// Of every worker so far.
@@ -102,12 +111,19 @@ impl<'a> Launcher<'a> {
         })?;
         let mut worker = self.spawn(output).context("cannot start a process for the tests")?;
         self.pids.lock().unwrap_or_else(PoisonError::into_inner).push(worker.child.id());
-        match worker.exchange::<Greeting>(self.choice) {
-            Ok(greeting) => Ok((worker, greeting.map_err(anyhow::Error::msg)?)),
-            Err(end) => {
-                Err(anyhow!(worker.with_output(format!("the search for the device {end}"))))
-            }
-        }
+        let system = worker
+            .exchange::<Greeting>(self.choice)
+            .unwrap_or_else(|end| {
+                Err(worker.with_output(format!("the search for the device {end}")))
+            })
+            .map_err(anyhow::Error::msg)?;
+        let (tested, found) =
+            (self.tested.get_or_init(|| system.identity.clone()), &system.identity);
+        ensure!(
+            found == tested,
+            "the device was {tested}, and now the search finds {found}; `clforge info -l` shows whether one has dropped out"
+        );
+        Ok((worker, system))
     }
 
     fn spawn(&self, output: File) -> io::Result<Worker<'a>> {

@@ -30,6 +30,8 @@ pub enum Answer {
 pub struct System {
     /// The platform's name and the driver's version.
     pub driver: String,
+    /// What must be the same in each worker. When one of two like cards drops out, only their count tells.
+    pub identity: String,
     /// Labels and values.
     pub facts: Vec<(String, String)>,
 }
@@ -90,15 +92,15 @@ fn describe(device: &Device) -> System {
     let of_device = |name| tidy(device.info(name).ok());
     let driver =
         format!("{} {}", of_platform(PlatformInfo::NAME), of_device(DeviceInfo::DRIVER_VERSION));
+    let devices = platform.and_then(|it| it.device_ids(DeviceType::ALL).ok()).unwrap_or_default();
     let position = || {
-        let devices = platform?.device_ids(DeviceType::ALL).ok()?;
         let p = clforge::platforms().ok()?.iter().position(|it| Some(*it) == platform)?;
         Some(format!("{p}:{} ", devices.iter().position(|it| it == device)?))
     };
+    let name = position().unwrap_or_default() + &of_device(DeviceInfo::NAME);
+    let identity = format!("{name} ({driver}, devices {})", devices.len());
     let hardware = format!(
-        "{}{}, {}, compute units {}, {} MiB",
-        position().unwrap_or_default(),
-        of_device(DeviceInfo::NAME),
+        "{name}, {}, compute units {}, {} MiB",
         device.info(DeviceInfo::TYPE).unwrap_or_default(),
         device.info(DeviceInfo::MAX_COMPUTE_UNITS).unwrap_or_default(),
         device.info(DeviceInfo::GLOBAL_MEM_SIZE).unwrap_or_default() >> 20,
@@ -119,5 +121,5 @@ fn describe(device: &Device) -> System {
         ("Driver", driver.clone()),
         ("Device", hardware),
     ];
-    System { driver, facts: facts.map(|(label, value)| (label.to_owned(), value)).into() }
+    System { driver, identity, facts: facts.map(|(label, value)| (label.to_owned(), value)).into() }
 }

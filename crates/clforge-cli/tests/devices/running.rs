@@ -6,7 +6,7 @@ use std::os::fd::AsRawFd;
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
-use clforge_mock::Steer;
+use clforge_mock::{STEER_VARIABLE, Steer};
 use clforge_test_support::{Environment, Missing, Program, c_compiler, eventually, require, run};
 use tempfile::TempDir;
 
@@ -255,7 +255,8 @@ fn a_closed_output_still_leaves_a_whole_junit_file() {
     assert_says(&fs::read_to_string(report).unwrap(), &["</testsuites>"]);
 }
 
-/// A preloaded `clEnqueueMarker` that crashes once, the first time that it is ever called.
+/// A preloaded `clEnqueueMarker` that crashes once, the first time that it is ever called. Later
+/// processes get the setting in `AFTERWARDS`.
 const FLAKY: &str = r#"#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -263,6 +264,9 @@ const FLAKY: &str = r#"#define _GNU_SOURCE
 int clEnqueueMarker(void *queue, void *event) {
     if (unlink(getenv("ONCE")) == 0) abort();
     return ((int (*)(void *, void *))dlsym(RTLD_NEXT, "clEnqueueMarker"))(queue, event);
+}
+__attribute__((constructor)) static void start(void) {
+    if (getenv("AFTERWARDS") && access(getenv("ONCE"), F_OK) != 0) putenv(getenv("AFTERWARDS"));
 }"#;
 
 pub fn flaky(folder: &TempDir) -> Result<(Environment, Program), Missing> {
@@ -282,6 +286,17 @@ fn a_pass_on_the_second_try_is_marked() {
         &["second try, after: the test ended with signal: 6", "1 passed on the second try"],
     );
     assert_eq!(test(&mock(&[failing()]), &options).status.code(), Some(1));
+}
+
+#[test]
+fn no_other_device_passes_for_one_that_has_dropped_out() {
+    let folder = TempDir::new().unwrap();
+    let (environment, _shim) = require!(flaky(&folder));
+    let other = Steer::encode(&[text_answer("CL_DEVICE_NAME", "Spare")]);
+    let environment = environment.with("AFTERWARDS", format!("{STEER_VARIABLE}={other}"));
+    let output = test(&environment, &[&THREE[..], &["--rerun"]].concat());
+    assert_eq!(marks(&output.stdout), ["ok", "FAIL", "FAIL"], "{output}");
+    assert_says(&output.stdout, &["the device was 0:0 Mock 0", "now the search finds 0:0 Spare"]);
 }
 
 #[test]
