@@ -8,6 +8,7 @@ mod info;
 mod input;
 mod manual;
 mod messages;
+mod output;
 mod print;
 mod record;
 mod replay;

@@ -7,7 +7,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clforge_analysis::Dump;
 
-use super::{output, warn_if_filtered, with_trace};
+use super::{warn_if_filtered, with_trace};
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -7,7 +7,8 @@ use anyhow::Result;
 use clforge_analysis::{export_chrome, export_ctf, export_parquet};
 use clforge_trace::Trace;
 
-use super::{output, warn_if_filtered, with_trace};
+use super::{warn_if_filtered, with_trace};
+use crate::output;
 
 #[derive(clap::Args)]
 pub struct Options {

@@ -3,7 +3,6 @@
 pub mod check;
 pub mod dump;
 pub mod export;
-mod output;
 mod progress;
 pub mod report;
 pub mod tally;
@@ -16,7 +15,6 @@ use anyhow::Result;
 use clforge_trace::{Process, Trace};
 use serde::Serialize;
 
-pub use self::output::is_named_like_a_trace;
 use crate::{input, messages};
 
 /// Opens a trace for `work`, which reads it `passes` times, and then says what the trace lacks.

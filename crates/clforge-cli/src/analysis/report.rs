@@ -7,7 +7,8 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use clforge_analysis::{ReportOptions, write_report};
 
-use super::{output, with_trace};
+use super::with_trace;
+use crate::output;
 
 /// For the tallies, the findings, the choice of calls, and the timeline.
 const PASSES: u64 = 4;

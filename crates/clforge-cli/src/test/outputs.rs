@@ -9,7 +9,7 @@ use anyhow::{Result, anyhow, ensure};
 
 use super::results::Reporter;
 use super::{Options, junit, teamcity, text};
-use crate::analysis::is_named_like_a_trace;
+use crate::output;
 
 /// Each with the name of its place. The files come first, since the output may block.
 pub struct Outputs(Vec<(String, Box<dyn Reporter>)>);
@@ -27,7 +27,7 @@ impl Outputs {
         }
         for path in files() {
             ensure!(
-                !is_named_like_a_trace(path),
+                !output::is_named_like_a_trace(path),
                 "{} is named like a part of a trace; choose another name",
                 path.display()
             );
@@ -41,7 +41,7 @@ impl Outputs {
                 path.display()
             );
             let _the_file_tells_why = path.parent().map(fs::create_dir_all);
-            File::create(path).map_err(|cause| {
+            output::stream(path).unwrap_or_else(|| File::create(path)).map_err(|cause| {
                 anyhow!("cannot write {}: {cause}; choose another place", path.display())
             })
         };

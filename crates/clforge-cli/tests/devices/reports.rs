@@ -7,7 +7,9 @@ use clforge_test_support::{Environment, python_with, require, run};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::harness::{assert_refused, assert_says, file, mock, test, text_answer, verdicts};
+use crate::harness::{
+    assert_refused, assert_says, clforge, file, mock, test, text_answer, verdicts,
+};
 use crate::running::flaky;
 
 /// One passes, one fails with the text in its message, and one is skipped.
@@ -92,6 +94,15 @@ fn the_log_has_every_sub_test_and_no_escape_sequence() {
         &test(&awkward(), &["rect", "--log", &nowhere]),
         &["cannot write", "run.log/inside"],
     );
+}
+
+#[test]
+fn a_log_adds_to_a_stream_that_is_open_already() {
+    let folder = TempDir::new().unwrap();
+    let path = file(&folder, "ci.log", "kept\n");
+    let mut command = clforge(&mock(&[]), &["test", "rect", "--log", "/dev/stderr"]);
+    command.stderr(fs::File::options().append(true).open(&path).unwrap()).output().unwrap();
+    assert_says(&fs::read_to_string(path).unwrap(), &["kept Program:", "Total:"]);
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! The file or the folder that `-o` names.
+//! The files and folders that the user names for output.
 
 use std::fs::{self, File};
 use std::io;
@@ -31,11 +31,8 @@ pub fn file(path: &Path, write: impl FnOnce(File) -> io::Result<()>) -> Result<(
     if is_named_like_a_trace(path) {
         bail!("{} is named like a part of a trace; choose another name with -o", path.display());
     }
-    let written = if let Some(stream) = standard_output(path) {
-        write(stream)
-    } else if path.exists() && (is_descriptor(path) || !target.is_file()) {
-        // A file that is open already, a device or a pipe.
-        File::options().append(true).open(path).and_then(write)
+    let written = if let Some(stream) = stream(path) {
+        stream.and_then(write)
     } else {
         let staged = target.with_file_name(format!(".clforge-{}.partial", std::process::id()));
         let file =
@@ -52,9 +49,18 @@ pub fn is_named_like_a_trace(path: &Path) -> bool {
     target.extension().is_some_and(|ending| ending.eq_ignore_ascii_case(PROCESS_EXTENSION))
 }
 
-/// Standard output, if that is where the path leads. Whoever opened it would not see a file that took its name.
-fn standard_output(path: &Path) -> Option<File> {
-    let stream = File::from(io::stdout().as_fd().try_clone_to_owned().ok()?);
+/// Opens what can only be added to: a file that is open already, a device or a pipe.
+pub fn stream(path: &Path) -> Option<io::Result<File>> {
+    let standard = shared_with(io::stdout(), path).or_else(|| shared_with(io::stderr(), path));
+    standard.map(Ok).or_else(|| {
+        let is_stream = path.exists() && (is_descriptor(path) || !path.is_file());
+        is_stream.then(|| File::options().append(true).open(path))
+    })
+}
+
+/// A copy of the stream, if that is where the path leads. Whoever opened it would not see a file that took its name.
+fn shared_with(stream: impl AsFd, path: &Path) -> Option<File> {
+    let stream = File::from(stream.as_fd().try_clone_to_owned().ok()?);
     let (own, named) = (stream.metadata().ok()?, path.metadata().ok()?);
     ((own.dev(), own.ino()) == (named.dev(), named.ino())).then_some(stream)
 }
