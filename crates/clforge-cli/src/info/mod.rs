@@ -5,7 +5,9 @@ mod labels;
 mod survey;
 mod text;
 
+use std::fs::File;
 use std::io::{self, Write};
+use std::os::fd::AsFd;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -32,6 +34,7 @@ pub struct Options {
 
 pub fn run(options: &Options) -> Result<ExitCode> {
     let depth = if options.list { Depth::Names } else { Depth::Everything };
+    let stdout = take_standard_output().map_err(messages::unwritten)?;
     let survey = crash::watch_the_search(|| Survey::take(&options.choice, depth))?;
     let mut out = Vec::new();
     if options.json {
@@ -44,10 +47,17 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     } else {
         text::grouped(&survey, &mut out)?;
     }
-    anstream::stdout().write_all(&out).map_err(messages::unwritten)?;
-    io::stdout().flush().map_err(messages::unwritten)?;
+    anstream::AutoStream::auto(stdout).write_all(&out).map_err(messages::unwritten)?;
     if options.json || options.raw {
         survey.hints().for_each(messages::note);
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// What a driver prints from here on goes to standard error, where it spoils no JSON.
+fn take_standard_output() -> io::Result<File> {
+    let own = io::stdout().as_fd().try_clone_to_owned()?;
+    // SAFETY: both are open, and stay so.
+    unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) };
+    Ok(own.into())
 }

@@ -5,7 +5,7 @@ use std::os::unix::process::ExitStatusExt;
 use clforge_api::Status;
 use clforge_api::schema::{SCHEMA, id};
 use clforge_mock::Steer;
-use clforge_test_support::{Driver, Environment, require, run, run_unchecked};
+use clforge_test_support::{Driver, Environment, c_compiler, require, run, run_unchecked};
 use serde_json::{Value, json};
 
 use crate::harness::{assert_refused, assert_says, clforge, mock, no_driver, test, text_answer};
@@ -170,4 +170,20 @@ fn a_real_driver_has_image_formats_and_a_loader() {
     assert!(lists[0]["formats"].as_array().unwrap().contains(&rgba));
     assert_says(survey["loader"]["path"].as_str().unwrap(), &["libOpenCL.so"]);
     assert_says(&info(&pocl, &[]), &["Image formats For IMAGE2D READ_ONLY", "CL_RGBA SNORM_INT8"]);
+}
+
+const TALKATIVE: &str = r#"#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdio.h>
+int clGetPlatformIDs(unsigned room, void *platforms, unsigned *count) {
+    puts("hello from a driver");
+    return ((int (*)(unsigned, void *, unsigned *))dlsym(RTLD_NEXT, "clGetPlatformIDs"))(room, platforms, count);
+}"#;
+
+#[test]
+fn what_a_driver_prints_goes_to_standard_error() {
+    let shim = require!(c_compiler()).compile(TALKATIVE, &["-shared", "-fPIC", "-ldl"]);
+    let output = run(&mut clforge(&mock(&[]).with("LD_PRELOAD", shim.path()), &["info", "--json"]));
+    assert!(serde_json::from_str::<Value>(&output.stdout).is_ok(), "{output}");
+    assert_says(&output.stderr, &["hello from a driver"]);
 }
