@@ -35,6 +35,7 @@ pub fn file(path: &Path, write: impl FnOnce(File) -> io::Result<()>) -> Result<(
         stream.and_then(write)
     } else {
         let staged = target.with_file_name(format!(".clforge-{}.partial", std::process::id()));
+        crate::signal::remove_on_interrupt(&staged);
         let file =
             target.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| File::create(&staged));
         let written = file.and_then(write).and_then(|()| fs::rename(&staged, &target));

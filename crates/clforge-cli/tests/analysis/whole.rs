@@ -1,11 +1,12 @@
 //! Every subcommand at once, on traces and outputs that are awkward.
 
 use std::fs;
+use std::os::unix::process::ExitStatusExt;
 
 use clforge_test_support::{Driver, Missing, require, run, run_unchecked, tool};
 use serde_json::{Value, json};
 
-use crate::harness::{Bench, CLFORGE, assert_has};
+use crate::harness::{Bench, CLFORGE, assert_has, compile_library};
 use crate::support::{list, sum};
 
 /// Those that take `-o`, and whether that is a file.
@@ -159,6 +160,26 @@ fn no_output_destroys_anything() {
         assert_eq!(fs::read_dir(bench.folder.path()).unwrap().count(), 2, "{words:?}");
     }
     assert_eq!(bench.tally(&[]), before);
+}
+
+/// The first write to a file ends the process.
+const TERMINATOR: &str = "#include <signal.h>
+long write(int file, const void *bytes, unsigned long size) { return raise(SIGTERM); }";
+
+#[test]
+fn an_interrupt_leaves_no_hidden_file_and_no_ctf_that_looks_whole() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    let shim = require!(compile_library(TERMINATOR, &[]));
+    bench.record(&[], &["clone"]);
+    let left = |format| {
+        let mut command = bench.command(CLFORGE);
+        command.args(["export", "trace", "--format", format, "-o", "out/it"]);
+        let ended = run_unchecked(command.env("LD_PRELOAD", shim.path()));
+        assert_eq!(ended.status.signal(), Some(libc::SIGTERM), "{ended}");
+        run(bench.command("find").args(["out", "-type", "f", "-printf", "%f "])).stdout
+    };
+    assert_eq!(left("chrome"), "");
+    assert_eq!(left("ctf"), "stream ");
 }
 
 #[test]

@@ -42,14 +42,13 @@ pub fn export_ctf(trace: &Trace, folder: impl AsRef<Path>) -> io::Result<()> {
         trace.processes().iter().map(|it| (it.host(), 0)).collect();
     // A reader refuses a folder without any trace.
     hosts.extend(hosts.is_empty().then_some(("", 0)));
-    let mut streams = Vec::new();
+    let (mut folders, mut streams) = (Vec::new(), Vec::new());
     for (host, position) in &mut hosts {
         *position = streams.len();
         let folder = folder.join(format!("{}-{}", *position + 1, file_name(host)));
         fs::create_dir_all(&folder)?;
-        let metadata = metadata::text(host, started.unwrap_or_default(), &classes.layouts);
-        fs::write(folder.join("metadata"), metadata)?;
         streams.push(Stream::create(folder.join("stream"))?);
+        folders.push(folder);
     }
     let places: Vec<usize> = trace.processes().iter().map(|it| hosts[it.host()]).collect();
     let (mut calls, mut ordinal) = (trace.calls(), 0);
@@ -67,7 +66,12 @@ pub fn export_ctf(trace: &Trace, folder: impl AsRef<Path>) -> io::Result<()> {
             ordinal += 1;
         }
     }
-    streams.into_iter().try_for_each(Stream::finish)
+    streams.into_iter().try_for_each(Stream::finish)?;
+    // It comes last, so that no reader takes an export that was cut short for a whole one.
+    hosts.keys().zip(folders).try_for_each(|(host, folder)| {
+        let metadata = metadata::text(host, started.unwrap_or_default(), &classes.layouts);
+        fs::write(folder.join("metadata"), metadata)
+    })
 }
 
 /// The commands of every schema in the trace. Processes that were recorded alike share theirs.
