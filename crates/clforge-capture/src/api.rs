@@ -40,8 +40,8 @@ pub struct Command {
     ///
     /// [`Busy`]: crate::Busy
     pub marking_entries: &'static [*const c_void],
-    /// Set if the signature depends on the revision of an extension.
-    pub revision: Option<Revision>,
+    /// If there are any, the signature depends on the revision, and the driver must have one of these.
+    pub revisions: &'static [Revision],
 }
 
 /// The revisions of an extension that have the registry's signatures.

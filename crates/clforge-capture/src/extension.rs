@@ -40,14 +40,14 @@ impl Call {
         else {
             return untouched("the registry that this tracer was generated from lacks it");
         };
-        if let Some(known) = &process.api.commands[command].revision {
+        let mismatches = process.api.commands[command].revisions.iter().map(|known| {
             // SAFETY: the caller vouches for the platform.
-            let found = unsafe { revisions(platform, known.extension) }.unwrap_or_default();
-            if let Some(why) = mismatch(known, &found) {
-                return untouched(&why);
-            }
+            mismatch(known, &unsafe { revisions(platform, known.extension) }.unwrap_or_default())
+        });
+        match mismatches.reduce(Option::and).flatten() {
+            Some(why) => untouched(&why),
+            None => process.api.wrap(command, function),
         }
-        process.api.wrap(command, function)
     }
 }
 

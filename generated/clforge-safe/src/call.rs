@@ -90,6 +90,12 @@ impl<'a> Call<'a> {
         pick(table).ok_or_else(|| self.unavailable("the platform has no address for it"))
     }
 
+    /// The entry point of a command that several extensions have. The error is the first one's.
+    #[allow(dead_code, reason = "a registry may have no such command")]
+    pub fn first_of<F>(self, lookups: &[fn(Self) -> Result<F>]) -> Result<F> {
+        lookups.iter().find_map(|lookup| lookup(self).ok()).map_or_else(|| lookups[0](self), Ok)
+    }
+
     /// Refuses objects of another driver than the target's, whose entry point has been found.
     #[inline(always)]
     pub fn peers(self, objects: &(impl Objects + ?Sized)) -> Result<()> {

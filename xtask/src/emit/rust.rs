@@ -8,7 +8,7 @@ use quote::{ToTokens, quote};
 
 use super::package::Sources;
 use crate::c::is_identifier;
-use crate::model::{CType, Origin, Primitive};
+use crate::model::{CType, Origin, Primitive, Provider};
 
 const COMMENT: &str = "__comment!";
 const KEYWORDS: &str = "abstract as async await become box break const continue do dyn else enum \
@@ -60,6 +60,10 @@ pub fn comment(text: &str) -> TokenStream {
 /// Hides an experimental item unless that feature is on.
 pub fn gate(origin: &Origin) -> Option<TokenStream> {
     origin.experimental.then(|| quote!(#[cfg(feature = "experimental")]))
+}
+
+pub fn provider_gate(provider: &Provider) -> Option<TokenStream> {
+    gate(&Origin { experimental: provider.experimental, ..Origin::default() })
 }
 
 /// Marks an item that Khronos has renamed or removed.

@@ -161,6 +161,11 @@ impl Model {
         self.providers[origin.providers.first()?].version
     }
 
+    /// The extensions of which a driver needs one for the item: none if it is in the core.
+    pub fn extensions_of<'a>(&self, origin: &'a Origin) -> &'a [String] {
+        if self.core_since(origin).is_some() { &[] } else { &origin.providers }
+    }
+
     /// The value of a group's member, sign-extended if the group's type is signed.
     pub fn bits(&self, group: &Group, member: &Member) -> u64 {
         let bits = self.constants[&member.name].value.bits().unwrap_or_default();

@@ -45,6 +45,7 @@ fn each_release_from_3_0_17_on_compiles() {
         assert_has(&checkout.passes(&format!("gen --release {tag}{more}")).stdout, &[tag]);
         cargo(&checkout, "check --package=clforge-safe --all-features");
     }
+    cargo(&checkout, "check --package=clforge-safe");
 }
 
 #[test]

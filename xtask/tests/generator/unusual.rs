@@ -226,8 +226,12 @@ pub fn write(checkout: &Checkout) {
             overlay += &format!("roles.{facts} = ['{name}']\n");
         }
     }
-    let extension =
-        format!("<extension name='cl_acme_cases'><require>{listed}</require></extension>");
+    let shared = "<require><command name='clSetContentSizeBufferPoCL'/></require>";
+    let extension = format!(
+        "<extension name='cl_acme_cases'><require>{listed}</require></extension>\
+         <extension name='cl_ext_adopter'>{shared}</extension>\
+         <extension name='cl_ext_a_draft' revision='0.9.0' experimental='true'>{shared}</extension>"
+    );
     checkout.write(
         "unusual/commands.xml",
         format!("<registry><commands>{commands}</commands><extensions>{extension}</extensions></registry>"),
@@ -246,6 +250,9 @@ fn each_gets_the_method_that_suits_it() {
         let (_, rest) = methods.split_once(&format!("alias = \"clGetCase{index}ACME\"")).unwrap();
         assert_has(rest.split("\n    }\n").next().unwrap(), &[part]);
     }
+    let (_, shared) = methods.split_once("alias = \"clSetContentSizeBufferPoCL\"").unwrap();
+    let tables = ["all.cl_ext_a_draft", "all.cl_ext_adopter", "all.cl_pocl_content_size"];
+    assert_has(shared.split("\n    }\n").next().unwrap(), &tables);
     let hooks = checkout.read("generated/clforge-tracer/src/commands/acme.rs");
     assert!(!hooks.contains("watch_memory") && !hooks.contains("memory_given_back"));
 }

@@ -5,18 +5,24 @@ use quote::quote;
 
 use super::tables::version;
 use crate::emit::package::Sources;
-use crate::emit::rust::ident;
+use crate::emit::rust::{ident, provider_gate};
 use crate::model::{Command, Model, Role};
 
 /// The method of a `Call` that gives the command's function, with its arguments.
 pub fn lookup(model: &Model, c_name: &str, command: &Command) -> TokenStream {
     let field = ident(c_name);
-    match command.origin.providers.first() {
-        Some(extension) if model.core_since(&command.origin).is_none() => {
-            let extension = ident(extension);
-            quote!(extension(|all| &all.#extension, |table| table.#field))
+    let within = |extension: &str| {
+        let extension = ident(extension);
+        quote!(extension(|all| &all.#extension, |table| table.#field))
+    };
+    match model.extensions_of(&command.origin) {
+        [] => quote!(core(|table| table.#field)),
+        [only] => within(only),
+        several => {
+            let gates = several.iter().map(|name| provider_gate(&model.providers[name]));
+            let lookups = several.iter().map(|name| within(name));
+            quote!(first_of(&[#(#gates |call| call.#lookups),*]))
         }
-        _ => quote!(core(|table| table.#field)),
     }
 }
 

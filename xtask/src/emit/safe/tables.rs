@@ -10,8 +10,8 @@ use super::hazards::holds_address;
 use super::{Wrapper, handle_name};
 use crate::emit::api::types;
 use crate::emit::package::Sources;
-use crate::emit::rust::{decimal, gate, ident, option};
-use crate::model::{Content, Element, GroupKind, Model, Origin, Primitive, Role, Shape, vendor};
+use crate::emit::rust::{decimal, gate, ident, option, provider_gate};
+use crate::model::{Content, Element, GroupKind, Model, Primitive, Role, Shape, vendor};
 
 pub fn emit(wrapper: &Wrapper, sources: &mut Sources) {
     let (slots, extensions) = (slot_versions(wrapper.model), extensions(wrapper.model));
@@ -62,11 +62,11 @@ fn slot_versions(model: &Model) -> TokenStream {
 fn extensions(model: &Model) -> TokenStream {
     let callable = model.commands.values().filter(|command| command.role != Some(Role::Loader));
     let used: HashSet<&String> =
-        callable.filter_map(|command| command.origin.providers.first()).collect();
+        callable.flat_map(|command| model.extensions_of(&command.origin)).collect();
     let extensions = model.extensions().filter(|(name, _)| used.contains(name));
     let (fields, values): (Vec<_>, Vec<_>) = extensions
         .map(|(c_name, facts)| {
-            let gate = gate(&Origin { experimental: facts.experimental, ..Origin::default() });
+            let gate = provider_gate(facts);
             let reported = facts.reported_as.as_ref().unwrap_or(c_name);
             let reported =
                 if vendor(c_name) == "loader" { quote!(None) } else { quote!(Some(#reported)) };

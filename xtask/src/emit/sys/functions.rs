@@ -9,7 +9,7 @@ use quote::quote;
 use crate::emit::docs;
 use crate::emit::package::Sources;
 use crate::emit::rust::{self, Modules, comment, decimal, doc, gate, ident};
-use crate::model::{Model, Origin, Provider};
+use crate::model::{Model, Provider};
 
 pub fn emit(model: &Model, sources: &mut Sources) {
     let mut modules = Modules::default();
@@ -86,7 +86,7 @@ fn extensions(model: &Model) -> TokenStream {
 
 fn extension(model: &Model, c_name: &str, provider: &Provider, commands: &[&str]) -> TokenStream {
     let (name, experimental) = (ident(c_name), provider.experimental);
-    let gate = gate(&Origin { experimental, ..Origin::default() });
+    let gate = rust::provider_gate(provider);
     let about = doc(&format!("[`{c_name}`]({}) on one platform.", docs::provider_url(c_name)));
     let revision = provider.revision.unwrap_or_default().map(decimal);
     let fields = commands.iter().map(|command| field(model, command));

@@ -122,10 +122,9 @@ fn table(model: &Model) -> TokenStream {
             if is_traced(command) { quote!(command_entries!(#function)) } else { quote!(&[]) };
         let name =
             Literal::c_string(&CString::new(name).expect("an identifier has no NUL"));
-        let revision =
-            rust::option(revision(model, command));
+        let revisions = revisions(model, command);
         let is_plain = is_plain(command);
-        quote!(Command { name: #name, entries: #entries, is_plain: #is_plain, marking_entries: #marking, revision: #revision })
+        quote!(Command { name: #name, entries: #entries, is_plain: #is_plain, marking_entries: #marking, revisions: &[#(#revisions),*] })
     });
     let slots = model.dispatch.iter().filter_map(|name| model.commands.get_index_of(name));
     let slots = slots.map(|index| decimal(index as u64));
@@ -161,11 +160,16 @@ fn is_plain(command: &Command) -> bool {
         || matches!(role, SharedCopy | SharedFill | SharedMap | SharedUnmap)
 }
 
-fn revision(model: &Model, command: &Command) -> Option<TokenStream> {
-    let extension = command.origin.providers.first()?;
+/// None if one of the command's extensions has always had its signature.
+fn revisions(model: &Model, command: &Command) -> Vec<TokenStream> {
+    let each = model.extensions_of(&command.origin).iter().map(|name| revision(model, name));
+    each.collect::<Option<_>>().unwrap_or_default()
+}
+
+fn revision(model: &Model, extension: &str) -> Option<TokenStream> {
     let provider = &model.providers[extension];
     let (oldest, newest) = provider.known_revisions()?;
-    let extension = provider.reported_as.as_ref().unwrap_or(extension);
+    let extension = provider.reported_as.as_deref().unwrap_or(extension);
     let array = |revision: [u32; 3]| {
         let numbers = revision.map(decimal);
         quote!([#(#numbers),*])
