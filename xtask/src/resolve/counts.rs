@@ -2,7 +2,7 @@
 
 use heck::ToSnakeCase;
 
-use super::rules::{RETURN, Signature};
+use super::rules::{RETURN, Signature, is_error_code};
 use super::{NO_FACT, PASTE, Resolver, is_gap};
 use crate::model::{Direction, Element, GroupKind, Length, Param, Shape, Space};
 
@@ -65,6 +65,7 @@ impl Resolver<'_> {
                 && param.direction == Direction::Out
                 && !follows_a_number;
             match &param.shape {
+                _ if is_error_code(&stated) => false,
                 Shape::One(_) if is_optional_output || is_used(param, params) => false,
                 Shape::Text | Shape::One(_) | Shape::Array { length: Length::Fixed(_), .. } => true,
                 Shape::Array { .. } | Shape::Bytes { .. } => {

@@ -175,7 +175,7 @@ impl Resolver<'_> {
 }
 
 /// Whether an output is the call's own status, which is known when that returns.
-fn is_error_code(facts: &ParamFacts) -> bool {
+pub(super) fn is_error_code(facts: &ParamFacts) -> bool {
     facts.holds.as_deref() == Some(STATUS) && facts.length == Some(Length::Fixed(1))
 }
 

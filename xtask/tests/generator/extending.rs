@@ -305,6 +305,17 @@ fn a_count_is_suspected_in_a_typedef_and_before_an_optional_output() {
 }
 
 #[test]
+fn a_number_never_counts_the_error_code() {
+    let checkout = Checkout::small();
+    let fragment = fragment_with("cl_uint num_packets, cl_int* errcode_ret");
+    checkout
+        .write("acme.xml", replaced(&fragment, "<type>cl_int</type>", "<type>cl_widget</type>"));
+    checkout.passes("gen --fragment acme.xml");
+    let methods = checkout.read("generated/clforge-safe/src/methods/widget_extensions.rs");
+    assert_has(&methods, &["num_packets: u32) -> Result<Widget>"]);
+}
+
+#[test]
 fn a_query_of_another_form_can_only_be_opaque() {
     let checkout = Checkout::small();
     let query = |size| {
