@@ -97,6 +97,14 @@ impl Declaration {
         Tokens::parse(text, |tokens| declaration(tokens, true))
     }
 
+    /// Those of a function pointer.
+    pub fn params(&self) -> Vec<&Self> {
+        match &self.c_type {
+            CType::FunctionPointer { params, .. } => params.iter().collect(),
+            _ => Vec::new(),
+        }
+    }
+
     /// A struct's member as C text. Several declarations make an anonymous union.
     pub fn member(parts: &[Self]) -> String {
         match parts {

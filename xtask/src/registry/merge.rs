@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use indexmap::map::Entry;
 
 use super::{Command, Definition, Registry};
-use crate::c::{Declaration, Number, Scope};
+use crate::c::{CType, Declaration, Number, Scope};
 use crate::problem::{Place, Problems, Result};
 
 impl Registry {
@@ -126,8 +126,16 @@ fn add<T>(
 }
 
 fn rename(own: Vec<&mut Declaration>, old: Vec<&Declaration>) {
-    if is_renaming(&old, &own.iter().map(|it| &**it).collect::<Vec<_>>()) {
-        own.into_iter().zip(old).for_each(|(own, old)| own.name.clone_from(&old.name));
+    let has_new_names = is_renaming(&old, &own.iter().map(|it| &**it).collect::<Vec<_>>());
+    for (own, old) in own.into_iter().zip(old) {
+        if has_new_names {
+            own.name.clone_from(&old.name);
+        }
+        if let CType::FunctionPointer { params, .. } = &mut own.c_type
+            && own.name == old.name
+        {
+            rename(params.iter_mut().collect(), old.params());
+        }
     }
 }
 

@@ -21,8 +21,8 @@ impl<'a> Retired<'a> {
         let stable = old.names().map(String::as_str).filter(|name| !experimental.contains(name));
         let (mut pending, remaining): (Vec<_>, Vec<_>) =
             stable.partition(|name| !new.defines(name));
-        let has_new_names = |name: &&str| is_renaming(&parts(old, name), &parts(new, name));
-        let renamed = remaining.into_iter().filter(has_new_names).collect();
+        let is_renamed = |name: &&str| has_new_names(&parts(old, name), &parts(new, name));
+        let renamed = remaining.into_iter().filter(is_renamed).collect();
 
         let mut gone = HashSet::new();
         while let Some(name) = pending.pop() {
@@ -46,6 +46,12 @@ impl<'a> Retired<'a> {
             )
         })
     }
+}
+
+/// Among them, or among the parameters of a callback.
+fn has_new_names(old: &[&Declaration], new: &[&Declaration]) -> bool {
+    is_renaming(old, new)
+        || old.iter().zip(new).any(|(old, new)| has_new_names(&old.params(), &new.params()))
 }
 
 /// The parameters of a command, or the fields of a struct.

@@ -36,6 +36,25 @@ fn a_renamed_constant_and_a_renamed_field_keep_their_old_names() {
 }
 
 #[test]
+fn so_do_the_parameters_of_a_callback() {
+    let callback =
+        "<param>void (*done)(cl_uint laps, void* user_data)</param><param>void* user_data</param>";
+    let old =
+        replaced(REGISTRY, "turns</name></param>", &format!("turns</name></param>{callback}"));
+    let checkout = Checkout::small_with(&old);
+    checkout.write(
+        "mirror/v1.0.1/cl.xml",
+        replaced(&old, "laps, void* user_data", "rounds, void* data"),
+    );
+    checkout.passes("gen");
+    checkout.passes("api");
+    assert_has(
+        &checkout.passes("update v1.0.1").stdout,
+        &["names", "clSpinWidgetEXT", "0 dropped"],
+    );
+}
+
+#[test]
 fn a_promoted_command_must_keep_the_facts_of_its_old_name() {
     let sections = [
         ("hazards.NAME = 'It wears.'", "the hazard"),
