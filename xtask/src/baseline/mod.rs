@@ -3,13 +3,15 @@
 mod signatures;
 mod surface;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
+use std::iter::successors;
 use std::path::Path;
 use std::process::ExitCode;
 use std::{fs, io, thread};
 
 use walkdir::WalkDir;
 
+use crate::c::is_identifier;
 use crate::output::Files;
 use crate::problem::{Place, Problems, Result};
 use crate::{generate, pipeline};
@@ -52,7 +54,7 @@ pub fn run(root: &Path, options: &Options) -> Result<ExitCode> {
     if !options.accept_breaking {
         promised.check(&current, &place)?;
     }
-    let (added, dropped) = (current.beyond(&promised).count(), promised.beyond(&current).count());
+    let (added, dropped) = (current.beyond(&promised).count(), promised.lost_in(&current).count());
     if options.check && added > 0 {
         current.beyond(&promised).for_each(|line| println!("new: {line}"));
         let remedy = "run `cargo xtask api`, and commit the result";
@@ -131,6 +133,20 @@ impl Api {
         self.0.difference(&other.0)
     }
 
+    /// The lines that `current` lacks in any spelling.
+    pub fn lost_in<'a>(&'a self, current: &'a Self) -> impl Iterator<Item = &'a String> {
+        let aliases = current.aliases();
+        let new = BTreeSet::from_iter(current.beyond(self).map(|line| expanded(line, &aliases)));
+        self.beyond(current).filter(move |line| !new.contains(&expanded(line, &aliases)))
+    }
+
+    /// The C typedefs that are only another name for a type, each with that type.
+    fn aliases(&self) -> HashMap<&str, &str> {
+        let all =
+            self.0.iter().filter_map(|it| it.strip_prefix("clforge_sys::")?.split_once(" type = "));
+        all.filter(|(_, target)| is_identifier(target)).collect()
+    }
+
     /// Fails if `current` breaks what this list promises. `file` is where the list is kept.
     pub fn check(&self, current: &Self, file: &Place) -> Result<()> {
         let new: BTreeSet<&str> = current.beyond(self).map(String::as_str).collect();
@@ -141,7 +157,7 @@ impl Api {
                 None => format!("{line}\n    would be gone"),
             }
         };
-        let broken = Vec::from_iter(self.beyond(current).map(describe));
+        let broken = Vec::from_iter(self.lost_in(current).map(describe));
         if broken.is_empty() {
             return Ok(());
         }
@@ -150,4 +166,16 @@ impl Api {
         let cause = format!("callers would break, on {} of these public items", broken.len());
         Err(file.problem(cause, format!("{remedy}\n{}", broken.join("\n"))).into())
     }
+}
+
+/// The line as the compiler takes it, to which an alias is no type of its own.
+fn expanded(line: &str, aliases: &HashMap<&str, &str>) -> String {
+    let (path, rest) = line.split_once(' ').unwrap_or((line, ""));
+    let ends_word = |letter: char| !letter.is_alphanumeric() && letter != '_';
+    let pieces = rest.split_inclusive(ends_word).flat_map(|piece| {
+        let (word, end) = piece.split_at(piece.trim_end_matches(ends_word).len());
+        let chain = successors(Some(word), |name| aliases.get(name).copied());
+        [chain.take(aliases.len() + 1).last().unwrap_or(word), end]
+    });
+    format!("{path} {}", String::from_iter(pieces))
 }

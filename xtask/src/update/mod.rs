@@ -199,7 +199,7 @@ impl Update<'_> {
 
         print!("{}", generate::summary(&source, &resolved.model));
         println!("{} files: {changes}", files.len());
-        let (added, dropped) = (api.beyond(&promised).count(), promised.beyond(&api).count());
+        let (added, dropped) = (api.beyond(&promised).count(), promised.lost_in(&api).count());
         println!("Public items: {added} new, {dropped} dropped");
         Ok(())
     }

@@ -162,6 +162,26 @@ fn a_changed_signature_stops_the_update_and_changes_nothing() {
 }
 
 #[test]
+fn another_name_for_the_same_integer_breaks_no_caller() {
+    for (target, breaks) in [("cl_uint", false), ("cl_ulong", true)] {
+        let typedef = format!(
+            "<type category='define'>typedef {target} <name>cl_kind</name>;</type></types>"
+        );
+        let next = replaced(REGISTRY, "<member><type>cl_uint<", "<member><type>cl_kind<");
+        let checkout = released(&replaced(&next, "</types>", &typedef));
+        checkout.write("registry/overlay/kind.toml", "types.cl_kind.number = true");
+        if breaks {
+            assert_has(
+                &checkout.fails("update v1.0.1"),
+                &["clforge_sys::cl_widget_shape.r#type cl_uint"],
+            );
+        } else {
+            assert_has(&checkout.passes("update v1.0.1").stdout, &["0 dropped"]);
+        }
+    }
+}
+
+#[test]
 fn an_experimental_extension_may_change() {
     let experimental = replaced(REGISTRY, "supported=", "experimental=\"true\" supported=");
     let checkout = released(&experimental);
