@@ -79,6 +79,7 @@ fn update(root: &Path, options: &Options) -> Result<()> {
     report.print(Format::Text)?;
     println!();
 
+    warn_if_converted(&xml);
     let pins =
         old_pins.with_default(&Pin { tag: tag.clone(), sha256: source::sha256(&xml.bytes) })?;
     let overlay_files = overlay::read(root, &options.additions)?;
@@ -95,6 +96,17 @@ fn update(root: &Path, options: &Options) -> Result<()> {
     }
     println!("{tag} is now the default release. Next: cargo xtask test");
     Ok(())
+}
+
+/// The pin is of the bytes, so that of a converted copy would refuse Khronos' own file.
+fn warn_if_converted(xml: &Xml) {
+    if xml.bytes.contains(&b'\r') || source::decode(&xml.bytes).as_bytes() != xml.bytes {
+        eprintln!(
+            "warning: {} has CRLF line ends or is not plain UTF-8, unlike Khronos' files. If git or an editor \
+             has converted it, do not commit its pin; update from the original.",
+            Printable(&xml.path.to_string_lossy())
+        );
+    }
 }
 
 impl Update<'_> {

@@ -36,6 +36,13 @@ fn a_renamed_constant_and_a_renamed_field_keep_their_old_names() {
 }
 
 #[test]
+fn the_pin_of_a_converted_copy_gets_a_warning() {
+    let warns = |next: &str| released(next).passes("update v1.0.1").stderr.contains("converted");
+    let copies = [REGISTRY, &REGISTRY.replace('\n', "\r\n"), &format!("\u{feff}{REGISTRY}")];
+    assert_eq!(copies.map(warns), [false, true, true]);
+}
+
+#[test]
 fn so_do_the_parameters_of_a_callback() {
     let callback =
         "<param>void (*done)(cl_uint laps, void* user_data)</param><param>void* user_data</param>";
