@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use clforge::{Device, DeviceInfo};
-use clforge_replay::{Obstacles, Replay, Report, Scalar, Tolerance};
+use clforge_replay::{Assumption, Obstacles, Replay, Report, Scalar, Tolerance};
 use clforge_trace::{Printable, Process, Trace};
 
 use crate::device::Choice;
@@ -62,16 +62,25 @@ struct Common {
     /// Let floating-point values differ by this much, on top of --tolerance
     #[arg(long, value_name = "X", value_parser = parse_tolerance)]
     absolute_tolerance: Option<f64>,
-    /// The type of memory that a kernel declares with a typedef or a struct
-    #[arg(long, value_name = "TYPE", value_enum)]
-    assume: Option<Real>,
+    /// Read memory of an unknown type as half, float or double. With NAME, a kernel or a
+    /// declared type, it is for that alone, and for char and uchar too. It may be repeated
+    #[arg(long, value_name = "[NAME=]TYPE", value_parser = parse_assumption)]
+    assume: Vec<Assumption>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Real {
-    Half = 2,
-    Float = 4,
-    Double = 8,
+fn parse_assumption(text: &str) -> Result<Assumption, &'static str> {
+    let (name, real) = text.split_once('=').map_or((None, text), |(name, real)| (Some(name), real));
+    let size = match real.trim() {
+        "half" => 2,
+        "float" => 4,
+        "double" => 8,
+        _ => return Err("give half, float or double, as in float or real4=float"),
+    };
+    let name = name.map(|name| name.trim().trim_end_matches(['*', ' ']).to_owned());
+    if name.as_deref() == Some("") {
+        return Err("name a kernel or a type before the =, or leave that out");
+    }
+    Ok(Assumption { name, scalar: Scalar::Float(size) })
 }
 
 fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
@@ -98,7 +107,7 @@ impl Common {
         Ok(clforge_replay::Options {
             device,
             tolerance: Tolerance { relative, absolute },
-            assumed: self.assume.map(|size| Scalar::Float(size as usize)),
+            assumptions: self.assume.clone(),
             ..Default::default()
         })
     }

@@ -35,6 +35,7 @@ pub use self::report::{Difference, Obstacles, Report};
 use self::script::Script;
 use self::survey::Survey;
 use self::target::Target;
+pub use self::verify::assumptions::Assumption;
 use self::verify::unwritten::FILLERS;
 pub use self::verify::{Scalar, Tolerance};
 
@@ -50,8 +51,7 @@ pub struct Options {
     /// Compare every status and every read.
     pub verify: bool,
     pub tolerance: Tolerance,
-    /// The type of memory whose kernel declares none that is built in.
-    pub assumed: Option<Scalar>,
+    pub assumptions: Vec<Assumption>,
     /// Leave out the values of a new buffer that nothing writes in the replay.
     pub skip_unwritten: bool,
     /// Extract a launch without running it or anything after it.

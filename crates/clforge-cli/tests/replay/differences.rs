@@ -77,9 +77,26 @@ fn a_typedef_gets_a_tolerance_only_once_its_type_is_given() {
     let bench = require!(bench(Driver::Pocl, RESULTS));
     bench.record(&["--contents"], &["pipeline", "typedef float real;"]);
     let wrong = |options| verify_with(&bench, "-DERROR=0.25f", options);
-    let parts = ["recorded 0x43160000, replayed 0x43164000", "`real*` is not known", "--assume"];
+    let parts =
+        ["recorded 0x43160000, replayed 0x43164000", "`real*` is not known", "'real=float'"];
     assert_ends(&wrong(&["--tolerance", "0.01"]), 1, &parts);
     assert_verified(&wrong(&["--tolerance", "0.01", "--assume", "float"]), 1);
+    let mixed = ["--tolerance=0.01", "--assume=real=float", "--assume=other=half", "--assume=half"];
+    assert_verified(&wrong(&mixed), 1);
+    assert_ends(&wrong(&["--tolerance=0.01", "--assume=other=float"]), 1, &parts);
+    assert_ends(&wrong(&["--assume=real=int"]), 2, &["give half, float or double"]);
+}
+
+#[test]
+fn bytes_get_a_tolerance_only_where_their_kernel_or_type_is_named() {
+    let bench = require!(bench(Driver::Pocl, RESULTS));
+    bench.record(&["--contents"], &["cast_bytes"]);
+    let wrong = |assumption| {
+        verify_with(&bench, "-DERROR=1e-3f", &["--tolerance=0.01", "--assume", assumption])
+    };
+    assert_ends(&wrong("float"), 1, &["may cast its `uchar*`", "--assume 'add=float'"]);
+    assert_verified(&wrong("add=float"), 1);
+    assert_verified(&wrong("uchar*=float"), 1);
 }
 
 #[test]

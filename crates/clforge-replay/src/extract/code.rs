@@ -5,7 +5,7 @@ use anyhow::{Result, bail};
 use super::recipe::{self, Recipe};
 use super::snapshot::{Shape, Snapshot, Storage, Value};
 use crate::Options;
-use crate::verify::{Param, Scalar};
+use crate::verify::{Param, Scalar, assumptions};
 
 #[derive(Default)]
 pub struct Code {
@@ -272,12 +272,16 @@ impl Code {
                 Some(param) if !param.name.is_empty() => format!("{name} (`{}`)", param.name),
                 _ => name.clone(),
             };
-            let scalar = memory.scalar.or(options.assumed).unwrap_or(Scalar::Bits);
-            let flat = if let Storage::Image(..) = memory.storage { ".concat()" } else { "" };
+            let is_image = matches!(memory.storage, Storage::Image(..));
+            let (kernel, param) = (&snapshot.kernel, memory.param.as_deref());
+            let settled = assumptions::settle(&options.assumptions, memory.scalar, kernel, param);
+            let scalar = memory.scalar.filter(|_| is_image).or(settled).unwrap_or(Scalar::Bits);
+            let is_triple = memory.scalar == Some(scalar) && holds_triples(snapshot, position);
+            let flat = if is_image { ".concat()" } else { "" };
             put!(self, "    support::check(");
             put!(self, "        {what:?},");
             put!(self, "        numbers::Scalar::{scalar:?},");
-            put!(self, "        {},", holds_triples(snapshot, position));
+            put!(self, "        {is_triple},");
             put!(self, "        TOLERANCE,");
             put!(self, "        [{}, &{name}.to_vec()?{flat}],", load(snapshot, &name, "expected"));
             put!(self, "    ),");

@@ -2,7 +2,7 @@
 
 use super::marks::{Launch, Mark, Pixels, Source, Stretch};
 use super::numbers::{Scalar, Tally, Tolerance};
-use super::unwritten;
+use super::{assumptions, unwritten};
 use crate::Options;
 use crate::report::{Difference, Report, Site};
 
@@ -41,9 +41,17 @@ impl<'a, 't> Comparison<'a, 't> {
     ) {
         let (mark, offset) = (&stretch.mark, stretch.offset_of(index));
         // What the host has put there is the same on any device.
-        let assumed = self.options.assumed.filter(|_| mark.launch.is_some());
+        let settled =
+            mark.launch.as_deref().map_or(mark.scalar, |Launch { kernel, param, .. }| {
+                assumptions::settle(
+                    &self.options.assumptions,
+                    mark.scalar,
+                    kernel,
+                    param.as_deref(),
+                )
+            });
         let of_image = self.source.pixels.and_then(|pixels| pixels.scalar);
-        let scalar = of_image.or(mark.scalar).or(assumed).unwrap_or(Scalar::Bits);
+        let scalar = of_image.or(settled).unwrap_or(Scalar::Bits);
         let scalar =
             if offset.is_multiple_of(scalar.size()) { scalar } else { Scalar::Unsigned(1) };
         let is_triple = mark.is_triple && mark.scalar == Some(scalar);
@@ -97,14 +105,7 @@ impl<'a, 't> Comparison<'a, 't> {
         if absolute > 0.0 {
             lines.push(format!("the largest difference is {absolute:.2e}, and the largest relative one {relative:.2e}"));
         }
-        if let Some(launch) = mark.launch.as_ref().filter(|_| scalar == Scalar::Bits) {
-            let declared =
-                launch.param.as_ref().map(|param| &param.type_name).filter(|it| !it.is_empty());
-            let declared = declared.map(|name| format!(" `{name}`")).unwrap_or_default();
-            lines.push(format!(
-                "its type{declared} is not known; for a tolerance to apply, give one with --assume"
-            ));
-        }
+        lines.extend(mark.launch.as_ref().and_then(|launch| self.advise_on_type(launch, scalar)));
         let looks_like_rounding = absolute > 0.0 && relative < 0.5;
         if *may_be_undefined && !looks_like_rounding {
             let may_be_filled = source.noun == "buffer" && self.filler.is_none();
@@ -115,6 +116,30 @@ impl<'a, 't> Comparison<'a, 't> {
             ));
         }
         Some(Difference(lines))
+    }
+
+    fn advise_on_type(
+        &self,
+        Launch { kernel, param, .. }: &Launch,
+        scalar: Scalar,
+    ) -> Option<String> {
+        let param = param.as_ref().filter(|param| !param.type_name.is_empty());
+        let is_tolerant = self.options.tolerance != Tolerance::default();
+        let (doubt, name) = match (scalar, param) {
+            (Scalar::Bits, None) => ("its type is not known".to_owned(), &**kernel),
+            (Scalar::Bits, Some(it)) => {
+                (format!("its type `{}` is not known", it.type_name), it.pointee())
+            }
+            (_, Some(it))
+                if is_tolerant && it.scalar == Some(scalar) && assumptions::is_byte(scalar) =>
+            {
+                (format!("the kernel may cast its `{}`", it.type_name), &**kernel)
+            }
+            _ => return None,
+        };
+        Some(format!(
+            "{doubt}; for a tolerance to apply, give the real one, as in --assume '{name}=float'"
+        ))
     }
 }
 

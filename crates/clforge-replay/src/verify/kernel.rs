@@ -62,9 +62,14 @@ impl Param {
         })
     }
 
+    /// The name of its type, or of what it points to.
+    pub fn pointee(&self) -> &str {
+        self.type_name.trim_end_matches(['*', ' '])
+    }
+
     /// It is a vector of three, or points to such.
     pub fn is_triple(&self) -> bool {
-        self.scalar.is_some() && self.type_name.trim_end_matches(['*', ' ']).ends_with('3')
+        self.scalar.is_some() && self.pointee().ends_with('3')
     }
 }
 

@@ -1,9 +1,10 @@
 //! Knows what last wrote each byte on the device, and so what a result is and who is to blame for it.
 //!
 //! `marks` holds that knowledge, `ledger` keeps it up with the calls, `kernel`, `signatures` and `indirect` tell what
-//! a launch may write, and `comparison` uses it. `unwritten` finds what a launch did not write after all. `numbers` is
-//! also a part of each extracted project.
+//! a launch may write, and `comparison` uses it, with the user's `assumptions`. `unwritten` finds what a launch did not
+//! write after all. `numbers` is also a part of each extracted project.
 
+pub mod assumptions;
 mod comparison;
 mod indirect;
 mod kernel;

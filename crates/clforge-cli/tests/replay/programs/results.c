@@ -205,3 +205,13 @@ SCENARIO(a_double) {
     add(queue, memory, 1, 2, NULL, NULL);
     read_all(memory);
 }
+
+SCENARIO(cast_bytes) {
+    build("#ifndef ERROR\n"
+          "#define ERROR 0\n"
+          "#endif\n"
+          "kernel void add(global uchar *x, int step) { *(global float *)x = step + ERROR; }");
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    add(queue, memory, 1, 2, NULL, NULL);
+    read_all(memory);
+}
