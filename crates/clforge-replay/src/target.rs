@@ -15,6 +15,9 @@ use crate::report::Site;
 use crate::script::Id;
 use crate::survey::Survey;
 
+pub const AVOID_THE_CACHE: &str =
+    "empty the program's kernel cache or turn it off, and record it again";
+
 pub struct Target(pub Vec<Choice>);
 
 pub struct Choice {
@@ -137,15 +140,12 @@ impl Target {
         for (number, name) in &survey.foreign {
             let site = Site { number: *number, name };
             if let Some(Choice { recorded, .. }) = other_vendor {
-                let cause = format!(
-                    "it loads a binary for {}; turn off the program's kernel cache, and record it again",
-                    recorded.platform
-                );
+                let cause =
+                    format!("it loads a binary for {}; {AVOID_THE_CACHE}", recorded.platform);
                 survey.obstacles.add(site, &cause);
             } else if !self.is_original() {
-                let remark = "it loads a binary for another device or driver version; \
-                              if that fails, turn off the program's kernel cache, and record it again";
-                survey.warnings.add(site, remark);
+                let cause = "it loads a binary for another device or driver version";
+                survey.warnings.add(site, &format!("{cause}; if that fails, {AVOID_THE_CACHE}"));
             }
         }
     }

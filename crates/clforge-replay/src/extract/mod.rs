@@ -19,6 +19,7 @@ use clforge_trace::Process;
 use self::recipe::Recipes;
 use self::snapshot::Snapshot;
 use crate::script::{Call, Id, Script, Step, kind};
+use crate::target::AVOID_THE_CACHE;
 use crate::{Obstacles, Options, Replay};
 
 /// Writes the project, and gives the kernel's name. Launches count from 1. `announce` is given the device.
@@ -52,8 +53,9 @@ pub fn extract(
     let snapshot = capture(&replay, launch, device, warn).with_context(in_trace)?;
     let name = snapshot.kernel.clone();
     if snapshot.recipe.has_binary() {
-        let remedy = "for source, turn off the program's kernel cache, and record it again";
-        warn(format!("the project has a binary, which only this driver takes; {remedy}"));
+        warn(format!(
+            "the project has a binary, which only this driver takes; for source, {AVOID_THE_CACHE}"
+        ));
     }
     project::write(folder, snapshot, &options, &device_line)?;
     if project::checkout().is_none() {

@@ -248,12 +248,13 @@ impl<'t> Player<'t> {
                 }
                 comparison.add(stretch, part.start, &mut expected, &actual);
             }
-            if comparison.unwritten > 0 {
-                self.remarks.add(site, "bytes that no kernel wrote in the replay are left out");
-            }
+            let has_unwritten = comparison.unwritten > 0;
             self.checked_launch = self.checked_launch.max(source.last_launch());
             if let Some(difference) = comparison.conclude(site, &mut self.report) {
                 self.differ(difference);
+            } else if has_unwritten {
+                // Not beside a difference, where a wrong value may equal the filler by chance.
+                self.remarks.add(site, "bytes that no kernel wrote in the replay are left out");
             }
         }
         Ok(())
