@@ -4,11 +4,12 @@ use std::thread;
 use std::time::Duration;
 
 use crate::object::Object;
-use crate::{Context, ContextInfo, Device, DeviceInfo, DeviceType, Status};
+use crate::{Context, ContextInfo, Device, DeviceInfo, DeviceType, Status, Undecoded};
 
 /// The drivers that have a quirk.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Make {
+    IntelCpu,
     Nvidia,
     Pocl { major: u32 },
     Rusticl,
@@ -19,6 +20,7 @@ impl Make {
     pub(crate) fn of(platform_name: &str, platform_version: &str) -> Option<Self> {
         let major = || platform_version.split([' ', '.']).nth(4)?.parse().ok();
         match platform_name {
+            "Intel(R) OpenCL" => Some(Self::IntelCpu),
             "NVIDIA CUDA" => Some(Self::Nvidia),
             "Portable Computing Language" => Some(Self::Pocl { major: major().unwrap_or(0) }),
             "rusticl" => Some(Self::Rusticl),
@@ -62,6 +64,12 @@ pub fn hangs_with_callbacks(object: &dyn Object) -> bool {
 /// Until an unmap has run, NVIDIA 580 lets another map overwrite what was changed, and a release free it.
 pub fn loses_waiting_unmaps(object: &dyn Object) -> bool {
     make(object) == Some(Make::Nvidia)
+}
+
+/// On Intel's CPU runtime, a map on a sub-device before another device's unmap has run spoils the queue for good: its
+/// markers and its `finish` end before its commands.
+pub fn is_spoiled_by_early_maps(device: &Device) -> bool {
+    make(device) == Some(Make::IntelCpu) && is_sub_device(device)
 }
 
 /// NVIDIA 580 fails allocations and launches when one thread allocates SVM while another frees some, as its own does.
@@ -156,6 +164,12 @@ pub fn run_again<T>(mut run: impl FnMut() -> T, status: impl Fn(&T) -> Option<St
         thread::sleep(Duration::from_millis(1));
     }
     run()
+}
+
+fn is_sub_device(device: &Device) -> bool {
+    // As bytes, since a parent that the program has released cannot always be retained.
+    let parent = device.info(Undecoded(DeviceInfo::PARENT_DEVICE.untyped()));
+    parent.is_ok_and(|address| address.iter().any(|byte| *byte != 0))
 }
 
 fn pocl_major(object: &dyn Object) -> Option<u32> {

@@ -206,10 +206,15 @@ impl<T: Pod> Buffer<T> {
     }
 
     /// Makes the buffer belong to another queue of its context. That queue's later commands wait
-    /// for what the old one has been given.
+    /// for what the old one has been given. So does this call, for a move to another sub-device of
+    /// Intel's CPU runtime.
     pub fn move_to(&mut self, queue: &Queue) -> Result<()> {
         if self.queue != *queue {
             queue.follow(&self.queue)?;
+            let device = queue.device();
+            if device != self.queue.device() && quirks::is_spoiled_by_early_maps(device) {
+                self.queue.finish()?;
+            }
             self.queue = queue.clone();
             self.kept.get().inspect(|kept| kept.move_to(queue));
         }

@@ -2,7 +2,8 @@
 //! without its check.
 
 use clforge::cl::{self, Mem, NoEvent};
-use clforge::{ChannelOrder, ChannelType, ErrorKind, Image, MemFlags, Queue, Result, Svm, SvmKind};
+use clforge::{Buffer, ChannelOrder, ChannelType, ErrorKind, Image, MemFlags};
+use clforge::{Queue, Result, Svm, SvmKind};
 use clforge_mock::Steer;
 use clforge_test_support::{Driver, on_driver};
 
@@ -193,5 +194,30 @@ fn only_a_built_in_kernel_that_a_device_has_is_asked_for() {
             .take(1)
             .filter(|it| !it.is_empty())
             .try_for_each(|it| program(it).map(drop))
+    });
+}
+
+#[test]
+fn a_queue_still_finishes_after_a_buffer_has_moved_to_its_sub_device() {
+    on_driver(Driver::Intel, || {
+        finished(|queue| {
+            let [first, second] = on_sub_devices(&queue)?;
+            let mut slow = kernel(&first, SLOW)?;
+            let (mut moved, other) =
+                (Buffer::<u32>::zeroed(&first, 4)?, Buffer::<u32>::zeroed(&first, 1)?);
+            let mapped = moved.map_mut(..)?;
+            // SAFETY: it touches one element. It keeps the unmap waiting.
+            unsafe { slow.launch(&first, 1, (&other, 50_000_000u32)) }?;
+            drop(mapped);
+            moved.move_to(&second)?;
+            drop(moved.map_mut(..)?);
+            second.finish()?;
+
+            // SAFETY: as above.
+            let last = unsafe { slow.launch_with_event(&second, 1, (&moved, 50_000_000u32)) }?;
+            second.finish()?;
+            assert!(last.is_complete()?);
+            first.finish()
+        });
     });
 }

@@ -97,6 +97,18 @@ pub fn square(queue: &Queue) -> Result<Image<u32>> {
     Image::zeroed(queue, [8, 8], ChannelOrder::RGBA, ChannelType::UNORM_INT8)
 }
 
+/// Queues in one context, on two sub-devices if there are that many. The devices are never released.
+pub fn on_sub_devices(queue: &Queue) -> Result<[Queue; 2]> {
+    let equally = cl::DevicePartitionProperties::new().with_equally(1);
+    let parts = queue.device().create_sub_devices(&equally)?.leak();
+    let parts = &parts[..parts.len().min(2)];
+    let context = cl::Context::create_context(&cl::ContextProperties::new(), parts, None)?;
+    Ok([
+        Queue::in_context(&context, &parts[0])?,
+        Queue::in_context(&context, &parts[parts.len() - 1])?,
+    ])
+}
+
 /// Holds the queue back until the result is dropped.
 pub fn gate(queue: &Queue) -> Result<UserEvent> {
     let gate = UserEvent::new(queue.context())?;
