@@ -20,7 +20,7 @@ impl Call<'_> {
             kind @ (MemObjectType::BUFFER | MemObjectType::PIPE) => {
                 Err(self.invalid(&format!("it takes an image, not a {kind}")))
             }
-            kind => Ok(kind),
+            kind => self.survives_image().map(|()| kind),
         }
     }
 

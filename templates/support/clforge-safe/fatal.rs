@@ -1,5 +1,7 @@
 //! Refuses the valid calls on which the driver at hand is known to crash or to corrupt memory.
 
+use std::any::Any;
+
 use crate::call::Call;
 use crate::memory::whole_of;
 use crate::{Mem, MemInfo, MemObjectType, Result, quirks};
@@ -39,6 +41,15 @@ impl Call<'_> {
             return self.fatal(BUFFER_IMAGE);
         }
         self.survives_box(from, to)
+    }
+
+    /// For any command that takes an image.
+    pub fn survives_image(self) -> Result<()> {
+        let queue = self.target.and_then(|target| (target as &dyn Any).downcast_ref());
+        if queue.is_some_and(quirks::crashes_on_images) {
+            return self.fatal("an image in a sub-device's queue; use a queue of the whole device");
+        }
+        Ok(())
     }
 
     /// For a fill of a buffer.

@@ -4,7 +4,8 @@ use std::thread;
 use std::time::Duration;
 
 use crate::object::Object;
-use crate::{Context, ContextInfo, Device, DeviceInfo, DeviceType, Status, Undecoded};
+use crate::{CommandQueue, CommandQueueInfo, Context, ContextInfo};
+use crate::{Device, DeviceInfo, DeviceType, Status, Undecoded};
 
 /// The drivers that have a quirk.
 #[derive(Clone, Copy, PartialEq)]
@@ -136,6 +137,12 @@ pub fn crashes_on_boxes_in_parts(object: &dyn Object) -> bool {
 /// PoCL 3.1 and 5 crash when they fill an image that is made from a buffer, or copy from one.
 pub fn crashes_on_buffer_images(object: &dyn Object) -> bool {
     pocl_major(object).is_some_and(|major| major < 6)
+}
+
+/// PoCL 3.1 to 7 crash on a sub-device when they transfer, fill or map an image. Kernels may use one there.
+pub fn crashes_on_images(queue: &CommandQueue) -> bool {
+    pocl_major(queue).is_some()
+        && queue.info(CommandQueueInfo::DEVICE).is_ok_and(|it| is_sub_device(&it))
 }
 
 /// rusticl 22 takes the box of such a fill for bytes, and gives each the colour's red.

@@ -5,7 +5,7 @@ use clforge::cl::{self, Mem, NoEvent};
 use clforge::{Buffer, ChannelOrder, ChannelType, ErrorKind, Image, MemFlags};
 use clforge::{Queue, Result, Svm, SvmKind};
 use clforge_mock::Steer;
-use clforge_test_support::{Driver, on_driver};
+use clforge_test_support::{Driver, on_driver, on_drivers};
 
 use crate::support::*;
 
@@ -218,6 +218,18 @@ fn a_queue_still_finishes_after_a_buffer_has_moved_to_its_sub_device() {
             second.finish()?;
             assert!(last.is_complete()?);
             first.finish()
+        });
+    });
+}
+
+#[test]
+fn an_image_on_a_sub_device_works_or_is_refused() {
+    on_drivers(&[Driver::Pocl, Driver::Pocl7, Driver::Intel], |driver| {
+        finished(|queue| {
+            let [queue, _] = on_sub_devices(&queue)?;
+            let pixels = square(&queue).and_then(|image| image.to_vec());
+            spared(pixels.map(drop), driver != Driver::Intel, "the whole device");
+            Ok(())
         });
     });
 }
