@@ -1,5 +1,6 @@
 //! Typed images.
 
+mod buffer;
 mod copy;
 mod fill;
 

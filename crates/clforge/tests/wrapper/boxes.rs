@@ -60,6 +60,39 @@ impl Memory for Image<u32> {
     }
 }
 
+/// An image whose pixels come and go through a part of a buffer on this queue.
+#[derive(Debug)]
+struct Staged<'a>(&'a Image<u32>, &'a Queue);
+
+impl Staged<'_> {
+    /// The part starts within the whole, and has one element before the pixels.
+    fn with_part(&self, len: usize, work: impl FnOnce(&Buffer<u32>) -> Result<()>) -> Result<()> {
+        let start = alignment(self.1)?;
+        work(&*Buffer::zeroed(self.1, start + 1 + len)?.sub_buffer(start..)?)
+    }
+}
+
+impl Memory for Staged<'_> {
+    fn read(&self, _: Point, origin: Point, size: Point, to: &mut [u32]) -> Result<()> {
+        self.with_part(to.len(), |part| {
+            refused(part.copy_from_image(2, self.0, origin, size), &["elements"]);
+            part.copy_from_image(1, self.0, origin, size)?;
+            part.read(1, to)
+        })
+    }
+
+    fn write(&self, _: Point, origin: Point, size: Point, from: &[u32]) -> Result<()> {
+        self.with_part(from.len(), |part| {
+            part.write(1, from)?;
+            self.0.copy_from_buffer(origin, part, 1, size)
+        })
+    }
+
+    fn copy(&self, place: [Point; 2], from: &Self, other: [Point; 2], size: Point) -> Result<()> {
+        self.0.copy(place, from.0, other, size)
+    }
+}
+
 impl Memory for Buffer<u32> {
     fn read(&self, whole: Point, origin: Point, size: Point, to: &mut [u32]) -> Result<()> {
         self.read_rect(Rect::new(size).at(origin).within(whole), to, Rect::new(size))
@@ -122,12 +155,20 @@ fn among_images(queue: &Queue, random: &mut Rng) -> Result<()> {
         Image::zeroed_array(&queue.sibling()?, sides::<3>(random), order, channel)?,
     ];
     let whole = |size: Dims| array::from_fn(|axis| *size.as_slice().get(axis).unwrap_or(&1));
-    shuffle(&images.each_ref().map(|image| (image, whole(image.size()))), random)
+    if random.bool() {
+        return shuffle(&images.each_ref().map(|image| (image, whole(image.size()))), random);
+    }
+    let staged = images.each_ref().map(|image| Staged(image, queue));
+    shuffle(&staged.each_ref().map(|it| (it, whole(it.0.size()))), random)
+}
+
+/// Of a part, in elements.
+fn alignment(queue: &Queue) -> Result<usize> {
+    Ok(queue.device().info(DeviceInfo::MEM_BASE_ADDR_ALIGN)? as usize / 32)
 }
 
 fn among_buffers(queue: &Queue, random: &mut Rng) -> Result<()> {
-    let alignment = queue.device().info(DeviceInfo::MEM_BASE_ADDR_ALIGN)? as usize / 32;
-    let stride = LONGEST_SIDE.pow(3).next_multiple_of(alignment);
+    let stride = LONGEST_SIDE.pow(3).next_multiple_of(alignment(queue)?);
     let wholes: [Point; 4] = array::from_fn(|_| sides(random));
     let lens = wholes.map(|whole| whole.iter().product::<usize>());
     let parent = Buffer::zeroed(queue, 2 * stride)?;
