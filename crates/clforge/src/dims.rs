@@ -1,5 +1,7 @@
 //! Sizes and places in one, two or three dimensions.
 
+use crate::{Error, Result, invalid};
+
 /// One, two or three numbers, the fastest-varying first: `1024`, `[width, height]` or `[x, y, z]`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Dims {
@@ -53,5 +55,36 @@ impl<const N: usize> From<[usize; N]> for Dims {
         let mut numbers = [0; 3];
         numbers[..N].copy_from_slice(&given);
         Self { numbers, rank: N }
+    }
+}
+
+/// For a number of dimensions that is known only at run time.
+impl TryFrom<&[usize]> for Dims {
+    type Error = Error;
+
+    fn try_from(given: &[usize]) -> Result<Self> {
+        match *given {
+            [x] => Ok(x.into()),
+            [x, y] => Ok([x, y].into()),
+            [x, y, z] => Ok([x, y, z].into()),
+            _ => Err(invalid(format!("OpenCL has one to three dimensions, not {}", given.len()))),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slice_has_one_to_three_numbers() {
+        for rank in 0..5 {
+            let given = &[7, 8, 9, 10][..rank];
+            let taken = Dims::try_from(given).ok();
+            assert_eq!(
+                taken.as_ref().map(Dims::as_slice),
+                (1..=3).contains(&rank).then_some(given)
+            );
+        }
     }
 }
