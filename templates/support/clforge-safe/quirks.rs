@@ -100,6 +100,7 @@ pub fn mistakes_layers_for_slices(object: &dyn Object) -> bool {
 }
 
 /// NVIDIA 580 refuses to copy several layers between an array of 1D images and another kind, or copies the wrong pixels.
+/// With a buffer it takes only the first layer.
 pub fn mistakes_layers_for_rows(object: &dyn Object) -> bool {
     make(object) == Some(Make::Nvidia)
 }

@@ -3,7 +3,7 @@
 use std::iter;
 
 use super::Image;
-use crate::cl::{self, MemObjectType};
+use crate::cl::{self, ImageInfo, MemObjectType};
 use crate::{Buffer, Dims, Pod, Queue, Result, bounds, quirks};
 
 impl<P: Pod> Image<P> {
@@ -17,47 +17,31 @@ impl<P: Pod> Image<P> {
         offset: usize,
         size: impl Into<Dims>,
     ) -> Result<()> {
-        let (queue, queues) = (self.queue.as_cl(), [&self.queue, from.queue()]);
-        self.exchange(
-            queues,
-            [origin.into(), size.into()],
-            from,
-            offset,
-            |mem, start, [at, region]| {
-                queue.enqueue_copy_buffer_to_image(mem, &self.mem, start, at, region, &[])
-            },
-        )
+        let (origin, size) = (origin.into(), size.into());
+        let [at, region] = self.place(origin, size, None)?;
+        if let Some(rows) = self.go_between(&self.queue, region)? {
+            rows.copy_from_buffer(0, from, offset, size)?;
+            return self.copy_from(origin, &rows, 0, size);
+        }
+        from.exchange_pixels([&self.queue, from.queue()], offset, size, |queue, mem, start| {
+            queue.enqueue_copy_buffer_to_image(mem, &self.mem, start, at, region, &[])
+        })
     }
 
-    /// `copy` takes a buffer, a byte in that, and a box. It enqueues on the first of the `queues`.
-    fn exchange(
+    /// A 2D image for the way between layers and a buffer, where the driver needs one.
+    fn go_between(
         &self,
-        [queue, other]: [&Queue; 2],
-        [origin, size]: [Dims; 2],
-        buffer: &Buffer<P>,
-        offset: usize,
-        copy: impl Fn(&cl::Mem, usize, [[usize; 3]; 2]) -> Result<cl::Event>,
-    ) -> Result<()> {
-        let place @ [[x, y, z], [width, layers, _]] = self.place(origin, size, None)?;
-        let offset = bounds::offset::<P>(offset, size.volume(), buffer.len())?;
-        if size.volume() == 0 {
-            return Ok(());
+        queue: &Queue,
+        [width, layers, depth]: [usize; 3],
+    ) -> Result<Option<Self>> {
+        if self.kind != MemObjectType::IMAGE1D_ARRAY
+            || !quirks::mistakes_layers_for_rows(&self.mem)
+            || [width, layers, depth].contains(&0)
+        {
+            return Ok(None);
         }
-        // PoCL and rusticl would crash on a part.
-        let (whole, start) = buffer.in_whole(offset);
-        let enqueue = || {
-            if self.kind != MemObjectType::IMAGE1D_ARRAY || !quirks::mistakes_layers_for_rows(whole)
-            {
-                return copy(whole, start, place);
-            }
-            for layer in 0..layers {
-                let start = start + layer * width * size_of::<P>();
-                copy(whole, start, [[x, y + layer, z], [width, 1, 1]])?;
-            }
-            queue.as_cl().enqueue_marker_with_wait_list(&[])
-        };
-        let _lock = buffer.part_lock().for_command();
-        queue.borrow_from(iter::once(other), enqueue).map(drop)
+        let format = self.mem.image_info(ImageInfo::FORMAT)?;
+        Self::unfilled(queue, MemObjectType::IMAGE2D, [width, layers].into(), format).map(Some)
     }
 }
 
@@ -72,15 +56,32 @@ impl<P: Pod> Buffer<P> {
         origin: impl Into<Dims>,
         size: impl Into<Dims>,
     ) -> Result<()> {
-        let (queue, queues) = (self.queue().as_cl(), [self.queue(), &from.queue]);
-        from.exchange(
-            queues,
-            [origin.into(), size.into()],
-            self,
-            offset,
-            |mem, start, [at, region]| {
-                queue.enqueue_copy_image_to_buffer(&from.mem, mem, at, region, start, &[])
-            },
-        )
+        let (origin, size) = (origin.into(), size.into());
+        let [at, region] = from.place(origin, size, None)?;
+        if let Some(rows) = from.go_between(self.queue(), region)? {
+            rows.copy_from(0, from, origin, size)?;
+            return self.copy_from_image(offset, &rows, 0, size);
+        }
+        self.exchange_pixels([self.queue(), &from.queue], offset, size, |queue, mem, start| {
+            queue.enqueue_copy_image_to_buffer(&from.mem, mem, at, region, start, &[])
+        })
+    }
+
+    /// `copy` takes the destination's queue, a buffer, and the byte in that at which the pixels start.
+    fn exchange_pixels(
+        &self,
+        [to, from]: [&Queue; 2],
+        offset: usize,
+        size: Dims,
+        copy: impl FnOnce(&cl::CommandQueue, &cl::Mem, usize) -> Result<cl::Event>,
+    ) -> Result<()> {
+        let offset = bounds::offset::<P>(offset, size.volume(), self.len())?;
+        if size.volume() == 0 {
+            return Ok(());
+        }
+        // PoCL and rusticl would crash on a part.
+        let (whole, start) = self.in_whole(offset);
+        let _lock = self.part_lock().for_command();
+        to.borrow_from(iter::once(from), || copy(to.as_cl(), whole, start)).map(drop)
     }
 }

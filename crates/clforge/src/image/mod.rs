@@ -82,6 +82,21 @@ impl<P: Pod> Image<P> {
         order: ChannelOrder,
         channel: ChannelType,
     ) -> Result<Self> {
+        let format = ImageFormat { image_channel_order: order, image_channel_data_type: channel };
+        let image = Self::unfilled(queue, kind, size, format)?;
+        image.fill_bits([[0; 3], image.size.region()], [0; 4])?;
+        // Through `as_cl` any queue can read it, even before the fill.
+        queue.finish()?;
+        Ok(image)
+    }
+
+    /// Its pixels must be written before anything reads them.
+    fn unfilled(
+        queue: &Queue,
+        kind: MemObjectType,
+        size: Dims,
+        format: ImageFormat,
+    ) -> Result<Self> {
         if !queue.device().info(DeviceInfo::IMAGE_SUPPORT)? {
             return Err(Error::new(ErrorKind::Unavailable, None, "the device has no images"));
         }
@@ -95,7 +110,7 @@ impl<P: Pod> Image<P> {
             MemObjectType::IMAGE2D_ARRAY => [second, 0, third],
             _ => [second, third, 0],
         };
-        let format = ImageFormat { image_channel_order: order, image_channel_data_type: channel };
+        let ImageFormat { image_channel_order: order, image_channel_data_type: channel } = format;
         // Oclgrind makes such an image, but does not fill it.
         if PACKED_RGB.contains(&channel)
             && ![ChannelOrder::RGB, ChannelOrder::RGBx].contains(&order)
@@ -120,11 +135,7 @@ impl<P: Pod> Image<P> {
             Some(Status::IMAGE_FORMAT_NOT_SUPPORTED) => create(MemFlags::READ_ONLY),
             _ => Err(error),
         });
-        let image = Self::from_cl(queue, mem.map_err(|error| error.about(format))?)?;
-        image.fill_bits([[0; 3], image.size.region()], [0; 4])?;
-        // Through `as_cl` any queue can read it, even before the fill.
-        queue.finish()?;
-        Ok(image)
+        Self::from_cl(queue, mem.map_err(|error| error.about(format))?)
     }
 
     /// Takes an image that was made with [`cl`] or by another library.
