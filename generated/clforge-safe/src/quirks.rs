@@ -148,8 +148,8 @@ pub fn crashes_on_images(queue: &CommandQueue) -> bool {
         && queue.info(CommandQueueInfo::DEVICE).is_ok_and(|it| is_sub_device(&it))
 }
 
-/// rusticl 22 takes the box of such a fill for bytes, and gives each the colour's red.
-pub fn misfills_buffer_images(object: &dyn Object) -> bool {
+/// rusticl 22 takes most boxes in such an image for bytes. Reading from its start to the host or a buffer works.
+pub fn mistakes_pixels_for_bytes(object: &dyn Object) -> bool {
     make(object) == Some(Make::Rusticl)
 }
 

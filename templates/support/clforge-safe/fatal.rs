@@ -16,11 +16,11 @@ impl Call<'_> {
         {
             return self.fatal("a box in a sub-buffer; use the whole buffer");
         }
-        let is_misfilled = from.is_none() && quirks::misfills_buffer_images(to);
-        if (is_misfilled || quirks::crashes_on_buffer_images(to))
-            && is_buffer_image(from.unwrap_or(to))
-        {
+        if quirks::crashes_on_buffer_images(to) && is_buffer_image(from.unwrap_or(to)) {
             return self.fatal(BUFFER_IMAGE);
+        }
+        if !is(to, MemObjectType::BUFFER) {
+            from.into_iter().chain([to]).try_for_each(|mem| self.counts_pixels(mem))?;
         }
         let has_layers = |mem: &Mem| is(mem, MemObjectType::IMAGE1D_ARRAY);
         if quirks::mistakes_layers_for_slices(to)
@@ -41,6 +41,14 @@ impl Call<'_> {
             return self.fatal(BUFFER_IMAGE);
         }
         self.survives_box(from, to)
+    }
+
+    /// For a box that is not just read from the object's start.
+    pub fn counts_pixels(self, mem: &Mem) -> Result<()> {
+        if quirks::mistakes_pixels_for_bytes(mem) && is_buffer_image(mem) {
+            return self.fatal(BUFFER_IMAGE);
+        }
+        Ok(())
     }
 
     /// For any command that takes an image.

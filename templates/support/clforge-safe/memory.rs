@@ -36,6 +36,9 @@ impl Call<'_> {
             MemObjectType::IMAGE3D => &[width, height, ImageInfo::DEPTH],
             _ => &[width],
         };
+        if origin[0] > 0 {
+            self.counts_pixels(image)?;
+        }
         // With cl_khr_mipmap_image, the number after the coordinates is the level.
         let level = match origin.get_mut(sides.len()) {
             Some(level @ 1..) if *level < image.image_info(ImageInfo::NUM_MIP_LEVELS)? as usize => {

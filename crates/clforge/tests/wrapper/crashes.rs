@@ -77,7 +77,32 @@ fn an_image_in_a_buffer_is_filled_and_copied_or_refused() {
         spared(filled, matches!(driver, Driver::Pocl | Driver::Rusticl), "use the buffer");
         let copied = queue.enqueue_copy_image_to_buffer(&image, &other, ZERO, row, 0, NOW);
         spared(copied, driver == Driver::Pocl, "use the buffer");
-        queue.enqueue_copy_buffer_to_image(&other, &image, 0, ZERO, row, NOW)
+        let copied_back = queue.enqueue_copy_buffer_to_image(&other, &image, 0, ZERO, row, NOW);
+        spared(copied_back, driver == Driver::Rusticl, "use the buffer");
+        Ok(())
+    });
+}
+
+#[test]
+fn rusticl_only_reads_an_image_in_a_buffer_and_from_its_start() {
+    on_driver(Driver::Rusticl, || {
+        finished(|queue| {
+            let pixels = Buffer::from_slice(&queue, &[1u32, 2, 3, 4])?;
+            let memory = Buffer::from_slice(&queue, &[5u32, 6, 7, 8])?.into_cl()?;
+            let image = Image::<u32>::from_cl(&queue, image_in(&queue, &memory)?)?;
+            for result in [
+                image.write(0, 4, &[0; 4]),
+                image.read(1, 1, &mut [0]),
+                image.copy_from_buffer(0, &pixels, 0, 4),
+                pixels.copy_from_image(0, &image, 1, 1),
+                square(&queue)?.copy_from(0, &image, 0, 4),
+            ] {
+                fails(result, ErrorKind::Unavailable, &["use the buffer"]);
+            }
+            pixels.copy_from_image(0, &image, 0, 2)?;
+            assert_eq!([image.to_vec()?, pixels.to_vec()?], [[5, 6, 7, 8], [5, 6, 3, 4]]);
+            Ok(())
+        });
     });
 }
 

@@ -771,6 +771,7 @@ impl CommandQueue {
             Some(image),
         )?;
         call.within_image(image, origin, region)?;
+        call.counts_pixels(image)?;
         call.peers(image)?;
         let origin = padded(origin);
         let region = padded(region);
@@ -1046,6 +1047,7 @@ impl CommandQueue {
         let function = call.core(|table| table.clEnqueueMapImage)?;
         call.boxes(&[origin, region], &[], &[])?;
         call.within_image(image, origin, region)?;
+        call.counts_pixels(image)?;
         call.peers(image)?;
         let origin = padded(origin);
         let region = padded(region);

@@ -48,6 +48,10 @@ impl Arguments<'_> {
         let (from, to) = match (self.command.role?, &objects[..]) {
             (Role::Fill, [to]) => (quote!(None), to),
             (Role::Copy, [from, to]) => (quote!(Some(#from)), to),
+            (Role::Write | Role::Map, _) => {
+                let image = self.fitting("image", is_object)?;
+                return Some(quote!(call.counts_pixels(#image)?;));
+            }
             _ => return None,
         };
         Some(match self.command.event_param() {
