@@ -76,11 +76,11 @@ fn parse_assumption(text: &str) -> Result<Assumption, &'static str> {
         "double" => 8,
         _ => return Err("give half, float or double, as in float or real4=float"),
     };
-    let name = name.map(|name| name.trim().trim_end_matches(['*', ' ']).to_owned());
-    if name.as_deref() == Some("") {
+    let name = name.map(str::trim);
+    if name == Some("") {
         return Err("name a kernel or a type before the =, or leave that out");
     }
-    Ok(Assumption { name, scalar: Scalar::Float(size) })
+    Ok(Assumption::new(name, Scalar::Float(size)))
 }
 
 fn parse_tolerance(text: &str) -> Result<f64, &'static str> {
@@ -160,6 +160,9 @@ pub fn run(options: &Options) -> Result<ExitCode> {
         {
             return Err(messages::unwritten(cause));
         }
+    }
+    for name in chosen.assumptions.iter().filter_map(Assumption::idle_name) {
+        messages::warning(format_args!("--assume {name} applied to no result; check its spelling"));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -82,7 +82,9 @@ fn a_typedef_gets_a_tolerance_only_once_its_type_is_given() {
     assert_ends(&wrong(&["--tolerance", "0.01"]), 1, &parts);
     assert_verified(&wrong(&["--tolerance", "0.01", "--assume", "float"]), 1);
     let mixed = ["--tolerance=0.01", "--assume=real=float", "--assume=other=half", "--assume=half"];
-    assert_verified(&wrong(&mixed), 1);
+    let output = wrong(&mixed);
+    assert_ends(&output, 0, &["verified: results 1", "--assume other applied to no result"]);
+    assert!(!output.stderr.contains("--assume real"), "{output}");
     assert_ends(&wrong(&["--tolerance=0.01", "--assume=other=float"]), 1, &parts);
     assert_ends(&wrong(&["--assume=real=int"]), 2, &["give half, float or double"]);
 }
@@ -94,9 +96,9 @@ fn bytes_get_a_tolerance_only_where_their_kernel_or_type_is_named() {
     let wrong = |assumption| {
         verify_with(&bench, "-DERROR=1e-3f", &["--tolerance=0.01", "--assume", assumption])
     };
-    assert_ends(&wrong("float"), 1, &["may cast its `uchar*`", "--assume 'add=float'"]);
+    assert_ends(&wrong("float"), 1, &["if the kernel casts its bytes", "--assume 'add=float'"]);
     assert_verified(&wrong("add=float"), 1);
-    assert_verified(&wrong("uchar*=float"), 1);
+    assert_verified(&wrong("unsigned char *=float"), 1);
 }
 
 #[test]

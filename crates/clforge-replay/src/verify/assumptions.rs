@@ -1,12 +1,28 @@
 //! The types that the user gives for memory whose kernel does not declare what it holds.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use super::kernel::pointee;
 use super::{Param, Scalar};
 
 #[derive(Clone, Debug)]
 pub struct Assumption {
     /// A kernel or a declared type. Without one, it is for every type that is not known.
-    pub name: Option<String>,
-    pub scalar: Scalar,
+    name: Option<String>,
+    scalar: Scalar,
+    has_applied: Arc<AtomicBool>,
+}
+
+impl Assumption {
+    pub fn new(name: Option<&str>, scalar: Scalar) -> Self {
+        Self { name: name.map(pointee), scalar, has_applied: Arc::default() }
+    }
+
+    /// Its name, unless it or a clone has applied to some result.
+    pub fn idle_name(&self) -> Option<&str> {
+        self.name.as_deref().filter(|_| !self.has_applied.load(Ordering::Relaxed))
+    }
 }
 
 /// Kernels also declare bytes to cast them, as OpenCV's do.
@@ -21,11 +37,15 @@ pub fn settle(
     kernel: &str,
     param: Option<&Param>,
 ) -> Option<Scalar> {
-    let given = |name| all.iter().rfind(|it| it.name.as_deref() == name).map(|it| it.scalar);
-    let named = || given(Some(kernel)).or_else(|| given(Some(param?.pointee())));
-    match declared {
-        None => named().or_else(|| given(None)),
-        Some(byte) if is_byte(byte) => named().or(declared),
-        Some(_) => declared,
+    if all.is_empty() || declared.is_some_and(|scalar| !is_byte(scalar)) {
+        return declared;
     }
+    let named = |name: &str| all.iter().rfind(|it| it.name == Some(pointee(name)));
+    let chosen = named(kernel)
+        .or_else(|| named(&clforge_analysis::demangled(kernel)))
+        .or_else(|| named(&param?.type_name))
+        .or_else(|| all.iter().rfind(|it| it.name.is_none() && declared.is_none()));
+    let Some(chosen) = chosen else { return declared };
+    chosen.has_applied.store(true, Ordering::Relaxed);
+    Some(chosen.scalar)
 }

@@ -1,5 +1,6 @@
 //! Compares one result with the recording, and words the difference.
 
+use super::kernel::pointee;
 use super::marks::{Launch, Mark, Pixels, Source, Stretch};
 use super::numbers::{Scalar, Tally, Tolerance};
 use super::{assumptions, unwritten};
@@ -118,28 +119,24 @@ impl<'a, 't> Comparison<'a, 't> {
         Some(Difference(lines))
     }
 
-    fn advise_on_type(
-        &self,
-        Launch { kernel, param, .. }: &Launch,
-        scalar: Scalar,
-    ) -> Option<String> {
-        let param = param.as_ref().filter(|param| !param.type_name.is_empty());
-        let is_tolerant = self.options.tolerance != Tolerance::default();
-        let (doubt, name) = match (scalar, param) {
-            (Scalar::Bits, None) => ("its type is not known".to_owned(), &**kernel),
-            (Scalar::Bits, Some(it)) => {
-                (format!("its type `{}` is not known", it.type_name), it.pointee())
-            }
-            (_, Some(it))
-                if is_tolerant && it.scalar == Some(scalar) && assumptions::is_byte(scalar) =>
-            {
-                (format!("the kernel may cast its `{}`", it.type_name), &**kernel)
-            }
-            _ => return None,
-        };
-        Some(format!(
-            "{doubt}; for a tolerance to apply, give the real one, as in --assume '{name}=float'"
-        ))
+    fn advise_on_type(&self, launch: &Launch, scalar: Scalar) -> Option<String> {
+        let Launch { kernel, param, .. } = launch;
+        let param = param.as_deref().filter(|param| !param.type_name.is_empty());
+        if scalar == Scalar::Bits {
+            let declared = param.map(|it| format!(" `{}`", it.type_name)).unwrap_or_default();
+            let name = param.map_or(kernel.to_string(), |it| pointee(&it.type_name));
+            return Some(format!(
+                "its type{declared} is not known; for a tolerance to apply, give it, as in --assume '{name}=float'"
+            ));
+        }
+        let Options { assumptions, tolerance, .. } = self.options;
+        let settled = assumptions::settle(assumptions, param?.scalar, kernel, param);
+        (*tolerance != Tolerance::default() && settled.is_some_and(assumptions::is_byte)).then(|| {
+            format!(
+                "if the kernel casts its bytes to floats, --assume '{kernel}=float' lets the tolerance apply; \
+                 for real bytes that would hide differences"
+            )
+        })
     }
 }
 

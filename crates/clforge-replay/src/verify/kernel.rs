@@ -62,19 +62,19 @@ impl Param {
         })
     }
 
-    /// The name of its type, or of what it points to.
-    pub fn pointee(&self) -> &str {
-        self.type_name.trim_end_matches(['*', ' '])
-    }
-
     /// It is a vector of three, or points to such.
     pub fn is_triple(&self) -> bool {
-        self.scalar.is_some() && self.pointee().ends_with('3')
+        self.scalar.is_some() && pointee(&self.type_name).ends_with('3')
     }
 }
 
+/// The name of a type, or of what it points to, in one spelling.
+pub fn pointee(type_name: &str) -> String {
+    type_name.trim_end_matches(['*', ' ']).replace("unsigned ", "u")
+}
+
 fn scalar_named(type_name: &str) -> Option<Scalar> {
-    let name = type_name.trim_end_matches(['*', ' ']).replace("unsigned ", "u");
+    let name = pointee(type_name);
     let base = ["16", "8", "4", "3", "2"].iter().find_map(|lanes| name.strip_suffix(lanes));
     let base = base.unwrap_or(&name);
     let size_among =
