@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 /// Those by which a user ends a program.
-const INTERRUPTS: [libc::c_int; 3] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP];
+const INTERRUPTS: [libc::c_int; 4] = [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGHUP];
 
 /// An interrupt still ends the process, but takes this file with it. Only the first file counts.
 pub fn remove_on_interrupt(file: &Path) {

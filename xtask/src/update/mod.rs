@@ -118,7 +118,7 @@ impl Update<'_> {
         let file = self.add_to_overlay("retired", "xml", fragment);
         let kept = [
             ("Kept as deprecated", retired.gone),
-            ("Keeping their old field names", retired.renamed),
+            ("Keeping the old names of their fields or parameters", retired.renamed),
         ];
         for (how, names) in kept.iter().filter(|(_, names)| !names.is_empty()) {
             println!("{how}, by {file}: {}", Printable(&names.join(", ")));
