@@ -115,7 +115,11 @@ fn what_a_kernel_leaves_of_a_new_buffer_is_left_out_only_on_request() {
     assert_ends(&skipping("-DPART"), 0, &parts);
     for (error, wrong) in [("-DERROR=1", "8"), ("-DERROR=0xa5-7", "165"), ("-DERROR=0x5a-7", "90")]
     {
-        let parts = [&format!("recorded 7, replayed {wrong}\n"), "4 of 8 values differ"];
+        let parts = [
+            &format!("recorded 7, replayed {wrong}\n"),
+            "4 of 8 values differ",
+            "only if a kernel read it",
+        ];
         assert_ends(&skipping(error), 1, &parts);
     }
     assert_ends(&skipping(whole), 0, &["results 1, bytes 32,"]);

@@ -109,12 +109,14 @@ impl<'a, 't> Comparison<'a, 't> {
         lines.extend(mark.launch.as_ref().and_then(|launch| self.advise_on_type(launch, scalar)));
         let looks_like_rounding = absolute > 0.0 && relative < 0.5;
         if *may_be_undefined && !looks_like_rounding {
-            let may_be_filled = source.noun == "buffer" && self.filler.is_none();
-            let remedy =
-                if may_be_filled { "; `replay --skip-unwritten` leaves those out" } else { "" };
-            lines.push(format!(
-                "the memory began without contents, so a value that no kernel wrote is undefined{remedy}"
-            ));
+            let consequence = match (source.noun, self.filler) {
+                ("buffer", Some(_)) => "which matters only if a kernel read it before writing it",
+                ("buffer", None) => {
+                    "so a value that no kernel wrote is undefined; `replay --skip-unwritten` leaves those out"
+                }
+                _ => "so a value that no kernel wrote is undefined",
+            };
+            lines.push(format!("the memory began without contents, {consequence}"));
         }
         Some(Difference(lines))
     }
