@@ -103,13 +103,13 @@ impl Plan {
                 );
             }
             (Attach::Auto | Attach::Layer, None) => {
-                "its loader ignores layers or found no driver; try --attach audit or --attach preload"
+                "its loader ignores layers or found no driver; try --attach audit, or --attach preload if the loader is linked in"
             }
             (Attach::Auto | Attach::Preload, _) => {
                 "it opens its loader by a full path; try --attach audit"
             }
             (Attach::Audit, _) => {
-                "it has a loader linked in or opens a driver itself; try --attach layer or --attach preload"
+                "it has a loader linked in or opens a driver itself; try --attach preload, then --attach layer"
             }
         };
         format!(
