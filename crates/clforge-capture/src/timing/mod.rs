@@ -6,6 +6,7 @@
 
 mod collect;
 mod destructor;
+mod devices;
 mod disguise;
 mod lenient;
 mod prompt;
@@ -40,6 +41,8 @@ pub struct Timing {
     /// By device, once it is known: whether it gives times for a queue without profiling.
     lenient: Mutex<BTreeMap<usize, bool>>,
     times: Mutex<Times>,
+    /// Those whose last reference is the tracer's.
+    kept_devices: Mutex<Vec<usize>>,
     /// Some queue has had profiling that the program did not ask for.
     has_hidden_profiling: AtomicBool,
     /// How many commands have been followed, and how many of those have been let go.
@@ -56,6 +59,7 @@ impl Timing {
             held,
             lenient: Mutex::default(),
             times: Mutex::new(Times::new(file)),
+            kept_devices: Mutex::default(),
             has_hidden_profiling: AtomicBool::new(false),
             serial: AtomicU64::new(0),
             released: AtomicU64::new(0),

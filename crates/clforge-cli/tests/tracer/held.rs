@@ -78,3 +78,12 @@ fn the_tracers_callback_survives_a_loader_that_has_been_closed() {
         assert_eq!(bench.calls("clEnqueueReadBuffer").len(), 1);
     }
 }
+
+#[test]
+fn a_sub_device_outlives_the_events_that_the_tracer_holds() {
+    for driver in [Driver::Pocl, Driver::Pocl7] {
+        let bench = require!(Bench::on(driver, HELD)).with("MALLOC_PERTURB_", "165");
+        bench.record(&["--device-timing"], &["sub_device_released_in_a_callback"]);
+        assert_eq!(timed(&bench), [2, 2]);
+    }
+}

@@ -483,6 +483,7 @@ unsafe fn release_device_recording(
         record.address(device as u64);
         record.commit();
     }
+    call.before_releasing_device(device);
     call.restore_errno();
     let returned = next(device);
     call.returned();

@@ -57,6 +57,7 @@ unsafe fn release_device_ext_recording(
         record.address(device as u64);
         record.commit();
     }
+    call.before_releasing_device(device);
     call.restore_errno();
     let returned = next(device);
     call.returned();

@@ -106,6 +106,8 @@ impl Entry<'_> {
                 });
                 hooks.before = quote!(call.collect_times(););
                 hooks.within.extend(owner.map(|it| quote!(call.before_releasing(#it.cast());)));
+                let device = self.find(|shape| shape.handle() == Some("cl_device_id"));
+                hooks.within.extend(device.map(|it| quote!(call.before_releasing_device(#it);)));
                 hooks.shortcut = Shortcut::when(quote!(!busy.has_times_to_collect()));
             }
             Role::Retain | Role::Platforms | Role::Loader | Role::LoadCode => {}

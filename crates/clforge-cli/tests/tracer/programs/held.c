@@ -149,3 +149,35 @@ SCENARIO(counted_after_a_wait) {
     }
     SHOW(wrong);
 }
+
+static void CL_CALLBACK count_ended(cl_event event, cl_int status, void *unused) { is_reached++; }
+
+static cl_device_id part;
+
+static void CL_CALLBACK release_part(cl_event event, cl_int status, void *own_queue) {
+    OK(clReleaseCommandQueue(own_queue));
+    OK(clReleaseDevice(part));
+    is_reached++;
+}
+
+/* The sub-device's command has ended, which only a callback has told, and another callback releases the sub-device. */
+SCENARIO(sub_device_released_in_a_callback) {
+    cl_device_partition_property one[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
+    cl_event event;
+    open_queue();
+    OK(clCreateSubDevices(device, one, 1, &part, NULL));
+    cl_context own_context = clCreateContext(NULL, 1, &part, NULL, NULL, NULL);
+    cl_command_queue own_queue = clCreateCommandQueue(own_context, part, 0, NULL);
+    OK(clEnqueueMarkerWithWaitList(own_queue, 0, NULL, &event));
+    OK(clSetEventCallback(event, CL_COMPLETE, count_ended, NULL));
+    OK(clFlush(own_queue));
+    await(&is_reached, 1);
+    /* The driver's thread lets go of the event after the callback. */
+    usleep(200000);
+    OK(clReleaseEvent(event));
+    OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &event));
+    OK(clSetEventCallback(event, CL_COMPLETE, release_part, own_queue));
+    OK(clFlush(queue));
+    await(&is_reached, 2);
+    OK(clFinish(queue));
+}
