@@ -339,6 +339,13 @@ fn devices_that_differ_get_their_own_binaries_in_place_of_equal_ones() {
 }
 
 #[test]
+fn a_result_is_awaited_on_a_device_whose_waits_return_early() {
+    let bench = require!(bench(Driver::Pocl7, OBJECTS)).with("POCL_DEVICES", "basic pthread");
+    bench.record(&["--contents"], &["read_on_another_device"]);
+    assert_verified(&replay(&bench, &["--verify"]), 1);
+}
+
+#[test]
 fn until_and_repeat() {
     let bench = require!(bench(Driver::Pocl, TRANSFERS));
     bench.record(&["--contents"], &["relay"]);

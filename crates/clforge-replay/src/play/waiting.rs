@@ -162,12 +162,8 @@ impl Waiting {
         }
         self.flush();
         if self.runs_in_caller || !self.may_hold(site.number) {
-            let _ = cl::Event::wait_for_events(std::slice::from_ref(event));
-        } else if !poll(
-            event,
-            Instant::now(),
-            PATIENCE.saturating_add(self.recorded.saturating_mul(10)),
-        ) {
+            self.block_on(event);
+        } else if !self.poll_patiently(event) {
             bail!(
                 "{site} had ended by now in the recording, but here it waits for a user event that is set \
                  later; either this driver orders the commands otherwise, so replay on the one that was recorded, \
@@ -175,6 +171,17 @@ impl Waiting {
             );
         }
         Ok(status(event))
+    }
+
+    /// On PoCL 7's `basic` device, a wait returns at once for a command that awaits another device's.
+    fn block_on(&self, event: &cl::Event) {
+        if cl::Event::wait_for_events(std::slice::from_ref(event)).is_ok() {
+            self.poll_patiently(event);
+        }
+    }
+
+    fn poll_patiently(&self, event: &cl::Event) -> bool {
+        poll(event, Instant::now(), PATIENCE.saturating_add(self.recorded.saturating_mul(10)))
     }
 
     /// Waits for all commands, unless a user event may be holding one back.
@@ -186,7 +193,7 @@ impl Waiting {
         // On rusticl 22 `clFinish` does not wait after a flush.
         self.last_commands.extend(self.mark_and_flush());
         self.queues.values().for_each(|queue| drop(queue.finish()));
-        self.last_commands.drain(..).for_each(|marker| drop(cl::Event::wait_for_events(&[marker])));
+        std::mem::take(&mut self.last_commands).iter().for_each(|marker| self.block_on(marker));
         true
     }
 

@@ -353,3 +353,29 @@ SCENARIO(result_that_is_unmapped) {
     }
     CHECK(read_all(buffer(CL_MEM_COPY_HOST_PTR, counted(0)))[1] == 1);
 }
+
+static void CL_CALLBACK raise_flag(cl_event event, cl_int status, void *flag) { *(_Atomic int *)flag = 1; }
+
+/* The first device reads what the second is still computing, and only a callback tells of the end. */
+SCENARIO(read_on_another_device) {
+    const char *source = "kernel void add(volatile global int *x, int step) { while (step--) ++*x; }";
+    cl_device_id both[2];
+    cl_event launch, read;
+    _Atomic int has_ended = 0;
+    int result = 0;
+    OK(clGetPlatformIDs(1, &platform, NULL));
+    OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, both, NULL));
+    CHECK(context = clCreateContext(NULL, 2, both, NULL, NULL, NULL));
+    CHECK(program = clCreateProgramWithSource(context, 1, &source, NULL, NULL));
+    OK(clBuildProgram(program, 0, NULL, "", NULL, NULL));
+    cl_command_queue reader = clCreateCommandQueue(context, both[0], 0, NULL);
+    cl_command_queue worker = clCreateCommandQueue(context, both[1], 0, NULL);
+    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
+    add(worker, memory, 1, 100000000, NULL, &launch);
+    OK(clEnqueueReadBuffer(reader, memory, CL_FALSE, 0, sizeof result, &result, 1, &launch, &read));
+    OK(clSetEventCallback(read, CL_COMPLETE, raise_flag, &has_ended));
+    OK(clFlush(worker));
+    OK(clFlush(reader));
+    while (!has_ended) usleep(1000);
+    CHECK(result == 100000000);
+}
