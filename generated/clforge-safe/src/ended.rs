@@ -13,7 +13,7 @@ pub fn block_until(event: &Event) {
         let waited = Event::wait_for_events(slice::from_ref(event));
         match event.info(EventInfo::COMMAND_EXECUTION_STATUS) {
             Ok(status) if status.raw() <= 0 => return,
-            _ if waited.is_ok() => return,
+            _ if waited.is_ok() && !quirks::ends_waits_early(event) => return,
             Ok(_) => thread::sleep(Duration::from_millis(1)),
             Err(error) => give_up(&error),
         }
@@ -24,12 +24,12 @@ pub fn block_until(event: &Event) {
 #[inline]
 pub fn transfer<W: WaitList, T>(
     queue: &CommandQueue,
-    wait: W,
+    list: W,
     transfer: impl FnOnce(bool, W) -> Result<T>,
 ) -> Result<T> {
     let blocks = !quirks::mishandles_blocking_calls(queue);
-    let awaited = (!blocks).then(|| wait.events().to_vec());
-    let output = transfer(blocks, wait)?;
+    let awaited = (!blocks).then(|| list.events().to_vec());
+    let output = transfer(blocks, list)?;
     if let Some(awaited) = awaited {
         wait_for_a_marker(queue)?;
         refuse_failed(&awaited)?;
@@ -57,7 +57,17 @@ pub fn mark_the_end(queue: &CommandQueue) -> Result<Event> {
 
 fn wait_for_a_marker(queue: &CommandQueue) -> Result<()> {
     let end = mark_the_end(queue).unwrap_or_else(|error| give_up(&error));
-    Event::wait_for_events(slice::from_ref(&end)).inspect_err(|_| block_until(&end))
+    wait(&end).inspect_err(|_| block_until(&end))
+}
+
+/// It succeeds only once the command has ended.
+pub fn wait(event: &Event) -> Result<()> {
+    Event::wait_for_events(slice::from_ref(event))?;
+    let status = event.info(EventInfo::COMMAND_EXECUTION_STATUS);
+    if status.is_ok_and(|status| status.raw() > 0) && quirks::ends_waits_early(event) {
+        block_until(event);
+    }
+    Ok(())
 }
 
 fn give_up(error: &Error) -> ! {

@@ -35,7 +35,22 @@ impl Make {
 /// rusticl 22 waits only for what a blocking call itself flushes, and another thread may have been first. It also
 /// keeps the queue locked meanwhile, against the very thread or callback that it may be waiting for.
 pub fn mishandles_blocking_calls(object: &dyn Object) -> bool {
-    make(object) == Some(Make::Rusticl)
+    make(object) == Some(Make::Rusticl) || ends_waits_early(object)
+}
+
+/// PoCL's `basic` device runs a command within its enqueue. If it cannot, every kind of wait still succeeds at once.
+/// This holds for all objects of a platform that has one.
+pub fn ends_waits_early(object: &dyn Object) -> bool {
+    let is_basic = |device: &Device| {
+        let name = device.info(DeviceInfo::NAME).unwrap_or_default();
+        name.starts_with("basic") || name.starts_with("cpu-minimal")
+    };
+    object.driver().is_ok_and(|driver| {
+        let look = || {
+            driver.platform.device_ids(DeviceType::ALL).is_ok_and(|all| all.iter().any(is_basic))
+        };
+        matches!(driver.make, Some(Make::Pocl { .. })) && *driver.has_basic_device.get_or_init(look)
+    })
 }
 
 /// A launch does not hold its buffers in rusticl 22, so their destructor callbacks may come before it has run.

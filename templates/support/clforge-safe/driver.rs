@@ -28,6 +28,8 @@ pub struct Driver {
     /// The loader's entry points, without those that this platform lacks.
     pub core: cl_icd_dispatch,
     pub extensions: Extensions,
+    /// For [`ends_waits_early`](crate::quirks::ends_waits_early).
+    pub has_basic_device: OnceLock<bool>,
     devices_started: Once,
 }
 
@@ -90,7 +92,8 @@ impl Driver {
             SLOT_VERSIONS[slot].is_some_and(|since| since <= version) && table.is_none_or(filled)
         });
         let (extensions, devices_started) = (Extensions::new(), Once::new());
-        Self { platform, version, make, core, extensions, devices_started }
+        let has_basic_device = OnceLock::new();
+        Self { platform, version, make, core, extensions, has_basic_device, devices_started }
     }
 
     /// PoCL starts them when it is first asked. Meanwhile it gives other threads none, or one that is half made.

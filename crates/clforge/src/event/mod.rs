@@ -6,7 +6,6 @@ mod timer;
 mod watcher;
 
 use std::hash::{Hash, Hasher};
-use std::slice;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -69,7 +68,7 @@ impl Event {
     /// # Errors
     /// If it failed. On some drivers also if one that it waited for did.
     pub fn wait(&self) -> Result<()> {
-        let waited = cl::Event::wait_for_events(slice::from_ref(&self.event));
+        let waited = clforge_safe::ended::wait(&self.event);
         // The event's own code says more, and not every driver fails the wait.
         self.is_complete().and(waited)
     }

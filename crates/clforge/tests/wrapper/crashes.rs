@@ -1,11 +1,14 @@
 //! Calls through `cl` that some driver is known to crash on. Each of these tests ends a process
 //! without its check.
 
+use std::thread;
+use std::time::Duration;
+
 use clforge::cl::{self, Mem, NoEvent};
 use clforge::{Buffer, ChannelOrder, ChannelType, ErrorKind, Image, MemFlags};
 use clforge::{Queue, Result, Svm, SvmKind};
 use clforge_mock::Steer;
-use clforge_test_support::{Driver, on_driver, on_drivers};
+use clforge_test_support::{Driver, is_child, on_driver, on_drivers, require, rerun};
 
 use crate::support::*;
 
@@ -256,5 +259,30 @@ fn an_image_on_a_sub_device_works_or_is_refused() {
             spared(pixels.map(drop), driver != Driver::Intel, "the whole device");
             Ok(())
         });
+    });
+}
+
+#[test]
+fn a_wait_outlasts_its_command_on_pocls_basic_device() {
+    if !is_child() {
+        return drop(rerun(&require!(Driver::Pocl7.environment()).with("POCL_DEVICES", "basic")));
+    }
+    finished(|queue| {
+        let buffer = Buffer::from_slice(&queue, &[7u32])?;
+        let waits: [&dyn Fn() -> Result<()>; 3] =
+            [&|| buffer.to_vec().map(|read| assert_eq!(read, [7])), &|| queue.finish(), &|| {
+                queue.marker()?.wait()
+            }];
+        waits.into_iter().try_for_each(|wait| {
+            let (gate, held) = (gate(&queue)?, queue.marker()?);
+            thread::scope(|threads| {
+                threads.spawn(|| {
+                    thread::sleep(Duration::from_millis(100));
+                    gate.complete().unwrap();
+                });
+                wait()?;
+                held.is_complete().map(|has_ended| assert!(has_ended))
+            })
+        })
     });
 }
