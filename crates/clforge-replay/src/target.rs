@@ -154,7 +154,7 @@ impl Target {
         self.0.iter().map(Choice::line).collect()
     }
 
-    /// That of one device, or all if it is a sub-device.
+    /// That of one whole device, or all if it is not known.
     pub fn line_of(&self, device: Option<Id>) -> String {
         let choice = self.0.iter().find(|choice| Some(choice.id) == device);
         choice.map_or_else(|| self.lines().join("; "), Choice::line)

@@ -385,10 +385,12 @@ fn a_project_with_nothing_to_compare_says_so() {
 
 #[test]
 fn a_project_names_only_its_launchs_device() {
-    let bench = require!(bench(Driver::Pocl, EXTRACTED)).with("POCL_DEVICES", "basic pthread");
-    extract(&bench, &["second_of_two_devices"], "1");
-    let main = main_of(&bench);
-    assert!(main.contains("came from \"pthread") && !main.contains("basic"), "{main}");
+    for scenario in [&["second_of_two_devices"][..], &["second_of_two_devices", "part"]] {
+        let bench = require!(bench(Driver::Pocl, EXTRACTED)).with("POCL_DEVICES", "basic pthread");
+        extract(&bench, scenario, "1");
+        let main = main_of(&bench);
+        assert!(main.contains("came from \"pthread") && !main.contains("basic"), "{main}");
+    }
 }
 
 #[test]

@@ -47,8 +47,8 @@ pub fn extract(
         }),
     }?;
     process.notices().iter().cloned().for_each(warn);
-    let device = device_of(&replay, launch);
-    let device_line = replay.target.line_of(device);
+    let (device, whole) = device_of(&replay, launch).unzip();
+    let device_line = replay.target.line_of(whole);
     announce(&device_line);
     let snapshot = capture(&replay, launch, device, warn).with_context(in_trace)?;
     let name = snapshot.kernel.clone();
@@ -103,13 +103,16 @@ fn has_result(process: &Process, calls: Range<u64>) -> bool {
     })
 }
 
-fn device_of(replay: &Replay, launch: u64) -> Option<Id> {
-    let mut by_queue = HashMap::new();
-    Script::new(replay.process, replay.options.until).find_map(|step| {
+/// The launch's device, and the whole one that it may be a part of.
+fn device_of(replay: &Replay, launch: u64) -> Option<(Id, Id)> {
+    let (mut script, mut by_queue) =
+        (Script::new(replay.process, replay.options.until), HashMap::new());
+    let device = script.find_map(|step| {
         let Step::Call(call) = step else { return None };
         by_queue.extend(call.made(kind::QUEUE).zip(call.object(kind::DEVICE)));
         by_queue.remove(&call.object(kind::QUEUE).filter(|_| call.launch == Some(launch))?)
-    })
+    })?;
+    Some((device, script.book.whole_device(device)))
 }
 
 /// Whether the call starts nothing new, which might crash the replay.

@@ -363,7 +363,9 @@ impl Memory {
                 let event = match copied {
                     // An old PoCL cannot copy from an image in a buffer, whose bytes are the same.
                     Err(error) if error.kind() == cl::ErrorKind::Unavailable => {
-                        let buffer = image.image_info(ImageInfo::BUFFER)?.ok_or(error)?;
+                        let buffer = image.image_info(ImageInfo::BUFFER)?.context(
+                            "this driver would crash on copying its image; choose another with -d",
+                        )?;
                         queue.enqueue_copy_buffer(&buffer, &copy, 0, 0, self.bytes, after)?
                     }
                     copied => copied?,

@@ -82,8 +82,12 @@ impl<'t> Book<'t> {
 
     /// The whole device that a recorded handle stands for, or is a part of.
     pub fn root_device(&mut self, handle: u64) -> Option<Id> {
-        let device = self.find(kind::DEVICE, handle);
-        std::iter::successors(device, |device| self.parents.get(device).copied()).last()
+        self.find(kind::DEVICE, handle).map(|device| self.whole_device(device))
+    }
+
+    pub fn whole_device(&self, device: Id) -> Id {
+        let parents = std::iter::successors(Some(device), |it| self.parents.get(it).copied());
+        parents.last().unwrap_or(device)
     }
 
     /// Fills in the call's arguments and what it made, or why it cannot be made.

@@ -151,11 +151,14 @@ SCENARIO(read_only) {
     read_all(memory);
 }
 
+/* With a second argument, it is a part of that device. */
 SCENARIO(second_of_two_devices) {
     const char *source = SOURCE;
     cl_device_id both[2];
     OK(clGetPlatformIDs(1, &platform, NULL));
     OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 2, both, NULL));
+    cl_device_partition_property one[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
+    if (arguments[2]) OK(clCreateSubDevices(both[1], one, 1, both + 1, NULL));
     CHECK(context = clCreateContext(NULL, 2, both, NULL, NULL, NULL));
     CHECK(queue = clCreateCommandQueue(context, both[1], 0, NULL));
     CHECK(program = clCreateProgramWithSource(context, 1, &source, NULL, NULL));
