@@ -66,7 +66,7 @@ fn a_wrong_pixel_is_placed_in_its_image_and_read_as_its_channel_type() {
 #[test]
 fn a_double_keeps_all_its_digits() {
     let bench = require!(bench(Driver::Pocl, RESULTS));
-    bench.record(&["--contents"], &["a_double"]);
+    bench.record(&["--contents"], &["one_value", "double", "double"]);
     let wrong = |tolerance| verify_with(&bench, "-DERROR=1e-12", &["--tolerance", tolerance]);
     assert_ends(&wrong("1e-13"), 1, &["(element 1): recorded 2.0, replayed 2.000000000001\n"]);
     assert_ends(&wrong("1e-12"), 0, &["values within the tolerance 1"]);
@@ -92,7 +92,7 @@ fn a_typedef_gets_a_tolerance_only_once_its_type_is_given() {
 #[test]
 fn bytes_get_a_tolerance_only_where_their_kernel_or_type_is_named() {
     let bench = require!(bench(Driver::Pocl, RESULTS));
-    bench.record(&["--contents"], &["cast_bytes"]);
+    bench.record(&["--contents"], &["one_value", "uchar", "float"]);
     let wrong = |assumption| {
         verify_with(&bench, "-DERROR=1e-3f", &["--tolerance=0.01", "--assume", assumption])
     };

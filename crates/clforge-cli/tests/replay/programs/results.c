@@ -196,21 +196,14 @@ SCENARIO(layered_pixels) {
     OK(clEnqueueReadImage(queue, image, CL_TRUE, (size_t[]){1, 1, 0}, (size_t[]){4, 2, 2}, 128, 0, result, 0, NULL, NULL));
 }
 
-SCENARIO(a_double) {
-    build("#ifndef ERROR\n"
-          "#define ERROR 0\n"
-          "#endif\n"
-          "kernel void add(global double *x, int step) { x[1] = step + ERROR; }");
-    cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
-    add(queue, memory, 1, 2, NULL, NULL);
-    read_all(memory);
-}
-
-SCENARIO(cast_bytes) {
-    build("#ifndef ERROR\n"
-          "#define ERROR 0\n"
-          "#endif\n"
-          "kernel void add(global uchar *x, int step) { *(global float *)x = step + ERROR; }");
+/* The second argument is the type of `x`, and the third the type of the value that is stored there. */
+SCENARIO(one_value) {
+    char source[300];
+    snprintf(source, sizeof source,
+             "#ifndef ERROR\n#define ERROR 0\n#endif\n"
+             "kernel void add(global %s *x, int step) { ((global %s *)x)[1] = step + ERROR; }",
+             arguments[2], arguments[3]);
+    build(source);
     cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
     add(queue, memory, 1, 2, NULL, NULL);
     read_all(memory);
