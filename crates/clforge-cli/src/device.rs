@@ -1,6 +1,7 @@
 //! `--platform` and `--device`.
 
 use anyhow::{Context, Result, anyhow};
+use clap::ValueHint;
 use clforge::{Device, DeviceInfo, DeviceType, Platform, PlatformInfo};
 use serde::{Deserialize, Serialize};
 
@@ -10,11 +11,11 @@ use crate::input::not_blank;
 #[group(skip)]
 pub struct Choice {
     /// A platform: its number in `clforge info -l`, or a part of its name or its vendor's
-    #[arg(short, long, value_name = "PLATFORM", value_parser = not_blank)]
+    #[arg(short, long, value_name = "PLATFORM", value_parser = not_blank, value_hint = ValueHint::Other)]
     pub platform: Option<String>,
     /// A device: PLATFORM:DEVICE as `clforge info -l` numbers them, a number within the platform,
     /// gpu, cpu, accelerator, or a part of its name, its platform's or its vendor's
-    #[arg(short, long, value_name = "DEVICE", value_parser = not_blank)]
+    #[arg(short, long, value_name = "DEVICE", value_parser = not_blank, value_hint = ValueHint::Other)]
     pub device: Option<String>,
 }
 

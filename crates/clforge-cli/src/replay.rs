@@ -6,6 +6,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
+use clap::ValueHint;
 use clforge::{Device, DeviceInfo};
 use clforge_replay::{Assumption, Obstacles, Replay, Report, Scalar, Tolerance};
 use clforge_trace::{Printable, Process, Trace};
@@ -64,7 +65,7 @@ struct Common {
     absolute_tolerance: Option<f64>,
     /// Read memory of an unknown type as half, float or double. With NAME, a kernel or a
     /// declared type, it is for that alone, and for char and uchar too. It may be repeated
-    #[arg(long, value_name = "[NAME=]TYPE", value_parser = parse_assumption)]
+    #[arg(long, value_name = "[NAME=]TYPE", value_parser = parse_assumption, value_hint = ValueHint::Other)]
     assume: Vec<Assumption>,
 }
 
