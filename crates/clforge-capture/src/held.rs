@@ -140,7 +140,8 @@ impl Held {
 fn counts_references(name: u32) -> bool {
     matches!(
         name,
-        CL_CONTEXT_REFERENCE_COUNT
+        CL_DEVICE_REFERENCE_COUNT
+            | CL_CONTEXT_REFERENCE_COUNT
             | CL_QUEUE_REFERENCE_COUNT
             | CL_MEM_REFERENCE_COUNT
             | CL_PROGRAM_REFERENCE_COUNT

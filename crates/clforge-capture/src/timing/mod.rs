@@ -13,7 +13,7 @@ mod prompt;
 mod queues;
 mod twin;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -41,8 +41,8 @@ pub struct Timing {
     /// By device, once it is known: whether it gives times for a queue without profiling.
     lenient: Mutex<BTreeMap<usize, bool>>,
     times: Mutex<Times>,
-    /// Those whose last reference is the tracer's.
-    kept_devices: Mutex<Vec<usize>>,
+    /// The sub-devices to which the tracer has a reference.
+    kept_devices: Mutex<BTreeSet<usize>>,
     /// Some queue has had profiling that the program did not ask for.
     has_hidden_profiling: AtomicBool,
     /// How many commands have been followed, and how many of those have been let go.

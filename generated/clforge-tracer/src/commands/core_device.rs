@@ -78,7 +78,7 @@ pub unsafe extern "system-unwind" fn get_device_info_marking<const ROUTE: usize>
     param_value_size_ret: *mut usize,
 ) -> cl_int {
     if let Some(next) = API.routes[123].get::<clGetDeviceInfo_fn>(ROUTE)
-        && let Some(busy) = Busy::mark()
+        && let Some(busy) = Busy::mark() && !busy.may_disguise(param_name)
     {
         return busy
             .pass_on(|| next(
@@ -157,13 +157,26 @@ unsafe fn get_device_info_recording(
     } else {
         param_value_size_ret
     };
-    let returned = next(
-        device,
-        param_name,
-        param_value_size,
-        param_value,
-        param_value_size_ret,
-    );
+    call.before_query(param_name);
+    call.restore_errno();
+    let returned = call
+        .query_device(
+            device,
+            Query {
+                name: param_name,
+                size: param_value_size,
+                value: param_value,
+                size_ret: param_value_size_ret,
+            },
+            |
+                Query {
+                    name: param_name,
+                    size: param_value_size,
+                    value: param_value,
+                    size_ret: param_value_size_ret,
+                }|
+            next(device, param_name, param_value_size, param_value, param_value_size_ret),
+        );
     call.returned();
     let code = returned;
     call.locate(code != CL_SUCCESS);

@@ -183,10 +183,10 @@ impl Entry<'_> {
         let [object, name, size, value, size_ret] =
             [&self.command.params[0].name, by, capacity, value, count].map(|name| variable(name));
         let counts_references =
-            self.model.groups[group].members.iter().any(|member| member.short == "REFERENCE_COUNT")
-                && !group.starts_with("cl_device");
+            self.model.groups[group].members.iter().any(|member| member.short == "REFERENCE_COUNT");
         let method = match (self.command.params[0].shape.handle(), group) {
             (Some("cl_command_queue"), "cl_command_queue_info") => Some(quote!(query_queue)),
+            (Some("cl_device_id"), "cl_device_info") => Some(quote!(query_device)),
             (Some("cl_event"), "cl_event_info") => Some(quote!(query_event)),
             (Some("cl_event"), "cl_profiling_info") => Some(quote!(query_profile)),
             _ => None,

@@ -153,9 +153,23 @@ SCENARIO(counted_after_a_wait) {
 static void CL_CALLBACK count_ended(cl_event event, cl_int status, void *unused) { is_reached++; }
 
 static cl_device_id part;
+static cl_context own_context;
+
+static cl_uint references(void) {
+    cl_uint count;
+    OK(clGetDeviceInfo(part, CL_DEVICE_REFERENCE_COUNT, sizeof count, &count, NULL));
+    return count;
+}
 
 static void CL_CALLBACK release_part(cl_event event, cl_int status, void *own_queue) {
+    cl_uint before = references();
+    for (int round = 0; round < 2; round++) {
+        OK(clRetainDevice(part));
+        OK(clReleaseDevice(part));
+        CHECK(references() == before);
+    }
     OK(clReleaseCommandQueue(own_queue));
+    OK(clReleaseContext(own_context));
     OK(clReleaseDevice(part));
     is_reached++;
 }
@@ -166,7 +180,7 @@ SCENARIO(sub_device_released_in_a_callback) {
     cl_event event;
     open_queue();
     OK(clCreateSubDevices(device, one, 1, &part, NULL));
-    cl_context own_context = clCreateContext(NULL, 1, &part, NULL, NULL, NULL);
+    own_context = clCreateContext(NULL, 1, &part, NULL, NULL, NULL);
     cl_command_queue own_queue = clCreateCommandQueue(own_context, part, 0, NULL);
     OK(clEnqueueMarkerWithWaitList(own_queue, 0, NULL, &event));
     OK(clSetEventCallback(event, CL_COMPLETE, count_ended, NULL));
