@@ -162,8 +162,12 @@ impl Waiting {
         }
         self.flush();
         if self.runs_in_caller || !self.may_hold(site.number) {
-            self.block_on(event);
-        } else if !self.poll_patiently(event) {
+            block_on(event);
+        } else if !poll(
+            event,
+            Instant::now(),
+            PATIENCE.saturating_add(self.recorded.saturating_mul(10)),
+        ) {
             bail!(
                 "{site} had ended by now in the recording, but here it waits for a user event that is set \
                  later; either this driver orders the commands otherwise, so replay on the one that was recorded, \
@@ -171,17 +175,6 @@ impl Waiting {
             );
         }
         Ok(status(event))
-    }
-
-    /// On PoCL 7's `basic` device, a wait returns at once for a command that awaits another device's.
-    fn block_on(&self, event: &cl::Event) {
-        if cl::Event::wait_for_events(std::slice::from_ref(event)).is_ok() {
-            self.poll_patiently(event);
-        }
-    }
-
-    fn poll_patiently(&self, event: &cl::Event) -> bool {
-        poll(event, Instant::now(), PATIENCE.saturating_add(self.recorded.saturating_mul(10)))
     }
 
     /// Waits for all commands, unless a user event may be holding one back.
@@ -193,7 +186,7 @@ impl Waiting {
         // On rusticl 22 `clFinish` does not wait after a flush.
         self.last_commands.extend(self.mark_and_flush());
         self.queues.values().for_each(|queue| drop(queue.finish()));
-        std::mem::take(&mut self.last_commands).iter().for_each(|marker| self.block_on(marker));
+        self.last_commands.drain(..).for_each(|marker| block_on(&marker));
         true
     }
 
@@ -203,6 +196,13 @@ impl Waiting {
         for marker in markers.iter().chain(&self.last_commands) {
             poll(marker, start, Duration::from_secs(1));
         }
+    }
+}
+
+/// On PoCL's `basic` device, a wait returns at once for a command that awaits another device's.
+fn block_on(event: &cl::Event) {
+    if cl::Event::wait_for_events(std::slice::from_ref(event)).is_ok() {
+        poll(event, Instant::now(), Duration::MAX);
     }
 }
 
