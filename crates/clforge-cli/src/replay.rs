@@ -78,7 +78,7 @@ fn parse_assumption(text: &str) -> Result<Assumption, &'static str> {
         _ => return Err("give half, float or double, as in float or real4=float"),
     };
     let name = name.map(str::trim);
-    if name == Some("") {
+    if name.is_some_and(|name| !name.contains(char::is_alphanumeric)) {
         return Err("name a kernel or a type before the =, or leave that out");
     }
     Ok(Assumption::new(name, Scalar::Float(size)))
@@ -150,6 +150,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
                 if repeat > 1 { format!("in run {}, ", durations.len()) } else { String::new() };
             // The status tells of the difference even if nobody reads this.
             let _ = writeln!(io::stdout(), "{run}{difference}");
+            warn_of_idle(&chosen.assumptions);
             return Ok(ExitCode::FAILURE);
         }
         if verify && last.results == 0 {
@@ -162,9 +163,7 @@ pub fn run(options: &Options) -> Result<ExitCode> {
             return Err(messages::unwritten(cause));
         }
     }
-    for name in chosen.assumptions.iter().filter_map(Assumption::idle_name) {
-        messages::warning(format_args!("--assume {name} applied to no result; check its spelling"));
-    }
+    warn_of_idle(&chosen.assumptions);
     Ok(ExitCode::SUCCESS)
 }
 
@@ -186,6 +185,7 @@ pub fn extract(options: &ExtractOptions) -> Result<ExitCode> {
     let kernel =
         clforge_replay::extract(process, launch, output, &chosen, &announce, &messages::warning)
             .inspect_err(list_obstacles)?;
+    warn_of_idle(&chosen.assumptions);
     let output = Printable(&output.to_string_lossy()).to_string();
     writeln!(
         io::stdout(),
@@ -193,6 +193,12 @@ pub fn extract(options: &ExtractOptions) -> Result<ExitCode> {
         Printable(&kernel)
     )?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn warn_of_idle(assumptions: &[Assumption]) {
+    for name in assumptions.iter().filter_map(Assumption::idle_name) {
+        messages::warning(format_args!("--assume {name} applied to no result that was compared"));
+    }
 }
 
 fn announce(device: &str) {

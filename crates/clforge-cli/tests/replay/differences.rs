@@ -85,7 +85,12 @@ fn a_typedef_gets_a_tolerance_only_once_its_type_is_given() {
     let output = wrong(&mixed);
     assert_ends(&output, 0, &["verified: results 1", "--assume other applied to no result"]);
     assert!(!output.stderr.contains("--assume real"), "{output}");
-    assert_ends(&wrong(&["--tolerance=0.01", "--assume=other=float"]), 1, &parts);
+    assert_ends(
+        &wrong(&["--tolerance=0.01", "--assume=other=float"]),
+        1,
+        &[parts[1], "--assume other applied to no"],
+    );
+    assert_ends(&wrong(&["--assume=*=float"]), 2, &["name a kernel or a type"]);
     assert_ends(&wrong(&["--assume=real=int"]), 2, &["give half, float or double"]);
 }
 
