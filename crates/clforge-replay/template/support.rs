@@ -69,7 +69,9 @@ pub fn image<const N: usize>(
         .or_else(|_| create(MemFlags::READ_ONLY))
         .or_else(|_| create(MemFlags::WRITE_ONLY))?;
     let image = Image::from_cl(queue, object)?;
-    image.write(0, image.size(), bytes.as_chunks().0)?;
+    if storage.is_none() {
+        image.write(0, image.size(), bytes.as_chunks().0)?;
+    }
     Ok(image)
 }
 

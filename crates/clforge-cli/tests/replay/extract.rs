@@ -153,6 +153,13 @@ fn projects_build_and_run() {
     assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.expected", 1)), 5);
     assert!(!main_of(&bench).contains("Svm"), "a buffer in USM can stay a buffer");
     assert_ends(&run_on(&bench, intel), 0, &["is as expected"]);
+
+    let bench = require!(crate::bench(Driver::Pocl, EXTRACTED));
+    build(&bench, &["image_in_a_buffer"], "1");
+    assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.in", 5)), 5);
+    for drivers in [pocl, &require!(Driver::Rusticl.environment())] {
+        assert_ends(&run_on(&bench, drivers), 0, &["is as expected"]);
+    }
 }
 
 #[test]
@@ -279,14 +286,6 @@ fn a_failed_write_leaves_the_folder_as_it_was() {
         assert_ends(&output, 2, &["arg0.in: File too large", "choose another place"]);
         assert_eq!(fs::read_dir(bench.path(folder)).ok().map(Iterator::count), left);
     }
-}
-
-#[test]
-fn an_image_in_a_buffer_is_extracted() {
-    let bench = require!(bench(Driver::Pocl, EXTRACTED));
-    bench.record(&["--contents"], &["image_in_a_buffer"]);
-    assert_ends(&extract_on(&bench, &bench.environment, "1"), 0, &["of kernel `peek`"]);
-    assert_eq!(i32::from_ne_bytes(data(&bench, "arg0.in", 5)), 5);
 }
 
 #[test]
