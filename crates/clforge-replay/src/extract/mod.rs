@@ -112,7 +112,7 @@ fn device_of(replay: &Replay, launch: u64) -> Option<(Id, Id)> {
         by_queue.extend(call.made(kind::QUEUE).zip(call.object(kind::DEVICE)));
         by_queue.remove(&call.object(kind::QUEUE).filter(|_| call.launch == Some(launch))?)
     })?;
-    Some((device, script.book.whole_device(device)))
+    Some((device, script.book.root_of(device)))
 }
 
 /// Whether the call starts nothing new, which might crash the replay.

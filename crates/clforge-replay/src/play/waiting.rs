@@ -10,6 +10,7 @@ use anyhow::{Result, bail};
 use clforge::cl::schema::{Role, Shape};
 use clforge::cl::{self, CommandQueueInfo, EventInfo};
 use clforge::sys::{CL_COMPLETE, CL_INVALID_EVENT, CL_QUEUED};
+use clforge_safe::ended;
 
 use super::objects::Objects;
 use crate::report::Site;
@@ -162,7 +163,7 @@ impl Waiting {
         }
         self.flush();
         if self.runs_in_caller || !self.may_hold(site.number) {
-            block_on(event);
+            let _ = ended::wait(event);
         } else if !poll(
             event,
             Instant::now(),
@@ -186,7 +187,7 @@ impl Waiting {
         // On rusticl 22 `clFinish` does not wait after a flush.
         self.last_commands.extend(self.mark_and_flush());
         self.queues.values().for_each(|queue| drop(queue.finish()));
-        self.last_commands.drain(..).for_each(|marker| block_on(&marker));
+        self.last_commands.drain(..).for_each(|marker| drop(ended::wait(&marker)));
         true
     }
 
@@ -196,13 +197,6 @@ impl Waiting {
         for marker in markers.iter().chain(&self.last_commands) {
             poll(marker, start, Duration::from_secs(1));
         }
-    }
-}
-
-/// On PoCL's `basic` device, a wait returns at once for a command that awaits another device's.
-fn block_on(event: &cl::Event) {
-    if cl::Event::wait_for_events(std::slice::from_ref(event)).is_ok() {
-        poll(event, Instant::now(), Duration::MAX);
     }
 }
 

@@ -82,10 +82,10 @@ impl<'t> Book<'t> {
 
     /// The whole device that a recorded handle stands for, or is a part of.
     pub fn root_device(&mut self, handle: u64) -> Option<Id> {
-        self.find(kind::DEVICE, handle).map(|device| self.whole_device(device))
+        self.find(kind::DEVICE, handle).map(|device| self.root_of(device))
     }
 
-    pub fn whole_device(&self, device: Id) -> Id {
+    pub fn root_of(&self, device: Id) -> Id {
         let parents = std::iter::successors(Some(device), |it| self.parents.get(it).copied());
         parents.last().unwrap_or(device)
     }
