@@ -361,7 +361,7 @@ impl Memory {
                 let copied =
                     queue.enqueue_copy_image_to_buffer(image, &copy, [0; 3], region, 0, after);
                 let event = match copied {
-                    // An old PoCL cannot copy from an image in a buffer, whose bytes are the same.
+                    // PoCL cannot copy some images. If one lies in a buffer, that has the same bytes.
                     Err(error) if error.kind() == cl::ErrorKind::Unavailable => {
                         let buffer = image.image_info(ImageInfo::BUFFER)?.context(
                             "this driver would crash on copying its image; choose another with -d",

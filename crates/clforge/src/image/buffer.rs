@@ -79,7 +79,7 @@ impl<P: Pod> Buffer<P> {
         if size.volume() == 0 {
             return Ok(());
         }
-        // PoCL and rusticl would crash on a part.
+        // PoCL before 7 would crash on a part, and rusticl would misread one.
         let (whole, start) = self.in_whole(offset);
         let _lock = self.part_lock().for_command();
         to.borrow_from(iter::once(from), || copy(to.as_cl(), whole, start)).map(drop)

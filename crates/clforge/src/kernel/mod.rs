@@ -67,7 +67,7 @@ impl Kernel {
     /// the arguments may be dropped at once.
     ///
     /// [`KernelArg`] lists what can be passed. The types are checked against the kernel's signature
-    /// when they are first used. For a program from a binary, SPIR-V or the
+    /// when they are first used. For a program from a binary, SPIR-V, a library or the
     /// [cache](crate::Compiler::cache) the driver may not know the signature, and then only their
     /// number is checked.
     ///
