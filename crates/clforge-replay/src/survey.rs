@@ -255,12 +255,7 @@ impl Surveyor {
             }
         }
         let texts = call.arg("strings").into_iter().flat_map(Arg::items).filter_map(Arg::bytes);
-        let mut lines = texts.flat_map(|text| text.split(|byte| *byte == b'\n'));
-        let is_include = |line: &[u8]| {
-            let directive = line.trim_ascii_start().strip_prefix(b"#");
-            directive.is_some_and(|rest| rest.trim_ascii_start().starts_with(b"include"))
-        };
-        if lines.any(is_include) {
+        if clforge::includes_files(&String::from_iter(texts.map(String::from_utf8_lossy))) {
             self.includers.extend(call.made(kind::PROGRAM));
         }
         if call.role() == Some(Role::Build)

@@ -55,7 +55,7 @@ fn only_includes_that_the_trace_lacks_get_a_warning() {
     let bench = require!(bench(Driver::Pocl, crate::RESULTS));
     let header = bench.path("real.h");
     fs::write(&header, "#define real float").unwrap();
-    bench.record(&["--contents"], &["pipeline", &format!("#include {header:?}")]);
+    bench.record(&["--contents"], &["pipeline", &format!("/* types */ #include {header:?}")]);
     assert_ends(&replay(&bench, &[]), 0, &["(clBuildProgram): its source has `#include`"]);
     bench.record(&["--contents"], &["linked"]);
     let output = replay(&bench, &["--verify"]);

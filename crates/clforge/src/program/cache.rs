@@ -108,7 +108,8 @@ fn check_closed(folder: &Path) -> io::Result<()> {
 }
 
 /// Errs on the side of yes. A launch is sound only for the source as it is now.
-fn includes_files(source: &str) -> bool {
+#[doc(hidden)]
+pub fn includes_files(source: &str) -> bool {
     let source = source.replace("??/", "\\").replace("??=", "#").replace("%:", "#");
     let joined: String = source.split('\\').map(str::trim_start).collect();
     let is_directive = |mut rest: &str| {
