@@ -12,8 +12,7 @@ use crate::messages;
 /// Damage is a warning unless it leaves nothing, which must not pass for a program that made no call.
 pub fn trace(path: &Path) -> Result<Trace> {
     let trace = Trace::open(path)?;
-    let has_no_call = trace.processes().iter().all(|process| process.calls().next().is_none());
-    if has_no_call && trace.is_damaged() {
+    if !trace.has_calls() && trace.is_damaged() {
         messages::warnings(&trace);
         bail!("{}: no call in it can be read; copy it again, or record a new one", path.display());
     }

@@ -73,8 +73,7 @@ impl Check {
         let unreadable = trace
             .unreadable_files()
             .map(|path| format!("the calls in {}: the file cannot be read", path.display()));
-        let empty =
-            trace.processes().is_empty().then(|| "anything: the trace holds no calls".to_owned());
+        let empty = (!trace.has_calls()).then(|| "anything: the trace holds no calls".to_owned());
         let ranks = trace.lacks_ranks().then(|| "the ranks that are not in the trace".to_owned());
         let skipped = empty.into_iter().chain(ranks).chain(unreadable).chain(skips).chain(stale);
         let caveats = skipped.map(|what| format!("Not checked: {what}.")).collect();

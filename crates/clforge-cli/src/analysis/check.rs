@@ -20,8 +20,8 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<ExitCode> {
-    let (check, is_empty) =
-        with_trace(&options.trace, 1, |trace| (Check::of(trace), trace.processes().is_empty()))?;
+    let (check, has_calls) =
+        with_trace(&options.trace, 1, |trace| (Check::of(trace), trace.has_calls()))?;
     // The findings count even if the reader has gone away.
     let printed = print(&check, options.json)
         .map_or_else(|error| messages::failure(&error), |()| ExitCode::SUCCESS);
@@ -30,8 +30,8 @@ pub fn run(options: &Options) -> Result<ExitCode> {
     }
     // A job in which the tracer never attached must not pass.
     ensure!(
-        !is_empty,
-        "nothing was checked; if the program does use OpenCL, record it with another --attach"
+        has_calls,
+        "nothing was checked; if the program does use OpenCL, record it without a filter, or with another --attach"
     );
     Ok(if printed == ExitCode::SUCCESS && !check.findings.is_empty() {
         ExitCode::FAILURE

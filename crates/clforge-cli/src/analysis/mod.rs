@@ -22,7 +22,7 @@ fn with_trace<T>(path: &Path, passes: u64, work: impl FnOnce(&Trace) -> T) -> Re
     let trace = input::trace(path)?;
     let result = progress::show(&trace, passes, || work(&trace));
     messages::warnings(&trace);
-    if trace.processes().is_empty() {
+    if !trace.has_calls() {
         messages::warning(format_args!("{} holds no calls", path.display()));
     }
     Ok(result)

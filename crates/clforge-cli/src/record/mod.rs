@@ -129,7 +129,7 @@ fn conclude(options: &Options, plan: &Plan, folder: &Path, rank: Option<u32>) {
     let warnings = trace.warnings();
     warnings.iter().for_each(messages::warning);
     let is_filtered = !(options.patterns.include.is_empty() && options.patterns.exclude.is_empty());
-    if trace.calls().next().is_some() {
+    if trace.has_calls() {
         if !options.quiet && rank.is_none_or(|rank| rank == 0) {
             crate::analysis::tally::show_brief(&trace, rank);
             let name = folder.to_string_lossy();

@@ -83,6 +83,15 @@ fn a_trace_without_calls() {
 }
 
 #[test]
+fn check_does_not_pass_what_a_filter_has_emptied() {
+    let bench = require!(Bench::with_scenarios(Driver::Pocl));
+    bench.record(&["--include", "clCreatePipe"], &["work", "1"]);
+    let output = bench.clforge_unchecked(&["check", "trace"]);
+    assert_eq!(output.status.code(), Some(2), "{output}");
+    assert_has(&output.stderr, &["holds no calls", "without a filter"]);
+}
+
+#[test]
 fn a_truncated_trace_of_threads() {
     let bench = require!(Bench::with_scenarios(Driver::Pocl));
     bench.record(&[], &["threads"]);

@@ -126,6 +126,12 @@ impl Trace {
         self.unreadable.iter().map(|source| &*source.path)
     }
 
+    /// Whether any call can be read. A filter may have left a process none.
+    #[doc(hidden)]
+    pub fn has_calls(&self) -> bool {
+        self.processes.iter().any(|process| process.calls().next().is_some())
+    }
+
     /// Whether its job had ranks that are not in it.
     #[doc(hidden)]
     pub fn lacks_ranks(&self) -> bool {
