@@ -181,7 +181,7 @@ impl fmt::Display for Comparison {
                 table::write(f, &cells)?;
             }
         }
-        old.write_remarks(f, "The baseline: ")?;
-        new.write_remarks(f, "This run: ")
+        old.write_caveats(f, "The baseline: ")?;
+        new.write_caveats(f, "This run: ")
     }
 }

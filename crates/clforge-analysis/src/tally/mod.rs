@@ -53,8 +53,6 @@ pub struct Tally {
     pub groups: Vec<Group>,
     /// A sentence for each reason why its numbers are partial or may be wrong.
     pub caveats: Vec<String>,
-    #[serde(skip)]
-    asked_for_times: bool,
 }
 
 /// The tables of one host, process, rank or thread. Fields that are finer than the grouping are empty.
@@ -174,10 +172,8 @@ impl Tally {
             tables: sums.into_tables(),
         };
         let totals = totals.into_tables();
-        let asked_for_times = trace.processes().iter().any(|it| it.fact(TIMING_FACT).is_some());
         Self {
-            caveats: totals.caveats(trace, asked_for_times),
-            asked_for_times,
+            caveats: totals.caveats(trace),
             duration_ns: trace.duration_ns(),
             process_count: trace.processes().len(),
             totals,
@@ -202,13 +198,15 @@ const TABLES: [(&str, &str); 6] = [
 ];
 
 impl Tables {
-    fn caveats(&self, trace: &Trace, asked_for_times: bool) -> Vec<String> {
+    fn caveats(&self, trace: &Trace) -> Vec<String> {
+        let asked_for_times = trace.processes().iter().any(|it| it.fact(TIMING_FACT).is_some());
         let sum = |number: fn(&Row) -> u64| self.devices.iter().map(number).sum::<u64>();
         let (commands, timed) = (sum(|row| row.count - row.failures), sum(|row| row.timed));
         let mut caveats = Vec::new();
         if trace.is_damaged() {
-            caveats
-                .push("Parts of the trace are lost, so counts and times are too low.".to_owned());
+            caveats.push(
+                "Parts of the trace are lost, so counts and times may be too low.".to_owned(),
+            );
         }
         if trace.lacks_ranks() {
             caveats.push("Some ranks of the job are not in the trace.".to_owned());
@@ -225,6 +223,12 @@ impl Tables {
                 "Times on devices cover only {timed} of {commands} commands: the others were not seen to end, or \
                  the driver gave none."
             ));
+        } else if timed < commands {
+            caveats.push(
+                "There are no device times, so a bandwidth is of the blocking transfers alone; \
+                 `clforge record --device-timing` adds them."
+                    .to_owned(),
+            );
         }
         if self.transfers.iter().any(|direction| direction.bytes.is_none()) {
             caveats.push(

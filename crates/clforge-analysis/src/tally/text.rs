@@ -97,15 +97,8 @@ impl Tally {
         )
     }
 
-    pub(super) fn write_remarks(&self, f: &mut fmt::Formatter<'_>, lead: &str) -> fmt::Result {
-        let devices = &self.totals.devices;
-        let is_untimed = !devices.is_empty() && devices.iter().all(|device| device.timed == 0);
-        let untimed = (is_untimed && !self.asked_for_times).then_some(
-            "There are no device times, so a bandwidth is of the blocking transfers alone; \
-             `clforge record --device-timing` adds them.",
-        );
-        let mut remarks = self.caveats.iter().map(String::as_str).chain(untimed);
-        remarks.try_for_each(|remark| writeln!(f, "\n{lead}{remark}"))
+    pub(super) fn write_caveats(&self, f: &mut fmt::Formatter<'_>, lead: &str) -> fmt::Result {
+        self.caveats.iter().try_for_each(|caveat| writeln!(f, "\n{lead}{caveat}"))
     }
 
     /// Prints only the summary, the first rows of calls, kernels and transfers, and the caveats.
@@ -125,7 +118,7 @@ impl fmt::Display for Tally {
             writeln!(f, "\n== {} ==", group.title())?;
             group.tables.write(f)?;
         }
-        self.write_remarks(f, "")
+        self.write_caveats(f, "")
     }
 }
 
@@ -138,6 +131,6 @@ impl fmt::Display for Brief<'_> {
         let mut shown =
             tables.filter(|((name, _), _)| ["calls", "kernels", "transfers"].contains(name));
         shown.try_for_each(|((_, heading), rows)| write_rows(f, heading, rows, BRIEF_ROWS))?;
-        self.0.caveats.iter().try_for_each(|caveat| writeln!(f, "\n{caveat}"))
+        self.0.write_caveats(f, "")
     }
 }

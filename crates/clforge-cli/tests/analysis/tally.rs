@@ -148,7 +148,8 @@ fn a_size_that_a_filter_hides_is_not_made_up() {
     let caveats = ["Some transfers have no size", "left out by --include or --exclude"];
     assert_has(&bench.clforge(&["tally", "trace"]).stdout, &caveats);
     assert_has(&bench.report_data(&[])["tally"]["caveats"].to_string(), &caveats);
-    assert!(list(&tally["baseline"]["caveats"]).is_empty());
+    let [untimed] = list(&tally["baseline"]["caveats"]) else { panic!("{tally:#}") };
+    assert_has(&untimed.to_string(), &["no device times"]);
     let export = bench.clforge(&["export", "trace", "--format", "chrome", "-o", "x.json"]);
     assert_has(&export.stderr, &caveats[1..]);
     assert_has(&bench.clforge(&["dump", "trace", "-o", "out"]).stderr, &caveats[1..]);
