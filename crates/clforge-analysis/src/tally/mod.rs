@@ -122,10 +122,8 @@ pub struct Row {
     /// The longest time.
     pub max_ns: Option<u64>,
     /// What the transfers moved, unless the trace lacks the size of one. One that failed counts as no bytes.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes: Option<u64>,
     /// Their bandwidth. A transfer without device times counts with its call's time if it blocked, and else not.
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub bytes_per_second: Option<u64>,
 }
 

@@ -34,15 +34,13 @@ impl Printer {
         field("call", &numbers.call, out)?;
         if let Some(launch) = numbers.launch {
             field("launch", &launch, out)?;
+            field("kernel_name", &call.kernel_name(), out)?;
         }
         if call.is_callback() {
             field("callback", &true, out)?;
         }
         if call.depth() > 0 {
             field("depth", &call.depth(), out)?;
-        }
-        if let Some(kernel) = call.kernel_name() {
-            field("kernel_name", &kernel, out)?;
         }
         if let Some(execution) = call.execution() {
             field("execution", &OnDevice::from(execution), out)?;

@@ -33,7 +33,7 @@ fn host_calls_are_those_that_print_shows() {
     // Without device times, a blocking transfer still has a bandwidth.
     assert_eq!(row(&tally["kernels"], "twice")["timed"], 0);
     assert!(row(&tally["transfers"], "host to device")["bytes_per_second"].is_u64());
-    assert!(row(&tally["transfers"], "fill")["bytes_per_second"].is_null());
+    assert!(row(&tally["transfers"], "fill").get("bytes_per_second").unwrap().is_null());
     assert_has(
         &bench.clforge(&["tally", "trace"]).stdout,
         &["Host call", "clBuildProgram", "--device-timing"],

@@ -13,8 +13,8 @@
  * @typedef {{kind: string, message: string, count: number, bytes?: number, log?: string,
  *   calls: (Site & {made_by?: Site, released_by?: Site})[]}} Finding
  * @typedef {{name: string, count: number, failures: number, timed: number, total_ns: number?,
- *   share: number?, mean_ns: number?, min_ns: number?, max_ns: number?, bytes?: number,
- *   bytes_per_second?: number}} TallyRow
+ *   share: number?, mean_ns: number?, min_ns: number?, max_ns: number?, bytes: number?,
+ *   bytes_per_second: number?}} TallyRow
  * @typedef {"calls" | "callbacks" | "kernels" | "transfers" | "other_commands" | "devices"} Table
  * @typedef {Record<Table, TallyRow[]> & {duration_ns: number, peak_memory_bytes: number,
  *   caveats: string[]}} Tally

@@ -121,7 +121,7 @@ const TABLES = [
   ["callbacks", "Callback"],
 ];
 
-/** @type {[string, (row: TallyRow) => number | null | undefined, (value: number) => string][]} */
+/** @type {[string, (row: TallyRow) => number?, (value: number) => string][]} */
 const COLUMNS = [
   ["Bytes", (row) => row.bytes, size],
   ["Bandwidth", (row) => row.bytes_per_second, rate],
