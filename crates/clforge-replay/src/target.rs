@@ -26,6 +26,8 @@ pub struct Choice {
     pub platform: Platform,
     name: DeviceName,
     recorded: DeviceName,
+    /// An earlier choice has the same device.
+    is_shared: bool,
 }
 
 fn describe(device: &Device) -> clforge::Result<(Platform, DeviceName)> {
@@ -74,14 +76,22 @@ impl Target {
             let found = selected.or(best.map(|(_, device)| device)).cloned();
             let device = found.map_or_else(clforge::default_device, Ok)?;
             let (platform, name) = describe(&device)?;
-            choices.push(Choice { id, device, platform, name, recorded: recorded.clone() });
+            let is_shared = choices.iter().any(|choice| choice.device == device);
+            choices.push(Choice {
+                id,
+                device,
+                platform,
+                name,
+                recorded: recorded.clone(),
+                is_shared,
+            });
         }
         Ok(Self(choices))
     }
 
-    /// Each device and driver has the name and the version that were recorded.
+    /// Each recorded device has one of its own, with its name and its driver's version.
     pub fn is_original(&self) -> bool {
-        self.0.iter().all(|choice| choice.name == choice.recorded)
+        self.0.iter().all(|choice| choice.name == choice.recorded && !choice.is_shared)
     }
 
     pub fn has_platform(&self, name: &str) -> bool {
@@ -167,6 +177,9 @@ impl Choice {
             Printable(&format!("{device} ({platform} {driver})")).to_string()
         };
         match self.name == self.recorded {
+            true if self.is_shared => {
+                format!("{}, also in place of another like it", show(&self.name))
+            }
             true => show(&self.name),
             false => format!("{}, in place of {}", show(&self.name), show(&self.recorded)),
         }

@@ -316,6 +316,15 @@ fn devices_are_found_by_name_or_chosen() {
 }
 
 #[test]
+fn a_device_in_place_of_two_like_it_may_answer_otherwise() {
+    let bench = require!(bench(Driver::Pocl, OBJECTS)).with("POCL_DEVICES", "pthread pthread");
+    bench.record(&["--contents"], &["two_devices", "with room for one"]);
+    let one = bench.environment.clone().with("POCL_DEVICES", "pthread");
+    let told = ["in place of another like it", "answers CL_PROGRAM_DEVICES", "results 2,"];
+    assert_ends(&verify_on(&bench, &one, &[]), 0, &told);
+}
+
+#[test]
 fn a_driver_that_exits_when_it_is_loaded_gives_no_verdict() {
     let bench = require!(bench(Driver::Pocl, TRANSFERS));
     bench.record(&["--contents"], &["maps"]);

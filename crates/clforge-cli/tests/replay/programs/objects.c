@@ -57,6 +57,7 @@ SCENARIO(two_devices) {
     CHECK(context = clCreateContext(NULL, 2, both, NULL, NULL, NULL));
     CHECK(program = clCreateProgramWithSource(context, 1, &SOURCE, NULL, NULL));
     OK(clBuildProgram(program, 2, both, "", NULL, NULL));
+    if (arguments[2]) CHECK(clGetProgramInfo(program, CL_PROGRAM_DEVICES, sizeof *both, both, NULL) == CL_INVALID_VALUE);
     cl_mem memory = buffer(CL_MEM_COPY_HOST_PTR, counted(0));
     for (int index = 0; index < 2; index++) {
         CHECK(queue = clCreateCommandQueue(context, both[index], 0, NULL));
