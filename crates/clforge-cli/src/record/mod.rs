@@ -60,7 +60,10 @@ pub struct Options {
 pub fn run(options: &Options) -> Result<ExitCode> {
     if let Some(attach) = options.print_library {
         let library = library::install()?;
-        let path = if attach == Attach::Layer { library.layer } else { library.stand_in };
+        let path = match attach {
+            Attach::Auto | Attach::Layer => library.layer,
+            Attach::Preload | Attach::Audit => library.stand_in,
+        };
         io::Write::write_all(&mut io::stdout(), format!("{}\n", path.display()).as_bytes())
             .map_err(messages::unwritten)?;
         return Ok(ExitCode::SUCCESS);

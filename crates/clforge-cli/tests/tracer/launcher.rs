@@ -212,6 +212,13 @@ fn a_run_without_calls_says_why_and_leaves_a_valid_trace() {
 }
 
 #[test]
+fn the_library_for_auto_is_the_layer() {
+    let bench = require!(Bench::on_toy());
+    let printed = run(bench.command(CLFORGE).args(["record", "--print-library", "auto"])).stdout;
+    assert_eq!(bench.library().to_str(), Some(printed.trim_end()));
+}
+
+#[test]
 fn what_cannot_be_run_leaves_nothing_behind() {
     let bench = require!(Bench::on_toy());
     run(bench.command("sh").args(["-c", "echo '#!/no/such/shell' > script && chmod +x script"]));
