@@ -1,6 +1,7 @@
 //! One reference of the tracer's to an event, which several threads may be using when it is given up.
 
 use std::ptr::{null_mut, with_exposed_provenance_mut, without_provenance_mut};
+use std::sync::atomic::Ordering;
 
 use clforge_sys::*;
 
@@ -19,6 +20,7 @@ impl Reference {
     /// # Safety
     /// The caller gives up a reference to the event, which it has from [`Held::share`] if that `is_shared`.
     pub unsafe fn adopt(address: usize, is_shared: bool, held: &'static Held) -> Self {
+        held.adopted.fetch_add(1, Ordering::Relaxed);
         Self { address, is_shared, held }
     }
 
@@ -50,6 +52,7 @@ impl Drop for Reference {
     fn drop(&mut self) {
         // SAFETY: this reference is the tracer's own.
         unsafe { self.held.release([(self.address, self.is_shared)].into_iter()) };
+        self.held.adopted.fetch_sub(1, Ordering::Release);
     }
 }
 

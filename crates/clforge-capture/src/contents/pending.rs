@@ -183,6 +183,11 @@ impl Call {
         for (serial, (status, _not_released_under_the_lock)) in ended {
             self.finish(state, serial, status);
         }
+        // The driver holds the event of a callback, which may be a sub-device's.
+        if !self.thread().in_callback {
+            let process = self.process();
+            process.held.release_devices(process.timing.as_ref());
+        }
     }
 
     /// Waits for the chosen commands and stores their outputs. Gives those of the ones that are still running.

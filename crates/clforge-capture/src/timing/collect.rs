@@ -36,7 +36,7 @@ impl Timing {
         self.each_busy_queue(|queue| {
             self.collect_queue(queue, extent, |ended| self.release(ended.iter().map(|it| &it.0)));
         });
-        self.release_devices();
+        self.held.release_devices(Some(self));
     }
 
     /// For a queue that is at work. Its events are released later, when that no longer takes locks from the driver's threads.

@@ -6,14 +6,13 @@
 
 mod collect;
 mod destructor;
-mod devices;
 mod disguise;
 mod lenient;
 mod prompt;
 mod queues;
 mod twin;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::ptr::null_mut;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
@@ -41,8 +40,6 @@ pub struct Timing {
     /// By device, once it is known: whether it gives times for a queue without profiling.
     lenient: Mutex<BTreeMap<usize, bool>>,
     times: Mutex<Times>,
-    /// The sub-devices to which the tracer has a reference.
-    kept_devices: Mutex<BTreeSet<usize>>,
     /// Some queue has had profiling that the program did not ask for.
     has_hidden_profiling: AtomicBool,
     /// How many commands have been followed, and how many of those have been let go.
@@ -59,7 +56,6 @@ impl Timing {
             held,
             lenient: Mutex::default(),
             times: Mutex::new(Times::new(file)),
-            kept_devices: Mutex::default(),
             has_hidden_profiling: AtomicBool::new(false),
             serial: AtomicU64::new(0),
             released: AtomicU64::new(0),

@@ -85,5 +85,9 @@ fn a_sub_device_outlives_the_events_that_the_tracer_holds() {
         let bench = require!(Bench::on(driver, HELD)).with("MALLOC_PERTURB_", "165");
         bench.record(&["--device-timing"], &["sub_device_released_in_a_callback"]);
         assert_eq!(timed(&bench), [2, 2]);
+        for options in OPTIONS {
+            bench.record(options, &["sub_device_released_unwaited"]);
+            assert_eq!(bench.calls("clFinish")[0]["status"], "CL_SUCCESS");
+        }
     }
 }

@@ -195,3 +195,25 @@ SCENARIO(sub_device_released_in_a_callback) {
     await(&is_reached, 2);
     OK(clFinish(queue));
 }
+
+/* The sub-device's read has ended, but no call has told the program so. */
+SCENARIO(sub_device_released_unwaited) {
+    cl_device_partition_property one[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
+    static int given = 7;
+    static volatile int read;
+    open_queue();
+    OK(clCreateSubDevices(device, one, 1, &part, NULL));
+    own_context = clCreateContext(NULL, 1, &part, NULL, NULL, NULL);
+    cl_command_queue own_queue = clCreateCommandQueue(own_context, part, 0, NULL);
+    cl_mem memory = clCreateBuffer(own_context, CL_MEM_COPY_HOST_PTR, sizeof given, &given, NULL);
+    OK(clEnqueueReadBuffer(own_queue, memory, CL_FALSE, 0, sizeof read, (int *)&read, 0, NULL, NULL));
+    OK(clFlush(own_queue));
+    while (read != given) usleep(1000);
+    /* The driver's thread lets go of the event after the read. */
+    usleep(200000);
+    OK(clReleaseMemObject(memory));
+    OK(clReleaseCommandQueue(own_queue));
+    OK(clReleaseContext(own_context));
+    OK(clReleaseDevice(part));
+    OK(clFinish(queue));
+}

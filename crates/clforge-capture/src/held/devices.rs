@@ -1,10 +1,12 @@
 //! PoCL frees a sub-device under the events of its queues, and the tracer's may outlive the program's.
 
 use std::ptr::{null_mut, with_exposed_provenance_mut};
+use std::sync::atomic::Ordering;
 
 use clforge_sys::{CL_DEVICE_PARENT_DEVICE, CL_DEVICE_REFERENCE_COUNT, CL_SUCCESS, cl_device_id};
 
-use super::Timing;
+use super::Held;
+use crate::timing::Timing;
 use crate::{Call, Query, attach};
 
 impl Call {
@@ -13,7 +15,8 @@ impl Call {
     /// # Safety
     /// The program is about to pass `device` to the driver.
     pub unsafe fn before_releasing_device(&mut self, device: cl_device_id) {
-        if let Some(timing) = self.timing().filter(|timing| timing.follows_commands())
+        if let Some(process) = self.options().filter(|_| !attach::layer::is_shut_down())
+            && process.held.has_events(process.timing.as_ref())
             && let Some(loader) = attach::loader()
             && let (Some(query), Some(retain)) = (loader.clGetDeviceInfo, loader.clRetainDevice)
         {
@@ -22,10 +25,7 @@ impl Call {
             unsafe {
                 let answer = (&raw mut parent).cast();
                 query(device, CL_DEVICE_PARENT_DEVICE, size_of::<usize>(), answer, null_mut());
-                if parent != 0
-                    && retain(device) == CL_SUCCESS
-                    && !timing.kept_devices.lock().insert(device.expose_provenance())
-                {
+                if parent != 0 && retain(device) == CL_SUCCESS && !process.held.keep(device) {
                     release(device);
                 }
             }
@@ -43,30 +43,41 @@ impl Call {
         query: Query,
         ask: impl Fn(Query) -> i32,
     ) -> i32 {
-        let status = ask(query);
-        if query.name == CL_DEVICE_REFERENCE_COUNT
-            && self.timing().is_some_and(|it| it.kept_devices.lock().contains(&device.addr()))
-        {
-            // SAFETY: the caller vouches that the driver has answered there.
-            unsafe { query.amend(status, |count: u32| count.saturating_sub(1)) };
+        if query.name != CL_DEVICE_REFERENCE_COUNT || self.options().is_none() {
+            return ask(query);
         }
-        status
+        // SAFETY: the caller vouches for `ask`.
+        unsafe { self.count_references(device.addr(), query, &ask) }
     }
 }
 
-impl Timing {
-    /// It lets go of them once it holds no event.
-    pub(super) fn release_devices(&self) {
-        let mut kept = self.kept_devices.lock();
-        if kept.is_empty() || self.follows_commands() {
+impl Held {
+    fn has_events(&self, timing: Option<&Timing>) -> bool {
+        self.adopted.load(Ordering::Acquire) > 0 || timing.is_some_and(Timing::follows_commands)
+    }
+
+    /// Takes over a reference, unless it has one already.
+    fn keep(&self, device: cl_device_id) -> bool {
+        let mut shared = self.shared.lock();
+        shared.references.insert(device.addr(), 1);
+        shared.devices.insert(device.expose_provenance())
+    }
+
+    /// Lets go of the sub-devices, if the tracer holds no event.
+    pub fn release_devices(&self, timing: Option<&Timing>) {
+        let mut shared = self.shared.lock();
+        if shared.devices.is_empty() || self.has_events(timing) {
             return;
         }
-        let devices = std::mem::take(&mut *kept);
-        drop(kept);
+        let devices = std::mem::take(&mut shared.devices);
+        shared.references.retain(|object, _| !devices.contains(object));
+        shared.releasing += 1;
+        drop(shared);
         for device in devices {
             // SAFETY: the reference is the tracer's own.
             unsafe { release(with_exposed_provenance_mut(device)) };
         }
+        self.shared.lock().releasing -= 1;
     }
 }
 

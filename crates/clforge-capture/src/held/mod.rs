@@ -1,9 +1,11 @@
 //! Device timing and contents hold events until their commands end. This keeps the program from noticing.
 
+mod devices;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_void;
 use std::ptr::with_exposed_provenance_mut;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use clforge_sys::*;
@@ -19,13 +21,17 @@ pub struct Held {
     /// Contexts that have a destructor callback.
     watched: Mutex<BTreeSet<usize>>,
     has_cancelled: AtomicBool,
+    /// How many [`Reference`](crate::reference::Reference)s there are.
+    pub adopted: AtomicUsize,
 }
 
-/// The events that the program has too.
+/// The events and sub-devices that the program has too.
 #[derive(Default)]
 struct Shared {
     /// How many references the tracer has to each.
     references: BTreeMap<usize, u32>,
+    /// Which of them are sub-devices.
+    devices: BTreeSet<usize>,
     /// Threads that have removed references here, and not yet released them.
     releasing: usize,
 }
@@ -103,37 +109,6 @@ impl Held {
             is_watched && (context == owner || ask(CL_EVENT_COMMAND_QUEUE) == Some(owner))
         })
     }
-
-    /// Leaves out the tracer's references. Another thread may be releasing one, and then the driver is asked again,
-    /// but not for ever: the release may have led to a callback that waits for this thread.
-    ///
-    /// # Safety
-    /// `ask` must pass a query about `event` to the driver.
-    #[inline(never)]
-    unsafe fn count_references(
-        &self,
-        event: cl_event,
-        query: Query,
-        may_wait: bool,
-        ask: &dyn Fn(Query) -> i32,
-    ) -> i32 {
-        const PATIENCE: Duration = Duration::from_millis(200);
-        let mut patience = Patience::default();
-        let look = || {
-            let shared = self.shared.lock();
-            (shared.references.get(&event.addr()).copied().unwrap_or(0), shared.releasing == 0)
-        };
-        loop {
-            let (before, was_quiet) = look();
-            let status = ask(query);
-            let (own, _) = look();
-            if (was_quiet && own == before) || !may_wait || !patience.nap(PATIENCE) {
-                // SAFETY: the caller vouches that the driver has answered there.
-                unsafe { query.amend(status, |count: u32| count.saturating_sub(own)) };
-                return status;
-            }
-        }
-    }
 }
 
 #[inline(always)]
@@ -191,9 +166,39 @@ impl Call {
         if query.name != CL_EVENT_REFERENCE_COUNT {
             return ask(query);
         }
-        let may_wait = !self.thread().in_callback;
         // SAFETY: the caller vouches for `ask`.
-        unsafe { self.process().held.count_references(event, query, may_wait, &ask) }
+        unsafe { self.count_references(event.addr(), query, &ask) }
+    }
+
+    /// Leaves out the tracer's references. Another thread may be releasing one, and then the driver is asked again,
+    /// but not for ever: the release may have led to a callback that waits for this thread.
+    ///
+    /// # Safety
+    /// `ask` must pass a query about `object` to the driver.
+    #[inline(never)]
+    unsafe fn count_references(
+        &mut self,
+        object: usize,
+        query: Query,
+        ask: &dyn Fn(Query) -> i32,
+    ) -> i32 {
+        const PATIENCE: Duration = Duration::from_millis(200);
+        let (held, may_wait) = (&self.process().held, !self.thread().in_callback);
+        let mut patience = Patience::default();
+        let look = || {
+            let shared = held.shared.lock();
+            (shared.references.get(&object).copied().unwrap_or(0), shared.releasing == 0)
+        };
+        loop {
+            let (before, was_quiet) = look();
+            let status = ask(query);
+            let (own, _) = look();
+            if (was_quiet && own == before) || !may_wait || !patience.nap(PATIENCE) {
+                // SAFETY: the caller vouches that the driver has answered there.
+                unsafe { query.amend(status, |count: u32| count.saturating_sub(own)) };
+                return status;
+            }
+        }
     }
 
     /// It is due before the program gives a user event this status.
