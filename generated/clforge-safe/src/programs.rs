@@ -3,10 +3,12 @@
 //! Checks of the programs that a command takes. The specification leaves them to the driver, but
 //! most omit some and then crash.
 
+use std::mem::ManuallyDrop;
+use std::ptr::with_exposed_provenance_mut;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use crate::call::Call;
-use crate::{BuildStatus, Context, Device, DeviceInfo, InfoName, Program, Result};
+use crate::{BuildStatus, Context, ContextInfo, Device, DeviceInfo, InfoName, Program, Result};
 use crate::{ProgramBinaryType, ProgramBuildInfo, ProgramInfo, quirks};
 
 impl Call<'_> {
@@ -40,6 +42,24 @@ impl Call<'_> {
         }
         let lock = || LINKING.lock().unwrap_or_else(PoisonError::into_inner);
         Ok(quirks::deadlocks_in_links(context).then(lock))
+    }
+
+    pub fn own_devices(self, program: &Program, devices: &[Device]) -> Result<()> {
+        if devices.is_empty() || !quirks::overruns_on_foreign_devices(program) {
+            return Ok(());
+        }
+        // PoCL 3.1 lists only the devices of the last build, although source is for all of the context's.
+        let own = match lacks_source(program) {
+            true => program.info(ProgramInfo::DEVICES)?,
+            false => program.info(ProgramInfo::CONTEXT)?.info(ContextInfo::DEVICES)?,
+        };
+        let own = Vec::from_iter(own.iter().map(whole));
+        match devices.iter().position(|device| !own.contains(&whole(device))) {
+            Some(index) => {
+                Err(self.invalid(&format!("device {index} is not one of the program's")))
+            }
+            None => Ok(()),
+        }
     }
 
     pub fn includable(self, headers: &[Program]) -> Result<()> {
@@ -77,6 +97,14 @@ impl Call<'_> {
 
 fn names(list: &str) -> impl Iterator<Item = &str> {
     list.split(';').map(str::trim).filter(|name| !name.is_empty())
+}
+
+/// The address of the device that PoCL builds for in place of a sub-device.
+fn whole(device: &Device) -> usize {
+    let parent = device.info(DeviceInfo::PARENT_DEVICE).map_or(0, |parent| parent.0 as usize);
+    // SAFETY: PoCL's build reads the parents too. The handle is never dropped, so it takes no reference.
+    let parent = unsafe { Device::from_raw(with_exposed_provenance_mut(parent)) };
+    parent.map_or(device.raw().addr(), |parent| whole(&ManuallyDrop::new(parent)))
 }
 
 fn lacks_source(program: &Program) -> bool {

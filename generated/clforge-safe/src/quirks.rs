@@ -137,6 +137,11 @@ pub fn deadlocks_in_links(object: &dyn Object) -> bool {
     make(object) == Some(Make::Rusticl)
 }
 
+/// PoCL has room for the outcomes of a program's own devices, and uses one place for each that it is given.
+pub fn overruns_on_foreign_devices(object: &dyn Object) -> bool {
+    pocl_major(object).is_some()
+}
+
 /// PoCL forgets kernels' signatures unless its linker is asked for them too. Intel's runtime refuses that option.
 pub fn links_without_signatures(object: &dyn Object) -> bool {
     pocl_major(object).is_some()

@@ -13,6 +13,7 @@ pub enum Guard {
     Linked,
     BuiltIn,
     OwnContext,
+    OwnDevices,
     SubRegion,
     NeverNull,
     Packets,
@@ -26,6 +27,7 @@ impl Guard {
             Self::Linkable => other.is_object("cl_context"),
             Self::BuiltIn => is_slice(other, "cl_device_id"),
             Self::OwnContext => other.is_object("cl_command_queue"),
+            Self::OwnDevices => other.is_object("cl_program"),
             Self::SubRegion => other.is_object("cl_mem"),
             Self::Packets => is_u32(other) && other.name.ends_with("_size"),
             Self::Includable | Self::Linked | Self::NeverNull | Self::Started => false,
@@ -43,6 +45,9 @@ impl Guard {
             Self::Linked => (param.is_object("cl_program"), "a program"),
             Self::BuiltIn => (param.shape == Shape::Text && has_other, "a string beside devices"),
             Self::OwnContext => (is_slice(param, "cl_event") && has_other, "events beside a queue"),
+            Self::OwnDevices => {
+                (is_slice(param, "cl_device_id") && has_other, "devices beside a program")
+            }
             Self::SubRegion => (
                 matches!(param.shape, Shape::Selected { .. }) && has_other,
                 "a tagged block beside a buffer",

@@ -286,3 +286,23 @@ fn a_wait_outlasts_its_command_on_pocls_basic_device() {
         })
     });
 }
+
+#[test]
+fn a_program_is_built_only_for_its_own_devices() {
+    if !is_child() {
+        for driver in [Driver::Pocl, Driver::Pocl7] {
+            rerun(&require!(driver.environment()).with("POCL_DEVICES", "pthread pthread"));
+        }
+        return;
+    }
+    finished(|queue| {
+        let both = clforge::devices()?;
+        let source = || queue.context().create_program_with_source(&[KERNEL]);
+        refused(source()?.build_program(&both, "", None), &["device 1 is not one of"]);
+        refused(source()?.compile_program(&both, "", &[], &[], None), &["device 1"]);
+
+        let [part, _] = on_sub_devices(&queue)?;
+        let program = part.context().create_program_with_source(&[KERNEL])?;
+        program.build_program(std::slice::from_ref(part.device()), "", None)
+    });
+}

@@ -46,6 +46,7 @@ impl Program {
         let call = Call::on(self, "clBuildProgram");
         let function = call.core(|table| table.clBuildProgram)?;
         call.peers(device_list)?;
+        call.own_devices(self, device_list)?;
         let _building = Arc::new(Building::start(call));
         let num_devices = call.count(device_list.len(), &[])?;
         let options = call.c_string(options)?;
@@ -91,6 +92,7 @@ impl Program {
         let function = call.core(|table| table.clCompileProgram)?;
         call.peers(input_headers)?;
         call.peers(device_list)?;
+        call.own_devices(self, device_list)?;
         call.includable(input_headers)?;
         let _building = Arc::new(Building::start(call));
         let num_devices = call.count(device_list.len(), &[])?;

@@ -17,6 +17,7 @@ impl Arguments<'_> {
             Guard::Linked => quote!(call.linked(#value)?;),
             Guard::BuiltIn => quote!(call.built_in(#beside, #value)?;),
             Guard::OwnContext => quote!(call.own_context(#beside, #value)?;),
+            Guard::OwnDevices => quote!(call.own_devices(#beside, #value)?;),
             Guard::Packets => quote!(call.packets(#beside, #value)?;),
             Guard::Started => quote!(call.start_devices()?;),
             // These are part of how the value is passed.
