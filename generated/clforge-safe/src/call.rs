@@ -2,6 +2,7 @@
 
 //! The steps that generated methods are made of.
 
+use std::any::Any;
 use std::ffi::{CString, c_char};
 use std::mem::ManuallyDrop;
 use std::ptr;
@@ -12,7 +13,7 @@ use crate::driver::{Driver, loader, runtime, started};
 use crate::extension::Lazy;
 use crate::object::{Adopt, Object, Objects, check_same_driver};
 use crate::tables::Extensions;
-use crate::{Error, ErrorKind, Result, Status};
+use crate::{CommandQueue, Error, ErrorKind, Result, Status};
 
 /// One command, on the object that chooses its driver. Without one, the loader chooses.
 #[derive(Clone, Copy)]
@@ -36,6 +37,11 @@ impl<'a> Call<'a> {
     pub fn on_first(targets: &'a [impl Object], name: &'static str) -> Result<Self> {
         let first = targets.first().map(|first| Self::on(first, name));
         first.ok_or_else(|| Self::on_loader(name).invalid("its list of objects is empty"))
+    }
+
+    /// The target, if it is a queue.
+    pub fn queue(self) -> Option<&'a CommandQueue> {
+        (self.target? as &dyn Any).downcast_ref()
     }
 
     /// The entry point of a core command.

@@ -2,8 +2,6 @@
 
 //! Refuses the valid calls on which the driver at hand is known to crash or to corrupt memory.
 
-use std::any::Any;
-
 use crate::call::Call;
 use crate::memory::whole_of;
 use crate::{Mem, MemInfo, MemObjectType, Result, quirks};
@@ -55,8 +53,7 @@ impl Call<'_> {
 
     /// For any command that takes an image.
     pub fn survives_image(self) -> Result<()> {
-        let queue = self.target.and_then(|target| (target as &dyn Any).downcast_ref());
-        if queue.is_some_and(quirks::crashes_on_images) {
+        if self.queue().is_some_and(quirks::crashes_on_images) {
             return self.fatal("an image in a sub-device's queue; use a queue of the whole device");
         }
         Ok(())

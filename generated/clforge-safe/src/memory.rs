@@ -5,12 +5,12 @@
 
 use crate::call::Call;
 use crate::extent::end;
-use crate::{ImageInfo, Mem, MemInfo, MemObjectType, Result, Undecoded};
+use crate::{CommandQueueInfo, ImageInfo, Mem, MemInfo, MemObjectType, Result, Undecoded, quirks};
 
 impl Call<'_> {
     pub fn is_a(self, mem: &Mem, wanted: MemObjectType) -> Result<()> {
         match mem.info(MemInfo::TYPE)? {
-            kind if kind == wanted => Ok(()),
+            kind if kind == wanted => self.own_memory(mem),
             kind => Err(self.invalid(&format!("it takes a {wanted}, not a {kind}"))),
         }
     }
@@ -20,8 +20,17 @@ impl Call<'_> {
             kind @ (MemObjectType::BUFFER | MemObjectType::PIPE) => {
                 Err(self.invalid(&format!("it takes an image, not a {kind}")))
             }
-            kind => self.survives_image().map(|()| kind),
+            kind => self.survives_image().and_then(|()| self.own_memory(image)).map(|()| kind),
         }
+    }
+
+    fn own_memory(self, mem: &Mem) -> Result<()> {
+        if let Some(queue) = self.queue().filter(|queue| quirks::mistakes_foreign_memory(*queue))
+            && mem.info(MemInfo::CONTEXT)? != queue.info(CommandQueueInfo::CONTEXT)?
+        {
+            return Err(self.invalid("the memory object belongs to another context than the queue"));
+        }
+        Ok(())
     }
 
     pub fn within_image(

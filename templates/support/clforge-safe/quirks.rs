@@ -12,6 +12,7 @@ use crate::{Device, DeviceInfo, DeviceType, Status, Undecoded};
 pub enum Make {
     IntelCpu,
     Nvidia,
+    Oclgrind,
     Pocl { major: u32 },
     Rusticl,
 }
@@ -23,6 +24,7 @@ impl Make {
         match platform_name {
             "Intel(R) OpenCL" => Some(Self::IntelCpu),
             "NVIDIA CUDA" => Some(Self::Nvidia),
+            "Oclgrind" => Some(Self::Oclgrind),
             "Portable Computing Language" => Some(Self::Pocl { major: major().unwrap_or(0) }),
             "rusticl" => Some(Self::Rusticl),
             _ => None,
@@ -133,6 +135,16 @@ pub fn misreads_parts_for_images(object: &dyn Object) -> bool {
 /// rusticl 22 locks the parts in the order given, and another thread may give the opposite one.
 pub fn deadlocks_in_links(object: &dyn Object) -> bool {
     make(object) == Some(Make::Rusticl)
+}
+
+/// Oclgrind knows a memory object by its number within its context, and takes another context's for its own.
+pub fn mistakes_foreign_memory(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Oclgrind)
+}
+
+/// Oclgrind never calls back about a command that has already ended.
+pub fn ignores_late_callbacks(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Oclgrind)
 }
 
 /// PoCL has room for the outcomes of a program's own devices, and uses one place for each that it is given.

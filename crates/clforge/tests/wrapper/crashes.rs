@@ -306,3 +306,17 @@ fn a_program_is_built_only_for_its_own_devices() {
         program.build_program(std::slice::from_ref(part.device()), "", None)
     });
 }
+
+#[test]
+fn a_queue_takes_no_memory_of_another_context() {
+    everywhere(|queue, _| {
+        let other = Queue::new(queue.device())?;
+        let (own, foreign) = (Buffer::from_slice(&queue, &[1_u8; 4])?, bytes(&other, 4)?);
+        let image = square(&other)?;
+        other.finish()?;
+        assert!(queue.as_cl().write_buffer(&foreign, 0, &[9; 4], NOW).is_err());
+        assert!(queue.as_cl().enqueue_fill_image(image.as_cl(), [0; 4], ZERO, ROWS, NOW).is_err());
+        assert_eq!(own.to_vec()?, [1; 4]);
+        Ok(())
+    });
+}
