@@ -112,9 +112,11 @@ impl Event {
                 callback(outcome(status).map(drop));
             }
         };
-        self.call_back(notify.clone())?;
+        if !(quirks::ignores_late_callbacks(&self.event) && ended::has_ended(self)) {
+            self.call_back(notify.clone())?;
+        }
         self.flush()?;
-        // Oclgrind never calls back about a command that had already ended.
+        // A driver that ignores late callbacks has not run this one.
         if let Ok(status) = self.status()
             && status.raw() <= 0
         {
