@@ -177,7 +177,7 @@ pub mod tag {
     pub const CALLBACK: u32 = 3;
     /// An object's name.
     pub const LABEL: u32 = 4;
-    /// More about the call of the next `LEAVE`, `CALLBACK` or call record.
+    /// More about the innermost open call or callback.
     pub const NOTE: u32 = 5;
     /// A command's times on its device.
     pub const DEVICE: u32 = 6;
