@@ -255,7 +255,14 @@ impl Surveyor {
             }
         }
         let texts = call.arg("strings").into_iter().flat_map(Arg::items).filter_map(Arg::bytes);
-        if clforge::includes_files(&String::from_iter(texts.map(String::from_utf8_lossy))) {
+        let texts = texts.map(|text| text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text));
+        let mut lines = texts.flat_map(|text| text.split(|byte| matches!(byte, b'\n' | b'\r')));
+        // The search of the wrapper's cache errs on the side of yes, and would warn of comments.
+        let is_include = |line: &[u8]| {
+            let directive = line.trim_ascii_start().strip_prefix(b"#");
+            directive.is_some_and(|rest| rest.trim_ascii_start().starts_with(b"include"))
+        };
+        if lines.any(is_include) {
             self.includers.extend(call.made(kind::PROGRAM));
         }
         if call.role() == Some(Role::Build)

@@ -75,8 +75,6 @@ pub use self::kernel::{Arg, Kernel, KernelArg, KernelArgs, Local, NdRange, Null}
 pub use self::mapped::{Mapped, MappedMut};
 pub use self::pending::Pending;
 pub use self::pipe::Pipe;
-#[doc(hidden)]
-pub use self::program::includes_files;
 pub use self::program::{Compiled, Compiler, Program};
 pub use self::queue::Queue;
 pub use self::sampler::Sampler;

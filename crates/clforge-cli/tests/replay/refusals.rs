@@ -55,8 +55,10 @@ fn only_includes_that_the_trace_lacks_get_a_warning() {
     let bench = require!(bench(Driver::Pocl, crate::RESULTS));
     let header = bench.path("real.h");
     fs::write(&header, "#define real float").unwrap();
-    bench.record(&["--contents"], &["pipeline", &format!("/* types */ #include {header:?}")]);
+    bench.record(&["--contents"], &["pipeline", &format!("\u{feff}#include {header:?}")]);
     assert_ends(&replay(&bench, &[]), 0, &["(clBuildProgram): its source has `#include`"]);
+    bench.record(&["--contents"], &["pipeline", "#define real float // not #include <real.h>"]);
+    assert!(!replay(&bench, &[]).stderr.contains("#include"));
     bench.record(&["--contents"], &["linked"]);
     let output = replay(&bench, &["--verify"]);
     assert_verified(&output, 1);

@@ -108,8 +108,7 @@ fn check_closed(folder: &Path) -> io::Result<()> {
 }
 
 /// Errs on the side of yes. A launch is sound only for the source as it is now.
-#[doc(hidden)]
-pub fn includes_files(source: &str) -> bool {
+fn includes_files(source: &str) -> bool {
     let source = source.replace("??/", "\\").replace("??=", "#").replace("%:", "#");
     let joined: String = source.split('\\').map(str::trim_start).collect();
     let is_directive = |mut rest: &str| {

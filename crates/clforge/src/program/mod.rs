@@ -3,7 +3,6 @@
 mod cache;
 mod compiler;
 
-pub use self::cache::includes_files;
 pub use self::compiler::{Compiled, Compiler};
 use crate::cl::{self, ProgramBuildInfo, ProgramInfo};
 use crate::{Device, Error, ErrorKind, Kernel, Result, Status};
