@@ -153,7 +153,7 @@ impl Target {
                 let cause =
                     format!("it loads a binary for {}; {AVOID_THE_CACHE}", recorded.platform);
                 survey.obstacles.add(site, &cause);
-            } else if !self.is_original() {
+            } else if self.0.iter().any(|it| it.name != it.recorded) {
                 let cause = "it loads a binary for another device or driver version";
                 survey.warnings.add(site, &format!("{cause}; if that fails, {AVOID_THE_CACHE}"));
             }

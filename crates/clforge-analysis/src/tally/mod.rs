@@ -223,7 +223,7 @@ impl Tables {
             ));
         } else if timed < commands {
             caveats.push(
-                "There are no device times, so a bandwidth is of the blocking transfers alone; \
+                "There are no device times, so any bandwidth is of the blocking transfers alone; \
                  `clforge record --device-timing` adds them."
                     .to_owned(),
             );
