@@ -217,10 +217,15 @@ impl Call {
     /// It is due before the program releases a context or a queue. An event keeps its context alive, and a
     /// program that goes on to wait for the destructor callback gives the tracer no further chance to let go.
     pub fn before_releasing(&mut self, owner: *const c_void) {
-        if self.thread().in_callback || self.process().held.watched.lock().is_empty() {
+        if self.thread().in_callback {
             return;
         }
-        self.collect_all();
+        // If an event is the last to hold a queue and its context, PoCL 7 frees their sub-device too early.
+        self.collect_contents();
+        if self.process().held.watched.lock().is_empty() {
+            return;
+        }
+        self.collect_all_times();
         self.give_up_contents(owner.addr());
         self.give_up_times(owner.addr());
     }

@@ -205,6 +205,7 @@ SCENARIO(sub_device_released_unwaited) {
     OK(clCreateSubDevices(device, one, 1, &part, NULL));
     own_context = clCreateContext(NULL, 1, &part, NULL, NULL, NULL);
     cl_command_queue own_queue = clCreateCommandQueue(own_context, part, 0, NULL);
+    if (arguments[2]) OK(clReleaseDevice(part));
     cl_mem memory = clCreateBuffer(own_context, CL_MEM_COPY_HOST_PTR, sizeof given, &given, NULL);
     OK(clEnqueueReadBuffer(own_queue, memory, CL_FALSE, 0, sizeof read, (int *)&read, 0, NULL, NULL));
     OK(clFlush(own_queue));
@@ -214,6 +215,6 @@ SCENARIO(sub_device_released_unwaited) {
     OK(clReleaseMemObject(memory));
     OK(clReleaseCommandQueue(own_queue));
     OK(clReleaseContext(own_context));
-    OK(clReleaseDevice(part));
+    if (!arguments[2]) OK(clReleaseDevice(part));
     OK(clFinish(queue));
 }
