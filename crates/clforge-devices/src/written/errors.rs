@@ -1,8 +1,10 @@
 //! Mistakes that depend on what a command means, which its signature does not show.
 
+use std::ptr::{null, null_mut};
+
 use clforge_safe::*;
 
-use crate::check::{Outcome, refused};
+use crate::check::{Outcome, Stop, equal, refused};
 use crate::rig::{ADVANCE, COUNT, advance_in};
 use crate::{Rig, Test};
 
@@ -49,7 +51,14 @@ const MEMORY: [(&str, Mistake); 7] = [
     ("buffer_of_another_context", |rig, buffer| {
         let context = rig.new_context()?;
         let queue = context.create_command_queue(&rig.device, CommandQueueProperties::empty())?;
-        refused(queue.write_buffer(buffer, 0, &[0; 4], NoEvent::NOW), Status::INVALID_CONTEXT)
+        // The wrapper would answer in place of a driver that is known not to.
+        let write = clforge_sys::library().ok().and_then(|loader| loader.clEnqueueWriteBuffer);
+        let write = write.ok_or(Stop::Skip("needs clEnqueueWriteBuffer".to_owned()))?;
+        let bytes = b"data".as_ptr().cast();
+        // SAFETY: OpenCL defines the error, and the bytes are static.
+        let status =
+            unsafe { write(queue.raw(), buffer.raw(), 1, 0, 4, bytes, 0, null(), null_mut()) };
+        equal("the status", Status::from_raw(status), Status::INVALID_CONTEXT)
     }),
 ];
 
