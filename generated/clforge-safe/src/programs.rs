@@ -101,7 +101,7 @@ fn names(list: &str) -> impl Iterator<Item = &str> {
 
 /// The address of the device that PoCL builds for in place of a sub-device.
 fn whole(device: &Device) -> usize {
-    let parent = device.info(DeviceInfo::PARENT_DEVICE).map_or(0, |parent| parent.0 as usize);
+    let parent = quirks::parent(device).unwrap_or(0);
     // SAFETY: PoCL's build reads the parents too. The handle is never dropped, so it takes no reference.
     let parent = unsafe { Device::from_raw(with_exposed_provenance_mut(parent)) };
     parent.map_or(device.raw().addr(), |parent| whole(&ManuallyDrop::new(parent)))

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::object::Object;
 use crate::{CommandQueue, CommandQueueInfo, Context, ContextInfo};
-use crate::{Device, DeviceInfo, DeviceType, Status, Undecoded};
+use crate::{Device, DeviceInfo, DeviceType, Status};
 
 /// The drivers that have a quirk.
 #[derive(Clone, Copy, PartialEq)]
@@ -89,7 +89,7 @@ pub fn loses_waiting_unmaps(object: &dyn Object) -> bool {
 /// On Intel's CPU runtime, a map on a sub-device before another device's unmap has run spoils the queue for good: its
 /// markers and its `finish` end before its commands.
 pub fn is_spoiled_by_early_maps(device: &Device) -> bool {
-    make(device) == Some(Make::IntelCpu) && is_sub_device(device)
+    make(device) == Some(Make::IntelCpu) && parent(device).is_some()
 }
 
 /// NVIDIA 580 fails allocations and launches when one thread allocates SVM while another frees some, as its own does.
@@ -177,7 +177,7 @@ pub fn crashes_on_buffer_images(object: &dyn Object) -> bool {
 /// PoCL 3.1 to 7 crash on a sub-device when they transfer, fill or map an image. Kernels may use one there.
 pub fn crashes_on_images(queue: &CommandQueue) -> bool {
     pocl_major(queue).is_some()
-        && queue.info(CommandQueueInfo::DEVICE).is_ok_and(|it| is_sub_device(&it))
+        && queue.info(CommandQueueInfo::DEVICE).is_ok_and(|it| parent(&it).is_some())
 }
 
 /// rusticl 22 takes most boxes in such an image for bytes. Reading from its start to the host or a buffer works.
@@ -208,10 +208,10 @@ pub fn run_again<T>(mut run: impl FnMut() -> T, status: impl Fn(&T) -> Option<St
     run()
 }
 
-fn is_sub_device(device: &Device) -> bool {
-    // As bytes, since a parent that the program has released cannot always be retained.
-    let parent = device.info(Undecoded(DeviceInfo::PARENT_DEVICE.untyped()));
-    parent.is_ok_and(|address| address.iter().any(|byte| *byte != 0))
+/// The address of a sub-device's parent.
+pub(crate) fn parent(device: &Device) -> Option<usize> {
+    let address = device.info(DeviceInfo::PARENT_DEVICE).ok()?.0 as usize;
+    (address != 0).then_some(address)
 }
 
 fn pocl_major(object: &dyn Object) -> Option<u32> {
