@@ -94,10 +94,6 @@ impl Target {
         self.0.iter().all(|choice| choice.name == choice.recorded && !choice.is_shared)
     }
 
-    pub fn has_platform(&self, name: &str) -> bool {
-        self.0.iter().any(|choice| choice.name.platform == name)
-    }
-
     /// Adds what these drivers cannot do to the survey.
     pub fn check(&self, process: &Process, survey: &mut Survey) {
         self.check_commands(process, survey);

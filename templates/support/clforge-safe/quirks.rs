@@ -147,6 +147,16 @@ pub fn ignores_late_callbacks(object: &dyn Object) -> bool {
     make(object) == Some(Make::Oclgrind)
 }
 
+/// Oclgrind runs commands only within a wait or a flush, which never returns from one that is held back.
+pub fn runs_in_caller(object: &dyn Object) -> bool {
+    make(object) == Some(Make::Oclgrind)
+}
+
+/// PoCL's blocking free waits for all commands of its context, and not only for those that use the memory.
+pub fn free_waits_for_all(object: &dyn Object) -> bool {
+    pocl_major(object).is_some()
+}
+
 /// PoCL has room for the outcomes of a program's own devices, and uses one place for each that it is given.
 pub fn overruns_on_foreign_devices(object: &dyn Object) -> bool {
     pocl_major(object).is_some()

@@ -10,7 +10,7 @@ use anyhow::{Result, bail};
 use clforge::cl::schema::{Role, Shape};
 use clforge::cl::{self, CommandQueueInfo, EventInfo};
 use clforge::sys::{CL_COMPLETE, CL_INVALID_EVENT, CL_QUEUED};
-use clforge_safe::ended;
+use clforge_safe::{ended, quirks};
 
 use super::objects::Objects;
 use crate::report::Site;
@@ -34,9 +34,8 @@ pub struct Waiting {
     /// Commands that the program did not know of, and so did not wait for before it freed their memory.
     pub before_frees: Vec<cl::Event>,
     recorded: Duration,
-    /// Oclgrind runs commands only within a wait or a flush, which never returns from one that is held back.
+    /// Whether any of the drivers has these [`quirks`].
     runs_in_caller: bool,
-    /// PoCL's blocking free waits for all commands of its context, and not only for those that use the memory.
     free_waits_for_all: bool,
 }
 
@@ -47,8 +46,8 @@ pub fn status(event: &cl::Event) -> i32 {
 impl Waiting {
     pub fn new(target: &Target) -> Self {
         Self {
-            runs_in_caller: target.has_platform("Oclgrind"),
-            free_waits_for_all: target.has_platform("Portable Computing Language"),
+            runs_in_caller: target.0.iter().any(|it| quirks::runs_in_caller(&it.platform)),
+            free_waits_for_all: target.0.iter().any(|it| quirks::free_waits_for_all(&it.platform)),
             ..Self::default()
         }
     }
