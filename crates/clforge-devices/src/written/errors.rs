@@ -51,7 +51,7 @@ const MEMORY: [(&str, Mistake); 7] = [
     ("buffer_of_another_context", |rig, buffer| {
         let context = rig.new_context()?;
         let queue = context.create_command_queue(&rig.device, CommandQueueProperties::empty())?;
-        // The wrapper would answer in place of a driver that is known not to.
+        // Past the wrapper, which makes this check itself for a driver that lacks it.
         let write = clforge_sys::library().ok().and_then(|loader| loader.clEnqueueWriteBuffer);
         let write = write.ok_or(Stop::Skip("needs clEnqueueWriteBuffer".to_owned()))?;
         let bytes = b"data".as_ptr().cast();
