@@ -6,6 +6,8 @@ use clforge_trace::contents::DeviceName;
 use crate::attach;
 use crate::query::read_list;
 
+const POCL: &str = "Portable Computing Language";
+
 #[derive(Clone, Copy, Default, PartialEq, Debug)]
 pub struct Quirks {
     /// The event of an ended transfer keeps its buffer alive, and the buffer's destructor callback waiting.
@@ -49,7 +51,12 @@ impl Quirks {
 /// Once it has given a program's binaries, a later build ignores new specialization constants. It is no field above,
 /// since any of those slows each timed enqueue.
 pub fn binaries_freeze_constants(name: &DeviceName) -> bool {
-    name.platform == "Portable Computing Language"
+    name.platform == POCL
+}
+
+/// A queue that is being freed lets go of its context, and then uses a device that only the context may have held.
+pub fn frees_context_before_queue(name: &DeviceName) -> bool {
+    name.platform == POCL
 }
 
 /// # Safety

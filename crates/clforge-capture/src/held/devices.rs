@@ -3,9 +3,11 @@
 use std::ptr::{null_mut, with_exposed_provenance_mut};
 use std::sync::atomic::Ordering;
 
-use clforge_sys::{CL_DEVICE_PARENT_DEVICE, CL_DEVICE_REFERENCE_COUNT, CL_SUCCESS, cl_device_id};
+use clforge_sys::*;
 
 use super::Held;
+use crate::quirks::{frees_context_before_queue, name_of};
+use crate::reference::event_info;
 use crate::timing::Timing;
 use crate::{Call, Query, attach};
 
@@ -17,17 +19,29 @@ impl Call {
     pub unsafe fn before_releasing_device(&mut self, device: cl_device_id) {
         if let Some(process) = self.options().filter(|_| !attach::layer::is_shut_down())
             && process.held.has_events(process.timing.as_ref())
-            && let Some(loader) = attach::loader()
-            && let (Some(query), Some(retain)) = (loader.clGetDeviceInfo, loader.clRetainDevice)
+            && let Some(retain) = attach::loader().and_then(|loader| loader.clRetainDevice)
         {
-            let mut parent = 0_usize;
             // SAFETY: the caller vouches for the device. A driver that knows of parents has the command too.
             unsafe {
-                let answer = (&raw mut parent).cast();
-                query(device, CL_DEVICE_PARENT_DEVICE, size_of::<usize>(), answer, null_mut());
-                if parent != 0 && retain(device) == CL_SUCCESS && !process.held.keep(device) {
+                if has_parent(device) && retain(device) == CL_SUCCESS && !process.held.keep(device)
+                {
                     release(device);
                 }
+            }
+        }
+    }
+
+    /// # Safety
+    /// The driver has just made a queue on `device`.
+    pub unsafe fn after_making_queue(&mut self, device: cl_device_id) {
+        // SAFETY: the caller vouches for the device.
+        unsafe {
+            self.describe_device(device);
+            if let Some(process) = self.options()
+                && has_parent(device)
+                && name_of(device).as_ref().is_some_and(frees_context_before_queue)
+            {
+                process.held.has_fragile_queue.store(true, Ordering::Relaxed);
             }
         }
     }
@@ -79,6 +93,44 @@ impl Held {
         }
         self.shared.lock().releasing -= 1;
     }
+}
+
+/// Keeps an event's context, and so its sub-device, until the event and its queue have been freed.
+pub struct KeptContext(cl_context);
+
+impl KeptContext {
+    /// # Safety
+    /// The caller must hold a reference to the event.
+    #[cold]
+    pub unsafe fn of(event: cl_event) -> Option<Self> {
+        let retain = attach::loader()?.clRetainContext?;
+        // SAFETY: the caller vouches for the event, which keeps its context alive.
+        unsafe {
+            let context: cl_context = event_info(event, CL_EVENT_CONTEXT, null_mut());
+            (!context.is_null() && retain(context) == CL_SUCCESS).then(|| Self(context))
+        }
+    }
+}
+
+impl Drop for KeptContext {
+    fn drop(&mut self) {
+        if let Some(release) = attach::loader().and_then(|loader| loader.clReleaseContext) {
+            // SAFETY: the reference is the tracer's own.
+            unsafe { release(self.0) };
+        }
+    }
+}
+
+/// # Safety
+/// The device must be fit to pass to the driver.
+unsafe fn has_parent(device: cl_device_id) -> bool {
+    let mut parent = 0_usize;
+    if let Some(query) = attach::loader().and_then(|loader| loader.clGetDeviceInfo) {
+        let answer = (&raw mut parent).cast();
+        // SAFETY: the caller vouches for the device, and the buffer has the size given.
+        unsafe { query(device, CL_DEVICE_PARENT_DEVICE, size_of::<usize>(), answer, null_mut()) };
+    }
+    parent != 0
 }
 
 /// # Safety

@@ -11,6 +11,7 @@ use std::time::Duration;
 use clforge_sys::*;
 use clforge_trace::write::Mutex;
 
+use self::devices::KeptContext;
 use crate::patience::Patience;
 use crate::query::read_list;
 use crate::{Busy, Call, Query, attach};
@@ -21,6 +22,8 @@ pub struct Held {
     /// Contexts that have a destructor callback.
     watched: Mutex<BTreeSet<usize>>,
     has_cancelled: AtomicBool,
+    /// Some queue is on a sub-device that its context's end would free too early.
+    has_fragile_queue: AtomicBool,
     /// How many [`Reference`](crate::reference::Reference)s there are.
     pub adopted: AtomicUsize,
 }
@@ -82,9 +85,14 @@ impl Held {
                 }
             }
         }
+        let has_fragile_queue = self.has_fragile_queue.load(Ordering::Relaxed);
         for (event, _) in events {
+            let event = with_exposed_provenance_mut(event);
             // SAFETY: the caller has the reference.
-            unsafe { release(with_exposed_provenance_mut(event)) };
+            unsafe {
+                let _context = has_fragile_queue.then(|| KeptContext::of(event));
+                release(event);
+            }
         }
         if any_is_shared {
             self.shared.lock().releasing -= 1;
@@ -217,15 +225,10 @@ impl Call {
     /// It is due before the program releases a context or a queue. An event keeps its context alive, and a
     /// program that goes on to wait for the destructor callback gives the tracer no further chance to let go.
     pub fn before_releasing(&mut self, owner: *const c_void) {
-        if self.thread().in_callback {
+        if self.thread().in_callback || self.process().held.watched.lock().is_empty() {
             return;
         }
-        // If an event is the last to hold a queue and its context, PoCL 7 frees their sub-device too early.
-        self.collect_contents();
-        if self.process().held.watched.lock().is_empty() {
-            return;
-        }
-        self.collect_all_times();
+        self.collect_all();
         self.give_up_contents(owner.addr());
         self.give_up_times(owner.addr());
     }

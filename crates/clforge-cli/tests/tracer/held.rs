@@ -97,7 +97,9 @@ fn a_sub_device_may_be_released_before_its_queue() {
     // PoCL 3.1 would free it at once.
     let bench = require!(Bench::on(Driver::Pocl7, HELD)).with("MALLOC_PERTURB_", "165");
     for options in OPTIONS {
-        bench.record(options, &["sub_device_released_unwaited", "first"]);
-        assert_eq!(bench.calls("clFinish")[0]["status"], "CL_SUCCESS");
+        for scenario in ["sub_device_released_unwaited", "sub_device_released_in_a_callback"] {
+            bench.record(options, &[scenario, "first"]);
+            assert_eq!(bench.calls("clFinish")[0]["status"], "CL_SUCCESS");
+        }
     }
 }

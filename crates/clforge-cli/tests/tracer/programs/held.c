@@ -174,14 +174,25 @@ static void CL_CALLBACK release_part(cl_event event, cl_int status, void *own_qu
     is_reached++;
 }
 
-/* The sub-device's command has ended, which only a callback has told, and another callback releases the sub-device. */
-SCENARIO(sub_device_released_in_a_callback) {
+static cl_command_queue open_part(void) {
     cl_device_partition_property one[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
-    cl_event event;
     open_queue();
     OK(clCreateSubDevices(device, one, 1, &part, NULL));
     own_context = clCreateContext(NULL, 1, &part, NULL, NULL, NULL);
-    cl_command_queue own_queue = clCreateCommandQueue(own_context, part, 0, NULL);
+    return clCreateCommandQueue(own_context, part, 0, NULL);
+}
+
+static void CL_CALLBACK release_owners(cl_event event, cl_int status, void *own_queue) {
+    OK(clReleaseCommandQueue(own_queue));
+    OK(clReleaseContext(own_context));
+    is_reached++;
+}
+
+/* The sub-device's command has ended, which only a callback has told, and another callback releases what holds it. */
+SCENARIO(sub_device_released_in_a_callback) {
+    cl_event event;
+    cl_command_queue own_queue = open_part();
+    if (arguments[2]) OK(clReleaseDevice(part));
     OK(clEnqueueMarkerWithWaitList(own_queue, 0, NULL, &event));
     OK(clSetEventCallback(event, CL_COMPLETE, count_ended, NULL));
     OK(clFlush(own_queue));
@@ -190,7 +201,7 @@ SCENARIO(sub_device_released_in_a_callback) {
     usleep(200000);
     OK(clReleaseEvent(event));
     OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &event));
-    OK(clSetEventCallback(event, CL_COMPLETE, release_part, own_queue));
+    OK(clSetEventCallback(event, CL_COMPLETE, arguments[2] ? release_owners : release_part, own_queue));
     OK(clFlush(queue));
     await(&is_reached, 2);
     OK(clFinish(queue));
@@ -198,13 +209,9 @@ SCENARIO(sub_device_released_in_a_callback) {
 
 /* The sub-device's read has ended, but no call has told the program so. */
 SCENARIO(sub_device_released_unwaited) {
-    cl_device_partition_property one[] = {CL_DEVICE_PARTITION_BY_COUNTS, 1, CL_DEVICE_PARTITION_BY_COUNTS_LIST_END, 0};
     static int given = 7;
     static volatile int read;
-    open_queue();
-    OK(clCreateSubDevices(device, one, 1, &part, NULL));
-    own_context = clCreateContext(NULL, 1, &part, NULL, NULL, NULL);
-    cl_command_queue own_queue = clCreateCommandQueue(own_context, part, 0, NULL);
+    cl_command_queue own_queue = open_part();
     if (arguments[2]) OK(clReleaseDevice(part));
     cl_mem memory = clCreateBuffer(own_context, CL_MEM_COPY_HOST_PTR, sizeof given, &given, NULL);
     OK(clEnqueueReadBuffer(own_queue, memory, CL_FALSE, 0, sizeof read, (int *)&read, 0, NULL, NULL));
