@@ -44,10 +44,12 @@ impl Serialize for Texts {
     }
 }
 
-/// `FAILED` and `OPEN` in `page/rows.js` have these numbers.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Ending {
+    /// Nearly every slice has it, so it takes no room.
     #[default]
+    #[serde(rename = "")]
     Good,
     Failed,
     /// The call never returned, so its slice goes on to the timeline's end.
@@ -74,8 +76,7 @@ impl Serialize for Stored {
     fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
         let Self(it, merged) = self;
         let duration_ns = it.end_ns.saturating_sub(it.start_ns);
-        (it.start_ns, duration_ns, it.name, merged, it.ending as u8, it.number, &it.facts)
-            .serialize(out)
+        (it.start_ns, duration_ns, it.name, merged, it.ending, it.number, &it.facts).serialize(out)
     }
 }
 

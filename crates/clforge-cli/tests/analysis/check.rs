@@ -198,7 +198,7 @@ fn an_allocation_that_gives_null_has_failed() {
     assert_has(&bench.clforge(&["print", "trace", "--errors"]).stdout, &["clSVMAlloc("]);
     let process = &bench.report_data(&[])["processes"][0];
     let slices = list(&process["threads"][0]["lanes"][0]);
-    let mut failed = slices.iter().filter(|slice| slice[4] == 1);
+    let mut failed = slices.iter().filter(|slice| slice[4] == "failed");
     let name = failed.next().map(|slice| &process["texts"][slice[2].as_u64().unwrap() as usize]);
     assert_eq!((name, failed.next()), (Some(&"clSVMAlloc".into()), None));
     bench.export("parquet");

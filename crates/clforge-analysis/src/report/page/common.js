@@ -2,7 +2,7 @@
 
 /**
  * Start, duration, name, calls merged, ending, call's number and facts. Names and facts are positions in `texts`.
- * @typedef {[number, number, number, number, number, number, number[]]} PackedSlice
+ * @typedef {[number, number, number, number, "" | "failed" | "open", number, number[]]} PackedSlice
  * @typedef {{name: string, lanes: PackedSlice[][]}} Track
  * @typedef {{name: string, command_line: string[], single_calls: number, merged_calls: number,
  *   texts: string[], threads: Track[], queues: Track[]}} Process

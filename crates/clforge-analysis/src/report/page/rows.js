@@ -12,8 +12,6 @@ import { time } from "./common.js";
  *   process: Process, slices: Slice[]}} Row
  */
 
-const FAILED = 1, OPEN = 2;
-
 /** A heading for each process, and a row for each lane of its tracks. @param {Process[]} processes */
 export function rowsOf(processes) {
   /** @type {Row[]} */
@@ -42,8 +40,8 @@ export function rowsOf(processes) {
               reach,
               name,
               merged,
-              hasFailed: ending >= FAILED,
-              isOpen: ending === OPEN,
+              hasFailed: ending !== "",
+              isOpen: ending === "open",
               number,
               facts,
               row,
