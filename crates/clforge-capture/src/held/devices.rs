@@ -70,6 +70,28 @@ impl Held {
         self.adopted.load(Ordering::Acquire) > 0 || timing.is_some_and(Timing::follows_commands)
     }
 
+    pub(super) fn note_release(&self, owner: usize, timing: Option<&Timing>) {
+        if self.has_fragile_queue.load(Ordering::Relaxed) && self.has_events(timing) {
+            self.left_to_events.lock().insert(owner);
+        }
+    }
+
+    /// Only where the event may be the last to hold it. Before PoCL 7, each release of a context waits for any
+    /// context's destructor callback, which may be waiting for this thread.
+    ///
+    /// # Safety
+    /// The caller must hold a reference to the event.
+    #[cold]
+    pub(super) unsafe fn keep_context(&self, event: cl_event) -> Option<KeptContext> {
+        let retain = attach::loader()?.clRetainContext?;
+        // SAFETY: the caller vouches for the event, which keeps its context alive.
+        unsafe {
+            let context: cl_context = event_info(event, CL_EVENT_CONTEXT, null_mut());
+            let is_left = self.left_to_events.lock().contains(&context.addr());
+            (is_left && retain(context) == CL_SUCCESS).then(|| KeptContext(context))
+        }
+    }
+
     /// Takes over a reference, unless it has one already.
     fn keep(&self, device: cl_device_id) -> bool {
         let mut shared = self.shared.lock();
@@ -97,20 +119,6 @@ impl Held {
 
 /// Keeps an event's context, and so its sub-device, until the event and its queue have been freed.
 pub struct KeptContext(cl_context);
-
-impl KeptContext {
-    /// # Safety
-    /// The caller must hold a reference to the event.
-    #[cold]
-    pub unsafe fn of(event: cl_event) -> Option<Self> {
-        let retain = attach::loader()?.clRetainContext?;
-        // SAFETY: the caller vouches for the event, which keeps its context alive.
-        unsafe {
-            let context: cl_context = event_info(event, CL_EVENT_CONTEXT, null_mut());
-            (!context.is_null() && retain(context) == CL_SUCCESS).then(|| Self(context))
-        }
-    }
-}
 
 impl Drop for KeptContext {
     fn drop(&mut self) {

@@ -11,7 +11,6 @@ use std::time::Duration;
 use clforge_sys::*;
 use clforge_trace::write::Mutex;
 
-use self::devices::KeptContext;
 use crate::patience::Patience;
 use crate::query::read_list;
 use crate::{Busy, Call, Query, attach};
@@ -24,6 +23,8 @@ pub struct Held {
     has_cancelled: AtomicBool,
     /// Some queue is on a sub-device that its context's end would free too early.
     has_fragile_queue: AtomicBool,
+    /// From then on, the contexts and queues that the program has released while the tracer held events.
+    left_to_events: Mutex<BTreeSet<usize>>,
     /// How many [`Reference`](crate::reference::Reference)s there are.
     pub adopted: AtomicUsize,
 }
@@ -90,7 +91,7 @@ impl Held {
             let event = with_exposed_provenance_mut(event);
             // SAFETY: the caller has the reference.
             unsafe {
-                let _context = has_fragile_queue.then(|| KeptContext::of(event));
+                let _context = has_fragile_queue.then(|| self.keep_context(event));
                 release(event);
             }
         }
@@ -225,11 +226,16 @@ impl Call {
     /// It is due before the program releases a context or a queue. An event keeps its context alive, and a
     /// program that goes on to wait for the destructor callback gives the tracer no further chance to let go.
     pub fn before_releasing(&mut self, owner: *const c_void) {
-        if self.thread().in_callback || self.process().held.watched.lock().is_empty() {
-            return;
+        let process = self.process();
+        if !self.thread().in_callback {
+            // Afterwards the program may take the memory of a read to be its own again.
+            self.collect_contents();
+            if !process.held.watched.lock().is_empty() {
+                self.collect_all_times();
+                self.give_up_contents(owner.addr());
+                self.give_up_times(owner.addr());
+            }
         }
-        self.collect_all();
-        self.give_up_contents(owner.addr());
-        self.give_up_times(owner.addr());
+        process.held.note_release(owner.addr(), process.timing.as_ref());
     }
 }

@@ -46,6 +46,7 @@ fn a_new_image_has_the_gap_after_its_last_row() {
 fn reads_that_do_not_block() {
     let drivers = [Driver::Pocl, Driver::Intel, Driver::Rusticl];
     check(TRANSFERS, &drivers, &[("late_reads", 4), ("relay", 3)]);
+    check(TRANSFERS, &drivers[..1], &[("read_before_a_release", 1)]);
 }
 
 /// That driver ends a queue's last event before the earlier ones.

@@ -86,8 +86,10 @@ fn a_sub_device_outlives_the_events_that_the_tracer_holds() {
         bench.record(&["--device-timing"], &["sub_device_released_in_a_callback"]);
         assert_eq!(timed(&bench), [2, 2]);
         for options in OPTIONS {
-            bench.record(options, &["sub_device_released_unwaited"]);
-            assert_eq!(bench.calls("clFinish")[0]["status"], "CL_SUCCESS");
+            for scenario in ["sub_device_released_unwaited", "sub_device_beside_a_destructor"] {
+                bench.record(options, &[scenario]);
+                assert_eq!(bench.calls("clFinish")[0]["status"], "CL_SUCCESS");
+            }
         }
     }
 }

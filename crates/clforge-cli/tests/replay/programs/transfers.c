@@ -350,3 +350,18 @@ SCENARIO(queues_with_properties) {
     CHECK(queue = clCreateCommandQueueWithProperties(context, device, NULL, NULL));
     CHECK(read_all(numbers)[1] == 6);
 }
+
+/* Only the memory shows that the read has ended. After its queue's release, the program uses that again. */
+SCENARIO(read_before_a_release) {
+    build(SOURCE);
+    cl_command_queue brief = clCreateCommandQueue(context, device, 0, NULL);
+    static volatile int first;
+    OK(clEnqueueReadBuffer(brief, buffer(CL_MEM_COPY_HOST_PTR, counted(7)), CL_FALSE, 0, 4, (int *)&first, 0, NULL, NULL));
+    OK(clFlush(brief));
+    while (first != 7) usleep(1000);
+    /* The event ends after the read. */
+    usleep(200000);
+    OK(clReleaseCommandQueue(brief));
+    first = -1;
+    OK(clFinish(queue));
+}

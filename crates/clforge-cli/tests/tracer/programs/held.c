@@ -207,6 +207,21 @@ SCENARIO(sub_device_released_in_a_callback) {
     OK(clFinish(queue));
 }
 
+static void CL_CALLBACK drain(cl_context gone, void *unused) {
+    transfer(2, clCreateBuffer(context, 0, sizeof numbers, NULL, NULL), NULL, NULL);
+    OK(clFinish(queue));
+    is_reached++;
+}
+
+/* Before version 7, PoCL lets no context be released during this callback. */
+SCENARIO(sub_device_beside_a_destructor) {
+    alarm(30);
+    OK(clReleaseCommandQueue(open_part()));
+    OK(clSetContextDestructorCallback(own_context, drain, NULL));
+    OK(clReleaseContext(own_context));
+    await(&is_reached, 1);
+}
+
 /* The sub-device's read has ended, but no call has told the program so. */
 SCENARIO(sub_device_released_unwaited) {
     static int given = 7;
