@@ -5,7 +5,7 @@ use std::fs;
 use std::os::unix::process::ExitStatusExt;
 use std::time::Duration;
 
-use clforge_test_support::{Missing, require, run, run_unchecked};
+use clforge_test_support::{Missing, Output, require, run, run_unchecked};
 use serde_json::json;
 
 use crate::harness::{Bench, CLFORGE, assert_has};
@@ -138,7 +138,7 @@ fn the_monotonic_clock_serves_where_the_counter_cannot() {
 }
 
 #[track_caller]
-fn assert_states_its_loss(bench: &Bench, output: &clforge_test_support::Output, cause: &str) {
+fn assert_states_its_loss(bench: &Bench, output: &Output, cause: &str) {
     assert_eq!(
         (output.stdout.as_str(), output.stderr.matches("cannot write").count()),
         ("done\n", 1),
@@ -152,18 +152,32 @@ fn assert_states_its_loss(bench: &Bench, output: &clforge_test_support::Output, 
     assert_has(&bench.print(&["--errors"]).stderr, &[&format!("{lost} calls are lost"), cause]);
 }
 
+/// A block has 512 bytes.
+fn record_limited(bench: &Bench, blocks: u64, scenario: &str) -> Output {
+    let script = format!("ulimit -f {blocks} && exec \"$0\" {scenario}");
+    run(bench.launcher(&[]).args(["sh", "-c", &script]).arg(bench.program.path()))
+}
+
+#[test]
+fn no_room_for_the_last_block_costs_nothing() {
+    let bench = require!(Bench::on_toy());
+    bench.record(&[], &["count", "1000"]);
+    let whole = trace_bytes(&bench);
+    assert_eq!(record_limited(&bench, whole / 512 - 8, "count 1000").stderr, "");
+    assert!(trace_bytes(&bench) < whole);
+    bench.assert_numbered(1000);
+    assert_eq!(bench.print(&["--errors"]).stderr, "");
+}
+
 #[test]
 fn a_limit_on_file_size_costs_only_calls() {
     let bench = require!(Bench::on_toy());
-    let limited = |blocks: &str| {
-        let script = format!("ulimit -f {blocks} && exec \"$0\" count 100000");
-        run(bench.launcher(&[]).args(["sh", "-c", &script]).arg(bench.program.path()))
-    };
-    assert_states_its_loss(&bench, &limited("2000"), "File too large");
+    let limited = |blocks| record_limited(&bench, blocks, "count 100000");
+    assert_states_its_loss(&bench, &limited(2000), "File too large");
     // No large slot fits after the first 16 blocks, but a further block does.
-    assert_states_its_loss(&bench, &limited("5600"), "File too large");
+    assert_states_its_loss(&bench, &limited(5600), "File too large");
     assert!(fs::metadata(&bench.files()[0]).unwrap().len() > 5600 * 512 - (128 << 10));
-    assert_has(&limited("10").stderr, &["nothing is recorded", "File too large"]);
+    assert_has(&limited(10).stderr, &["nothing is recorded", "File too large"]);
 }
 
 #[test]

@@ -115,9 +115,19 @@ impl TraceFile {
         self.place_block(header, payload).is_some()
     }
 
+    /// The same for records that are safe in their slot, so that recording goes on if there is no room for a copy.
+    pub(super) fn write_copy(&self, header: BlockHeader, payload: &[u8]) -> bool {
+        let header = self.stamp(header, payload);
+        self.attempt(|tail| Ok(self.append(tail, header, payload).is_ok())) == Some(true)
+    }
+
+    fn stamp(&self, header: BlockHeader, payload: &[u8]) -> BlockHeader {
+        describe(BlockHeader { anchor: self.clock.anchor(), ..header }, payload)
+    }
+
     /// Writes a block, and gives its offset in the file.
     pub fn place_block(&self, header: BlockHeader, payload: &[u8]) -> Option<u64> {
-        let header = describe(BlockHeader { anchor: self.clock.anchor(), ..header }, payload);
+        let header = self.stamp(header, payload);
         self.attempt(|tail| {
             let offset = tail.end;
             self.append(tail, header, payload).map(|()| offset)

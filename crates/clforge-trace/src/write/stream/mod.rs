@@ -97,7 +97,7 @@ impl<'a> Stream<'a> {
 
     /// Writes the records out with a checksum and gives the slot to the next thread. The stream can go on.
     pub fn flush(&mut self) {
-        if self.write_out() {
+        if self.write_out(TraceFile::write_copy) {
             if let Some(slot) = self.slot.take() {
                 self.file.return_slot(slot);
             }
@@ -115,12 +115,12 @@ impl<'a> Stream<'a> {
     }
 
     /// Whether the slot may be used again.
-    fn write_out(&mut self) -> bool {
+    fn write_out(&mut self, write: fn(&TraceFile, BlockHeader, &[u8]) -> bool) -> bool {
         let Some(slot) = &self.slot else { return !self.has_failed };
         if slot.records().is_empty() {
             return true;
         }
-        let written = self.file.write_block(self.header, slot.records());
+        let written = write(self.file, self.header, slot.records());
         self.header.sequence += u32::from(written);
         written
     }
@@ -142,7 +142,7 @@ impl<'a> Stream<'a> {
         // A handler that forks or jumps away must not find the stream between two slots. Once it has failed, every
         // record comes here.
         let _uninterrupted = (!self.has_failed).then(Uninterrupted::new);
-        if self.write_out() {
+        if self.write_out(TraceFile::write_block) {
             self.choose_slot();
             if let Some(slot) = &mut self.slot {
                 if self.header.sequence == 0 {
