@@ -170,6 +170,15 @@ fn no_room_for_the_last_block_costs_nothing() {
 }
 
 #[test]
+fn a_process_that_can_write_nothing_is_missed() {
+    let bench = require!(Bench::on_toy());
+    let script = "\"$0\" count 10 && ulimit -f 0 && \"$0\" count 10 >/dev/null";
+    run(bench.launcher(&[]).args(["sh", "-c", script]).arg(bench.program.path()));
+    bench.assert_numbered(10);
+    assert_has(&bench.print(&["--errors"]).stderr, &["the file is empty", "make room"]);
+}
+
+#[test]
 fn a_limit_on_file_size_costs_only_calls() {
     let bench = require!(Bench::on_toy());
     let limited = |blocks| record_limited(&bench, blocks, "count 100000");

@@ -149,7 +149,13 @@ impl Index {
             return Err(ErrorKind::NewerFormat(version));
         }
         let Some(end) = self.prologue.and_then(|prologue| format::unseal(prologue.end)) else {
-            source.warn(0, "the start of the file is damaged or missing");
+            match length {
+                0 => source.warn(
+                    None,
+                    "the file is empty, most likely for lack of room; make room, and record or copy it again",
+                ),
+                _ => source.warn(0, "the start of the file is damaged or missing"),
+            }
             return Ok(length);
         };
         if length < end {

@@ -49,9 +49,8 @@ impl TraceFile {
             end: format::seal(PROLOGUE_BYTES as u64),
             ..bytemuck::Zeroable::zeroed()
         };
-        // Readers would call a file without it damaged.
-        tail.append(&path, [bytemuck::bytes_of(&prologue), &[]], PROLOGUE_BYTES as u64)
-            .inspect_err(|_| drop(std::fs::remove_file(&path)))?;
+        // If this fails, the empty file tells readers that a process is missing.
+        tail.append(&path, [bytemuck::bytes_of(&prologue), &[]], PROLOGUE_BYTES as u64)?;
         let prologue = Mapping::new(&tail.file, 0, PROLOGUE_BYTES)?;
         let tail = Mutex::new(tail);
         let trace =
