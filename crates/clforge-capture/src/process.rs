@@ -62,6 +62,7 @@ impl Process {
             // SAFETY: the library is never unloaded, so the handler stays valid.
             unsafe { libc::atexit(at_exit) };
         }
+        crate::warn::is_first_standard_error();
         settings::warn_of_unclear_switches();
         let file = open(api).map(|file| &*Box::leak(Box::new(file)));
         let filter = Filter::from_environment();

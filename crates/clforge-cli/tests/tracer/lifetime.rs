@@ -179,6 +179,16 @@ fn a_process_that_can_write_nothing_is_missed() {
 }
 
 #[test]
+fn a_warning_stays_out_of_a_file_that_has_taken_standard_errors_number() {
+    let bench = require!(Bench::on_toy());
+    assert_has(
+        &record_limited(&bench, 2000, "data_in_place_of_standard_error").stderr,
+        &["are lost"],
+    );
+    assert_eq!(fs::read_to_string(bench.path("own")).unwrap(), "");
+}
+
+#[test]
 fn a_limit_on_file_size_costs_only_calls() {
     let bench = require!(Bench::on_toy());
     let limited = |blocks| record_limited(&bench, blocks, "count 100000");

@@ -334,3 +334,10 @@ SCENARIO(await_value) {
 }
 
 SCENARIO(cancels_alarm) { CHECK(alarm(0) > 0); }
+
+SCENARIO(data_in_place_of_standard_error) {
+    open_kernel();
+    close(STDERR_FILENO);
+    CHECK(open("own", O_RDWR | O_CREAT, 0600) == STDERR_FILENO);
+    numbered_calls(0, 100000);
+}
