@@ -17,7 +17,7 @@ use crate::contents::Contents;
 use crate::dimensions::Dimensions;
 use crate::fork::{self, ROOTS};
 use crate::held::Held;
-use crate::settings::{self, Filter};
+use crate::settings::{self, Recording};
 use crate::timing::Timing;
 use crate::{Api, kept, thread, warn};
 
@@ -63,23 +63,24 @@ impl Process {
             unsafe { libc::atexit(at_exit) };
         }
         crate::warn::is_first_standard_error();
-        settings::warn_of_unclear_switches();
-        let file = open(api).map(|file| &*Box::leak(Box::new(file)));
-        let filter = Filter::from_environment();
+        let inherited = Recording::inherited();
+        let recording = inherited.unwrap_or_else(Recording::from_environment);
+        let file =
+            open(api, recording, inherited.is_some()).map(|file| &*Box::leak(Box::new(file)));
         let recorded = (0..api.commands.len())
-            .map(|command| file.is_some() && filter.admits(api.name(command)));
-        let keeps_backtraces = settings::is_on(settings::BACKTRACE);
+            .map(|command| file.is_some() && recording.filter.admits(api.name(command)));
+        let &Recording { keeps_backtraces, keeps_binaries, .. } = recording;
         let held = &*Box::leak(Box::default());
-        let timed = file.filter(|_| settings::is_on(settings::DEVICE_TIMING));
+        let timed = file.filter(|_| recording.times_devices);
         Self {
             api,
             held,
             keeps_backtraces,
-            keeps_binaries: settings::is_on(settings::BINARIES),
+            keeps_binaries,
             executable: keeps_backtraces.then(crate::backtrace::executable).unwrap_or_default(),
             recorded: recorded.collect(),
             timing: timed.map(|file| Timing::new(file, held)),
-            contents: file.filter(|_| settings::is_on(settings::CONTENTS)).map(Contents::new),
+            contents: file.filter(|_| recording.keeps_contents).map(Contents::new),
             dimensions: Dimensions::default(),
             file,
             streams: AtomicU32::new(DEVICE_STREAM + 1),
@@ -111,34 +112,37 @@ impl Process {
     }
 }
 
-fn open(api: &Api) -> Option<TraceFile> {
-    let Some(folder) = settings::variable(settings::FOLDER) else {
+fn open(api: &Api, recording: &Recording, is_forked: bool) -> Option<TraceFile> {
+    let Some(folder) = &recording.folder else {
         warn(format_args!(
             "nothing is recorded: set {} to a folder for the trace",
             settings::FOLDER
         ));
         return None;
     };
-    let folder = Path::new(&folder);
     let explain = |error: &io::Error| {
-        let remedy = "choose a folder that can be written and has room";
+        let remedy = match error.raw_os_error() {
+            Some(libc::EMFILE) => "raise the limit on open files",
+            _ => "choose a folder that can be written and has room",
+        };
         warn(format_args!(
             "nothing is recorded: cannot start a trace in {folder:?}: {error}; {remedy}"
         ));
     };
-    create(api, folder).inspect_err(explain).ok()
+    // After a `chroot`, a child would make the folder among the program's own files.
+    if !is_forked {
+        DirBuilder::new().recursive(true).mode(0o700).create(folder).inspect_err(explain).ok()?;
+    }
+    create(api, recording, folder).inspect_err(explain).ok()
 }
 
-fn create(api: &Api, folder: &Path) -> io::Result<TraceFile> {
-    let folder = std::path::absolute(folder)?;
-    DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
-
+fn create(api: &Api, recording: &Recording, folder: &Path) -> io::Result<TraceFile> {
     let line = |path| fs::read(path).unwrap_or_default().trim_ascii_end().to_vec();
     let (host, pid) = (host_name(), std::process::id());
     let safe = |&byte: &u8| {
         if byte.is_ascii_alphanumeric() || byte == b'-' { char::from(byte) } else { '_' }
     };
-    let rank = settings::rank();
+    let &Recording { rank, keeps_contents, times_devices, .. } = recording;
     let stem =
         format!("{}{}-{pid}", format::rank_prefix(rank), host.iter().map(safe).collect::<String>());
     let mut facts = vec![
@@ -150,26 +154,23 @@ fn create(api: &Api, folder: &Path) -> io::Result<TraceFile> {
         ("pointer_bytes", size_of::<usize>().to_string().into()),
     ];
     facts.extend(rank.map(|rank| ("rank", rank.to_string().into())));
-    let has_contents = settings::is_on(settings::CONTENTS);
-    facts.extend(has_contents.then(|| (contents::FACT, b"1".to_vec())));
-    let is_timed = settings::is_on(settings::DEVICE_TIMING);
-    facts.extend(is_timed.then(|| (format::TIMING_FACT, b"1".to_vec())));
-    for (key, name) in [("include", settings::INCLUDE), ("exclude", settings::EXCLUDE)] {
-        facts.extend(settings::variable(name).map(|patterns| (key, patterns.into_vec())));
+    facts.extend(keeps_contents.then(|| (contents::FACT, b"1".to_vec())));
+    facts.extend(times_devices.then(|| (format::TIMING_FACT, b"1".to_vec())));
+    for (key, patterns) in [("include", &recording.include), ("exclude", &recording.exclude)] {
+        facts.extend(patterns.clone().map(|patterns| (key, patterns.into_vec())));
     }
     let command_line = fs::read(about_itself("cmdline")).unwrap_or_default();
     let words = command_line.strip_suffix(b"\0").unwrap_or(&command_line).split(|&byte| byte == 0);
     facts.extend(words.map(|word| ("arg", word.to_vec())));
 
-    let monotonic = settings::variable(settings::CLOCK).is_some_and(|clock| clock == "monotonic");
-    let clock = if monotonic { Clock::Monotonic } else { Clock::best() };
-    let file = TraceFile::create(&folder, &stem, &facts, api.schema, clock, |path, error| {
+    let clock = if recording.avoids_counter { Clock::Monotonic } else { Clock::best() };
+    let file = TraceFile::create(folder, &stem, &facts, api.schema, clock, |path, error| {
         warn(format_args!(
             "cannot write {path:?}: {error}; the program goes on, but later calls are only counted"
         ));
     })?;
     // Replay hands these records to a driver, which damage could crash.
-    Ok(file.with_checked_slots(has_contents))
+    Ok(file.with_checked_slots(keeps_contents))
 }
 
 /// A file of this process in `/proc`. Those under `self` are empty once the main thread has ended.

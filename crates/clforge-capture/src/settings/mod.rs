@@ -2,11 +2,13 @@
 
 mod filter;
 mod job;
+mod recording;
 
 use std::ffi::OsString;
 
 pub use self::filter::{Filter, matches};
 pub use self::job::{job, rank};
+pub(crate) use self::recording::Recording;
 
 /// The folder for the trace. Without it nothing is recorded.
 pub const FOLDER: &str = "CLFORGE_TRACE_DIR";
@@ -33,13 +35,4 @@ pub fn variable(name: &str) -> Option<OsString> {
 
 pub(crate) fn is_on(name: &str) -> bool {
     variable(name).is_some_and(|value| value == "1")
-}
-
-/// Guessing could store the program's data when `CLFORGE_CONTENTS=no` was meant to forbid that.
-pub(crate) fn warn_of_unclear_switches() {
-    for name in [DEVICE_TIMING, BACKTRACE, BINARIES, CONTENTS] {
-        if let Some(value) = variable(name).filter(|value| value != "0" && value != "1") {
-            crate::warn(format_args!("{name} is {value:?}, which leaves it off; set it to 1 or 0"));
-        }
-    }
 }

@@ -62,6 +62,15 @@ fn fork_system_and_exec_each_get_their_own_records() {
 }
 
 #[test]
+fn a_forked_child_has_its_parents_settings() {
+    let bench = require!(Bench::on_toy());
+    assert_eq!(bench.record(&["--include", "clSet*"], &["fork_without_environment"]).stderr, "");
+    bench.assert_numbered(10);
+    let trace = clforge_trace::Trace::open(bench.trace()).unwrap();
+    assert_eq!(Vec::from_iter(trace.processes().iter().map(|it| it.is_filtered())), [true; 2]);
+}
+
+#[test]
 fn a_crash_inside_the_driver_leaves_every_call_and_the_one_in_flight() {
     let bench = require!(Bench::on_toy());
     for signal in [libc::SIGKILL, libc::SIGSEGV] {

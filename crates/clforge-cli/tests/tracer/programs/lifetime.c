@@ -341,3 +341,11 @@ SCENARIO(data_in_place_of_standard_error) {
     CHECK(open("own", O_RDWR | O_CREAT, 0600) == STDERR_FILENO);
     numbered_calls(0, 100000);
 }
+
+SCENARIO(fork_without_environment) {
+    int status;
+    open_kernel();
+    CHECK(!clearenv());
+    if (!fork()) numbered_calls(0, 10), exit(0);
+    CHECK(wait(&status) > 0 && status == 0);
+}
