@@ -62,7 +62,7 @@ impl Process {
             // SAFETY: the library is never unloaded, so the handler stays valid.
             unsafe { libc::atexit(at_exit) };
         }
-        crate::warn::is_first_standard_error();
+        crate::warn::note_standard_error();
         let inherited = Recording::inherited();
         let recording = inherited.unwrap_or_else(Recording::from_environment);
         let file =

@@ -1,34 +1,36 @@
 //! Tells the user on standard error, which the program may have closed or filled.
 
 use std::mem::zeroed;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use clforge_trace::write::{Undisturbed, Uninterrupted};
 
 /// How long a full pipe may hold the program up. Its reader may be waiting for the program.
 const PATIENCE_MS: libc::c_int = 1000;
 
-/// Whether standard error is the file that it was when this was first asked. A program that has closed it may have
-/// got the number again for its data.
-pub fn is_first_standard_error() -> bool {
+/// Gives the file that standard error was when this first ran. A program that closes it may get the number again for
+/// its data.
+pub fn note_standard_error() -> u64 {
     const UNKNOWN: u64 = u64::MAX;
     static FIRST: AtomicU64 = AtomicU64::new(UNKNOWN);
-    // SAFETY: zeroes are valid facts, which stay if the file is closed.
-    let facts = unsafe {
+    let _ = FIRST.compare_exchange(UNKNOWN, standard_error(), Relaxed, Relaxed);
+    FIRST.load(Relaxed)
+}
+
+/// Its device and inode in one word, which needs no lock.
+fn standard_error() -> u64 {
+    // SAFETY: zeroes are valid facts, and stay if the file is closed.
+    unsafe {
         let mut facts: libc::stat64 = zeroed();
         libc::fstat64(libc::STDERR_FILENO, &mut facts);
-        facts
-    };
-    let file = facts.st_dev.rotate_left(32) ^ facts.st_ino;
-    match FIRST.compare_exchange(UNKNOWN, file, Ordering::Relaxed, Ordering::Relaxed) {
-        Ok(_) => true,
-        Err(first) => first == file,
+        facts.st_dev.rotate_left(32) ^ facts.st_ino
     }
 }
 
 pub fn warn(message: std::fmt::Arguments) {
     let _guards = (Undisturbed::new(), Uninterrupted::new());
-    if !is_first_standard_error() {
+    if note_standard_error() != standard_error() {
         return;
     }
     let line = format!("clforge: {message}\n");
