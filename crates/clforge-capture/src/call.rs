@@ -21,8 +21,8 @@ pub struct Call {
     is_usual: bool,
     pub(crate) started: u64,
     pub(crate) returned: u64,
-    /// For a callback, `busy`, `in_callback` and `is_told_of_completion` as they were before.
-    outer: Option<[bool; 3]>,
+    /// For a callback, `busy` and `in_callback` as they were before.
+    outer: Option<(bool, bool)>,
     /// As the program or the driver left it. The options' hooks ask the driver, which may change it.
     errno: c_int,
 }
@@ -67,8 +67,7 @@ impl Call {
     pub fn begin_callback(api: &'static Api, callback: &Callback) -> Option<Self> {
         // SAFETY: the state is this thread's.
         let thread = unsafe { thread::current(api)?.as_mut() };
-        let was_told = std::mem::take(&mut thread.is_told_of_completion);
-        let outer = Some([thread.busy, thread.in_callback, was_told]);
+        let outer = Some((thread.busy, thread.in_callback));
         let mut call = Self::new(thread, thread.process.recorded[usize::from(callback.command)]);
         (call.outer, call.thread().in_callback) = (outer, true);
         Some(call)
@@ -234,9 +233,9 @@ impl Drop for Call {
         self.restore_errno();
         let outer = self.outer;
         let thread = self.thread();
-        if let Some([_, in_callback, was_told]) = outer {
-            (thread.in_callback, thread.is_told_of_completion) = (in_callback, was_told);
+        if let Some((_, in_callback)) = outer {
+            thread.in_callback = in_callback;
         }
-        thread.set_busy(outer.is_some_and(|[busy, ..]| busy));
+        thread.set_busy(outer.is_some_and(|(busy, _)| busy));
     }
 }

@@ -47,8 +47,6 @@ pub struct Thread {
     /// It is ending within a call, which so will never return.
     is_stranded: bool,
     pub is_releasing_event: bool,
-    /// The callback is told that a command is complete. Drivers hold no event's lock around such a one.
-    pub is_told_of_completion: bool,
     /// The tracer's callbacks that have come during that release.
     pub postponed: Vec<Ending>,
 }
@@ -143,7 +141,6 @@ fn start(api: &'static Api) -> Option<NonNull<Thread>> {
         passed_at: None,
         is_stranded: false,
         is_releasing_event: false,
-        is_told_of_completion: false,
         postponed: Vec::new(),
     }))?;
     // SAFETY: the key is valid.

@@ -74,8 +74,6 @@ impl Call {
 
     /// For a callback that is told of an event.
     pub fn event_reached(&mut self, event: cl_event, status: cl_int) {
-        let thread = self.thread();
-        thread.is_told_of_completion = status == CL_COMPLETE && !thread.is_releasing_event;
         // At an earlier stage a driver may hold locks.
         if let Some(state) = self.contents().filter(|_| status <= CL_COMPLETE) {
             let was_busy = std::mem::replace(&mut self.thread().busy, true);

@@ -227,10 +227,11 @@ impl Call {
     /// program that goes on to wait for the destructor callback gives the tracer no further chance to let go.
     pub fn before_releasing(&mut self, owner: *const c_void) {
         let process = self.process();
-        if !self.thread().in_callback || self.thread().is_told_of_completion {
+        if !self.thread().in_callback {
             // Afterwards the program may take the memory of a read to be its own again.
             self.collect_contents();
             if !process.held.watched.lock().is_empty() {
+                self.collect_all_times();
                 self.give_up_contents(owner.addr());
                 self.give_up_times(owner.addr());
             }

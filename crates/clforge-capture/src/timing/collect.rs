@@ -32,17 +32,11 @@ pub(super) type Profile = Result<[u64; 4], i32>;
 impl Timing {
     #[inline(never)]
     pub(super) fn collect(&self, extent: Extent) {
-        self.collect_commands(extent);
-        self.held.release_devices(Some(self));
-    }
-
-    /// It keeps the sub-devices, as it must while the driver holds the event of a callback.
-    #[inline(always)]
-    pub(super) fn collect_commands(&self, extent: Extent) {
         self.release_spent();
         self.each_busy_queue(|queue| {
             self.collect_queue(queue, extent, |ended| self.release(ended.iter().map(|it| &it.0)));
         });
+        self.held.release_devices(Some(self));
     }
 
     /// For a queue that is at work. Its events are released later, when that no longer takes locks from the driver's threads.

@@ -9,7 +9,6 @@ impl Call {
     /// `owner` is a context or a queue that is being released.
     pub(crate) fn give_up_times(&mut self, owner: usize) {
         let Some(timing) = self.timing() else { return };
-        timing.collect_commands(Extent::All);
         timing.each_busy_queue(|queue| {
             if timing.give_up(queue, owner) {
                 let why = "they had not ended when a context with a destructor callback, or its queue, was released";

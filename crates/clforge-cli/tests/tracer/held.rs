@@ -80,18 +80,6 @@ fn the_tracers_callback_survives_a_loader_that_has_been_closed() {
 }
 
 #[test]
-fn a_context_that_a_callback_releases_is_destroyed_without_a_further_call() {
-    for driver in [Driver::Pocl7, Driver::Intel] {
-        let bench = require!(Bench::on(driver, HELD));
-        bench.untraced(&["context_released_in_a_callback"]);
-        for options in OPTIONS {
-            bench.record(options, &["context_released_in_a_callback"]);
-        }
-        assert_eq!(timed(&bench), [3, 3]);
-    }
-}
-
-#[test]
 fn a_sub_device_outlives_the_events_that_the_tracer_holds() {
     for driver in [Driver::Pocl, Driver::Pocl7] {
         let bench = require!(Bench::on(driver, HELD)).with("MALLOC_PERTURB_", "165");

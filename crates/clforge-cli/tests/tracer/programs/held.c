@@ -240,22 +240,3 @@ SCENARIO(sub_device_released_unwaited) {
     if (!arguments[2]) OK(clReleaseDevice(part));
     OK(clFinish(queue));
 }
-
-static void CL_CALLBACK count_gone(cl_context gone, void *unused) { destroyed++; }
-
-/* A callback lets go of a queue and its context, and the program calls OpenCL no more. */
-SCENARIO(context_released_in_a_callback) {
-    cl_event last;
-    open_queue();
-    own_context = context;
-    OK(clSetContextDestructorCallback(context, count_gone, NULL));
-    cl_mem memory = clCreateBuffer(context, 0, sizeof numbers, NULL, NULL);
-    cl_event gate = clCreateUserEvent(context, NULL);
-    transfer(0, memory, &gate, NULL);
-    transfer(2, memory, NULL, NULL);
-    OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, &last));
-    OK(clSetEventCallback(last, CL_COMPLETE, release_owners, queue));
-    OK(clReleaseEvent(last) | clReleaseMemObject(memory) | clFlush(queue));
-    OK(clSetUserEventStatus(gate, CL_COMPLETE) | clReleaseEvent(gate));
-    await(&destroyed, 1);
-}
