@@ -32,18 +32,18 @@ impl Call {
     }
 
     /// # Safety
-    /// The driver has just made a queue on `device`.
-    pub unsafe fn after_making_queue(&mut self, device: cl_device_id) {
+    /// The driver has just made `queue` on `device`.
+    pub unsafe fn after_making_queue(&mut self, queue: cl_command_queue, device: cl_device_id) {
         // SAFETY: the caller vouches for the device.
-        unsafe {
-            self.describe_device(device);
-            if let Some(process) = self.options()
-                && has_parent(device)
-                && name_of(device).as_ref().is_some_and(frees_context_before_queue)
-            {
-                process.held.has_fragile_queue.store(true, Ordering::Relaxed);
-            }
-        }
+        unsafe { self.describe_device(device) };
+        let Some(process) = self.options() else { return };
+        // SAFETY: as above.
+        let name = unsafe { has_parent(device).then(|| name_of(device)) }.flatten();
+        let mut fragile = process.held.fragile_queues.lock();
+        match name.as_ref().is_some_and(frees_context_before_queue) {
+            true => fragile.insert(queue.addr(), false),
+            false => fragile.remove(&queue.addr()),
+        };
     }
 
     /// Leaves the tracer's reference out of the count.
@@ -71,13 +71,16 @@ impl Held {
     }
 
     pub(super) fn note_release(&self, owner: usize, timing: Option<&Timing>) {
-        if self.has_fragile_queue.load(Ordering::Relaxed) && self.has_events(timing) {
-            self.left_to_events.lock().insert(owner);
+        if self.has_events(timing)
+            && let Some(is_left) = self.fragile_queues.lock().get_mut(&owner)
+        {
+            *is_left = true;
+            self.has_left_queue.store(true, Ordering::Relaxed);
         }
     }
 
-    /// Only where the event may be the last to hold it. Before PoCL 7, each release of a context waits for any
-    /// context's destructor callback, which may be waiting for this thread.
+    /// Only for an event of a fragile queue that the program has released. Before PoCL 7, each release of a context
+    /// waits for any context's destructor callback, which may be waiting for this thread.
     ///
     /// # Safety
     /// The caller must hold a reference to the event.
@@ -86,9 +89,10 @@ impl Held {
         let retain = attach::loader()?.clRetainContext?;
         // SAFETY: the caller vouches for the event, which keeps its context alive.
         unsafe {
+            let queue: cl_command_queue = event_info(event, CL_EVENT_COMMAND_QUEUE, null_mut());
+            self.fragile_queues.lock().get(&queue.addr()).filter(|is_left| **is_left)?;
             let context: cl_context = event_info(event, CL_EVENT_CONTEXT, null_mut());
-            let is_left = self.left_to_events.lock().contains(&context.addr());
-            (is_left && retain(context) == CL_SUCCESS).then(|| KeptContext(context))
+            (retain(context) == CL_SUCCESS).then(|| KeptContext(context))
         }
     }
 

@@ -21,10 +21,11 @@ pub struct Held {
     /// Contexts that have a destructor callback.
     watched: Mutex<BTreeSet<usize>>,
     has_cancelled: AtomicBool,
-    /// Some queue is on a sub-device that its context's end would free too early.
-    has_fragile_queue: AtomicBool,
-    /// From then on, the contexts and queues that the program has released while the tracer held events.
-    left_to_events: Mutex<BTreeSet<usize>>,
+    /// The queues on a sub-device that their context's end would free too early, and whether the program has released
+    /// each while the tracer held events.
+    fragile_queues: Mutex<BTreeMap<usize, bool>>,
+    /// It has released one so.
+    has_left_queue: AtomicBool,
     /// How many [`Reference`](crate::reference::Reference)s there are.
     pub adopted: AtomicUsize,
 }
@@ -86,12 +87,12 @@ impl Held {
                 }
             }
         }
-        let has_fragile_queue = self.has_fragile_queue.load(Ordering::Relaxed);
+        let has_left_queue = self.has_left_queue.load(Ordering::Relaxed);
         for (event, _) in events {
             let event = with_exposed_provenance_mut(event);
             // SAFETY: the caller has the reference.
             unsafe {
-                let _context = has_fragile_queue.then(|| self.keep_context(event));
+                let _context = has_left_queue.then(|| self.keep_context(event));
                 release(event);
             }
         }

@@ -697,7 +697,7 @@ unsafe fn create_command_queue_with_properties_recording(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     if !returned.is_null() {
-        call.after_making_queue(device);
+        call.after_making_queue(returned, device);
     }
     call.locate(true);
     call.outputs(
@@ -3727,7 +3727,7 @@ unsafe fn create_command_queue_recording(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     if !returned.is_null() {
-        call.after_making_queue(device);
+        call.after_making_queue(returned, device);
     }
     call.locate(true);
     call.outputs(

@@ -3893,7 +3893,7 @@ unsafe fn create_command_queue_with_properties_khr_recording(
     call.returned();
     let code = call.read(status_place).unwrap_or(CL_SUCCESS);
     if !returned.is_null() {
-        call.after_making_queue(device);
+        call.after_making_queue(returned, device);
     }
     call.locate(true);
     call.outputs(

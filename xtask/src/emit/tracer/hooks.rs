@@ -60,7 +60,8 @@ impl Entry<'_> {
                 let device = self.handle("cl_device_id");
                 hooks.around =
                     properties.map(|it| quote!(call.#method(#device, #it, |#it| #pass_on)));
-                hooks.after = quote!(if !returned.is_null() { call.after_making_queue(#device); });
+                hooks.after =
+                    quote!(if !returned.is_null() { call.after_making_queue(returned, #device); });
                 hooks.shortcut = untimed;
             }
             Role::Build => {
