@@ -63,10 +63,9 @@ impl Process {
             unsafe { libc::atexit(at_exit) };
         }
         crate::warn::note_standard_error();
-        let inherited = Recording::inherited();
-        let recording = inherited.unwrap_or_else(Recording::from_environment);
-        let file =
-            open(api, recording, inherited.is_some()).map(|file| &*Box::leak(Box::new(file)));
+        let (parent, recording) = (Recording::of_parent(), Recording::read());
+        let has_folder = parent.is_some_and(|parent| parent.folder == recording.folder);
+        let file = open(api, recording, has_folder).map(|file| &*Box::leak(Box::new(file)));
         let recorded = (0..api.commands.len())
             .map(|command| file.is_some() && recording.filter.admits(api.name(command)));
         let &Recording { keeps_backtraces, keeps_binaries, .. } = recording;
@@ -112,7 +111,7 @@ impl Process {
     }
 }
 
-fn open(api: &Api, recording: &Recording, is_forked: bool) -> Option<TraceFile> {
+fn open(api: &Api, recording: &Recording, has_folder: bool) -> Option<TraceFile> {
     let Some(folder) = &recording.folder else {
         warn(format_args!(
             "nothing is recorded: set {} to a folder for the trace",
@@ -130,7 +129,7 @@ fn open(api: &Api, recording: &Recording, is_forked: bool) -> Option<TraceFile> 
         ));
     };
     // After a `chroot`, a child would make the folder among the program's own files.
-    if !is_forked {
+    if !has_folder {
         DirBuilder::new().recursive(true).mode(0o700).create(folder).inspect_err(explain).ok()?;
     }
     create(api, recording, folder).inspect_err(explain).ok()

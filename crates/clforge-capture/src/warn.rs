@@ -9,13 +9,12 @@ use clforge_trace::write::{Undisturbed, Uninterrupted};
 /// How long a full pipe may hold the program up. Its reader may be waiting for the program.
 const PATIENCE_MS: libc::c_int = 1000;
 
-/// Gives the file that standard error was when this first ran. A program that closes it may get the number again for
-/// its data.
-pub fn note_standard_error() -> u64 {
-    const UNKNOWN: u64 = u64::MAX;
-    static FIRST: AtomicU64 = AtomicU64::new(UNKNOWN);
-    let _ = FIRST.compare_exchange(UNKNOWN, standard_error(), Relaxed, Relaxed);
-    FIRST.load(Relaxed)
+const UNKNOWN: u64 = u64::MAX;
+/// Standard error at the process's first call. A program that closes it may get the number again for its data.
+static NOTED: AtomicU64 = AtomicU64::new(UNKNOWN);
+
+pub fn note_standard_error() {
+    NOTED.store(standard_error(), Relaxed);
 }
 
 /// Its device and inode in one word, which needs no lock.
@@ -30,7 +29,7 @@ fn standard_error() -> u64 {
 
 pub fn warn(message: std::fmt::Arguments) {
     let _guards = (Undisturbed::new(), Uninterrupted::new());
-    if note_standard_error() != standard_error() {
+    if ![UNKNOWN, standard_error()].contains(&NOTED.load(Relaxed)) {
         return;
     }
     let line = format!("clforge: {message}\n");

@@ -1,4 +1,4 @@
-//! What a process records. A forked child inherits it, whatever has become of the environment by then.
+//! What a process records. A forked child falls back on its parent's, since the environment may have been cleared.
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -25,13 +25,15 @@ pub struct Recording {
 }
 
 impl Recording {
-    /// The child of a process that records nothing may have been given a folder of its own.
-    pub fn inherited() -> Option<&'static Self> {
+    pub fn of_parent() -> Option<&'static Self> {
         // SAFETY: it is null, or never freed.
-        unsafe { CURRENT.load(Ordering::Acquire).as_ref() }.filter(|it| it.folder.is_some())
+        unsafe { CURRENT.load(Ordering::Acquire).as_ref() }
     }
 
-    pub fn from_environment() -> &'static Self {
+    pub fn read() -> &'static Self {
+        if let Some(inherited) = Self::of_parent().filter(|_| variable(FOLDER).is_none()) {
+            return inherited;
+        }
         warn_of_unclear_switches();
         let absolute = |folder: OsString| std::path::absolute(&folder).unwrap_or(folder.into());
         let recording = kept::keep(Self {
