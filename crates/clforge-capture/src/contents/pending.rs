@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use clforge_sys::*;
 use clforge_trace::contents::{Note, Span};
+use clforge_trace::format::Lack;
 use clforge_trace::write::Mutex;
 
 use super::State;
@@ -89,8 +90,15 @@ impl Call {
         let mut in_the_way = events(state, all);
         in_the_way.retain(|(_, event)| event.is_in_the_way(owner));
         self.settle(state, |_| in_the_way.iter().map(|(serial, _)| *serial).collect());
+        let mut has_inputs = false;
         for (serial, _not_released_under_the_lock) in &in_the_way {
-            state.lock().pending.remove(*serial);
+            has_inputs |=
+                state.lock().pending.remove(*serial).is_some_and(|it| !it.inputs.is_empty());
+        }
+        if has_inputs && !state.lock().gates.is_empty() {
+            let why = "a user event may have held them back when a context with a destructor callback, or its queue, was released";
+            self.process()
+                .notice(Lack::Details, format!("some commands may have stale input: {why}"));
         }
     }
 

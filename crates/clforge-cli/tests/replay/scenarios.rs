@@ -43,6 +43,13 @@ fn a_new_image_has_the_gap_after_its_last_row() {
 }
 
 #[test]
+fn a_write_that_is_given_up_for_a_contexts_destructor_is_warned_of() {
+    let bench = require!(bench(Driver::Pocl7, TRANSFERS));
+    bench.record(&["--contents"], &["filled_after_a_release"]);
+    assert_ends(&replay(&bench, &[]), 0, &["some commands may have stale input"]);
+}
+
+#[test]
 fn reads_that_do_not_block() {
     let drivers = [Driver::Pocl, Driver::Intel, Driver::Rusticl];
     check(TRANSFERS, &drivers, &[("late_reads", 4), ("relay", 3)]);

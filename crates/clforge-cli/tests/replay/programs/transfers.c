@@ -365,3 +365,16 @@ SCENARIO(read_before_a_release) {
     first = -1;
     OK(clFinish(queue));
 }
+
+static void CL_CALLBACK ignore_context(cl_context gone, void *unused) {}
+
+SCENARIO(filled_after_a_release) {
+    build(SOURCE);
+    OK(clSetContextDestructorCallback(context, ignore_context, NULL));
+    cl_event gate = clCreateUserEvent(context, NULL);
+    int *numbers = counted(0);
+    OK(clEnqueueWriteBuffer(queue, buffer(0, NULL), CL_FALSE, 0, N * sizeof(int), numbers, 1, &gate, NULL));
+    OK(clRetainContext(context) | clReleaseContext(context));
+    count_from(numbers, 5);
+    OK(clSetUserEventStatus(gate, CL_COMPLETE) | clFinish(queue));
+}

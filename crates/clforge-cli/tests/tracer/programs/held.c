@@ -217,8 +217,6 @@ static void CL_CALLBACK drain(cl_context gone, void *unused) {
 SCENARIO(sub_device_beside_a_destructor) {
     alarm(30);
     OK(clReleaseCommandQueue(open_part()));
-    OK(clEnqueueMarkerWithWaitList(queue, 0, NULL, NULL));
-    OK(clRetainContext(context) | clReleaseContext(context));
     OK(clSetContextDestructorCallback(own_context, drain, NULL));
     OK(clReleaseContext(own_context));
     await(&is_reached, 1);
