@@ -56,7 +56,7 @@ pub fn binaries_freeze_constants(name: &DeviceName) -> bool {
 
 /// A queue that is being freed lets go of its context, and then uses a device that only the context may have held.
 pub fn frees_context_before_queue(name: &DeviceName) -> bool {
-    // There a context holds no sub-device.
+    // In version 3 a context holds no sub-device.
     name.platform == POCL && !name.driver.starts_with("3.")
 }
 

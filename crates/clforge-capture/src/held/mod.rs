@@ -24,7 +24,7 @@ pub struct Held {
     /// The queues on a sub-device that their context's end would free too early, and whether the program has released
     /// each while the tracer held events.
     fragile_queues: Mutex<BTreeMap<usize, bool>>,
-    /// It has released one so.
+    /// Whether it has released any, so that other programs need not lock that map for each event.
     has_left_queue: AtomicBool,
     /// How many [`Reference`](crate::reference::Reference)s there are.
     pub adopted: AtomicUsize,
