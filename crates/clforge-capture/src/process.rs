@@ -63,7 +63,8 @@ impl Process {
             unsafe { libc::atexit(at_exit) };
         }
         crate::warn::note_standard_error();
-        let (parent, recording) = (Recording::of_parent(), Recording::read());
+        let parent = Recording::of_parent();
+        let recording = Recording::read(parent);
         let has_folder = parent.is_some_and(|parent| parent.folder == recording.folder);
         let file = open(api, recording, has_folder).map(|file| &*Box::leak(Box::new(file)));
         let recorded = (0..api.commands.len())

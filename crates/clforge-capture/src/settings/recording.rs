@@ -30,8 +30,9 @@ impl Recording {
         unsafe { CURRENT.load(Ordering::Acquire).as_ref() }
     }
 
-    pub fn read() -> &'static Self {
-        if let Some(inherited) = Self::of_parent().filter(|_| variable(FOLDER).is_none()) {
+    /// From here on, [`Self::of_parent`] gives the result, for this process's children.
+    pub fn read(parent: Option<&'static Self>) -> &'static Self {
+        if let Some(inherited) = parent.filter(|_| variable(FOLDER).is_none()) {
             return inherited;
         }
         warn_of_unclear_switches();
