@@ -75,6 +75,7 @@ impl Call {
 
     /// While the program's function runs, calls on this thread are the program's own again.
     pub fn run_callback(&mut self, function: impl FnOnce()) {
+        self.store_let_go();
         self.restore_errno();
         self.thread().set_busy(false);
         function();

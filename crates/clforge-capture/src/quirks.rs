@@ -27,6 +27,8 @@ pub struct Quirks {
     pub ignores_queue_changes: bool,
     /// `clFlush` runs the queue, and does not return while a user event holds that back.
     pub flush_blocks: bool,
+    /// It has no locks.
+    pub serves_one_thread: bool,
 }
 
 impl Quirks {
@@ -44,6 +46,7 @@ impl Quirks {
             submitted_has_run: is_rusticl_22 && name.device.starts_with("llvmpipe"),
             ignores_queue_changes: is_oclgrind,
             flush_blocks: is_oclgrind,
+            serves_one_thread: is_oclgrind,
         }
     }
 }

@@ -12,7 +12,7 @@ use clforge_sys::{
 use super::{SLOTS, Table, bypass, loader, object_of, set_loader};
 use crate::memory::Peek;
 use crate::settings::LAYERS;
-use crate::{Api, Query, kept, settings, timing};
+use crate::{Api, Query, held, kept, settings, timing};
 
 static IS_SHUT_DOWN: AtomicBool = AtomicBool::new(false);
 
@@ -70,6 +70,7 @@ pub unsafe fn init(
 
 /// Answers `clDeinitLayer`, after which the loader unloads its drivers.
 pub fn deinit() -> i32 {
+    held::stop_sweeper();
     timing::at_exit();
     IS_SHUT_DOWN.store(true, Ordering::Relaxed);
     CL_SUCCESS

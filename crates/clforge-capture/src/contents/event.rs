@@ -132,10 +132,15 @@ impl Event {
 impl Listener for Event {
     fn ended(process: &Process, serial: u64, status: cl_int) {
         let Some(Contents(state)) = &process.contents else { return };
-        let Some(event) = state.lock().pending.get(serial).map(|it| it.event.clone()) else {
-            return;
-        };
-        let _not_released_under_the_lock =
-            std::mem::replace(&mut *event.reference.lock(), Err(status));
+        let_go(state, serial, status);
     }
+}
+
+/// For a command that has ended. Its outputs wait for a call or a callback of the program's, whose record takes the note.
+pub(super) fn let_go(state: &Mutex<State>, serial: u64, status: cl_int) {
+    let mut state = state.lock();
+    let Some(event) = state.pending.get(serial).map(|it| it.event.clone()) else { return };
+    state.let_go.insert(serial, status);
+    drop(state);
+    let _not_released_under_the_lock = std::mem::replace(&mut *event.reference.lock(), Err(status));
 }

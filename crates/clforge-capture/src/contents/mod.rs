@@ -17,6 +17,7 @@ mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use clforge_sys::cl_int;
 use clforge_trace::contents::{Data, Note, Span, Store};
 use clforge_trace::format::tag;
 use clforge_trace::write::{Mutex, TraceFile};
@@ -38,6 +39,8 @@ struct State {
     blocked: BTreeMap<u64, Blocked>,
     /// User events without a status. Any command might be waiting for one.
     gates: BTreeSet<usize>,
+    /// The last statuses of the pending commands whose events have been let go.
+    let_go: BTreeMap<u64, cl_int>,
     serial: u64,
 }
 
@@ -49,6 +52,7 @@ impl Contents {
             pending: Table::default(),
             blocked: BTreeMap::new(),
             gates: BTreeSet::new(),
+            let_go: BTreeMap::new(),
             serial: 0,
         }))
     }

@@ -270,6 +270,7 @@ impl Call {
             // SAFETY: the caller vouches for the context.
             for (device, name) in unsafe { devices(context) }.unwrap_or_default() {
                 let quirks = Quirks::of(&name);
+                self.process().held.sweeper.heed(quirks);
                 if quirks != Quirks::default() {
                     state.lock().objects.quirks.insert(context.addr(), quirks);
                 }

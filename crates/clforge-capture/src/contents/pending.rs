@@ -10,9 +10,9 @@ use clforge_trace::contents::{Note, Span};
 use clforge_trace::format::Lack;
 use clforge_trace::write::Mutex;
 
-use super::State;
-use super::event::Event;
+use super::event::{Event, let_go};
 use super::table::Table;
+use super::{Contents, State};
 use crate::Call;
 use crate::patience::Patience;
 
@@ -170,6 +170,42 @@ impl Call {
     /// `complete` is null, or an event that the driver need not be asked about.
     #[inline(never)]
     fn poll(&mut self, state: &Mutex<State>, complete: cl_event) {
+        let (process, in_callback) = (self.process(), self.thread().in_callback);
+        if !in_callback {
+            process.held.sweeper.make_way(|sweeper| &sweeper.contents);
+        }
+        for (serial, (status, _not_released_under_the_lock)) in self.ended(state, complete) {
+            self.finish(state, serial, status);
+        }
+        // The driver holds the event of a callback, which may be a sub-device's.
+        if !in_callback {
+            process.held.release_devices(process.timing.as_ref());
+        }
+    }
+
+    pub(crate) fn sweep_contents(&mut self) {
+        let process = self.process();
+        let Some(Contents(state)) = &process.contents else { return };
+        for (serial, (status, _)) in self.ended(state, null_mut()) {
+            let_go(state, serial, status);
+        }
+        process.held.release_devices(process.timing.as_ref());
+    }
+
+    /// It asks the driver nothing, and so is due in every callback: a destructor's tells that commands have ended.
+    pub(crate) fn store_let_go(&mut self) {
+        let Some(state) = self.contents() else { return };
+        // Each stays in the list until it is stored, so that no other callback goes ahead without it.
+        let ended = state.lock().let_go.clone();
+        ended.into_iter().for_each(|(serial, status)| self.finish(state, serial, status));
+    }
+
+    /// By serial number, with their last statuses.
+    fn ended(
+        &mut self,
+        state: &Mutex<State>,
+        complete: cl_event,
+    ) -> BTreeMap<u64, (cl_int, Arc<Event>)> {
         let (newest, mut ended) = (state.lock().serial, BTreeMap::new());
         let next = |place| {
             let pending = &state.lock().pending;
@@ -188,14 +224,7 @@ impl Call {
             place =
                 (lane, if unended == LOOK_AHEAD || serial >= newest { u64::MAX } else { serial });
         }
-        for (serial, (status, _not_released_under_the_lock)) in ended {
-            self.finish(state, serial, status);
-        }
-        // The driver holds the event of a callback, which may be a sub-device's.
-        if !self.thread().in_callback {
-            let process = self.process();
-            process.held.release_devices(process.timing.as_ref());
-        }
+        ended
     }
 
     /// Waits for the chosen commands and stores their outputs. Gives those of the ones that are still running.
@@ -238,6 +267,7 @@ impl Call {
     /// The caller holds the event too, so it is not released under the lock.
     fn finish(&mut self, state: &Mutex<State>, serial: u64, status: cl_int) {
         let state = &mut *state.lock();
+        state.let_go.remove(&serial);
         let Some(pending) = state.pending.remove(serial) else { return };
         let mut outputs = Vec::new();
         for (position, span) in pending.spans.iter().enumerate() {

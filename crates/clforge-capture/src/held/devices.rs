@@ -66,7 +66,7 @@ impl Call {
 }
 
 impl Held {
-    fn has_events(&self, timing: Option<&Timing>) -> bool {
+    pub(super) fn has_events(&self, timing: Option<&Timing>) -> bool {
         self.adopted.load(Ordering::Acquire) > 0 || timing.is_some_and(Timing::follows_commands)
     }
 

@@ -1,6 +1,7 @@
 //! Device timing and contents hold events until their commands end. This keeps the program from noticing.
 
 mod devices;
+mod sweeper;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::c_void;
@@ -11,6 +12,8 @@ use std::time::Duration;
 use clforge_sys::*;
 use clforge_trace::write::Mutex;
 
+use self::sweeper::Sweeper;
+pub use self::sweeper::stop_sweeper;
 use crate::patience::Patience;
 use crate::query::read_list;
 use crate::{Busy, Call, Query, attach};
@@ -28,6 +31,7 @@ pub struct Held {
     has_left_queue: AtomicBool,
     /// How many [`Reference`](crate::reference::Reference)s there are.
     pub adopted: AtomicUsize,
+    pub sweeper: Sweeper,
 }
 
 /// The events and sub-devices that the program has too.
@@ -225,18 +229,23 @@ impl Call {
     }
 
     /// It is due before the program releases a context or a queue. An event keeps its context alive, and a
-    /// program that goes on to wait for the destructor callback gives the tracer no further chance to let go.
+    /// program that goes on to wait for the destructor callback makes no further call in which to let go.
     pub fn before_releasing(&mut self, owner: *const c_void) {
         let process = self.process();
+        let is_watching = !process.held.watched.lock().is_empty();
+        let mut has_let_go = false;
         if !self.thread().in_callback {
             // Afterwards the program may take the memory of a read to be its own again.
             self.collect_contents();
-            if !process.held.watched.lock().is_empty() {
+            if is_watching {
                 self.collect_all_times();
                 self.give_up_contents(owner.addr());
-                self.give_up_times(owner.addr());
+                has_let_go = self.give_up_times(owner.addr());
             }
         }
         process.held.note_release(owner.addr(), process.timing.as_ref());
+        if is_watching && !has_let_go {
+            process.start_sweeper();
+        }
     }
 }

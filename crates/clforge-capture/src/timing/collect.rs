@@ -32,6 +32,11 @@ pub(super) type Profile = Result<[u64; 4], i32>;
 impl Timing {
     #[inline(never)]
     pub(super) fn collect(&self, extent: Extent) {
+        self.held.sweeper.make_way(|sweeper| &sweeper.times);
+        self.collect_unclaimed(extent);
+    }
+
+    pub(super) fn collect_unclaimed(&self, extent: Extent) {
         self.release_spent();
         self.each_busy_queue(|queue| {
             self.collect_queue(queue, extent, |ended| self.release(ended.iter().map(|it| &it.0)));
@@ -52,7 +57,7 @@ impl Timing {
         }
     }
 
-    fn release_spent(&self) {
+    pub(super) fn release_spent(&self) {
         let mut batch = [Pending::default(); BATCH];
         loop {
             let mut queues = self.queues.lock();

@@ -15,6 +15,9 @@ pub struct Queues {
     busy: BTreeSet<usize>,
     /// Commands whose times are stored, and whose events are still to be released.
     pub spent: VecDeque<Pending>,
+    /// How often a queue's commands have been taken out of the table, and put back.
+    pub taken: u64,
+    pub put_back: u64,
 }
 
 #[derive(Default)]
@@ -89,6 +92,7 @@ impl Queues {
     /// The commands are out of the table while the driver is asked, since its callbacks may need the lock.
     pub fn take(&mut self, address: usize) -> (&Queue, VecDeque<Pending>) {
         self.busy.remove(&address);
+        self.taken += 1;
         let queue = self.entry(address);
         let pending = std::mem::take(&mut queue.pending);
         queue.since_poll = 0;
@@ -97,6 +101,7 @@ impl Queues {
 
     /// Puts what is `left` after a poll ahead of the commands that have come since `take`.
     pub fn put_back(&mut self, address: usize, mut left: VecDeque<Pending>, polled: Extent) {
+        self.put_back += 1;
         if !left.is_empty() {
             self.busy.insert(address);
         }

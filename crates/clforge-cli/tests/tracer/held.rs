@@ -1,8 +1,8 @@
 //! The drivers on which the events that `--device-timing` and `--contents` hold would keep a program waiting.
 
-use clforge_test_support::{Driver, c_compiler, require};
+use clforge_test_support::{Driver, c_compiler, require, run};
 
-use crate::harness::Bench;
+use crate::harness::{Bench, CLFORGE};
 
 const HELD: &str = include_str!("programs/held.c");
 const OPTIONS: [&[&str]; 3] =
@@ -104,4 +104,26 @@ fn a_sub_device_may_be_released_before_its_queue() {
             assert_eq!(bench.calls("clFinish")[0]["status"], "CL_SUCCESS");
         }
     }
+}
+
+#[test]
+fn a_context_that_a_callback_releases_is_destroyed_without_a_further_call() {
+    for driver in [Driver::Pocl, Driver::Pocl7, Driver::Intel] {
+        let bench = require!(Bench::on(driver, HELD));
+        for options in OPTIONS {
+            bench.record(options, &["context_released_in_a_callback"]);
+            assert!(bench.calls("clGetEvent*").is_empty());
+        }
+        assert_eq!(timed(&bench), [2, 2]);
+        let replay = run(bench.command(CLFORGE).args(["replay", "trace", "--verify"]));
+        assert!(replay.stdout.contains("verified: results 1,"), "{}", replay.stdout);
+    }
+}
+
+#[test]
+fn a_context_is_destroyed_although_another_thread_was_collecting_at_its_release() {
+    let bench = require!(Bench::on(Driver::Pocl7, HELD));
+    bench.record(&["--device-timing"], &["context_released_during_a_collection"]);
+    let [timed, commands] = timed(&bench);
+    assert!(timed + 1 >= commands, "{timed} of {commands}");
 }

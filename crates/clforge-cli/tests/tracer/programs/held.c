@@ -240,3 +240,57 @@ SCENARIO(sub_device_released_unwaited) {
     if (!arguments[2]) OK(clReleaseDevice(part));
     OK(clFinish(queue));
 }
+
+static void CL_CALLBACK count_gone(cl_context gone, void *unused) { destroyed++; }
+
+static void open_watched_queue(void) {
+    open_queue();
+    own_context = context;
+    OK(clSetContextDestructorCallback(context, count_gone, NULL));
+}
+
+/* A callback lets go of a queue and its context while a command still waits, and the program calls OpenCL no more. */
+SCENARIO(context_released_in_a_callback) {
+    cl_event first;
+    open_watched_queue();
+    cl_mem memory = clCreateBuffer(context, 0, sizeof numbers, NULL, NULL);
+    cl_event gates[] = {clCreateUserEvent(context, NULL), clCreateUserEvent(context, NULL)};
+    transfer(0, memory, &gates[0], &first);
+    transfer(2, memory, &gates[1], NULL);
+    OK(clSetEventCallback(first, CL_COMPLETE, release_owners, queue));
+    OK(clReleaseEvent(first) | clReleaseMemObject(memory) | clFlush(queue));
+    OK(clSetUserEventStatus(gates[0], CL_COMPLETE) | clReleaseEvent(gates[0]));
+    await(&is_reached, 1);
+    usleep(50000);
+    OK(clSetUserEventStatus(gates[1], CL_COMPLETE) | clReleaseEvent(gates[1]));
+    await(&destroyed, 1);
+}
+
+static void *finish(void *idle_queue) {
+    is_reached++;
+    OK(clFinish(idle_queue));
+    return NULL;
+}
+
+/* Another thread's wait is collecting the queue's many ended commands, and will put back the last one. */
+SCENARIO(context_released_during_a_collection) {
+    cl_event event;
+    pthread_t other;
+    open_queue();
+    cl_command_queue idle_queue = queue;
+    open_watched_queue();
+    cl_event gates[] = {clCreateUserEvent(context, NULL), clCreateUserEvent(context, NULL)};
+    for (int round = 0; round < 10000; round++) OK(clEnqueueMarkerWithWaitList(queue, 1, &gates[0], NULL));
+    OK(clEnqueueMarkerWithWaitList(queue, 1, &gates[0], &event));
+    OK(clEnqueueMarkerWithWaitList(queue, 1, &gates[1], NULL));
+    OK(clSetEventCallback(event, CL_COMPLETE, count_ended, NULL) | clReleaseEvent(event) | clFlush(queue));
+    OK(clSetUserEventStatus(gates[0], CL_COMPLETE) | clReleaseEvent(gates[0]));
+    await(&is_reached, 1);
+    CHECK(!pthread_create(&other, NULL, finish, idle_queue));
+    while (is_reached < 2) usleep(100);
+    usleep(200);
+    OK(clReleaseCommandQueue(queue) | clReleaseContext(context));
+    CHECK(!pthread_join(other, NULL));
+    OK(clSetUserEventStatus(gates[1], CL_COMPLETE) | clReleaseEvent(gates[1]));
+    await(&destroyed, 1);
+}
