@@ -8,7 +8,7 @@ use clforge_trace::format::{Lack, note, tag};
 
 use crate::memory::MAX_BYTES;
 use crate::query::{read_list, read_list_within};
-use crate::quirks::{binaries_freeze_constants, name_of};
+use crate::quirks::{Quirks, name_of};
 use crate::{Call, attach};
 
 impl Call {
@@ -131,7 +131,7 @@ impl Call {
         ask(CL_PROGRAM_IL)(0, null_mut(), &mut il_bytes);
         // SAFETY: the driver has just named it.
         let name = devices.first().filter(|_| il_bytes > 0).and_then(|it| unsafe { name_of(*it) });
-        if name.as_ref().is_some_and(binaries_freeze_constants) {
+        if name.as_ref().is_some_and(|name| Quirks::of(name).binaries_freeze_constants) {
             let why = "asking PoCL for those could change a later build";
             self.process()
                 .notice(Lack::Details, format!("programs made from IL have no binaries: {why}"));

@@ -6,8 +6,6 @@ use clforge_trace::contents::DeviceName;
 use crate::attach;
 use crate::query::read_list;
 
-const POCL: &str = "Portable Computing Language";
-
 #[derive(Clone, Copy, Default, PartialEq, Debug)]
 pub struct Quirks {
     /// The event of an ended transfer keeps its buffer alive, and the buffer's destructor callback waiting.
@@ -17,6 +15,10 @@ pub struct Quirks {
     /// The last release of an unset user event cancels the commands behind it. Their callbacks run within that call,
     /// where any other call about an event would wait for ever.
     pub locks_events_in_release: bool,
+    /// A callback for a stage before the end runs under the locks of the commands that its own has waited for.
+    pub locks_events_at_early_stages: bool,
+    /// The commands behind a user event run in the call that sets it, each under the locks of those before.
+    pub locks_events_behind_user_events: bool,
     /// Every command's times are 0, 1, 2 and 3.
     pub makes_up_times: bool,
     /// A queue without profiling has times too. Other drivers are asked, which cannot be done within a callback.
@@ -29,6 +31,10 @@ pub struct Quirks {
     pub flush_blocks: bool,
     /// It has no locks.
     pub serves_one_thread: bool,
+    /// Once it has given a program's binaries, a later build ignores new specialization constants.
+    pub binaries_freeze_constants: bool,
+    /// A queue that is being freed lets go of its context, and then uses a device that only the context may have held.
+    pub frees_context_before_queue: bool,
 }
 
 impl Quirks {
@@ -37,30 +43,27 @@ impl Quirks {
         // The runtime for GPUs has a longer name.
         let is_intels_cpu = name.platform == "Intel(R) OpenCL";
         let is_oclgrind = name.platform == "Oclgrind";
+        let is_pocl = name.platform == "Portable Computing Language";
+        let major = name.driver.split('.').next().and_then(|major| major.parse::<u32>().ok());
+        let is_pocl_before_7 = is_pocl && major.is_some_and(|major| major < 7);
+        let is_basic = ["basic-", "cpu-minimal-"].iter().any(|it| name.device.starts_with(it));
         Self {
             events_hold_memory: is_rusticl_22 || is_intels_cpu,
             hides_cancelling: is_intels_cpu,
             locks_events_in_release: is_intels_cpu,
+            locks_events_at_early_stages: is_pocl_before_7,
+            locks_events_behind_user_events: is_pocl_before_7 && is_basic,
             makes_up_times: is_rusticl_22,
             gives_times_unasked: is_rusticl_22 || is_oclgrind,
             submitted_has_run: is_rusticl_22 && name.device.starts_with("llvmpipe"),
             ignores_queue_changes: is_oclgrind,
             flush_blocks: is_oclgrind,
             serves_one_thread: is_oclgrind,
+            binaries_freeze_constants: is_pocl,
+            // In version 3 a context holds no sub-device.
+            frees_context_before_queue: is_pocl && major != Some(3),
         }
     }
-}
-
-/// Once it has given a program's binaries, a later build ignores new specialization constants. It is no field above,
-/// since any of those slows each timed enqueue.
-pub fn binaries_freeze_constants(name: &DeviceName) -> bool {
-    name.platform == POCL
-}
-
-/// A queue that is being freed lets go of its context, and then uses a device that only the context may have held.
-pub fn frees_context_before_queue(name: &DeviceName) -> bool {
-    // In version 3 a context holds no sub-device.
-    name.platform == POCL && !name.driver.starts_with("3.")
 }
 
 /// # Safety

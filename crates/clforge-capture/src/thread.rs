@@ -11,6 +11,7 @@ use std::sync::atomic::{AtomicU32, Ordering, compiler_fence};
 use clforge_trace::format::Lack;
 use clforge_trace::write::{Stream, Undisturbed, Uninterrupted};
 
+use crate::contents::Locks;
 use crate::ending::Ending;
 use crate::fork::ROOTS;
 use crate::memory::Memory;
@@ -46,6 +47,7 @@ pub struct Thread {
     passed_at: Option<u64>,
     /// It is ending within a call, which so will never return.
     is_stranded: bool,
+    pub locks: Locks,
     pub is_releasing_event: bool,
     /// The tracer's callbacks that have come during that release.
     pub postponed: Vec<Ending>,
@@ -140,6 +142,7 @@ fn start(api: &'static Api) -> Option<NonNull<Thread>> {
         memory: Memory::of_this_thread(),
         passed_at: None,
         is_stranded: false,
+        locks: Locks::default(),
         is_releasing_event: false,
         postponed: Vec::new(),
     }))?;

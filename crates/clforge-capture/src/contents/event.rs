@@ -67,11 +67,13 @@ impl Event {
         self.reference().is_ok_and(|reference| reference.raw() == event)
     }
 
-    /// Whether asking for its status would wait for a lock that this thread holds.
-    pub fn is_locked(&self, call: &mut Call) -> bool {
-        self.quirks.locks_events_in_release
-            && call.thread().is_releasing_event
-            && self.reference.lock().is_ok()
+    /// Whether asking for its status, or releasing it, might wait for a lock that this thread holds. `told` is null,
+    /// or the event whose completion has just called back.
+    pub fn is_locked(&self, call: &mut Call, serial: u64, told: cl_event) -> bool {
+        let thread = call.thread();
+        let is_in_release = self.quirks.locks_events_in_release && thread.is_releasing_event;
+        (is_in_release && self.reference.lock().is_ok())
+            || (thread.in_callback && thread.locks.may_cover(serial, self.quirks) && !self.is(told))
     }
 
     pub fn is_in_the_way(&self, owner: usize) -> bool {

@@ -75,8 +75,10 @@ impl Call {
 
     /// For a callback that is told of an event.
     pub fn event_reached(&mut self, event: cl_event, status: cl_int) {
+        let Some(state) = self.contents() else { return };
+        self.thread().locks.reach(status, state.lock().serial);
         // At an earlier stage a driver may hold locks.
-        if let Some(state) = self.contents().filter(|_| status <= CL_COMPLETE) {
+        if status <= CL_COMPLETE {
             let was_busy = std::mem::replace(&mut self.thread().busy, true);
             self.poll(state, if status == CL_COMPLETE { event } else { null_mut() });
             self.thread().busy = was_busy;
@@ -114,9 +116,15 @@ impl Call {
         let Some(state) = self.contents() else { return };
         self.poll(state, null_mut());
         let all = events(state, all);
-        let (waiting, started): (Vec<_>, Vec<_>) =
-            all.iter().partition(|(_, event)| event.status() > CL_RUNNING);
+        let (locked, free): (Vec<_>, Vec<_>) =
+            all.iter().partition(|(serial, event)| event.is_locked(self, *serial, null_mut()));
+        let (mut waiting, mut started): (Vec<_>, Vec<_>) =
+            free.into_iter().partition(|(_, event)| event.status() > CL_RUNNING);
+        // Each of these may be either.
+        waiting.extend(&locked);
+        started.extend(&locked);
         let state = &mut *state.lock();
+        self.thread().locks.set_user_event(state.serial);
         state.gates.remove(&event.addr());
         let started = started.iter().filter_map(|(serial, _)| state.pending.get(*serial));
         let filling: Vec<Span> = started.flat_map(Pending::outputs).cloned().collect();
@@ -151,6 +159,8 @@ impl Call {
     pub fn set_user_event(&mut self) {
         // A driver may not go on until the callback has returned.
         let Some(state) = self.contents().filter(|_| !self.thread().in_callback) else { return };
+        // Some drivers have just run the commands, and a later callback would take them to be locked.
+        self.poll(state, null_mut());
         let is_held = |it: &Pending| it.is_held_launch && it.outputs().next().is_some();
         let running = self.settle(state, |pending| pending.serials(is_held));
         // One that has outlasted the wait may be waiting for the host.
@@ -217,7 +227,7 @@ impl Call {
                 unended = 0;
             }
             let status = || if event.is(complete) { CL_COMPLETE } else { event.status() };
-            match (!event.is_locked(self)).then(status) {
+            match (!event.is_locked(self, serial, complete)).then(status) {
                 Some(status @ ..=CL_COMPLETE) => drop(ended.insert(serial, (status, event))),
                 _ => unended += u32::from(lane.is_some()),
             }
@@ -236,7 +246,9 @@ impl Call {
         let (mut patience, mut running) = (Patience::default(), Vec::new());
         for (serial, event) in events(state, choose) {
             let has_gates = !state.lock().gates.is_empty();
-            if event.is_locked(self) || (has_gates && event.starts_only_in_flush()) {
+            if event.is_locked(self, serial, null_mut())
+                || (has_gates && event.starts_only_in_flush())
+            {
                 continue;
             }
             let is_gated = self.thread().in_callback || has_gates;

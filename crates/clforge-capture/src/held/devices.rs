@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use clforge_sys::*;
 
 use super::Held;
-use crate::quirks::{frees_context_before_queue, name_of};
+use crate::quirks::{Quirks, name_of};
 use crate::reference::event_info;
 use crate::timing::Timing;
 use crate::{Call, Query, attach};
@@ -40,7 +40,7 @@ impl Call {
         // SAFETY: as above.
         let name = unsafe { has_parent(device).then(|| name_of(device)) }.flatten();
         let mut fragile = process.held.fragile_queues.lock();
-        match name.as_ref().is_some_and(frees_context_before_queue) {
+        match name.is_some_and(|name| Quirks::of(&name).frees_context_before_queue) {
             true => fragile.insert(queue.addr(), false),
             false => fragile.remove(&queue.addr()),
         };

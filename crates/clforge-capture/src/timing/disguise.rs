@@ -37,7 +37,8 @@ impl Timing {
         let name = (!queue.is_null()).then(|| unsafe { name_of(device) }).flatten();
         let quirks = name.as_ref().map(Quirks::of).unwrap_or_default();
         self.held.sweeper.heed(quirks);
-        self.has_quirks.fetch_or(quirks != Quirks::default(), Ordering::Relaxed);
+        self.has_quirks
+            .fetch_or(quirks.makes_up_times || quirks.events_hold_memory, Ordering::Relaxed);
         self.has_hidden_profiling.fetch_or(profiled.is_some(), Ordering::Relaxed);
         let mut queues = self.queues.lock();
         let facts = queues.entry(queue.addr());

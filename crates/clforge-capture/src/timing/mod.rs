@@ -34,7 +34,7 @@ use crate::{Busy, Call, attach, errno, set_errno, thread};
 pub struct Timing {
     queues: Mutex<Queues>,
     prompt: Mutex<Prompt>,
-    /// Some queue's driver has any.
+    /// Some queue's driver needs [`Self::heed_quirks`], which slows each enqueue.
     has_quirks: AtomicBool,
     held: &'static Held,
     /// By device, once it is known: whether it gives times for a queue without profiling.

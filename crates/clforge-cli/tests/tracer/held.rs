@@ -127,3 +127,12 @@ fn a_context_is_destroyed_although_another_thread_was_collecting_at_its_release(
     let [timed, commands] = timed(&bench);
     assert!(timed + 1 >= commands, "{timed} of {commands}");
 }
+
+#[test]
+fn a_callback_for_an_early_stage_may_set_a_user_event_although_pocl_holds_locks() {
+    let bench = require!(Bench::on(Driver::Pocl, HELD));
+    let submitted = "2";
+    bench.record(&["--contents"], &["called_back_behind_a_read", submitted]);
+    let replay = run(bench.command(CLFORGE).args(["replay", "trace", "--verify"]));
+    assert!(replay.stdout.contains("verified: results 2,"), "{}", replay.stdout);
+}
