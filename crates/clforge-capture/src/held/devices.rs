@@ -19,13 +19,11 @@ impl Call {
     pub unsafe fn before_releasing_device(&mut self, device: cl_device_id) {
         if let Some(process) = self.options().filter(|_| !attach::layer::is_shut_down())
             && process.held.has_events(process.timing.as_ref())
-            && let Some(retain) = attach::loader().and_then(|loader| loader.clRetainDevice)
         {
-            // SAFETY: the caller vouches for the device. A driver that knows of parents has the command too.
+            // SAFETY: the caller vouches for the device.
             unsafe {
-                if has_parent(device) && retain(device) == CL_SUCCESS && !process.held.keep(device)
-                {
-                    release(device);
+                if has_parent(device) {
+                    process.held.keep(device);
                 }
             }
         }
@@ -41,9 +39,10 @@ impl Call {
         let name = unsafe { has_parent(device).then(|| name_of(device)) }.flatten();
         let mut fragile = process.held.fragile_queues.lock();
         match name.is_some_and(|name| Quirks::of(&name).frees_context_before_queue) {
-            true => fragile.insert(queue.addr(), false),
+            true => fragile.insert(queue.addr(), device.expose_provenance()),
             false => fragile.remove(&queue.addr()),
         };
+        process.held.has_fragile_queue.store(!fragile.is_empty(), Ordering::Relaxed);
     }
 
     /// Leaves the tracer's reference out of the count.
@@ -70,37 +69,45 @@ impl Held {
         self.adopted.load(Ordering::Acquire) > 0 || timing.is_some_and(Timing::follows_commands)
     }
 
-    pub(super) fn note_release(&self, owner: usize, timing: Option<&Timing>) {
-        if self.has_events(timing)
-            && let Some(is_left) = self.fragile_queues.lock().get_mut(&owner)
-        {
-            *is_left = true;
-            self.has_left_queue.store(true, Ordering::Relaxed);
-        }
-    }
-
-    /// Only for an event of a fragile queue that the program has released. Before PoCL 7, each release of a context
-    /// waits for any context's destructor callback, which may be waiting for this thread.
+    /// The event's release may free its queue, and with that the context, which may be all that holds the sub-device.
     ///
     /// # Safety
     /// The caller must hold a reference to the event.
     #[cold]
-    pub(super) unsafe fn keep_context(&self, event: cl_event) -> Option<KeptContext> {
-        let retain = attach::loader()?.clRetainContext?;
-        // SAFETY: the caller vouches for the event, which keeps its context alive.
+    pub(super) unsafe fn keep_device_of(&self, event: cl_event) {
+        // SAFETY: the caller vouches for the event, which keeps its context alive, and so the device.
         unsafe {
             let queue: cl_command_queue = event_info(event, CL_EVENT_COMMAND_QUEUE, null_mut());
-            self.fragile_queues.lock().get(&queue.addr()).filter(|is_left| **is_left)?;
-            let context: cl_context = event_info(event, CL_EVENT_CONTEXT, null_mut());
-            (retain(context) == CL_SUCCESS).then(|| KeptContext(context))
+            let Some(device) = self.fragile_queues.lock().get(&queue.addr()).copied() else {
+                return;
+            };
+            if !self.shared.lock().devices.contains(&device) {
+                self.keep(with_exposed_provenance_mut(device));
+            }
         }
     }
 
-    /// Takes over a reference, unless it has one already.
-    fn keep(&self, device: cl_device_id) -> bool {
-        let mut shared = self.shared.lock();
-        shared.references.insert(device.addr(), 1);
-        shared.devices.insert(device.expose_provenance())
+    /// Makes sure that the tracer has one reference.
+    ///
+    /// # Safety
+    /// The sub-device must be valid.
+    unsafe fn keep(&self, device: cl_device_id) {
+        let Some(retain) = attach::loader().and_then(|loader| loader.clRetainDevice) else {
+            return;
+        };
+        self.shared.lock().changing += 1;
+        // SAFETY: the caller vouches for the device. A driver that knows of parents has the command too.
+        if unsafe { retain(device) } == CL_SUCCESS {
+            let mut shared = self.shared.lock();
+            shared.references.insert(device.addr(), 1);
+            let is_second = !shared.devices.insert(device.expose_provenance());
+            drop(shared);
+            if is_second {
+                // SAFETY: the reference has just been taken.
+                unsafe { release(device) };
+            }
+        }
+        self.shared.lock().changing -= 1;
     }
 
     /// Lets go of the sub-devices, if the tracer holds no event.
@@ -111,25 +118,13 @@ impl Held {
         }
         let devices = std::mem::take(&mut shared.devices);
         shared.references.retain(|object, _| !devices.contains(object));
-        shared.releasing += 1;
+        shared.changing += 1;
         drop(shared);
         for device in devices {
             // SAFETY: the reference is the tracer's own.
             unsafe { release(with_exposed_provenance_mut(device)) };
         }
-        self.shared.lock().releasing -= 1;
-    }
-}
-
-/// Keeps an event's context, and so its sub-device, until the event and its queue have been freed.
-pub struct KeptContext(cl_context);
-
-impl Drop for KeptContext {
-    fn drop(&mut self) {
-        if let Some(release) = attach::loader().and_then(|loader| loader.clReleaseContext) {
-            // SAFETY: the reference is the tracer's own.
-            unsafe { release(self.0) };
-        }
+        self.shared.lock().changing -= 1;
     }
 }
 

@@ -24,11 +24,10 @@ pub struct Held {
     /// Contexts that have a destructor callback.
     watched: Mutex<BTreeSet<usize>>,
     has_cancelled: AtomicBool,
-    /// The queues on a sub-device that their context's end would free too early, and whether the program has released
-    /// each while the tracer held events.
-    fragile_queues: Mutex<BTreeMap<usize, bool>>,
-    /// Whether it has released any, so that other programs need not lock that map for each event.
-    has_left_queue: AtomicBool,
+    /// The queues that [outlast their context](crate::quirks::Quirks::frees_context_before_queue), with their sub-devices.
+    fragile_queues: Mutex<BTreeMap<usize, usize>>,
+    /// So that other programs need not lock that map for each event.
+    has_fragile_queue: AtomicBool,
     /// How many [`Reference`](crate::reference::Reference)s there are.
     pub adopted: AtomicUsize,
     pub sweeper: Sweeper,
@@ -41,8 +40,8 @@ struct Shared {
     references: BTreeMap<usize, u32>,
     /// Which of them are sub-devices.
     devices: BTreeSet<usize>,
-    /// Threads that have removed references here, and not yet released them.
-    releasing: usize,
+    /// Threads that have changed a count here or in the driver, and not yet in the other.
+    changing: usize,
 }
 
 impl Held {
@@ -84,24 +83,26 @@ impl Held {
         let any_is_shared = known.peek().is_some();
         if any_is_shared {
             let mut shared = self.shared.lock();
-            shared.releasing += 1;
+            shared.changing += 1;
             for (event, _) in known {
                 if let Some(count @ 2..) = shared.references.remove(&event) {
                     shared.references.insert(event, count - 1);
                 }
             }
         }
-        let has_left_queue = self.has_left_queue.load(Ordering::Relaxed);
+        let has_fragile_queue = self.has_fragile_queue.load(Ordering::Relaxed);
         for (event, _) in events {
             let event = with_exposed_provenance_mut(event);
             // SAFETY: the caller has the reference.
             unsafe {
-                let _context = has_left_queue.then(|| self.keep_context(event));
+                if has_fragile_queue {
+                    self.keep_device_of(event);
+                }
                 release(event);
             }
         }
         if any_is_shared {
-            self.shared.lock().releasing -= 1;
+            self.shared.lock().changing -= 1;
         }
     }
 
@@ -184,7 +185,7 @@ impl Call {
         unsafe { self.count_references(event.addr(), query, &ask) }
     }
 
-    /// Leaves out the tracer's references. Another thread may be releasing one, and then the driver is asked again,
+    /// Leaves out the tracer's references. Another thread may be taking or releasing one, and then the driver is asked again,
     /// but not for ever: the release may have led to a callback that waits for this thread.
     ///
     /// # Safety
@@ -201,13 +202,13 @@ impl Call {
         let mut patience = Patience::default();
         let look = || {
             let shared = held.shared.lock();
-            (shared.references.get(&object).copied().unwrap_or(0), shared.releasing == 0)
+            (shared.references.get(&object).copied().unwrap_or(0), shared.changing == 0)
         };
         loop {
             let (before, was_quiet) = look();
             let status = ask(query);
-            let (own, _) = look();
-            if (was_quiet && own == before) || !may_wait || !patience.nap(PATIENCE) {
+            let (own, is_quiet) = look();
+            if (was_quiet && is_quiet && own == before) || !may_wait || !patience.nap(PATIENCE) {
                 // SAFETY: the caller vouches that the driver has answered there.
                 unsafe { query.amend(status, |count: u32| count.saturating_sub(own)) };
                 return status;
@@ -243,7 +244,6 @@ impl Call {
                 has_let_go = self.give_up_times(owner.addr());
             }
         }
-        process.held.note_release(owner.addr(), process.timing.as_ref());
         if is_watching && !has_let_go {
             process.start_sweeper();
         }

@@ -136,3 +136,12 @@ fn a_callback_for_an_early_stage_may_set_a_user_event_although_pocl_holds_locks(
     let replay = run(bench.command(CLFORGE).args(["replay", "trace", "--verify"]));
     assert!(replay.stdout.contains("verified: results 2,"), "{}", replay.stdout);
 }
+
+#[test]
+fn a_sub_device_outlives_a_command_that_its_queue_gets_after_its_release() {
+    let bench = require!(Bench::on(Driver::Pocl7, HELD)).with("MALLOC_PERTURB_", "165");
+    // The cache would keep freed memory from being overwritten.
+    let bench = bench.with("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0");
+    bench.record(&["--device-timing"], &["sub_device_held_by_a_command_buffer"]);
+    assert_eq!(timed(&bench), [1, 1]);
+}

@@ -241,6 +241,27 @@ SCENARIO(sub_device_released_unwaited) {
     OK(clFinish(queue));
 }
 
+static void *look_up(const char *name) { return clGetExtensionFunctionAddressForPlatform(platform, name); }
+
+/* A command buffer holds the released queue, and gives it a command only afterwards. */
+SCENARIO(sub_device_held_by_a_command_buffer) {
+    void *(*create)(cl_uint, void *, void *, void *) = look_up("clCreateCommandBufferKHR");
+    cl_int (*barrier)(void *, void *, void *, cl_uint, void *, void *, void *) = look_up("clCommandBarrierWithWaitListKHR");
+    cl_int (*enqueue)(cl_uint, void *, void *, cl_uint, void *, void *) = look_up("clEnqueueCommandBufferKHR");
+    cl_int (*finalize)(void *) = look_up("clFinalizeCommandBufferKHR"), (*release)(void *) = look_up("clReleaseCommandBufferKHR");
+    cl_command_queue own_queue = open_part();
+    void *commands = create(1, &own_queue, NULL, NULL);
+    OK(barrier(commands, NULL, NULL, 0, NULL, NULL, NULL) | finalize(commands));
+    OK(clReleaseDevice(part) | clReleaseCommandQueue(own_queue));
+    cl_event gate = clCreateUserEvent(own_context, NULL);
+    OK(enqueue(0, NULL, commands, 1, &gate, NULL));
+    OK(release(commands) | clReleaseContext(own_context));
+    OK(clSetUserEventStatus(gate, CL_COMPLETE));
+    /* The driver's thread lets go of the event after the command. */
+    usleep(200000);
+    OK(clReleaseEvent(gate) | clFinish(queue));
+}
+
 static void CL_CALLBACK count_gone(cl_context gone, void *unused) { destroyed++; }
 
 static void open_watched_queue(void) {
