@@ -56,4 +56,5 @@ extern "C" fn in_child() {
     unsafe { ROOTS.starting.force_unlock() };
     ROOTS.threads.clear();
     thread::abandon();
+    crate::warn::in_child();
 }

@@ -10,11 +10,26 @@ use clforge_trace::write::{Undisturbed, Uninterrupted};
 const PATIENCE_MS: libc::c_int = 1000;
 
 const UNKNOWN: u64 = u64::MAX;
+const TAKEN: u64 = u64::MAX - 1;
 /// Standard error at the process's first call. A program that closes it may get the number again for its data.
 static NOTED: AtomicU64 = AtomicU64::new(UNKNOWN);
 
 pub fn note_standard_error() {
-    NOTED.store(standard_error(), Relaxed);
+    if NOTED.load(Relaxed) != TAKEN {
+        NOTED.store(standard_error(), Relaxed);
+    }
+}
+
+/// A forked child may go on to choose a standard error of its own, but may also have inherited its parent's data there.
+pub fn in_child() {
+    let _undisturbed = Undisturbed::new();
+    if has_changed() {
+        NOTED.store(TAKEN, Relaxed);
+    }
+}
+
+fn has_changed() -> bool {
+    ![UNKNOWN, standard_error()].contains(&NOTED.load(Relaxed))
 }
 
 /// Its device and inode in one word, which needs no lock.
@@ -29,7 +44,7 @@ fn standard_error() -> u64 {
 
 pub fn warn(message: std::fmt::Arguments) {
     let _guards = (Undisturbed::new(), Uninterrupted::new());
-    if ![UNKNOWN, standard_error()].contains(&NOTED.load(Relaxed)) {
+    if has_changed() {
         return;
     }
     let line = format!("clforge: {message}\n");

@@ -13,6 +13,8 @@ static CURRENT: AtomicPtr<Recording> = AtomicPtr::new(null_mut());
 
 pub struct Recording {
     pub folder: Option<PathBuf>,
+    /// As the variable has it. A relative one means the same to a child in another current folder.
+    given_folder: Option<OsString>,
     pub rank: Option<u32>,
     pub include: Option<OsString>,
     pub exclude: Option<OsString>,
@@ -32,13 +34,18 @@ impl Recording {
 
     /// From here on, [`Self::of_parent`] gives the result, for this process's children.
     pub fn read(parent: Option<&'static Self>) -> &'static Self {
-        if let Some(inherited) = parent.filter(|_| variable(FOLDER).is_none()) {
+        let given_folder = variable(FOLDER);
+        if let Some(inherited) = parent.filter(|_| given_folder.is_none()) {
             return inherited;
         }
         warn_of_unclear_switches();
         let absolute = |folder: OsString| std::path::absolute(&folder).unwrap_or(folder.into());
         let recording = kept::keep(Self {
-            folder: variable(FOLDER).map(absolute),
+            folder: match parent.filter(|parent| parent.given_folder == given_folder) {
+                Some(parent) => parent.folder.clone(),
+                None => given_folder.clone().map(absolute),
+            },
+            given_folder,
             rank: rank(),
             include: variable(INCLUDE),
             exclude: variable(EXCLUDE),

@@ -71,6 +71,15 @@ fn a_forked_child_has_its_parents_settings() {
 }
 
 #[test]
+fn a_relative_folder_is_the_same_for_a_child_that_is_forked_elsewhere() {
+    let bench = require!(Bench::on_toy());
+    let mut command = bench.command(bench.program.path());
+    command.env("OPENCL_LAYERS", bench.library()).env("CLFORGE_TRACE_DIR", "trace");
+    run(command.arg("fork_in_another_folder"));
+    bench.assert_numbered(10);
+}
+
+#[test]
 fn a_crash_inside_the_driver_leaves_every_call_and_the_one_in_flight() {
     let bench = require!(Bench::on_toy());
     for signal in [libc::SIGKILL, libc::SIGSEGV] {

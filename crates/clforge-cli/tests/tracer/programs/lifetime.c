@@ -336,10 +336,21 @@ SCENARIO(await_value) {
 SCENARIO(cancels_alarm) { CHECK(alarm(0) > 0); }
 
 SCENARIO(data_in_place_of_standard_error) {
+    int status;
     open_kernel();
     close(STDERR_FILENO);
     CHECK(open("own", O_RDWR | O_CREAT, 0600) == STDERR_FILENO);
     numbered_calls(0, 100000);
+    if (!fork()) numbered_calls(0, 100000), exit(0);
+    CHECK(wait(&status) > 0 && status == 0);
+}
+
+SCENARIO(fork_in_another_folder) {
+    int status;
+    open_kernel();
+    CHECK(!mkdir("other", 0700) && !chdir("other"));
+    if (!fork()) numbered_calls(0, 10), exit(0);
+    CHECK(wait(&status) > 0 && status == 0 && !rmdir("../other"));
 }
 
 SCENARIO(fork_without_environment) {
