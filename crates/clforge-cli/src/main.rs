@@ -57,18 +57,32 @@ enum Subcommand {
 }
 
 /// A typo is parsed again without the hidden subcommands, so that none is suggested.
-fn parse() -> Subcommand {
-    Subcommand::try_parse().unwrap_or_else(|error| match error.kind() {
+fn parse() -> Result<Subcommand, clap::Error> {
+    Subcommand::try_parse().map_err(|error| match error.kind() {
         ErrorKind::InvalidSubcommand => {
-            manual::shown_command().try_get_matches().err().unwrap_or(error).exit()
+            manual::shown_command().try_get_matches().err().unwrap_or(error)
         }
-        _ => error.exit(),
+        _ => error,
     })
+}
+
+/// Clap's own `exit` would take help that could not be written for a success.
+fn explain(outcome: &clap::Error) -> anyhow::Result<ExitCode> {
+    if outcome.use_stderr() {
+        outcome.exit();
+    }
+    outcome.print().map_err(messages::unwritten)?;
+    Ok(ExitCode::SUCCESS)
 }
 
 fn main() -> ExitCode {
     record::inherited::ignore_failed_writes();
-    let result = match parse() {
+    let result = parse().map_or_else(|outcome| explain(&outcome), run);
+    result.unwrap_or_else(|error| messages::failure(&error))
+}
+
+fn run(subcommand: Subcommand) -> anyhow::Result<ExitCode> {
+    match subcommand {
         Subcommand::Record(options) => record::run(&options),
         Subcommand::Print(options) => print::run(&options),
         Subcommand::Info(options) => info::run(&options),
@@ -83,6 +97,5 @@ fn main() -> ExitCode {
         Subcommand::Completions(options) => manual::completions(&options),
         Subcommand::ManPages(options) => manual::man_pages(&options),
         Subcommand::Worker => test::serve(),
-    };
-    result.unwrap_or_else(|error| messages::failure(&error))
+    }
 }

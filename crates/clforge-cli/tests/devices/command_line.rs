@@ -46,7 +46,7 @@ fn a_typo_suggests_nothing_that_is_hidden() {
 
 #[test]
 fn a_full_output_is_named() {
-    for words in [["completions", "bash"], ["test", "--list"]] {
+    for words in [["completions", "bash"], ["test", "--list"], ["test", "--help"]] {
         let full = File::options().write(true).open("/dev/full").unwrap();
         let output = clforge(&no_driver(), &words).stdout(full).output().unwrap();
         assert_says(&String::from_utf8_lossy(&output.stderr), &["cannot write the output"]);
