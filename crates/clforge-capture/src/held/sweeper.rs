@@ -1,8 +1,11 @@
 //! A thread that lets go of the events of ended commands, for a program that may wait for a context's destructor
 //! callback and call OpenCL no more. It serves only a release that could not let go of them itself, as within a
-//! callback, where the driver may hold their locks. It ends once the tracer holds no event.
+//! callback, where the driver may hold their locks. It ends once the tracer holds no event, or the program has no
+//! thread left.
 
 use std::ffi::c_void;
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::ptr::{null, null_mut};
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
@@ -116,12 +119,22 @@ impl Process {
         let sweeper = &self.held.sweeper;
         while self.needs_sweeper() {
             std::thread::sleep(PERIOD);
+            if is_last_thread() {
+                return sweeper.stop();
+            }
             // While it lives, what is asked of the driver is not taken for the program's calls.
             let Some(mut call) = Call::unrecorded(self.api) else { continue };
             sweeper.sweep(&sweeper.contents, || call.sweep_contents());
             sweeper.sweep(&sweeper.times, || call.sweep_times());
         }
     }
+}
+
+/// After `pthread_exit` in `main`, a process exits with its last thread. This opens no file, which the program could see.
+fn is_last_thread() -> bool {
+    // The folder has two links, and one for each thread. The main thread counts to the end, but loses its executable.
+    std::fs::metadata("/proc/self/task").is_ok_and(|threads| threads.nlink() == 4)
+        && std::fs::read_link("/proc/self/exe").is_err_and(|it| it.kind() == ErrorKind::NotFound)
 }
 
 pub extern "C" fn stop_sweeper() {

@@ -121,6 +121,15 @@ fn a_context_that_a_callback_releases_is_destroyed_without_a_further_call() {
 }
 
 #[test]
+fn the_tracers_thread_does_not_outlive_the_programs() {
+    let bench = require!(Bench::on(Driver::Pocl, HELD)).with("POCL_DEVICES", "basic");
+    for options in OPTIONS {
+        bench.record(options, &["main_thread_ends_first"]);
+        assert_eq!(bench.calls("clReleaseCommandQueue").len(), 1);
+    }
+}
+
+#[test]
 fn a_context_is_destroyed_although_another_thread_was_collecting_at_its_release() {
     let bench = require!(Bench::on(Driver::Pocl7, HELD));
     bench.record(&["--device-timing"], &["context_released_during_a_collection"]);

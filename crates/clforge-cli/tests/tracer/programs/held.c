@@ -287,6 +287,17 @@ SCENARIO(context_released_in_a_callback) {
     await(&destroyed, 1);
 }
 
+static void CL_CALLBACK release_queue(cl_event event, cl_int status, void *unused) { OK(clReleaseCommandQueue(queue)); }
+
+/* A command never ends, and a driver without threads leaves nothing that would keep the process alive. */
+SCENARIO(main_thread_ends_first) {
+    open_watched_queue();
+    cl_event never = clCreateUserEvent(context, NULL), told = clCreateUserEvent(context, NULL);
+    transfer(2, clCreateBuffer(context, 0, sizeof numbers, NULL, NULL), &never, NULL);
+    OK(clSetEventCallback(told, CL_COMPLETE, release_queue, NULL) | clSetUserEventStatus(told, CL_COMPLETE));
+    pthread_exit(NULL);
+}
+
 static void *finish(void *idle_queue) {
     is_reached++;
     OK(clFinish(idle_queue));
