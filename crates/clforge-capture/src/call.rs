@@ -68,9 +68,6 @@ impl Call {
         // SAFETY: the state is this thread's.
         let thread = unsafe { thread::current(api)?.as_mut() };
         let outer = Some((thread.busy, thread.in_callback));
-        if !thread.in_callback {
-            thread.locks.begin_callback();
-        }
         let mut call = Self::new(thread, thread.process.recorded[usize::from(callback.command)]);
         (call.outer, call.thread().in_callback) = (outer, true);
         Some(call)

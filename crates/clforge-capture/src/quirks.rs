@@ -15,10 +15,11 @@ pub struct Quirks {
     /// The last release of an unset user event cancels the commands behind it. Their callbacks run within that call,
     /// where any other call about an event would wait for ever.
     pub locks_events_in_release: bool,
-    /// A callback for a stage before the end runs under the locks of the commands that its own has waited for.
-    pub locks_events_at_early_stages: bool,
-    /// The commands behind a user event run in the call that sets it, each under the locks of those before.
-    pub locks_events_behind_user_events: bool,
+    /// Once an ended event has called back, it is locked while the commands behind it are submitted, run or cancelled.
+    /// Their callbacks come meanwhile.
+    pub locks_ended_events: bool,
+    /// A failed event calls back only if the callback is set afterwards, and then says that it is complete.
+    pub calls_back_without_errors: bool,
     /// Every command's times are 0, 1, 2 and 3.
     pub makes_up_times: bool,
     /// A queue without profiling has times too. Other drivers are asked, which cannot be done within a callback.
@@ -46,13 +47,12 @@ impl Quirks {
         let is_pocl = name.platform == "Portable Computing Language";
         let major = name.driver.split('.').next().and_then(|major| major.parse::<u32>().ok());
         let is_pocl_before_7 = is_pocl && major.is_some_and(|major| major < 7);
-        let is_basic = ["basic-", "cpu-minimal-"].iter().any(|it| name.device.starts_with(it));
         Self {
             events_hold_memory: is_rusticl_22 || is_intels_cpu,
             hides_cancelling: is_intels_cpu,
             locks_events_in_release: is_intels_cpu,
-            locks_events_at_early_stages: is_pocl_before_7,
-            locks_events_behind_user_events: is_pocl_before_7 && is_basic,
+            locks_ended_events: is_pocl_before_7,
+            calls_back_without_errors: is_pocl_before_7,
             makes_up_times: is_rusticl_22,
             gives_times_unasked: is_rusticl_22 || is_oclgrind,
             submitted_has_run: is_rusticl_22 && name.device.starts_with("llvmpipe"),

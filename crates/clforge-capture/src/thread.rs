@@ -11,7 +11,6 @@ use std::sync::atomic::{AtomicU32, Ordering, compiler_fence};
 use clforge_trace::format::Lack;
 use clforge_trace::write::{Stream, Undisturbed, Uninterrupted};
 
-use crate::contents::Locks;
 use crate::ending::Ending;
 use crate::fork::ROOTS;
 use crate::memory::Memory;
@@ -47,7 +46,8 @@ pub struct Thread {
     passed_at: Option<u64>,
     /// It is ending within a call, which so will never return.
     is_stranded: bool,
-    pub locks: Locks,
+    /// How many calls that set a user event are in progress, from the outermost that gives it an error.
+    pub cancelling_depth: u32,
     pub is_releasing_event: bool,
     /// The tracer's callbacks that have come during that release.
     pub postponed: Vec<Ending>,
@@ -142,7 +142,7 @@ fn start(api: &'static Api) -> Option<NonNull<Thread>> {
         memory: Memory::of_this_thread(),
         passed_at: None,
         is_stranded: false,
-        locks: Locks::default(),
+        cancelling_depth: 0,
         is_releasing_event: false,
         postponed: Vec::new(),
     }))?;

@@ -2,6 +2,7 @@
 
 use std::ptr::null_mut;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use clforge_sys::*;
@@ -20,8 +21,10 @@ use crate::{Call, attach};
 const PATIENCE_FOR_A_CALLBACK: Duration = Duration::from_millis(100);
 
 pub(super) struct Event {
-    /// The last status takes its place, where a reference would keep a buffer alive.
+    /// The last status takes its place, where a reference would keep a buffer alive or lead to a lock.
     reference: Mutex<Result<Arc<Reference>, cl_int>>,
+    /// The tracer's callback has been set, and so comes before any of the program's.
+    is_followed: AtomicBool,
     quirks: Quirks,
     held: &'static Held,
 }
@@ -37,6 +40,7 @@ impl Event {
         };
         Some(Self {
             reference: Mutex::new(Ok(Arc::new(reference))),
+            is_followed: AtomicBool::new(false),
             quirks: Quirks::default(),
             held,
         })
@@ -54,8 +58,11 @@ impl Event {
 
     /// It is due once the command is in the table.
     pub fn let_go_promptly(&self, serial: u64) {
-        if let Some(reference) = self.reference().ok().filter(|_| self.quirks.events_hold_memory) {
+        if (self.quirks.events_hold_memory || self.quirks.locks_ended_events)
+            && let Ok(reference) = self.reference()
+        {
             reference.when_ended::<Self>(serial);
+            self.is_followed.store(true, Ordering::Release);
         }
     }
 
@@ -67,13 +74,14 @@ impl Event {
         self.reference().is_ok_and(|reference| reference.raw() == event)
     }
 
-    /// Whether asking for its status, or releasing it, might wait for a lock that this thread holds. `told` is null,
-    /// or the event whose completion has just called back.
-    pub fn is_locked(&self, call: &mut Call, serial: u64, told: cl_event) -> bool {
+    /// Whether asking for its status, or releasing it, might wait for a lock that this thread holds.
+    pub fn is_locked(&self, call: &mut Call) -> bool {
         let thread = call.thread();
         let is_in_release = self.quirks.locks_events_in_release && thread.is_releasing_event;
-        (is_in_release && self.reference.lock().is_ok())
-            || (thread.in_callback && thread.locks.may_cover(serial, self.quirks) && !self.is(told))
+        let may_have_ended_unseen = self.quirks.locks_ended_events
+            && thread.in_callback
+            && (thread.cancelling_depth > 0 || !self.is_followed.load(Ordering::Acquire));
+        (is_in_release || may_have_ended_unseen) && self.reference.lock().is_ok()
     }
 
     pub fn is_in_the_way(&self, owner: usize) -> bool {
@@ -134,7 +142,9 @@ impl Event {
 impl Listener for Event {
     fn ended(process: &Process, serial: u64, status: cl_int) {
         let Some(Contents(state)) = &process.contents else { return };
-        let_go(state, serial, status);
+        let event = state.lock().pending.get(serial).map(|it| it.event.clone());
+        let doubted = event.filter(|event| event.quirks.calls_back_without_errors);
+        let_go(state, serial, doubted.map_or(status, |event| event.status()));
     }
 }
 

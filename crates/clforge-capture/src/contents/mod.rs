@@ -10,7 +10,6 @@ mod backing;
 mod event;
 mod known;
 mod lent;
-mod locks;
 mod objects;
 mod pending;
 mod table;
@@ -23,7 +22,6 @@ use clforge_trace::contents::{Data, Note, Span, Store};
 use clforge_trace::format::tag;
 use clforge_trace::write::{Mutex, TraceFile};
 
-pub use self::locks::Locks;
 use self::objects::Objects;
 pub use self::objects::Sharing;
 use self::pending::Blocked;

@@ -75,10 +75,8 @@ impl Call {
 
     /// For a callback that is told of an event.
     pub fn event_reached(&mut self, event: cl_event, status: cl_int) {
-        let Some(state) = self.contents() else { return };
-        self.thread().locks.reach(status, state.lock().serial);
         // At an earlier stage a driver may hold locks.
-        if status <= CL_COMPLETE {
+        if let Some(state) = self.contents().filter(|_| status <= CL_COMPLETE) {
             let was_busy = std::mem::replace(&mut self.thread().busy, true);
             self.poll(state, if status == CL_COMPLETE { event } else { null_mut() });
             self.thread().busy = was_busy;
@@ -112,19 +110,19 @@ impl Call {
 
     /// A program may fill the memory of a command for as long as it holds the command back, so the inputs of
     /// those that have not started are stored again.
-    pub fn setting_user_event(&mut self, event: cl_event) {
+    pub fn setting_user_event(&mut self, event: cl_event, status: cl_int) {
         let Some(state) = self.contents() else { return };
         self.poll(state, null_mut());
         let all = events(state, all);
         let (locked, free): (Vec<_>, Vec<_>) =
-            all.iter().partition(|(serial, event)| event.is_locked(self, *serial, null_mut()));
-        let (mut waiting, mut started): (Vec<_>, Vec<_>) =
+            all.iter().partition(|(_, event)| event.is_locked(self));
+        let (mut waiting, started): (Vec<_>, Vec<_>) =
             free.into_iter().partition(|(_, event)| event.status() > CL_RUNNING);
-        // Each of these may be either.
-        waiting.extend(&locked);
-        started.extend(&locked);
+        // Most of these are waiting or have been cancelled, and the inputs of the latter do not matter.
+        waiting.extend(locked);
+        let depth = &mut self.thread().cancelling_depth;
+        *depth += u32::from(status != CL_COMPLETE || *depth > 0);
         let state = &mut *state.lock();
-        self.thread().locks.set_user_event(state.serial);
         state.gates.remove(&event.addr());
         let started = started.iter().filter_map(|(serial, _)| state.pending.get(*serial));
         let filling: Vec<Span> = started.flat_map(Pending::outputs).cloned().collect();
@@ -157,10 +155,10 @@ impl Call {
 
     /// Waits for the launches that the event may have let start, as for one that has just been enqueued.
     pub fn set_user_event(&mut self) {
+        let depth = &mut self.thread().cancelling_depth;
+        *depth = depth.saturating_sub(1);
         // A driver may not go on until the callback has returned.
         let Some(state) = self.contents().filter(|_| !self.thread().in_callback) else { return };
-        // Some drivers have just run the commands, and a later callback would take them to be locked.
-        self.poll(state, null_mut());
         let is_held = |it: &Pending| it.is_held_launch && it.outputs().next().is_some();
         let running = self.settle(state, |pending| pending.serials(is_held));
         // One that has outlasted the wait may be waiting for the host.
@@ -227,7 +225,7 @@ impl Call {
                 unended = 0;
             }
             let status = || if event.is(complete) { CL_COMPLETE } else { event.status() };
-            match (!event.is_locked(self, serial, complete)).then(status) {
+            match (!event.is_locked(self)).then(status) {
                 Some(status @ ..=CL_COMPLETE) => drop(ended.insert(serial, (status, event))),
                 _ => unended += u32::from(lane.is_some()),
             }
@@ -246,9 +244,7 @@ impl Call {
         let (mut patience, mut running) = (Patience::default(), Vec::new());
         for (serial, event) in events(state, choose) {
             let has_gates = !state.lock().gates.is_empty();
-            if event.is_locked(self, serial, null_mut())
-                || (has_gates && event.starts_only_in_flush())
-            {
+            if event.is_locked(self) || (has_gates && event.starts_only_in_flush()) {
                 continue;
             }
             let is_gated = self.thread().in_callback || has_gates;

@@ -138,15 +138,6 @@ fn a_context_is_destroyed_although_another_thread_was_collecting_at_its_release(
 }
 
 #[test]
-fn a_callback_for_an_early_stage_may_set_a_user_event_although_pocl_holds_locks() {
-    let bench = require!(Bench::on(Driver::Pocl, HELD));
-    let submitted = "2";
-    bench.record(&["--contents"], &["called_back_behind_a_read", submitted]);
-    let replay = run(bench.command(CLFORGE).args(["replay", "trace", "--verify"]));
-    assert!(replay.stdout.contains("verified: results 2,"), "{}", replay.stdout);
-}
-
-#[test]
 fn a_sub_device_outlives_a_command_that_its_queue_gets_after_its_release() {
     let bench = require!(Bench::on(Driver::Pocl7, HELD)).with("MALLOC_PERTURB_", "165");
     // The cache would keep freed memory from being overwritten.

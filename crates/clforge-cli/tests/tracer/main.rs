@@ -8,6 +8,7 @@ mod held;
 mod interference;
 mod launcher;
 mod lifetime;
+mod locked;
 mod neighbours;
 mod printing;
 mod programs_in_use;

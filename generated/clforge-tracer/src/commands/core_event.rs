@@ -380,7 +380,7 @@ unsafe fn set_user_event_status_recording(
         record.constant(execution_status as u64);
         record.commit();
     }
-    call.setting_user_event(event);
+    call.setting_user_event(event, execution_status);
     call.restore_errno();
     let returned = next(event, execution_status);
     call.returned();

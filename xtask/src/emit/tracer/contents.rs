@@ -101,7 +101,8 @@ impl Entry<'_> {
         let index = self.find(|shape| *shape == Shape::Value(Element::Number(Primitive::U32)));
         let statement = match command.role {
             Some(Role::SetUserEventStatus) => {
-                let before = quote!(call.setting_user_event(#event););
+                let status = self.user_event_status();
+                let before = quote!(call.setting_user_event(#event, #status););
                 return Some(Hooks { before, after: quote!(call.set_user_event();) });
             }
             Some(Role::CreateUserEvent) => quote!(call.made_user_event(returned);),

@@ -229,6 +229,10 @@ impl Entry<'_> {
         self.find(|shape| *shape == wanted).map_or(quote!(null_mut()), |param| quote!(#param))
     }
 
+    pub(super) fn user_event_status(&self) -> Option<Ident> {
+        self.find(|shape| matches!(shape, Shape::Value(_)) && shape.handle().is_none())
+    }
+
     pub(super) fn find(&self, wanted: impl Fn(&Shape) -> bool) -> Option<Ident> {
         self.command
             .params

@@ -87,8 +87,7 @@ impl Entry<'_> {
             }
             Role::Query => return self.query_hooks(scope, &pass_on).unwrap_or_default(),
             Role::SetUserEventStatus => {
-                let status =
-                    self.find(|shape| matches!(shape, Shape::Value(_)) && shape.handle().is_none());
+                let status = self.user_event_status();
                 hooks.before = quote!(call.before_ending_user_event(#status););
                 hooks.shortcut = Shortcut::when(quote!(#status == CL_COMPLETE));
             }

@@ -326,22 +326,3 @@ SCENARIO(context_released_during_a_collection) {
     OK(clSetUserEventStatus(gates[1], CL_COMPLETE) | clReleaseEvent(gates[1]));
     await(&destroyed, 1);
 }
-
-static void CL_CALLBACK open_gate(cl_event event, cl_int status, void *gate) { OK(clSetUserEventStatus(gate, CL_COMPLETE)); }
-
-/* A read's callback for the given stage ends a user event, while the driver may hold the lock of the read before it. */
-SCENARIO(called_back_behind_a_read) {
-    static cl_int given[16] = {7}, read[2][16];
-    cl_event second;
-    alarm(30);
-    open_queue();
-    cl_mem memory = clCreateBuffer(context, CL_MEM_COPY_HOST_PTR, sizeof given, given, NULL);
-    cl_event gate = clCreateUserEvent(context, NULL), told = clCreateUserEvent(context, NULL);
-    OK(clSetEventCallback(told, CL_COMPLETE, count_ended, NULL));
-    OK(clEnqueueReadBuffer(queue, memory, CL_FALSE, 0, sizeof given, read[0], 1, &gate, NULL));
-    OK(clEnqueueReadBuffer(queue, memory, CL_FALSE, 0, sizeof given, read[1], 0, NULL, &second));
-    OK(clSetEventCallback(second, atoi(arguments[2]), open_gate, told));
-    OK(clSetUserEventStatus(gate, CL_COMPLETE) | clFinish(queue));
-    await(&is_reached, 1);
-    CHECK(read[0][0] == 7 && read[1][0] == 7);
-}
