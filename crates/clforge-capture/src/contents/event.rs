@@ -8,11 +8,10 @@ use std::time::Duration;
 use clforge_sys::*;
 use clforge_trace::write::Mutex;
 
-use super::{Contents, State};
-use crate::ending::Listener;
+use super::State;
+use super::prompt::Prompt;
 use crate::held::Held;
 use crate::patience::Patience;
-use crate::process::Process;
 use crate::quirks::Quirks;
 use crate::reference::{Reference, event_info};
 use crate::{Call, attach};
@@ -61,9 +60,14 @@ impl Event {
         if (self.quirks.events_hold_memory || self.quirks.locks_ended_events)
             && let Ok(reference) = self.reference()
         {
-            reference.when_ended::<Self>(serial);
+            reference.when_ended::<Prompt>(serial);
             self.is_followed.store(true, Ordering::Release);
         }
+    }
+
+    pub fn let_go(&self, status: cl_int) {
+        let _not_released_under_the_lock =
+            std::mem::replace(&mut *self.reference.lock(), Err(status));
     }
 
     fn reference(&self) -> Result<Arc<Reference>, cl_int> {
@@ -109,6 +113,10 @@ impl Event {
         }
     }
 
+    pub fn status_in_its_callback(&self, told: cl_int) -> cl_int {
+        if self.quirks.calls_back_without_errors { self.status() } else { told }
+    }
+
     pub fn queue_if_in_order(&self) -> Option<cl_command_queue> {
         let query = attach::loader()?.clGetCommandQueueInfo?;
         // SAFETY: the answer is a queue.
@@ -137,22 +145,4 @@ impl Event {
             }
         }
     }
-}
-
-impl Listener for Event {
-    fn ended(process: &Process, serial: u64, status: cl_int) {
-        let Some(Contents(state)) = &process.contents else { return };
-        let event = state.lock().pending.get(serial).map(|it| it.event.clone());
-        let doubted = event.filter(|event| event.quirks.calls_back_without_errors);
-        let_go(state, serial, doubted.map_or(status, |event| event.status()));
-    }
-}
-
-/// For a command that has ended. Its outputs wait for a call or a callback of the program's, whose record takes the note.
-pub(super) fn let_go(state: &Mutex<State>, serial: u64, status: cl_int) {
-    let mut state = state.lock();
-    let Some(event) = state.pending.get(serial).map(|it| it.event.clone()) else { return };
-    state.let_go.insert(serial, status);
-    drop(state);
-    let _not_released_under_the_lock = std::mem::replace(&mut *event.reference.lock(), Err(status));
 }

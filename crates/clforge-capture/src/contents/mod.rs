@@ -12,12 +12,12 @@ mod known;
 mod lent;
 mod objects;
 mod pending;
+mod prompt;
 mod table;
 mod work;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use clforge_sys::cl_int;
 use clforge_trace::contents::{Data, Note, Span, Store};
 use clforge_trace::format::tag;
 use clforge_trace::write::{Mutex, TraceFile};
@@ -25,11 +25,15 @@ use clforge_trace::write::{Mutex, TraceFile};
 use self::objects::Objects;
 pub use self::objects::Sharing;
 use self::pending::Blocked;
+use self::prompt::Prompt;
 use self::table::Table;
 pub use self::work::{Extent, Work};
 use crate::Call;
 
-pub struct Contents(Mutex<State>);
+pub struct Contents {
+    state: Mutex<State>,
+    prompt: Prompt,
+}
 
 struct State {
     store: Store<'static>,
@@ -39,22 +43,20 @@ struct State {
     blocked: BTreeMap<u64, Blocked>,
     /// User events without a status. Any command might be waiting for one.
     gates: BTreeSet<usize>,
-    /// The last statuses of the pending commands whose events have been let go.
-    let_go: BTreeMap<u64, cl_int>,
     serial: u64,
 }
 
 impl Contents {
     pub fn new(file: &'static TraceFile) -> Self {
-        Self(Mutex::new(State {
+        let state = State {
             store: Store::new(file),
             objects: Objects::default(),
             pending: Table::default(),
             blocked: BTreeMap::new(),
             gates: BTreeSet::new(),
-            let_go: BTreeMap::new(),
             serial: 0,
-        }))
+        };
+        Self { state: Mutex::new(state), prompt: Prompt::default() }
     }
 }
 
@@ -68,7 +70,11 @@ impl State {
 impl Call {
     #[inline(always)]
     fn contents(&mut self) -> Option<&'static Mutex<State>> {
-        self.options()?.contents.as_ref().filter(|_| self.recorded).map(|contents| &contents.0)
+        self.options()?.contents.as_ref().filter(|_| self.recorded).map(|contents| &contents.state)
+    }
+
+    fn prompt(&mut self) -> Option<&'static Prompt> {
+        self.process().contents.as_ref().map(|contents| &contents.prompt)
     }
 
     /// Stores what a span holds now, if it can be read.

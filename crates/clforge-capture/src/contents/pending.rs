@@ -10,7 +10,7 @@ use clforge_trace::contents::{Note, Span};
 use clforge_trace::format::Lack;
 use clforge_trace::write::Mutex;
 
-use super::event::{Event, let_go};
+use super::event::Event;
 use super::table::Table;
 use super::{Contents, State};
 use crate::Call;
@@ -94,6 +94,7 @@ impl Call {
         for (serial, _not_released_under_the_lock) in &in_the_way {
             has_inputs |=
                 state.lock().pending.remove(*serial).is_some_and(|it| !it.inputs.is_empty());
+            self.prompt().inspect(|prompt| prompt.forget(*serial));
         }
         if has_inputs && !state.lock().gates.is_empty() {
             let why = "a user event may have held them back when a context with a destructor callback, or its queue, was released";
@@ -193,19 +194,20 @@ impl Call {
 
     pub(crate) fn sweep_contents(&mut self) {
         let process = self.process();
-        let Some(Contents(state)) = &process.contents else { return };
-        for (serial, (status, _)) in self.ended(state, null_mut()) {
-            let_go(state, serial, status);
+        let Some(Contents { state, prompt }) = &process.contents else { return };
+        for (serial, (status, event)) in self.ended(state, null_mut()) {
+            prompt.let_go(serial, &event, status);
         }
         process.held.release_devices(process.timing.as_ref());
     }
 
     /// It asks the driver nothing, and so is due in every callback: a destructor's tells that commands have ended.
     pub(crate) fn store_let_go(&mut self) {
-        let Some(state) = self.contents() else { return };
-        // Each stays in the list until it is stored, so that no other callback goes ahead without it.
-        let ended = state.lock().let_go.clone();
-        ended.into_iter().for_each(|(serial, status)| self.finish(state, serial, status));
+        let Some((state, prompt)) = self.contents().zip(self.prompt()) else { return };
+        prompt
+            .unstored()
+            .into_iter()
+            .for_each(|(serial, status)| self.finish(state, serial, status));
     }
 
     /// By serial number, with their last statuses.
@@ -272,10 +274,9 @@ impl Call {
         running
     }
 
-    /// The caller holds the event too, so it is not released under the lock.
+    /// The event is not released under the lock: the caller holds it too, or else whoever is letting go of it.
     fn finish(&mut self, state: &Mutex<State>, serial: u64, status: cl_int) {
         let state = &mut *state.lock();
-        state.let_go.remove(&serial);
         let Some(pending) = state.pending.remove(serial) else { return };
         let mut outputs = Vec::new();
         for (position, span) in pending.spans.iter().enumerate() {
@@ -290,5 +291,6 @@ impl Call {
             }
         }
         self.note_contents(&Note::Finished(serial, outputs));
+        self.prompt().inspect(|prompt| prompt.forget(serial));
     }
 }

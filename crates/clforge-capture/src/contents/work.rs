@@ -248,6 +248,7 @@ impl Call {
             is_awaited: is_launch,
             is_held_launch: false,
         };
+        self.prompt().inspect(|prompt| prompt.enter(serial, &event));
         state.lock().pending.insert(serial, pending);
         event.let_go_promptly(serial);
         drop(event);

@@ -38,3 +38,11 @@ fn a_read_that_has_failed_before_its_call_returns_has_no_result() {
     let replay = run_unchecked(bench.command(CLFORGE).args(["replay", "trace", "--verify"]));
     assert!(replay.stderr.contains("its result is not compared"), "{replay}");
 }
+
+#[test]
+fn the_tracers_callback_does_not_keep_the_driver_waiting_while_data_is_stored() {
+    let bench = require!(Bench::on(Driver::Pocl, LOCKED));
+    let held = bench.record(&["--contents"], &["ended_beside_a_large_result"]).stdout;
+    // The driver's own race spoils an occasional round of the 20.
+    assert!(held.parse::<u32>().unwrap() < 10, "{held}");
+}

@@ -78,3 +78,23 @@ SCENARIO(blocking_read_cancelled) {
     CHECK(!pthread_join(other, NULL));
     CHECK(results[0][0] == 0);
 }
+
+/* The small read ends while the tracer is storing the large one. Counts the rounds in which it still has its buffer. */
+SCENARIO(ended_beside_a_large_result) {
+    enum { BYTES = 8 << 20 };
+    static char large_result[BYTES];
+    int held = 0;
+    start();
+    cl_mem large = clCreateBuffer(context, 0, BYTES, NULL, NULL), copy = clCreateBuffer(context, 0, BYTES, NULL, NULL);
+    for (int round = 0; round < 20; round++) {
+        cl_event first;
+        cl_uint count;
+        OK(clEnqueueReadBuffer(queue, large, CL_FALSE, 0, BYTES, large_result, 0, NULL, &first));
+        OK(clEnqueueCopyBuffer(queue, large, copy, 0, 0, BYTES / 4, 0, NULL, NULL));
+        read_after(first, memory, results[0]);
+        OK(clWaitForEvents(1, &first) | clFinish(queue));
+        OK(clGetMemObjectInfo(memory, CL_MEM_REFERENCE_COUNT, sizeof count, &count, NULL));
+        held += count != 1;
+    }
+    printf("%d", held);
+}
